@@ -1,0 +1,1 @@
+"""Readable step models, column subset selection and kernel quadrature."""

@@ -1,0 +1,80 @@
+"""One run of a command: its threads and its voice on standard error."""
+
+import os
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from binarsity_cli.cli.config import apply_config
+from binarsity_cli.cli.groups import Group
+from binarsity_cli.errors import printable
+from binarsity_cli.threads import default_threads
+
+_PANEL = "Every command"
+
+
+@dataclass(frozen=True)
+class Run:
+    threads: int
+    quiet: bool
+
+    def say(self, text: str) -> None:
+        """Print a summary."""
+        if not self.quiet:
+            print("\n".join(printable(line) for line in text.split("\n")), file=sys.stderr)
+
+    def note(self, message: str) -> None:
+        """Print something that was detected or decided."""
+        self.say(f"note: {message}")
+
+    def warn(self, message: str) -> None:
+        """Print something that may make the result wrong. `--quiet` does not hide it."""
+        print(f"warning: {printable(message)}", file=sys.stderr)
+
+    @contextmanager
+    def progress(self) -> Iterator[Callable[[str, float], None]]:
+        """Yield `advance(stage, fraction done)`, which draws a bar when standard error is a terminal."""
+        if self.quiet or not sys.stderr.isatty():
+            yield lambda _stage, _fraction: None
+            return
+        from rich.console import Console
+        from rich.progress import Progress
+
+        with Progress(console=Console(stderr=True), transient=True, redirect_stdout=False) as bar:
+            task = bar.add_task("", total=1.0)
+            yield lambda stage, fraction: bar.update(task, description=stage, completed=fraction)
+
+
+def _start(
+    threads: Annotated[
+        int | None,
+        typer.Option(min=1, metavar="N", help="Threads to use.", show_default="all", rich_help_panel=_PANEL),
+    ] = None,
+    quiet: Annotated[
+        bool,
+        typer.Option("--quiet", "-q", help="Hide summaries, notes and progress.", rich_help_panel=_PANEL),
+    ] = False,
+    config: Annotated[
+        Path | None,
+        typer.Option(
+            metavar="F.toml",
+            help="Read options from a file; flags override it.",
+            callback=apply_config,
+            is_eager=True,
+            rich_help_panel=_PANEL,
+        ),
+    ] = None,
+) -> Run:
+    count = threads or default_threads()
+    # numpy and pyarrow are imported after this point, and size their pools from these.
+    for variable in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"):
+        os.environ[variable] = str(count)
+    return Run(count, quiet)
+
+
+RunOptions = Annotated[Run, Group(_start)]

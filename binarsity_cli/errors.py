@@ -1,0 +1,44 @@
+"""What the toolkit tells its user when input is bad or merely unusual."""
+
+import json
+from collections.abc import Callable
+
+Notify = Callable[[str], None]
+"""Receives one sentence for the user. The command line prints it on standard error."""
+
+
+class InputError(ValueError):
+    """Bad input or usage. The message gives the place, the cause and the remedy."""
+
+    def __init__(self, cause: str, remedy: str = "", place: str = "") -> None:
+        super().__init__(cause, remedy, place)
+        self.cause = cause
+        self.remedy = remedy
+        self.place = place
+
+    def __str__(self) -> str:
+        head = f"{self.place}: {self.cause}" if self.place else self.cause
+        return f"{head}\n{self.remedy}" if self.remedy else head
+
+
+def ignore(_message: str) -> None:
+    """A `Notify` that drops its message."""
+
+
+def printable(text: str) -> str:
+    """The text with control characters spelt out, so that it cannot steer a terminal or break a plot."""
+    if text.isprintable():
+        return text
+    return "".join(c if c.isprintable() else c.encode("unicode_escape").decode("ascii") for c in text)
+
+
+def quoted(text: str, limit: int = 80) -> str:
+    """A user's name or cell, fit for a one-line message."""
+    shown = text if len(text) <= limit else text[:limit] + "..."
+    return printable(json.dumps(shown, ensure_ascii=False))
+
+
+def listed(texts: list[str], limit: int = 8) -> str:
+    """Several names or cells, quoted, with a long list cut short."""
+    shown = ", ".join(quoted(text) for text in texts[:limit])
+    return shown if len(texts) <= limit else f"{shown} and {len(texts) - limit:,} more"

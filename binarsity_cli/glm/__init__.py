@@ -1,0 +1,1 @@
+"""Families, penalties, solvers, the lambda path and cross-validation. Private."""

@@ -1,0 +1,1 @@
+"""Training from a table, prediction and the model file. Private."""

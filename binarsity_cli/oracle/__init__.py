@@ -1,0 +1,1 @@
+"""Simulated scenarios, bounds and verdicts. Private."""

@@ -1,0 +1,1 @@
+"""Kernel spaces, node samplers, weights and errors. Private."""

@@ -1,0 +1,1 @@
+"""Text, JSON, HTML and plots, made from plain result objects. Private."""

@@ -1,0 +1,1 @@
+"""Spectrum, samplers, deterministic selectors and residuals. Private."""

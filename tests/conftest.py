@@ -1,0 +1,54 @@
+import os
+
+# Test processes run side by side, so each keeps BLAS to one thread.
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+
+import json
+from dataclasses import dataclass
+from pathlib import Path
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+from binarsity_cli.cli.main import run
+
+settings.register_profile(
+    "quick",
+    max_examples=30,
+    derandomize=True,
+    deadline=None,
+    database=None,
+    suppress_health_check=list(HealthCheck),
+)
+settings.load_profile("quick")
+
+
+@dataclass(frozen=True)
+class Outcome:
+    status: int
+    out: str
+    err: str
+
+
+@pytest.fixture
+def binarsity(capfd, tmp_path, monkeypatch):
+    """Run the command in this process, inside an empty folder, and check its exit status."""
+    monkeypatch.chdir(tmp_path)
+    environment = dict(os.environ)
+
+    def call(*arguments, status=0):
+        capfd.readouterr()
+        actual = run([str(argument) for argument in arguments])
+        os.environ.clear()
+        os.environ.update(environment)
+        outcome = Outcome(actual, *capfd.readouterr())
+        assert actual == status, outcome.err
+        return outcome
+
+    return call
+
+
+@pytest.fixture(scope="session")
+def reference():
+    """Small cases whose answers were computed independently of this package."""
+    return json.loads((Path(__file__).parent / "reference-values.json").read_text())
