@@ -52,3 +52,22 @@ def binarsity(capfd, tmp_path, monkeypatch):
 def reference():
     """Small cases whose answers were computed independently of this package."""
     return json.loads((Path(__file__).parent / "reference-values.json").read_text())
+
+
+@pytest.fixture(scope="session")
+def cluster(tmp_path_factory):
+    """A real scheduler and two worker processes on loopback.
+
+    Tests that use it carry `@pytest.mark.xdist_group("cluster")`, so that it starts once.
+    """
+    from distributed import LocalCluster
+
+    with LocalCluster(
+        n_workers=2,
+        threads_per_worker=1,
+        host="127.0.0.1",
+        dashboard=False,
+        dashboard_address="127.0.0.1:0",
+        local_directory=str(tmp_path_factory.mktemp("dask")),
+    ) as running:
+        yield running

@@ -5,11 +5,12 @@ from typing import Annotated
 
 import typer
 
-from binarsity_cli.cli.groups import expand_groups
+from binarsity_cli.cli.commands import register
 from binarsity_cli.errors import InputError, printable
 from binarsity_cli.version import __version__
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
+register(app)
 
 
 def _show_version(wanted: bool) -> None:

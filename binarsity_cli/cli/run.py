@@ -16,12 +16,15 @@ from binarsity_cli.errors import printable
 from binarsity_cli.threads import default_threads
 
 _PANEL = "Every command"
+_WITHOUT_EFFECT = ("output", "threads", "quiet", "config", "scheduler")
 
 
 @dataclass(frozen=True)
 class Run:
     threads: int
     quiet: bool
+    options: dict[str, object]
+    """The options that decide the result, by flag name, for a report's provenance."""
 
     def say(self, text: str) -> None:
         """Print a summary."""
@@ -51,6 +54,7 @@ class Run:
 
 
 def _start(
+    context: typer.Context,
     threads: Annotated[
         int | None,
         typer.Option(min=1, metavar="N", help="Threads to use.", show_default="all", rich_help_panel=_PANEL),
@@ -74,7 +78,12 @@ def _start(
     # numpy and pyarrow are imported after this point, and size their pools from these.
     for variable in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"):
         os.environ[variable] = str(count)
-    return Run(count, quiet)
+    options = {
+        max(parameter.opts, key=len).lstrip("-").lower(): context.params[parameter.name]
+        for parameter in context.command.params
+        if parameter.name in context.params and parameter.name not in _WITHOUT_EFFECT
+    }
+    return Run(count, quiet, options)
 
 
 RunOptions = Annotated[Run, Group(_start)]
