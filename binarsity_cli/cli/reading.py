@@ -1,0 +1,93 @@
+"""The flags that say how to read DATA. Each overrides one of the reader's guesses."""
+
+from typing import Annotated, Any
+
+import typer
+
+from binarsity_cli.cli.groups import Group
+from binarsity_cli.errors import InputError, quoted
+from binarsity_cli.tables.options import DateOrder, EmptyRows, Percent, ReadOptions
+
+_DELIMITERS = {"comma": ",", "semicolon": ";", "tab": "\t", "\\t": "\t", "pipe": "|", "space": " "}
+_DECIMALS = {"dot": ".", "point": ".", "comma": ",", ".": ".", ",": ","}
+
+
+def _flag(*names: str, help: str, metavar: str | None = None) -> Any:
+    return typer.Option(
+        *names, help=help, metavar=metavar, show_default=False, rich_help_panel="Reading DATA (seldom needed)"
+    )
+
+
+def _read_options(
+    categorical: Annotated[list[str] | None, _flag(metavar="A,B", help="Read these columns as text.")] = None,
+    numeric: Annotated[
+        list[str] | None, _flag(metavar="A,B", help="Read these columns as numbers, even 007.")
+    ] = None,
+    missing: Annotated[
+        list[str] | None, _flag(metavar="A,B", help="Further cells that mean no value, such as -999.")
+    ] = None,
+    delimiter: Annotated[
+        str | None, _flag(metavar="CHAR", help="comma, semicolon, tab, pipe, space or a character.")
+    ] = None,
+    encoding: Annotated[str | None, _flag(metavar="NAME", help="Such as utf-8 or cp1250.")] = None,
+    decimal: Annotated[str | None, _flag(metavar="dot|comma", help="The decimal mark.")] = None,
+    percent: Annotated[
+        Percent | None, _flag(metavar="fraction|points", help="Read 12% as 0.12 (the default) or as 12.")
+    ] = None,
+    date_order: Annotated[
+        DateOrder | None, _flag(metavar="dmy|mdy|ymd", help="How to read 01/02/03.")
+    ] = None,
+    header: Annotated[
+        bool | None,
+        _flag("--header/--no-header", help="Whether a row names the columns; if not, they are x0, x1, ..."),
+    ] = None,
+    skip_lines: Annotated[int | None, _flag(metavar="N", help="Lines above the table.")] = None,
+    empty_rows: Annotated[
+        EmptyRows | None, _flag(metavar="keep|skip", help="What to do with a row whose cells are all empty.")
+    ] = None,
+    keep_index: Annotated[
+        bool, _flag("--keep-index", help="Read the row index of pandas or R as a column.")
+    ] = False,
+    sheet: Annotated[str | None, _flag(metavar="NAME", help="The sheet of a workbook.")] = None,
+) -> ReadOptions:
+    if decimal is not None and decimal not in _DECIMALS:
+        raise InputError(f"{quoted(decimal)} is not a decimal mark.", "Pass dot or comma.", "--decimal")
+    if skip_lines is not None and not 0 <= skip_lines < 2**31:
+        raise InputError(f"{skip_lines} is not a number of lines.", "Pass 0 or more.", "--skip-lines")
+    return ReadOptions(
+        categorical=tuple(categorical or ()),
+        numeric=tuple(numeric or ()),
+        missing=tuple(
+            token.strip() for value in missing or () for token in value.split(",") if token.strip()
+        ),
+        delimiter=None if delimiter is None else _delimiter(delimiter),
+        encoding=None if encoding is None else _encoding(encoding),
+        decimal=_DECIMALS.get(decimal or ""),
+        percent=percent,
+        date_order=date_order,
+        header=header,
+        skip_lines=skip_lines,
+        empty_rows=empty_rows,
+        keep_index=keep_index,
+        sheet=sheet,
+    )
+
+
+def _delimiter(typed: str) -> str:
+    character = _DELIMITERS.get(typed.lower(), typed)
+    if len(character) != 1 or not character.isascii() or character in '"\r\n\0':
+        remedy = "Pass comma, semicolon, tab, pipe, space or one ASCII character."
+        raise InputError(f"{quoted(typed)} cannot separate cells.", remedy, "--delimiter")
+    return character
+
+
+def _encoding(name: str) -> str:
+    try:
+        "a".encode(name)
+    except (LookupError, ValueError) as error:
+        remedy = "Pass a name such as utf-8, utf-16, cp1252 or shift_jis."
+        raise InputError(f"unknown encoding {quoted(name)}.", remedy, "--encoding") from error
+    return name
+
+
+ReadingOptions = Annotated[ReadOptions, Group(_read_options)]

@@ -1,0 +1,122 @@
+"""How a column is read, and the batches of values that reading gives."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass, field, fields
+from datetime import datetime, timedelta
+from typing import TYPE_CHECKING, Any, Literal, get_args
+
+import numpy as np
+from numpy.typing import NDArray
+
+from binarsity_cli.errors import quoted
+from binarsity_cli.tables.options import DateOrder, Percent
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+Kind = Literal["number", "text", "date", "datetime", "time"]
+DAY = 86_400
+EPOCH = datetime(1970, 1, 1)
+
+_CHOICES = {
+    "kind": get_args(Kind),
+    "decimal": (".", ","),
+    "percent": get_args(Percent),
+    "date_order": (None, *get_args(DateOrder)),
+    **dict.fromkeys(("float32", "thousands", "na_is_missing"), (False, True)),
+}
+
+
+@dataclass(frozen=True)
+class ColumnSpec:
+    """How one column is read. Models and bins files save it, so that scoring reads as training did.
+
+    A date is days since 1970-01-01, a datetime seconds since then (UTC), a time seconds since midnight.
+    """
+
+    name: str
+    kind: Kind
+    float32: bool = False
+    """Whether the source stored the column as float32."""
+    decimal: str = "."
+    thousands: bool = False
+    """Whether digits were grouped by the other mark, as in 1,234.5."""
+    percent: Percent = "fraction"
+    date_order: DateOrder | None = None
+    missing: tuple[str, ...] = ()
+    """Cells that mean "no value", beyond the usual ones."""
+    na_is_missing: bool = False
+    """Whether NA and the like are missing although the column is text."""
+
+    def to_json(self) -> dict[str, Any]:
+        """The name, the kind and whatever differs from its default."""
+        values = ((item, getattr(self, item.name)) for item in fields(self))
+        return {
+            item.name: list(value) if isinstance(value, tuple) else value
+            for item, value in values
+            if value != item.default
+        }
+
+    @classmethod
+    def from_json(cls, document: dict[str, Any]) -> ColumnSpec:
+        """Raises KeyError, TypeError or ValueError if the document is malformed. Other keys are ignored."""
+        name = document["name"]
+        missing = document.get("missing", [])
+        if not isinstance(missing, list) or not all(isinstance(text, str) for text in (name, *missing)):
+            raise TypeError("a column's name and missing tokens must be text")
+        chosen = {key: document[key] for key in _CHOICES if key in document or key == "kind"}
+        for key, value in chosen.items():
+            if value not in _CHOICES[key]:
+                raise ValueError(f"column {quoted(name)} has the unknown {key} {value!r}")
+        return cls(name, missing=tuple(missing), **chosen)
+
+    def show(self, value: float) -> str:
+        """A cut as people read it: 42500, 0.7, 2024-03-01, 2024-03-01 12:30:00."""
+        value = float(value)
+        try:
+            if self.kind == "time":
+                return _clock(value)
+            if self.kind in ("date", "datetime"):
+                moment = EPOCH + timedelta(seconds=value * DAY if self.kind == "date" else value)
+                whole_day = self.kind == "date" and value.is_integer()
+                return moment.date().isoformat() if whole_day else moment.isoformat(" ")
+        except (OverflowError, ValueError):
+            pass  # Beyond the calendar, a number is all there is to show.
+        return repr(value + 0.0).removesuffix(".0")
+
+
+def _clock(seconds: float) -> str:
+    whole, micros = divmod(round(abs(seconds) * 1e6), 10**6)
+    fraction = f".{micros:06}".rstrip("0") if micros else ""
+    return f"{'-' * (seconds < 0)}{whole // 3600:02}:{whole // 60 % 60:02}:{whole % 60:02}{fraction}"
+
+
+@dataclass(frozen=True)
+class Text:
+    """A text column of one batch."""
+
+    codes: NDArray[np.int32]
+    """Indices into `levels`; -1 is missing."""
+    levels: list[str]
+    """The distinct levels that occur in this batch."""
+
+
+Values = NDArray[np.floating] | Text
+"""Every kind but text is a float array, possibly read-only, with NaN for missing."""
+
+
+@dataclass(frozen=True)
+class Batch:
+    first_row: int
+    """Zero-based, in the whole table."""
+    n_rows: int
+    columns: dict[str, Values]
+    kept: dict[str, pa.Array] = field(default_factory=dict)
+    """Columns copied with their cells unchanged."""
+    locate: Callable[[int], str] = "row index {}".format
+
+    def place(self, row: int, column: str) -> str:
+        """Where a cell of this batch is in the user's file."""
+        return f"{self.locate(int(row))}, column {quoted(column)}"

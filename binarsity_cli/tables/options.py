@@ -1,0 +1,30 @@
+"""What the user says about a table, in place of the reader's guesses."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+DateOrder = Literal["dmy", "mdy", "ymd"]
+Percent = Literal["fraction", "points"]
+EmptyRows = Literal["keep", "skip"]
+
+
+@dataclass(frozen=True)
+class ReadOptions:
+    """None leaves the choice to the reader."""
+
+    categorical: tuple[str, ...] = ()
+    """Columns read as text, as typed: each entry is a name or a list `A,B`."""
+    numeric: tuple[str, ...] = ()
+    """Columns read as numbers, as typed."""
+    missing: tuple[str, ...] = ()
+    """Further cells that mean "no value"."""
+    delimiter: str | None = None
+    encoding: str | None = None
+    decimal: str | None = None
+    percent: Percent | None = None
+    date_order: DateOrder | None = None
+    header: bool | None = None
+    skip_lines: int | None = None
+    empty_rows: EmptyRows | None = None
+    keep_index: bool = False
+    sheet: str | None = None
