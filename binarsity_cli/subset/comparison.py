@@ -1,0 +1,97 @@
+"""Run the methods on one decomposition, measure every subset and pick the best."""
+
+import math
+import zlib
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cache
+from itertools import islice
+
+import numpy as np
+
+from binarsity_cli.subset.matrix import Matrix
+from binarsity_cli.subset.methods import Task, chosen_methods
+from binarsity_cli.subset.options import SelectionOptions
+from binarsity_cli.subset.residuals import column_basis, frobenius_squared, spectral_squared
+from binarsity_cli.subset.spectrum import Spectrum, decompose
+from binarsity_cli.subset.ties import first_largest
+
+Advance = Callable[[str, float], None]
+"""Receives the name of a stage and the fraction of it that is done."""
+
+
+@dataclass(frozen=True)
+class Error:
+    """In one norm, unsquared."""
+
+    residual: float
+    """In the units of the data."""
+    ratio: float | None
+    """To the best rank-k error; None when that is zero."""
+
+
+@dataclass(frozen=True)
+class Draw:
+    method: str
+    indices: tuple[int, ...]
+    """Distinct and increasing."""
+    frobenius: Error
+    spectral: Error | None
+    """None for a draw that did not win, when only Frobenius errors were asked for."""
+
+
+@dataclass(frozen=True)
+class Comparison:
+    options: SelectionOptions
+    matrix: Matrix
+    spectrum: Spectrum
+    draws: list[Draw]
+    best: Draw
+    best_larger: Draw | None
+    """The best subset of more than k columns, when they ran beside methods that take k."""
+
+
+def stand_still(_stage: str, _fraction: float) -> None:
+    """An `Advance` that shows nothing."""
+
+
+def compare(
+    matrix: Matrix, options: SelectionOptions, *, every_spectral: bool = True, advance: Advance = stand_still
+) -> Comparison:
+    """Each method has its own random stream, so its draws do not depend on which others run."""
+    methods = chosen_methods(options)
+    advance("decomposing", 0)
+    spectrum = decompose(matrix, options.k, whole=any(method.whole_spectrum for method in methods.values()))
+
+    def error(squared: float, best_squared: float) -> Error:
+        ratio = None if spectrum.is_exact else math.sqrt(squared / best_squared)
+        return Error(matrix.unit * math.sqrt(squared), ratio)
+
+    @cache
+    def measure(indices: tuple[int, ...], with_spectral: bool) -> tuple[Error, Error | None]:
+        basis = column_basis(matrix, list(indices))
+        frobenius = error(frobenius_squared(matrix, basis), spectrum.best_frobenius_squared)
+        if not with_spectral:
+            return frobenius, None
+        return frobenius, error(spectral_squared(matrix, basis), spectrum.best_spectral_squared)
+
+    def best_of(rivals: list[Draw]) -> Draw:
+        residuals = np.array([getattr(draw, options.norm).residual for draw in rivals]) / matrix.unit
+        # Residuals that are all rounding error tie.
+        winner = rivals[first_largest(-np.maximum(residuals, matrix.precision * spectrum.values[0]))]
+        return Draw(winner.method, winner.indices, *measure(winner.indices, True))
+
+    draws = []
+    for name, method in methods.items():
+        advance(name, 0)
+        generator = np.random.default_rng([options.seed, zlib.crc32(name.encode())])
+        subsets = islice(method.subsets(Task(matrix, spectrum, options, generator)), options.draws)
+        for done, subset in enumerate(subsets, 1):
+            indices = tuple(sorted(subset.tolist()))
+            draws.append(Draw(name, indices, *measure(indices, every_spectral or options.norm == "spectral")))
+            advance(name, done / options.draws)
+    larger = [draw for draw in draws if len(draw.indices) > options.k]
+    if not larger or all(method.flag == "--samples" for method in methods.values()):
+        return Comparison(options, matrix, spectrum, draws, best_of(draws), None)
+    within = [draw for draw in draws if len(draw.indices) <= options.k]
+    return Comparison(options, matrix, spectrum, draws, best_of(within), best_of(larger))

@@ -1,0 +1,112 @@
+"""A dense or sparse matrix, seen through the few products that column selection needs."""
+
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from functools import cached_property
+from itertools import pairwise
+from typing import Any, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+
+Array = NDArray[np.float64]
+Indices = NDArray[np.intp]
+Columns = Sequence[int] | Indices
+Stored = Any
+"""A two-dimensional numpy array or a scipy sparse matrix."""
+
+EPSILON = float(np.finfo(np.float64).eps)
+_BLOCK_ENTRIES = 1 << 21
+_Item = TypeVar("_Item")
+_Result = TypeVar("_Result")
+
+
+class Matrix:
+    """The matrix `unit * (values - offset)`, with `offset` subtracted from every row. Build it with `prepare`.
+
+    Every method works on `values - offset`, whose entries are near 1, so that fourth powers cannot overflow.
+    Threads share blocks that depend on the matrix alone, so their number never changes a result.
+    """
+
+    def __init__(
+        self,
+        values: Stored,
+        *,
+        offset: Array | None = None,
+        unit: float = 1.0,
+        n_rows: int | None = None,
+        threads: int = 1,
+    ) -> None:
+        self.values = values
+        self.offset = offset
+        self.unit = unit
+        self.height: int = values.shape[0]
+        self.width: int = values.shape[1]
+        self.n_rows = n_rows or self.height
+        """Rows of the data: more than `height` when `values` is their triangular factor."""
+        self.is_sparse: bool = sparse.issparse(values)
+        self.entries: int = values.size
+        self._pool = ThreadPoolExecutor(threads) if threads > 1 else None
+        edges = np.linspace(0, self.width, min(self.entries // _BLOCK_ENTRIES + 1, self.width) + 1, dtype=int)
+        spans = [slice(start, stop) for start, stop in pairwise(edges)]
+        blocks = [values[:, span] for span in spans] if len(spans) > 1 else [values]
+        self._blocks = [(span, block, block.T) for span, block in zip(spans, blocks, strict=True)]
+
+    @property
+    def precision(self) -> float:
+        """A length below this fraction of the matrix's is rounding error."""
+        return EPSILON * min(max(self.n_rows, self.width, 16), 4096)
+
+    @cached_property
+    def squared_norms(self) -> Array:
+        if not self.is_sparse:
+            return column_squares(self.values)
+        squares = self.values.power(2).sum(axis=0)
+        return squares if self.offset is None else squares - self.height * self.offset**2
+
+    def times(self, right: Array) -> Array:
+        """X @ right."""
+        first, *others = self.map(lambda block: block[1] @ right[block[0]], self._blocks)
+        product = sum(others, first)
+        return product if self.offset is None else product - self.offset @ right
+
+    def transposed_times(self, left: Array) -> Array:
+        """X' @ left."""
+        pieces = self.map(lambda block: block[2] @ left, self._blocks)
+        product = pieces[0] if len(pieces) == 1 else np.concatenate(pieces)
+        return product if self.offset is None else product - np.multiply.outer(self.offset, left.sum(axis=0))
+
+    def columns(self, indices: Columns) -> Array:
+        """A dense copy of these columns."""
+        if not self.is_sparse:
+            return self.values[:, indices]
+        chosen = np.zeros((self.height, len(indices)), order="F")
+        for place, index in enumerate(indices):
+            span = slice(self.values.indptr[index], self.values.indptr[index + 1])
+            chosen[self.values.indices[span], place] = self.values.data[span]
+        return chosen if self.offset is None else chosen - self.offset[indices]
+
+    def dense(self) -> Array:
+        return self.columns(np.arange(self.width)) if self.is_sparse else self.values
+
+    def groups(self, indices: Indices, length: int) -> list[Indices]:
+        """The indices in groups small enough to hold a vector of this length for each."""
+        size = max(8, _BLOCK_ENTRIES // length)
+        return [indices[start : start + size] for start in range(0, len(indices), size)]
+
+    def map(self, function: Callable[[_Item], _Result], items: Sequence[_Item]) -> list[_Result]:
+        """Apply the function to each item, on threads. It must not call `times` or `transposed_times`."""
+        if self._pool is None or len(items) == 1:
+            return [function(item) for item in items]
+        return list(self._pool.map(function, items))
+
+
+def column_squares(block: Array) -> Array:
+    return np.einsum("ij,ij->j", block, block)
+
+
+def project_out(basis: Array, vectors: Array) -> Array:
+    """The part of the vectors orthogonal to an orthonormal basis. The second pass removes the first's error."""
+    vectors = vectors - basis @ (basis.T @ vectors)
+    return vectors - basis @ (basis.T @ vectors)

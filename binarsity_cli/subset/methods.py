@@ -1,0 +1,97 @@
+"""The table of selection methods."""
+
+import difflib
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from itertools import count
+
+import numpy as np
+from numpy.random import Generator
+
+from binarsity_cli.errors import InputError, quoted
+from binarsity_cli.subset import pivoting, samplers, search
+from binarsity_cli.subset.matrix import Array, Indices, Matrix
+from binarsity_cli.subset.options import SelectionOptions
+from binarsity_cli.subset.spectral_search import lower_spectral_error
+from binarsity_cli.subset.spectrum import Spectrum
+
+
+@dataclass(frozen=True)
+class Task:
+    matrix: Matrix
+    spectrum: Spectrum
+    options: SelectionOptions
+    generator: Generator
+
+
+@dataclass(frozen=True)
+class Method:
+    subsets: Callable[[Task], Iterable[Indices]]
+    """Endless for a random method; otherwise the one subset."""
+    random: bool = False
+    flag: str | None = None
+    """The flag that tunes it."""
+    whole_spectrum: bool = False
+
+
+def _dpp_swap(task: Task) -> list[Indices]:
+    found = search.swap_search(task.matrix, task.spectrum, task.generator, task.options.search_steps)
+    if task.options.norm == "spectral":
+        return [lower_spectral_error(task.matrix, task.spectrum, found)]
+    return found[:1]
+
+
+def _independent(weights: Callable[[Task], Array]) -> Method:
+    def subsets(task: Task) -> Iterable[Indices]:
+        return samplers.independent_draws(
+            weights(task), task.options.samples or task.options.k, task.generator
+        )
+
+    return Method(subsets, random=True, flag="--samples")
+
+
+METHODS: dict[str, Method] = {
+    "dpp-swap": Method(_dpp_swap, flag="--search-steps"),
+    "dpp": Method(
+        lambda task: samplers.dpp_draws(task.spectrum, task.generator, task.options.effective_sparsity),
+        random=True,
+        flag="--effective-sparsity",
+    ),
+    "volume": Method(
+        lambda task: samplers.volume_draws(task.spectrum, task.generator), random=True, whole_spectrum=True
+    ),
+    "leverage": _independent(lambda task: task.spectrum.leverage),
+    "length-squared": _independent(lambda task: task.matrix.squared_norms),
+    "uniform": _independent(lambda task: np.ones(task.matrix.width)),
+    "top-leverage": Method(lambda task: [pivoting.top_leverage(task.spectrum)]),
+    "pivoted-qr": Method(lambda task: [pivoting.pivoted_qr(task.matrix, task.options.k)]),
+    "double-phase": Method(
+        lambda task: (pivoting.double_phase(task.spectrum, task.generator) for _ in count()), random=True
+    ),
+    "derandomized": Method(lambda task: [pivoting.derandomized(task.matrix, task.spectrum)]),
+    "greedy": Method(lambda task: [search.greedy(task.matrix, task.options.k)]),
+}
+
+
+def chosen_methods(options: SelectionOptions) -> dict[str, Method]:
+    """The methods asked for. Refuses an unknown one, and a flag that none of them uses."""
+    for name in options.methods or ("",):
+        if name not in METHODS:
+            close = difflib.get_close_matches(name, METHODS, n=1)
+            guess = f"Did you mean {close[0]}? " if close else ""
+            raise InputError(
+                f"unknown method {quoted(name)}.", f"{guess}Methods: {', '.join(METHODS)}.", "--method"
+            )
+    chosen = {name: METHODS[name] for name in options.methods}
+    tuning = {
+        "--samples": options.samples,
+        "--effective-sparsity": options.effective_sparsity,
+        "--search-steps": options.search_steps,
+    }
+    for flag, value in tuning.items():
+        users = [name for name, method in METHODS.items() if method.flag == flag]
+        if value is not None and not chosen.keys() & users:
+            raise InputError(
+                f"{flag} does not go with --method {','.join(chosen)}.", f"It applies to {', '.join(users)}."
+            )
+    return chosen

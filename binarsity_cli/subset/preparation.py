@@ -1,0 +1,118 @@
+"""From an array or a factor to a `Matrix`: float64, centred and scaled as asked, in its cheapest form."""
+
+from collections.abc import Iterator
+
+import numpy as np
+from scipy import sparse
+
+from binarsity_cli.errors import InputError
+from binarsity_cli.subset.factor import Factor, block_height, factor_block, merge_factors
+from binarsity_cli.subset.matrix import Array, Matrix, Stored, column_squares
+
+_SPARSE_SHARE = 0.1
+_SMALL_ENTRIES = 50_000
+_NARROW = 128
+
+
+def prepare(
+    data: Stored | Factor, *, center: bool = False, standardize: bool = False, threads: int = 1
+) -> Matrix:
+    """The matrix to select from. `data` is finite, and is left unchanged. Standardising includes centring."""
+    center = center or standardize
+    if not isinstance(data, Factor):
+        data = cheapest_form(data)
+        if sparse.issparse(data) and not is_tall(data):
+            return _from_sparse(data, center, standardize, threads)
+        data = merge_factors(map(factor_block, row_blocks(data)))
+    assert data is not None
+    if len(data.rows) == data.n_rows and _is_mostly_zero(data.rows[:, 1:]):
+        return _from_sparse(_compressed(data.rows[:, 1:]), center, standardize, threads)
+    return _from_factor(data, center, standardize, threads)
+
+
+def cheapest_form(data: Stored) -> Stored:
+    """A float64 CSC matrix if the data are sparse or mostly zero, else the array itself."""
+    if sparse.issparse(data):
+        compressed = sparse.csc_array(data.astype(np.float64))
+        compressed.sum_duplicates()
+        return compressed
+    data = np.asarray(data)
+    return _compressed(data) if not is_tall(data, _NARROW) and _is_mostly_zero(data) else data
+
+
+def is_tall(data: Stored, widest: float = np.inf) -> bool:
+    """Whether the triangular factor is cheaper to work on than the data."""
+    height, width = data.shape
+    return height >= 2 * width and width <= (_NARROW if sparse.issparse(data) else widest)
+
+
+def row_blocks(data: Stored) -> Iterator[np.ndarray]:
+    """Dense blocks of consecutive rows."""
+    by_row = data.tocsr() if sparse.issparse(data) else data
+    step = block_height(data.shape[1])
+    for start in range(0, data.shape[0], step):
+        block = by_row[start : start + step]
+        yield block.toarray() if sparse.issparse(block) else block
+
+
+def _is_mostly_zero(array: np.ndarray) -> bool:
+    if array.size <= _SMALL_ENTRIES:
+        return False
+    sample = array[:: max(1, len(array) // 61)]
+    return np.count_nonzero(sample) < _SPARSE_SHARE * sample.size
+
+
+def _compressed(array: np.ndarray) -> Stored:
+    # Scanning a mask in memory order is several times faster than scipy's own conversion.
+    if not array.flags.f_contiguous:
+        rows, columns = np.divmod(np.flatnonzero(array != 0), array.shape[1])
+    else:
+        columns, rows = np.divmod(np.flatnonzero(array.T != 0), array.shape[0])
+    places = rows.astype(np.int32), columns.astype(np.int32)
+    return sparse.csc_array((array[rows, columns].astype(np.float64), places), shape=array.shape)
+
+
+def _from_factor(factor: Factor, center: bool, standardize: bool, threads: int) -> Matrix:
+    if not np.isfinite(factor.rows).all():
+        raise InputError("the length of a column overflows double precision.", "Rescale the data.")
+    ones = factor.rows[:, 0]
+    varies = factor.lowest < factor.highest
+    unit, divisors = _divisors(np.maximum(-factor.lowest, factor.highest), varies, center, standardize)
+    values = np.divide(factor.rows[:, 1:], divisors, order="F")
+    if center:
+        for _ in range(2):  # The second pass removes the rounding error of a mean that dwarfs the spread.
+            values -= np.outer(ones, ones @ values / factor.n_rows)
+    if standardize:
+        values *= _to_unit_variance(column_squares(values), factor.n_rows)
+    return Matrix(values, unit=unit, n_rows=factor.n_rows, threads=threads)
+
+
+def _from_sparse(values: Stored, center: bool, standardize: bool, threads: int) -> Matrix:
+    n_rows = values.shape[0]
+    lowest, highest = values.min(axis=0).toarray().ravel(), values.max(axis=0).toarray().ravel()
+    unit, divisors = _divisors(np.maximum(-lowest, highest), lowest < highest, center, standardize)
+    values.data /= np.repeat(divisors, np.diff(values.indptr))
+    if not center:
+        return Matrix(values, unit=unit, threads=threads)
+    # A mean kept aside would cancel against a nearly constant column, so full columns are centred in place.
+    full = np.diff(values.indptr) > n_rows / 2
+    shift = sparse.csr_array(np.where(full, values.sum(axis=0) / n_rows, 0.0)[None, :])
+    values = sparse.csc_array(values - sparse.csc_array(np.ones((n_rows, 1))) @ shift)
+    offset = values.sum(axis=0) / n_rows
+    if standardize:
+        weights = _to_unit_variance(Matrix(values, offset=offset).squared_norms, n_rows)
+        values.data *= np.repeat(weights, np.diff(values.indptr))
+        offset *= weights
+    return Matrix(values, offset=offset, unit=unit, threads=threads)
+
+
+def _divisors(largest: Array, varies: np.ndarray, center: bool, standardize: bool) -> tuple[float, Array]:
+    """The matrix's unit, and the powers of two that bring the columns near 1; infinite for one centred away."""
+    kept = varies if center else largest > 0
+    powers = np.ldexp(0.5, np.frexp(largest)[1])
+    unit = 1.0 if standardize or not kept.any() else float(powers[kept].max())
+    return unit, np.where(kept, powers if standardize else unit, np.inf)
+
+
+def _to_unit_variance(squared_norms: Array, n_rows: int) -> Array:
+    return np.sqrt(n_rows / np.where(squared_norms > 0, squared_norms, np.inf))

@@ -1,0 +1,62 @@
+"""|E'E_j|^2 for columns j of a residual E: over |E_j|^2, it is what choosing j takes off the squared error."""
+
+import numpy as np
+
+from binarsity_cli.subset.matrix import Array, Indices, Matrix, Stored, column_squares, project_out
+
+_SPARSE_PRODUCTS = 1 << 20
+_SPARSE_COST = 100
+"""About how many dense multiplications take as long as one in a product of sparse matrices."""
+
+
+def initial_pull(matrix: Matrix) -> Array:
+    """The pull of every column before any is chosen. X'X is never held whole."""
+    if matrix.is_sparse:
+        by_row = matrix.values.tocsr()
+        products = float(np.sum(np.diff(by_row.indptr) ** 2.0))
+        if _SPARSE_COST * products < 2.0 * matrix.height**2 * matrix.width:
+            return _sparse_pull(matrix, by_row)
+    return explicit_pull(matrix, np.empty((matrix.height, 0)), np.arange(matrix.width))
+
+
+def explicit_pull(matrix: Matrix, basis: Array, indices: Indices) -> Array:
+    """The pull of these columns, from their explicit residuals."""
+
+    def residual(group: Indices) -> Array:
+        columns = matrix.columns(group)
+        return project_out(basis, columns) if basis.size else columns
+
+    height = matrix.height
+    if height**2 * (matrix.width / 2 + len(indices)) >= matrix.entries * len(indices):
+        groups = matrix.groups(indices, max(height, matrix.width) // 4 + 1)
+        return np.concatenate([column_squares(matrix.transposed_times(residual(group))) for group in groups])
+    outer = np.zeros((height, height))
+    for block in map(residual, matrix.groups(np.arange(matrix.width), height)):
+        outer += block @ block.T
+
+    def pull(group: Indices) -> Array:
+        block = residual(group)
+        return np.einsum("ij,ji->i", block.T @ outer, block)
+
+    return np.concatenate(matrix.map(pull, matrix.groups(indices, height)))
+
+
+def _sparse_pull(matrix: Matrix, by_row: Stored) -> Array:
+    values = matrix.values
+    transposed = values.T
+    row_entries = np.diff(by_row.indptr)
+    products = np.diff(np.r_[0, row_entries[values.indices].cumsum()][values.indptr])
+    block_numbers = np.minimum(products, matrix.width).cumsum() // _SPARSE_PRODUCTS
+
+    def pull(group: Indices) -> Array:
+        gram = transposed[group[0] : group[-1] + 1] @ by_row
+        np.square(gram.data, out=gram.data)
+        return gram @ np.ones(matrix.width)
+
+    groups = np.split(np.arange(matrix.width), np.flatnonzero(np.diff(block_numbers)) + 1)
+    pulls = np.concatenate(matrix.map(pull, groups))
+    if matrix.offset is None:
+        return pulls
+    # Centring subtracts n mm' from the Gram matrix.
+    means, n = matrix.offset, matrix.height
+    return pulls + n * means * (n * means * (means @ means) - 2 * (transposed @ (values @ means)))

@@ -1,0 +1,78 @@
+"""What is left of the matrix after projecting on some of its columns, in the units of `Matrix.values`."""
+
+from collections.abc import Callable
+
+import numpy as np
+import scipy.linalg
+from scipy.sparse.linalg import LinearOperator, eigsh
+
+from binarsity_cli.subset.matrix import Array, Columns, Indices, Matrix, column_squares, project_out
+
+CANCELLATION = 1e-6
+"""A difference of squares below this fraction of its terms is computed again from the explicit residual."""
+
+_DENSE_WORK = 2e7
+_DENSE_SIDE = 32
+
+
+def column_basis(matrix: Matrix, subset: Columns) -> Array:
+    """An orthonormal basis of the columns' span. Zero, duplicate and dependent columns add nothing."""
+    columns = matrix.columns(subset)
+    lengths = np.sqrt(column_squares(columns))
+    columns = columns[:, lengths > 0] / lengths[lengths > 0]
+    basis, triangle, _ = scipy.linalg.qr(columns, mode="economic", pivoting=True, check_finite=False)
+    return basis[:, : np.count_nonzero(np.abs(np.diag(triangle)) > matrix.precision)]
+
+
+def explicit_squares(matrix: Matrix, basis: Array, indices: Indices) -> Array:
+    """Squared lengths of these columns' residuals, without cancellation."""
+    pieces = matrix.map(
+        lambda group: column_squares(project_out(basis, matrix.columns(group))),
+        matrix.groups(indices, matrix.height),
+    )
+    return np.concatenate([np.empty(0), *pieces])
+
+
+def residual_squares(matrix: Matrix, basis: Array) -> Array:
+    """Squared length of each column's residual, with errors that are negligible beside their sum."""
+    squares = np.maximum(matrix.squared_norms - column_squares(matrix.transposed_times(basis).T), 0)
+    if squares.sum() < CANCELLATION * matrix.squared_norms.sum():
+        cancelled = np.flatnonzero(squares < CANCELLATION * matrix.squared_norms)
+        squares[cancelled] = explicit_squares(matrix, basis, cancelled)
+    return squares
+
+
+def frobenius_squared(matrix: Matrix, basis: Array) -> float:
+    return float(residual_squares(matrix, basis).sum())
+
+
+def spectral_squared(matrix: Matrix, basis: Array) -> float:
+    return float(leading_directions(matrix, basis, 1, tolerance=1e-7)[0][0])
+
+
+def leading_directions(matrix: Matrix, basis: Array, count: int, tolerance: float) -> tuple[Array, Array]:
+    """The residual's largest squared singular values, decreasing, and its left singular vectors for them."""
+    height, side = matrix.height, min(matrix.height, matrix.width)
+    if height * height * max(height, matrix.width) <= _DENSE_WORK or height <= max(_DENSE_SIDE, 2 * count):
+        residual = project_out(basis, matrix.dense())
+        values, vectors = np.linalg.eigh(residual @ residual.T)
+        return np.maximum(values[::-1][: min(count, side)], 0), vectors[:, ::-1][:, : min(count, side)]
+
+    def apply(vector: Array) -> Array:
+        return project_out(basis, matrix.times(matrix.transposed_times(project_out(basis, vector))))
+
+    return _lanczos(apply, height, count, tolerance, seed=basis.shape[1])
+
+
+def _lanczos(
+    apply: Callable[[Array], Array], size: int, count: int, tolerance: float, seed: int
+) -> tuple[Array, Array]:
+    # A start used before has no part along the copies of a repeated value that it missed then.
+    start = np.random.default_rng(seed).standard_normal(size)
+    # ARPACK's test of convergence turns absolute for small eigenvalues, so they are brought near 1.
+    scale = float(np.linalg.norm(apply(start)) / np.linalg.norm(start))
+    if scale == 0:
+        return np.zeros(count), np.zeros((size, count))
+    operator = LinearOperator((size, size), matvec=lambda vector: apply(vector) / scale, dtype=np.float64)
+    values, vectors = eigsh(operator, count, which="LA", v0=start, tol=tolerance)
+    return scale * np.maximum(values[::-1], 0), vectors[:, ::-1]

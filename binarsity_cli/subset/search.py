@@ -1,0 +1,116 @@
+"""Greedy choice and swap search, in the Frobenius norm."""
+
+import numpy as np
+from numpy.random import Generator
+
+from binarsity_cli.subset.matrix import Columns, Indices, Matrix
+from binarsity_cli.subset.pivoting import derandomized, pivoted_qr
+from binarsity_cli.subset.residuals import column_basis, frobenius_squared
+from binarsity_cli.subset.span import Span
+from binarsity_cli.subset.spectrum import Spectrum
+from binarsity_cli.subset.ties import TIE, decreasing_order, first_largest
+
+_GAIN = 1e-7
+"""The least relative fall of the error that counts as one; above the accuracy of `Span`."""
+_MOST_SWEEPS = 50
+_TENURE = 10
+_PATIENCE_PER_EXCESS = 2500
+_MOST_PATIENCE = 600
+_WORK = 6e9
+
+
+def greedy(matrix: Matrix, k: int) -> Indices:
+    """Each time, the column that lowers the Frobenius error most (Farahat, Ghodsi and Kamel 2011)."""
+    span = Span(matrix, k)
+    return np.array(span.chosen) if _fill_greedily(span, k) else pivoted_qr(matrix, k)
+
+
+def swap_search(
+    matrix: Matrix, spectrum: Spectrum, generator: Generator, steps: int | None = None
+) -> list[Indices]:
+    """Good subsets, the best first. It is never worse than `derandomized`, so it has the same guarantee.
+
+    Both starts descend to a local optimum, and the better goes on by tabu search: `steps` swaps, or by default
+    as long as they pay.
+    """
+    k, start = spectrum.k, derandomized(matrix, spectrum)
+    if spectrum.is_exact:
+        return [start]
+    empty = Span(matrix, k)
+    spans = [spanning(empty, start)]
+    if _fill_greedily(empty, k):
+        spans.append(empty)
+    for span in spans:
+        _descend(span)
+    found = [start, *(np.array(span.chosen) for span in spans)]
+    better = spans[first_largest(-np.array([span.error for span in spans]))]
+    if steps is None:
+        # The nearer the error is to the best rank-k one, the less there is left to find.
+        excess = np.sqrt(better.error / spectrum.best_frobenius_squared) - 1
+        steps = int(_WORK / _swap_work(matrix, k))
+        patience = min(round(_PATIENCE_PER_EXCESS * excess), _MOST_PATIENCE, 2 * k * (matrix.width - k))
+    else:
+        patience = steps
+    found.append(_tabu_search(better, generator, steps, patience))
+    # The guarantee rests on these fresh errors, not on the ones that the search kept updating.
+    errors = np.array([frobenius_squared(matrix, column_basis(matrix, subset)) for subset in found])
+    return [found[place] for place in decreasing_order(errors.min() / errors)]
+
+
+def spanning(empty: Span, subset: Columns) -> Span:
+    span = empty.copy()
+    for column in subset:
+        span.add(int(column))
+    return span
+
+
+def _fill_greedily(span: Span, k: int) -> bool:
+    while len(span.chosen) < k:
+        if span.spanned.all():
+            return False
+        span.add(first_largest(span.addition_gains()))
+    return True
+
+
+def _descend(span: Span) -> None:
+    """Swap until no swap helps. Scoring every position costs k times more than one, so it is done once a sweep."""
+    for _ in range(_MOST_SWEEPS):
+        gains = np.maximum(span.swap_gains().max(axis=1), 0)
+        leaving = [
+            span.chosen[place] for place in decreasing_order(gains) if gains[place] > _GAIN * span.error
+        ]
+        if not leaving:
+            return
+        for column in leaving:
+            position = span.chosen.index(column)
+            (row,) = span.swap_gains(slice(position, position + 1))
+            if row.max() > _GAIN * span.error:
+                span.swap(position, first_largest(row, 0.1 * span.error))
+
+
+def _tabu_search(span: Span, generator: Generator, steps: int, patience: int) -> Indices:
+    """The best subset met by always taking the best swap, even a loss, that does not undo a recent one."""
+    k, width = len(span.chosen), span.matrix.width
+    tenure = min(_TENURE, (width - k) // 4)
+    best, least, last_gain = np.array(span.chosen), span.error, 0
+    barred_until, held_until = np.zeros(width), np.zeros(width)
+    for step in range(steps):
+        gains = span.swap_gains()
+        if span.error - gains.max() >= (1 - _GAIN) * least:
+            gains[:, barred_until > step] = -np.inf
+            gains[held_until[span.chosen] > step] = -np.inf
+        if step - last_gain >= patience or gains.max() == -np.inf:
+            break
+        position, column = divmod(first_largest(gains, 0.1 * span.error), width)
+        # Barring the whole span bars the leaving column's duplicates with it.
+        barred_until[span.spanned] = step + 2 + generator.integers(tenure, 2 * tenure + 1)
+        held_until[column] = step + 1 + generator.integers(k // 2 + 1)
+        span.swap(position, column)
+        if span.error < (1 - TIE) * least:
+            best, least, last_gain = np.array(span.chosen), span.error, step
+    return best
+
+
+def _swap_work(matrix: Matrix, k: int) -> float:
+    """The cost of a tabu step, in multiplications of a dense matrix by a vector."""
+    return 3 * matrix.entries * (6 if matrix.is_sparse else 1) + k * matrix.width * (60 + k / 2)

@@ -1,0 +1,156 @@
+"""A subset that changes one column at a time, and knows what every addition and swap would gain."""
+
+import copy
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.linalg.blas import dger
+
+from binarsity_cli.subset.matrix import EPSILON, Array, Matrix, project_out
+from binarsity_cli.subset.pull import explicit_pull, initial_pull
+from binarsity_cli.subset.residuals import CANCELLATION, explicit_squares
+
+_ALL = slice(None)
+_ACCURACY = 1e-8
+_DEPENDENT = 1e-11
+"""A column this near the span, for its length, is in it. The basis drifts by more than one rounding."""
+
+
+class Span:
+    """With Q a basis of the chosen columns, B = Q'X, E = X - QB and H = E'E, it keeps Q, B, BH, and for each
+    column `squares` = H_jj and `pull` = |H_j|^2. A change costs three products with X; E and H are never held.
+    """
+
+    def __init__(self, matrix: Matrix, k: int) -> None:
+        self.matrix = matrix
+        self.chosen: list[int] = []
+        # One spare row: a swap adds before it removes, so that the error never passes through a large value.
+        self._basis = np.zeros((k + 1, matrix.height))
+        self._coordinates = np.zeros((k + 1, matrix.width))
+        self._weighted = np.zeros((k + 1, matrix.width))
+        self.squares = matrix.squared_norms.copy()
+        self._pull = initial_pull(matrix)
+        # The largest values since they were last computed afresh, which bound their rounding errors.
+        self._peak_squares, self._peak_pull, self._peak_error = (
+            self.squares.copy(),
+            self._pull.copy(),
+            self.error,
+        )
+        self._noise = _DEPENDENT**2 * matrix.squared_norms + np.finfo(np.float64).tiny
+
+    @property
+    def error(self) -> float:
+        """The squared Frobenius residual."""
+        return float(self.squares.sum())
+
+    @property
+    def basis(self) -> Array:
+        return self._basis[: len(self.chosen)].T
+
+    @property
+    def spanned(self) -> NDArray[np.bool_]:
+        """Which columns lie in the span."""
+        self._refresh()
+        return self.squares <= self._noise
+
+    def copy(self) -> "Span":
+        twin = copy.copy(self)
+        for name, value in vars(self).items():
+            if isinstance(value, np.ndarray | list):
+                setattr(twin, name, value.copy())
+        return twin
+
+    def addition_gains(self) -> Array:
+        """How much adding each column would lower the error; -inf for one already in the span."""
+        return np.where(self.spanned, -np.inf, self._pull / (self.squares + self._noise))
+
+    def removals(self, positions: slice = _ALL) -> tuple[Array, Array]:
+        """Rows b, for which removing the chosen column at each position adds bb' to H, and rows Hb."""
+        self._refresh()
+        normals, size = self._normals()[positions], len(self.chosen)
+        return normals @ self._coordinates[:size], normals @ self._weighted[:size]
+
+    def swap_gains(self, positions: slice = _ALL) -> Array:
+        """Entry (i, j): how much putting column j at the i-th of these positions would lower the error."""
+        lost, gains = self.removals(positions)
+        # (pull + 2 b Hb - squares |b|^2) / (squares + b^2), in place since the search spends its time here.
+        gains *= lost
+        np.square(lost, out=lost)
+        _add_outer(gains, -0.5 * lost.sum(axis=1), self.squares)
+        gains += 0.5 * self._pull
+        lost += self.squares + self._noise
+        gains /= lost
+        gains *= 2
+        gains[:, self.squares <= self._noise] = -np.inf
+        return gains
+
+    def add(self, column: int) -> None:
+        size = len(self.chosen)
+        direction = project_out(self.basis, self.matrix.columns([column])[:, 0])
+        direction /= np.linalg.norm(direction)
+        gained = self.matrix.transposed_times(direction)
+        if size:
+            _add_outer(self._weighted[:size], -(self._coordinates[:size] @ gained), gained)
+        self.chosen.append(column)
+        self._basis[size], self._coordinates[size] = direction, gained
+        self._weighted[size] = weighted = self.times_residual_gram(gained)
+        self.squares -= gained**2
+        self._pull -= gained * (2 * weighted + gained * (gained @ gained))
+        for scores in (self.squares, self._pull, self._peak_squares, self._peak_pull):
+            scores[column] = 0
+
+    def remove(self, position: int) -> None:
+        last = len(self.chosen) - 1
+        # A Householder reflection moves the direction that only this column spans to the last row.
+        mirror = self._normals()[position]
+        mirror[last] += np.copysign(1, mirror[last])
+        mirror /= np.linalg.norm(mirror)
+        for rows in (self._basis[: last + 1], self._coordinates[: last + 1], self._weighted[: last + 1]):
+            _add_outer(rows, -2 * mirror, mirror @ rows)
+        del self.chosen[position]
+        lost = self._coordinates[last]
+        self._pull += lost * (2 * self._weighted[last] + lost * (lost @ lost))
+        self.squares += lost**2
+        self.squares[self.chosen] = self._pull[self.chosen] = 0
+        if last:
+            _add_outer(self._weighted[:last], self._coordinates[:last] @ lost, lost)
+        np.maximum(self._peak_squares, self.squares, out=self._peak_squares)
+        np.maximum(self._peak_pull, self._pull, out=self._peak_pull)
+        self._peak_error = max(self._peak_error, self.error)
+
+    def swap(self, position: int, column: int) -> None:
+        self.add(column)
+        self.remove(position)
+
+    def times_residual_gram(self, vectors: Array) -> Array:
+        """H @ vectors."""
+        return self.matrix.transposed_times(project_out(self.basis, self.matrix.times(vectors)))
+
+    def _normals(self) -> Array:
+        """Row i: in the basis Q, the unit vector orthogonal to every chosen column but the i-th."""
+        lengths = np.sqrt(self.matrix.squared_norms[self.chosen])
+        inverse = np.linalg.inv(self._coordinates[: len(self.chosen), self.chosen] / lengths)
+        return inverse / np.linalg.norm(inverse, axis=1, keepdims=True)
+
+    def _refresh(self) -> None:
+        """Compute afresh whatever the updates have cancelled."""
+        error, size = self.error, len(self.chosen)
+        stale = np.flatnonzero(
+            (self.squares < CANCELLATION * self._peak_squares)
+            | (EPSILON * self._peak_pull > _ACCURACY * abs(error) * np.maximum(self.squares, self._noise))
+        )
+        if len(stale):
+            squares = explicit_squares(self.matrix, self.basis, stale)
+            squares[squares <= self._noise[stale]] = 0
+            self.squares[stale] = self._peak_squares[stale] = squares
+            self._pull[stale] = self._peak_pull[stale] = 0
+            if len(alive := stale[squares > 0]):
+                self._pull[alive] = self._peak_pull[alive] = explicit_pull(self.matrix, self.basis, alive)
+        if error < CANCELLATION * self._peak_error:
+            self._weighted[:size] = self.times_residual_gram(self._coordinates[:size].T).T
+            self._peak_error = self.error
+
+
+def _add_outer(rows: Array, left: Array, right: Array) -> None:
+    """rows += outer(left, right), in place, for C-contiguous rows."""
+    dger(1.0, right, left, a=rows.T, overwrite_a=True)
