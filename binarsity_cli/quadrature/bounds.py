@@ -19,7 +19,7 @@ class Bounds:
     eigenvalue_tail: float
     """r_k."""
     dpp_mean: float
-    """Bounds the mean over DPP draws for this g: r_k if g is in the span of phi_1..phi_k, else 4 r_k (2021)."""
+    """Bounds the mean over DPP draws for this g: r_k if phi_1..phi_k span g, else 4 r_k (2021)."""
     dpp_mean_2019: float
     """Bounds the same mean: 2 sigma_{k+1} + 2 (|g_1| + ... + |g_k|)^2 k r_k."""
     dpp_mean_supremum: float

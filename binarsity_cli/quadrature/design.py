@@ -37,7 +37,7 @@ class Design:
         return None if count is None else FeatureSystem(self.space, self.gram.nodes, count)
 
     def fit(self, targets: Targets) -> tuple[Array, Array, Array]:
-        """Optimal weights of all the nodes, shape (k, n); their n squared errors; and upper bounds on those."""
+        """Optimal weights, shape (k, n); their n squared errors; and upper bounds on those."""
         weights, error, upper = best = self.gram.fit(targets)
         if (not self.gram.well_conditioned or (upper > (1 + ACCURATE) * error).any()) and self.features:
             other = self.features.fit(targets)
@@ -50,7 +50,7 @@ class Design:
 
     def averaged(self, values: Array) -> Array:
         """The mean of the values given for each distinct node."""
-        return np.bincount(self.owners, values / self._copies[self.owners]).astype(np.float64)
+        return np.asarray(np.bincount(self.owners, values / self._copies[self.owners]), dtype=np.float64)
 
 
 def _well_separated(space: Space, distinct: Array) -> Indices:

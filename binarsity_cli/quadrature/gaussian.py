@@ -71,10 +71,10 @@ class GaussianSpace(Space):
         return np.arange(size, dtype=np.float64)
 
     def factor_eigenvalues(self, index: Indices) -> Array:
-        return self._first_eigenvalue * self.decay**index
+        return self._first_eigenvalue * self.factor_tails(index)
 
     def factor_tails(self, count: Indices) -> Array:
-        return self.decay**count
+        return np.power(self.decay, count)
 
     def factor_functions(self, x: Array, size: int, scaled: bool) -> Array:
         c_minus_a = 2 * _A * self._b / (self._c + _A)

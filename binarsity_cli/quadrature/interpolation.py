@@ -1,5 +1,7 @@
 """The kernel interpolant of values at the nodes, and its pointwise error bound."""
 
+import math
+
 import numpy as np
 
 from binarsity_cli.quadrature.design import Design
@@ -21,11 +23,16 @@ class Interpolant:
         }
 
     @property
+    def conflicting(self) -> bool:
+        """Whether some node was given different values."""
+        return not np.allclose(self._values, self._averages[self._design.owners], rtol=1e-9, atol=0)
+
+    @property
     def norm(self) -> float:
-        """The interpolant's norm, or less where rounding limits it. No function with these values has less."""
+        """The interpolant's norm, or less where rounding limits it: a lower bound on the function's."""
         values = self._averages[self._design.used]
-        scale = np.abs(values).max() or 1.0
-        return float(scale * np.sqrt(max(0.0, (values / scale) @ self._design.gram.solve(values / scale))))
+        scale = float(np.abs(values).max()) or 1.0
+        return scale * math.sqrt(abs(float((values / scale) @ self._design.gram.solve(values / scale))))
 
     def __call__(self, points: Array) -> tuple[Array, Array]:
         """The values at the points, and bounds on their errors for a function of norm 1."""

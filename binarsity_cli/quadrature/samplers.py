@@ -83,6 +83,6 @@ def _accept_in_turn(vectors: Array, rng: np.random.Generator) -> tuple[list[int]
 
 
 def _remove(basis: Array, directions: Array) -> Array:
-    """Orthonormal columns for the part of `basis` orthogonal to `directions`, which are in its coordinates."""
+    """The part of `basis` orthogonal to `directions`, which are given in its coordinates."""
     rest = np.linalg.qr(directions.T, mode="complete").Q[:, len(directions) :]
     return basis @ rest

@@ -22,7 +22,7 @@ def supremum_error(design: Design) -> SquaredError:
 
 
 def _top_error(system: GramSystem | FeatureSystem, count: int, lower_bound: float) -> SquaredError:
-    """The top eigenvalue over the first `count` eigenfunctions; the others add at most the next eigenvalue."""
+    """The top eigenvalue over `count` eigenfunctions; the others add at most the next eigenvalue."""
     eigenvalues = system.space.eigenvalues(count + 1)
     largest = float(eigenvalues[0])  # the error of zero weights
     apply = system.error_operator(count)

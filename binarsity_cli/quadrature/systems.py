@@ -47,12 +47,8 @@ class GramSystem:
         terms = np.asfortranarray(weights * (self.matrix @ weights - 2 * at_nodes))
         error = np.maximum(targets.norm_squared + terms.sum(axis=0), 0)
         norm = math.sqrt(targets.norm_squared)
-        spread = np.abs(weights).sum(axis=0) * math.sqrt(self.space.trace)
-        return (
-            weights,
-            error,
-            error + self.rounding * ((norm + spread) ** 2 + targets.condition * norm * spread),
-        )
+        scale = norm + np.abs(weights).sum(axis=0) * math.sqrt(self.space.trace)
+        return weights, error, error + self.rounding * scale * (scale + 2 * targets.condition * norm)
 
     def error_operator(self, count: int) -> Operator:
         """T, such that g'Tg is the squared error plus the ridge for the g with these first coefficients."""

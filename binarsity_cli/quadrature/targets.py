@@ -20,7 +20,7 @@ class Targets(Protocol):
 
     @property
     def condition(self) -> float:
-        """How many more roundings `at` may suffer than the kernel does."""
+        """How many more roundings the elements may suffer than the kernel does."""
 
     def at(self, nodes: Array) -> Array:
         """The elements' values, shape (k, n)."""
@@ -90,8 +90,8 @@ class SeriesWeight:
         return (self._features @ self.space.features(nodes, len(self.series)))[:, None]
 
     def expansion(self, count: int) -> tuple[Array, Array, Array]:
-        rest = np.linalg.norm(self._features[count:], keepdims=True)
-        return _resized(self._features, count)[:, None], rest, _rounding(self)
+        rest = np.linalg.norm(self._features[count:], axis=0, keepdims=True)
+        return _resized(self._features, count)[:, None], rest + _rounding(self), _rounding(self)
 
 
 @dataclass(frozen=True)
@@ -133,7 +133,7 @@ def weight_function(space: Space, eigenfunction: int | None = None) -> WeightFun
 
 def _rounding(g: WeightFunction) -> Array:
     origin = np.zeros((1, g.space.dim))
-    return g.space.feature_rounding(origin) * np.sqrt(g.norm_squared / g.space.trace)
+    return g.space.feature_rounding(origin) * (1 + g.condition) * np.sqrt(g.norm_squared / g.space.trace)
 
 
 def _resized(vector: Array, count: int) -> Array:

@@ -1,0 +1,51 @@
+"""Everything that is reported about one rule."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from binarsity_cli.quadrature.bounds import Bounds, error_bounds
+from binarsity_cli.quadrature.design import Design
+from binarsity_cli.quadrature.estimate import SquaredError
+from binarsity_cli.quadrature.interpolation import Interpolant
+from binarsity_cli.quadrature.rules import Rule
+from binarsity_cli.quadrature.space import Array, Space
+from binarsity_cli.quadrature.supremum import supremum_error
+from binarsity_cli.quadrature.targets import WeightFunction
+
+
+@dataclass(frozen=True)
+class Assessment:
+    space: Space
+    method: str
+    """A key of `METHODS`, or `nodes` for the user's own nodes with optimal weights."""
+    rule: Rule
+    empty_error: float
+    """The squared error of a rule without nodes, to compare with."""
+    supremum: SquaredError | None
+    """None for equal weights: g need not be bounded at the nodes, so there is no finite supremum."""
+    bounds: Bounds
+    repeated_nodes: int
+    """Those that repeat or nearly repeat another."""
+    integral: float | None
+    interpolant: Interpolant | None
+
+    def departs_from(self, weights: Array) -> bool:
+        """Whether these other weights differ by more than rounding a file of nodes would explain."""
+        close = np.abs(weights - self.rule.weights).sum() <= 1e-3 * self.rule.amplification
+        return self.rule.error.resolved and not close
+
+
+def assess(g: WeightFunction, method: str, rule: Rule, values: Array | None = None) -> Assessment:
+    design = Design(g.space, rule.nodes)
+    return Assessment(
+        space=g.space,
+        method=method,
+        rule=rule,
+        empty_error=g.norm_squared,
+        supremum=None if method == "monte-carlo" else supremum_error(design),
+        bounds=error_bounds(g, len(rule.nodes)),
+        repeated_nodes=len(rule.nodes) - len(design.used),
+        integral=None if values is None else rule.integrate(values),
+        interpolant=None if values is None else Interpolant(design, values),
+    )
