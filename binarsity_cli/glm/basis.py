@@ -1,0 +1,134 @@
+"""The penalty as a weighted lasso on step and indicator columns that are never built.
+
+All bins of all columns are numbered in one run, after bin 0, which holds every row. Each bin has one
+coefficient. Bin 0's is the intercept. A column's first bins form its chain, where the coefficient of bin k is
+the jump of the step 1{k <= bin, within the chain}. Its other bins (levels, special codes, missing values) are
+plain indicators.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from binarsity_cli.arrays import Indices, Mask, Vector
+
+Penalty = Literal["centered", "btv"]
+
+
+@dataclass(frozen=True)
+class ColumnLayout:
+    counts: Vector
+    """Sum of row weights in each bin."""
+    n_chain: int
+    direction: int = 0
+    """1 if every jump must be up, -1 if down."""
+
+
+class Basis:
+    """Per-coefficient arrays, all of length `size`. Column 0 is the intercept's."""
+
+    def __init__(self, columns: Sequence[ColumnLayout], penalty: Penalty) -> None:
+        self.penalty = penalty
+        layouts = [ColumnLayout(np.ones(1), 0), *columns]
+        self.widths = np.array([len(layout.counts) for layout in layouts])
+        self.chain_lengths = np.array([layout.n_chain for layout in layouts])
+        self.starts = np.concatenate([[0], np.cumsum(self.widths)])
+        self.size = int(self.starts[-1])
+        self.column = self._spread(np.arange(len(layouts)))
+        self.position = np.arange(self.size) - self._spread(self.starts[:-1])
+        self.in_chain: Mask = self.position < self._spread(self.chain_lengths)
+
+        counts = np.concatenate([layout.counts for layout in layouts])
+        self.share = counts / self._spread(np.add.reduceat(counts, self.starts[:-1]))
+        above, below = self._chain_shares()
+        chain_share = np.maximum(above + below, np.finfo(float).tiny)
+        self.centre = np.zeros(self.size)
+        if penalty == "centered":
+            # A step is centred over the rows of its chain, so other bins shrink to the column's average.
+            self.centre = above / chain_share
+            variance = np.where(self.in_chain, self.centre * below, self.share * (1 - self.share))
+        else:
+            variance = np.where(self.in_chain, above, self.share)
+        usable = np.where(self.in_chain, (above > 0) & (below > 0), (self.share > 0) & (self.share < 1))
+        self.scale: Vector = np.sqrt(np.where(usable, variance, 1.0))
+        self.weight: Vector = self.scale.copy()
+        """The penalty is lambda * sum(weight * |coefficient|)."""
+        self.weight[0] = 1.0 if penalty == "btv" else 0.0
+        usable[0] = True
+        direction = self._spread(np.array([layout.direction for layout in layouts])) * self.in_chain
+        self.may_rise: Mask = usable & (direction >= 0)
+        self.may_fall: Mask = usable & (direction <= 0)
+
+    def _spread(self, per_column: np.ndarray) -> np.ndarray:
+        return np.repeat(per_column, self.widths)
+
+    def _chain_shares(self) -> tuple[Vector, Vector]:
+        """Share of rows at or above each chain bin, and below it. Summed by column, so empty means exactly 0."""
+        above, below = np.zeros(self.size), np.zeros(self.size)
+        for length in np.unique(self.chain_lengths[self.chain_lengths > 0]):
+            bins = self.starts[:-1][self.chain_lengths == length, None] + np.arange(length)
+            above[bins] = np.cumsum(self.share[bins][:, ::-1], axis=1)[:, ::-1]
+            below[bins[:, 1:]] = np.cumsum(self.share[bins][:, :-1], axis=1)
+        return above, below
+
+    def effects(self, coefficients: Vector) -> Vector:
+        """What each bin adds to the score. Fused bins get exactly equal effects."""
+        jumps = coefficients * self.in_chain
+        level = np.cumsum(jumps)
+        base = level[self.starts[:-1]] + np.add.reduceat(jumps * self.centre, self.starts[:-1])
+        return np.where(self.in_chain, level - self._spread(base), coefficients)
+
+    def gradient(self, per_bin: Vector) -> Vector:
+        """Inner products with every step and indicator, from the sums in each bin: the adjoint of `effects`."""
+        running = np.concatenate([[0.0], np.cumsum(per_bin * self.in_chain)])
+        at_starts = running[self.starts]
+        steps = self._spread(at_starts[1:]) - running[:-1] - self.centre * self._spread(np.diff(at_starts))
+        return np.where(self.in_chain, steps, per_bin)
+
+    def pull(self, gradient: Vector) -> Vector:
+        """How fast the loss falls as each coefficient leaves zero in a direction that it may take."""
+        return np.maximum(-gradient * self.may_rise, gradient * self.may_fall)
+
+    def violation(self, coefficients: Vector, gradient: Vector, strength: float) -> Vector:
+        """Distance of each coordinate from the optimality condition; at most 0 where it holds."""
+        excess = self.pull(gradient) - strength * self.weight
+        active = np.flatnonzero(coefficients != 0)
+        excess[active] = np.abs(
+            gradient[active] + strength * self.weight[active] * np.sign(coefficients[active])
+        )
+        return excess
+
+    def norm(self, coefficients: Vector) -> float:
+        """The penalty at lambda = 1."""
+        return float(self.weight @ np.abs(coefficients))
+
+    def binarsity(self, coefficients: Vector) -> int:
+        """The number of penalised coefficients that are not zero."""
+        return int(np.count_nonzero(coefficients * self.weight))
+
+    def select(self, indices: Indices) -> "Features":
+        position, in_chain = self.position[indices], self.in_chain[indices]
+        column = self.column[indices]
+        stop = np.where(in_chain, self.chain_lengths[column], position + 1)
+        return Features(column, position, stop, self.centre[indices], in_chain, self.widths)
+
+
+@dataclass(frozen=True)
+class Features:
+    """Some columns of the basis, intercept first: 1{start <= bin < stop} - centre * 1{bin < stop}."""
+
+    column: Indices
+    start: Indices
+    stop: Indices
+    centre: Vector
+    is_step: Mask
+    widths: Indices
+    """Number of bins of every table column, selected or not."""
+
+    def values(self, which: slice, codes: Indices) -> np.ndarray:
+        """Shape (features, n), from codes of shape (n,) or (features, n)."""
+        return ((codes >= self.start[which, None]) - self.centre[which, None]) * (
+            codes < self.stop[which, None]
+        )

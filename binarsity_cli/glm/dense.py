@@ -1,0 +1,24 @@
+"""A problem from bin codes that are already in memory, for simulations and measurements."""
+
+import itertools
+from concurrent.futures import Executor
+
+import numpy as np
+
+from binarsity_cli.arrays import BinCodes, Vector
+from binarsity_cli.glm.basis import Basis, ColumnLayout, Penalty
+from binarsity_cli.glm.families import Family
+from binarsity_cli.glm.problem import Problem
+from binarsity_cli.glm.rows import LocalRows, shard_bounds
+from binarsity_cli.glm.shard import Block, Shard
+
+
+def chain_problem(
+    codes: BinCodes, target: Vector, family: Family, penalty: Penalty, pool: Executor | None = None
+) -> Problem:
+    """Codes have shape (columns, rows), and all of a column's bins form its chain."""
+    widths = codes.max(axis=1).astype(np.intp) + 1
+    bounds = itertools.pairwise(shard_bounds(len(target), len(codes)))
+    rows = LocalRows([Shard(Block(codes[:, a:b], target[a:b]), widths) for a, b in bounds], pool)
+    counts = np.split(rows.total(Shard.bin_counts)[1:], np.cumsum(widths)[:-1])
+    return Problem(rows, Basis([ColumnLayout(column, len(column)) for column in counts], penalty), family)

@@ -1,0 +1,115 @@
+"""Choosing lambda: the grid, the theorems' formulas and cross-validation along a warm-started path."""
+
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+
+import numpy as np
+
+from binarsity_cli.arrays import Vector
+from binarsity_cli.glm.problem import Fit, HeldOutLoss, Problem, Solver
+
+PATH_TOLERANCE = 0.02
+"""Optimality asked of the fits that only rank lambdas or warm up the next one."""
+_PER_DECADE = 10
+_DECADES = 5
+_MOST_STEPS = 3000
+"""The search ends once a fold's model has this many steps."""
+
+
+def largest_strength(problem: Problem) -> float:
+    """The least lambda that keeps every step at zero, or for `btv` a lambda at which next to none is left."""
+    if problem.basis.penalty == "centered":
+        return problem.signal
+    # While the penalised level falls short of the mean, steps that cover most rows stand in for it.
+    at_zero = problem.evaluate(np.zeros(problem.basis.size))
+    everything_zero = float(np.max(problem.basis.pull(at_zero.gradient) / problem.basis.scale))
+    return min(max(everything_zero, problem.signal), 10 * problem.signal)
+
+
+def strength_grid(problem: Problem) -> Vector:
+    if problem.signal <= problem.rounding:
+        return np.array([0.0])
+    top = largest_strength(problem)
+    count = int(_PER_DECADE * (_DECADES + np.log10(top / problem.signal)) + 0.5)
+    return top * 10.0 ** (-np.arange(count + 1) / _PER_DECADE)
+
+
+def theory_strength(family: str, n_rows: float, n_bins: int, confidence: float, sigma: float = 1.0) -> float:
+    """The lambda of the slides' Theorem 1 (least squares, noise `sigma`) or Theorem 2 (logistic)."""
+    rate = float(np.sqrt((confidence + np.log(max(n_bins, 1))) / n_rows))
+    return float(np.sqrt(8)) * sigma * rate if family == "gaussian" else rate
+
+
+def solve_from_cold(problem: Problem, solver: Solver, strength: float, tolerance: float) -> Fit:
+    """Reach a lambda through larger ones, which keeps the set of non-zero steps small on the way."""
+    for warm_up in strength_grid(problem)[3::3]:
+        if warm_up > 1.3 * strength:
+            solver.solve(float(warm_up), 5 * PATH_TOLERANCE)
+    return solver.solve(strength, tolerance)
+
+
+@dataclass(frozen=True)
+class Curve:
+    """Held-out mean loss along the path."""
+
+    strengths: Vector
+    losses: Vector
+    errors: Vector
+    """Standard errors: across folds, or across rows when there is one split."""
+    binarsities: Vector
+    """Mean over the folds."""
+    starts: list[Vector]
+    """The first fold's coefficients."""
+
+    @property
+    def best(self) -> int:
+        return int(np.argmin(self.losses))
+
+    @property
+    def one_standard_error(self) -> int:
+        """The largest lambda whose loss is within one standard error of the best."""
+        return int(np.argmax(self.losses <= self.losses[self.best] + self.errors[self.best]))
+
+
+def cross_validate(
+    solvers: Sequence[Solver], grid: Vector, threads: int, advance: Callable[[float], None] = lambda _: None
+) -> Curve:
+    """Walk all folds down the grid together, until the held-out loss has clearly turned up or gone flat."""
+    losses, errors, binarsities, starts = [], [], [], []
+    with ThreadPoolExecutor(threads) as pool:
+        for done, strength in enumerate(grid.tolist(), 1):
+            tasks = [pool.submit(solver.solve, strength, PATH_TOLERANCE) for solver in solvers]
+            fits = [task.result() for task in tasks]
+            loss, error = _pooled([fit.point.held_out for fit in fits])
+            losses.append(loss)
+            errors.append(error)
+            binarsities.append(np.mean([fit.binarsity for fit in fits]))
+            starts.append(fits[0].point.coefficients)
+            advance(done / len(grid))
+            if _has_turned(losses, errors, binarsities) or max(fit.binarsity for fit in fits) > _MOST_STEPS:
+                break
+    return Curve(grid[: len(losses)], np.array(losses), np.array(errors), np.array(binarsities), starts)
+
+
+def _pooled(folds: Sequence[HeldOutLoss]) -> tuple[float, float]:
+    weights, means = [fold.weight for fold in folds], np.array([fold.mean for fold in folds])
+    mean = float(np.average(means, weights=weights))
+    with np.errstate(over="ignore", invalid="ignore"):
+        if len(folds) == 1:
+            variance, count = folds[0].mean_square - mean * mean, folds[0].rows
+        else:
+            variance, count = float(np.average((means - mean) ** 2, weights=weights)), len(folds)
+    return mean, float(np.sqrt(max(variance, 0) / max(count - 1, 1))) if np.isfinite(variance) else 0.0
+
+
+def _has_turned(losses: Sequence[float], errors: Sequence[float], binarsities: Sequence[float]) -> bool:
+    best = int(np.argmin(losses))
+    since = len(losses) - 1 - best
+    if binarsities[-1] < 10 and len(losses) < 2 * _PER_DECADE:
+        return False  # The first few steps may be noise, with the signal still to come.
+    rising = since >= 2 and losses[-1] > losses[-2] > losses[-3]
+    if rising and (since >= 3 or losses[-1] > losses[best] + errors[best]):
+        return True
+    flat = len(losses) > 4 and np.ptp(losses[-4:]) < 1e-6 * (losses[0] - losses[best])
+    return since >= 6 or bool(flat)
