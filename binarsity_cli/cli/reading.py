@@ -29,6 +29,7 @@ def _read_options(
     delimiter: Annotated[
         str | None, _flag(metavar="CHAR", help="comma, semicolon, tab, pipe, space or a character.")
     ] = None,
+    quote: Annotated[str, _flag(metavar="CHAR", help="The quote character, or none.")] = '"',
     encoding: Annotated[str | None, _flag(metavar="NAME", help="Such as utf-8 or cp1250.")] = None,
     decimal: Annotated[str | None, _flag(metavar="dot|comma", help="The decimal mark.")] = None,
     percent: Annotated[
@@ -52,6 +53,8 @@ def _read_options(
 ) -> ReadOptions:
     if decimal is not None and decimal not in _DECIMALS:
         raise InputError(f"{quoted(decimal)} is not a decimal mark.", "Pass dot or comma.", "--decimal")
+    if quote not in ('"', "'", "none"):
+        raise InputError(f"{quoted(quote)} cannot quote cells.", "Pass \", ' or none.", "--quote")
     if skip_lines is not None and not 0 <= skip_lines < 2**31:
         raise InputError(f"{skip_lines} is not a number of lines.", "Pass 0 or more.", "--skip-lines")
     return ReadOptions(
@@ -61,6 +64,7 @@ def _read_options(
             token.strip() for value in missing or () for token in value.split(",") if token.strip()
         ),
         delimiter=None if delimiter is None else _delimiter(delimiter),
+        quote="" if quote == "none" else quote,
         encoding=None if encoding is None else _encoding(encoding),
         decimal=_DECIMALS.get(decimal or ""),
         percent=percent,
@@ -75,7 +79,7 @@ def _read_options(
 
 def _delimiter(typed: str) -> str:
     character = _DELIMITERS.get(typed.lower(), typed)
-    if len(character) != 1 or not character.isascii() or character in '"\r\n\0':
+    if len(character) != 1 or not character.isascii() or character in "\"'\r\n\0":
         remedy = "Pass comma, semicolon, tab, pipe, space or one ASCII character."
         raise InputError(f"{quoted(typed)} cannot separate cells.", remedy, "--delimiter")
     return character

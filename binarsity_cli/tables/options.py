@@ -19,6 +19,8 @@ class ReadOptions:
     missing: tuple[str, ...] = ()
     """Further cells that mean "no value"."""
     delimiter: str | None = None
+    quote: str = '"'
+    """Empty if cells are never quoted."""
     encoding: str | None = None
     decimal: str | None = None
     percent: Percent | None = None

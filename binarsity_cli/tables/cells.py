@@ -1,0 +1,70 @@
+"""What one cell of text may mean."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+from typing import NamedTuple
+
+NOT_AVAILABLE = frozenset(
+    {"na", "n/a", "n.a.", "<na>", "nan", "-nan", "nat", "null", "\\n", "?", "."}
+    | {
+        "#n/a",
+        "#na",
+        "#div/0!",
+        "#value!",
+        "#ref!",
+        "#name?",
+        "#num!",
+        "#null!",
+        "#spill!",
+        "#calc!",
+        "#error!",
+    }
+)
+"""In lower case. Missing in every column but a text column that is not the target."""
+NO_NUMBER = NOT_AVAILABLE | {"", "none"}
+"""Missing among numbers and dates. As a level, None is a real answer even in the target."""
+
+
+class Trait(StrEnum):
+    """Something that a cell shows about its column."""
+
+    NUMBER = "number"
+    DATE = "date"
+    DATETIME = "datetime"
+    TIME = "time"
+    WORD = "word"
+
+    DOT = "."
+    """Readable only with a decimal dot: 1.5 or 1,234,567."""
+    COMMA = ","
+    UNCLEAR_DOT = "1.234"
+    UNCLEAR_COMMA = "1,234"
+    THOUSANDS = "thousands"
+    LEADING_ZERO = "leading zero"
+
+    DAY_FIRST = "dmy"
+    MONTH_FIRST = "mdy"
+    UNCLEAR_ORDER = "01/02/2024"
+    UNCLEAR_DOTTED_ORDER = "01.02.2024"
+
+
+UNIT = "unit "
+"""Starts the trait of a number with a unit: "unit %", "unit $", and this alone for a plain number."""
+
+
+class Cell(NamedTuple):
+    traits: tuple[str, ...]
+    """The first is the cell's kind."""
+    first: float
+    """The value with a decimal dot or the day first. Dates are in seconds."""
+    second: float
+    """The value with a decimal comma or the month first. It differs only if the cell is unclear."""
+
+
+@dataclass(frozen=True)
+class Rules:
+    """What must be known before a cell is read."""
+
+    missing: frozenset[str] = frozenset()
+    percent_points: bool = False
+    year_first: bool = False

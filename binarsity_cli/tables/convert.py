@@ -1,0 +1,104 @@
+"""From the blocks of a source to the values that a spec promises."""
+
+import numpy as np
+import pyarrow as pa
+
+from binarsity_cli.errors import InputError, quoted
+from binarsity_cli.tables import arrays
+from binarsity_cli.tables.cells import Rules
+from binarsity_cli.tables.columns import DAY, ColumnSpec, Text, Values
+from binarsity_cli.tables.evidence import UNCLEAR, Context, Evidence
+from binarsity_cli.tables.levels import text_column
+from binarsity_cli.tables.options import ReadOptions
+from binarsity_cli.tables.scan import Scan, blank_sentinels, scan
+from binarsity_cli.tables.source import Block
+from binarsity_cli.tables.stored import spellings, storage, stored_numbers, undictionary
+
+
+def rules_for(options: ReadOptions, spec: ColumnSpec) -> Rules:
+    """What was saved, unless a flag says otherwise. Missing tokens add up."""
+    return Rules(
+        frozenset(spec.missing + options.missing),
+        percent_points=(options.percent or spec.percent) == "points",
+        year_first=(options.date_order or spec.date_order) == "ymd",
+    )
+
+
+class Converter:
+    """Reads one column from start to end, watching that its format does not change on the way."""
+
+    def __init__(self, spec: ColumnSpec, column: str, context: Context, settled: bool) -> None:
+        """`column` is the name in the file. A `settled` spec was decided from this very table."""
+        self.spec = spec
+        self.column = column
+        self.rules = rules_for(context.options, spec)
+        self._context = context
+        self._evidence = None if settled else Evidence(column)
+        self._format: str | None = spec.decimal if spec.kind == "number" else spec.date_order
+
+    def convert(self, block: Block, first_row: int) -> Values:
+        if self.spec.kind == "text":
+            return self._text(block)
+        scanned = block.scans.get(self.column)
+        if scanned is None:
+            array = undictionary(block.arrays[self.column])
+            if storage(array.type) != "string":
+                return self._finish(self._stored(array, block))
+            scanned = scan(arrays.cast(array, pa.string()), self.rules)
+        if self._evidence is not None:
+            self._follow(self._evidence, scanned, block, first_row)
+        return self._finish(scanned.values(second=self._format in (",", "mdy")))
+
+    def _text(self, block: Block) -> Text:
+        scanned = block.scans.get(self.column)
+        if scanned is not None and scanned.codes is not None:
+            codes, cells = scanned.codes, scanned.cells
+        elif (array := block.arrays[self.column]).null_count == len(array):
+            codes, cells = np.full(len(array), -1, np.int32), []
+        else:
+            codes, values = arrays.distinct(array)
+            cells = spellings(values)
+        return text_column(codes, cells, self.rules.missing, self.spec.na_is_missing)
+
+    def _stored(self, array: pa.Array, block: Block) -> np.ndarray:
+        values = stored_numbers(array)
+        stored = "number" if pa.types.is_boolean(array.type) else storage(array.type)
+        if stored != self.spec.kind and {stored, self.spec.kind} != {"date", "datetime"}:
+            present = np.flatnonzero(~np.isnan(values))
+            if len(present):
+                raise InputError(
+                    f"a value of type {array.type} is not a {self.spec.kind}.",
+                    f"Store the column as a {self.spec.kind}.",
+                    f"{block.locate(int(present[0]))}, column {quoted(self.column)}",
+                )
+        if stored == "number":
+            return blank_sentinels(values, self.rules.missing)
+        tokens = scan(arrays.from_strings(list(self.rules.missing)), Rules()) if self.rules.missing else None
+        return values if tokens is None else np.where(np.isin(values, tokens.first), np.nan, values)
+
+    def _follow(self, evidence: Evidence, scanned: Scan, block: Block, first_row: int) -> None:
+        guessed = [evidence.examples[trait] for trait in UNCLEAR if evidence.has(trait)]
+        if not evidence.add(scanned, first_row, block.locate):
+            return
+        evidence.refuse_strays(self.spec.kind, can_be_text=False)
+        evidence.warn_of_mixed_units(self._context.warn)
+        is_number = self.spec.kind == "number"
+        choose = evidence.decimal if is_number else evidence.date_order
+        chosen = choose(self._context, self.spec) or self._format
+        if chosen == self._format:
+            return
+        flag = f"--decimal {'dot' if chosen == '.' else 'comma'}" if is_number else f"--date-order {chosen}"
+        if guessed:
+            cause = f"{quoted(guessed[0].cell)} is ambiguous, and later rows contradict the way it was read."
+            raise InputError(cause, f"Pass {flag}.", guessed[0].place)
+        if self._format and not (
+            self._context.options.decimal if is_number else self._context.options.date_order
+        ):
+            self._context.notify(f"the file's format differs from the saved one, and is read as by {flag}.")
+        self._format = chosen
+
+    def _finish(self, values: np.ndarray) -> np.ndarray:
+        if self.spec.kind == "date":
+            return values / DAY
+        with np.errstate(over="ignore"):
+            return values.astype(np.float32, copy=False) if self.spec.float32 else values

@@ -1,0 +1,186 @@
+"""Where the table is in a text file or a sheet: its header, its columns and its first row of data."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from binarsity_cli.errors import InputError, Notify, listed, quoted
+from binarsity_cli.tables.cells import Rules, Trait
+from binarsity_cli.tables.dialect import Record
+from binarsity_cli.tables.names import name_columns, refuse_too_wide
+from binarsity_cli.tables.options import ReadOptions
+from binarsity_cli.tables.scan import read_cell
+
+_PROBED_ROWS = 12
+_PROBED_COLUMNS = 100
+
+
+@dataclass(frozen=True)
+class Layout:
+    positions: dict[str, int]
+    width: int
+    """Cells in a row."""
+    unused: frozenset[int]
+    """Positions with no name and, in the first rows, no value."""
+    header: Record | None
+    first: Record
+    """The header or, without one, the first row of data."""
+    sample: list[list[str]]
+    """The first rows of data."""
+
+    def fit(self, cells: list[str], place: str) -> list[str]:
+        """The row at full width. Only unused cells at its end may be absent or extra."""
+        needed = self.width
+        while needed - 1 in self.unused:
+            needed -= 1
+        if len(cells) < needed or len(cells) > self.width == needed:
+            model = "the header" if self.header else "the first row"
+            remedy = (
+                "The row is ragged, or the file is truncated. Complete the row or remove it."
+                if len(cells) < needed
+                else "Quote the cells that hold the delimiter, or pass --delimiter or --skip-lines."
+            )
+            count = f"{len(cells)} cell{'s' * (len(cells) != 1)}"
+            raise InputError(f"{count} where {model} has {needed}.", remedy, place)
+        cells = cells + [""] * (self.width - len(cells))
+        for position in (*self.unused, *range(self.width, len(cells))):
+            if cells[position].strip():
+                cause = f"{quoted(cells[position])} is in column number {position + 1}, which has no name."
+                raise InputError(cause, "Name the column in the header, or clear the cell.", place)
+        return cells
+
+    def keeps_empty_rows(self, options: ReadOptions, wanted: bool) -> bool:
+        """In a table of one column, an empty row is the only way to write a missing value."""
+        return options.empty_rows == "keep" if options.empty_rows else wanted or self.width == 1
+
+    def sample_columns(self) -> list[list[str]]:
+        rows = [row for row in self.sample if len(row) == self.width]
+        return [[row[position] for row in rows] for position in self.positions.values()]
+
+
+def find_layout(
+    records: Sequence[Record], name: str, options: ReadOptions, notify: Notify, warn: Notify
+) -> Layout:
+    """From the first records of a file."""
+    rows = [record for record in records if not record.is_blank]
+    if not rows:
+        raise InputError("the table is empty.", "Check the file.", name)
+    refuse_too_wide(max(len(row.cells) for row in rows), name)
+    width = Counter(len(row.cells) for row in reversed(rows)).most_common(1)[0][0]
+    ordered = _ordered_columns([row.cells for row in rows[1:] if len(row.cells) == width])
+    start = 0 if options.skip_lines is not None else _find_start(rows, width, ordered, options.header)
+    if start:
+        notify(f"the title above the table is skipped: {quoted(_shown(rows[0]))} (see --skip-lines).")
+    first = rows[start]
+    data = [row.cells for row in rows[start + (options.header is not False) :]]
+    if options.header is False:
+        header = [""] * len(first.cells)
+    else:
+        header = _aligned_header(first.cells, data)
+        if options.header is None and _looks_like_data(header, ordered, data):
+            warn(
+                f"the header of {name} looks like data: {listed(first.cells, 4)}. "
+                "Pass --no-header if it is, or --header if it is not."
+            )
+    unused = {
+        position
+        for position, cell in enumerate(header)
+        if not cell.strip() and not any(row[position].strip() for row in data if position < len(row))
+    }
+    if options.header is False:
+        used = max(set(range(len(header))) - unused) + 1
+        header[:used], unused = [f"x{position}" for position in range(used)], set(range(used, len(header)))
+    positions = name_columns(header, name, options.keep_index, notify, unused)
+    return Layout(
+        positions, len(header), frozenset(unused), None if options.header is False else first, first, data
+    )
+
+
+def report_empty_rows(skipped: list[int], unit: str, options: ReadOptions, warn: Notify) -> None:
+    if skipped and options.empty_rows is None:
+        count = (
+            "1 row of empty cells is" if len(skipped) == 1 else f"{len(skipped):,} rows of empty cells are"
+        )
+        warn(f"{count} skipped, the first at {unit} {skipped[0]} (see --empty-rows).")
+
+
+def _shown(row: Record) -> str:
+    return " ".join(" ".join(row.cells).split())
+
+
+def _kind(cell: str) -> str | None:
+    return next(iter(read_cell(cell, Rules()).traits), None)
+
+
+def _ordered_columns(rows: list[list[str]]) -> list[int]:
+    """The positions at which the last of these rows mostly have numbers or dates."""
+    columns = zip(*(row[:_PROBED_COLUMNS] for row in rows[-_PROBED_ROWS:]), strict=True)
+    kinds = [[kind for cell in cells if (kind := _kind(cell))] for cells in columns]
+    return [position for position, found in enumerate(kinds) if 2 * found.count(Trait.WORD) < len(found)]
+
+
+def _is_data(cells: list[str], width: int, ordered: list[int]) -> bool:
+    kinds = [kind for position in ordered if position < len(cells) and (kind := _kind(cells[position]))]
+    is_whole = len(cells) == width and (_filled(cells) > 1 or width <= 2)
+    return is_whole and 2 * kinds.count(Trait.WORD) <= len(kinds) and bool(kinds)
+
+
+def _filled(cells: list[str]) -> int:
+    return sum(_kind(cell) is not None for cell in cells[:_PROBED_COLUMNS])
+
+
+def _find_start(rows: list[Record], width: int, ordered: list[int], has_header: bool | None) -> int:
+    """The first row of the table, past any title.
+
+    Taking data for a title would lose it, so a title must be emptier than the header or set apart from it.
+    """
+    if width == 1:
+        is_title = len(rows) > 2 and rows[1].line > rows[0].line + 1 and _kind(rows[1].cells[0]) == Trait.WORD
+        return int(bool(ordered) and is_title and len(rows[0].cells) == 1)
+    first_data = next((at for at, row in enumerate(rows) if _is_data(row.cells, width, ordered)), None)
+    if first_data is None or has_header is False:
+        lone = (len(row.cells) == 1 or (has_header is not False and _is_lone(row.cells)) for row in rows)
+        return next((at for at, is_lone in enumerate(lone) if not is_lone), 0)
+
+    def fullness(row: Record) -> int:
+        has_index = len(row.cells) == width and not row.cells[0].strip() and _filled(row.cells) > 0
+        return min(_filled(row.cells) + has_index, width)
+
+    best = 0
+    for at in range(1, first_data):
+        is_apart = rows[at].start > rows[at - 1].stop
+        is_comment = rows[best].cells[0].startswith("#")
+        if fullness(rows[at]) + (is_apart or is_comment) > fullness(rows[best]):
+            best = at
+    # Under a title, a header of years looks like data.
+    is_title = len(rows[best].cells) == 1 or (width > 2 and _is_lone(rows[best].cells))
+    return first_data if is_title and _filled(rows[first_data].cells) > 1 else best
+
+
+def _is_lone(cells: list[str]) -> bool:
+    return not "".join(cells[1:]).strip()
+
+
+def _aligned_header(header: list[str], data: list[list[str]]) -> list[str]:
+    """The header with a cell added where every row has one more: a final delimiter, or R's row names."""
+    if not data or any(len(row) != len(header) + 1 for row in data):
+        return header
+    if not any(row[-1].strip() for row in data):
+        return [*header, ""]
+    labels = [row[0] for row in data]
+    is_counted = labels == [str(number + 1) for number in range(len(labels))]
+    return ["", *header] if is_counted and len(labels) > 2 else header
+
+
+def _looks_like_data(header: list[str], ordered: list[int], data: list[list[str]]) -> bool:
+    if [cell.strip() for cell in header if cell.strip()] in (
+        [str(number) for number in range(len(header) - skipped)] for skipped in (0, 1)
+    ):
+        return False  # The default names of pandas.
+    kinds = [_kind(header[position]) for position in ordered if position < len(header)]
+    if any(kinds):
+        return Trait.WORD not in kinds
+    repeats = [
+        any(row[at : at + 1] == [cell] for row in data) for at, cell in enumerate(header[:_PROBED_COLUMNS])
+    ]
+    return 2 * sum(repeats) > len(repeats)

@@ -1,0 +1,97 @@
+"""Column names: those that a file gives, and those that a user types."""
+
+import unicodedata
+from collections import Counter
+from collections.abc import Collection, Sequence
+from functools import cached_property
+
+from binarsity_cli.errors import InputError, Notify, listed, quoted
+from binarsity_cli.tables.limits import MAX_COLUMNS
+
+_INDEX_NAMES = ("", "Unnamed: 0")
+
+
+def name_columns(
+    header: Sequence[str], place: str, keep_index: bool, notify: Notify, unused: Collection[int] = ()
+) -> dict[str, int]:
+    """The position of each column by name, without those `unused` and without a row index."""
+    refuse_too_wide(len(header), place)
+    cells = {
+        position: cell.strip().replace("\r\n", "\n")
+        for position, cell in enumerate(header)
+        if position not in unused
+    }
+    first = min(cells, default=0)
+    index = [
+        position
+        for position, cell in cells.items()
+        if (position == first and cell in _INDEX_NAMES) or cell.startswith("__index_level_")
+    ]
+    if index and not keep_index and len(index) < len(cells):
+        notify("the unnamed index column is left out (see --keep-index).")
+        cells = {position: cell for position, cell in cells.items() if position not in index}
+    names = [cell or ("index" if position == first else f"x{position}") for position, cell in cells.items()]
+    if given := [name for name, cell in zip(names, cells.values(), strict=True) if not cell]:
+        notify(f"columns without a name are called {listed(given)}.")
+    refuse_duplicates(names, place)
+    return dict(zip(names, cells, strict=True))
+
+
+def refuse_too_wide(n_columns: int, place: str) -> None:
+    if n_columns > MAX_COLUMNS:
+        cause = f"{n_columns:,} columns are past the limit of {MAX_COLUMNS:,}."
+        raise InputError(cause, "Check the delimiter and the line ends, or keep fewer columns.", place)
+
+
+def refuse_duplicates(names: Sequence[str], place: str) -> None:
+    if repeated := [name for name, count in Counter(names).items() if count > 1]:
+        remedy = "Give each column its own name, or pass --no-header if this row is data."
+        raise InputError(f"duplicate column name {listed(repeated)}.", remedy, place)
+
+
+def _folded(name: str) -> str:
+    return unicodedata.normalize("NFC", " ".join(name.split())).casefold()
+
+
+class NameFinder:
+    def __init__(self, names: Sequence[str], table: str) -> None:
+        self._names = dict.fromkeys(names)
+        self._table = table
+
+    @cached_property
+    def _by_folded(self) -> dict[str, list[str]]:
+        groups: dict[str, list[str]] = {}
+        for name in self._names:
+            groups.setdefault(_folded(name), []).append(name)
+        return groups
+
+    def matches(self, name: str) -> list[str]:
+        """The column of this name, or else those that differ from it only in letter case and spacing."""
+        return [name] if name in self._names else self._by_folded.get(_folded(name), [])
+
+    def find(self, name: str, purpose: str) -> str:
+        """The one column that fits. `purpose` follows the name in a message."""
+        found = self.matches(name)
+        if len(found) == 1:
+            return found[0]
+        remedy = f"Which of {listed(found)} do you mean?" if found else self._suggest(name)
+        raise InputError(f"no column {quoted(name)}{purpose}.", remedy, self._table)
+
+    def find_all(self, lists: Sequence[str], purpose: str) -> list[str]:
+        """Each entry is a name or, failing that, a list `A,B`."""
+        typed = [
+            name.strip() if name not in self._names else name
+            for entry in lists
+            for name in ([entry] if self.matches(entry) else entry.split(","))
+        ]
+        return list(dict.fromkeys(self.find(name, purpose) for name in typed if name))
+
+    def _suggest(self, name: str) -> str:
+        import difflib
+
+        if name in (*_INDEX_NAMES, "index") or name.startswith("__index_level_"):
+            return f"An unnamed index needs --keep-index. The columns are {listed(list(self._names))}."
+        if close := difflib.get_close_matches(_folded(name), self._by_folded, n=1):
+            return f"Did you mean {quoted(self._by_folded[close[0]][0])}?"
+        remedy = f"The columns are {listed(list(self._names))}."
+        return f"{remedy} If that looks wrong, pass --delimiter." if len(self._names) == 1 else remedy

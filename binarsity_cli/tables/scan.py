@@ -1,0 +1,133 @@
+"""Every reading of a block of cells, made before the column's kind and format are known."""
+
+import math
+from collections import Counter
+from dataclasses import dataclass, field
+from functools import lru_cache
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from binarsity_cli.tables import arrays
+from binarsity_cli.tables.cells import NO_NUMBER, UNIT, Cell, Rules, Trait
+from binarsity_cli.tables.columns import DAY
+from binarsity_cli.tables.dates import read_iso_moments, read_moment, stored_seconds
+from binarsity_cli.tables.numbers import read_number, read_plain_numbers
+
+FEW = 20
+"""Distinct cells that are remembered of each kind, to tell a set of categories from numbers with strays."""
+
+_MISSING = Cell((), math.nan, math.nan)
+_WORD = Cell((Trait.WORD,), math.nan, math.nan)
+_BYTES_PER_STRING = 60
+
+
+@dataclass(frozen=True)
+class Scan:
+    first: NDArray[np.float64]
+    second: NDArray[np.float64]
+    """The two readings of `Cell`, for each distinct cell if there are `codes`, else for each row."""
+    counts: dict[str, int]
+    """Rows of each kind."""
+    examples: dict[str, tuple[int, str]]
+    """For each trait seen, a row and its cell."""
+    codes: NDArray[np.int32] | None = None
+    cells: list[str] = field(default_factory=list)
+    """The distinct cells, which `codes` index. A block of plain numbers keeps neither."""
+    samples: dict[str, list[str]] = field(default_factory=dict)
+    """Up to FEW + 1 distinct cells of each kind."""
+
+    def values(self, second: bool) -> NDArray[np.float64]:
+        reading = self.second if second else self.first
+        return reading if self.codes is None else reading[self.codes]
+
+    @property
+    def nbytes(self) -> int:
+        readings = self.first.nbytes * (1 if self.second is self.first else 2)
+        text = sum(map(len, self.cells)) + _BYTES_PER_STRING * len(self.cells)
+        return readings + text + (0 if self.codes is None else self.codes.nbytes)
+
+
+def scan(array: pa.Array, rules: Rules) -> Scan:
+    """Read an array of strings or timestamps."""
+    if pa.types.is_timestamp(array.type):
+        return _scan_seconds(stored_seconds(array), array)
+    if plain := read_plain_numbers(array):
+        first, second = (blank_sentinels(values, rules.missing) for values in plain[:2])
+        missing = np.isnan(first)
+        count = len(first) - int(np.count_nonzero(missing))
+        rows: dict[str, int] = dict.fromkeys((Trait.NUMBER, UNIT), int(missing.argmin())) if count else {}
+        rows.update([plain.marked] if plain.marked else [])
+        return Scan(first, second, {Trait.NUMBER: count}, _examples(rows, array))
+    if not rules.missing and (seconds := read_iso_moments(array)) is not None:
+        return _scan_seconds(seconds, array)
+    return _scan_distinct(array, rules)
+
+
+def read_cell(text: str, rules: Rules) -> Cell:
+    text = text.strip()
+    if text.lower() in NO_NUMBER or text in rules.missing:
+        return _MISSING
+    cell = read_number(text, rules.percent_points)
+    if cell is None:
+        return read_moment(text, rules.year_first) or _WORD
+    return _MISSING if cell.first == cell.second and cell.first in _sentinels(rules.missing) else cell
+
+
+def blank_sentinels(values: np.ndarray, missing: frozenset[str]) -> np.ndarray:
+    """NaN where a value equals a missing token, so that -999 also covers -999.0 and stored numbers."""
+    if not (sentinels := _sentinels(missing)):
+        return values
+    with np.errstate(over="ignore"):
+        return np.where(np.isin(values, np.array(sentinels, values.dtype)), np.nan, values)
+
+
+@lru_cache(maxsize=64)
+def _sentinels(missing: frozenset[str]) -> tuple[float, ...]:
+    return tuple(cell.first for token in missing if (cell := read_number(token)))
+
+
+def _examples(rows: dict[str, int], array: pa.Array) -> dict[str, tuple[int, str]]:
+    return {trait: (row, str(array[row].as_py())) for trait, row in rows.items()}
+
+
+def _scan_seconds(seconds: NDArray[np.float64], array: pa.Array) -> Scan:
+    clock = seconds % DAY
+    rows = {Trait.DATE: clock == 0, Trait.DATETIME: clock > 0}
+    counts: dict[str, int] = {kind: int(np.count_nonzero(found)) for kind, found in rows.items()}
+    firsts: dict[str, int] = {kind: int(found.argmax()) for kind, found in rows.items() if counts[kind]}
+    shown = arrays.cast(arrays.take(array, np.array(list(firsts.values()), np.int64)), _naive(array.type))
+    cells = arrays.cast(shown, pa.string()).to_pylist()
+    return Scan(
+        seconds, seconds, counts, dict(zip(firsts, zip(firsts.values(), cells, strict=True), strict=True))
+    )
+
+
+def _naive(stored: pa.DataType) -> pa.DataType:
+    """Without the time zone, whose database may be absent."""
+    return pa.timestamp(stored.unit) if pa.types.is_timestamp(stored) else stored
+
+
+def _scan_distinct(array: pa.Array, rules: Rules) -> Scan:
+    codes, dictionary = arrays.distinct(array)
+    texts: list[str] = dictionary.to_pylist()
+    cells = [read_cell(text, rules) for text in texts]
+    counts: Counter[str] = Counter()
+    samples: dict[str, list[str]] = {}
+    first_with: dict[tuple[str, ...], int] = {}
+    repeats = np.bincount(codes + 1)[1:].tolist()
+    for index, (traits, _, _) in enumerate(cells):
+        if traits:
+            counts[traits[0]] += repeats[index]
+            first_with.setdefault(traits, index)
+            if len(sample := samples.setdefault(traits[0], [])) <= FEW:
+                sample.append(texts[index].strip())
+    examples: dict[str, tuple[int, str]] = {}
+    for traits, index in first_with.items():
+        example = int((codes == index).argmax()), texts[index].strip()
+        examples = dict.fromkeys(traits, example) | examples
+    # The last entry serves the code -1.
+    first = np.array([cell.first for cell in cells] + [math.nan])
+    second = np.array([cell.second for cell in cells] + [math.nan])
+    return Scan(first, second, counts, examples, codes, texts, samples)

@@ -1,0 +1,116 @@
+"""The pass over a table that decides how each column is read."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import replace
+
+import pyarrow as pa
+
+from binarsity_cli.errors import InputError, Notify, listed, quoted
+from binarsity_cli.tables.cells import UNIT, Trait
+from binarsity_cli.tables.columns import ColumnSpec, Kind
+from binarsity_cli.tables.evidence import Context, Evidence
+from binarsity_cli.tables.levels import BOOLEANS
+from binarsity_cli.tables.source import Block, Source
+from binarsity_cli.tables.stored import Storage, storage
+
+
+def column_storage(source: Source, name: str) -> Storage:
+    """What the column's types say, if it can be read at all."""
+    stored = source.types(name)
+    kinds = set(map(storage, stored)) - {"null"}
+    described = listed(sorted(map(str, stored)))
+    place = f"{source.name}, column {quoted(name)}"
+    if "other" in kinds:
+        raise InputError(f"values of type {described} cannot be used.", "Leave it out with --exclude.", place)
+    if kinds == {"text", "string"}:
+        return "text"
+    if len(kinds) > 1:
+        raise InputError(f"the parts disagree on its type: {described}.", "Write them with one type.", place)
+    return kinds.pop() if kinds else "null"
+
+
+class Survey:
+    def __init__(
+        self, source: Source, names: Sequence[str], categorical: Collection[str], numeric: Collection[str]
+    ) -> None:
+        self._source = source
+        self._numeric = numeric
+        self._storage = {name: column_storage(source, name) for name in names}
+        self._storage |= {name: "text" for name in names if name in categorical}
+        self.evidence = {
+            name: Evidence(name) for name in names if self._storage[name] in ("string", "datetime")
+        }
+        """The columns whose cells must be seen."""
+
+    def add(self, block: Block, first_row: int) -> None:
+        for name, scan in block.scans.items():
+            self.evidence[name].add(scan, first_row, block.locate)
+
+    def specs(self, context: Context, target: str | None) -> list[ColumnSpec]:
+        kinds = {name: self._kind(name, context.notify) for name in self._storage}
+        ordered = [evidence for name, evidence in self.evidence.items() if kinds[name] != "text"]
+        traits = {trait for evidence in ordered for trait in evidence.examples}
+        sampled = context.file_traits
+        context = replace(context, file_traits=lambda: traits.union(sampled()))
+        usual_mark = "," if Trait.COMMA in traits and Trait.DOT not in traits else "."
+        specs = [self._spec(name, kind, context, usual_mark, name == target) for name, kind in kinds.items()]
+        self._report_formats(specs, context)
+        return specs
+
+    def _kind(self, name: str, notify: Notify) -> Kind:
+        stored = self._storage[name]
+        if name in self._numeric:
+            return "number"
+        if stored == "string" or stored == "datetime":
+            return self.evidence[name].kind(notify)
+        return "number" if stored == "null" else stored
+
+    def _spec(self, name: str, kind: Kind, context: Context, usual_mark: str, is_target: bool) -> ColumnSpec:
+        options = context.options
+        evidence = self.evidence.get(name)
+        spec = ColumnSpec(name, kind, missing=options.missing)
+        if kind == "text":
+            return replace(spec, na_is_missing=is_target or self._is_boolean(name))
+        if evidence is None:
+            return replace(spec, float32=self._source.types(name) <= {pa.float16(), pa.float32()})
+        evidence.refuse_strays(kind, can_be_text=name not in self._numeric)
+        if kind != "number":
+            return replace(spec, date_order=None if kind == "time" else evidence.date_order(context))
+        evidence.warn_of_mixed_units(context.warn)
+        mark = evidence.decimal(context) or usual_mark
+        grouping = Trait.UNCLEAR_COMMA if mark == "." else Trait.UNCLEAR_DOT
+        thousands = evidence.has(Trait.THOUSANDS, grouping)
+        return replace(spec, decimal=mark, thousands=thousands, percent=options.percent or "fraction")
+
+    def _is_boolean(self, name: str) -> bool:
+        """In such a column NA cannot be an answer: it is how R writes a missing logical."""
+        if name not in self.evidence:
+            return pa.bool_() in self._source.types(name)
+        evidence = self.evidence[name]
+        words = evidence.samples[Trait.WORD]
+        only_words = evidence.counts[Trait.WORD] == evidence.counts.total()
+        return only_words and all(word.lower() in BOOLEANS for word in words)
+
+    def _report_formats(self, specs: list[ColumnSpec], context: Context) -> None:
+        options = context.options
+        found: dict[str, list[str]] = {}
+        for spec in specs:
+            evidence = self.evidence.get(spec.name)
+            if evidence is None or spec.kind == "text":
+                continue
+            has_commas = spec.decimal == "," and evidence.has(Trait.COMMA, Trait.UNCLEAR_COMMA)
+            grouped = "1,234" if spec.decimal == "." else "1.234"
+            guesses = {
+                "decimal commas in {} (see --decimal).": has_commas and not options.decimal,
+                f"{grouped} is read as 1234 in {{}} (see --decimal).": spec.thousands and not options.decimal,
+                "12% is read as 0.12 in {} (see --percent).": evidence.has(UNIT + "%")
+                and not options.percent,
+                f"dates are read as {spec.date_order} in {{}} (see --date-order).": (
+                    spec.date_order is not None and not options.date_order
+                ),
+            }
+            for message, applies in guesses.items():
+                if applies:
+                    found.setdefault(message, []).append(spec.name)
+        for message, names in found.items():
+            context.notify(message.format(listed(names, 4)))

@@ -1,0 +1,235 @@
+"""One reader for every command.
+
+`specs` looks at all rows and decides how each column is read; `batches` reads by such specs, whether they come
+from this table or from a saved model.
+"""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, replace
+from functools import cache
+from itertools import accumulate, pairwise
+from pathlib import Path
+
+import pyarrow as pa
+
+from binarsity_cli.errors import InputError, Notify, ignore, listed, quoted
+from binarsity_cli.tables import arrays, limits
+from binarsity_cli.tables.cells import Rules, Trait
+from binarsity_cli.tables.columns import Batch, ColumnSpec
+from binarsity_cli.tables.convert import Converter, rules_for
+from binarsity_cli.tables.evidence import Context
+from binarsity_cli.tables.memory import MemorySource
+from binarsity_cli.tables.names import NameFinder
+from binarsity_cli.tables.opening import open_source
+from binarsity_cli.tables.options import ReadOptions
+from binarsity_cli.tables.scan import Scan, read_cell, scan
+from binarsity_cli.tables.source import Arrays, Block, Scanner, Source
+from binarsity_cli.tables.stored import storage
+from binarsity_cli.tables.survey import Survey, column_storage
+
+_DEFAULTS = ReadOptions()
+
+
+@contextmanager
+def open_table(
+    source: str | Path, options: ReadOptions, notify: Notify, warn: Notify, *, single_pass: bool = False
+) -> Iterator["Table"]:
+    """A file, a folder of Parquet parts, or "-" for standard input.
+
+    A stream is copied to a temporary file, unless `single_pass` promises that it will be read once.
+    """
+    notify, warn = cache(notify), cache(warn)  # A second pass has nothing new to say.
+    with ExitStack() as resources:
+        opened, checksum = open_source(str(source), options, notify, warn, single_pass, resources)
+        yield Table(opened, options, notify, warn, checksum)
+
+
+def memory_table(data: object, options: ReadOptions = _DEFAULTS, notify: Notify = ignore) -> "Table":
+    """A pandas DataFrame, an Arrow table, a dict of arrays, or a 2-D array with the columns x0, x1, ..."""
+    source = MemorySource.of(data)
+    notify = cache(notify)
+    return Table(source, options, notify, notify, source.checksum)
+
+
+@dataclass(frozen=True)
+class Part:
+    """A range of rows that a thread or another process can read on its own."""
+
+    first_row: int
+    n_rows: int
+    source: Source
+    options: ReadOptions
+
+    def batches(self, specs: Sequence[ColumnSpec], keep: Sequence[str] = ()) -> Iterator[Batch]:
+        if self.n_rows:
+            for batch in Table(self.source, self.options).batches(specs, keep):
+                yield replace(batch, first_row=self.first_row + batch.first_row)
+
+
+class Table:
+    def __init__(
+        self,
+        source: Source,
+        options: ReadOptions,
+        notify: Notify = ignore,
+        warn: Notify = ignore,
+        checksum: Callable[[], str] = str,
+    ) -> None:
+        self.name = source.name
+        self.names = source.names
+        self.n_rows = source.n_rows
+        """Known at once for Parquet and memory, and after one pass for text."""
+        self.checksum = checksum
+        """Call it for the SHA-256 of the input's bytes."""
+        self._source = source
+        self._options = options
+        self._finder = NameFinder(source.names, source.name)
+        file_traits = cache(lambda: _sample_traits(source.sample()))
+        self._context = Context(options, source.delimiter, file_traits, notify, warn)
+        self._settled: set[ColumnSpec] = set()
+        self._kept_blocks: list[Block] | None = None
+
+    def resolve(self, name: str, flag: str) -> str:
+        """The column that the user means by `name`, given to `flag`."""
+        return self._finder.find(name, f" for {flag}")
+
+    def resolve_all(self, lists: Sequence[str] | None, flag: str) -> list[str]:
+        """The columns named by the values of a repeatable `A,B` flag."""
+        return self._finder.find_all(lists or (), f" for {flag}")
+
+    def specs(self, names: Sequence[str], target: str | None = None) -> list[ColumnSpec]:
+        """How to read these columns, decided from all their rows. NA is missing in `target` even if it is text."""
+        categorical = set(self.resolve_all(self._options.categorical, "--categorical"))
+        numeric = set(self.resolve_all(self._options.numeric, "--numeric"))
+        if both := sorted(categorical & numeric):
+            raise InputError(f"--categorical and --numeric both name {listed(both)}.", "Choose one of them.")
+        survey = Survey(self._source, names, categorical, numeric)
+        if self._source.is_text or survey.evidence:
+            self._survey(survey, list(dict.fromkeys(names) if self._source.is_text else survey.evidence))
+        self._refuse_empty()
+        decided = {spec.name: spec for spec in survey.specs(self._context, target)}
+        self._settled.update(decided.values())
+        return [decided[name] for name in names]
+
+    def batches(self, specs: Sequence[ColumnSpec], keep: Sequence[str] = ()) -> Iterator[Batch]:
+        """The rows in order, in bounded memory. A column that the table lacks is reported at once."""
+        columns = self._columns_of(specs)
+        converters = [
+            Converter(spec, column, self._context, spec in self._settled)
+            for spec, column in zip(specs, columns, strict=True)
+        ]
+        return self._convert(converters, {name: self.resolve(name, "--keep") for name in keep})
+
+    def parts(self) -> list[Part] | None:
+        """One part for each row group of Parquet, in order; None for other sources."""
+        sizes = self._source.row_groups()
+        if sizes is None:
+            return None
+        return [self.part(*ends) for ends in pairwise(accumulate(filter(None, sizes), initial=0))]
+
+    def part(self, start: int, stop: int) -> Part:
+        """Any range of rows of Parquet or of a table in memory."""
+        source = self._source.slice(start, stop)
+        return Part(start, source.n_rows or 0, source, self._options)
+
+    def _survey(self, survey: Survey, names: list[str]) -> None:
+        rules = rules_for(self._options, ColumnSpec("", "number"))
+        kept: list[Block] | None = [] if self._source.is_text else None
+        room = limits.CACHE_BYTES
+        n_rows = 0
+        for block in self._blocks(names, dict.fromkeys(survey.evidence, rules), keep_empty_rows=False):
+            survey.add(block, n_rows)
+            n_rows += block.n_rows
+            if kept is not None:
+                unscanned = {name: array for name, array in block.arrays.items() if name not in block.scans}
+                kept.append(replace(block, arrays=unscanned))
+                room -= sum(item.nbytes for item in (*unscanned.values(), *block.scans.values()))
+                kept = kept if room >= 0 else None
+        self.n_rows = n_rows
+        self._kept_blocks = kept
+
+    def _columns_of(self, specs: Sequence[ColumnSpec]) -> list[str]:
+        if len(absent := [spec.name for spec in specs if not self._finder.matches(spec.name)]) > 1:
+            remedy = f"The columns are {listed(self.names)}."
+            raise InputError(f"no columns {listed(absent)}, which are needed.", remedy, self.name)
+        owners: dict[str, str] = {}
+        columns = [self._finder.find(spec.name, ", which is needed") for spec in specs]
+        for spec, column in zip(specs, columns, strict=True):
+            column_storage(self._source, column)
+            if owners.setdefault(column, spec.name) != spec.name:
+                cause = f"{listed([owners[column], spec.name])} are both needed, but only {quoted(column)} is here."
+                raise InputError(cause, "Add the other column.", self.name)
+        return columns
+
+    def _convert(self, converters: list[Converter], keep: dict[str, str]) -> Iterator[Batch]:
+        blocks = None if keep else self._reusable_blocks(converters)
+        if blocks is None:
+            read = dict.fromkeys(converter.column for converter in converters)
+            scanned = {
+                converter.column: converter.rules
+                for converter in converters
+                if converter.spec.kind != "text" and self._source.is_text
+            }
+            # With no other column to fill it, an empty row may be a case of which nothing is known.
+            keep_empty_rows = not self._settled and len(read) == len(self.names)
+            blocks = self._blocks(list(read | dict.fromkeys(keep.values())), scanned, keep_empty_rows)
+        n_rows = 0
+        for block in blocks:
+            with self._decoding():
+                columns = {converter.spec.name: converter.convert(block, n_rows) for converter in converters}
+            kept = {name: block.arrays[column] for name, column in keep.items()}
+            yield Batch(n_rows, block.n_rows, columns, kept, block.locate)
+            n_rows += block.n_rows
+        self.n_rows = n_rows
+        self._refuse_empty()
+
+    def _reusable_blocks(self, converters: list[Converter]) -> Iterator[Block] | None:
+        """The blocks of the survey, if they hold all that these columns need."""
+        if self._kept_blocks is None or not all(converter.spec in self._settled for converter in converters):
+            return None
+
+        def holds(block: Block, converter: Converter) -> bool:
+            if (scanned := block.scans.get(converter.column)) is None:
+                return converter.column in block.arrays
+            return converter.spec.kind != "text" or scanned.codes is not None
+
+        is_whole = all(holds(block, converter) for block in self._kept_blocks for converter in converters)
+        return iter(self._kept_blocks) if is_whole else None
+
+    def _blocks(self, names: list[str], scanned: dict[str, Rules], keep_empty_rows: bool) -> Iterator[Block]:
+        with self._decoding():
+            yield from self._source.blocks(names, _scanner(scanned), keep_empty_rows)
+
+    @contextmanager
+    def _decoding(self) -> Iterator[None]:
+        try:
+            yield
+        except UnicodeDecodeError as error:
+            cause = "a column holds bytes that are not text."
+            raise InputError(cause, "Leave out binary columns with --exclude.", self.name) from error
+
+    def _refuse_empty(self) -> None:
+        if not self.n_rows:
+            raise InputError("the table is empty: it has no rows.", "Check the file.", self.name)
+
+
+def _scanner(rules: dict[str, Rules]) -> Scanner:
+    def scan_block(columns: Arrays) -> dict[str, Scan]:
+        return {name: scan(_scannable(columns[name]), rules[name]) for name in rules}
+
+    return scan_block
+
+
+def _scannable(array: pa.Array) -> pa.Array:
+    return array if storage(array.type) == "datetime" else arrays.cast(array, pa.string())
+
+
+def _sample_traits(columns: list[list[str]]) -> set[str]:
+    """What the first rows of a file's ordered columns show about its formats."""
+    found: set[str] = set()
+    for cells in columns:
+        traits = {trait for cell in set(cells) for trait in read_cell(cell, Rules()).traits}
+        if Trait.WORD not in traits:
+            found |= traits
+    return found
