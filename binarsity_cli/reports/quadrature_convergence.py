@@ -1,0 +1,98 @@
+"""The convergence of quadrature methods: a table, fitted slopes and a log-log plot."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from binarsity_cli.quadrature.bounds import error_bounds
+from binarsity_cli.quadrature.convergence import Trial, fitted_slopes
+from binarsity_cli.quadrature.rules import METHODS
+from binarsity_cli.quadrature.targets import WeightFunction
+from binarsity_cli.reports.figures import figure
+from binarsity_cli.reports.terminal import text_table
+from binarsity_cli.tables.arrays import from_strings
+from binarsity_cli.tables.writers import Columns
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+_MARKERS = "os^D"
+
+
+def _rows(g: WeightFunction, trials: Sequence[Trial]) -> list[dict[str, object]]:
+    return [
+        {
+            "method": trial.method,
+            "k": trial.k,
+            "draws": len(trial.errors),
+            "mean_error_squared": trial.mean.value,
+            "standard_error": trial.standard_error,
+            "median_error_squared": trial.median,
+            "best_error_squared": trial.best.error.value,
+            "below_resolution": not trial.mean.resolved,
+            "dpp_mean_bound": error_bounds(g, trial.k).dpp_mean if trial.method == "dpp" else np.nan,
+        }
+        for trial in trials
+    ]
+
+
+def convergence_document(g: WeightFunction, trials: Sequence[Trial]) -> dict[str, object]:
+    return {"convergence": _rows(g, trials), "slopes": fitted_slopes(trials)}
+
+
+def convergence_columns(g: WeightFunction, trials: Sequence[Trial]) -> Columns:
+    rows = _rows(g, trials)
+    columns = {name: np.array([row[name] for row in rows]) for name in rows[0]}
+    return columns | {"method": from_strings([trial.method for trial in trials])}
+
+
+def convergence_summary(trials: Sequence[Trial]) -> str:
+    slopes = fitted_slopes(trials)
+    sizes = sorted({trial.k for trial in trials})
+    means = {(t.method, t.k): f"{'' if t.mean.resolved else '< '}{t.mean.value:.3e}" for t in trials}
+    rows = [[str(k), *(means.get((method, k), "") for method in slopes)] for k in sizes]
+    if len(sizes) > 1:
+        rows.append(["slope", *("" if slope is None else f"{slope:.2f}" for slope in slopes.values())])
+    lines = ["Mean squared worst-case error", text_table(["k", *slopes], rows, ">" * (1 + len(slopes)))]
+    if not all(trial.mean.resolved for trial in trials):
+        lines.append("< marks an error below what floating point resolves. The slopes leave it out.")
+    return "\n".join(lines)
+
+
+def plot_convergence(path: Path, g: WeightFunction, trials: Sequence[Trial]) -> None:
+    with figure(path, 8.5, 4.8) as drawing:
+        draw_convergence(drawing.subplots(), g, trials)
+        drawing.legend(loc="outside right center", frameon=False)
+
+
+def draw_convergence(axes: "Axes", g: WeightFunction, trials: Sequence[Trial]) -> None:
+    """Labelled curves; the caller places the legend."""
+    from matplotlib.ticker import FixedLocator, NullLocator, ScalarFormatter
+
+    sizes = sorted({trial.k for trial in trials})
+    for method, slope in fitted_slopes(trials).items():
+        own = sorted((trial for trial in trials if trial.method == method), key=lambda trial: trial.k)
+        rank = list(METHODS).index(method)
+        axes.plot(
+            [trial.k for trial in own],
+            [trial.mean.value for trial in own],
+            color=f"C{rank}",
+            marker=_MARKERS[rank],
+            markevery=[trial.mean.resolved for trial in own],
+            label=method if slope is None else f"{method}, slope {slope:.2f}",
+        )
+        if method == "dpp":
+            bounds = [error_bounds(g, trial.k).dpp_mean for trial in own]
+            axes.plot(
+                [trial.k for trial in own], bounds, "_--", color=f"C{rank}", label="bound on the dpp mean"
+            )
+    if unresolved := [(trial.k, trial.mean.value) for trial in trials if not trial.mean.resolved]:
+        axes.plot(*zip(*unresolved, strict=True), "kv", fillstyle="none", label="unresolved: upper bound")
+    axes.set(xscale="log", yscale="log", xlabel="nodes k", ylabel="mean squared worst-case error")
+    axes.set_title(g.space.title, fontsize="medium")
+    # A bound far below floating point's floor would flatten every curve.
+    axes.set_ylim(bottom=max(axes.get_ylim()[0], min(trial.mean.value for trial in trials) / 100))
+    axes.xaxis.set(major_locator=FixedLocator(sizes, nbins=8), minor_locator=NullLocator())
+    axes.xaxis.set_major_formatter(ScalarFormatter())
