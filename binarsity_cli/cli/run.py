@@ -57,7 +57,9 @@ def _start(
     context: typer.Context,
     threads: Annotated[
         int | None,
-        typer.Option(min=1, metavar="N", help="Threads to use.", show_default="all", rich_help_panel=_PANEL),
+        typer.Option(
+            min=1, max=4096, metavar="N", help="Threads to use.", show_default="all", rich_help_panel=_PANEL
+        ),
     ] = None,
     quiet: Annotated[
         bool,

@@ -1,4 +1,4 @@
-"""Text cut into chunks of whole rows, so that threads can parse them apart and still know every line number."""
+"""Text cut into chunks of whole rows, so that threads can parse them apart and know every line number."""
 
 import re
 from collections.abc import Iterator

@@ -24,7 +24,8 @@ _CLOCK = r"(\d{1,2}):([0-5]\d)(?::([0-5]\d)(?:[.,](\d{1,9}))?)? ?(?:([ap])\.?m\.
 _TIME = re.compile(_CLOCK, _FLAGS)
 _DATE = re.compile(
     r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? )?"
-    r"(\d{1,4}|[a-z]{3,9})(?:st|nd|rd|th)?(\. ?|[-/ ])(\d{1,2}|[a-z]{3,9})(?:st|nd|rd|th)?([.,] ?|[-/ ])(\d{1,4})"
+    r"(\d{1,4}|[a-z]{3,9})(?:st|nd|rd|th)?(\. ?|[-/ ])"
+    r"(\d{1,2}|[a-z]{3,9})(?:st|nd|rd|th)?([.,] ?|[-/ ])(\d{1,4})"
     rf"(?:(?:T|,? +){_CLOCK} ?(?:Z|UTC|GMT)?(?:([-+])(\d\d):?(\d\d)?)?)?",
     _FLAGS,
 )
@@ -64,7 +65,7 @@ def _clock_micros(hour: str, minute: str, second: str, fraction: str, half: str)
 def _days(
     one: str, gap: str, two: str, other_gap: str, three: str, year_first: bool
 ) -> tuple[int, int, tuple[Trait, ...]] | None:
-    """Days since 1970 with the day first and with the month first, and what the date shows about the order."""
+    """Days since 1970 with the day first and with the month first, and what the date shows of the order."""
     if one.isalpha():
         day = _day(three, one, two)
     elif len(one) == 4 or (year_first and len(three) <= 2):

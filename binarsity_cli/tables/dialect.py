@@ -39,7 +39,7 @@ class Dialect:
     quote: str
 
     def records(self, data: bytes, first_line: int, padded: bool = True) -> Iterator[Record]:
-        """Slower than pyarrow, but it takes any number of cells in a row and, if `padded`, spaces before quotes."""
+        """Slower than pyarrow, but it takes rows of any width and, if `padded`, spaces before quotes."""
         line, offset = first_line, 0
 
         def lines() -> Iterator[str]:

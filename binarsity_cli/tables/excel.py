@@ -120,7 +120,7 @@ def _choose_sheet(sheets: list[Any], name: str, wanted: str | None, notify: Noti
     tables = (sheet for sheet in visible if _holds_table(sheet))
     chosen = next(tables, visible[0])
     notify(
-        f"sheet {quoted(chosen.title)} is read, of {listed([sheet.title for sheet in visible])} (see --sheet)."
+        f"sheet {quoted(chosen.title)} is read of {listed([sheet.title for sheet in visible])} (see --sheet)."
     )
     return chosen
 

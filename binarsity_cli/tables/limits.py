@@ -13,5 +13,5 @@ BATCH_CELLS = 4 << 20
 
 
 def batch_rows(n_columns: int) -> int:
-    """Rows in a batch. The floor keeps the cost of each column of each batch small beside that of its cells."""
+    """Rows in a batch. The floor keeps the overhead of each column small beside the work on its cells."""
     return min(BATCH_ROWS, max(256, BATCH_CELLS // max(n_columns, 1)))

@@ -11,14 +11,20 @@ from numpy.typing import NDArray
 from binarsity_cli.tables import arrays
 from binarsity_cli.tables.cells import NO_NUMBER, UNIT, Cell, Trait
 
-_CURRENCY = r"[A-Z]{0,2}\$|[¢£¥€₹₩₽₺₪₫฿₴₦₱]|USD|EUR|GBP|CHF|JPY|CNY|INR|CAD|AUD|NZD|SEK|NOK|DKK|PLN|CZK|BRL|kr\.?|zł|Kč"
+_CURRENCY = (
+    r"[A-Z]{0,2}\$|[¢£¥€₹₩₽₺₪₫฿₴₦₱]|kr\.?|zł|Kč"
+    r"|USD|EUR|GBP|CHF|JPY|CNY|INR|CAD|AUD|NZD|SEK|NOK|DKK|PLN|CZK|BRL"
+)
 _NUMBER = re.compile(
     rf"(?P<sign>[-+(]?) ?(?P<before>{_CURRENCY}|%)? ?(?P<inner>[-+(]?)"
     rf"(?P<digits>[.,]?[0-9](?:[0-9.,' ]*[0-9.])?)(?:[eE](?P<exponent>[-+]?[0-9]{{1,4}}))?"
     rf" ?(?P<after>{_CURRENCY}|%)?(?P<end>[-)]?)"
 )
 _SIGNS = {"": 1, "+": 1, "-": -1, "()": -1}
-_LOOKALIKES = str.maketrans("\u2212\u2013\u00a0\u202f\u2009\u2019", "--   '")
+_LOOKALIKES = str.maketrans("\u2212\u2013\u00a0\u202f\u2009\u2019", "--   '") | {
+    wide: wide - 0xFEE0
+    for wide in range(0xFF01, 0xFF5F)  # The full-width forms of ASCII.
+}
 _INFINITY = re.compile(r"([-+]?)(?:inf|infinity|∞)", re.IGNORECASE)
 
 

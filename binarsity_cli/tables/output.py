@@ -103,16 +103,18 @@ def _move_files(staging: Path, folder: Path, inputs: Inputs) -> None:
 def _refuse_input(path: Path, inputs: Inputs) -> None:
     if not (path.is_file() or path.is_dir()):
         return
-    for source in inputs:
-        with suppress(OSError, ValueError):
-            status = os.fstat(sys.stdin.fileno()) if str(source) == "-" else os.stat(source)
-            is_part = path.suffix == ".parquet" and Path(source).resolve() in path.resolve().parents
-            if not (is_part or os.path.samestat(status, path.stat())):
-                continue
-            break
-    else:
-        return
-    raise InputError("the output would overwrite an input.", "Choose another output.", str(path))
+    if any(_holds(source, path) for source in inputs):
+        raise InputError("the output would overwrite an input.", "Choose another output.", str(path))
+
+
+def _holds(source: str | Path, path: Path) -> bool:
+    """Whether the input is this path, or a folder of which it is a part."""
+    try:
+        status = os.fstat(0) if str(source) == "-" else os.stat(source)
+    except OSError:
+        return False
+    is_part = path.suffix == ".parquet" and Path(source).resolve() in path.resolve().parents
+    return is_part or os.path.samestat(status, path.stat())
 
 
 @contextmanager

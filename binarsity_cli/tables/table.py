@@ -1,7 +1,7 @@
 """One reader for every command.
 
-`specs` looks at all rows and decides how each column is read; `batches` reads by such specs, whether they come
-from this table or from a saved model.
+`specs` looks at all rows and decides how each column is read; `batches` reads by such specs, whether
+they come from this table or from a saved model.
 """
 
 from collections.abc import Callable, Iterator, Sequence
@@ -13,7 +13,7 @@ from pathlib import Path
 
 import pyarrow as pa
 
-from binarsity_cli.errors import InputError, Notify, ignore, listed, quoted
+from binarsity_cli.errors import InputError, Notify, ignore, listed
 from binarsity_cli.tables import arrays, limits
 from binarsity_cli.tables.cells import Rules, Trait
 from binarsity_cli.tables.columns import Batch, ColumnSpec
@@ -99,7 +99,7 @@ class Table:
         return self._finder.find_all(lists or (), f" for {flag}")
 
     def specs(self, names: Sequence[str], target: str | None = None) -> list[ColumnSpec]:
-        """How to read these columns, decided from all their rows. NA is missing in `target` even if it is text."""
+        """How to read these columns, decided from all their rows. In `target`, NA is always missing."""
         categorical = set(self.resolve_all(self._options.categorical, "--categorical"))
         numeric = set(self.resolve_all(self._options.numeric, "--numeric"))
         if both := sorted(categorical & numeric):
@@ -158,7 +158,7 @@ class Table:
         for spec, column in zip(specs, columns, strict=True):
             column_storage(self._source, column)
             if owners.setdefault(column, spec.name) != spec.name:
-                cause = f"{listed([owners[column], spec.name])} are both needed, but only {quoted(column)} is here."
+                cause = f"{listed([owners[column], spec.name])} are both needed, but only one is here."
                 raise InputError(cause, "Add the other column.", self.name)
         return columns
 

@@ -115,6 +115,9 @@ class _ParquetWriter:
         self._writer.write_batch(batch)
 
     def __exit__(self, failure: type[BaseException] | None, *_: object) -> None:
-        if self._writer is not None:
-            with suppress(Exception) if failure else suppress():
+        try:
+            if self._writer is not None:
                 self._writer.close()
+        except Exception:
+            if failure is None:
+                raise
