@@ -5,7 +5,7 @@ import zlib
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache
-from itertools import islice
+from itertools import groupby, islice
 
 import numpy as np
 
@@ -49,6 +49,10 @@ class Comparison:
     best: Draw
     best_larger: Draw | None
     """The best subset of more than k columns, when they ran beside methods that take k."""
+
+    @property
+    def by_method(self) -> dict[str, list[Draw]]:
+        return {name: list(draws) for name, draws in groupby(self.draws, lambda draw: draw.method)}
 
 
 def stand_still(_stage: str, _fraction: float) -> None:

@@ -7,17 +7,18 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.linalg import lapack
+import scipy.linalg
 
 from binarsity_cli.subset.matrix import Array
 
-_PANEL = 32
+_CONDITION = 1e3
+"""Cholesky's errors grow as the square of this, so a worse block goes to the slower Householder QR."""
 
 
 @dataclass(frozen=True)
 class Factor:
     rows: Array
-    """An orthogonal transform of [1 X], without its zero rows. The first column allows centring afterwards."""
+    """An orthogonal transform of [1 X], less its zero rows. The first column allows centring afterwards."""
     n_rows: int
     lowest: Array
     highest: Array
@@ -25,20 +26,28 @@ class Factor:
 
 
 def block_height(width: int) -> int:
-    """Rows to factor at once: enough to dwarf the triangle carried along, few enough to stay in cache."""
-    return max(4 * width, (1 << 19) // (width + 1))
+    """Rows to factor at once: enough to dwarf the triangle that they leave."""
+    return max(4 * width, (1 << 21) // (width + 1))
 
 
 def factor_block(block: np.ndarray) -> Factor:
     """The factor of some rows of any real type."""
-    rows = np.ones((block.shape[0], block.shape[1] + 1), order="F")
-    rows[:, 1:] = block
+    rows = np.empty((block.shape[0], block.shape[1] + 1), order="F")
+    rows[:, 0], rows[:, 1:] = 1, block
     lowest, highest = rows[:, 1:].min(axis=0), rows[:, 1:].max(axis=0)
-    return Factor(_shortened(rows), len(block), lowest, highest)
+    if _is_tall(rows):
+        with np.errstate(over="ignore", invalid="ignore"):  # `prepare` refuses a factor that overflowed.
+            # Large means would make a harmless block ill-conditioned.
+            means = rows[:, 1:].mean(axis=0)
+            rows[:, 1:] -= means
+            triangle = _cholesky(rows)
+            rows = _householder(rows) if triangle is None else triangle
+            rows[0, 1:] += rows[0, 0] * means
+    return Factor(rows, len(block), lowest, highest)
 
 
-def merge_factors(factors: Iterable[Factor]) -> Factor | None:
-    """The factor of the stacked blocks, in constant memory; None if there is no block."""
+def merge_factors(factors: Iterable[Factor]) -> Factor:
+    """The factor of one or more stacked blocks, in constant memory."""
     waiting: list[Factor] = []
     height = 0
     for factor in factors:
@@ -47,22 +56,36 @@ def merge_factors(factors: Iterable[Factor]) -> Factor | None:
         if height >= 4 * factor.rows.shape[1]:
             waiting = [_stacked(waiting)]
             height = len(waiting[0].rows)
-    return _stacked(waiting) if waiting else None
+    return _stacked(waiting)
 
 
 def _stacked(factors: list[Factor]) -> Factor:
+    if len(factors) == 1:
+        return factors[0]
+    rows = np.concatenate([factor.rows for factor in factors])
     return Factor(
-        _shortened(np.concatenate([factor.rows for factor in factors])),
+        _householder(rows) if _is_tall(rows) else rows,
         sum(factor.n_rows for factor in factors),
         np.min([factor.lowest for factor in factors], axis=0),
         np.max([factor.highest for factor in factors], axis=0),
     )
 
 
-def _shortened(rows: Array) -> Array:
-    height, width = rows.shape
-    if 2 * height < 3 * width:
-        return rows
-    # The recursive dgeqrt is several times faster on tall blocks than the dgeqrf behind scipy.linalg.qr.
-    packed, _, _ = lapack.dgeqrt(min(_PANEL, width), rows, overwrite_a=True)
-    return np.triu(packed[:width])
+def _is_tall(rows: Array) -> bool:
+    return 2 * rows.shape[0] >= 3 * rows.shape[1]
+
+
+def _householder(rows: Array) -> Array:
+    return scipy.linalg.qr(rows, mode="raw", overwrite_a=True, check_finite=False)[1]
+
+
+def _cholesky(rows: Array) -> Array | None:
+    """The triangle from the Gram matrix, or None where that would lose accuracy."""
+    gram = rows.T @ rows
+    lengths = np.sqrt(np.diag(gram))
+    if not np.all((lengths > 1e-100) & (lengths < 1e100)):
+        return None
+    triangle, failed = scipy.linalg.lapack.dpotrf(gram / np.outer(lengths, lengths))
+    if failed or scipy.linalg.lapack.dtrcon(triangle)[0] < 1 / _CONDITION:
+        return None
+    return triangle * lengths

@@ -23,7 +23,7 @@ _Result = TypeVar("_Result")
 
 
 class Matrix:
-    """The matrix `unit * (values - offset)`, with `offset` subtracted from every row. Build it with `prepare`.
+    """The matrix `unit * (values - offset)`, with `offset` taken from every row. `prepare` builds it.
 
     Every method works on `values - offset`, whose entries are near 1, so that fourth powers cannot overflow.
     Threads share blocks that depend on the matrix alone, so their number never changes a result.
@@ -107,6 +107,6 @@ def column_squares(block: Array) -> Array:
 
 
 def project_out(basis: Array, vectors: Array) -> Array:
-    """The part of the vectors orthogonal to an orthonormal basis. The second pass removes the first's error."""
+    """The vectors' part orthogonal to an orthonormal basis. The second pass removes the first's error."""
     vectors = vectors - basis @ (basis.T @ vectors)
     return vectors - basis @ (basis.T @ vectors)

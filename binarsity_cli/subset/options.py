@@ -5,7 +5,8 @@ from dataclasses import dataclass
 
 from binarsity_cli.errors import InputError
 
-NORMS = ("frobenius", "spectral")
+NORMS = {"frobenius": "Frobenius", "spectral": "spectral"}
+"""Each norm, and its name in prose."""
 _MOST_DRAWS = 1_000_000
 _MOST_SAMPLES = 10**12
 

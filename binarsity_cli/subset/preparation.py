@@ -11,7 +11,7 @@ from binarsity_cli.subset.matrix import Array, Matrix, Stored, column_squares
 
 _SPARSE_SHARE = 0.1
 _SMALL_ENTRIES = 50_000
-_NARROW = 128
+_NARROW = 512
 
 
 def prepare(
@@ -24,7 +24,6 @@ def prepare(
         if sparse.issparse(data) and not is_tall(data):
             return _from_sparse(data, center, standardize, threads)
         data = merge_factors(map(factor_block, row_blocks(data)))
-    assert data is not None
     if len(data.rows) == data.n_rows and _is_mostly_zero(data.rows[:, 1:]):
         return _from_sparse(_compressed(data.rows[:, 1:]), center, standardize, threads)
     return _from_factor(data, center, standardize, threads)
@@ -59,7 +58,7 @@ def _is_mostly_zero(array: np.ndarray) -> bool:
     if array.size <= _SMALL_ENTRIES:
         return False
     sample = array[:: max(1, len(array) // 61)]
-    return np.count_nonzero(sample) < _SPARSE_SHARE * sample.size
+    return int(np.count_nonzero(sample)) < _SPARSE_SHARE * sample.size
 
 
 def _compressed(array: np.ndarray) -> Stored:
@@ -107,7 +106,7 @@ def _from_sparse(values: Stored, center: bool, standardize: bool, threads: int) 
 
 
 def _divisors(largest: Array, varies: np.ndarray, center: bool, standardize: bool) -> tuple[float, Array]:
-    """The matrix's unit, and the powers of two that bring the columns near 1; infinite for one centred away."""
+    """The matrix's unit, and powers of two that bring the columns near 1; infinite for a void column."""
     kept = varies if center else largest > 0
     powers = np.ldexp(0.5, np.frexp(largest)[1])
     unit = 1.0 if standardize or not kept.any() else float(powers[kept].max())

@@ -1,4 +1,4 @@
-"""|E'E_j|^2 for columns j of a residual E: over |E_j|^2, it is what choosing j takes off the squared error."""
+"""The pull |E'E_j|^2 of column j of a residual E. Choosing j lowers |E|^2 by its pull over |E_j|^2."""
 
 import numpy as np
 

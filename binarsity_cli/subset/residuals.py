@@ -74,5 +74,6 @@ def _lanczos(
     if scale == 0:
         return np.zeros(count), np.zeros((size, count))
     operator = LinearOperator((size, size), matvec=lambda vector: apply(vector) / scale, dtype=np.float64)
-    values, vectors = eigsh(operator, count, which="LA", v0=start, tol=tolerance)
+    room = min(size, 2 * count + 20)
+    values, vectors = eigsh(operator, count, which="LA", v0=start, ncv=room, tol=tolerance)
     return scale * np.maximum(values[::-1], 0), vectors[:, ::-1]

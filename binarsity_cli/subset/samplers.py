@@ -34,9 +34,9 @@ class ProjectionChain:
 def sample_projection_dpp(vectors: Array, generator: Generator) -> Indices:
     """A sorted subset S with probability det(vectors[S])^2, for orthonormal columns (Hough et al. 2006)."""
     chain = ProjectionChain(vectors)
-    for uniform in generator.random(vectors.shape[1]):
+    for _ in range(vectors.shape[1]):
         cumulative = chain.weights.cumsum()
-        chain.take(int(cumulative.searchsorted(uniform * cumulative[-1], side="right")))
+        chain.take(int(cumulative.searchsorted(generator.random() * cumulative[-1], side="right")))
     return np.sort(chain.chosen)
 
 
@@ -87,7 +87,7 @@ def volume_draws(spectrum: Spectrum, generator: Generator) -> Iterator[Indices]:
 
 
 def independent_draws(weights: Array, samples: int, generator: Generator) -> Iterator[Indices]:
-    """Endless sets of the distinct columns among `samples` draws with replacement, in proportion to weight."""
+    """Endless sets: the distinct columns of `samples` draws with replacement, in proportion to weight."""
     possible = np.flatnonzero(weights)
     probabilities = weights[possible] / weights.sum()
     while True:

@@ -5,7 +5,7 @@ from numpy.random import Generator
 
 from binarsity_cli.subset.matrix import Columns, Indices, Matrix
 from binarsity_cli.subset.pivoting import derandomized, pivoted_qr
-from binarsity_cli.subset.residuals import column_basis, frobenius_squared
+from binarsity_cli.subset.residuals import CANCELLATION, column_basis, frobenius_squared
 from binarsity_cli.subset.span import Span
 from binarsity_cli.subset.spectrum import Spectrum
 from binarsity_cli.subset.ties import TIE, decreasing_order, first_largest
@@ -30,8 +30,8 @@ def swap_search(
 ) -> list[Indices]:
     """Good subsets, the best first. It is never worse than `derandomized`, so it has the same guarantee.
 
-    Both starts descend to a local optimum, and the better goes on by tabu search: `steps` swaps, or by default
-    as long as they pay.
+    Both starts descend to a local optimum, and the better goes on by tabu search: `steps` swaps, or by
+    default as long as they pay.
     """
     k, start = spectrum.k, derandomized(matrix, spectrum)
     if spectrum.is_exact:
@@ -68,12 +68,16 @@ def _fill_greedily(span: Span, k: int) -> bool:
     while len(span.chosen) < k:
         if span.spanned.all():
             return False
+        before = span.error
         span.add(first_largest(span.addition_gains()))
+        if span.error < CANCELLATION * before:
+            # The gains were too close to the whole error to be told apart; those of a swap are not.
+            _improve(span, len(span.chosen) - 1)
     return True
 
 
 def _descend(span: Span) -> None:
-    """Swap until no swap helps. Scoring every position costs k times more than one, so it is done once a sweep."""
+    """Swap until no swap helps. Scoring every position is costly for large k, so it is done once a sweep."""
     for _ in range(_MOST_SWEEPS):
         gains = np.maximum(span.swap_gains().max(axis=1), 0)
         leaving = [
@@ -82,10 +86,13 @@ def _descend(span: Span) -> None:
         if not leaving:
             return
         for column in leaving:
-            position = span.chosen.index(column)
-            (row,) = span.swap_gains(slice(position, position + 1))
-            if row.max() > _GAIN * span.error:
-                span.swap(position, first_largest(row, 0.1 * span.error))
+            _improve(span, span.chosen.index(column))
+
+
+def _improve(span: Span, position: int) -> None:
+    (gains,) = span.swap_gains(slice(position, position + 1))
+    if gains.max() > _GAIN * span.error:
+        span.swap(position, first_largest(gains, 0.1 * span.error))
 
 
 def _tabu_search(span: Span, generator: Generator, steps: int, patience: int) -> Indices:
@@ -113,4 +120,5 @@ def _tabu_search(span: Span, generator: Generator, steps: int, patience: int) ->
 
 def _swap_work(matrix: Matrix, k: int) -> float:
     """The cost of a tabu step, in multiplications of a dense matrix by a vector."""
-    return 3 * matrix.entries * (6 if matrix.is_sparse else 1) + k * matrix.width * (60 + k / 2)
+    products = 3 * matrix.entries * (6 if matrix.is_sparse else 1)
+    return products + k * matrix.width * (60 + k / 2) + 12 * k * matrix.height

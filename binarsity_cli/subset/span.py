@@ -17,8 +17,10 @@ _DEPENDENT = 1e-11
 
 
 class Span:
-    """With Q a basis of the chosen columns, B = Q'X, E = X - QB and H = E'E, it keeps Q, B, BH, and for each
-    column `squares` = H_jj and `pull` = |H_j|^2. A change costs three products with X; E and H are never held.
+    """With Q a basis of the chosen columns, B = Q'X, E = X - QB and H = E'E, it keeps Q, B, BH, and for
+    each column `squares` = H_jj and `pull` = |H_j|^2.
+
+    A change costs three products with X. E and H are never held.
     """
 
     def __init__(self, matrix: Matrix, k: int) -> None:

@@ -21,7 +21,7 @@ _GAIN = 1e-4
 
 
 def lower_spectral_error(matrix: Matrix, spectrum: Spectrum, starts: list[Indices]) -> Indices:
-    """A subset with a squared Frobenius ratio within k + 1, and a spectral error at most that of `starts[0]`."""
+    """A subset with a squared Frobenius ratio within k + 1, and no more spectral error than `starts[0]`."""
     if spectrum.is_exact:
         return starts[0]
     limit = (spectrum.k + 1) * spectrum.best_frobenius_squared
@@ -62,8 +62,8 @@ def _residual_directions(span: Span) -> tuple[Array, Array]:
 def _swap_estimates(span: Span, position: int, directions: Array, limit: float) -> Array:
     """For each column put at this position, a lower bound on the squared spectral error; inf if not allowed.
 
-    The swap turns H into A - cc', with A = H + bb' and c = A_j / sqrt(A_jj). The bound is the top eigenvalue of
-    that on the span of b and the directions: the largest root of sum_m c_m^2 / (a_m - x) = 1.
+    The swap turns H into A - cc', with A = H + bb' and c = A_j / sqrt(A_jj). The bound is the top eigenvalue
+    of that on the span of b and the directions: the largest root of sum_m c_m^2 / (a_m - x) = 1.
     """
     place = slice(position, position + 1)
     allowed = np.flatnonzero(span.error - span.swap_gains(place)[0] <= limit)

@@ -76,19 +76,23 @@ class Spectrum:
 
 
 def decompose(matrix: Matrix, k: int, *, whole: bool = False) -> Spectrum:
-    """The spectrum for rank k: truncated, unless the whole is cheap or asked for. Refuses k above the rank."""
+    """The spectrum for rank k: truncated, unless the whole is cheap or asked for. k must be a rank."""
     side, entries = min(matrix.height, matrix.width), matrix.height * matrix.width
-    if whole and (side > WHOLE_SIDE or entries > WHOLE_ENTRIES):
+    affordable = side <= WHOLE_SIDE and entries <= WHOLE_ENTRIES
+    if not 1 <= k <= side:
+        rank = _rank(matrix, scipy.linalg.svdvals(matrix.dense())) if affordable else side
+        raise _rank_error(k, matrix, rank, "" if affordable else "at most ")
+    if whole and not affordable:
         raise InputError(
             f"volume sampling needs the whole spectrum, which is computed only up to {WHOLE_SIDE:,} on the "
             f"shorter side and {WHOLE_ENTRIES:,} cells; this matrix is {matrix.n_rows:,} x {matrix.width:,}.",
             "Use --method dpp, which needs only the first k singular vectors.",
         )
-    whole = whole or k < 1 or side * entries <= _CHEAP_WORK or 5 * k > side
+    whole = whole or (affordable and (side * entries <= _CHEAP_WORK or 5 * k > side))
     left, values, right = _thin_svd(matrix.dense()) if whole else _truncated_svd(matrix, k)
-    rank = int(np.count_nonzero(values > matrix.precision * values.max(initial=0)))
-    if not 1 <= k <= rank:
-        raise rank_error(k, matrix.width, rank)
+    rank = _rank(matrix, values)
+    if k > rank:
+        raise _rank_error(k, matrix, rank)
     if rank == k:
         best = 0.0
     else:
@@ -96,9 +100,14 @@ def decompose(matrix: Matrix, k: int, *, whole: bool = False) -> Spectrum:
     return Spectrum(k, values[:rank], left[:, :k].copy(), right[:, :rank], best, whole or rank == k)
 
 
-def rank_error(k: int, width: int, rank: int) -> InputError:
+def _rank(matrix: Matrix, values: Array) -> int:
+    return int(np.count_nonzero(values > matrix.precision * values.max(initial=0)))
+
+
+def _rank_error(k: int, matrix: Matrix, rank: int, qualifier: str = "") -> InputError:
+    shape = f"{matrix.n_rows} x {matrix.width}"
     return InputError(
-        f"k = {k} is out of range: the {width:,} columns have numerical rank {rank:,}.",
+        f"k = {k} is out of range: the {shape} matrix has numerical rank {qualifier}{rank}.",
         f"Pass -k between 1 and {rank}." if rank else "Every column is zero, or constant and centred.",
     )
 
@@ -117,12 +126,12 @@ def _thin_svd(dense: Array) -> tuple[Array, Array, Array]:
 def _truncated_svd(matrix: Matrix, k: int) -> tuple[Array, Array, Array]:
     """The first k + 1 triplets, or fewer if the rank is lower.
 
-    Lanczos on XX' cannot resolve values far below the first, and can miss a copy of a repeated one. So it runs
-    again on what is left, until that holds nothing above value k.
+    Lanczos on XX' cannot resolve values far below the first, and can miss a copy of a repeated one. So it
+    runs again on what is left, until that holds nothing above value k.
     """
     left, values, right = np.empty((matrix.height, 0)), np.empty(0), np.empty((matrix.width, 0))
     while True:
-        squares, found = leading_directions(matrix, left, max(1, k - len(values)), tolerance=1e-10)
+        squares, found = leading_directions(matrix, left, max(1, k - len(values)), tolerance=1e-8)
         largest = np.sqrt(squares[0])
         if largest <= matrix.precision * values.max(initial=0):
             break

@@ -1,0 +1,94 @@
+"""Column selection: the quality of the subsets, speed beside scipy, DPPy and skmatter, and peak memory."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+from benchmarks.harness import Bench, Result
+
+# File, k, the ratio that greedy choice with swaps reaches, and the best known from many restarts.
+_YARDSTICKS = (
+    ("BASEHOCK", 10, 1.0245, 1.024),
+    ("BASEHOCK", 50, 1.0433, 1.043),
+    ("colon", 10, 1.1290, 1.115),
+    ("ORL", 10, 1.1394, 1.137),
+    ("ORL", 50, 1.2365, 1.230),
+    ("Isolet", 10, 1.1067, 1.107),
+    ("Isolet", 50, 1.2062, 1.204),
+)
+# Method, its median ratio on BASEHOCK in the result files of Belhadji, Bardenet and Chainais, and tolerance.
+_PUBLISHED = (
+    ("top-leverage", 1.061238, 1e-6),
+    ("pivoted-qr", 1.053360, 1e-6),
+    ("dpp", 1.0774, 0.01),
+    ("volume", 1.1506, 0.01),
+)
+# Our work, the peer's, and how many times faster ours must be.
+_RACES = (
+    ("50 dpp draws with their ratios", "full SVD and DPPy", 10),
+    ("50 dpp draws with their ratios", "truncated SVD and DPPy", None),
+    ("the default", "scipy's pivoted QR", 5),
+    ("the default", "skmatter's CUR", 1),
+    ("derandomized", "scipy.linalg.interpolative", 1),
+)
+
+
+def measure(bench: Bench) -> Iterator[Result]:
+    yield from _quality(bench)
+    if basehock := bench.find("BASEHOCK.mat"):
+        yield from _published(bench, basehock)
+        yield from _speed(bench, basehock)
+    else:
+        yield Result(
+            "The published figure and the speed on BASEHOCK", "not measured: BASEHOCK.mat is missing"
+        )
+    yield _memory(bench, "sparse.npz", "Default on sparse 100,000 x 50,000, 5,000,000 entries, k = 20", 2000)
+    yield _memory(bench, "tall.parquet", "Default on 5,000,000 x 200 from Parquet, k = 20", 1000)
+
+
+def _quality(bench: Bench) -> Iterator[Result]:
+    for name, k, swaps, best_known in _YARDSTICKS:
+        work = f"Default's Frobenius ratio on {name}, k = {k}"
+        if path := bench.find(f"{name}.mat"):
+            ratio = bench.job("columns_ours", "medians", path, bench.threads, k, "dpp-swap")["dpp-swap"]
+            limit = swaps + 0.001
+            yield Result(
+                work, f"{ratio:.4f} (best known {best_known:.3f})", f"at most {limit:.4f}", ratio <= limit
+            )
+        else:
+            yield Result(work, f"not measured: {name}.mat is missing")
+
+
+def _published(bench: Bench, path: Path) -> Iterator[Result]:
+    medians = bench.job("columns_ours", "medians", path, bench.threads, 10, *(row[0] for row in _PUBLISHED))
+    for method, published, tolerance in _PUBLISHED:
+        yield Result(
+            f"Median ratio of `{method}` on BASEHOCK, k = 10",
+            f"{medians[method]:.6f}",
+            f"within {tolerance:g} of {published}",
+            abs(medians[method] - published) <= tolerance,
+        )
+
+
+def _speed(bench: Bench, path: Path) -> Iterator[Result]:
+    ours = bench.job("columns_ours", "times", path, bench.threads, 10)
+    has_peers = bench.peer_python.exists()
+    peers = bench.job("columns_peers", path, 10, peer=True) if has_peers else {}
+    for work, peer, factor in _RACES:
+        title = f"BASEHOCK, k = 10: {work}, against {peer}"
+        if not has_peers:
+            yield Result(title, f"{ours[work]:.3f} s; the peers are not installed")
+            continue
+        gain = peers[peer] / ours[work]
+        target = "" if factor is None else "faster" if factor == 1 else f"{factor} times faster"
+        measured = f"{ours[work]:.3f} s against {peers[peer]:.3f} s: {gain:.1f} times faster"
+        yield Result(title, measured, target, None if factor is None else gain >= factor)
+
+
+def _memory(bench: Bench, name: str, work: str, limit_mb: int) -> Result:
+    path = bench.scratch / f"columns-{name}"
+    if not path.exists():
+        bench.job("columns_data", path)
+    usage = bench.binarsity("select-columns", path, "-k", 20)
+    assert len(usage.stdout.splitlines()) == 20
+    measured = f"{usage.peak_mb:,.0f} MB, {usage.seconds:.1f} s"
+    return Result(work, measured, f"under {limit_mb:,} MB", usage.peak_mb < limit_mb)

@@ -1,0 +1,62 @@
+"""DATA of `select-columns`, a table or a matrix file: opening it, and copying the chosen columns out."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+from scipy import sparse
+
+from binarsity_cli.errors import InputError, Notify
+from binarsity_cli.subset.preparation import row_blocks
+from binarsity_cli.tables.matrices import NamedMatrix, is_matrix_file, read_matrix
+from binarsity_cli.tables.options import ReadOptions
+from binarsity_cli.tables.output import file_checksum
+
+if TYPE_CHECKING:
+    from binarsity_cli.tables.table import Table
+    from binarsity_cli.tables.writers import TableWriter
+
+
+@contextmanager
+def open_source(
+    data: str, reading: ReadOptions, variable: str | None, notify: Notify, warn: Notify
+) -> Iterator[Table | NamedMatrix]:
+    if is_matrix_file(data):
+        for name, default in vars(ReadOptions()).items():
+            if getattr(reading, name) != default:
+                flag = "--" + name.replace("_", "-")
+                raise InputError(
+                    f"{flag} applies to tables, and this is a matrix file.", f"Drop {flag}.", data
+                )
+        yield read_matrix(data, variable, notify)
+        return
+    if variable is not None:
+        raise InputError("--variable applies to .mat and .npz files, and this is a table.", "Drop it.", data)
+    from binarsity_cli.tables.table import open_table
+
+    with open_table(data, reading, notify, warn) as table:
+        yield table
+
+
+def source_checksum(source: Table | NamedMatrix) -> str:
+    return file_checksum(Path(source.name)) if isinstance(source, NamedMatrix) else source.checksum()
+
+
+def copy_columns(source: Table | NamedMatrix, wanted: Sequence[str], writer: TableWriter) -> None:
+    """Write these columns in the order of the source, with their cells unchanged."""
+    unique = set(wanted)
+    positions = [position for position, name in enumerate(source.names) if name in unique]
+    names = [source.names[position] for position in positions]
+    if isinstance(source, NamedMatrix):
+        values = source.values.tocsr() if sparse.issparse(source.values) else source.values
+        for block in row_blocks(values[:, positions]):
+            # A table reads true and false as text, and pyarrow does not write half precision.
+            numbers = block.astype({"?": np.uint8, "e": np.float32}.get(block.dtype.char, block.dtype))
+            writer.write(dict(zip(names, numbers.T, strict=True)))
+    else:
+        for batch in source.batches([], keep=names):
+            writer.write({name: batch.kept[name] for name in names})
