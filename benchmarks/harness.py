@@ -83,7 +83,7 @@ class Bench:
         )
 
     def job(self, module: str, *arguments: object, peer: bool = False) -> Any:
-        """Run `python -m benchmarks.jobs.MODULE`, in the peers' environment if asked; parse its last line as JSON."""
+        """Run a module of `jobs`, in the peers' environment if asked, and parse its last line as JSON."""
         python = self.peer_python if peer else sys.executable
         return json.loads(
             self.run(python, "-m", f"benchmarks.jobs.{module}", *arguments).stdout.splitlines()[-1]

@@ -27,3 +27,7 @@ SchedulerOption = Annotated[
     str | None,
     typer.Option(metavar="ADDRESS", help="Run on Dask: a scheduler's address, a scheduler file, or `local`."),
 ]
+KeepOption = Annotated[
+    list[str] | None, typer.Option(metavar="A,B", help="Columns to copy to the output unchanged.")
+]
+BINS_HELP = "Most bins for a numeric column."

@@ -27,7 +27,7 @@ class QuadraticModel:
         self._factor = FreeFactor(hessian)
 
     def minimise(self, start: Vector, gradient: Vector, strength: float, slack: float) -> Vector:
-        """Minimise gradient'd + d'Hd/2 + penalty(start + d), until no zero's pull beats its weight by `slack`."""
+        """Minimise gradient'd + d'Hd/2 + penalty(start + d), leaving no violation above `slack`."""
         threshold = strength * self._weight
         point, slope = start, gradient
         for turn in range(_MAX_ROUNDS):

@@ -24,6 +24,8 @@ class ColumnLayout:
     n_chain: int
     direction: int = 0
     """1 if every jump must be up, -1 if down."""
+    frozen: bool = False
+    """Holds all its coefficients at zero."""
 
 
 class Basis:
@@ -56,6 +58,7 @@ class Basis:
         self.weight: Vector = self.scale.copy()
         """The penalty is lambda * sum(weight * |coefficient|)."""
         self.weight[0] = 1.0 if penalty == "btv" else 0.0
+        usable &= ~self._spread(np.array([layout.frozen for layout in layouts]))
         usable[0] = True
         direction = self._spread(np.array([layout.direction for layout in layouts])) * self.in_chain
         self.may_rise: Mask = usable & (direction >= 0)
@@ -65,7 +68,7 @@ class Basis:
         return np.repeat(per_column, self.widths)
 
     def _chain_shares(self) -> tuple[Vector, Vector]:
-        """Share of rows at or above each chain bin, and below it. Summed by column, so empty means exactly 0."""
+        """Share of rows at or above each chain bin, and below it; exactly 0 where there are none."""
         above, below = np.zeros(self.size), np.zeros(self.size)
         for length in np.unique(self.chain_lengths[self.chain_lengths > 0]):
             bins = self.starts[:-1][self.chain_lengths == length, None] + np.arange(length)
@@ -81,7 +84,7 @@ class Basis:
         return np.where(self.in_chain, level - self._spread(base), coefficients)
 
     def gradient(self, per_bin: Vector) -> Vector:
-        """Inner products with every step and indicator, from the sums in each bin: the adjoint of `effects`."""
+        """Inner products with every step and indicator, from sums by bin: the adjoint of `effects`."""
         running = np.concatenate([[0.0], np.cumsum(per_bin * self.in_chain)])
         at_starts = running[self.starts]
         steps = self._spread(at_starts[1:]) - running[:-1] - self.centre * self._spread(np.diff(at_starts))

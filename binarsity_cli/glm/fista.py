@@ -7,7 +7,8 @@ from functools import cached_property
 import numpy as np
 
 from binarsity_cli.arrays import Vector
-from binarsity_cli.glm.problem import Certificate, Fit, Problem
+from binarsity_cli.glm.certificate import Certificate
+from binarsity_cli.glm.problem import Fit, Problem
 from binarsity_cli.glm.shard import Shard
 from binarsity_cli.glm.theta import ThetaSpace, project_on_ball
 

@@ -2,6 +2,7 @@
 
 import itertools
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from scipy import sparse
@@ -49,7 +50,7 @@ class _Cells:
 
     features: slice
     cell_of_row: Indices
-    values: Matrix
+    values: Any
     """Shape (features, cells); sparse if there are only indicators."""
 
 
@@ -67,7 +68,7 @@ def histogram_gram(codes: Codes, row_weights: Vector, features: Features) -> Mat
         per_cell = np.bincount(first.cell_of_row, row_weights, n_cells)
         gram[0, first.features] = gram[first.features, 0] = first.values @ per_cell
         own = (first.values * per_cell) @ first.values.T
-        gram[first.features, first.features] = own.toarray() if sparse.issparse(own) else own
+        gram[first.features, first.features] = own if isinstance(own, np.ndarray) else own.toarray()
         if not later:
             break
         stride = later[0].values.shape[1]

@@ -5,8 +5,9 @@ import numpy as np
 from binarsity_cli.arrays import Indices, Vector
 from binarsity_cli.errors import InputError
 from binarsity_cli.glm.active_set import QuadraticModel
+from binarsity_cli.glm.certificate import Certificate
 from binarsity_cli.glm.gram import gram_costs
-from binarsity_cli.glm.problem import Certificate, Fit, Point, Problem
+from binarsity_cli.glm.problem import Fit, Point, Problem
 
 MAX_ACTIVE = 6000
 _SAMPLE_SIZES = (12_500, 50_000, 200_000)
@@ -79,7 +80,7 @@ class Newton:
     def _new_model(self, violation: Vector) -> QuadraticModel:
         problem, coefficients = self._problem, self._point.coefficients
         self._model = None
-        n_rows, n_active = problem.rows.n_rows, np.count_nonzero(coefficients)
+        n_rows, n_active = problem.rows.n_rows, int(np.count_nonzero(coefficients))
         if n_active > MAX_ACTIVE:
             raise InputError(
                 f"the model would have more than {MAX_ACTIVE:,} steps.",
@@ -105,7 +106,7 @@ class Newton:
         if np.count_nonzero(usable) <= size:
             return np.flatnonzero(usable)
         priority = np.where(usable, basis.pull(self._point.gradient) / basis.scale, -1.0)
-        priority[self._point.coefficients != 0] = priority[[0, violation.argmax()]] = np.inf
+        priority[self._point.coefficients != 0] = priority[0] = priority[violation.argmax()] = np.inf
         return np.sort(np.argpartition(priority, -size)[-size:])
 
     def _step(self, model: QuadraticModel, strength: float, slack: float) -> float:

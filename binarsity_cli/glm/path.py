@@ -7,7 +7,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from binarsity_cli.arrays import Vector
-from binarsity_cli.glm.problem import Fit, HeldOutLoss, Problem, Solver
+from binarsity_cli.glm.newton import Newton
+from binarsity_cli.glm.problem import HeldOutLoss, Problem, Solver
 
 PATH_TOLERANCE = 0.02
 """Optimality asked of the fits that only rank lambdas or warm up the next one."""
@@ -41,12 +42,13 @@ def theory_strength(family: str, n_rows: float, n_bins: int, confidence: float, 
     return float(np.sqrt(8)) * sigma * rate if family == "gaussian" else rate
 
 
-def solve_from_cold(problem: Problem, solver: Solver, strength: float, tolerance: float) -> Fit:
-    """Reach a lambda through larger ones, which keeps the set of non-zero steps small on the way."""
-    for warm_up in strength_grid(problem)[3::3]:
-        if warm_up > 1.3 * strength:
-            solver.solve(float(warm_up), 5 * PATH_TOLERANCE)
-    return solver.solve(strength, tolerance)
+def warm_start(problem: Problem, strength: float) -> Vector:
+    """Coefficients near those at this lambda, reached through larger ones to try few steps in vain."""
+    solver, start = Newton(problem), problem.null.coefficients
+    for larger in strength_grid(problem)[3::3].tolist():
+        if larger > 1.3 * strength:
+            start = solver.solve(larger, 5 * PATH_TOLERANCE).point.coefficients
+    return start
 
 
 @dataclass(frozen=True)
@@ -84,7 +86,7 @@ def cross_validate(
             loss, error = _pooled([fit.point.held_out for fit in fits])
             losses.append(loss)
             errors.append(error)
-            binarsities.append(np.mean([fit.binarsity for fit in fits]))
+            binarsities.append(sum(fit.binarsity for fit in fits) / len(fits))
             starts.append(fits[0].point.coefficients)
             advance(done / len(grid))
             if _has_turned(losses, errors, binarsities) or max(fit.binarsity for fit in fits) > _MOST_STEPS:

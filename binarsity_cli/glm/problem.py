@@ -8,6 +8,7 @@ import numpy as np
 
 from binarsity_cli.arrays import Indices, Matrix, Vector
 from binarsity_cli.glm.basis import Basis
+from binarsity_cli.glm.certificate import Certificate
 from binarsity_cli.glm.families import Family
 from binarsity_cli.glm.rows import Rows
 from binarsity_cli.glm.shard import Shard
@@ -35,19 +36,6 @@ class Point:
     """The gradient in the bins' effects."""
     gradient: Vector
     held_out: HeldOutLoss
-
-
-@dataclass(frozen=True)
-class Certificate:
-    """Why the solver stopped. `kind` is "kkt" (see `Problem.violation`) or "gap" (relative to the objective)."""
-
-    kind: str
-    value: float
-    tolerance: float
-
-    @property
-    def holds(self) -> bool:
-        return self.value <= self.tolerance
 
 
 @dataclass(frozen=True)
@@ -137,7 +125,7 @@ class Problem:
         return max(strength, _NEGLIGIBLE_STRENGTH * self.signal, self.rounding, np.finfo(float).tiny)
 
     def violation(self, point: Point, strength: float) -> Vector:
-        """Each coordinate's breach of the optimality conditions beyond rounding, as a share of its penalty weight.
+        """Each coordinate's breach of optimality beyond rounding, as a share of its penalty weight.
 
         If none exceeds v, convexity puts the objective within about 2v of its minimum, relatively.
         """

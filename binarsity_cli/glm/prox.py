@@ -17,10 +17,10 @@ def chain_prox(
 
     Each leaf is one more coordinate, after the chain in the result, that pays weight * |leaf - t[0]|.
 
-    This is dynamic programming on a tree (Johnson 2013; Kolmogorov, Pock and Rolinek 2016). Going from the last
-    bin to the first, the derivative of the best cost of the bins seen so far is piecewise linear in the current
-    bin's value. Where it equals minus and plus the bin's weight are the bounds to which the bin clips the value
-    of the one before it.
+    This is dynamic programming on a tree (Johnson 2013; Kolmogorov, Pock and Rolinek 2016). Going from the
+    last bin to the first, the derivative of the best cost of the bins seen so far is piecewise linear in the
+    current bin's value. Where it equals minus and plus the bin's weight are the bounds to which the bin clips
+    the value of the one before it.
     """
     knots: deque[Knot] = deque()
     bounds = []

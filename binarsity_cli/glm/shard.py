@@ -116,7 +116,7 @@ class Shard:
         return gram_matrix(self.codes, self._in_training(curvature, held_out), features)
 
     def thinned(self, fraction: float, rows_per_bin: Vector) -> Block:
-        """A sample whose weighted sums estimate the shard's: `fraction` of the rows, but more of rare bins'."""
+        """A sample whose weighted sums estimate the shard's: `fraction` of the rows, more in rare bins."""
         widths = self.codes.widths
         starts = np.concatenate([[1], 1 + np.cumsum(widths)])
         wanted = np.where(

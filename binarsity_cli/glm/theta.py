@@ -70,6 +70,6 @@ class ThetaSpace:
 
 
 def project_on_ball(theta: Vector, radius: float | None) -> Vector:
-    """After the penalty's prox, this gives the prox of penalty and ball together (the slides' Proposition 2)."""
+    """After the penalty's prox, this gives the prox of penalty and ball (the slides' Proposition 2)."""
     length = float(np.linalg.norm(theta))
     return theta if radius is None or length <= radius else theta * (radius / length)

@@ -1,0 +1,116 @@
+"""A column's bins, and the code of the bin that each value falls in.
+
+Intervals are closed on the left, and the end bins are unbounded. Codes count from zero: intervals or levels
+first, then special values, then missing. A value with no bin, which is an unseen level or a missing value
+where training had none, gets a code of `size` or more.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from binarsity_cli.arrays import BinCodes, Indices, Vector
+
+MAX_LEVELS = 60_000
+_GRID_CELLS = 16_384
+
+
+@dataclass(frozen=True, eq=False)
+class Intervals:
+    cuts: Vector
+    specials: tuple[float, ...] = ()
+    has_missing: bool = False
+
+    @property
+    def n_ordered(self) -> int:
+        return len(self.cuts) + 1
+
+    @property
+    def missing_code(self) -> int:
+        return self.n_ordered + len(self.specials)
+
+    @property
+    def size(self) -> int:
+        return self.missing_code + self.has_missing
+
+    def encode(self, values: np.ndarray) -> BinCodes:
+        """Float32 values meet cuts rounded to float32, or their 0.7 would fall below the cut 0.7."""
+        with np.errstate(over="ignore"):
+            cuts, specials = self.cuts.astype(values.dtype), np.array(self.specials).astype(values.dtype)
+        codes = _count_cuts_passed(cuts, values, np.min_scalar_type(self.missing_code))
+        for code, special in enumerate(specials, self.n_ordered):
+            codes[values == special] = code
+        codes[np.isnan(values)] = self.missing_code
+        return codes
+
+
+def _count_cuts_passed(cuts: np.ndarray, values: np.ndarray, dtype: np.dtype) -> BinCodes:
+    """`np.searchsorted(cuts, values, "right")`, several times faster on long columns.
+
+    Values and cuts go through the same increasing map onto a grid, so only a value that shares its cell
+    with a cut needs the search.
+    """
+    with np.errstate(all="ignore"):
+        scale = (_GRID_CELLS - 4) / (cuts[-1] - cuts[0]) if len(cuts) > 3 and len(values) > 2000 else np.nan
+        if not 0 < scale < np.inf:
+            return np.searchsorted(cuts, values, side="right").astype(dtype)
+
+        def cell(numbers: np.ndarray) -> Indices:
+            position = numbers - cuts[0]
+            position *= scale
+            position += 1.5
+            # NaN turns into some integer, which the look-up clips.
+            return position.clip(0, _GRID_CELLS - 1, out=position).astype(np.intp)
+
+        cuts_in_cell = np.bincount(cell(cuts), minlength=_GRID_CELLS)
+        undecided = np.iinfo(dtype).max
+        codes = (
+            np.where(cuts_in_cell, undecided, np.cumsum(cuts_in_cell))
+            .astype(dtype)
+            .take(cell(values), mode="clip")
+        )
+    rows = np.flatnonzero(codes == undecided)
+    codes[rows] = np.searchsorted(cuts, values[rows], side="right")
+    return codes
+
+
+@dataclass(frozen=True, eq=False)
+class Levels:
+    levels: tuple[str, ...]
+    has_missing: bool = False
+
+    @property
+    def missing_code(self) -> int:
+        return len(self.levels)
+
+    @property
+    def size(self) -> int:
+        return self.missing_code + self.has_missing
+
+    @property
+    def unseen_code(self) -> int:
+        return self.missing_code + 1
+
+    @cached_property
+    def _code_of(self) -> dict[str, int]:
+        return {level: code for code, level in enumerate(self.levels)}
+
+    def encode(self, indices: Indices, labels: list[str]) -> BinCodes:
+        """`indices` point into `labels`, with -1 for missing."""
+        codes = [self._code_of.get(label, self.unseen_code) for label in labels]
+        return np.array([*codes, self.missing_code], np.min_scalar_type(self.unseen_code))[indices]
+
+
+Bins = Intervals | Levels
+
+
+def sorted_levels(levels: list[str]) -> list[str]:
+    """By value if all are numbers, otherwise by character."""
+    try:
+        numbers = np.array([float(level) for level in levels])
+    except ValueError:
+        return sorted(levels)
+    if np.isnan(numbers).any():
+        return sorted(levels)
+    return [level for _, level in sorted(zip(numbers.tolist(), levels, strict=True))]

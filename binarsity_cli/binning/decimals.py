@@ -1,0 +1,52 @@
+"""The cut between two adjacent values: a short decimal, so that people can read the rule that is applied."""
+
+import itertools
+
+import numpy as np
+
+from binarsity_cli.arrays import Mask, Vector
+
+_EXACT_POWERS = np.array([float(10**exponent) for exponent in range(23)])
+
+
+def shortest_decimals(below: np.ndarray, above: np.ndarray) -> Vector:
+    """For finite values, the shortest decimal in (below, above], nearest the middle if several tie.
+
+    With float32 input it is the cut rounded to float32 that lies in the interval.
+    """
+    low, high = below.astype(np.float64), above.astype(np.float64)
+    middle = low / 2 + high / 2
+
+    def inside(cuts: Vector) -> Mask:
+        rounded = cuts.astype(below.dtype)
+        return (below < rounded) & (rounded <= above)
+
+    with np.errstate(all="ignore"):
+        cuts = np.where((low < 0) & (high >= 0), 0.0, np.nan)
+        # The interval holds at most one multiple of the power of ten just above its width.
+        exponent = np.floor(np.log10(high - low)) + 1
+        for finer, nudge in itertools.product(range(3), (0, 1)):
+            if not (pending := np.isnan(cuts)).any():
+                break
+            candidates = _multiple(middle, exponent - finer, nudge)
+            cuts = np.where(pending & inside(candidates), candidates, cuts)
+        # 500 is as short as 1000, and nearer the middle of (0, 1000].
+        one_digit = _multiple(middle, np.floor(np.log10(np.abs(middle))), 0)
+        cuts = np.where(inside(one_digit) & (np.abs(one_digit) >= 1) & (cuts != 0), one_digit, cuts)
+        for index in np.flatnonzero(np.isnan(cuts)):
+            cuts[index] = _by_digits(below[index], above[index], middle[index])
+    return cuts + 0.0
+
+
+def _multiple(near: Vector, exponent: Vector, nudge: int) -> Vector:
+    """The nearest multiple of 10**exponent, or the next; NaN where floats cannot make it exactly."""
+    exact = np.abs(exponent) < len(_EXACT_POWERS)
+    power = _EXACT_POWERS[np.where(exact, np.abs(exponent), 0).astype(np.intp)]
+    count = np.floor(np.where(exponent < 0, near * power, near / power) + 0.5) + nudge
+    multiple = np.where(exponent < 0, count / power, count * power)
+    return np.where(exact & (np.abs(count) < 1e15), multiple, np.nan)
+
+
+def _by_digits(below: np.floating, above: np.floating, middle: float) -> float:
+    candidates = (float(f"{near:.{digits}e}") for digits in range(17) for near in (middle, float(above)))
+    return next(cut for cut in candidates if below < type(below)(cut) <= above)

@@ -1,0 +1,79 @@
+"""`binarsity binarize`."""
+
+from contextlib import nullcontext
+from pathlib import Path
+from typing import Annotated, Literal
+
+import typer
+
+from binarsity_cli.cli.options import (
+    BINS_HELP,
+    DataArgument,
+    ExcludeOption,
+    KeepOption,
+    SeedOption,
+    TableOutputOption,
+)
+from binarsity_cli.cli.reading import ReadingOptions
+from binarsity_cli.cli.run import RunOptions
+from binarsity_cli.errors import InputError
+from binarsity_cli.model.settings import DEFAULT_BINS
+
+
+def binarize(
+    data: DataArgument,
+    reading: ReadingOptions,
+    run: RunOptions,
+    output: TableOutputOption = None,
+    bins: Annotated[
+        int | None, typer.Option(metavar="N", help=BINS_HELP, show_default=str(DEFAULT_BINS))
+    ] = None,
+    form: Annotated[
+        Literal["onehot", "codes"],
+        typer.Option("--format", help="A 0/1 column for each bin, or bin numbers."),
+    ] = "onehot",
+    save_bins: Annotated[Path | None, typer.Option(metavar="F", help="Save the bins to this file.")] = None,
+    use_bins: Annotated[
+        Path | None, typer.Option(metavar="F", help="Apply bins that were saved before.")
+    ] = None,
+    exclude: ExcludeOption = None,
+    keep: KeepOption = None,
+    seed: SeedOption = 0,
+) -> None:
+    """Cut each column of DATA into bins."""
+    from binarsity_cli.model.binarizing import Binarizing, bins_bytes, learn_bins, load_bins
+    from binarsity_cli.tables.output import atomic_file
+    from binarsity_cli.tables.table import open_table
+    from binarsity_cli.tables.writers import table_writer
+
+    for flag, value in (("--save-bins", save_bins), ("--bins", bins), ("--exclude", exclude or None)):
+        if use_bins is not None and value is not None:
+            raise InputError(
+                f"{flag} does not go with --use-bins.", f"Leave out {flag}: the file fixes the bins."
+            )
+    if save_bins and output and save_bins.resolve() == output.resolve():
+        raise InputError("--save-bins and -o name the same file.", "Give each its own.")
+    inputs: list[str | Path] = [data, use_bins] if use_bins else [data]
+    columns = load_bins(use_bins) if use_bins else []
+    with (
+        atomic_file(save_bins, inputs) if save_bins else nullcontext() as bins_file,
+        table_writer(output, inputs) as writer,
+        open_table(data, reading, run.note, run.warn, single_pass=use_bins is not None) as table,
+        run.progress() as progress,
+    ):
+        kept = table.resolve_all(keep, "--keep")
+        if use_bins is None:
+            progress("Choosing bins", 0.0)
+            left_out = {*kept, *table.resolve_all(exclude, "--exclude")}
+            names = [name for name in table.names if name not in left_out]
+            columns = learn_bins(table, names, DEFAULT_BINS if bins is None else bins, seed, run.note)
+        if bins_file is not None:
+            bins_file.write(bins_bytes(columns))
+            bins_file.flush()
+        binarizing = Binarizing(columns, form == "onehot")
+        for batch in table.batches([column.spec for column in columns], kept):
+            for piece in binarizing.tables(batch):
+                writer.write(piece)
+            progress("Writing", batch.first_row / (table.n_rows or 2**62))
+    if message := binarizing.warning():
+        run.warn(message)

@@ -1,0 +1,55 @@
+"""`binarsity fit`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from binarsity_cli.cli.fit_options import FitOptions, MemoryOption, memory_bytes
+from binarsity_cli.cli.options import DataArgument, SchedulerOption
+from binarsity_cli.cli.reading import ReadingOptions
+from binarsity_cli.cli.run import RunOptions
+from binarsity_cli.errors import InputError
+
+
+def fit(
+    data: DataArgument,
+    output: Annotated[
+        Path, typer.Option("--output", "-o", metavar="MODEL.json", help="Write the model here.")
+    ],
+    settings: FitOptions,
+    reading: ReadingOptions,
+    run: RunOptions,
+    memory: MemoryOption = None,
+    scheduler: SchedulerOption = None,
+) -> None:
+    """Fit a model with a few readable steps for each column of DATA."""
+    from binarsity_cli.cluster import connect
+    from binarsity_cli.model.model_file import model_bytes
+    from binarsity_cli.model.training import Resources, train
+    from binarsity_cli.reports.fit_summary import fit_summary
+    from binarsity_cli.tables.output import atomic_file
+    from binarsity_cli.tables.table import open_table
+
+    if memory is not None and scheduler is not None:
+        raise InputError(
+            "--memory does not go with --scheduler.", "Set the workers' memory limit in Dask instead."
+        )
+    budget = memory_bytes(memory)
+    inputs = [data, *(str(run.options[name]) for name in ("columns-from",) if run.options[name])]
+    with (
+        atomic_file(output, inputs) as file,
+        open_table(data, reading, run.note, run.warn) as table,
+        connect(scheduler, run.threads) as client,
+        run.progress() as progress,
+    ):
+        model = train(table, settings, Resources(run.threads, budget, client, run.note, progress))
+        file.write(model_bytes(model))
+    run.say(fit_summary(model))
+    if not model.fit.converged:
+        proof = model.fit.certificate
+        run.warn(
+            f"the solver did not converge: its certificate is {proof.value:.2g}, above {proof.tolerance:g}. "
+            'The model was written with "converged": false. Raise --lambda or --max-iterations.'
+        )
+        raise typer.Exit(1)

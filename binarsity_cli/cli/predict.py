@@ -1,0 +1,52 @@
+"""`binarsity predict`."""
+
+from typing import Annotated
+
+import typer
+
+from binarsity_cli.cli.options import (
+    DataArgument,
+    KeepOption,
+    ModelArgument,
+    SchedulerOption,
+    TableOutputOption,
+)
+from binarsity_cli.cli.reading import ReadingOptions
+from binarsity_cli.cli.run import RunOptions
+from binarsity_cli.errors import InputError
+
+
+def predict(
+    model_path: ModelArgument,
+    data: DataArgument,
+    reading: ReadingOptions,
+    run: RunOptions,
+    output: TableOutputOption = None,
+    keep: KeepOption = None,
+    contributions: Annotated[
+        bool, typer.Option("--contributions", help="Add the intercept and each column's effect on the score.")
+    ] = False,
+    scheduler: SchedulerOption = None,
+) -> None:
+    """Score each row of DATA with a fitted model."""
+    from binarsity_cli.cluster import connect
+    from binarsity_cli.model.model_file import load_model
+    from binarsity_cli.model.scoring import Scorer, parts_folder, score_on_cluster
+    from binarsity_cli.tables.table import open_table
+    from binarsity_cli.tables.writers import table_writer
+
+    scorer, inputs = Scorer(load_model(model_path)), (model_path, data)
+    with open_table(data, reading, run.note, run.warn, single_pass=True) as table:
+        kept = table.resolve_all(keep, "--keep")
+        if scheduler is None:
+            with table_writer(output, inputs) as writer, run.progress() as progress:
+                for batch in table.batches(scorer.model.specs, kept):
+                    writer.write(scorer.columns(batch, contributions))
+                    progress(f"Scored {batch.first_row:,} rows", batch.first_row / (table.n_rows or 2**62))
+        elif output is None:
+            raise InputError("--scheduler writes a folder of Parquet parts.", "Name the folder with -o.")
+        else:
+            with parts_folder(output, inputs) as folder, connect(scheduler, run.threads) as client:
+                score_on_cluster(scorer, table, kept, contributions, folder, client)
+    if message := scorer.warning():
+        run.warn(message)

@@ -1,0 +1,196 @@
+"""Fitting a model to a table."""
+
+from collections.abc import Sequence
+from concurrent.futures import Executor, ThreadPoolExecutor
+from contextlib import ExitStack
+from dataclasses import dataclass, replace
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from binarsity_cli.arrays import Vector
+from binarsity_cli.binning.bins import Intervals
+from binarsity_cli.cluster import Client
+from binarsity_cli.errors import Notify, ignore, quoted
+from binarsity_cli.glm.basis import Basis, ColumnLayout
+from binarsity_cli.glm.families import family_named
+from binarsity_cli.glm.problem import Fit, Problem
+from binarsity_cli.glm.rows import LocalRows, Rows
+from binarsity_cli.glm.shard import Shard
+from binarsity_cli.glm.storage import InMemory, Spill
+from binarsity_cli.model.binned import BinnedColumn
+from binarsity_cli.model.encoding import EncodedShard, Encoding, count_groups, encode_slab, survey
+from binarsity_cli.model.feed import Feed, LocalFeed
+from binarsity_cli.model.fitted import Dropped, FitRecord, StepModel, Term
+from binarsity_cli.model.folds import plan_folds
+from binarsity_cli.model.on_cluster import ClusterFeed, ClusterRows
+from binarsity_cli.model.outcomes import Tally, decide_target
+from binarsity_cli.model.profiles import (
+    IDENTIFIER,
+    BinRules,
+    Profiles,
+    choose_bins,
+    note_identifiers,
+    useless_because,
+)
+from binarsity_cli.model.roles import Roles, assign_roles, bin_rules, directions
+from binarsity_cli.model.settings import DEFAULT_MEMORY, FitSettings
+from binarsity_cli.model.tuning import Progress, tune_and_solve
+from binarsity_cli.sharding import shard_bounds
+from binarsity_cli.tables.table import Table
+
+NO_EFFECT = "no effect at this lambda"
+
+
+@dataclass(frozen=True)
+class Resources:
+    """Where the work runs and whom it tells. None of it changes the model."""
+
+    threads: int = 1
+    memory: int = DEFAULT_MEMORY
+    """Bytes of shards to hold before the rest go to a temporary file."""
+    client: Client | None = None
+    note: Notify = ignore
+    progress: Progress = lambda _stage, _share: None
+
+
+def train(table: Table, settings: FitSettings, resources: Resources) -> StepModel:
+    settings.check()
+    roles = assign_roles(table, settings)
+    signs, rules = directions(table, roles, settings), bin_rules(table, roles, settings)
+    with ExitStack() as stack:
+        # Threaded BLAS would round differently at each thread count, so shards and folds get the threads.
+        stack.enter_context(threadpool_limits(1, "blas"))
+        spill = stack.enter_context(Spill(resources.memory))
+        pool = ThreadPoolExecutor(resources.threads) if resources.threads > 1 else None
+        if pool is not None:
+            stack.callback(pool.shutdown, cancel_futures=True)
+        bounds = shard_bounds(table.n_rows or 0, len(roles.features))
+        feed: Feed = LocalFeed(table, bounds, resources.threads)
+        if resources.client is not None:
+            feed = ClusterFeed(table, bounds, resources.client)
+
+        profiles, tally = survey(
+            feed, roles, settings.family, settings.seed, lambda done: resources.progress("Reading", done)
+        )
+        family, target = decide_target(roles.target, tally, settings, table.name)
+        settings.check_family(family)
+        columns, dropped, n_bins = _bin_columns(roles, profiles, rules, pool, resources.note)
+        del profiles
+        folds = None
+        if settings.validates:
+            group = roles.group.name if roles.group else None
+            sizes = count_groups(feed, roles, target, group) if group is not None else None
+            folds = plan_folds(settings, target, tally, group, sizes, resources.note)
+
+        roles = replace(roles, features=[column.spec for column in columns])
+        encoding = Encoding(roles, columns, target, folds)
+        rows = _encode(feed, encoding, sum(tally.usable_by_shard), pool, spill, resources.progress)
+        layouts, twins = _layouts(rows, columns, signs, settings)
+        problem = Problem(rows, Basis(layouts, settings.chosen_penalty), family_named(family, settings.power))
+        fit, validation = tune_and_solve(
+            problem, settings, folds, n_bins, resources.threads, resources.progress
+        )
+
+    intercept, terms = _terms(problem.basis.effects(fit.point.coefficients), columns, layouts)
+    kept = {term.column.name for term in terms}
+    dropped += [
+        Dropped(column.name, twins.get(column.name, NO_EFFECT))
+        for column in columns
+        if column.name not in kept
+    ]
+    record = _record(fit, settings, tally)
+    return StepModel(
+        problem.family, target, intercept, terms, record, validation, dropped, roles.weight, roles.exposure
+    )
+
+
+def _bin_columns(
+    roles: Roles, profiles: Profiles, rules: BinRules, pool: Executor | None, note: Notify
+) -> tuple[list[BinnedColumn], list[Dropped], int]:
+    """The columns that can have an effect, those that cannot, and the number of bins of both."""
+    each = pool.map if pool is not None and profiles.n_rows > 20_000 else map
+    chosen = list(each(lambda spec: choose_bins(spec, profiles, rules), roles.features))
+    columns, dropped, n_bins = [], [], 0
+    for spec, bins in zip(roles.features, chosen, strict=True):
+        n_bins += bins.size if bins else 0
+        if reason := useless_because(bins, profiles.columns[spec.name]):
+            dropped.append(Dropped(spec.name, reason))
+        elif bins:
+            columns.append(BinnedColumn(spec, bins))
+    note_identifiers([item.column for item in dropped if item.reason == IDENTIFIER], note)
+    return columns, dropped, n_bins
+
+
+def _encode(
+    feed: Feed, encoding: Encoding, n_rows: int, pool: Executor | None, spill: Spill, progress: Progress
+) -> Rows:
+    specs = encoding.roles.specs
+    if isinstance(feed, ClusterFeed):
+        progress("Binning", 0.0)
+        return ClusterRows(
+            n_rows, encoding.widths, feed.client, feed.submit(encode_slab, specs, encoding, InMemory)
+        )
+    shards = []
+    for shard in feed.map(encode_slab, specs, encoding, spill):
+        shards.append(shard)
+        progress("Binning", len(shards) / (len(feed.bounds) - 1))
+    return LocalRows(shards, pool)
+
+
+def _layouts(
+    rows: Rows, columns: Sequence[BinnedColumn], signs: dict[str, int], settings: FitSettings
+) -> tuple[list[ColumnLayout], dict[str, str]]:
+    """The columns as the solver sees them, and the reason for each that is frozen as a duplicate."""
+    per_bin, start = rows.total(Shard.bin_counts), 1
+    layouts, twins = [], {}
+    first_with: dict[object, str] = {}
+    for column, *digests in zip(columns, *rows.map(EncodedShard.column_digests), strict=True):
+        bins, sign = column.bins, signs.get(column.name, 0)
+        if isinstance(bins, Intervals):
+            n_chain = bins.n_ordered
+        else:
+            n_chain = len(bins.levels) if settings.chosen_penalty == "btv" else 0
+        first = first_with.setdefault((n_chain, sign, *digests), column.name)
+        # FISTA is the slides' algorithm on all columns, and inside a ball a duplicate changes the problem.
+        if first != column.name and settings.solver == "newton":
+            twins[column.name] = f"duplicate of {quoted(first)}"
+        layouts.append(ColumnLayout(per_bin[start : start + bins.size], n_chain, sign, column.name in twins))
+        start += bins.size
+    return layouts, twins
+
+
+def _terms(
+    effects: Vector, columns: Sequence[BinnedColumn], layouts: Sequence[ColumnLayout]
+) -> tuple[float, list[Term]]:
+    """Centre each column's effects, with the intercept taking up the difference, and merge fused bins."""
+    intercept, start, terms = float(effects[0]), 1, []
+    for column, layout in zip(columns, layouts, strict=True):
+        own = effects[start : start + len(layout.counts)]
+        start += len(own)
+        if own.any():
+            mean = float(np.average(own, weights=layout.counts))
+            intercept += mean
+            terms.append(Term.fused(column, own - mean, layout.counts, layout.direction))
+    return intercept, terms
+
+
+def _record(fit: Fit, settings: FitSettings, tally: Tally) -> FitRecord:
+    return FitRecord(
+        strength=fit.strength,
+        rule=settings.strength if isinstance(settings.strength, str) else "given",
+        objective=fit.objective,
+        converged=fit.certificate.holds,
+        binarsity=fit.binarsity,
+        certificate=fit.certificate,
+        iterations=fit.iterations,
+        penalty=settings.chosen_penalty,
+        solver=settings.solver,
+        bins=int(settings.bins),
+        seed=int(settings.seed),
+        rows=sum(tally.usable_by_shard),
+        rows_without_target=tally.without_target,
+        rows_with_zero_weight=tally.zero_weight,
+        radius=settings.radius,
+        norm=fit.norm,
+    )

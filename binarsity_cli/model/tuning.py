@@ -1,0 +1,58 @@
+"""From a problem to its final fit: lambda by the chosen rule, then the chosen solver."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+from binarsity_cli.glm.fista import Fista
+from binarsity_cli.glm.newton import Newton
+from binarsity_cli.glm.path import cross_validate, strength_grid, theory_strength, warm_start
+from binarsity_cli.glm.problem import Fit, Problem, Solver
+from binarsity_cli.model.fitted import Validation
+from binarsity_cli.model.folds import Folds
+from binarsity_cli.model.settings import FitSettings
+
+Progress = Callable[[str, float], None]
+"""Receives the name of a stage and the share of it that is done."""
+
+DEFAULT_CONFIDENCE = 3.0
+_TOLERANCES = {"newton": 1e-9, "fista": 1e-7}
+
+
+def tune_and_solve(
+    problem: Problem,
+    settings: FitSettings,
+    folds: Folds | None,
+    n_bins: int,
+    threads: int,
+    progress: Progress,
+) -> tuple[Fit, Validation | None]:
+    """`n_bins` is the theorems' d."""
+    validation = start = None
+    if folds is not None:
+        # Without a ball both solvers solve one problem, so the faster one ranks the lambdas.
+        solvers: list[Solver] = [
+            Newton(part) if settings.radius is None else Fista(part, settings.radius)
+            for part in (replace(problem, held_out=fold) for fold in folds.held_out)
+        ]
+        curve = cross_validate(
+            solvers, strength_grid(problem), threads, lambda done: progress("Choosing lambda", done)
+        )
+        del solvers
+        chosen = curve.best if settings.strength == "cv" else curve.one_standard_error
+        strength, start = float(curve.strengths[chosen]), curve.starts[chosen]
+        measures = curve.strengths, curve.losses, curve.errors, curve.binarsities
+        validation = Validation(folds.count, folds.one_split, folds.group, *measures, chosen)
+    elif settings.strength == "theory":
+        confidence = settings.confidence or DEFAULT_CONFIDENCE
+        strength = theory_strength(
+            problem.family.name, problem.total_weight, n_bins, confidence, settings.sigma or 1
+        )
+    else:
+        strength = float(settings.strength)
+    progress("Fitting", 0.0)
+    tolerance = _TOLERANCES[settings.solver]
+    if settings.solver == "fista":
+        return Fista(problem, settings.radius, settings.max_iterations).solve(strength, tolerance), validation
+    if start is None or not start[1:].any():
+        start = warm_start(problem, strength)
+    return Newton(problem, start, settings.max_iterations).solve(strength, tolerance), validation
