@@ -1,7 +1,7 @@
 """A table reduced to its triangular factor in one pass, by threads or by Dask workers.
 
-Each Parquet row group is factored on its own and the factors are merged in order, so the result is the same
-whoever does the work.
+The factors of blocks are merged in order within each Parquet row group, and then those of the groups, so the
+result is the same whoever does the work.
 """
 
 from __future__ import annotations
@@ -10,6 +10,8 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
+from itertools import groupby
+from operator import itemgetter
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
@@ -24,8 +26,8 @@ from binarsity_cli.tables.columns import Batch, ColumnSpec
 if TYPE_CHECKING:
     from binarsity_cli.tables.table import Part, Table
 
-_MOST_READERS = 4
-"""Each holds a batch of every column, so memory grows with their number."""
+_MOST_THREADS = 3
+"""Each holds a block, and one reader cannot feed more."""
 _Result = TypeVar("_Result")
 
 
@@ -33,53 +35,83 @@ def factor_table(
     table: Table, specs: Sequence[ColumnSpec], impute: bool, threads: int, client: Client | None
 ) -> tuple[Factor, int]:
     """The factor of these numeric columns, and the number of cells imputed. Imputing takes a pass more."""
+    groups = table.parts()
+    parts: Sequence[Part | Table] = groups or [table]
+    client = client if groups else None
     means, present = None, 0
     if impute:
-        sums = np.sum(list(_each_part(partial(_sum_part, specs), table, threads, client)), axis=0)
+        sums = sum(_each_part(partial(_sum_part, specs), parts, client), np.zeros((2, len(specs))))
         means, present = column_means(sums, [spec.name for spec in specs], table.name), int(sums[1].sum())
-    factor = merge_factors(_each_part(partial(_factor_part, specs, means), table, threads, client))
+    if client is None and threads > 1:
+        factor = merge_factors(_factor_on_threads(specs, means, parts, min(threads, _MOST_THREADS)))
+    else:
+        factor = merge_factors(_each_part(partial(_factor_part, specs, means), parts, client))
     return factor, factor.n_rows * len(specs) - present if impute else 0
 
 
 def _sum_part(specs: Sequence[ColumnSpec], part: Part | Table) -> Array:
-    return sum((finite_sums(block) for _, _, block in _blocks(part, specs)), np.zeros((2, len(specs))))
+    return sum((finite_sums(block) for block, _ in _blocks(specs, part)), np.zeros((2, len(specs))))
 
 
 def _factor_part(specs: Sequence[ColumnSpec], means: Array | None, part: Part | Table) -> Factor:
-    def factor(batch: Batch, start: int, block: Array) -> Factor:
+    with one_blas_thread():
+        return merge_factors(map(factor_block, _finite_blocks(specs, means, part)))
+
+
+def _factor_on_threads(
+    specs: Sequence[ColumnSpec], means: Array | None, parts: Sequence[Part | Table], threads: int
+) -> Iterator[Factor]:
+    """Each part's factor. One part is read at a time, since a reader holds a page of every column."""
+
+    def numbered_factor(number: int, block: Array) -> tuple[int, Factor]:
+        return number, factor_block(block)
+
+    with one_blas_thread(), ThreadPoolExecutor(threads) as pool:
+        futures = (
+            pool.submit(numbered_factor, number, block)
+            for number, part in enumerate(parts)
+            for block in _finite_blocks(specs, means, part)
+        )
+        for _, factors in groupby(_in_order(futures, threads), itemgetter(0)):
+            yield merge_factors(map(itemgetter(1), factors))
+
+
+def _finite_blocks(specs: Sequence[ColumnSpec], means: Array | None, part: Part | Table) -> Iterator[Array]:
+    for block, place in _blocks(specs, part):
         bad = ~np.isfinite(block)
         if means is not None:
             np.copyto(block, means, where=bad)
         elif bad.any():
             row, column = np.argwhere(bad)[0]
-            raise bad_cell(block[row, column], batch.place(start + row, specs[column].name))
-        return factor_block(block)
-
-    with one_blas_thread():
-        return merge_factors(factor(*piece) for piece in _blocks(part, specs))
+            raise bad_cell(block[row, column], place(row, specs[column].name))
+        yield block
 
 
-def _blocks(part: Part | Table, specs: Sequence[ColumnSpec]) -> Iterator[tuple[Batch, int, Array]]:
-    """Blocks of rows, each with its batch and its first row there."""
+def _blocks(
+    specs: Sequence[ColumnSpec], part: Part | Table
+) -> Iterator[tuple[Array, Callable[[int, str], str]]]:
+    """Blocks of rows, each with the function that says where one of its cells is."""
     height = block_height(len(specs))
     for batch in part.batches(specs):
         columns: list[Any] = [batch.columns[spec.name] for spec in specs]
-        for start in range(0, batch.n_rows, height):
-            yield batch, start, np.array([column[start : start + height] for column in columns], np.float64).T
+        count = -(-batch.n_rows // height)
+        for number in range(count):
+            start, stop = (batch.n_rows * end // count for end in (number, number + 1))
+            block = np.array([column[start:stop] for column in columns], np.float64).T
+            yield block, partial(_place, batch, start)
+
+
+def _place(batch: Batch, start: int, row: int, column: str) -> str:
+    return batch.place(start + row, column)
 
 
 def _each_part(
-    work: Callable[[Part | Table], _Result], table: Table, threads: int, client: Client | None
+    work: Callable[[Part | Table], _Result], parts: Sequence[Part | Table], client: Client | None
 ) -> Iterator[_Result]:
-    parts = [part for part in table.parts() or () if part.n_rows]
-    if not parts:
-        yield work(table)
-    elif client is not None:
-        ahead = 4 * sum(client.nthreads().values())
-        yield from _in_order((client.submit(work, part, pure=False) for part in parts), ahead)
-    else:
-        with ThreadPoolExecutor(min(threads, _MOST_READERS)) as pool:
-            yield from _in_order((pool.submit(work, part) for part in parts), 2 * _MOST_READERS)
+    if client is None:
+        return map(work, parts)
+    ahead = 4 * sum(client.nthreads().values())
+    return _in_order((client.submit(work, part, pure=False) for part in parts), ahead)
 
 
 def _in_order(futures: Iterable[Any], ahead: int) -> Iterator[Any]:

@@ -86,7 +86,15 @@ def selection_summary(selection: Selection) -> str:
         sizes = dict.fromkeys(f"{spread['distinct_columns'][end]:.0f}" for end in ("min", "max"))
         errors = [_number(spread[f"{norm}_{measure}"][key]) for norm in NORMS for key in ("min", "median")]
         rows.append([name, f"{len(draws):,}", "-".join(sizes), *errors])
-    header = ["method", "draws", "columns", f"Frobenius {measure}", "median", f"spectral {measure}", "median"]
+    header = [
+        "method",
+        "draws",
+        "columns",
+        f"best Frobenius {measure}",
+        "median",
+        f"best spectral {measure}",
+        "median",
+    ]
     lines = [
         f"Chose {len(best.indices):,} of {matrix.width:,} columns on {matrix.n_rows:,} rows: {_verdict(best)}"
     ]

@@ -27,7 +27,7 @@ class Factor:
 
 def block_height(width: int) -> int:
     """Rows to factor at once: enough to dwarf the triangle that they leave."""
-    return max(4 * width, (1 << 21) // (width + 1))
+    return max(4 * width, (1 << 20) // (width + 1))
 
 
 def factor_block(block: np.ndarray) -> Factor:
