@@ -1,0 +1,60 @@
+# Every target installs what it needs into .venv. Set SYSTEM_PYTHON to choose the interpreter.
+SYSTEM_PYTHON ?= $(shell command -v python3.11 || command -v python3)
+VENV ?= .venv
+PYTHON := $(VENV)/bin/python
+BINARSITY := $(VENV)/bin/binarsity
+READY := $(VENV)/.installed
+DEMO := results/demo
+
+.DELETE_ON_ERROR:
+.PHONY: help demo test lint install-check bench clean
+
+help:
+	@echo "make demo        fit, score and select columns on a real table"
+	@echo "make test        run the tests"
+	@echo "make lint        run ruff and mypy"
+	@echo "make data        download the public data sets"
+	@echo "make reproduce   rerun the experiments of both talks into results/"
+	@echo "make bench       measure speed, memory and accuracy beside other tools (SUITES=... for some)"
+
+$(READY): pyproject.toml
+	$(SYSTEM_PYTHON) -m venv $(VENV)
+	$(PYTHON) -m pip install --quiet --no-compile --disable-pip-version-check --editable ".[test,lint]"
+	touch $@
+
+demo: | $(READY)
+	$(PYTHON) demo/write_tables.py $(DEMO)
+	$(BINARSITY) fit $(DEMO)/train.csv --target diagnosis --positive malignant --lambda cv-1se -o $(DEMO)/model.json
+	$(BINARSITY) explain $(DEMO)/model.json
+	$(BINARSITY) explain $(DEMO)/model.json --format html -o $(DEMO)/model.html
+	$(BINARSITY) predict $(DEMO)/model.json $(DEMO)/test.csv --keep diagnosis -o $(DEMO)/predictions.csv
+	@echo; echo "Held-out score:"
+	$(BINARSITY) evaluate $(DEMO)/model.json $(DEMO)/test.csv
+	@echo; echo "Five columns that explain the other measurements:"
+	$(BINARSITY) select-columns $(DEMO)/train.csv -k 5 --exclude diagnosis --standardize -o $(DEMO)/columns
+	@cat $(DEMO)/columns/columns.txt
+
+test: | $(READY)
+	$(PYTHON) -m pytest -q --numprocesses auto --maxprocesses 4
+
+lint: | $(READY)
+	$(VENV)/bin/ruff check .
+	$(VENV)/bin/ruff format --check .
+	$(VENV)/bin/mypy
+
+install-check: | $(READY)
+	bash .ci/install-check $(PYTHON)
+
+# adelie needs numpy 1 and tick needs numpy 2, so the peers have two environments.
+.venv-peers/.installed .venv-tick/.installed: .venv-%/.installed: benchmarks/requirements-%.txt
+	$(SYSTEM_PYTHON) -m venv $(@D)
+	$(@D)/bin/python -m pip install --quiet --disable-pip-version-check --requirement $<
+	touch $@
+
+bench: .venv-peers/.installed .venv-tick/.installed | $(READY)
+	$(PYTHON) -m benchmarks --data $(or $(DATA_MIRROR),data) $(SUITES)
+
+clean:
+	rm -rf build results
+
+-include experiments/reproduce.mk
