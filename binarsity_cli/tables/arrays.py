@@ -25,6 +25,12 @@ def take(array: pa.Array, rows: NDArray[np.integer]) -> pa.Array:
     return call_function("take", [array, from_numpy(rows)])
 
 
+def trim(cells: pa.Array) -> pa.Array:
+    """Strings without their outer spaces, and null where nothing is left."""
+    offsets, data = string_bytes(call_function("ascii_trim_whitespace", [cells]))
+    return from_string_bytes(offsets, data, np.diff(offsets) == 0)
+
+
 def is_in(array: pa.Array, values: pa.Array) -> NDArray[np.bool_]:
     found = call_function("is_in", [array], SetLookupOptions(values))
     return _bits(found.buffers()[1], found)

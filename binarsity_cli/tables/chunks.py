@@ -8,8 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from binarsity_cli.errors import InputError
+from binarsity_cli.tables import limits
 from binarsity_cli.tables.dialect import Dialect
-from binarsity_cli.tables.limits import MAX_ROW_BYTES
 from binarsity_cli.tables.streams import DamagedText, Pieces
 
 _CLOSE_QUOTE = "Close the quote, or pass --quote none if quotes are ordinary text."
@@ -53,12 +53,12 @@ def cut_chunks(pieces: Pieces, dialect: Dialect, name: str, line: int, size: int
         if is_last and rest:
             cause = "a quote in this row is never closed, or the file is truncated."
             raise InputError(cause, _CLOSE_QUOTE, f"{name}, line {line}")
-        if len(rest) > MAX_ROW_BYTES:
+        if len(rest) > limits.MAX_ROW_BYTES:
             raise row_too_long(f"{name}, line {line}")
 
 
 def row_too_long(place: str) -> InputError:
-    cause = f"a row is past the limit of {MAX_ROW_BYTES >> 20} MB."
+    cause = f"a row is past the limit of {limits.MAX_ROW_BYTES >> 20} MB."
     return InputError(cause, "Check the line ends, and look for a quote that is not closed.", place)
 
 

@@ -5,12 +5,12 @@ import pyarrow as pa
 
 from binarsity_cli.errors import InputError, quoted
 from binarsity_cli.tables import arrays
-from binarsity_cli.tables.cells import Rules
+from binarsity_cli.tables.cells import UNIT, Rules
 from binarsity_cli.tables.columns import DAY, ColumnSpec, Text, Values
 from binarsity_cli.tables.evidence import UNCLEAR, Context, Evidence
 from binarsity_cli.tables.levels import text_column
 from binarsity_cli.tables.options import ReadOptions
-from binarsity_cli.tables.scan import Scan, blank_sentinels, scan
+from binarsity_cli.tables.scan import Scan, blank_moments, blank_sentinels, scan
 from binarsity_cli.tables.source import Block
 from binarsity_cli.tables.stored import spellings, storage, stored_numbers, undictionary
 
@@ -71,10 +71,7 @@ class Converter:
                     f"Store the column as a {self.spec.kind}.",
                     f"{block.locate(int(present[0]))}, column {quoted(self.column)}",
                 )
-        if stored == "number":
-            return blank_sentinels(values, self.rules.missing)
-        tokens = scan(arrays.from_strings(list(self.rules.missing)), Rules()) if self.rules.missing else None
-        return values if tokens is None else np.where(np.isin(values, tokens.first), np.nan, values)
+        return (blank_sentinels if stored == "number" else blank_moments)(values, self.rules.missing)
 
     def _follow(self, evidence: Evidence, scanned: Scan, block: Block, first_row: int) -> None:
         guessed = [evidence.examples[trait] for trait in UNCLEAR if evidence.has(trait)]
@@ -82,6 +79,8 @@ class Converter:
             return
         evidence.refuse_strays(self.spec.kind, can_be_text=False)
         evidence.warn_of_mixed_units(self._context.warn)
+        if evidence.has(UNIT + "%") and not (self.rules.percent_points or self._context.options.percent):
+            self._context.notify(f"12% is read as 0.12 in {quoted(self.column)} (see --percent).")
         is_number = self.spec.kind == "number"
         choose = evidence.decimal if is_number else evidence.date_order
         chosen = choose(self._context, self.spec) or self._format

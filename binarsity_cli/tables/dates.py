@@ -74,7 +74,7 @@ def _days(
         day = _day(three, two, one)
     else:
         is_version = gap == "." and len(three) == 2 and len(one + two) < 4
-        if gap != other_gap or gap == " " or is_version:
+        if gap != other_gap or gap == " " or is_version or year_first:
             return None
         return _either_order(_day(three, two, one), _day(three, one, two), dotted=gap[0] == ".")
     return None if day is None else (day, day, ())

@@ -30,7 +30,6 @@ _SAMPLE_LINES = 100
 _FEWEST_SAMPLE_LINES = 8
 _SAMPLE_BYTES = 1 << 20
 _MOST_THREADS = 8
-_FEWEST_CHUNK_ROWS = 256
 
 
 @dataclass(frozen=True)
@@ -74,10 +73,14 @@ class DelimitedSource(Source):
         self.names = list(self._layout.positions)
         header = self._layout.header
         self._offset = offset + (header.stop if header else self._layout.first.start)
+        # A quote left open in the header would make one name of the rows below.
+        list(
+            cut_chunks(iter([sample[: self._offset]]), self._dialect, name, self._first_line, len(sample) + 1)
+        )
         self._first_line += sample.count(b"\n", 0, self._offset)
         row_bytes = len(sample) // len(records)
         self._chunk_bytes = min(
-            max(limits.CHUNK_BYTES, _FEWEST_CHUNK_ROWS * row_bytes), limits.MAX_ROW_BYTES // 2
+            max(limits.CHUNK_BYTES, limits.FEWEST_BLOCK_ROWS * row_bytes), limits.MAX_ROW_BYTES // 2
         )
 
     def _start(self, raw: Pieces) -> tuple[bytes, Pieces]:

@@ -26,7 +26,8 @@ def as_utf8(pieces: Pieces, encoding: str | None, notify: Notify) -> Pieces:
     while start.startswith(codecs.BOM_UTF8):
         start = start.removeprefix(codecs.BOM_UTF8)
     # Old Macs end lines with a carriage return. Line feeds inside quotes may come with them.
-    is_mac = start.count(b"\r", 0, 1 << 20) > 1.5 * start.count(b"\n", 0, 1 << 20) and b"\r\n" not in start
+    sample = start[: 1 << 16]
+    is_mac = b"\r\n" not in sample and sample.count(b"\r") > sample.count(b"\n")
     for piece in chain([start], pieces):
         if (position := piece.find(b"\0")) >= 0:
             yield piece[:position]

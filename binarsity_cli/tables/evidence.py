@@ -8,6 +8,7 @@ from typing import TypeVar
 from binarsity_cli.errors import InputError, Notify, quoted
 from binarsity_cli.tables.cells import UNIT, Trait
 from binarsity_cli.tables.columns import ColumnSpec, Kind
+from binarsity_cli.tables.levels import canonical
 from binarsity_cli.tables.options import DateOrder, ReadOptions
 from binarsity_cli.tables.scan import FEW, Scan
 
@@ -136,7 +137,9 @@ class Evidence:
         if self.has(Trait.UNCLEAR_COMMA):
             return saved.decimal if saved and (saved.decimal == "," or delimiter == ",") else None
         # Semicolons suggest a locale in which dots group digits. Elsewhere 1.234 is what it seems.
-        return "." if delimiter != ";" else saved and saved.decimal
+        if delimiter != ";":
+            return "."
+        return saved.decimal if saved else None
 
     def date_order(self, context: Context, saved: ColumnSpec | None = None) -> DateOrder | None:
         """As `decimal`, for the order of day and month."""
@@ -169,6 +172,13 @@ class Evidence:
                     example.place,
                 )
         return chosen
+
+    def note_similar_levels(self, notify: Notify) -> None:
+        seen: dict[str, str] = {}
+        for level in sorted(map(canonical, self.samples[Trait.WORD])):
+            if (other := seen.setdefault(level.casefold(), level)) != level:
+                notify(f"column {quoted(self.name)} has {quoted(other)} and {quoted(level)} as two levels.")
+                return
 
     def warn_of_mixed_units(self, warn: Notify) -> None:
         units = sorted(trait for trait in self.examples if trait.startswith(UNIT))

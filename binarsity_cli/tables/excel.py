@@ -68,7 +68,7 @@ class ExcelSource(Source):
                 yield from (Record([""] * layout.width, number) for number in gap)
             else:
                 skipped += gap
-            cells = layout.fit(_padded(record, layout.width).cells, f"{self.name}, row {record.line}")
+            cells = layout.padded(record.cells, f"{self.name}, row {record.line}")
             yield Record(cells, record.line)
             expected = record.line + 1
         report_empty_rows(skipped, "row", self._options, self._warn)

@@ -42,6 +42,10 @@ class Layout:
             )
             count = f"{len(cells)} cell{'s' * (len(cells) != 1)}"
             raise InputError(f"{count} where {model} has {needed}.", remedy, place)
+        return self.padded(cells, place)
+
+    def padded(self, cells: list[str], place: str) -> list[str]:
+        """The row at full width, if it has no value outside the named columns."""
         cells = cells + [""] * (self.width - len(cells))
         for position in (*self.unused, *range(self.width, len(cells))):
             if cells[position].strip():

@@ -8,10 +8,11 @@ CACHE_BYTES = 256 << 20
 """A text file whose parsed columns fit in this is parsed once."""
 CHUNK_BYTES = 4 << 20
 """Text parsed by one thread at a time."""
+FEWEST_BLOCK_ROWS = 256
+"""However wide the table, so that the overhead of each column stays small beside the work on its cells."""
 BATCH_ROWS = 65_536
-BATCH_CELLS = 4 << 20
+BATCH_CELLS = 2 << 20
 
 
 def batch_rows(n_columns: int) -> int:
-    """Rows in a batch. The floor keeps the overhead of each column small beside the work on its cells."""
-    return min(BATCH_ROWS, max(256, BATCH_CELLS // max(n_columns, 1)))
+    return min(BATCH_ROWS, max(FEWEST_BLOCK_ROWS, BATCH_CELLS // max(n_columns, 1)))

@@ -6,7 +6,7 @@ from collections.abc import Collection, Sequence
 from functools import cached_property
 
 from binarsity_cli.errors import InputError, Notify, listed, quoted
-from binarsity_cli.tables.limits import MAX_COLUMNS
+from binarsity_cli.tables.limits import MAX_CELL_BYTES, MAX_COLUMNS
 
 _INDEX_NAMES = ("", "Unnamed: 0")
 
@@ -21,6 +21,10 @@ def name_columns(
         for position, cell in enumerate(header)
         if position not in unused
     }
+    if max(map(len, header), default=0) > MAX_CELL_BYTES:
+        raise InputError(
+            f"a name is past the limit of {MAX_CELL_BYTES >> 20} MB.", "Check the header.", place
+        )
     first = min(cells, default=0)
     index = [
         position

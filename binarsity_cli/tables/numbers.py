@@ -90,6 +90,9 @@ _PROBES = 8
 def read_plain_numbers(cells: pa.Array) -> PlainNumbers | None:
     """All of a string array at Arrow's speed, or None if some cell needs `read_number`."""
     offsets, data = arrays.string_bytes(cells)
+    if b" " in data:
+        cells = arrays.trim(cells)
+        offsets, data = arrays.string_bytes(cells)
     ends = offsets[: _PROBES + 1].tolist()
     probes = [data[start:stop] for start, stop in pairwise(ends)]
     if not all(_PLAIN.fullmatch(cell) or cell.decode("latin-1").lower() in NO_NUMBER for cell in probes):

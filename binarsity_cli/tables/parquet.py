@@ -172,7 +172,8 @@ def _reading(label: str) -> Iterator[None]:
 
 def folder_parts(folder: Path, notify: Notify) -> list[Path]:
     """The Parquet files below a folder, with part.2 before part.10."""
-    parts, others = [], []
+    parts: list[Path] = []
+    others: list[Path] = []
     for path in folder.rglob("*"):
         is_hidden = any(name.startswith((".", "_")) for name in path.relative_to(folder).parts)
         if not is_hidden and not path.is_dir():

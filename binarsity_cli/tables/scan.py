@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from binarsity_cli.tables import arrays
 from binarsity_cli.tables.cells import NO_NUMBER, UNIT, Cell, Rules, Trait
-from binarsity_cli.tables.columns import DAY
+from binarsity_cli.tables.columns import DAY, ColumnSpec
 from binarsity_cli.tables.dates import read_iso_moments, read_moment, stored_seconds
 from binarsity_cli.tables.numbers import read_number, read_plain_numbers
 
@@ -21,6 +21,8 @@ FEW = 20
 _MISSING = Cell((), math.nan, math.nan)
 _WORD = Cell((Trait.WORD,), math.nan, math.nan)
 _BYTES_PER_STRING = 60
+_MANY = 2000
+_PROBES = 500
 
 
 @dataclass(frozen=True)
@@ -52,7 +54,7 @@ class Scan:
 def scan(array: pa.Array, rules: Rules) -> Scan:
     """Read an array of strings or timestamps."""
     if pa.types.is_timestamp(array.type):
-        return _scan_seconds(stored_seconds(array), array)
+        return _scan_seconds(blank_moments(stored_seconds(array), rules.missing))
     if plain := read_plain_numbers(array):
         first, second = (blank_sentinels(values, rules.missing) for values in plain[:2])
         missing = np.isnan(first)
@@ -61,7 +63,7 @@ def scan(array: pa.Array, rules: Rules) -> Scan:
         rows.update([plain.marked] if plain.marked else [])
         return Scan(first, second, {Trait.NUMBER: count}, _examples(rows, array))
     if not rules.missing and (seconds := read_iso_moments(array)) is not None:
-        return _scan_seconds(seconds, array)
+        return _scan_seconds(seconds)
     return _scan_distinct(array, rules)
 
 
@@ -83,6 +85,12 @@ def blank_sentinels(values: np.ndarray, missing: frozenset[str]) -> np.ndarray:
         return np.where(np.isin(values, np.array(sentinels, values.dtype)), np.nan, values)
 
 
+def blank_moments(seconds: np.ndarray, missing: frozenset[str]) -> np.ndarray:
+    """The same for stored dates and times, with tokens such as 9999-12-31."""
+    sentinels = [cell.first for token in missing if (cell := read_moment(token))]
+    return np.where(np.isin(seconds, sentinels), np.nan, seconds) if sentinels else seconds
+
+
 @lru_cache(maxsize=64)
 def _sentinels(missing: frozenset[str]) -> tuple[float, ...]:
     return tuple(cell.first for token in missing if (cell := read_number(token)))
@@ -92,26 +100,30 @@ def _examples(rows: dict[str, int], array: pa.Array) -> dict[str, tuple[int, str
     return {trait: (row, str(array[row].as_py())) for trait, row in rows.items()}
 
 
-def _scan_seconds(seconds: NDArray[np.float64], array: pa.Array) -> Scan:
+def _scan_seconds(seconds: NDArray[np.float64]) -> Scan:
     clock = seconds % DAY
     rows = {Trait.DATE: clock == 0, Trait.DATETIME: clock > 0}
     counts: dict[str, int] = {kind: int(np.count_nonzero(found)) for kind, found in rows.items()}
     firsts: dict[str, int] = {kind: int(found.argmax()) for kind, found in rows.items() if counts[kind]}
-    shown = arrays.cast(arrays.take(array, np.array(list(firsts.values()), np.int64)), _naive(array.type))
-    cells = arrays.cast(shown, pa.string()).to_pylist()
-    return Scan(
-        seconds, seconds, counts, dict(zip(firsts, zip(firsts.values(), cells, strict=True), strict=True))
-    )
+    show = ColumnSpec("", "datetime").show
+    return Scan(seconds, seconds, counts, {kind: (row, show(seconds[row])) for kind, row in firsts.items()})
 
 
-def _naive(stored: pa.DataType) -> pa.DataType:
-    """Without the time zone, whose database may be absent."""
-    return pa.timestamp(stored.unit) if pa.types.is_timestamp(stored) else stored
+def _scan_words(codes: NDArray[np.int32], texts: list[str]) -> Scan:
+    """A block of names or identifiers. Finding the odd number among them would cost more than all the rest."""
+    nothing = np.full(len(texts) + 1, math.nan)
+    counts: dict[str, int] = {Trait.WORD: int(np.count_nonzero(codes >= 0))}
+    examples: dict[str, tuple[int, str]] = {Trait.WORD: (int((codes == 0).argmax()), texts[0].strip())}
+    return Scan(nothing, nothing, counts, examples, codes, texts, {Trait.WORD: texts[: FEW + 1]})
 
 
 def _scan_distinct(array: pa.Array, rules: Rules) -> Scan:
     codes, dictionary = arrays.distinct(array)
     texts: list[str] = dictionary.to_pylist()
+    if len(texts) > _MANY and all(
+        read_cell(text, rules) is _WORD for text in texts[:: len(texts) // _PROBES]
+    ):
+        return _scan_words(codes, texts)
     cells = [read_cell(text, rules) for text in texts]
     counts: Counter[str] = Counter()
     samples: dict[str, list[str]] = {}

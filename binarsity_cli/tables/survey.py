@@ -63,13 +63,15 @@ class Survey:
             return "number"
         if stored == "string" or stored == "datetime":
             return self.evidence[name].kind(notify)
-        return "number" if stored == "null" else stored
+        return "number" if stored == "null" or stored == "other" else stored
 
     def _spec(self, name: str, kind: Kind, context: Context, usual_mark: str, is_target: bool) -> ColumnSpec:
         options = context.options
         evidence = self.evidence.get(name)
         spec = ColumnSpec(name, kind, missing=options.missing)
         if kind == "text":
+            if evidence is not None:
+                evidence.note_similar_levels(context.notify)
             return replace(spec, na_is_missing=is_target or self._is_boolean(name))
         if evidence is None:
             return replace(spec, float32=self._source.types(name) <= {pa.float16(), pa.float32()})

@@ -1,0 +1,94 @@
+import errno
+import os
+import sys
+
+import pytest
+
+from binarsity_cli.cli import main
+from binarsity_cli.errors import InputError
+from binarsity_cli.threads import default_threads, ordered_map
+from binarsity_cli.version import __version__
+
+
+@pytest.fixture
+def failing_with(monkeypatch):
+    """Adds a command, `fail`, which raises the given error."""
+
+    def add(error):
+        def fail():
+            raise error
+
+        monkeypatch.setattr(main.app, "registered_commands", list(main.app.registered_commands))
+        main.app.command()(fail)
+
+    return add
+
+
+def test_version_and_help(binarsity):
+    assert binarsity("--version").out == f"binarsity {__version__}\n"
+    assert "select-columns" in binarsity("-h").out
+    assert "select-columns" in binarsity(status=2).out
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["quadratur"], "Did you mean 'quadrature'"),
+        (["quadrature", "--thread", "1"], "--threads"),
+        (["quadrature", "--threads", "0"], "binarsity quadrature --help"),
+        (["select-columns"], "DATA"),
+    ],
+)
+def test_bad_usage_gets_a_short_message_and_status_2(binarsity, arguments, message):
+    outcome = binarsity(*arguments, status=2)
+    assert outcome.err.startswith("error: ")
+    assert message in outcome.err
+    assert (outcome.out, outcome.err.count("\n")) == ("", 2)
+
+
+@pytest.mark.parametrize(
+    ("error", "message"),
+    [
+        (InputError("[red]\x1b[2J", "Fix it.", "f.csv"), "error: f.csv: [red]\\x1b[2J\n       Fix it.\n"),
+        (MemoryError(), "out of memory"),
+        (OSError(errno.ENOSPC, "No space left on device"), "TMPDIR"),
+        (PermissionError(errno.EACCES, "Permission denied", "f.csv"), "error: f.csv: Permission denied.\n"),
+    ],
+)
+def test_an_error_is_a_message_with_a_traceback_only_on_request(
+    binarsity, failing_with, monkeypatch, error, message
+):
+    failing_with(error)
+    monkeypatch.delenv("BINARSITY_TRACEBACK", raising=False)
+    said = binarsity("fail", status=2).err
+    assert message in said
+    assert "Traceback" not in said
+    monkeypatch.setenv("BINARSITY_TRACEBACK", "1")
+    assert "Traceback" in binarsity("fail", status=2).err
+
+
+def test_a_bug_has_a_status_of_its_own(failing_with, monkeypatch, capsys):
+    failing_with(ZeroDivisionError("oops"))
+    monkeypatch.setattr(sys, "argv", ["binarsity", "fail"])
+    for step in ("_prepare_streams", "_stop_on_signals", "_discard_output"):
+        monkeypatch.setattr(main, step, lambda: None)
+    with pytest.raises(SystemExit, match="70"):
+        main.main()
+    assert "unexpected ZeroDivisionError: oops" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(
+    ("variable", "expected"), [("", 3), ("2", 2), ("2,1", 2), ("64", 3), ("0", 3), ("x", 3)]
+)
+def test_default_threads_respect_affinity_and_omp_num_threads(monkeypatch, variable, expected):
+    monkeypatch.setattr(os, "sched_getaffinity", lambda _: {0, 4, 5}, raising=False)
+    monkeypatch.setenv("OMP_NUM_THREADS", variable)
+    assert default_threads() == expected
+
+
+@pytest.mark.parametrize("threads", [1, 3])
+def test_ordered_map_keeps_the_order_and_reads_little_ahead(threads):
+    items = iter(range(100))
+    outcomes = ordered_map(str, items, threads)
+    assert [next(outcomes) for _ in range(10)] == list("0123456789")
+    assert next(items) <= 10 + threads
