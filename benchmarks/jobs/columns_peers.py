@@ -36,13 +36,13 @@ def main() -> None:
 
     def after_truncated_svd() -> None:
         compressed = csc_array(matrix)
-        dpp_ratios(compressed, *svds(compressed, k, random_state=0)[1:])
+        dpp_ratios(compressed, *svds(compressed, k, rng=0)[1:])
 
     works = {
         "full SVD and DPPy": after_full_svd,
         "truncated SVD and DPPy": after_truncated_svd,
         "scipy's pivoted QR": lambda: scipy.linalg.qr(matrix, mode="r", pivoting=True, check_finite=False),
-        "skmatter's CUR": lambda: CUR(n_to_select=k).fit(matrix),
+        "skmatter's CUR": lambda: CUR(n_to_select=k, random_state=np.random.default_rng(0)).fit(matrix),
         "scipy.linalg.interpolative": lambda: interp_decomp(matrix, k),
     }
     print(json.dumps({name: min(timeit.repeat(work, number=1, repeat=2)) for name, work in works.items()}))

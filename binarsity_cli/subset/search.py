@@ -14,9 +14,9 @@ _GAIN = 1e-7
 """The least relative fall of the error that counts as one; above the accuracy of `Span`."""
 _MOST_SWEEPS = 50
 _TENURE = 10
-_PATIENCE_PER_EXCESS = 2500
-_MOST_PATIENCE = 600
+_MOST_PATIENCE = 1000
 _WORK = 6e9
+"""The arithmetic allowed to the tabu search, in the units of `_swap_work`."""
 
 
 def greedy(matrix: Matrix, k: int) -> Indices:
@@ -48,7 +48,7 @@ def swap_search(
         # The nearer the error is to the best rank-k one, the less there is left to find.
         excess = np.sqrt(better.error / spectrum.best_frobenius_squared) - 1
         steps = int(_WORK / _swap_work(matrix, k))
-        patience = min(round(_PATIENCE_PER_EXCESS * excess), _MOST_PATIENCE, 2 * k * (matrix.width - k))
+        patience = min(round(1000 * excess * (1 + 60 * excess)), _MOST_PATIENCE, 2 * k * (matrix.width - k))
     else:
         patience = steps
     found.append(_tabu_search(better, generator, steps, patience))

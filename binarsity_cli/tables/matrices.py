@@ -1,5 +1,7 @@
 """Matrices without column names: .npy, .npz, .mtx and .mat files, and arrays in memory."""
 
+import bz2
+import gzip
 import re
 import warnings
 import zipfile
@@ -122,7 +124,23 @@ def _read_market(source: str, variable: str | None, _notify: Notify) -> object:
     from scipy.io import mmread
 
     _refuse_variable(source, variable)
+    _check_market_numbers(source)
     return mmread(source)
+
+
+def _check_market_numbers(source: str) -> None:
+    """scipy reads the start of a number and drops the rest, so that 1,5 and 1D+2 would both become 1."""
+    opener: Any = {".gz": gzip.open, ".bz2": bz2.open}.get(Path(source).suffix, open)
+    with opener(source, "rb") as file:
+        is_integer = b"integer" in file.readline().lower()
+        allowed = b"0123456789+- \t\r\n" + (b"" if is_integer else b".eEnNaAiIfFtTyY")
+        for number, line in enumerate(file, 2):
+            if line.translate(None, allowed) and not line.lstrip().startswith(b"%"):
+                cause = f"{quoted(line.decode(errors='replace').strip())} is not a row of plain numbers."
+                remedy = (
+                    "Write whole numbers, as the header says." if is_integer else "Write numbers like 1.5e2."
+                )
+                raise InputError(cause, remedy, f"{source}, line {number}")
 
 
 def _read_matlab(source: str, variable: str | None, notify: Notify) -> object:
@@ -140,7 +158,9 @@ def _read_matlab(source: str, variable: str | None, notify: Notify) -> object:
 
 
 def _choose(source: str, shapes: Mapping[str, tuple[int, ...]], variable: str | None, notify: Notify) -> str:
-    holds = f"It holds {listed(list(shapes))}." if shapes else "It holds no array of numbers."
+    if not shapes:
+        raise InputError("the file holds no array of numbers.", "Save a matrix in it.", source)
+    holds = f"It holds {listed(list(shapes))}."
     if variable is not None:
         if variable not in shapes:
             raise InputError(f"no array is named {quoted(variable)}.", holds, source)

@@ -52,6 +52,15 @@ def test_a_cut_file_is_refused(tmp_path, name, share):
         read(path)
 
 
+@pytest.mark.parametrize(("field", "cell"), [("real", "1,5"), ("real", "1D+2"), ("integer", "1.5")])
+def test_a_market_number_is_never_read_in_part(tmp_path, field, cell):
+    (tmp_path / "a.mtx").write_text(
+        f"%%MatrixMarket matrix coordinate {field} general\n% a, b\n1 1 1\n1 1 {cell}\n"
+    )
+    with pytest.raises(InputError, match="line 4"):
+        read(tmp_path / "a.mtx")
+
+
 class Marker:
     def __reduce__(self):
         return Path.touch, (Path("unpickled"),)
