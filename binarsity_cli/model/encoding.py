@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -11,7 +11,7 @@ from binarsity_cli.glm.shard import Block, Shard
 from binarsity_cli.glm.storage import Keep
 from binarsity_cli.model.binned import BinnedColumn
 from binarsity_cli.model.feed import Feed, Slab
-from binarsity_cli.model.folds import Folds, GroupSizes, group_keys
+from binarsity_cli.model.folds import Folds, GroupSizes, group_keys, split_rows
 from binarsity_cli.model.outcomes import Tally, Target, read_outcomes
 from binarsity_cli.model.profiles import Profiles, Sampling, profile_slab
 from binarsity_cli.model.roles import Roles
@@ -61,6 +61,8 @@ class Encoding:
     columns: Sequence[BinnedColumn]
     target: Target
     folds: Folds | None
+    split: tuple[Sequence[int], Sequence[int]] | None = None
+    """Encode only the rows of this split."""
 
     @property
     def widths(self) -> Indices:
@@ -92,6 +94,9 @@ def encode_slab(slab: Slab, encoding: Encoding, keep: Keep) -> EncodedShard:
         None if outcomes.exposure is None else np.log(outcomes.exposure[usable]),
         None if encoding.folds is None else encoding.folds.assign(slab, usable, target),
     )
+    if encoding.split is not None:
+        rows, fold = split_rows(encoding.split, slab.row_numbers[usable])
+        block = replace(block.take(rows), fold=fold)
     shard = EncodedShard(block, widths, keep)
     shard.digests = [hashlib.sha256(row).digest() for row in codes]
     return shard

@@ -1,6 +1,7 @@
 """Which fold each row is in. It depends on the seed and the order of the rows, never on who computes it."""
 
 import hashlib
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -92,6 +93,14 @@ class Folds:
         start, stop = first - first % self.count, -(-(first + n_rows) // self.count) * self.count
         draws = keyed_uniform(np.arange(start, stop), self.seed, stream).reshape(-1, self.count)
         return draws.argsort(axis=1).ravel()[first - start :][:n_rows]
+
+
+def split_rows(split: tuple[Sequence[int], Sequence[int]], row_numbers: Indices) -> tuple[Indices, Indices]:
+    """Where a given split's rows are among these, and their folds: 0 if held out, 1 if trained on."""
+    trained, held_out = (
+        np.searchsorted(row_numbers, np.extract(np.isin(side, row_numbers), side)) for side in split
+    )
+    return np.concatenate([held_out, trained]), np.repeat([0, 1], [len(held_out), len(trained)])
 
 
 def plan_folds(

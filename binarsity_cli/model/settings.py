@@ -39,6 +39,8 @@ class FitSettings:
     strength: str | float = "cv"
     """One of RULES, or lambda itself."""
     folds: int | None = None
+    splits: Sequence[tuple[Sequence[int], Sequence[int]]] = ()
+    """In place of folds: row numbers to train on and to hold out. They may overlap, repeat or omit rows."""
     confidence: float | None = None
     sigma: float | None = None
     penalty: PenaltyName | None = None

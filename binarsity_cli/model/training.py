@@ -11,7 +11,7 @@ from threadpoolctl import threadpool_limits
 from binarsity_cli.arrays import Vector
 from binarsity_cli.binning.bins import Intervals
 from binarsity_cli.cluster import Client
-from binarsity_cli.errors import Notify, ignore, quoted
+from binarsity_cli.errors import InputError, Notify, ignore, quoted
 from binarsity_cli.glm.basis import Basis, ColumnLayout
 from binarsity_cli.glm.families import family_named
 from binarsity_cli.glm.problem import Fit, Problem
@@ -78,7 +78,7 @@ def train(table: Table, settings: FitSettings, resources: Resources) -> StepMode
         columns, dropped, n_bins = _bin_columns(roles, profiles, rules, pool, resources.note)
         del profiles
         folds = None
-        if settings.validates:
+        if settings.validates and not settings.splits:
             group = roles.group.name if roles.group else None
             sizes = count_groups(feed, roles, target, group) if group is not None else None
             folds = plan_folds(settings, target, tally, group, sizes, resources.note)
@@ -88,8 +88,12 @@ def train(table: Table, settings: FitSettings, resources: Resources) -> StepMode
         rows = _encode(feed, encoding, sum(tally.usable_by_shard), pool, spill, resources.progress)
         layouts, twins = _layouts(rows, columns, signs, settings)
         problem = Problem(rows, Basis(layouts, settings.chosen_penalty), family_named(family, settings.power))
+        parts = [replace(problem, held_out=fold) for fold in folds.held_out] if folds else []
+        for split in settings.splits if settings.validates else ():
+            own = _encode(feed, replace(encoding, split=split), rows.n_rows, pool, spill, resources.progress)
+            parts.append(_checked_split(replace(problem, rows=own, held_out=0)))
         fit, validation = tune_and_solve(
-            problem, settings, folds, n_bins, resources.threads, resources.progress
+            problem, parts, settings, folds, n_bins, resources.threads, resources.progress
         )
 
     intercept, terms = _terms(problem.basis.effects(fit.point.coefficients), columns, layouts)
@@ -136,6 +140,12 @@ def _encode(
         shards.append(shard)
         progress("Binning", len(shards) / (len(feed.bounds) - 1))
     return LocalRows(shards, pool)
+
+
+def _checked_split(part: Problem) -> Problem:
+    if not (part.total_weight and part.null.held_out.weight):
+        raise InputError("a split has no row with a target and a weight on one of its sides.", place="cv")
+    return part
 
 
 def _layouts(

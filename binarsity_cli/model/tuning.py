@@ -1,7 +1,6 @@
 """From a problem to its final fit: lambda by the chosen rule, then the chosen solver."""
 
-from collections.abc import Callable
-from dataclasses import replace
+from collections.abc import Callable, Sequence
 
 from binarsity_cli.glm.fista import Fista
 from binarsity_cli.glm.newton import Newton
@@ -20,19 +19,19 @@ _TOLERANCES = {"newton": 1e-9, "fista": 1e-7}
 
 def tune_and_solve(
     problem: Problem,
+    parts: Sequence[Problem],
     settings: FitSettings,
     folds: Folds | None,
     n_bins: int,
     threads: int,
     progress: Progress,
 ) -> tuple[Fit, Validation | None]:
-    """`n_bins` is the theorems' d."""
+    """`parts` are the problems that validate: one for each fold or split. `n_bins` is the theorems' d."""
     validation = start = None
-    if folds is not None:
+    if parts:
         # Without a ball both solvers solve one problem, so the faster one ranks the lambdas.
         solvers: list[Solver] = [
-            Newton(part) if settings.radius is None else Fista(part, settings.radius)
-            for part in (replace(problem, held_out=fold) for fold in folds.held_out)
+            Newton(part) if settings.radius is None else Fista(part, settings.radius) for part in parts
         ]
         curve = cross_validate(
             solvers, strength_grid(problem), threads, lambda done: progress("Choosing lambda", done)
@@ -41,7 +40,8 @@ def tune_and_solve(
         chosen = curve.best if settings.strength == "cv" else curve.one_standard_error
         strength, start = float(curve.strengths[chosen]), curve.starts[chosen]
         measures = curve.strengths, curve.losses, curve.errors, curve.binarsities
-        validation = Validation(folds.count, folds.one_split, folds.group, *measures, chosen)
+        scheme = (folds.count, folds.one_split, folds.group) if folds else (len(parts), False, None)
+        validation = Validation(*scheme, *measures, chosen)
     elif settings.strength == "theory":
         confidence = settings.confidence or DEFAULT_CONFIDENCE
         strength = theory_strength(
