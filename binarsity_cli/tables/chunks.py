@@ -25,6 +25,7 @@ class Chunk:
     """The line on which each row starts."""
     is_regular: bool
     """Whether every quote opens a cell, closes it or is doubled."""
+    has_quotes: bool
 
 
 def cut_chunks(pieces: Pieces, dialect: Dialect, name: str, line: int, size: int) -> Iterator[Chunk]:
@@ -48,7 +49,7 @@ def cut_chunks(pieces: Pieces, dialect: Dialect, name: str, line: int, size: int
             lines = (
                 range(line, line + n_lines) if len(ending) == n_lines else line + np.r_[0, ending[:-1] + 1]
             )
-            yield Chunk(memoryview(data)[:stop], line, feeds[ending], lines, is_regular)
+            yield Chunk(memoryview(data)[:stop], line, feeds[ending], lines, is_regular, len(quotes) > 0)
         rest, line = data[stop:], line + n_lines
         if is_last and rest:
             cause = "a quote in this row is never closed, or the file is truncated."
@@ -81,12 +82,11 @@ def _find_quotes(data: bytes, dialect: Dialect, name: str, line: int) -> tuple[N
     quote, delimiter = dialect.quote.encode(), dialect.delimiter.encode()
     if not quote or quote not in data:
         return np.empty(0, np.intp), True
-    raw = np.frombuffer(b"\n" + data + b"\n", np.uint8)
+    raw = np.frombuffer(data, np.uint8)
     quotes = np.flatnonzero(raw == ord(quote))
-    may_touch = np.zeros(256, np.bool_)
-    may_touch[list(quote + delimiter + b"\r\n")] = True
-    if may_touch[raw[quotes[::2] - 1]].all() and may_touch[raw[quotes[1::2] + 1]].all():
-        return quotes - 1, True
+    outside = (raw.take(quotes[::2] - 1, mode="clip"), raw.take(quotes[1::2] + 1, mode="clip"))
+    if not any(side.tobytes().translate(None, quote + delimiter + b"\r\n") for side in outside):
+        return quotes, True
     d, q = re.escape(dialect.delimiter), dialect.quote
     quoted_cell = rf"(?<![^{d}\r\n]) *({q})[^{q}]*+(?:{q}{q}[^{q}]*+)*+({q}?)(?= *([^ {d}\r\n]?))"
     found = []

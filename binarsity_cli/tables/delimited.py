@@ -29,7 +29,7 @@ from binarsity_cli.threads import default_threads, ordered_map
 _SAMPLE_LINES = 100
 _FEWEST_SAMPLE_LINES = 8
 _SAMPLE_BYTES = 1 << 20
-_MOST_THREADS = 8
+_MOST_THREADS = 6
 
 
 @dataclass(frozen=True)
@@ -155,7 +155,7 @@ class DelimitedSource(Source):
                 ),
                 csv.ParseOptions(
                     delimiter=self.delimiter,
-                    quote_char=self._dialect.quote or False,
+                    quote_char=chunk.has_quotes and self._dialect.quote,
                     newlines_in_values=True,
                     ignore_empty_lines=layout.width > 1,
                 ),

@@ -1,5 +1,6 @@
 """What the cells of a column have shown so far, and the kind and formats that follow from it."""
 
+import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Callable, Collection
 from dataclasses import dataclass
@@ -176,7 +177,9 @@ class Evidence:
     def note_similar_levels(self, notify: Notify) -> None:
         seen: dict[str, str] = {}
         for level in sorted(map(canonical, self.samples[Trait.WORD])):
-            if (other := seen.setdefault(level.casefold(), level)) != level:
+            if (
+                other := seen.setdefault(unicodedata.normalize("NFKC", level).casefold().rstrip("."), level)
+            ) != level:
                 notify(f"column {quoted(self.name)} has {quoted(other)} and {quoted(level)} as two levels.")
                 return
 

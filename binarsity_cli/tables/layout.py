@@ -54,8 +54,11 @@ class Layout:
         return cells
 
     def keeps_empty_rows(self, options: ReadOptions, wanted: bool) -> bool:
-        """In a table of one column, an empty row is the only way to write a missing value."""
-        return options.empty_rows == "keep" if options.empty_rows else wanted or self.width == 1
+        """Whether a row of empty cells is a case with every value missing, rather than padding."""
+        if options.empty_rows:
+            return options.empty_rows == "keep"
+        has_gaps_everywhere = all("" in cells for cells in self.sample_columns())
+        return wanted or self.width == 1 or has_gaps_everywhere
 
     def sample_columns(self) -> list[list[str]]:
         rows = [row for row in self.sample if len(row) == self.width]

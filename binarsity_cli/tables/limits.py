@@ -6,7 +6,7 @@ MAX_ROW_BYTES = 64 << 20
 
 CACHE_BYTES = 256 << 20
 """A text file whose parsed columns fit in this is parsed once."""
-CHUNK_BYTES = 4 << 20
+CHUNK_BYTES = 8 << 20
 """Text parsed by one thread at a time."""
 FEWEST_BLOCK_ROWS = 256
 """However wide the table, so that the overhead of each column stays small beside the work on its cells."""

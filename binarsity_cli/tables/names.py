@@ -54,7 +54,7 @@ def refuse_duplicates(names: Sequence[str], place: str) -> None:
 
 
 def _folded(name: str) -> str:
-    return unicodedata.normalize("NFC", " ".join(name.split())).casefold()
+    return unicodedata.normalize("NFC", " ".join(name.replace("_", " ").split())).casefold()
 
 
 class NameFinder:
@@ -70,7 +70,7 @@ class NameFinder:
         return groups
 
     def matches(self, name: str) -> list[str]:
-        """The column of this name, or else those that differ from it only in letter case and spacing."""
+        """The column of this name, or else those that differ from it only in case, spaces and underscores."""
         return [name] if name in self._names else self._by_folded.get(_folded(name), [])
 
     def find(self, name: str, purpose: str) -> str:

@@ -1,6 +1,7 @@
 """Numbers as people write them: 1,234.5 and 1.234,5 and $12 and (3) and 4 %."""
 
 import re
+from contextlib import suppress
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -114,6 +115,10 @@ def read_plain_numbers(cells: pa.Array) -> PlainNumbers | None:
 def _parse(cells: pa.Array, offsets: NDArray[np.int32], data: bytes, mark: bytes) -> pa.Array | None:
     if mark == b",":
         data = data.translate(_COMMA_TO_DOT)
+    elif mark not in data and np.frombuffer(data, np.uint8).max(initial=0) <= ord("9"):
+        # Integers parse twice as fast. Letters rule this out, since Arrow would take 0x10 for one.
+        with suppress(pa.ArrowInvalid):
+            return arrays.cast(arrays.cast(cells, pa.int64()), pa.float64())
     try:
         dotted = arrays.from_string_bytes(offsets, data, arrays.is_null(cells)) if mark == b"," else cells
         return arrays.cast(dotted, pa.float64())

@@ -110,7 +110,7 @@ def _scan_seconds(seconds: NDArray[np.float64]) -> Scan:
 
 
 def _scan_words(codes: NDArray[np.int32], texts: list[str]) -> Scan:
-    """A block of names or identifiers. Finding the odd number among them would cost more than all the rest."""
+    """Names or identifiers. Finding the odd number among them would cost more than all the rest."""
     nothing = np.full(len(texts) + 1, math.nan)
     counts: dict[str, int] = {Trait.WORD: int(np.count_nonzero(codes >= 0))}
     examples: dict[str, tuple[int, str]] = {Trait.WORD: (int((codes == 0).argmax()), texts[0].strip())}

@@ -164,6 +164,10 @@ def test_an_empty_row_is_scored_when_the_file_holds_only_the_saved_columns(read)
     assert read("a,b,y\n1,2,0\n,,1\n", saved).columns["a"] == [1, None]
 
 
+def test_an_empty_row_is_a_case_when_every_column_has_gaps(read):
+    assert read("a,b\n1,\n,\n,4\n").columns == {"a": [1, None, None], "b": [None, None, 4]}
+
+
 LONG = "a,b\n" + "1,x\n" * 300
 
 
@@ -272,8 +276,11 @@ def test_a_file_is_parsed_again_only_if_it_is_too_large_to_keep(read, monkeypatc
 
 
 def test_a_name_may_differ_in_case_and_a_misspelt_one_gets_a_suggestion(read):
-    with open_table(read.save('Income,age,AGE,"a,b"\n1,2,3,4\n'), ReadOptions(), ignore, ignore) as table:
+    with open_table(
+        read.save('Income,age,AGE,"a,b",Loan Size\n1,2,3,4,5\n'), ReadOptions(), ignore, ignore
+    ) as table:
         assert table.resolve_all(["income, age", "a,b"], "--exclude") == ["Income", "age", "a,b"]
+        assert table.resolve("loan_size", "--target") == "Loan Size"
         with pytest.raises(InputError, match='Did you mean "Income"'):
             table.resolve("incme", "--target")
         with pytest.raises(InputError, match='Which of "age", "AGE"'):

@@ -40,6 +40,7 @@ def seconds(*parts):
             ["inf", "-Infinity", "1e999", "1.7976931348623157e308"],
             [math.inf, -math.inf, math.inf, 1.7976931348623157e308],
         ),
+        (["9007199254740993", "-0", "+1", "1" + "0" * 30], [2**53, 0, 1, 1e30]),
         (["01.5", "02", "0"], [1.5, 2, 0]),
         (
             ["1", "", "NA", "N/A", "NaN", "null", "?", ".", "#N/A", "#DIV/0!", "None", " na "],
@@ -107,10 +108,15 @@ def test_the_kind_comes_from_all_rows(read, small_blocks):
 def test_a_stray_is_an_error_with_its_line_and_both_remedies_work(read, small_blocks):
     content = column(*range(400), "12k", 5)
     assert read.refusal(content).endswith(
-        'line 402, column "x": "12k" is not a number.\nFix the value, or pass --missing 12k or --categorical x.'
+        'line 402, column "x": "12k" is not a number.\n'
+        "Fix the value, or pass --missing 12k or --categorical x."
     )
     assert read(content, missing=("12k",)).columns["x"][-2:] == [None, 5]
     assert read(content, categorical=("X",)).columns["x"][-2:] == ["12k", "5"]
+
+
+def test_hexadecimal_is_not_a_number(read):
+    assert '"0x10" is not a number' in read.refusal(column(*range(20), "0x10"))
 
 
 def test_many_numbers_beside_one_common_word_are_not_text(read):

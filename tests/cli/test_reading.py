@@ -1,0 +1,69 @@
+"""One table, saved in several ways, through every command that reads tables."""
+
+import gzip
+import io
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+
+@pytest.fixture(scope="module")
+def frame():
+    random = np.random.default_rng(0)
+    table = pd.DataFrame(
+        {
+            "income": random.lognormal(8, 1, 60).round(2),
+            "ratio": np.where(random.random(60) < 0.1, np.nan, random.normal(size=60).round(3)),
+            "rooms": random.integers(1, 6, 60),
+            "city": random.choice(["Köln", "NA", "[red]a, b"], 60),
+            "day": pd.Timestamp("2024-01-01") + pd.to_timedelta(random.integers(0, 300, 60), "D"),
+        }
+    )
+    effects = (
+        np.log(table["income"])
+        + table["ratio"].fillna(1)
+        + (table["city"] == "NA")
+        + table["day"].dt.month / 3
+    )
+    return table.assign(y=effects.round(2))
+
+
+def german(frame, path):
+    text = frame.to_csv(sep=";", decimal=",", date_format="%d.%m.%Y", lineterminator="\r\n")
+    path.write_bytes(f"Bericht\r\n\r\n{text};;;;;;\r\n".encode("cp1252"))
+
+
+def accounting(frame, path):
+    dressed = frame.assign(income=frame["income"].map("${:,.2f}".format))
+    path.write_bytes(
+        gzip.compress(dressed.to_csv(index=False, na_rep="#N/A", date_format="%m/%d/%Y").encode())
+    )
+
+
+FORMS = {
+    "german.csv": german,
+    "accounting.csv.gz": accounting,
+    "unicode.txt": lambda frame, path: frame.to_csv(path, sep="\t", index=False, encoding="utf-16"),
+    "typed.parquet": lambda frame, path: frame.astype({"city": "category", "rooms": "Int8"}).to_parquet(path),
+    "sheet.xlsx": lambda frame, path: frame.to_excel(path, startrow=2),
+}
+
+
+@pytest.mark.parametrize("name", FORMS)
+def test_every_command_gives_the_result_of_the_clean_file(binarsity, frame, name):
+    def results(data):
+        binarsity("fit", data, "--target", "y", "--lambda", 0.01, "--bins", 8, "-o", f"{data}.json")
+        return [
+            binarsity("predict", f"{data}.json", "clean.csv").out,
+            binarsity("predict", "clean.csv.json", data).out,
+            binarsity("binarize", data, "--bins", 4).out,
+            binarsity("select-columns", data, "-k", 2, "--impute", "mean", "--standardize").out,
+        ]
+
+    frame.to_csv("clean.csv", index=False)
+    FORMS[name](frame, Path(name))
+    expected = results("clean.csv")
+    assert pd.read_csv(io.StringIO(expected[0]))["prediction"].corr(frame["y"]) > 0.9
+    assert results(name) == expected
