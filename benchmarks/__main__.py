@@ -16,12 +16,17 @@ def main() -> int:
     parser.add_argument("suites", nargs="*", default=SUITES, metavar="SUITE", help=", ".join(SUITES))
     parser.add_argument("--threads", type=int, default=default_threads())
     parser.add_argument("--peer-python", type=Path, default=ROOT / ".venv-peers/bin/python")
+    parser.add_argument("--tick-python", type=Path, default=ROOT / ".venv-tick/bin/python")
     parser.add_argument("--data", type=Path, default=ROOT / "data")
     parser.add_argument("--scratch", type=Path, default=ROOT / "build/bench")
     options = parser.parse_args()
     options.scratch.mkdir(parents=True, exist_ok=True)
     bench = Bench(
-        options.threads, options.peer_python.absolute(), options.data.resolve(), options.scratch.resolve()
+        options.threads,
+        options.peer_python.absolute(),
+        options.tick_python.absolute(),
+        options.data.resolve(),
+        options.scratch.resolve(),
     )
     missed = False
     for suite in options.suites:

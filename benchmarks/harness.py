@@ -37,6 +37,7 @@ class Usage:
 class Bench:
     threads: int
     peer_python: Path
+    tick_python: Path
     data: Path
     """Folder searched recursively for the public data sets."""
     scratch: Path

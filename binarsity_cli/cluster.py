@@ -1,5 +1,6 @@
 """Connecting to Dask distributed."""
 
+import json
 import logging
 import tempfile
 from collections.abc import Iterator
@@ -25,6 +26,8 @@ def connect(scheduler: str | None, threads: int) -> Iterator[Client | None]:
     if scheduler is None:
         yield None
         return
+    import asyncio
+
     try:
         import distributed
     except ImportError as error:
@@ -37,10 +40,11 @@ def connect(scheduler: str | None, threads: int) -> Iterator[Client | None]:
             stack.enter_context(_local_cluster(threads)) if scheduler == "local" else _address(scheduler)
         )
         try:
+            asyncio.run(asyncio.wait_for(_greet(address), _CONNECT_SECONDS))
             client = stack.enter_context(
                 distributed.Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
             )
-        except (OSError, ValueError) as error:
+        except Exception as error:  # Whatever else listens there can make Dask fail in any way.
             raise InputError(
                 f"no Dask scheduler answers at {quoted(address)}.",
                 "Check the address and that the scheduler runs, or pass --scheduler local.",
@@ -62,11 +66,25 @@ def connect(scheduler: str | None, threads: int) -> Iterator[Client | None]:
                 "Give the workers more memory.",
                 "--scheduler",
             ) from error
+        except (
+            distributed.client.FutureCancelledError,
+            distributed.client.ClosedClientError,
+            distributed.comm.CommClosedError,
+        ) as error:
+            raise InputError(
+                "the scheduler went away.", "Restart it and run again.", "--scheduler"
+            ) from error
+
+
+async def _greet(address: str) -> None:
+    """A client waits for ever on a port that accepts and then says nothing, so the address is tried first."""
+    import distributed
+
+    channel = await distributed.comm.connect(address, **distributed.Security().get_connection_args("client"))
+    await channel.close()
 
 
 def _address(scheduler: str) -> str:
-    import json
-
     path = Path(scheduler)
     if "://" in scheduler or not (path.is_file() or path.suffix == ".json"):
         return scheduler
@@ -90,8 +108,9 @@ def _local_cluster(workers: int) -> Iterator[str]:
             n_workers=workers,
             threads_per_worker=1,
             host="127.0.0.1",
-            dashboard=False,
-            dashboard_address="127.0.0.1:0",
+            dashboard_address=None,
+            # Without a dashboard Dask still serves health pages, and would do so on every interface.
+            scheduler_kwargs={"dashboard_address": "127.0.0.1:0"},
             silence_logs=logging.CRITICAL,
             local_directory=folder,
         ) as cluster,

@@ -66,8 +66,8 @@ def cluster(tmp_path_factory):
         n_workers=2,
         threads_per_worker=1,
         host="127.0.0.1",
-        dashboard=False,
-        dashboard_address="127.0.0.1:0",
+        dashboard_address=None,
+        scheduler_kwargs={"dashboard_address": "127.0.0.1:0"},
         local_directory=str(tmp_path_factory.mktemp("dask")),
     ) as running:
         yield running

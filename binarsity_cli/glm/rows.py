@@ -1,8 +1,9 @@
 """The seam for scale: a solver asks a list of shards for sums, and adds them in a fixed order.
 
-Threads and Dask workers differ only in `map`, so the result does not depend on how many there are.
+Threads and Dask workers differ only in `map_groups`, so the result does not depend on how many there are.
 """
 
+import itertools
 import threading
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
@@ -14,6 +15,7 @@ import numpy as np
 
 from binarsity_cli.arrays import Indices, Vector
 from binarsity_cli.glm.shard import Block, Shard
+from binarsity_cli.sharding import shard_groups
 
 T = TypeVar("T")
 
@@ -25,15 +27,15 @@ class Rows(ABC):
         self._lock = threading.Lock()
 
     @abstractmethod
+    def map_groups(self, function: Callable[..., T], *arguments: Any) -> Iterator[T]:
+        """`function(shards, *arguments)` for every group of shards, in order."""
+
     def map(self, function: Callable[..., T], *arguments: Any) -> Iterator[T]:
         """`function(shard, *arguments)` for every shard, in order."""
+        return itertools.chain.from_iterable(self.map_groups(_each, function, arguments))
 
     def total(self, function: Callable[..., np.ndarray], *arguments: Any) -> np.ndarray:
-        parts = self.map(function, *arguments)
-        total = np.require(next(parts), requirements="W")
-        for part in parts:
-            total += part
-        return total
+        return _added(self.map_groups(_group_total, function, arguments))
 
     @cached_property
     def _rows_per_bin(self) -> Vector:
@@ -51,8 +53,25 @@ class Rows(ABC):
 class LocalRows(Rows):
     def __init__(self, shards: Sequence[Shard], pool: Executor | None = None) -> None:
         super().__init__(sum(shard.n_rows for shard in shards), shards[0].codes.widths)
-        self._shards = shards
+        self._groups = [shards[group] for group in shard_groups(len(shards))]
         self._map = pool.map if pool is not None and len(shards) > 1 else map
 
-    def map(self, function: Callable[..., T], *arguments: Any) -> Iterator[T]:
-        return self._map(lambda shard: function(shard, *arguments), self._shards)
+    def map_groups(self, function: Callable[..., T], *arguments: Any) -> Iterator[T]:
+        return self._map(lambda group: function(group, *arguments), self._groups)
+
+
+def _each(shards: Sequence[Shard], function: Callable[..., T], arguments: tuple[Any, ...]) -> list[T]:
+    return [function(shard, *arguments) for shard in shards]
+
+
+def _group_total(
+    shards: Sequence[Shard], function: Callable[..., np.ndarray], arguments: tuple[Any, ...]
+) -> np.ndarray:
+    return _added(function(shard, *arguments) for shard in shards)
+
+
+def _added(parts: Iterator[np.ndarray]) -> np.ndarray:
+    total = np.require(next(parts), requirements="W")
+    for part in parts:
+        total += part
+    return total

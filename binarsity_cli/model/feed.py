@@ -64,9 +64,9 @@ def _rows_of(values: Values, rows: slice) -> Values:
     return Text(values.codes[rows], values.levels) if isinstance(values, Text) else values[rows]
 
 
-def slabs(batches: Iterable[Batch], bounds: Sequence[int]) -> Iterator[Slab]:
+def slabs(batches: Iterable[Batch], bounds: Sequence[int], first_index: int = 0) -> Iterator[Slab]:
     """Regroup batches at these row numbers, so that no result depends on how the file was laid out."""
-    stops = iter(enumerate(bounds[1:]))
+    stops = iter(enumerate(bounds[1:], first_index))
     index, stop = next(stops)
     pieces = []
     for batch in batches:

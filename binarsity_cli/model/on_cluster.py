@@ -8,13 +8,15 @@ from binarsity_cli.arrays import Indices
 from binarsity_cli.cluster import Client
 from binarsity_cli.errors import InputError
 from binarsity_cli.glm.rows import Rows
-from binarsity_cli.model.feed import Slab
+from binarsity_cli.model.feed import slabs
+from binarsity_cli.sharding import even_bounds, shard_groups
 from binarsity_cli.tables.columns import ColumnSpec
 from binarsity_cli.tables.table import Part, Table
 
 T = TypeVar("T")
 
 _RESULTS_PER_FETCH = 64
+_SHARDS_PER_TASK = 32
 
 
 def parquet_parts(table: Table) -> list[Part]:
@@ -29,37 +31,48 @@ def parquet_parts(table: Table) -> list[Part]:
 
 
 class ClusterFeed:
+    """Each task takes a run of groups of shards. Tasks are few, since each has a cost of its own."""
+
     def __init__(self, table: Table, bounds: Sequence[int], client: Client) -> None:
         parquet_parts(table)
-        self.bounds, self.client = bounds, client
-        self._parts = [table.part(*ends) for ends in itertools.pairwise(bounds)]
-
-    def submit(self, function: Callable[..., Any], specs: Sequence[ColumnSpec], *arguments: Any) -> list[Any]:
-        """One future for each shard. Shards are dealt to the workers in turn, as a preference only."""
-        workers = itertools.cycle(sorted(self.client.nthreads()) or [None])
-        return [
-            self.client.submit(
-                Call.run,
-                Call(_read_and_apply, (index, part, specs, Call(function, arguments))),
-                workers=worker,
-                allow_other_workers=worker is not None,
-                pure=False,
-            )
-            for (index, part), worker in zip(enumerate(self._parts), workers, strict=False)
+        self.bounds, self.client, self._table = bounds, client, table
+        self._slots = [
+            worker for worker, threads in sorted(client.nthreads().items()) for _ in range(threads)
+        ] or [None]
+        n_shards, n_slots = len(bounds) - 1, len(self._slots)
+        groups = shard_groups(n_shards)
+        n_tasks = min(len(groups), n_slots * -(-n_shards // (n_slots * _SHARDS_PER_TASK)))
+        self._runs = [
+            groups[start:stop] for start, stop in itertools.pairwise(even_bounds(len(groups), n_tasks))
         ]
 
+    def submit(self, function: Callable[..., Any], specs: Sequence[ColumnSpec], *arguments: Any) -> list[Any]:
+        """For each run, a future of its groups' lists of results. Its worker is only a preference."""
+        futures = []
+        for run, worker in zip(self._runs, itertools.cycle(self._slots)):
+            bounds = self.bounds[run[0].start : run[-1].stop + 1]
+            part = self._table.part(bounds[0], bounds[-1])
+            task = Call(_read_run, (part, specs, bounds, run, Call(function, arguments)))
+            futures.append(
+                self.client.submit(
+                    Call.run, task, workers=worker, allow_other_workers=bool(worker), pure=False
+                )
+            )
+        return futures
+
     def map(self, function: Callable[..., T], specs: Sequence[ColumnSpec], *arguments: Any) -> Iterator[T]:
-        return gather(self.client, self.submit(function, specs, *arguments))
+        runs = gather(self.client, self.submit(function, specs, *arguments))
+        return (result for run in runs for group in run for result in group)
 
 
 class ClusterRows(Rows):
-    def __init__(self, n_rows: int, widths: Indices, client: Client, shards: Sequence[Any]) -> None:
+    def __init__(self, n_rows: int, widths: Indices, client: Client, runs: Sequence[Any]) -> None:
         super().__init__(n_rows, widths)
-        self._client, self._shards = client, shards
+        self._client, self._runs = client, runs
 
-    def map(self, function: Callable[..., T], *arguments: Any) -> Iterator[T]:
-        futures = self._client.map(_apply, self._shards, call=Call(function, arguments), pure=False)
-        return gather(self._client, futures)
+    def map_groups(self, function: Callable[..., T], *arguments: Any) -> Iterator[T]:
+        futures = self._client.map(_on_groups, self._runs, call=Call(function, arguments), pure=False)
+        return itertools.chain.from_iterable(gather(self._client, futures))
 
 
 def gather(client: Client, futures: list[Any]) -> Iterator[Any]:
@@ -79,9 +92,14 @@ class Call:
         return self.function(*self.arguments)
 
 
-def _apply(shard: object, call: Call) -> Any:
-    return call.function(shard, *call.arguments)
+def _on_groups(groups: Sequence[object], call: Call) -> list[Any]:
+    return [call.function(group, *call.arguments) for group in groups]
 
 
-def _read_and_apply(index: int, part: Part, specs: Sequence[ColumnSpec], call: Call) -> Any:
-    return _apply(Slab(index, [(batch, slice(0, batch.n_rows)) for batch in part.batches(specs)]), call)
+def _read_run(
+    part: Part, specs: Sequence[ColumnSpec], bounds: Sequence[int], run: Sequence[slice], call: Call
+) -> list[list[Any]]:
+    results = (
+        call.function(slab, *call.arguments) for slab in slabs(part.batches(specs), bounds, run[0].start)
+    )
+    return [list(itertools.islice(results, group.stop - group.start)) for group in run]

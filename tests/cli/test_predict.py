@@ -1,0 +1,70 @@
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from tests.policies import FEATURES, fit, policies, predict, table
+
+DATA = policies()
+FLAGS = "--family", "poisson", "--exposure", "years", "--lambda", 0.02
+
+
+@pytest.fixture
+def model(binarsity):
+    return fit(binarsity, DATA[[*FEATURES[:3], "claims", "years"]].assign(flat=1), "claims", *FLAGS)[0]
+
+
+def test_columns_are_found_by_name_and_unused_ones_are_not_needed(binarsity, model):
+    shuffled = DATA[["years", "region", "cost", "income", "age"]]
+    shuffled.to_parquet("score.parquet")
+    binarsity("predict", "model.json", "score.parquet", "-o", "out.parquet")
+    assert pd.read_parquet("out.parquet").equals(predict(binarsity, DATA))
+    assert predict(binarsity, DATA.iloc[[17]]).prediction[0] == predict(binarsity, DATA).prediction[17]
+
+
+def test_contributions_sum_to_the_linear_score_and_exposure_multiplies(binarsity, model):
+    scored = predict(binarsity, DATA, "--contributions")
+    assert np.exp(scored.drop(columns="prediction").sum(axis=1)).to_numpy() == pytest.approx(
+        scored.prediction
+    )
+    assert scored[["effect_age", "effect_income", "effect_region"]].mean().tolist() == pytest.approx(
+        [0] * 3, abs=1e-12
+    )
+    assert scored.prediction.sum() == pytest.approx(DATA.claims.sum())
+    for factor in (0, 3):
+        scaled = predict(binarsity, DATA.assign(years=factor * DATA.years)).prediction
+        assert scaled.to_numpy() == pytest.approx(factor * scored.prediction, abs=0, rel=1e-12)
+
+
+def test_values_outside_the_training_range_fall_in_the_end_bins(binarsity, model):
+    rows = pd.DataFrame(
+        {"age": [18, -5, -np.inf, 79, 500, np.inf], "income": 1, "region": "east", "years": 1}
+    )
+    assert predict(binarsity, rows).prediction.round(12).value_counts().tolist() == [3, 3]
+
+
+def test_values_without_a_bin_get_the_average_effect_and_one_counted_warning(binarsity, model):
+    Path("new.csv").write_text("age,income,region,years\n,1,moon,1\n40,1,moon,1\n40,1,,1\n40,1,south,1\n")
+    outcome = binarsity("predict", "model.json", "new.csv", "--contributions")
+    scored = table(outcome)
+    assert (scored.effect_region == 0).tolist() == [True, True, True, False]
+    assert (scored.effect_age == 0).tolist() == [True, False, False, False]
+    (warning,) = outcome.err.splitlines()
+    assert warning.startswith(
+        'warning: 4 cells have no bin: 2 with an unseen level in "region" (such as "moon")'
+    )
+
+
+@pytest.mark.parametrize(
+    ("rows", "flags", "message"),
+    [
+        (DATA.drop(columns="age"), [], '"age"'),
+        (DATA.assign(years=DATA.years.where(DATA.index != 300, -1)), [], 'line 302, column "years"'),
+        (DATA.assign(prediction=1), ["--keep", "prediction"], "--keep"),
+    ],
+)
+def test_refusals_leave_no_output(binarsity, model, rows, flags, message):
+    rows.to_csv("score.csv", index=False)
+    assert message in binarsity("predict", "model.json", "score.csv", "-o", "out.csv", *flags, status=2).err
+    assert not Path("out.csv").exists()
