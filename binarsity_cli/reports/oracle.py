@@ -1,0 +1,102 @@
+"""What every `oracle-check` report shares: the table of checks, the errata and report.json."""
+
+import math
+from collections import Counter
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import groupby
+from pathlib import Path
+
+from binarsity_cli.oracle.verdicts import Check, Erratum
+from binarsity_cli.reports.documents import json_text, provenance
+from binarsity_cli.reports.terminal import text_table
+
+
+@dataclass(frozen=True)
+class Report:
+    checks: Sequence[Check]
+    errata: Sequence[Erratum]
+    summary: Sequence[str]
+    """Lines under the table."""
+    details: Mapping[str, object]
+    """Further keys of report.json."""
+    plots: Mapping[str, Callable[[Path], None]]
+    """By file name."""
+    input_sha256: str | None = None
+
+    @property
+    def violated(self) -> bool:
+        return any(check.verdict == "violated" for check in self.checks)
+
+
+def write_report(folder: Path, report: Report, options: Mapping[str, object]) -> None:
+    errata = [
+        _sides(each.check) | {"counterexample": each.check.evidence, "correction": each.correction}
+        for each in report.errata
+    ]
+    checks = [{**_sides(check), "vacuous": check.vacuous, **check.evidence} for check in report.checks]
+    document = {"checks": checks, "errata": errata, **report.details}
+    document["provenance"] = provenance(options, report.input_sha256)
+    (folder / "report.json").write_text(json_text(document), encoding="utf-8")
+    for name, draw in report.plots.items():
+        draw(folder / name)
+
+
+def _sides(check: Check) -> dict[str, object]:
+    return {
+        "name": f"{check.name}: {check.case}" if check.case else check.name,
+        "claim": check.claim,
+        "left": check.left,
+        "right": check.right,
+        "slack": check.right - check.left,
+        "verdict": check.verdict,
+    }
+
+
+def checks_table(report: Report) -> str:
+    header = ["check", "left", "right", "slack", "verdict", "evidence"]
+    table = iter(text_table(header, [_row(check) for check in report.checks], "<>>><<").split("\n"))
+    lines = [next(table), next(table)]
+    for case, checks in groupby(report.checks, lambda check: check.case):
+        lines += [case] * bool(case) + [next(table) for _ in checks]
+    errata = [
+        [each.check.name, _number(each.check.left), _number(each.check.right), each.check.verdict]
+        for each in report.errata
+    ]
+    heading = "Errata: printed claims on their counterexamples. They do not affect the status."
+    printed = text_table(["printed claim", "left", "right", "verdict"], errata, "<>><")
+    return "\n".join([*lines, "", *report.summary, "", heading, printed])
+
+
+def conclusion(report: Report) -> str:
+    counts = Counter(check.verdict for check in report.checks)
+    text = f"\n{counts['holds']} hold, {counts['undecided']} undecided, {counts['violated']} violated."
+    if any(check.vacuous for check in report.checks):
+        text += " A vacuous bound says nothing at this size: an empty answer would pass it too."
+    return text
+
+
+def _row(check: Check) -> list[str]:
+    verdict = f"{check.verdict}, vacuous" if check.vacuous else check.verdict
+    sides = map(_number, (check.left, check.right, check.right - check.left))
+    return [("  " if check.case else "") + check.name, *sides, verdict, _evidence(check.evidence)]
+
+
+def _evidence(evidence: Mapping[str, object]) -> str:
+    parts = [f"{name} = {evidence[name]}" for name in ("p", "k") if name in evidence]
+    match evidence:
+        case {"failures": failures, "draws": draws, "allowed_frequency": float(allowed)}:
+            parts.append(f"{failures}/{draws} fail, {100 * allowed:.3g}% may")
+        case {"interval": [float(low), float(high)]}:
+            parts.append(f"mean in [{low:.3g}, {high:.3g}]")
+        case {"sufficient_constant": float(constant)}:
+            parts.append(f"C is not given; {constant:.2g} would do")
+        case {"subsets": subsets}:
+            parts.append(f"{subsets:,} subsets")
+        case {"draws": draws}:
+            parts.append(f"{draws:,} draws")
+    return ", ".join(parts)
+
+
+def _number(value: float) -> str:
+    return "?" if math.isnan(value) else f"{value:.4g}"
