@@ -151,7 +151,8 @@ def _find_start(rows: list[Record], width: int, ordered: list[int], has_header: 
 
     def fullness(row: Record) -> int:
         has_index = len(row.cells) == width and not row.cells[0].strip() and _filled(row.cells) > 0
-        return min(_filled(row.cells) + has_index, width)
+        filled = _filled(row.cells) + has_index
+        return filled if filled <= width else width - 1  # A title may hold any number of commas.
 
     best = 0
     for at in range(1, first_data):

@@ -71,6 +71,7 @@ FORMS = {
     "title": ("Sales\n\n" + CLEAN, "title"),
     "padded title": ("Sales,,\n,,\n" + CLEAN, "title"),
     "title with commas": ("Sales, north, 2024 edition\n\n" + CLEAN, "title"),
+    "title with more commas": ("Sales, north, east, 2024\n" + CLEAN, "title"),
     "export details": ("Exported,2024-01-31\nBy,finance\n" + CLEAN, "title"),
     "comments": ("# one, two, three\n# four\n" + CLEAN, "title"),
     "blank lines": ("\n" + CLEAN.replace("\n", "\n\n"), ""),
