@@ -1,0 +1,115 @@
+"""`fit`."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+from typing import Any
+
+from binarsity_cli.api.inputs import (
+    Column,
+    Data,
+    Names,
+    is_path,
+    joined,
+    note,
+    opened,
+    texts,
+    thread_count,
+    warn,
+)
+from binarsity_cli.api.model import Model
+from binarsity_cli.errors import InputError, quoted
+from binarsity_cli.model.settings import DEFAULT_BINS, FamilyName, FitSettings, PenaltyName
+from binarsity_cli.model.training import Resources, train
+from binarsity_cli.tables.options import ReadOptions
+
+
+def fit(
+    data: Data,
+    target: Column,
+    *,
+    family: FamilyName | None = None,
+    positive: object = None,
+    power: float | None = None,
+    weight: Column = None,
+    exposure: Column = None,
+    group: Column = None,
+    columns: Names | None = None,
+    exclude: Names = (),
+    categorical: Names = (),
+    missing: Names = (),
+    bins: int = DEFAULT_BINS,
+    penalty: PenaltyName | None = None,
+    increasing: Names = (),
+    decreasing: Names = (),
+    special: Mapping[str, Iterable[Any]] | None = None,
+    cuts: Mapping[str, Iterable[Any]] | None = None,
+    strength: str | float = "cv",
+    folds: int | None = None,
+    seed: int = 0,
+    threads: int | None = None,
+) -> Model:
+    """Fit a step model to a data frame, a 2-D array or the path of a table, as `binarsity fit` does.
+
+    `target`, `weight`, `exposure` and `group` each name a column, or give one value for each row. `strength`
+    is lambda: "cv", "cv-1se" or a number. `columns` lists the only columns to use. The other arguments are
+    the command's flags of the same name. Bad input raises `InputError`.
+    """
+    settings = FitSettings(
+        target="",
+        family=family,
+        positive=None if positive is None else str(positive),
+        power=power,
+        bins=bins,
+        columns=None if columns is None else texts(columns),
+        exclude=texts(exclude),
+        increasing=texts(increasing),
+        decreasing=texts(decreasing),
+        special=by_column(special),
+        cuts=by_column(cuts),
+        strength=strength,
+        folds=folds,
+        penalty=penalty,
+        seed=seed,
+    )
+    roles = {"target": target, "weight": weight, "exposure": exposure, "group": group}
+    reading = ReadOptions(categorical=texts(categorical), missing=texts(missing))
+    return fit_with(data, roles, settings, reading, thread_count(threads))
+
+
+def by_column(values: Mapping[str, Iterable[Any]] | None) -> dict[str, tuple[str, ...]]:
+    return {str(name): texts(items) for name, items in (values or {}).items()}
+
+
+def fit_with(
+    data: Data, roles: Mapping[str, Column], settings: FitSettings, reading: ReadOptions, threads: int
+) -> Model:
+    """`roles` holds the target, weight, exposure and group; they replace those of the settings."""
+    if roles["target"] is None:
+        raise InputError("it is None.", "Pass a column's name, or one value for each row.", "target")
+    named: dict[str, Any] = {role: column for role, column in roles.items() if isinstance(column, str)}
+    wanted: dict[str, str] = {}
+    for role, column in roles.items():
+        if column is not None and role not in named:
+            own = getattr(column, "name", None)  # A series has one.
+            wanted[role] = own if isinstance(own, str) and own not in ("", *roles, *wanted.values()) else role
+            if role == "target" and not is_path(data):
+                _refuse_leak(data, own, settings)
+    data, names = joined(data, {name: roles[role] for role, name in wanted.items()}, replace=False)
+    named |= {role: names[name] for role, name in wanted.items()}
+    settings = replace(settings, **named)
+    settings.check()
+    # The model file records these, and JSON has no numpy integers.
+    settings = replace(settings, bins=int(settings.bins), seed=int(settings.seed))
+    with opened(data, reading) as table:
+        model = train(table, settings, Resources(threads, note=note))
+    if not model.fit.converged:
+        warn("the solver did not converge, so the effects may be far from the optimum. Raise the strength.")
+    return Model(model)
+
+
+def _refuse_leak(data: Data, name: object, settings: FitSettings) -> None:
+    """`fit(frame, frame["y"])` would predict y from itself."""
+    is_used = name not in settings.exclude and (settings.columns is None or name in settings.columns)
+    if isinstance(name, str) and is_used and name in list(getattr(data, "columns", ())):
+        cause = f"the target {quoted(name)} is also a column of the data."
+        raise InputError(cause, f"Pass the name {quoted(name)} as the target, or drop that column.")

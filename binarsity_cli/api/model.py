@@ -1,0 +1,120 @@
+"""`Model`, `load` and `predict`."""
+
+from __future__ import annotations
+
+import json
+import os
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Literal, TypeVar
+
+import numpy as np
+
+from binarsity_cli.api.inputs import Column, Data, Names, joined, opened, texts, warn
+from binarsity_cli.arrays import Vector
+from binarsity_cli.errors import InputError
+from binarsity_cli.model.evaluation import evaluate_model
+from binarsity_cli.model.fitted import StepModel
+from binarsity_cli.model.model_file import load_model, model_bytes
+from binarsity_cli.model.scoring import Scorer
+from binarsity_cli.reports.evaluation import evaluation_document
+from binarsity_cli.reports.explanation.formats import explanation
+from binarsity_cli.reports.explanation.wording import model_title
+from binarsity_cli.tables.columns import Batch
+from binarsity_cli.tables.output import atomic_file
+
+if TYPE_CHECKING:
+    import pandas
+
+T = TypeVar("T")
+
+
+class Model:
+    """A fitted step model. `fit` and `load` make one.
+
+    Columns are found by name, and those of an array are x0, x1, ... The arguments `target`, `weight` and
+    `exposure` give one value for each row, in place of the column that the model names.
+    """
+
+    def __init__(self, model: StepModel) -> None:
+        self._model = model
+
+    def __repr__(self) -> str:
+        return f"<Model {model_title(self._model)}; columns kept: {len(self._model.terms):,}>"
+
+    @property
+    def columns(self) -> list[str]:
+        """The columns that `predict` needs."""
+        return [spec.name for spec in self._model.specs]
+
+    def predict(self, data: Data, *, exposure: Column = None) -> Vector:
+        """Each row's mean; for a logistic model, the probability of the positive label."""
+        return np.concatenate(self._scored(data, exposure, lambda by, batch: by.mean(by.score(batch))))
+
+    def contributions(self, data: Data, *, exposure: Column = None) -> pandas.DataFrame:
+        """The columns `intercept` and `effect_NAME`, which sum to each row's linear score."""
+        import pandas
+
+        parts = self._scored(data, exposure, lambda by, batch: by.columns(batch, contributions=True))
+        columns = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
+        del columns["prediction"]
+        return pandas.DataFrame(columns, index=data.index if isinstance(data, pandas.DataFrame) else None)
+
+    def evaluate(
+        self, data: Data, target: Column = None, *, weight: Column = None, exposure: Column = None
+    ) -> dict[str, Any]:
+        """The document of `binarsity evaluate --json`, without its provenance."""
+        with opened(self._with(data, target=target, weight=weight, exposure=exposure)) as table:
+            return evaluation_document(self._model, evaluate_model(self._model, table, warn))
+
+    def explain(
+        self,
+        format: Literal["table", "csv", "html", "sql"] = "table",
+        *,
+        table: str | None = None,
+        keep: Names = (),
+    ) -> str:
+        """The text that `binarsity explain` writes."""
+        return explanation(self._model, format, table, texts(keep))
+
+    def to_dict(self) -> dict[str, Any]:
+        """The content of the model file."""
+        return json.loads(model_bytes(self._model))
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the model file, which `load` and the command read."""
+        with atomic_file(Path(path)) as file:
+            file.write(model_bytes(self._model))
+
+    def _scored(self, data: Data, exposure: Column, result: Callable[[Scorer, Batch], T]) -> list[T]:
+        scorer = Scorer(self._model)
+        with opened(self._with(data, exposure=exposure)) as table:
+            results = [result(scorer, batch) for batch in table.batches(self._model.specs)]
+        if message := scorer.warning():
+            warn(message)
+        return results
+
+    def _with(self, data: Data, **given: Column) -> Data:
+        specs = {
+            "target": self._model.target.spec,
+            "weight": self._model.weight,
+            "exposure": self._model.exposure,
+        }
+        arrays = {}
+        for role, values in given.items():
+            if values is not None:
+                if (spec := specs[role]) is None:
+                    raise InputError("the model was fitted without one.", "Leave it out.", role)
+                if not (isinstance(values, str) and values == spec.name):
+                    arrays[spec.name] = values
+        return joined(data, arrays, replace=True)[0]
+
+
+def load(path: str | os.PathLike[str]) -> Model:
+    """Read a model file."""
+    return Model(load_model(Path(path)))
+
+
+def predict(model: Model | str | os.PathLike[str], data: Data, *, exposure: Column = None) -> Vector:
+    """`Model.predict`, for a model or the path of its file."""
+    return (model if isinstance(model, Model) else load(model)).predict(data, exposure=exposure)

@@ -1,0 +1,70 @@
+"""`select_columns`."""
+
+import os
+from contextlib import AbstractContextManager, nullcontext
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import numpy as np
+from scipy import sparse
+
+from binarsity_cli.api.inputs import Data, Names, is_path, note, opened, texts, thread_count, warn
+from binarsity_cli.errors import InputError
+from binarsity_cli.model import selection
+from binarsity_cli.model.selection_source import open_source
+from binarsity_cli.subset.options import SelectionOptions
+from binarsity_cli.tables.options import ReadOptions
+
+
+@dataclass(frozen=True)
+class Subset:
+    columns: list[str]
+    """In the order of the data."""
+    indices: list[int]
+    """Zero-based, among all the columns of the data."""
+    frobenius_ratio: float | None
+    spectral_ratio: float | None
+    """The error over that of the best rank-k approximation; None where that is zero."""
+
+
+def select_columns(
+    data: Data,
+    k: int,
+    *,
+    method: Names = "dpp-swap",
+    draws: int = 1,
+    norm: Literal["frobenius", "spectral"] = "frobenius",
+    center: bool = False,
+    standardize: bool = False,
+    exclude: Names = (),
+    impute: Literal["mean"] | None = None,
+    seed: int = 0,
+    threads: int | None = None,
+) -> Subset:
+    """Choose k columns that span the data, as `binarsity select-columns` does with the flags of these names.
+
+    `data` is a data frame, an array, a sparse matrix or a path.
+    """
+    for name, number in (("k", k), ("draws", draws), ("seed", seed)):
+        if not isinstance(number, int | np.integer) or number < 0:
+            raise InputError(
+                f"{number!r} is out of range.", "Pass a whole number that is not negative.", name
+            )
+    if impute not in (None, "mean"):
+        raise InputError(f"{impute!r} is unknown.", 'Pass "mean" or None.', "impute")
+    methods = tuple(name.strip() for names in texts(method) for name in names.split(","))
+    options = SelectionOptions(int(k), methods, int(draws), norm, seed=int(seed))
+    preparation = selection.Preparation(texts(exclude), center, standardize, impute)
+    with _source(data) as source:
+        result = selection.select_columns(
+            source, options, preparation, threads=thread_count(threads), notify=note, warn=warn
+        )
+    best = result.comparison.best
+    spectral = None if best.spectral is None else best.spectral.ratio
+    return Subset(result.columns, result.indices, best.frobenius.ratio, spectral)
+
+
+def _source(data: Data) -> AbstractContextManager[Any]:
+    if is_path(data):
+        return open_source(os.fspath(data), ReadOptions(), None, note, warn)
+    return nullcontext(data) if isinstance(data, np.ndarray) or sparse.issparse(data) else opened(data)

@@ -1,0 +1,51 @@
+"""`binarsity evaluate`."""
+
+from pathlib import Path
+from typing import Annotated, Literal
+
+import typer
+
+from binarsity_cli.cli.options import DataArgument, ModelArgument
+from binarsity_cli.cli.reading import ReadingOptions
+from binarsity_cli.cli.run import RunOptions
+from binarsity_cli.errors import InputError
+
+
+def evaluate(
+    model_path: ModelArgument,
+    data: DataArgument,
+    reading: ReadingOptions,
+    run: RunOptions,
+    output: Annotated[
+        Path | None, typer.Option("--output", "-o", metavar="OUT", help="Write here.", show_default="stdout")
+    ] = None,
+    form: Annotated[
+        Literal["table", "json"] | None,
+        typer.Option("--format", help="For people or programs.", show_default="table; json for -o F.json"),
+    ] = None,
+    as_json: Annotated[bool, typer.Option("--json", help="Short for --format json.")] = False,
+) -> None:
+    """Measure how well a fitted model predicts the target of DATA."""
+    from binarsity_cli.model.evaluation import evaluate_model
+    from binarsity_cli.model.model_file import load_model
+    from binarsity_cli.reports.documents import json_text, provenance
+    from binarsity_cli.reports.evaluation import evaluation_document, evaluation_table
+    from binarsity_cli.tables.output import atomic_file
+    from binarsity_cli.tables.table import open_table
+
+    if as_json and form == "table":
+        raise InputError("--json does not go with --format table.", "Leave out one of them.")
+    if form is None and (as_json or (output is not None and output.suffix.lower() == ".json")):
+        form = "json"
+    model = load_model(model_path)
+    with (
+        atomic_file(output, (model_path, data)) as file,
+        open_table(data, reading, run.note, run.warn, single_pass=True) as table,
+    ):
+        with run.progress() as progress:
+            evaluation = evaluate_model(model, table, run.warn, progress)
+        if form == "json":
+            origin = {"provenance": provenance(run.options, table.checksum())}
+            file.write(json_text(evaluation_document(model, evaluation) | origin).encode())
+        else:
+            file.write(evaluation_table(model, evaluation).encode())

@@ -1,0 +1,53 @@
+"""scikit-learn's conventions for data, seeds and jobs, in this package's terms."""
+
+from numbers import Integral
+from typing import Any
+
+from sklearn.base import BaseEstimator
+from sklearn.utils import Tags, check_array, check_random_state
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from binarsity_cli.api.inputs import Data, columns_of, thread_count
+from binarsity_cli.threads import default_threads
+
+
+class TableEstimator(BaseEstimator):
+    """Takes a data frame as it is, with its text, dates and missing values."""
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = tags.input_tags.string = True
+        return tags
+
+    def _columns(self, X: Data, *, fitting: bool, least_rows: int = 1) -> dict[str, Any]:
+        """X by the names that its columns had in `fit`."""
+        if not fitting:
+            check_is_fitted(self)
+        if not hasattr(X, "columns"):
+            # In a list, numpy would turn the numbers beside a string into text.
+            X = X if hasattr(X, "dtype") or hasattr(X, "__array__") else _objects(X)
+            X = check_array(
+                X, dtype=None, ensure_all_finite=False, ensure_min_samples=least_rows, estimator=self
+            )
+        columns = columns_of(X)
+        if not fitting and not hasattr(self, "n_features_in_"):
+            return columns  # Loaded from a file, which names its columns but does not order them.
+        validate_data(self, X, reset=fitting, skip_check_array=True)
+        names = getattr(self, "feature_names_in_", [f"x{index}" for index in range(len(columns))])
+        return dict(zip(names, columns.values(), strict=True))
+
+
+def _objects(rows: Any) -> Any:
+    return check_array(rows, dtype=object, ensure_all_finite=False)
+
+
+def seed_of(random_state: Any) -> int:
+    """A whole number is the command's --seed."""
+    generator = check_random_state(random_state)
+    return int(random_state) if isinstance(random_state, Integral) else int(generator.randint(2**31 - 1))
+
+
+def threads_of(n_jobs: int | None) -> int:
+    if n_jobs is None:
+        return 1
+    return max(1, default_threads() + 1 + n_jobs) if n_jobs < 0 else thread_count(n_jobs)

@@ -1,0 +1,263 @@
+"""`BinarsityRegressor` and `BinarsityClassifier`."""
+
+import os
+import re
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import ClassifierMixin, RegressorMixin, is_classifier
+from sklearn.model_selection import check_cv
+from sklearn.utils import Tags, assert_all_finite, column_or_1d
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import check_consistent_length, check_is_fitted
+
+from binarsity_cli.api.fitting import by_column, fit_with
+from binarsity_cli.api.inputs import Column, Data, Names, texts
+from binarsity_cli.api.model import load
+from binarsity_cli.arrays import Matrix, Vector
+from binarsity_cli.errors import InputError
+from binarsity_cli.estimators.conventions import TableEstimator, seed_of, threads_of
+from binarsity_cli.glm.families import FAMILIES
+from binarsity_cli.model.scoring import Scorer
+from binarsity_cli.model.settings import DEFAULT_BINS, LOG_LINK, FamilyName, FitSettings, PenaltyName
+from binarsity_cli.tables.cells import Rules, Trait
+from binarsity_cli.tables.levels import BOOLEANS, canonical
+from binarsity_cli.tables.options import ReadOptions
+from binarsity_cli.tables.scan import read_cell
+
+
+class _StepEstimator(TableEstimator):
+    def __init__(
+        self,
+        *,
+        strength: str | float = "cv",
+        cv: Any = None,
+        bins: int = DEFAULT_BINS,
+        penalty: PenaltyName = "centered",
+        increasing: Names = (),
+        decreasing: Names = (),
+        special: Mapping[str, Iterable[Any]] | None = None,
+        cuts: Mapping[str, Iterable[Any]] | None = None,
+        categorical: Names = (),
+        random_state: Any = 0,
+        n_jobs: int | None = None,
+    ) -> None:
+        self.strength = strength
+        self.cv = cv
+        self.bins = bins
+        self.penalty = penalty
+        self.increasing = increasing
+        self.decreasing = decreasing
+        self.special = special
+        self.cuts = cuts
+        self.categorical = categorical
+        self.random_state = random_state
+        self.n_jobs = n_jobs
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "model_")
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the model file, which the command reads."""
+        check_is_fitted(self)
+        self.model_.save(path)
+
+    @classmethod
+    def load(cls, path: str | os.PathLike[str]) -> Self:
+        """A fitted estimator from a model file. It finds its columns by name."""
+        model = load(path)
+        document, estimator = model.to_dict(), cls()
+        if (document["family"] == "logistic") != is_classifier(estimator):
+            raise InputError(f"{cls.__name__} cannot hold a {document['family']} model.", place=str(path))
+        fit = document["fit"]
+        strength = fit["rule"] if "validation" in document else fit["lambda"]
+        estimator.set_params(
+            strength=strength, bins=fit["bins"], penalty=fit["penalty"], random_state=fit["seed"]
+        )
+        estimator._adopt(document)
+        estimator.model_ = model
+        return estimator
+
+    def _adopt(self, document: dict[str, Any]) -> None:
+        """Take from a model file what is particular to this kind of estimator."""
+        raise NotImplementedError
+
+    def _target(self, X: Data, y: Column) -> np.ndarray:
+        if y is None:
+            raise ValueError(f"{type(self).__name__} requires y to be passed, but the target y is None")
+        target = column_or_1d(y, warn=True)
+        assert_all_finite(target, input_name="y")
+        check_consistent_length(X, target)
+        return target
+
+    def _fit(self, X: Data, y: Column, roles: dict[str, Column], **own: Any) -> None:
+        """`roles` holds the target as it is to be read, while `y` is what the caller passed."""
+        import pandas
+
+        columns = self._columns(X, fitting=True, least_rows=2)
+        settings = FitSettings(
+            target="",
+            bins=self.bins,
+            increasing=texts(self.increasing),
+            decreasing=texts(self.decreasing),
+            special=by_column(self.special),
+            cuts=by_column(self.cuts),
+            strength=self.strength,
+            penalty=self.penalty,
+            seed=seed_of(self.random_state),
+            **own,
+        )
+        groups = roles.pop("group")
+        if settings.validates and (self.cv is None or isinstance(self.cv, int | np.integer)):
+            settings, roles["group"] = replace(settings, folds=self.cv and int(self.cv)), groups
+        elif settings.validates:
+            splits = check_cv(self.cv).split(X, roles["target"], groups)
+            settings = replace(settings, splits=_row_numbers(splits, len(roles["target"])))
+        if (weight := roles["weight"]) is not None:
+            roles["weight"] = np.asarray(weight, np.float64)
+            if not roles["weight"].any():
+                raise InputError("every weight is zero.", place="sample_weight")
+        roles["target"] = pandas.Series(roles["target"], name=getattr(y, "name", None))
+        reading = ReadOptions(categorical=texts(self.categorical))
+        self.model_ = fit_with(columns, roles, settings, reading, threads_of(self.n_jobs))
+
+
+def _row_numbers(splits: Iterable[tuple[Any, Any]], n_rows: int) -> list[tuple[Any, Any]]:
+    """Each side may be a mask or a list of positions."""
+    rows = np.arange(n_rows)
+    if not (numbered := [(rows[trained], rows[held_out]) for trained, held_out in splits]):
+        raise InputError("it gives no split.", "Pass a list: a generator can be read only once.", "cv")
+    return numbered
+
+
+class BinarsityRegressor(RegressorMixin, _StepEstimator):
+    """A step model of a number: `binarsity fit` as a regressor.
+
+    `strength` is lambda: "cv", "cv-1se" or a number. `cv` is a number of folds, a splitter or a list of
+    splits. `exposure` names a column of X. `random_state` is the seed and `n_jobs` the threads. The other
+    parameters are the command's flags. After `fit`, `model_` is the `Model`.
+    """
+
+    def __init__(
+        self,
+        *,
+        family: FamilyName = "gaussian",
+        power: float | None = None,
+        exposure: str | None = None,
+        strength: str | float = "cv",
+        cv: Any = None,
+        bins: int = DEFAULT_BINS,
+        penalty: PenaltyName = "centered",
+        increasing: Names = (),
+        decreasing: Names = (),
+        special: Mapping[str, Iterable[Any]] | None = None,
+        cuts: Mapping[str, Iterable[Any]] | None = None,
+        categorical: Names = (),
+        random_state: Any = 0,
+        n_jobs: int | None = None,
+    ) -> None:
+        self.family = family
+        self.power = power
+        self.exposure = exposure
+        super().__init__(
+            strength=strength,
+            cv=cv,
+            bins=bins,
+            penalty=penalty,
+            increasing=increasing,
+            decreasing=decreasing,
+            special=special,
+            cuts=cuts,
+            categorical=categorical,
+            random_state=random_state,
+            n_jobs=n_jobs,
+        )
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.positive_only = self.family in LOG_LINK
+        return tags
+
+    def fit(self, X: Data, y: Column, sample_weight: Column = None, groups: Column = None) -> Self:
+        """Rows with the same value in `groups` stay in one fold."""
+        if self.family not in ("gaussian", *LOG_LINK):
+            raise InputError(
+                f"{self.family!r} is not one of gaussian, {', '.join(LOG_LINK)}.", place="family"
+            )
+        if not isinstance(self.exposure, str | None):
+            raise InputError("it must name a column of X, so that it follows the rows.", place="exposure")
+        target = self._target(X, y).astype(np.float64)
+        roles = {"target": target, "weight": sample_weight, "exposure": self.exposure, "group": groups}
+        self._fit(X, y, roles, family=self.family, power=self.power if self.family == "tweedie" else None)
+        return self
+
+    def predict(self, X: Data) -> Vector:
+        columns = self._columns(X, fitting=False)
+        return self.model_.predict(columns)
+
+    def _adopt(self, document: dict[str, Any]) -> None:
+        self.family, self.exposure = document["family"], document.get("exposure", {}).get("name")
+        self.power = document["power"] if self.family == "tweedie" else None
+
+
+class BinarsityClassifier(ClassifierMixin, _StepEstimator):
+    """A logistic step model of two classes: `binarsity fit` as a classifier.
+
+    The parameters are those of `BinarsityRegressor`, without `family`, `power` and `exposure`.
+    """
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.classifier_tags.multi_class = False
+        return tags
+
+    def fit(self, X: Data, y: Column, sample_weight: Column = None, groups: Column = None) -> Self:
+        """Rows with the same value in `groups` stay in one fold."""
+        target = self._target(X, y)
+        check_classification_targets(target)
+        classes, codes = np.unique(target, return_inverse=True)
+        if len(classes) > 2:
+            raise InputError(f"Only binary classification is supported, and y has {len(classes)} classes.")
+        weight = np.asarray(sample_weight)
+        counted = codes[weight != 0] if weight.shape == codes.shape else codes
+        if len(np.unique(counted)) == 1:
+            raise InputError("y has one class, and needs two.")
+        labels = [canonical(str(label)) for label in classes]
+        if target.dtype.kind not in "biuf" and not _read_as_they_are(labels):
+            target, labels = codes, ["0", "1"]
+        roles = {"target": target, "weight": sample_weight, "group": groups}
+        self._fit(X, y, roles, family="logistic", positive=labels[-1] if labels else None)
+        self.classes_, self._sign = classes, 1
+        return self
+
+    def decision_function(self, X: Data) -> Vector:
+        """The log odds of `classes_[1]`."""
+        columns = self._columns(X, fitting=False)
+        return self._sign * np.concatenate(self.model_._scored(columns, None, Scorer.score))
+
+    def predict_proba(self, X: Data) -> Matrix:
+        score = self.decision_function(X)
+        return FAMILIES["logistic"].mean(np.column_stack([-score, score]))
+
+    def predict(self, X: Data) -> np.ndarray:
+        is_second = self.decision_function(X) > 0
+        return self.classes_[is_second.astype(np.intp)]
+
+    def _adopt(self, document: dict[str, Any]) -> None:
+        labels = np.array([document["negative"], document["positive"]])
+        if document["target"]["kind"] == "number":
+            numbers = labels.astype(np.float64)
+            labels = numbers.astype(np.int64) if (numbers % 1 == 0).all() else numbers
+        elif set(labels) == set(BOOLEANS):
+            labels = labels == "true"
+        self.classes_, self._sign = np.sort(labels), 1 if labels[0] < labels[1] else -1
+
+
+def _read_as_they_are(labels: list[str]) -> bool:
+    """Whether the reader keeps these labels apart, and takes none for missing, a date or an amount."""
+    words = all(read_cell(label, Rules()).traits == (Trait.WORD,) for label in labels)
+    return len(set(labels)) == len(labels) and (
+        words or all(re.fullmatch(r"0|-?[1-9][0-9]{0,14}", label) for label in labels)
+    )

@@ -1,0 +1,81 @@
+"""Names, text and numbers in SQL, written so that every engine reads the same thing."""
+
+import re
+from decimal import Decimal
+
+import numpy as np
+
+from binarsity_cli.errors import InputError, quoted
+
+_NAME_PART = r'"(?:[^"]|"")+"|[^."]+'
+_LARGEST_SHIFT = 60
+"""A power of two must fit a 64-bit integer."""
+
+
+def _enclosed(text: str, mark: str) -> str:
+    if "\0" in text:
+        raise InputError(
+            f"{quoted(text)} holds a NUL character, which SQL cannot.", "Remove it and fit again."
+        )
+    return mark + text.replace(mark, 2 * mark) + mark
+
+
+def identifier(name: str) -> str:
+    return _enclosed(name, '"')
+
+
+def string(text: str) -> str:
+    return _enclosed(text, "'")
+
+
+def table_parts(name: str) -> list[str]:
+    """The identifiers of `table` or `schema.table`. A part in double quotes may hold dots."""
+    if name == "data":
+        return [name]
+    if not re.fullmatch(rf"(?:{_NAME_PART})(?:\.(?:{_NAME_PART}))*", name):
+        return [identifier(name)]
+    parts = re.findall(_NAME_PART, name)
+    return [identifier(part[1:-1].replace('""', '"') if part[0] == '"' else part) for part in parts]
+
+
+def double(value: float) -> str:
+    """The exponent makes it a double, where DuckDB would take a decimal. SQLite may miss the last bit."""
+    text = repr(value + 0.0)
+    return text if "e" in text else text.removesuffix(".0") + "e0"
+
+
+def exact(value: float) -> str:
+    """An expression that evaluates to this very double.
+
+    SQLite misreads a few decimals, such as 70.799709. Whole numbers below 2**53 are read exactly, one
+    division is rounded correctly, and scaling by a power of two does not round at all.
+    """
+    if not np.isfinite(value):
+        return f"{'-' * (value < 0)}1e308 * 1e308"
+    if value.is_integer() and abs(value) < 2**53:
+        return str(int(value))
+    decimal = Decimal(repr(value))
+    places = -int(decimal.as_tuple().exponent)
+    if 0 < places <= 15 and abs(digits := int(decimal.scaleb(places))) < 2**53:
+        return f"{digits} / 1e{places}"
+    whole, denominator = value.as_integer_ratio()
+    zeros = (whole & -whole).bit_length() - 1
+    operator, shift = ("/", denominator.bit_length() - 1) if denominator > 1 else ("*", zeros)
+    shifts = [min(left, _LARGEST_SHIFT) for left in range(shift, 0, -_LARGEST_SHIFT)]
+    return f" {operator} ".join([f"{whole >> zeros}e0", *(str(2**step) for step in shifts)])
+
+
+def float32_range(value: float) -> tuple[float, float]:
+    """The least and the greatest double that round to the same float32 as this one."""
+    with np.errstate(over="ignore"):
+        single = np.float32(value)
+
+        def edge(direction: float) -> float:
+            if single == direction:
+                return direction
+            neighbour = np.nextafter(single, np.float32(direction))
+            # Rounding treats infinity as if it stood at 2**128.
+            middle = float(np.clip([float(single), float(neighbour)], -(2.0**128), 2.0**128).mean())
+            return middle if np.float32(middle) == single else float(np.nextafter(middle, -direction))
+
+        return edge(-np.inf), edge(np.inf)
