@@ -14,6 +14,7 @@ from binarsity_cli.tables.cells import NO_NUMBER, UNIT, Cell, Rules, Trait
 from binarsity_cli.tables.columns import DAY, ColumnSpec
 from binarsity_cli.tables.dates import read_iso_moments, read_moment, stored_seconds
 from binarsity_cli.tables.numbers import read_number, read_plain_numbers
+from binarsity_cli.tables.shapes import number_shapes, read_by_shape
 
 FEW = 20
 """Distinct cells that are remembered of each kind, to tell a set of categories from numbers with strays."""
@@ -64,7 +65,7 @@ def scan(array: pa.Array, rules: Rules) -> Scan:
         return Scan(first, second, {Trait.NUMBER: count}, _examples(rows, array))
     if not rules.missing and (seconds := read_iso_moments(array)) is not None:
         return _scan_seconds(seconds)
-    return _scan_distinct(array, rules)
+    return (_scan_shapes(array, rules) if len(array) > _MANY else None) or _scan_distinct(array, rules)
 
 
 def read_cell(text: str, rules: Rules) -> Cell:
@@ -97,7 +98,7 @@ def _sentinels(missing: frozenset[str]) -> tuple[float, ...]:
 
 
 def _examples(rows: dict[str, int], array: pa.Array) -> dict[str, tuple[int, str]]:
-    return {trait: (row, str(array[row].as_py())) for trait, row in rows.items()}
+    return {trait: (row, array[row].as_py().strip()) for trait, row in rows.items()}
 
 
 def _scan_seconds(seconds: NDArray[np.float64]) -> Scan:
@@ -125,21 +126,41 @@ def _scan_distinct(array: pa.Array, rules: Rules) -> Scan:
     ):
         return _scan_words(codes, texts)
     cells = [read_cell(text, rules) for text in texts]
-    counts: Counter[str] = Counter()
     samples: dict[str, list[str]] = {}
+    for text, (traits, _, _) in zip(texts, cells, strict=True):
+        if traits and len(sample := samples.setdefault(traits[0], [])) <= FEW:
+            sample.append(text.strip())
+    # The last entry serves the code -1.
+    first = np.array([cell.first for cell in cells] + [math.nan])
+    second = np.array([cell.second for cell in cells] + [math.nan])
+    counts, rows = _tally(codes, cells)
+    return Scan(first, second, counts, _examples(rows, array), codes, texts, samples)
+
+
+def _scan_shapes(array: pa.Array, rules: Rules) -> Scan | None:
+    """Numbers such as $1,234.50, of which there are many, by their shapes, of which there are few."""
+    kinds = {read_cell(text or "", rules).traits[:1] for text in array[:FEW].to_pylist()}
+    if rules.missing or kinds - {()} != {(Trait.NUMBER,)}:
+        return None
+    codes, shapes = number_shapes(array)
+    cells = [read_cell(shape, rules) for shape in shapes]
+    readings = read_by_shape(array, codes, shapes, cells)
+    if readings is None:
+        return None
+    counts, rows = _tally(codes, cells)
+    return Scan(*readings, counts, _examples(rows, array))
+
+
+def _tally(codes: NDArray[np.int32], cells: list[Cell]) -> tuple[Counter[str], dict[str, int]]:
+    """The rows of each kind, and the first row with each trait. `cells` are in order of appearance."""
+    counts: Counter[str] = Counter()
     first_with: dict[tuple[str, ...], int] = {}
     repeats = np.bincount(codes + 1)[1:].tolist()
     for index, (traits, _, _) in enumerate(cells):
         if traits:
             counts[traits[0]] += repeats[index]
             first_with.setdefault(traits, index)
-            if len(sample := samples.setdefault(traits[0], [])) <= FEW:
-                sample.append(texts[index].strip())
-    examples: dict[str, tuple[int, str]] = {}
+    rows: dict[str, int] = {}
     for traits, index in first_with.items():
-        example = int((codes == index).argmax()), texts[index].strip()
-        examples = dict.fromkeys(traits, example) | examples
-    # The last entry serves the code -1.
-    first = np.array([cell.first for cell in cells] + [math.nan])
-    second = np.array([cell.second for cell in cells] + [math.nan])
-    return Scan(first, second, counts, examples, codes, texts, samples)
+        rows = dict.fromkeys(traits, int((codes == index).argmax())) | rows
+    return counts, rows

@@ -3,6 +3,7 @@
 import math
 from datetime import UTC, datetime
 
+import numpy as np
 import pyarrow as pa
 import pytest
 from hypothesis import given, settings
@@ -69,6 +70,24 @@ def test_the_quick_reading_of_a_block_agrees_with_that_of_each_cell(cells):
         assert scanned.values(second=mark == ",").tolist() == pytest.approx(
             expected, rel=0, abs=0, nan_ok=True
         )
+
+
+@settings(max_examples=100)
+@given(
+    values=st.lists(
+        st.decimals(-(10**13), 10**13, places=3) | st.integers(-2000, 2000), min_size=1, max_size=5
+    ),
+    form=st.sampled_from(["${:,.2f}", "{:,.0f}", "{:,.3f} €", "{:.1f}%", "({:,})", "${:.2e}", "0{:.0f}"]),
+    swapped=st.booleans(),
+    other=st.sampled_from(["", "#DIV/0!", "$0.00", "inf", "12k", "2024-01-31"]),
+)
+def test_reading_many_formatted_numbers_by_shape_agrees_with_reading_each(values, form, swapped, other):
+    marks = str.maketrans(".,", ",." if swapped else ".,")
+    cells = [form.format(value).translate(marks) for value in values] * 30 + [other]
+    few, many = (scan(pa.array([cell or None for cell in cells * n]), Rules()) for n in (1, 70))
+    assert few.examples == many.examples
+    for second in (False, True):
+        np.testing.assert_array_equal(many.values(second), np.tile(few.values(second), 70))
 
 
 def test_an_ambiguous_mark_is_refused_with_the_flag_that_settles_it(read):
