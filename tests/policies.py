@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from pyarrow import csv
 
 TARGETS = {
     "gaussian": "cost",
@@ -57,7 +58,7 @@ def predict(binarsity, frame, *flags):
 
 
 def table(outcome):
-    return pd.read_csv(io.StringIO(outcome.out), float_precision="round_trip")
+    return csv.read_csv(io.BytesIO(outcome.out.encode())).to_pandas()
 
 
 def term(model, name):

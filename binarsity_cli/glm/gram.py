@@ -1,6 +1,7 @@
 """Weighted inner products between features, from bin codes."""
 
 import itertools
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,6 +12,9 @@ from binarsity_cli.arrays import Indices, Matrix, Vector
 from binarsity_cli.glm.basis import Features
 from binarsity_cli.glm.codes import Codes, Scatter
 
+Map = Callable[..., Iterator[Any]]
+"""`map`, or a thread pool's."""
+
 _CELLS_PER_CHUNK = 2_000_000
 
 
@@ -20,10 +24,12 @@ def gram_costs(n_rows: int, n_features: int, n_columns: int) -> tuple[float, flo
     return n_rows * n_features * (5 + n_features / 30), pairs * (30_000 + 1.8 * n_rows) + 6 * n_features**2
 
 
-def gram_matrix(codes: Codes, row_weights: Vector, features: Features) -> Matrix:
+def gram_matrix(codes: Codes, row_weights: Vector, features: Features, each: Map = map) -> Matrix:
     """Sum over rows of weight * f * g for each pair of features, by the cheaper method."""
     explicit, by_histograms = gram_costs(codes.n_rows, len(features.column), len(np.unique(features.column)))
-    return (explicit_gram if explicit <= by_histograms else histogram_gram)(codes, row_weights, features)
+    if explicit <= by_histograms:
+        return explicit_gram(codes, row_weights, features)
+    return histogram_gram(codes, row_weights, features, each)
 
 
 def explicit_gram(codes: Codes, row_weights: Vector, features: Features) -> Matrix:
@@ -54,23 +60,24 @@ class _Cells:
     """Shape (features, cells); sparse if there are only indicators."""
 
 
-def histogram_gram(codes: Codes, row_weights: Vector, features: Features) -> Matrix:
+def histogram_gram(codes: Codes, row_weights: Vector, features: Features, each: Map = map) -> Matrix:
     """One two-dimensional histogram for each pair of columns. Best with many rows."""
     size = len(features.column)
     bounds = [*np.flatnonzero(np.diff(features.column)) + 1, size]
-    columns = [_cells(codes, features, slice(*ends)) for ends in itertools.pairwise(bounds)]
+    columns = list(each(lambda ends: _cells(codes, features, slice(*ends)), itertools.pairwise(bounds)))
     columns.sort(key=lambda column: -column.values.shape[1])
     gram = np.empty((size, size))
     gram[0, 0] = row_weights.sum()
-    for index, first in enumerate(columns):
+
+    def fill_row(index: int) -> None:
+        first, later = columns[index], columns[index + 1 :]
         n_cells = first.values.shape[1]
-        later = columns[index + 1 :]
         per_cell = np.bincount(first.cell_of_row, row_weights, n_cells)
         gram[0, first.features] = gram[first.features, 0] = first.values @ per_cell
         own = (first.values * per_cell) @ first.values.T
         gram[first.features, first.features] = own if isinstance(own, np.ndarray) else own.toarray()
         if not later:
-            break
+            return
         stride = later[0].values.shape[1]
         scatter = Scatter(row_weights, n_cells * stride)
         shifted = first.cell_of_row * np.int32(stride)
@@ -80,6 +87,8 @@ def histogram_gram(codes: Codes, row_weights: Vector, features: Features) -> Mat
             block = first.values @ (joint @ second.values.T)
             gram[first.features, second.features] = block
             gram[second.features, first.features] = block.T
+
+    list(each(fill_row, range(len(columns))))
     return gram
 
 

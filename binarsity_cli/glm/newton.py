@@ -12,6 +12,7 @@ from binarsity_cli.glm.problem import Fit, Point, Problem
 MAX_ACTIVE = 6000
 _SAMPLE_SIZES = (12_500, 50_000, 200_000)
 _SAMPLED_ROWS_PER_STEP = 60
+_GOOD_CONTRACTION = 0.03
 _LONGEST_MOVE = 8.0
 """Of any coefficient in one step, on a link scale, where the quadratic model is only local."""
 
@@ -30,7 +31,9 @@ class Newton:
         self._model_cost = 0.0
         """Of building the current model, in passes over the rows."""
         self._wasted = 0.0
-        """Passes that a perfect Hessian would have saved since then."""
+        """Passes that a new model would have saved since then."""
+        self._fresh_contraction = _GOOD_CONTRACTION
+        """What a step leaves of the violation when the model is new, which sampling noise limits."""
 
     def solve(self, strength: float, tolerance: float) -> Fit:
         problem = self._problem
@@ -67,14 +70,16 @@ class Newton:
         return bool(violation[model.indices].max() < violation.max())
 
     def _review(self, contraction: float, length: float, fresh: bool) -> None:
-        """Drop the model once its slowness has cost as much as a new one would."""
+        """Drop the model once its slowness has cost clearly more than a new one would."""
         if self._quadratic_loss and self._sample_size is None and length > 0:
             return
         poor = contraction > 0.6 or length < 1
         if self._sample_size is not None and poor and (fresh or self._quadratic_loss):
             self._least_sample = self._sample_size + 1
-        self._wasted += max(0.0, 1 - np.log(min(contraction, 1)) / np.log(0.02))
-        if poor or self._wasted > self._model_cost:
+        if fresh and not poor:
+            self._fresh_contraction = max(contraction, _GOOD_CONTRACTION)
+        self._wasted += max(0.0, 1 - np.log(min(contraction, 1)) / np.log(self._fresh_contraction))
+        if poor or self._wasted > 1 + 2 * self._model_cost:
             self._model = None
 
     def _new_model(self, violation: Vector) -> QuadraticModel:
@@ -87,7 +92,8 @@ class Newton:
                 "Raise --lambda, lower --bins, or leave out columns with very many levels.",
             )
         indices = self._working_set(violation, n_active)
-        wanted = max(self._least_sample, _SAMPLED_ROWS_PER_STEP * n_active)
+        cheap = min(n_rows // 25, _SAMPLE_SIZES[-1])  # Such a sample's Hessian costs about one pass.
+        wanted = max(self._least_sample, _SAMPLED_ROWS_PER_STEP * n_active, cheap)
         self._sample_size = next((size for size in _SAMPLE_SIZES if wanted <= size <= n_rows / 3), None)
         n_columns = len(np.unique(problem.basis.column[indices]))
         cost = min(gram_costs(self._sample_size or n_rows, len(indices), n_columns)) + n_active**3 / 60

@@ -113,7 +113,7 @@ class Problem:
         if sample_size is None:
             hessian = self.rows.total(Shard.hessian, *arguments)
         else:
-            hessian = self.rows.sample(sample_size).hessian(*arguments)
+            hessian = self.rows.sample(sample_size).hessian(*arguments, self.rows.on_threads)
         hessian /= self.total_weight
         return hessian
 

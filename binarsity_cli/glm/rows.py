@@ -14,6 +14,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from binarsity_cli.arrays import Indices, Vector
+from binarsity_cli.glm.gram import Map
 from binarsity_cli.glm.shard import Block, Shard
 from binarsity_cli.sharding import shard_groups
 
@@ -21,8 +22,9 @@ T = TypeVar("T")
 
 
 class Rows(ABC):
-    def __init__(self, n_rows: int, widths: Indices) -> None:
+    def __init__(self, n_rows: int, widths: Indices, pool: Executor | None) -> None:
         self.n_rows, self.widths = n_rows, widths
+        self.on_threads: Map = map if pool is None else pool.map
         self._samples: dict[int, Shard] = {}
         self._lock = threading.Lock()
 
@@ -52,12 +54,12 @@ class Rows(ABC):
 
 class LocalRows(Rows):
     def __init__(self, shards: Sequence[Shard], pool: Executor | None = None) -> None:
-        super().__init__(sum(shard.n_rows for shard in shards), shards[0].codes.widths)
+        super().__init__(sum(shard.n_rows for shard in shards), shards[0].codes.widths, pool)
         self._groups = [shards[group] for group in shard_groups(len(shards))]
-        self._map = pool.map if pool is not None and len(shards) > 1 else map
 
     def map_groups(self, function: Callable[..., T], *arguments: Any) -> Iterator[T]:
-        return self._map(lambda group: function(group, *arguments), self._groups)
+        each = self.on_threads if len(self._groups) > 1 else map
+        return each(lambda group: function(group, *arguments), self._groups)
 
 
 def _each(shards: Sequence[Shard], function: Callable[..., T], arguments: tuple[Any, ...]) -> list[T]:

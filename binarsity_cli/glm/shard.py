@@ -10,7 +10,7 @@ from binarsity_cli.arrays import BinCodes, Indices, Matrix, Vector
 from binarsity_cli.glm.basis import Features
 from binarsity_cli.glm.codes import store_codes
 from binarsity_cli.glm.families import Family
-from binarsity_cli.glm.gram import gram_matrix
+from binarsity_cli.glm.gram import Map, gram_matrix
 from binarsity_cli.glm.storage import InMemory, Keep
 from binarsity_cli.hashing import keyed_uniform
 
@@ -111,9 +111,11 @@ class Shard:
         """X'WX times the effects, with X the one-hot matrix."""
         return self.codes.histogram(self._in_training(self.codes.lookup(effects), held_out))
 
-    def hessian(self, family: Family, held_out: int | None, effects: Vector, features: Features) -> Matrix:
+    def hessian(
+        self, family: Family, held_out: int | None, effects: Vector, features: Features, each: Map = map
+    ) -> Matrix:
         curvature = family.curvature(self._score(effects), self._target())
-        return gram_matrix(self.codes, self._in_training(curvature, held_out), features)
+        return gram_matrix(self.codes, self._in_training(curvature, held_out), features, each)
 
     def thinned(self, fraction: float, rows_per_bin: Vector) -> Block:
         """A sample whose weighted sums estimate the shard's: `fraction` of the rows, more in rare bins."""

@@ -1,7 +1,9 @@
 """The feed and the shards on Dask workers. Dask rebuilds lost shards from the tasks that made them."""
 
 import itertools
+import uuid
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Executor
 from typing import Any, TypeVar
 
 from binarsity_cli.arrays import Indices
@@ -66,12 +68,17 @@ class ClusterFeed:
 
 
 class ClusterRows(Rows):
-    def __init__(self, n_rows: int, widths: Indices, client: Client, runs: Sequence[Any]) -> None:
-        super().__init__(n_rows, widths)
+    def __init__(
+        self, n_rows: int, widths: Indices, pool: Executor | None, client: Client, runs: Sequence[Any]
+    ) -> None:
+        super().__init__(n_rows, widths, pool)
         self._client, self._runs = client, runs
 
     def map_groups(self, function: Callable[..., T], *arguments: Any) -> Iterator[T]:
-        futures = self._client.map(_on_groups, self._runs, call=Call(function, arguments), pure=False)
+        # Under one name these tasks would look to Dask like many roots, which it places far from their data.
+        name = f"sums-{uuid.uuid4().hex}"
+        keys = [(name, index) for index in range(len(self._runs))]
+        futures = self._client.map(_on_groups, self._runs, key=keys, call=Call(function, arguments))
         return itertools.chain.from_iterable(gather(self._client, futures))
 
 

@@ -133,7 +133,7 @@ def _encode(
     if isinstance(feed, ClusterFeed):
         progress("Binning", 0.0)
         return ClusterRows(
-            n_rows, encoding.widths, feed.client, feed.submit(encode_slab, specs, encoding, InMemory)
+            n_rows, encoding.widths, pool, feed.client, feed.submit(encode_slab, specs, encoding, InMemory)
         )
     shards = []
     for shard in feed.map(encode_slab, specs, encoding, spill):

@@ -58,8 +58,8 @@ def test_the_distributed_model_is_the_local_one_even_if_a_worker_is_killed(
         def send_and_kill(rows, *arguments):
             passes.append(None)
             if len(passes) == 15:
-                holders = {workers[0] for workers in client.who_has(rows._runs).values()}
-                assert len(holders) == 2
+                holders = [worker for held in client.who_has(rows._runs).values() for worker in held]
+                assert len(holders) == len(set(holders)) == 2
                 os.kill(client.run(os.getpid)[holders.pop()], signal.SIGKILL)
             return send(rows, *arguments)
 

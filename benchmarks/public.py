@@ -1,0 +1,60 @@
+"""The public tables, their split, and the figures that EBM reaches on them.
+
+The EBM figures are interpret-core 0.7.8's, with `interactions=0, outer_bags=4`, on the same split.
+"""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from benchmarks.harness import Bench
+
+
+@dataclass(frozen=True)
+class Public:
+    file: str
+    target: str
+    family: str
+    ebm: float
+    allowance: float
+    """How far below EBM's AUC, or how far above its error as a share, the default fit may be."""
+    exposure: str = ""
+    exclude: str = ""
+
+    @property
+    def name(self) -> str:
+        return Path(self.file).stem
+
+    @property
+    def flags(self) -> list[str]:
+        """What a user must pass to `fit`; everything else is a default."""
+        flags = {"--target": self.target, "--exposure": self.exposure, "--exclude": self.exclude}
+        flags["--family"] = "" if self.family in ("gaussian", "logistic") else self.family
+        return [part for flag, value in flags.items() if value for part in (flag, value)]
+
+    def split(self, bench: Bench) -> tuple[Path, Path] | None:
+        """Training and test files, or None if the table is absent."""
+        source = bench.find(self.file)
+        if source is None:
+            return None
+        train, test = bench.job("fit_split", source, bench.scratch)
+        return Path(train), Path(test)
+
+
+TABLES = {
+    table.name: table
+    for table in (
+        Public("adult.parquet", "over_50k", "logistic", 0.926, 0.005),
+        Public("hmeq.csv", "BAD", "logistic", 0.931, 0.005),
+        Public("german_credit.parquet", "bad", "logistic", 0.748, 0.005),
+        Public("ionosphere.parquet", "bad", "logistic", 0.989, 0.01),
+        Public("housing.csv", "median_house_value", "gaussian", 56_188, 0.01),
+        Public("bemtpl97.parquet", "nclaims", "poisson", 0.5360, 0.005, exposure="expo", exclude="amount"),
+        Public("aus_bi_severity.parquet", "AggClaim", "gamma", 0.907, 0.005),
+    )
+}
+
+
+def synthetic(bench: Bench, rows: int, columns: int, family: str = "logistic", parts: int = 1) -> Path:
+    """A generated table with the target `y`, kept in the scratch folder."""
+    path = bench.scratch / (f"{family}-{rows}x{columns}" + (f"-{parts}-parts" if parts > 1 else ".parquet"))
+    return Path(bench.job("synthetic", path, rows, columns, family, parts))

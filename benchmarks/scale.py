@@ -1,0 +1,78 @@
+"""`fit` and `predict` on large generated tables, on threads and on Dask workers."""
+
+import sys
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+from benchmarks.harness import Bench, Result, Usage
+from benchmarks.public import synthetic
+
+
+def measure(bench: Bench) -> Iterator[Result]:
+    small, medium, large = (synthetic(bench, rows, 30) for rows in (10**5, 10**6, 10**7))
+    usages = [_fit(bench, table, repeats=repeats) for table, repeats in ((small, 3), (medium, 3), (large, 1))]
+    for rows, smaller, usage, megabytes in zip(
+        (10**6, 10**7), usages, usages[1:], (1000, 2000), strict=False
+    ):
+        ratio = usage.seconds / smaller.seconds
+        yield Result(
+            f"Default `fit`, {rows:,} x 30",
+            f"{usage.peak_mb:,.0f} MB; {usage.seconds:.1f} s, {ratio:.1f} times the {smaller.seconds:.1f} s of {rows // 10:,} rows",
+            f"under {megabytes // 1000} GB, at most 12 times",
+            usage.peak_mb < megabytes and ratio <= 12,
+        )
+    ours, peer = (
+        usages[1].seconds,
+        bench.job("fit_peers", "lightgbm", medium, bench.threads, "y", "logistic", peer=True),
+    )
+    measured = f"{ours:.1f} s; LightGBM {peer:.1f} s: {ours / peer:.2f} times as long"
+    yield Result(
+        "Default `fit`, 1,000,000 x 30, against one LightGBM fit", measured, "at most 2", ours <= 2 * peer
+    )
+    yield _predict(bench, large)
+    yield from parallel_gains(bench)
+
+
+def _fit(
+    bench: Bench, table: Path, threads: int | None = None, repeats: int = 1, name: str = "model"
+) -> Usage:
+    model = bench.scratch / f"{name}.json"
+    return bench.binarsity("fit", table, "--target", "y", "-o", model, threads=threads, repeats=repeats)
+
+
+def _predict(bench: Bench, table: Path) -> Result:
+    model = bench.scratch / "model.json"
+    ours = bench.binarsity("predict", model, table, "-o", bench.scratch / "predictions.parquet", repeats=2)
+    read = min(
+        bench.run(sys.executable, "-m", "benchmarks.jobs.scale_read", table, model).seconds for _ in range(2)
+    )
+    return Result(
+        "`predict`, 10,000,000 x 30, Parquet to Parquet",
+        f"{ours.peak_mb:,.0f} MB; {ours.seconds:.1f} s, {ours.seconds / read:.1f} times a streamed read's {read:.1f} s",
+        "under 500 MB, at most 5 times",
+        ours.peak_mb < 500 and ours.seconds <= 5 * read,
+    )
+
+
+def parallel_gains(bench: Bench) -> Iterator[Result]:
+    table = synthetic(bench, 10**6, 30, parts=8)
+    alone = _fit(bench, table, threads=1, repeats=3).seconds
+    with ThreadPoolExecutor(2) as pool:
+        pairs = [
+            list(pool.map(lambda name: _fit(bench, table, 1, name=name).seconds, "ab")) for _ in range(3)
+        ]
+    ideal = 2 * alone / min(map(max, pairs))
+    yield Result("Two independent one-thread fits of 1,000,000 x 30 at once", f"gain {ideal:.2f}")
+
+    def gain(work: str, one: float, two: float) -> Result:
+        measured = f"{one:.1f} s to {two:.1f} s: gain {one / two:.2f}, {one / two / ideal:.0%} of that"
+        return Result(work, measured, "at least 80%", one / two >= 0.8 * ideal)
+
+    yield gain("Two threads against one", alone, _fit(bench, table, threads=2, repeats=3).seconds)
+    one, two = (bench.job("scale_workers", table, bench.scratch / "model.json", count) for count in (1, 2))
+    yield gain("Two workers against one", one["seconds"], two["seconds"])
+    yield Result(
+        "Traffic with two workers",
+        f"{two['step_bytes'] / 1e3:,.0f} kB for each of {two['steps']} solver steps; {two['bytes'] / 1e6:,.0f} MB in all",
+    )
