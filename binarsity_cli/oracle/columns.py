@@ -22,6 +22,7 @@ from binarsity_cli.subset.spectrum import Spectrum, decompose
 TOY_COLUMNS = 20
 _TOY_ROWS = 100
 _SMALL_WORK = 1e6
+_INCLUSION_WORK = 2_000_000_000
 _HEAVY_ENTRIES = 500_000
 _NAMES = {
     "(5) k + 1": ("(5) volume, Frobenius", "k + 1"),
@@ -35,7 +36,7 @@ _NAMES = {
 @dataclass(frozen=True)
 class ColumnPlan:
     k: int
-    draws: int = 200
+    draws: int
     samples: int | None = None
     """The c of (3) and (4)."""
     seed: int = 0
@@ -147,13 +148,13 @@ class _Examination:
 
     def _dpp_checks(self) -> Iterator[Check]:
         spectrum, generator = self._spectrum, self._generators["dpp"]
-        draws = samplers.dpp_draws(spectrum, generator)
-        subsets = sampled = self._take(draws)
+        width, k = self._matrix.width, spectrum.k
+        # Counting needs no residuals, so it can afford the many draws that small leverages call for.
+        count = max(self._plan.draws, min(3 * width, _INCLUSION_WORK // (k * (width * k + 30_000))))
+        subsets = sampled = list(itertools.islice(samplers.dpp_draws(spectrum, generator), count))
         if self._plan.uniform_impostor:
-            sampled = [
-                np.sort(generator.choice(self._matrix.width, spectrum.k, replace=False)) for _ in subsets
-            ]
-        yield from self._mean_checks("dpp", bounds.dpp_bounds(spectrum), sampled)
+            sampled = [np.sort(generator.choice(width, k, replace=False)) for _ in subsets]
+        yield from self._mean_checks("dpp", bounds.dpp_bounds(spectrum), sampled[: self._plan.draws])
         if self._enumeration:
             yield identities.exact_inclusion(spectrum, self._enumeration, self._tolerance)
         yield identities.sampled_inclusion("(11) inclusion, sampled", sampled, spectrum.leverage, self._level)

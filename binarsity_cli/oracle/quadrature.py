@@ -74,9 +74,10 @@ def check_space(
     eigenvalues = eigenvalues[eigenvalues > 1e-280]
     formula, log_envelope = _log_envelope(space, np.arange(1.0, len(eigenvalues) + 1))
     excess = math.exp(np.max(np.log(eigenvalues) - log_envelope))
+    rate = certain("eigenvalue rate", f"the largest sigma_k / ({formula}) <= 1", excess, 1 + _ROUNDING)
     checks = [
         *worst_of_each(check for size in found for check in _size_checks(g, size, LEVEL / len(sizes))),
-        certain("eigenvalue rate", f"the largest sigma_k / ({formula}) <= 1", excess, 1 + _ROUNDING),
+        replace(rate, vacuous=bool(log_envelope[-1] >= math.log(eigenvalues[0]))),
         _expansion_check(space, np.random.default_rng(seed)),
     ]
     envelope = np.exp(np.minimum(log_envelope, 700))

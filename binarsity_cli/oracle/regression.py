@@ -89,12 +89,11 @@ def check_regression(
     workers: Workers,
     estimator: Estimator = exact_estimate,
 ) -> RegressionStudy:
-    instances = [make_instance(scenario, rows) for rows in sorted({*sizes, scenario.rows})]
-    simulations = []
-    for instance in instances:
-        is_main = instance.steps.n_rows == scenario.rows
+    simulations: list[Simulation] = []
+    for rows in sorted({*sizes, scenario.rows}, reverse=True):  # So that too many rows are refused at once.
+        instance, is_main = make_instance(scenario, rows), rows == scenario.rows
         count = replicates if is_main else min(replicates, _REPLICATES_AT_OTHER_SIZES)
-        simulations.append(_simulate(instance, count, estimator, workers, sharpen=is_main))
+        simulations.insert(0, _simulate(instance, count, estimator, workers, sharpen=is_main))
     return RegressionStudy(next(each for each in simulations if each.rows == scenario.rows), simulations)
 
 

@@ -113,10 +113,10 @@ def make_instance(scenario: Scenario, rows: int) -> Instance:
             truth[position and steps.basis.starts[column + 1] + position] += scenario.jump_size * (-1) ** turn
     if not truth.any():
         raise InputError(f"with {rows} rows the true jumps cancel out.", "Raise --rows or --sizes.")
-    radius, comparator = scenario.radius, truth
+    radius, comparator = None, truth
     if scenario.family == "logistic":
         theta = slides_coordinates(steps.basis, truth)
-        radius = radius or 2 * float(np.linalg.norm(theta))
+        radius = scenario.radius or 2 * float(np.linalg.norm(theta))
         comparator = ThetaSpace(steps.basis).coefficients(project_on_ball(theta, radius))
     strength = theory_strength(scenario.family, rows, steps.n_bins, scenario.confidence, scenario.noise)
     return Instance(scenario, steps, truth, comparator, strength, radius)

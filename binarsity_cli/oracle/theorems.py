@@ -103,7 +103,8 @@ class Inequalities:
 
     def _printed_logistic(self, allowed: float) -> Check:
         error = float(np.quantile(self._error, 1 - allowed, method="inverted_cdf"))
-        constant = max(0.0, error - self._bias) * self._kappa.bracket().high / self._printed_complexity
+        kappa = self._kappa.bracket().high or math.nan
+        constant = max(0.0, error - self._bias) * kappa / self._printed_complexity
         return Check(
             "Theorem 2 as printed",
             "KL(zh) <= (1 + gamma) (KL(z) + C |K| max w^2 / kappa^2), for a constant C that is not given",

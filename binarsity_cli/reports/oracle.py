@@ -90,7 +90,7 @@ def _evidence(evidence: Mapping[str, object]) -> str:
         case {"interval": [float(low), float(high)]}:
             parts.append(f"mean in [{low:.3g}, {high:.3g}]")
         case {"sufficient_constant": float(constant)}:
-            parts.append(f"C is not given; {constant:.2g} would do")
+            parts.append("C is not given" + ("" if math.isnan(constant) else f"; {constant:.2g} would do"))
         case {"subsets": subsets}:
             parts.append(f"{subsets:,} subsets")
         case {"draws": draws}:
