@@ -1,0 +1,1 @@
+"""The scripts behind `make data` and `make reproduce`."""
