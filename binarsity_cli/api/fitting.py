@@ -4,6 +4,8 @@ from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
+
 from binarsity_cli.api.inputs import (
     Column,
     Data,
@@ -96,15 +98,24 @@ def fit_with(
                 _refuse_leak(data, own, settings)
     data, names = joined(data, {name: roles[role] for role, name in wanted.items()}, replace=False)
     named |= {role: names[name] for role, name in wanted.items()}
-    settings = replace(settings, **named)
-    settings.check()
-    # The model file records these, and JSON has no numpy integers.
-    settings = replace(settings, bins=int(settings.bins), seed=int(settings.seed))
+    settings = replace(settings, **named, **_plain_numbers(settings))
     with opened(data, reading) as table:
         model = train(table, settings, Resources(threads, note=note))
     if not model.fit.converged:
         warn("the solver did not converge, so the effects may be far from the optimum. Raise the strength.")
     return Model(model)
+
+
+def _plain_numbers(settings: FitSettings) -> dict[str, Any]:
+    """The model file records these, and JSON has no numpy scalars."""
+    numbers = {}
+    for name in ("bins", "folds", "seed", "power", "strength"):
+        value = getattr(settings, name)
+        value = numbers[name] = value.item() if isinstance(value, np.generic) else value
+        may_be_other = isinstance(value, str) if name == "strength" else value is getattr(FitSettings, name)
+        if not (isinstance(value, int | float) or may_be_other):
+            raise InputError(f"{value!r} is not a number.", place=name)
+    return numbers
 
 
 def _refuse_leak(data: Data, name: object, settings: FitSettings) -> None:

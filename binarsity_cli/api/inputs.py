@@ -86,5 +86,6 @@ def joined(data: Data, arrays: Mapping[str, Column], *, replace: bool) -> tuple[
         name = wanted
         while not replace and name.casefold() in map(str.casefold, columns):
             name += "_"
-        columns[name], names[wanted] = values, name
+        names[wanted] = name
+        columns[name] = pa.array(values) if np.ma.isMaskedArray(values) else values
     return columns, names

@@ -110,8 +110,8 @@ class _StepEstimator(TableEstimator):
             **own,
         )
         groups = roles.pop("group")
-        if settings.validates and (self.cv is None or isinstance(self.cv, int | np.integer)):
-            settings, roles["group"] = replace(settings, folds=self.cv and int(self.cv)), groups
+        if settings.validates and (self.cv is None or hasattr(self.cv, "__index__")):
+            settings, roles["group"] = replace(settings, folds=self.cv), groups
         elif settings.validates:
             splits = check_cv(self.cv).split(X, roles["target"], groups)
             settings = replace(settings, splits=_row_numbers(splits, len(roles["target"])))
@@ -222,13 +222,13 @@ class BinarsityClassifier(ClassifierMixin, _StepEstimator):
             raise InputError(f"Only binary classification is supported, and y has {len(classes)} classes.")
         weight = np.asarray(sample_weight)
         counted = codes[weight != 0] if weight.shape == codes.shape else codes
-        if len(np.unique(counted)) == 1:
+        if len(classes) < 2 or len(np.unique(counted)) == 1:
             raise InputError("y has one class, and needs two.")
         labels = [canonical(str(label)) for label in classes]
         if target.dtype.kind not in "biuf" and not _read_as_they_are(labels):
             target, labels = codes, ["0", "1"]
         roles = {"target": target, "weight": sample_weight, "group": groups}
-        self._fit(X, y, roles, family="logistic", positive=labels[-1] if labels else None)
+        self._fit(X, y, roles, family="logistic", positive=labels[-1])
         self.classes_, self._sign = classes, 1
         return self
 

@@ -64,6 +64,14 @@ def test_an_array_does_not_displace_a_column_named_like_its_role():
     assert model.columns == ["target", "Weight"]
 
 
+def test_numpy_scalars_and_masked_targets_are_understood(claims):
+    counts = np.ma.masked_equal(claims["count"].to_numpy(), 0)
+    saved = fit(
+        claims[["age"]], counts, family="tweedie", power=np.float32(1.25), folds=np.int64(2)
+    ).to_dict()
+    assert (saved["power"], saved["validation"]["folds"], saved["fit"]["rows"]) == (1.25, 2, counts.count())
+
+
 def test_an_unseen_level_warns_at_the_callers_line(claims):
     model = fit(claims, "count", columns="area", strength=0.01)
     with pytest.warns(UserWarning, match="unseen level") as caught:
@@ -77,6 +85,7 @@ def test_an_unseen_level_warns_at_the_callers_line(claims):
         (lambda table: fit(table, table["count"]), "also a column"),
         (lambda table: fit(table, [1, 2]), "400 rows"),
         (lambda table: fit(table, None), "target"),
+        (lambda table: fit(table, "count", seed=None), "seed: None is not a number"),
         (lambda table: fit(table, "cuont"), 'Did you mean "count"'),
         (lambda table: fit("t.csv", [1, 2]), "cannot be combined"),
         (lambda table: fit(table, "count", threads=0), "threads"),

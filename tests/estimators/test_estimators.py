@@ -12,7 +12,7 @@ from sklearn.utils import estimator_checks
 
 from binarsity_cli import Binarizer, BinarsityClassifier, BinarsityRegressor, ColumnSelector, InputError
 
-ESTIMATORS = [BinarsityRegressor(), BinarsityClassifier(), Binarizer(), ColumnSelector()]
+ESTIMATORS = [BinarsityRegressor(cv=2), BinarsityClassifier(cv=2), Binarizer(), ColumnSelector()]
 
 
 @pytest.fixture

@@ -117,7 +117,7 @@ def _name(rule: Rule) -> str:
 def _slot_labels(names: list[str], middles: list[float], width: float) -> tuple[list[str], float]:
     """Upright if they fit, else slanted; and the height that they take."""
     longest = CHARACTER * max(map(len, names), default=0)
-    if longest <= width + 4:
+    if longest <= width - 2 or len(names) == 1:
         return [label(name, x, _AXIS + 16) for name, x in zip(names, middles, strict=True)], 24
     slanted = [label(name, x + 4, _AXIS + 10, "end", -50) for name, x in zip(names, middles, strict=True)]
     return slanted, 18 + 0.8 * longest

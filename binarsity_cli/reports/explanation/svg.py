@@ -10,7 +10,7 @@ import numpy as np
 from binarsity_cli.errors import printable
 
 WIDTH, LEFT, RIGHT, TOP = 560, 62, 548, 12
-CHARACTER = 6.4
+CHARACTER = 7.0
 """The width of a character in a label, roughly."""
 
 
@@ -77,7 +77,7 @@ def horizontal_labels(candidates: Iterable[tuple[str, float]], y: float, right: 
     elements: list[str] = []
     taken: list[tuple[float, float]] = []
     for text, x in candidates:
-        half = CHARACTER * len(text) / 2 + 5
+        half = CHARACTER * len(text) / 2 + 6
         if half < x < right - half + 8 and all(abs(x - other) > half + reach for other, reach in taken):
             taken.append((x, half))
             elements += [line("zero", (x, x), (y, y + 4)), label(text, x, y + 16)]

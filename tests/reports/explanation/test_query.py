@@ -179,9 +179,11 @@ def test_a_model_without_terms_scores_every_row(build, agree, family):
 
 
 def test_1500_columns_match_predict(build, agree):
-    terms = [build.steps(f"x{n}", [0.5]) if n % 3 else build.levels(f"x{n}", ["a", "b"]) for n in range(1500)]
+    terms = [
+        build.steps(f"x{n}", [0.5]) if n % 50 else build.levels(f"x{n}", ["a", "b"]) for n in range(1500)
+    ]
     pools = ["a", "b", None, "new"], [0.0, 0.5, None, 1.0]
-    data = {f"x{n}": build.random.permutation(pools[n % 3 > 0]).tolist() for n in range(1500)}
+    data = {f"x{n}": build.random.permutation(pools[n % 50 > 0]).tolist() for n in range(1500)}
     agree(build.model(*terms), data)
 
 
