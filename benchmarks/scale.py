@@ -18,7 +18,8 @@ def measure(bench: Bench) -> Iterator[Result]:
         ratio = usage.seconds / smaller.seconds
         yield Result(
             f"Default `fit`, {rows:,} x 30",
-            f"{usage.peak_mb:,.0f} MB; {usage.seconds:.1f} s, {ratio:.1f} times the {smaller.seconds:.1f} s of {rows // 10:,} rows",
+            f"{usage.peak_mb:,.0f} MB; {usage.seconds:.1f} s, "
+            f"{ratio:.1f} times the {smaller.seconds:.1f} s of {rows // 10:,} rows",
             f"under {megabytes // 1000} GB, at most 12 times",
             usage.peak_mb < megabytes and ratio <= 12,
         )
@@ -49,7 +50,8 @@ def _predict(bench: Bench, table: Path) -> Result:
     )
     return Result(
         "`predict`, 10,000,000 x 30, Parquet to Parquet",
-        f"{ours.peak_mb:,.0f} MB; {ours.seconds:.1f} s, {ours.seconds / read:.1f} times a streamed read's {read:.1f} s",
+        f"{ours.peak_mb:,.0f} MB; {ours.seconds:.1f} s, "
+        f"{ours.seconds / read:.1f} times a streamed read's {read:.1f} s",
         "under 500 MB, at most 5 times",
         ours.peak_mb < 500 and ours.seconds <= 5 * read,
     )
@@ -74,5 +76,6 @@ def parallel_gains(bench: Bench) -> Iterator[Result]:
     yield gain("Two workers against one", one["seconds"], two["seconds"])
     yield Result(
         "Traffic with two workers",
-        f"{two['step_bytes'] / 1e3:,.0f} kB for each of {two['steps']} solver steps; {two['bytes'] / 1e6:,.0f} MB in all",
+        f"{two['step_bytes'] / 1e3:,.0f} kB for each of {two['steps']} solver steps; "
+        f"{two['bytes'] / 1e6:,.0f} MB in all",
     )

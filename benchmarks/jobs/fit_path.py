@@ -1,7 +1,7 @@
 """WHO TABLE FAMILY BINS RATIO THREADS: 50 lambdas down to RATIO times the largest, on the same step columns.
 
-WHO is ours, adelie or tick. Timing starts from each tool's own input form (bin codes, the dense step matrix, the
-sparse one-hot matrix), and one function scores the coefficients of both path solvers.
+WHO is ours, adelie or tick. Timing starts from each tool's own input form (bin codes, the dense step matrix,
+the sparse one-hot matrix), and one function scores the coefficients of both path solvers.
 """
 
 import json

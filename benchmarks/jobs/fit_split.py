@@ -1,4 +1,4 @@
-"""SOURCE FOLDER: write a random 70% of the rows for training and the rest for testing, in the source's format."""
+"""SOURCE FOLDER: write a random 70% of the rows for training, and the rest for testing."""
 
 import json
 import sys

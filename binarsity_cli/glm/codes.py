@@ -15,6 +15,7 @@ from binarsity_cli.glm.storage import Keep, Kept
 
 _SHORT_ROWS = 4096
 _SMALL_CELLS = 400_000
+_MANY_COLUMNS = 50
 _LARGEST_GROUP = 130 * 130
 
 
@@ -48,9 +49,13 @@ class OneHotCodes:
         bins = np.add(codes.T, starts[:-1], dtype=np.int32, order="C").ravel()
         row_starts = np.arange(self.n_rows + 1, dtype=np.int32) * np.int32(len(widths))
         self._matrix = sparse.csr_array((np.ones(len(bins)), bins, row_starts), (self.n_rows, starts[-1]))
-        self._transpose = self._matrix.T
+        self._transpose, self._starts = self._matrix.T, starts[:-1]
 
     def lookup(self, effects: Vector) -> Vector:
+        if len(self.widths) > _MANY_COLUMNS:
+            used = np.flatnonzero(np.logical_or.reduceat(effects != 0, self._starts))
+            if len(used) < len(self.widths) / 5:
+                return effects.take(self._codes[used] + self._starts[used, None]).sum(axis=0) + effects[0]
         return self._matrix @ effects + effects[0]
 
     def histogram(self, values: Vector) -> Vector:

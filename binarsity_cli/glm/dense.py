@@ -21,5 +21,6 @@ def chain_problem(
     widths = codes.max(axis=1).astype(np.intp) + 1
     bounds = itertools.pairwise(shard_bounds(len(target), len(codes)))
     rows = LocalRows([Shard(Block(codes[:, a:b], target[a:b]), widths) for a, b in bounds], pool)
-    counts = np.split(rows.total(Shard.bin_counts)[1:], np.cumsum(widths)[:-1])
+    per_bin = rows.total(Shard.bin_counts)
+    counts = [per_bin[a:b] for a, b in itertools.pairwise(itertools.accumulate(widths.tolist(), initial=1))]
     return Problem(rows, Basis([ColumnLayout(column, len(column)) for column in counts], penalty), family)
