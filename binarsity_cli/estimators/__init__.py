@@ -4,7 +4,7 @@ try:
     from sklearn.utils.validation import validate_data as validate_data
 except ImportError as error:
     raise ImportError(
-        "the estimators need scikit-learn 1.6 or later: pip install 'binarsity-cli[sklearn]'"
+        'the estimators need scikit-learn 1.6 or later: in the checkout, run pip install ".[sklearn]"'
     ) from error
 
 from binarsity_cli.estimators.binarizer import Binarizer

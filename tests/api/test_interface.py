@@ -126,7 +126,7 @@ print(fit.__name__)
 from binarsity_cli import Binarizer
 """
     run = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
-    assert run.stdout == "fit\n" and "binarsity-cli[sklearn]" in run.stderr.splitlines()[-1]
+    assert run.stdout == "fit\n" and ".[sklearn]" in run.stderr.splitlines()[-1]
 
 
 def test_the_manuals_examples_run(tmp_path, monkeypatch):

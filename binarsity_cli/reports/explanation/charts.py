@@ -23,7 +23,7 @@ from binarsity_cli.reports.explanation.svg import (
     line,
     vertical_axis,
 )
-from binarsity_cli.reports.fit_summary import validation_measure
+from binarsity_cli.reports.explanation.wording import validation_measure
 
 _EFFECT_BOTTOM, _ROWS_TOP, _AXIS = 172, 184, 232
 _SLOT = 54

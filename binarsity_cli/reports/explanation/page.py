@@ -8,14 +8,7 @@ from binarsity_cli.reports.explanation import wording
 from binarsity_cli.reports.explanation.charts import column_chart, validation_chart
 from binarsity_cli.reports.explanation.rules import by_importance, rules
 from binarsity_cli.reports.explanation.svg import escaped
-from binarsity_cli.reports.fit_summary import validation_measure
 from binarsity_cli.version import __version__
-
-_LAMBDA_RULES = {
-    "cv": "lowest held-out loss",
-    "cv-1se": "within one standard error of the lowest held-out loss",
-    "theory": "from the theorem",
-}
 
 
 def page(model: StepModel) -> str:
@@ -54,7 +47,9 @@ def _tiles(model: StepModel) -> str:
         "intercept": wording.rounded(model.intercept, 5),
     }
     if (validation := model.validation) is not None:
-        name, value = validation_measure(model.family.name, max(validation.losses[validation.chosen], 0.0))
+        name, value = wording.validation_measure(
+            model.family.name, max(validation.losses[validation.chosen], 0.0)
+        )
         tiles[f"validation {name}"] = wording.rounded(value)
     return _facts("tiles", tiles)
 
@@ -72,7 +67,7 @@ def _reading(model: StepModel) -> str:
     ]
     settings = {
         "rows": wording.row_count(fit.rows, fit.rows_without_target, fit.rows_with_zero_weight),
-        "lambda": f"{fit.strength:.4g} ({_LAMBDA_RULES.get(fit.rule, fit.rule)})",
+        "lambda": wording.chosen_lambda(fit),
         "fit": f"{fit.penalty} penalty, up to {fit.bins:,} bins, {fit.solver} solver, seed {fit.seed}",
     }
     first, second = (f"<p>{escaped(sentence)}</p>" for sentence in sentences)

@@ -4,11 +4,17 @@ import math
 
 from binarsity_cli.errors import quoted
 from binarsity_cli.glm.families import LARGEST_SCORE, PowerVariance
-from binarsity_cli.model.fitted import StepModel, Term
+from binarsity_cli.model.fitted import FitRecord, StepModel, Term
 from binarsity_cli.reports.explanation.rules import Rule
 
 NO_BIN = "A level or a missing value that training never saw has effect 0, which is its column's average."
 NOT_CONVERGED = "The solver did not converge, so these effects may be far from the optimum."
+_LAMBDA_RULES = {
+    "cv": "lowest validation loss",
+    "cv-1se": "largest within one standard error of the lowest validation loss",
+    "theory": "the theorem's formula",
+    "given": "given",
+}
 
 
 def model_title(model: StepModel) -> str:
@@ -27,6 +33,17 @@ def model_title(model: StepModel) -> str:
 def row_count(rows: int, without_target: int, zero_weight: int) -> str:
     dropped = ((without_target, "without a target"), (zero_weight, "with weight zero"))
     return "; ".join([f"{rows:,}", *(f"dropped {count:,} {reason}" for count, reason in dropped if count)])
+
+
+def chosen_lambda(fit: FitRecord) -> str:
+    return f"{fit.strength:.4g} ({_LAMBDA_RULES.get(fit.rule, fit.rule)})"
+
+
+def validation_measure(family: str, loss: float) -> tuple[str, float]:
+    """A mean loss under the name and on the scale that people use for this family."""
+    if family == "gaussian":
+        return "RMSE", math.sqrt(2 * loss)
+    return ("log loss", loss) if family == "logistic" else ("deviance", 2 * max(loss, 0.0))
 
 
 def formula(model: StepModel) -> str:
