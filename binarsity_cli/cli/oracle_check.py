@@ -106,7 +106,7 @@ def columns(
     data: Annotated[
         str | None,
         typer.Argument(
-            metavar="[DATA]", help="A table or a matrix file.", show_default="the authors' toy matrices"
+            metavar="DATA", help="A table or a matrix file.", show_default="the authors' toy matrices"
         ),
     ] = None,
     k: Annotated[

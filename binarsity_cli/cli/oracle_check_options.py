@@ -50,7 +50,7 @@ class Simulating:
 
     data: Annotated[
         str | None,
-        typer.Argument(metavar="[DATA]", help="A table to use as the design; the target is still simulated."),
+        typer.Argument(metavar="DATA", help="A table to use as the design; the target is still simulated."),
     ] = None
     rows: Annotated[int | None, _flag("N", "Rows of the design.", "2000, or all of DATA")] = None
     features: Annotated[int | None, _flag("P", "Simulated columns; may far exceed the rows.", "10")] = None

@@ -174,7 +174,7 @@ class _Examination:
             yield certain("(5) volume, exact mean", claim, float(difference), self._tolerance)
 
     def _mean_checks(
-        self, method: str, promised: list[bounds.Bound], subsets: list[Indices]
+        self, method: str, promised: list[bounds.Bound], subsets: Sequence[Indices]
     ) -> Iterator[Check]:
         enumeration = self._enumeration
         ratios = {} if enumeration else self._ratios(method, subsets, with_spectral=True)

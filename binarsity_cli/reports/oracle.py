@@ -6,10 +6,14 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import groupby
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from binarsity_cli.oracle.verdicts import Check, Erratum
 from binarsity_cli.reports.documents import json_text, provenance
 from binarsity_cli.reports.terminal import text_table
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
 
 
 @dataclass(frozen=True)
@@ -74,6 +78,16 @@ def conclusion(report: Report) -> str:
     if any(check.vacuous for check in report.checks):
         text += " A vacuous bound says nothing at this size: an empty answer would pass it too."
     return text
+
+
+def mark_values(axes: "Axes", increasing: Sequence[float], style: str) -> None:
+    """Label a logarithmic x axis at those of these values that have room; its own labels can overlap."""
+    room, ticks = (increasing[-1] / increasing[0]) ** (1 / 7), [increasing[0]]
+    for value in increasing:
+        if value > room * ticks[-1]:
+            ticks.append(value)
+    axes.set_xticks(ticks, [format(tick, style) for tick in ticks])
+    axes.set_xticks([], minor=True)
 
 
 def _row(check: Check) -> list[str]:

@@ -12,7 +12,7 @@ from binarsity_cli.oracle.quadrature import Size, SpaceStudy
 from binarsity_cli.oracle.quadrature_errata import quadrature_errata
 from binarsity_cli.quadrature.estimate import mean_error
 from binarsity_cli.reports.figures import figure
-from binarsity_cli.reports.oracle import Report
+from binarsity_cli.reports.oracle import Report, mark_values
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -63,16 +63,22 @@ def _plot_panels(
             axes = drawing.add_subplot(down, across, place)
             draw(axes, study)
             axes.set_title(textwrap.fill(study.space.title, 42), fontsize="small")
-        drawing.legend(*axes.get_legend_handles_labels(), loc="outside lower center", ncols=3, frameon=False)
+        entries = max(
+            (axes.get_legend_handles_labels() for axes in drawing.axes), key=lambda each: len(each[0])
+        )
+        drawing.legend(*entries, loc="outside lower center", ncols=3, frameon=False)
 
 
 def _draw_errors(axes: "Axes", study: SpaceStudy) -> None:
     rows, sizes = [_size_document(size) for size in study.sizes], [size.k for size in study.sizes]
     for key, (style, label) in _CURVES.items():
         axes.loglog(sizes, [row[key] for row in rows], style, label=label)
+    means = [(size.k, mean_error(errors)) for size in study.sizes for errors in (size.errors, size.suprema)]
+    if unresolved := [(k, mean.value) for k, mean in means if not mean.resolved]:
+        label = "below floating point: an upper bound"
+        axes.plot(*zip(*unresolved, strict=True), "kv", markersize=11, fillstyle="none", label=label)
     axes.set(xlabel="nodes k", ylabel="mean squared error")
-    axes.set_xticks(sizes[:: 1 + len(sizes) // 7], map(str, sizes[:: 1 + len(sizes) // 7]))
-    axes.set_xticks([], minor=True)
+    mark_values(axes, sizes, ",")
 
 
 def _draw_eigenvalues(axes: "Axes", study: SpaceStudy) -> None:

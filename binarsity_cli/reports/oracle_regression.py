@@ -4,13 +4,14 @@ from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 from statistics import fmean
+from typing import Any
 
 import numpy as np
 
 from binarsity_cli.oracle.regression import RegressionStudy, Simulation, error_slope
 from binarsity_cli.oracle.regression_errata import Descent, least_squares_errata, logistic_errata
 from binarsity_cli.reports.figures import figure, literal
-from binarsity_cli.reports.oracle import Report
+from binarsity_cli.reports.oracle import Report, mark_values
 
 _BOUNDS = {"Theorem 1 as printed": "C3", "fast rate": "C1", "slow rate": "C2"}
 _MOST_PANELS, _MOST_CURVES = 6, 20
@@ -77,8 +78,10 @@ def _recovery(simulation: Simulation) -> dict[str, float]:
     }
 
 
-def _bounds(simulation: Simulation) -> dict[str, float]:
-    return {check.name: check.right for check in simulation.checks if check.name in _BOUNDS}
+def _bounds(simulation: Simulation) -> dict[str, Any]:
+    """At the lower end of kappa's bracket, the only one that is a guarantee."""
+    bounds = (check for check in simulation.checks if check.name in _BOUNDS)
+    return {check.name: check.evidence.get("right_at_most", check.right) for check in bounds}
 
 
 def _size_document(simulation: Simulation) -> dict[str, object]:
@@ -106,19 +109,20 @@ def _plot_rate(study: RegressionStudy, path: Path) -> None:
         )
         by_rows.plot(rows, errors, "o-", color="C0", label=label)
         for name in _bounds(study.main):
-            by_rows.plot(
-                rows, [_bounds(each)[name] for each in sizes], ".--", color=_BOUNDS[name], label=name
-            )
+            if np.isfinite(bounds := [_bounds(each)[name] for each in sizes]).any():
+                by_rows.plot(rows, bounds, ".--", color=_BOUNDS[name], label=name)
         by_rows.plot(
             rows, [each.zero_error for each in sizes], ":", color="black", label="error of a zero estimate"
         )
         by_rows.set(xscale="log", yscale="log", xlabel="rows n", ylabel=measure, title="Error and bounds")
+        mark_values(by_rows, rows, ",")
         by_rate.errorbar(rates, errors, [2 * each.standard_error for each in sizes], fmt="o", color="C0")
         if rates[0] > 0:
             by_rate.plot(
                 rates, rates * errors[-1] / rates[-1], color="grey", label="proportional to log(d) / n"
             )
             by_rate.set_xscale("log")
+            mark_values(by_rate, sorted(rates), ".2g")
         by_rate.set(
             yscale="log", xlabel="log(d) / n", ylabel=measure, title="Error, with two standard errors"
         )
