@@ -10,7 +10,7 @@ from binarsity_cli.reports.figures import figure
 from experiments import published
 from experiments.records import Document, read_json
 
-_RESAMPLES = 4000
+_SIMULATIONS = 100_000
 _PRINTED_ROUNDING = 1e-6
 VARIANTS = {"plain": (1, published.DRAWS), "boosted": (published.DRAWS, published.BOOSTED_ENTRIES)}
 """The draws behind one entry, and the entries behind a published median."""
@@ -23,10 +23,15 @@ def best_of_each(ratios: np.ndarray, group: int) -> np.ndarray:
 
 
 def compare(ratios: np.ndarray, variant: str, median: float) -> Document:
-    """The range holds 99% of the medians that the authors' protocol gives when rerun on our draws."""
+    """A 99% prediction interval for their median, if both draw from one law. Both samples' errors count.
+
+    Whatever that law, the number of our draws below their median is distributed as it is for uniform draws.
+    """
     group, entries = VARIANTS[variant]
-    reruns = np.random.default_rng(0).choice(ratios, (_RESAMPLES, entries, group))
-    low, high = np.quantile(np.median(reruns.min(axis=2), axis=1), [0.005, 0.995])
+    generator = np.random.default_rng(0)
+    levels = np.median(generator.beta(1, group, (_SIMULATIONS, entries)), axis=1)
+    fewest, most = np.quantile(generator.binomial(len(ratios), levels), [0.005, 0.995], method="nearest")
+    low, high = np.sort(ratios).take([fewest - 1, most], mode="clip")
     return {
         "median": np.median(best_of_each(ratios, group)),
         "range": [low, high],

@@ -19,7 +19,7 @@ _INTRODUCTION = (
 
 
 def _number(value: float | None) -> str:
-    return "unknown" if value is None else f"{value:.4g}"
+    return "none" if value is None else f"{value:.4g}"
 
 
 def _checks(checks: list[Document]) -> str:
@@ -105,7 +105,7 @@ def _matrix(name: str, report: Document) -> Pieces:
         for variant in ("plain", "boosted")
         for method, found in report[variant].items()
     ]
-    yield table(["Method", "Our median", "Published", "99% of reruns of their protocol", ""], rows)
+    yield table(["Method", "Our median", "Published", "99% prediction interval", ""], rows)
 
 
 def _toy(name: str, report: Document) -> Pieces:
@@ -155,7 +155,9 @@ SECTIONS: list[tuple[str, str, dict[str, _Show]]] = [
     ("Algorithm 2 is not the proximal operator", "", {"algorithm-2": _algorithm}),
     (
         "Theorems 1 and 2",
-        "A vacuous bound is one that a zero estimate would pass too.",
+        "z is the truth, zh the estimate, E the mean squared error and rho the noise's largest weighted "
+        "correlation with a step. A vacuous bound is one that a zero estimate would pass too. Bounds that "
+        "need kappa are drawn only where it is certainly positive.",
         dict.fromkeys(("theorem-1", "theorem-1-wide", "theorem-2"), _theorem),
     ),
     (

@@ -8,10 +8,11 @@ from experiments.records import Document
 _STYLE = """
 body { font: 16px/1.5 system-ui, sans-serif; max-width: 66rem; margin: 2rem auto; padding: 0 1rem }
 h2 { margin-top: 3rem; border-bottom: 1px solid #ccc }
-img { max-width: 100%; max-height: 34rem }
+img { display: block; max-width: 100%; margin: 1.5rem 0 }
 .table { overflow-x: auto }
 table { border-collapse: collapse; margin: 1rem 0; font-variant-numeric: tabular-nums }
 th, td { padding: .2rem .8rem; text-align: left; border-bottom: 1px solid #ddd }
+td:nth-child(n + 3) { white-space: nowrap }
 .missing { background: #fff3cd; padding: .6rem 1rem }
 details { color: #555; font-size: .85rem; overflow-wrap: anywhere }
 """

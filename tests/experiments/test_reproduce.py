@@ -113,3 +113,12 @@ def test_binarsity_beats_the_linear_baseline_on_a_step_and_no_row_is_in_both_par
     baseline.report(*arguments)
     scores = json.loads(Path("report.json").read_text())["scores"]
     assert scores["binarsity"] < 20 and 45 < scores["linear"] < 55
+
+
+def test_the_interval_for_a_boosted_median_has_its_stated_coverage():
+    ours = np.arange(1000.0)
+    low, high = (int(rank) for rank in boosting.compare(ours, "boosted", 0)["range"])
+    both = np.random.default_rng(0).exponential(size=(2, 1500, 1000))
+    theirs = np.median(both[0].reshape(-1, 20, 50).min(axis=2), axis=1)
+    ordered = np.sort(both[1])
+    assert 0.98 < np.mean((ordered[:, low] <= theirs) & (theirs <= ordered[:, high])) < 0.999
