@@ -42,7 +42,8 @@ def measure(bench: Bench) -> Iterator[Result]:
             "The published figure and the speed on BASEHOCK", "not measured: BASEHOCK.mat is missing"
         )
     yield _memory(bench, "sparse.npz", "Default on sparse 100,000 x 50,000, 5,000,000 entries, k = 20", 2000)
-    yield _memory(bench, "tall.parquet", "Default on 5,000,000 x 200 from Parquet, k = 20", 1000)
+    tall = "Default on 5,000,000 x 200 from Parquet (float64 rounded to whole numbers), k = 20"
+    yield _memory(bench, "tall.parquet", tall, 1000)
 
 
 def _quality(bench: Bench) -> Iterator[Result]:

@@ -1,7 +1,8 @@
 """`binarsity select-columns`."""
 
 import sys
-from contextlib import ExitStack
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -118,14 +119,25 @@ def select_columns(
         sys.stdout.buffer.flush()
 
 
-def _reduced_writer(reduced: Path, output: Path | None, staging: Path | None, data: str) -> Any:
+@contextmanager
+def _reduced_writer(reduced: Path, output: Path | None, staging: Path | None, data: str) -> Iterator[Any]:
     """A table inside the output folder, which may not exist yet, is staged with the report."""
     from binarsity_cli.tables.writers import table_writer
 
-    if output and staging and reduced.resolve().parent == output.resolve():
-        if reduced.name == "columns.txt":
+    path = reduced
+    if output and staging:
+        folder, table = output.resolve(), reduced.resolve()
+        if table in (folder, *folder.parents, folder / "columns.txt"):
             raise InputError(
-                "--reduced would overwrite a file of --output.", "Choose another name.", str(reduced)
+                "--reduced and --output would overwrite each other.", "Rename one.", str(reduced)
             )
-        reduced = reduced if output.is_dir() else staging / reduced.name
-    return table_writer(reduced, [data])
+        if folder in table.parents and not table.parent.is_dir():
+            path = staging / table.relative_to(folder)
+            path.parent.mkdir(parents=True, exist_ok=True)
+    try:
+        with table_writer(path, [data]) as writer:
+            yield writer
+    except InputError as error:
+        if error.place == str(path):
+            error.place = str(reduced)
+        raise

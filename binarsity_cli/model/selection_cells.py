@@ -1,6 +1,7 @@
 """Missing and infinite cells of a matrix: refused by place, or replaced by their column's mean."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
 from scipy import sparse
@@ -19,19 +20,39 @@ def bad_cell(value: float, place: str) -> InputError:
     )
 
 
-def finite_sums(block: np.ndarray) -> Array:
-    """For each column, the sum of its finite cells and their number; shape (2, width)."""
+@dataclass(frozen=True)
+class Totals:
+    """For each column, the sum, number and range of its finite cells."""
+
+    sums: Array
+    counts: np.ndarray
+    lowest: Array
+    highest: Array
+
+    def __add__(self, other: "Totals") -> "Totals":
+        with np.errstate(over="ignore", invalid="ignore"):
+            sums = self.sums + other.sums
+        lowest, highest = np.minimum(self.lowest, other.lowest), np.maximum(self.highest, other.highest)
+        return Totals(sums, self.counts + other.counts, lowest, highest)
+
+    def means(self, names: Sequence[str], source: str) -> Array:
+        for bad, cause, remedy in (
+            (self.counts == 0, "no cell has a value, so there is no mean.", "Leave it out with --exclude."),
+            (~np.isfinite(self.sums), "its sum overflows double precision.", "Rescale the data."),
+        ):
+            if bad.any():
+                raise InputError(cause, remedy, f"{source}, column {quoted(names[int(bad.argmax())])}")
+        # A constant column must stay constant, or standardising would magnify its mean's rounding error.
+        return np.clip(self.sums / self.counts, self.lowest, self.highest)
+
+
+def finite_totals(block: np.ndarray) -> Totals:
     finite = np.isfinite(block)
-    with np.errstate(over="ignore"):
-        return np.array([block.sum(axis=0, where=finite, dtype=np.float64), finite.sum(axis=0)])
-
-
-def column_means(sums: Array, names: Sequence[str], source: str) -> Array:
-    totals, counts = sums
-    if not counts.all():
-        place = f"{source}, column {quoted(names[counts.argmin()])}"
-        raise InputError("no cell has a value, so there is no mean.", "Leave it out with --exclude.", place)
-    return totals / counts
+    with np.errstate(over="ignore", invalid="ignore"):
+        sums = block.sum(axis=0, where=finite, dtype=np.float64)
+    lowest = block.min(axis=0, where=finite, initial=np.inf)
+    highest = block.max(axis=0, where=finite, initial=-np.inf)
+    return Totals(sums, finite.sum(axis=0), lowest, highest)
 
 
 def finite_matrix(source: NamedMatrix, names: list[str], impute: bool) -> tuple[Stored, int]:
@@ -48,17 +69,24 @@ def finite_matrix(source: NamedMatrix, names: list[str], impute: bool) -> tuple[
         row, column = first
         raise bad_cell(values[row, column], f"{source.name}, row {row + 1}, column {quoted(names[column])}")
     if not sparse.issparse(values):
-        sums = finite_sums(values)
-        filled = np.where(np.isfinite(values), values, column_means(sums, names, source.name))
-        return filled, values.size - int(sums[1].sum())
+        totals = finite_totals(values)
+        filled = np.where(np.isfinite(values), values, totals.means(names, source.name))
+        return filled, values.size - int(totals.counts.sum())
     values = values.copy()
     bad = ~np.isfinite(values.data)
-    values.data[bad] = 0
-    counts = values.shape[0] - np.bincount(values.indices[bad], minlength=len(names))
-    values.data[bad] = column_means(np.array([values.sum(axis=0), counts]), names, source.name)[
-        values.indices[bad]
-    ]
-    return values, int(bad.sum())
+    columns = values.indices[bad]
+
+    def filled_with(cells: Array | float) -> Stored:
+        values.data[bad] = cells
+        return values
+
+    totals = Totals(
+        filled_with(0).sum(axis=0),
+        values.shape[0] - np.bincount(columns, minlength=len(names)),
+        filled_with(np.inf).min(axis=0).toarray().ravel(),
+        filled_with(-np.inf).max(axis=0).toarray().ravel(),
+    )
+    return filled_with(totals.means(names, source.name)[columns]), len(columns)
 
 
 def _first_bad_cell(values: Stored) -> tuple[int, int] | None:

@@ -9,15 +9,15 @@ from __future__ import annotations
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from functools import partial
+from functools import partial, reduce
 from itertools import groupby
-from operator import itemgetter
+from operator import add, itemgetter
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
 
 from binarsity_cli.cluster import Client
-from binarsity_cli.model.selection_cells import bad_cell, column_means, finite_sums
+from binarsity_cli.model.selection_cells import Totals, bad_cell, finite_totals
 from binarsity_cli.subset.blas import one_blas_thread
 from binarsity_cli.subset.factor import Factor, block_height, factor_block, merge_factors
 from binarsity_cli.subset.matrix import Array
@@ -40,8 +40,8 @@ def factor_table(
     client = client if groups else None
     means, present = None, 0
     if impute:
-        sums = sum(_each_part(partial(_sum_part, specs), parts, client), np.zeros((2, len(specs))))
-        means, present = column_means(sums, [spec.name for spec in specs], table.name), int(sums[1].sum())
+        totals = reduce(add, _each_part(partial(_total_part, specs), parts, client))
+        means, present = totals.means([spec.name for spec in specs], table.name), int(totals.counts.sum())
     if client is None and threads > 1:
         factor = merge_factors(_factor_on_threads(specs, means, parts, min(threads, _MOST_THREADS)))
     else:
@@ -49,8 +49,8 @@ def factor_table(
     return factor, factor.n_rows * len(specs) - present if impute else 0
 
 
-def _sum_part(specs: Sequence[ColumnSpec], part: Part | Table) -> Array:
-    return sum((finite_sums(block) for block, _ in _blocks(specs, part)), np.zeros((2, len(specs))))
+def _total_part(specs: Sequence[ColumnSpec], part: Part | Table) -> Totals:
+    return reduce(add, (finite_totals(block) for block, _ in _blocks(specs, part)))
 
 
 def _factor_part(specs: Sequence[ColumnSpec], means: Array | None, part: Part | Table) -> Factor:

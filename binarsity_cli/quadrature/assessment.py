@@ -1,5 +1,6 @@
 """Everything that is reported about one rule."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -32,8 +33,16 @@ class Assessment:
 
     def departs_from(self, weights: Array) -> bool:
         """Whether these other weights differ by more than rounding a file of nodes would explain."""
-        close = np.abs(weights - self.rule.weights).sum() <= 1e-3 * self.rule.amplification
-        return self.rule.error.resolved and not close
+        change, rule = weights - self.rule.weights, self.rule
+        if np.abs(change).sum() <= 1e-3 * rule.amplification:
+            return False
+        if rule.error.resolved:
+            return True
+        # Below resolution many weights are equally good, so ask whether these give other integrals.
+        scale = float(np.abs(change).max())
+        change /= scale
+        distance = scale * math.sqrt(abs(change @ self.space.kernel(rule.nodes, rule.nodes) @ change))
+        return distance > 1e-3 * math.sqrt(self.empty_error)
 
 
 def assess(g: WeightFunction, method: str, rule: Rule, values: Array | None = None) -> Assessment:

@@ -6,6 +6,7 @@ import numpy as np
 from scipy.linalg import eigvalsh_tridiagonal
 
 from binarsity_cli.errors import InputError
+from binarsity_cli.quadrature.catalog import MAX_NODES
 from binarsity_cli.quadrature.gaussian import GaussianSpace
 from binarsity_cli.quadrature.space import Array, Space
 
@@ -19,9 +20,11 @@ def grid_side(dim: int, k: int) -> int:
     side = round(k ** (1 / dim))
     if side**dim != k:
         below = side - (side**dim > k)
+        above = (below + 1) ** dim
+        nearest = f"sizes are {below**dim} and {above}" if above <= MAX_NODES else f"size is {below**dim}"
         raise InputError(
             f"a grid in {dim} dimensions needs n^{dim} nodes for a whole number n, and {k} is no such power.",
-            f"The nearest sizes are {below**dim} and {(below + 1) ** dim}.",
+            f"The nearest {nearest}.",
         )
     return side
 

@@ -104,9 +104,11 @@ def selection_summary(selection: Selection) -> str:
     if spectrum.is_exact:
         return "\n".join([*lines, _EXACT])
     lines.append(f"A ratio is the error over that of the best rank-{spectrum.k} approximation.")
-    if bounds := [_bound_row(bound) for bound in _bounds(comparison)]:
+    if bounds := _bounds(comparison):
         header = ["method", "bound", "on the squared ratio", "observed", "theory"]
-        lines += ["", text_table(header, bounds, "<<<>>")]
+        lines += ["", text_table(header, [_bound_row(bound) for bound in bounds], "<<<>>")]
+    if any(bound["claim"] != "always" for bound in bounds):
+        lines += ["", "Theory covers all possible draws. A sample can be far from it, on either side."]
     return "\n".join(lines)
 
 

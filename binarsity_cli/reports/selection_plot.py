@@ -10,6 +10,7 @@ from binarsity_cli.model.selection import Selection
 from binarsity_cli.reports.figures import figure, literal
 from binarsity_cli.subset.comparison import Comparison
 from binarsity_cli.subset.options import NORMS
+from binarsity_cli.subset.ties import decreasing_order
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -72,7 +73,7 @@ def _plot_spectrum(axes: "Axes", comparison: Comparison) -> None:
 
 def _plot_leverage(axes: "Axes", selection: Selection) -> None:
     spectrum, names = selection.comparison.spectrum, selection.candidates.names
-    order = np.argsort(-spectrum.leverage, kind="stable")
+    order = decreasing_order(spectrum.leverage)
     scores, ranks = spectrum.leverage[order], np.arange(1, len(order) + 1)
     chosen = np.isin(order, selection.comparison.best.indices)
     few = len(names) <= _MOST_NAMES

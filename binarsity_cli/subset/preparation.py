@@ -1,5 +1,6 @@
 """From an array or a factor to a `Matrix`: float64, centred and scaled as asked, in its cheapest form."""
 
+import math
 from collections.abc import Iterator
 
 import numpy as np
@@ -12,13 +13,25 @@ from binarsity_cli.subset.matrix import Array, Matrix, Stored, column_squares
 _SPARSE_SHARE = 0.1
 _SMALL_ENTRIES = 50_000
 _NARROW = 512
+_LONGEST = 1e300
+"""Leaves room to sum the residuals of every draw."""
 
 
 def prepare(
     data: Stored | Factor, *, center: bool = False, standardize: bool = False, threads: int = 1
 ) -> Matrix:
     """The matrix to select from. `data` is finite, and is left unchanged. Standardising includes centring."""
-    center = center or standardize
+    matrix = _prepared(data, center or standardize, standardize, threads)
+    if matrix.unit * math.sqrt(matrix.squared_norms.sum()) > _LONGEST:
+        raise _overflow()
+    return matrix
+
+
+def _overflow() -> InputError:
+    return InputError("the length of the matrix overflows double precision, or nearly.", "Rescale the data.")
+
+
+def _prepared(data: Stored | Factor, center: bool, standardize: bool, threads: int) -> Matrix:
     if not isinstance(data, Factor):
         data = cheapest_form(data)
         if sparse.issparse(data) and not is_tall(data):
@@ -73,7 +86,7 @@ def _compressed(array: np.ndarray) -> Stored:
 
 def _from_factor(factor: Factor, center: bool, standardize: bool, threads: int) -> Matrix:
     if not np.isfinite(factor.rows).all():
-        raise InputError("the length of a column overflows double precision.", "Rescale the data.")
+        raise _overflow()
     ones = factor.rows[:, 0]
     varies = factor.lowest < factor.highest
     unit, divisors = _divisors(np.maximum(-factor.lowest, factor.highest), varies, center, standardize)

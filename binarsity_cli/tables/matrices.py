@@ -121,26 +121,42 @@ def _stored_shape(archive: zipfile.ZipFile, name: str) -> tuple[int, ...]:
 
 
 def _read_market(source: str, variable: str | None, _notify: Notify) -> object:
-    from scipy.io import mmread
+    from scipy.io import mminfo, mmread
 
     _refuse_variable(source, variable)
-    _check_market_numbers(source)
-    return mmread(source)
+    *_, layout, field, symmetry = mminfo(source)
+    _check_market_entries(source, layout, field)
+    values = mmread(source)
+    # scipy mirrors every entry, so a file that lists both triangles would be doubled off its diagonal.
+    if layout == "coordinate" and symmetry != "general" and values.tocsr().nnz < values.nnz:
+        cause = f"the header says {symmetry}, but a cell or its mirror image is listed twice."
+        raise InputError(cause, "List one triangle only, or write general in the header.", source)
+    return values
 
 
-def _check_market_numbers(source: str) -> None:
-    """scipy reads the start of a number and drops the rest, so that 1,5 and 1D+2 would both become 1."""
+def _check_market_entries(source: str, layout: str, field: str) -> None:
+    """scipy reads the start of a number or line and drops the rest: 1,5 and 1D+2 and 1 5 would all be 1."""
+    real = (rb"-?(?:(?:\d+(?:\.\d*)?|\.\d+)(?:[eE][-+]?\d+)?|(?i:nan|inf|infinity))", "-1.5e2")
+    cells = [(rb"\d+", "3"), (rb"\d+", "4")] if layout == "coordinate" else []
+    if "integer" in field:
+        cells.append((rb"-?\d+", "-15"))
+    elif field != "pattern":
+        cells += [real] * (2 if field == "complex" else 1)
+    entry = re.compile(rb"\s*(?:%s\s*)?" % rb"\s+".join(pattern for pattern, _ in cells))
+    example = " ".join(text for _, text in cells)
     opener: Any = {".gz": gzip.open, ".bz2": bz2.open}.get(Path(source).suffix, open)
     with opener(source, "rb") as file:
-        is_integer = b"integer" in file.readline().lower()
-        allowed = b"0123456789+- \t\r\n" + (b"" if is_integer else b".eEnNaAiIfFtTyY")
-        for number, line in enumerate(file, 2):
-            if line.translate(None, allowed) and not line.lstrip().startswith(b"%"):
-                cause = f"{quoted(line.decode(errors='replace').strip())} is not a row of plain numbers."
-                remedy = (
-                    "Write whole numbers, as the header says." if is_integer else "Write numbers like 1.5e2."
+        lines = enumerate(file, 1)
+        for _, line in lines:
+            if line.lstrip()[:1] not in (b"%", b""):
+                break  # at the line of sizes
+        for number, line in lines:
+            if not entry.fullmatch(line):
+                raise InputError(
+                    f"{quoted(line.decode(errors='replace').strip())} is not an entry of this matrix.",
+                    f"The header says {layout} {field}: write lines like {example}.",
+                    f"{source}, line {number}",
                 )
-                raise InputError(cause, remedy, f"{source}, line {number}")
 
 
 def _read_matlab(source: str, variable: str | None, notify: Notify) -> object:

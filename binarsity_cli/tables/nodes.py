@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from binarsity_cli.errors import InputError, listed
+from binarsity_cli.errors import InputError, listed, quoted
 from binarsity_cli.quadrature.catalog import MAX_NODES
 from binarsity_cli.quadrature.space import Array, Space
 
@@ -38,6 +38,8 @@ def coordinate_columns(table: Table, dim: int | None = None, values: str | None 
     found = [name for name in table.names if re.fullmatch(r"x\d+", name, re.IGNORECASE) and name != values]
     found.sort(key=lambda name: (len(name), name.lower()))
     wanted = coordinate_names(dim or len(found) or 1)
+    if values is not None and values.lower() in wanted:
+        raise InputError(f"{quoted(values)} is a coordinate.", "Name the column of your values.", "--values")
     if [name.lower() for name in found] != wanted:
         span = "the column x1" if len(wanted) == 1 else f"the columns x1 to {wanted[-1]}"
         raise InputError(

@@ -89,6 +89,25 @@ def test_forgetting_the_space_options_on_the_way_back_draws_a_warning(binarsity)
     assert "weights differ" in binarsity(*SOBOLEV, "--nodes", "runs.csv", "--values", "y").err
 
 
+def test_other_space_options_draw_the_warning_below_resolution_too(binarsity):
+    add_values(binarsity(*GAUSSIAN, "-k", 80).out, math.cos)
+    back = (*GAUSSIAN, "--nodes", "runs.csv", "--values", "y")
+    said = binarsity(*back, "--measure-std", 1.2).err
+    assert "below what floating point resolves" in said and "weights differ" in said
+    rounded = np.loadtxt("runs.csv", delimiter=",", skiprows=1)
+    np.savetxt("runs.csv", rounded, "%.6g", ",", header="x1,weight,y", comments="")
+    assert "weights differ" not in binarsity(*back).err
+
+
+def test_refusals_offer_only_what_would_work(binarsity):
+    assert (
+        "nearest size is 3125."
+        in binarsity(*GAUSSIAN, "--dim", 5, "-k", 4000, "--method", "grid", status=2).err
+    )
+    Path("runs.csv").write_text("x1,y\n0.5,1\n")
+    assert "is a coordinate" in binarsity(*SOBOLEV, "--nodes", "runs.csv", "--values", "x1", status=2).err
+
+
 def test_fragile_weights_conflicting_values_and_too_few_nodes_are_pointed_out(binarsity):
     Path("runs.csv").write_text("x1,y\n1,1\n1,2\n1.0001,1\n")
     said = binarsity(*GAUSSIAN, "--nodes", "runs.csv", "--values", "y").err

@@ -105,3 +105,22 @@ def test_a_bad_cell_in_a_later_block_of_a_batch_is_placed_rightly(monkeypatch, d
     data[333, 8] = np.nan
     with pytest.raises(InputError, match='row 334, column "x8"'):
         select_columns(memory_table(data), OPTIONS, threads=2)
+
+
+@pytest.mark.parametrize("form", FORMS)
+@pytest.mark.parametrize("constant", [0.1, -0.7, 1e6 / 3])
+def test_a_constant_column_with_gaps_stays_constant_when_imputed(data, form, constant):
+    data[:, 0] = constant
+    data[::3, 0] = np.nan
+    selection = select_columns(form(data), OPTIONS, Preparation(standardize=True, impute="mean"))
+    assert selection.candidates.matrix.squared_norms[0] == 0
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_data_whose_residuals_or_means_would_overflow_are_refused(form):
+    huge = np.random.default_rng(0).uniform(0.5, 1, (8, 40)) * 1e308
+    with pytest.raises(InputError, match="overflows"):
+        select_columns(form(huge), OPTIONS)
+    huge[0, 0] = np.nan
+    with pytest.raises(InputError, match="overflows"):
+        select_columns(form(huge), OPTIONS, Preparation(standardize=True, impute="mean"))

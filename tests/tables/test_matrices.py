@@ -52,12 +52,46 @@ def test_a_cut_file_is_refused(tmp_path, name, share):
         read(path)
 
 
-@pytest.mark.parametrize(("field", "cell"), [("real", "1,5"), ("real", "1D+2"), ("integer", "1.5")])
-def test_a_market_number_is_never_read_in_part(tmp_path, field, cell):
-    (tmp_path / "a.mtx").write_text(
-        f"%%MatrixMarket matrix coordinate {field} general\n% a, b\n1 1 1\n1 1 {cell}\n"
-    )
+@pytest.mark.parametrize(
+    ("kind", "entry"),
+    [
+        *(
+            ("coordinate real", f"1 1 {cell}")
+            for cell in ("1,5", "1D+2", "1.5-100", "1.234.567", "1e", "1 5")
+        ),
+        ("coordinate real", "1 1.0 4"),
+        ("coordinate integer", "1 1 1.5"),
+        ("coordinate pattern", "1 1 7"),
+        ("array real", "1 2"),
+    ],
+)
+def test_a_market_line_is_never_read_in_part(tmp_path, kind, entry):
+    sizes = "1 1" if "array" in kind else "1 1 1"
+    (tmp_path / "a.mtx").write_text(f"%%MatrixMarket matrix {kind} general\n% a, b\n{sizes}\n{entry}\n")
     with pytest.raises(InputError, match="line 4"):
+        read(tmp_path / "a.mtx")
+
+
+def test_market_numbers_in_any_plain_form_and_spacing_are_read(tmp_path):
+    lines = [
+        "%%MatrixMarket matrix array REAL general",
+        "% a",
+        "",
+        "1 5",
+        " .5",
+        "5.\t",
+        "-1E+02",
+        "NaN",
+        "-inf",
+        "",
+    ]
+    (tmp_path / "a.mtx").write_bytes("\r\n".join([*lines, ""]).encode())
+    np.testing.assert_array_equal(read(tmp_path / "a.mtx").values, [[0.5, 5, -100, np.nan, -np.inf]])
+
+
+def test_a_symmetric_market_file_with_both_triangles_is_not_doubled(tmp_path):
+    (tmp_path / "a.mtx").write_text("%%MatrixMarket matrix coordinate real symmetric\n2 2 2\n2 1 3\n1 2 3\n")
+    with pytest.raises(InputError, match="listed twice"):
         read(tmp_path / "a.mtx")
 
 
