@@ -12,7 +12,7 @@ import typer
 
 from binarsity_cli.cli.config import apply_config
 from binarsity_cli.cli.groups import Group
-from binarsity_cli.errors import printable
+from binarsity_cli.errors import InputError, printable
 from binarsity_cli.threads import default_threads
 
 _PANEL = "Every command"
@@ -76,6 +76,9 @@ def _start(
         ),
     ] = None,
 ) -> Run:
+    for output in filter(None, map(context.params.get, ("output", "save_bins"))):
+        if config and os.path.isfile(output) and config.samefile(output):
+            raise InputError("the output would overwrite the config file.", "Choose another.", str(output))
     count = threads or default_threads()
     # numpy and pyarrow are imported after this point, and size their pools from these.
     for variable in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"):

@@ -4,21 +4,16 @@ from dataclasses import dataclass
 from enum import StrEnum
 from typing import NamedTuple
 
+_SPREADSHEET_ERRORS = (
+    "#n/a #na #div/0! #value! #ref! #name? #num! #null! #spill! #calc! #error! "
+    # Excel translates them: German, French, Spanish, Italian, Portuguese, Dutch, Polish and Swedish.
+    "#nv #wert! #bezug! #zahl! #valeur! #nom? #nombre! #nul! "
+    "#n/d #¡div/0! #¡valor! #¡ref! #¿nombre? #¡num! #¡nulo! #valore! #rif! #nome? #valor! #núm! #nulo! "
+    "#n/b #deel/0! #waarde! #verw! #naam? #getal! #n/d! #dziel/0! #arg! #adr! #nazwa? #liczba! "
+    "#saknas! #division/0! #värdefel! #referens! #namn? #ogiltigt!"
+)
 NOT_AVAILABLE = frozenset(
-    {"na", "n/a", "n.a.", "<na>", "nan", "-nan", "nat", "null", "\\n", "?", "."}
-    | {
-        "#n/a",
-        "#na",
-        "#div/0!",
-        "#value!",
-        "#ref!",
-        "#name?",
-        "#num!",
-        "#null!",
-        "#spill!",
-        "#calc!",
-        "#error!",
-    }
+    {"na", "n/a", "n.a.", "<na>", "nan", "-nan", "nat", "null", "\\n", "?", ".", *_SPREADSHEET_ERRORS.split()}
 )
 """In lower case. Missing in every column but a text column that is not the target."""
 NO_NUMBER = NOT_AVAILABLE | {"", "none"}

@@ -29,6 +29,7 @@ _DATE = re.compile(
     rf"(?:(?:T|,? +){_CLOCK} ?(?:Z|UTC|GMT)?(?:([-+])(\d\d):?(\d\d)?)?)?",
     _FLAGS,
 )
+_SAS_DATE = re.compile(r"(\d\d)([a-z]{3})(\d\d|\d{4})(?:[: ](.+))?", _FLAGS)
 _ISO_COLUMN = re.compile(rb"\d{4}-\d\d-\d\d[T ]\d\d:\d\d")
 
 
@@ -38,6 +39,8 @@ def read_moment(text: str, year_first: bool = False) -> Cell | None:
     if match := _TIME.fullmatch(text):
         micros = _clock_micros(*match.groups(""))
         return None if micros is None else Cell((Trait.TIME,), micros / _MICROS, micros / _MICROS)
+    if match := _SAS_DATE.fullmatch(text):
+        text, year_first = "{}-{}-{} {}".format(*match.groups("")).rstrip(), False
     if not (match := _DATE.fullmatch(text)):
         return None
     one, gap, two, other_gap, three, *clock, east, zone_hours, zone_minutes = match.groups("")

@@ -11,12 +11,15 @@ from binarsity_cli.tables.cells import NO_NUMBER
 from binarsity_cli.tables.limits import MAX_ROW_BYTES
 from binarsity_cli.tables.numbers import read_number
 
-DELIMITER_NAMES = {",": "commas", ";": "semicolons", "\t": "tabs", "|": "pipes"}
+DELIMITER_NAMES = {",": "commas", ";": "semicolons", "\t": "tabs", "|": "pipes", " ": "spaces"}
 NO_DELIMITER = "\x1f"
 """For one column of numbers with commas in them."""
 
+_PROBED_CELLS = 20
 _LINE = re.compile(rb"[^\r\n]*(?:\r*\n|\r)|[^\r\n]+")
 _DECLARATION = re.compile(rb'"?sep=([\t -~])"?[,;]*\r*\n', re.IGNORECASE)
+_QUOTED_AND_SPACED = re.compile(rb'"[^"\n]*"(?: "[^"\n]*")+\r*\n|"[^"\n]*"\r*\n"[^"\n]*" [^\s,;|]')
+"""How R's write.table starts, with several columns or with one."""
 _FOREIGN = re.compile(r"[;\t|]")
 
 
@@ -27,6 +30,8 @@ class Record(NamedTuple):
     start: int = 0
     stop: int = 0
     """Its bytes."""
+    is_quoted: bool = False
+    """Whether its first cell is."""
 
     @property
     def is_blank(self) -> bool:
@@ -37,6 +42,11 @@ class Record(NamedTuple):
 class Dialect:
     delimiter: str
     quote: str
+
+    @property
+    def filler(self) -> bytes:
+        """The bytes of which a row without values is made."""
+        return f"{self.delimiter}{self.quote} \t\r\n".encode()
 
     def records(self, data: bytes, first_line: int, padded: bool = True) -> Iterator[Record]:
         """Slower than pyarrow, but it takes rows of any width and, if `padded`, spaces before quotes."""
@@ -58,7 +68,7 @@ class Dialect:
         )
         start_line, start = line, offset
         for cells in reader:
-            yield Record(cells, start_line, start, offset)
+            yield Record(cells, start_line, start, offset, data[start : start + 1] == self.quote.encode())
             start_line, start = line, offset
 
 
@@ -70,8 +80,10 @@ def declared_delimiter(head: bytes) -> str | None:
 
 def detect_delimiter(sample: bytes, quote: str) -> str:
     """The delimiter that gives most rows the same number of cells."""
+    if _QUOTED_AND_SPACED.match(sample):
+        return " "
     scores = {}
-    for delimiter in DELIMITER_NAMES:
+    for delimiter in ",;\t|":
         if delimiter.encode() in sample:
             rows = [
                 record.cells for record in Dialect(delimiter, quote).records(sample, 1) if not record.is_blank
@@ -80,7 +92,9 @@ def detect_delimiter(sample: bytes, quote: str) -> str:
     best = max(scores, key=scores.__getitem__, default=",")
     if best == "," and _is_one_column_of_numbers(sample):
         return NO_DELIMITER
-    return best if scores.get(best, (0,))[0] else ","
+    if scores.get(best, (0,))[0]:
+        return best
+    return " " if _is_spaced_numbers(sample) else ","
 
 
 def _score(rows: list[list[str]], delimiter: str) -> tuple[int, int, int]:
@@ -91,6 +105,16 @@ def _score(rows: list[list[str]], delimiter: str) -> tuple[int, int, int]:
         count = 0  # One column of text, with this character in some cells.
     foreign = sum(bool(_FOREIGN.search("".join(row))) for row in rows)
     return count, -foreign, width
+
+
+def _is_spaced_numbers(sample: bytes) -> bool:
+    """As numpy's savetxt writes them. Spaces in one column of text, or in 1 234, separate nothing."""
+    header, *lines = sample.decode(errors="replace").strip().splitlines() or [""]
+    return any(" " in line and not read_number(line.strip()) for line in lines) and all(
+        line.count(" ") >= header.count(" ") > 0
+        and all(cell.lower() in NO_NUMBER or read_number(cell) for cell in line.split(" ")[:_PROBED_CELLS])
+        for line in lines
+    )
 
 
 def _is_one_column_of_numbers(sample: bytes) -> bool:

@@ -72,7 +72,7 @@ class Evidence:
     def kind(self, notify: Notify) -> Kind:
         """The kind that most cells have. `refuse_strays` then deals with the rest."""
         if self.has(Trait.LEADING_ZERO) and not self.has(Trait.DOT, Trait.COMMA, *UNCLEAR):
-            if not self.has(Trait.WORD):
+            if self.counts[Trait.NUMBER] >= self.counts[Trait.WORD]:
                 cell = quoted(self.examples[Trait.LEADING_ZERO].cell)
                 notify(f"column {quoted(self.name)} has codes such as {cell}: read as text (see --numeric).")
             return "text"
@@ -88,7 +88,11 @@ class Evidence:
         strays = set().union(*(self.samples[trait] for trait in _CELL_KINDS if trait not in _ACCEPTED[kind]))
         if n_strays >= n_fitting:
             # Many different numbers beside "unknown" are numbers, however common the word is.
-            return len(values) <= FEW or len(strays) > 2
+            is_text = len(values) <= FEW or len(strays) > 2
+            if is_text and n_strays == n_fitting and strays:
+                cell = quoted(min(strays))
+                notify(f"half of column {quoted(self.name)} is no {kind}, such as {cell}: read as text.")
+            return is_text
         is_banded = (
             kind == "number"
             and len(values | strays) <= FEW
@@ -107,8 +111,9 @@ class Evidence:
         ]
         if found:
             stray = min(found, key=lambda example: example.row)
-            remedy = f"Fix the value, or pass --missing {_as_argument(stray.cell)}"
-            remedy += f" or --categorical {_as_argument(self.name)}." if can_be_text else "."
+            flags = [f"--missing {_as_argument(stray.cell)}"] * ("," not in stray.cell)  # It would be split.
+            flags += [f"--categorical {_as_argument(self.name)}"] * can_be_text
+            remedy = f"Fix the value, or pass {' or '.join(flags)}." if flags else "Fix the value."
             wanted = "date" if kind == "datetime" else kind
             raise InputError(f"{quoted(stray.cell)} is not a {wanted}.", remedy, stray.place)
 

@@ -16,7 +16,7 @@ from binarsity_cli.tables.dialect import Record
 from binarsity_cli.tables.layout import find_layout, report_empty_rows
 from binarsity_cli.tables.limits import batch_rows
 from binarsity_cli.tables.options import ReadOptions
-from binarsity_cli.tables.source import Block, Scanner, Source
+from binarsity_cli.tables.source import Block, EmptyCases, Scanner, Source
 
 _SAMPLE_ROWS = 100
 _ROWS_AT_ONCE = 8192
@@ -41,9 +41,9 @@ class ExcelSource(Source):
         return self._layout.sample_columns()
 
     def blocks(
-        self, names: Sequence[str], scanner: Scanner, keep_empty_rows: bool = False
+        self, names: Sequence[str], scanner: Scanner, empty_cases: EmptyCases = "none"
     ) -> Iterator[Block]:
-        rows = self._rows(self._layout.keeps_empty_rows(self._options, keep_empty_rows))
+        rows = self._rows(self._layout.empty_cases(self._options, empty_cases) != "none")
         while block := list(islice(rows, min(_ROWS_AT_ONCE, batch_rows(self._layout.width)))):
             positions = self._layout.positions
             columns = {
@@ -83,7 +83,7 @@ def _records(name: str, path: Path, options: ReadOptions, notify: Notify) -> Ite
     try:
         import openpyxl
     except ImportError as error:
-        remedy = "Run pip install 'binarsity-cli[excel]', or save the sheet as CSV."
+        remedy = 'Run pip install ".[excel]" in the checkout, or save the sheet as CSV.'
         raise InputError("reading a workbook needs the excel extra.", remedy, name) from error
     warnings.filterwarnings("ignore", module="openpyxl")  # They concern styles and extensions.
     try:

@@ -10,6 +10,7 @@ from binarsity_cli.tables.dialect import Record
 from binarsity_cli.tables.names import name_columns, refuse_too_wide
 from binarsity_cli.tables.options import ReadOptions
 from binarsity_cli.tables.scan import read_cell
+from binarsity_cli.tables.source import EmptyCases
 
 _PROBED_ROWS = 12
 _PROBED_COLUMNS = 100
@@ -53,12 +54,11 @@ class Layout:
                 raise InputError(cause, "Name the column in the header, or clear the cell.", place)
         return cells
 
-    def keeps_empty_rows(self, options: ReadOptions, wanted: bool) -> bool:
-        """Whether a row of empty cells is a case with every value missing, rather than padding."""
+    def empty_cases(self, options: ReadOptions, wanted: EmptyCases) -> EmptyCases:
         if options.empty_rows:
-            return options.empty_rows == "keep"
+            return "all" if options.empty_rows == "keep" else "none"
         has_gaps_everywhere = all("" in cells for cells in self.sample_columns())
-        return wanted or self.width == 1 or has_gaps_everywhere
+        return "all" if self.width == 1 or has_gaps_everywhere else wanted
 
     def sample_columns(self) -> list[list[str]]:
         rows = [row for row in self.sample if len(row) == self.width]
@@ -76,14 +76,20 @@ def find_layout(
     width = Counter(len(row.cells) for row in reversed(rows)).most_common(1)[0][0]
     ordered = _ordered_columns([row.cells for row in rows[1:] if len(row.cells) == width])
     start = 0 if options.skip_lines is not None else _find_start(rows, width, ordered, options.header)
-    if start:
+    if doubtful := [row for row in rows[:start] if _could_be_header(row.cells, width)]:
+        line, above = doubtful[0].line, rows[start].line - 1
+        warn(
+            f"line {line} of {name} is skipped as a title: {quoted(_shown(doubtful[0]))}. "
+            f"Pass --skip-lines {line - 1} if it is the header, or --skip-lines {above} if not."
+        )
+    elif start:
         notify(f"the title above the table is skipped: {quoted(_shown(rows[0]))} (see --skip-lines).")
     first = rows[start]
     data = [row.cells for row in rows[start + (options.header is not False) :]]
     if options.header is False:
         header = [""] * len(first.cells)
     else:
-        header = _aligned_header(first.cells, data)
+        header = _aligned_header(rows[start:])
         if options.header is None and _looks_like_data(header, ordered, data):
             warn(
                 f"the header of {name} looks like data: {listed(first.cells, 4)}. "
@@ -136,6 +142,25 @@ def _filled(cells: list[str]) -> int:
     return sum(_kind(cell) is not None for cell in cells[:_PROBED_COLUMNS])
 
 
+def _could_be_header(cells: list[str], width: int) -> bool:
+    kinds = [kind for cell in cells[:_PROBED_COLUMNS] if (kind := _kind(cell))]
+    is_full = len(cells) == width and len(kinds) >= max(min(width, 2), min(width, _PROBED_COLUMNS) / 2)
+    return is_full and set(kinds) == {Trait.WORD}
+
+
+def _is_data_with_strays(rows: list[Record], at: int, ordered: list[int]) -> bool:
+    """Whether a row with words among the numbers is data still: they are like 12k, or its cells recur."""
+    cells = rows[at].cells[:_PROBED_COLUMNS]
+    among_numbers = [cells[position].strip() for position in ordered if position < len(cells)]
+    if not any(cell[:1].isalpha() for cell in among_numbers):
+        return True
+    return any(
+        cell.strip() and cell == other
+        for row in rows[:at] + rows[at + 1 :]
+        for cell, other in zip(cells, row.cells, strict=False)
+    )
+
+
 def _find_start(rows: list[Record], width: int, ordered: list[int], has_header: bool | None) -> int:
     """The first row of the table, past any title.
 
@@ -143,11 +168,16 @@ def _find_start(rows: list[Record], width: int, ordered: list[int], has_header: 
     """
     if width == 1:
         is_title = len(rows) > 2 and rows[1].line > rows[0].line + 1 and _kind(rows[1].cells[0]) == Trait.WORD
-        return int(bool(ordered) and is_title and len(rows[0].cells) == 1)
+        is_title = is_title and len(rows[0].cells) == 1
+        return int(is_title and not _is_data_with_strays(rows, 1, ordered))
     first_data = next((at for at, row in enumerate(rows) if _is_data(row.cells, width, ordered)), None)
-    if first_data is None or has_header is False:
-        lone = (len(row.cells) == 1 or (has_header is not False and _is_lone(row.cells)) for row in rows)
-        return next((at for at, is_lone in enumerate(lone) if not is_lone), 0)
+    if has_header is False:
+        titles = (len(row.cells) == 1 and _kind(row.cells[0]) == Trait.WORD for row in rows)
+        return next((at for at, is_title in enumerate(titles) if not is_title), 0)
+    if first_data is None:
+        return next((at for at, row in enumerate(rows) if not _is_lone(row.cells)), 0)
+    if first_data == 1 and _has_row_names(rows):
+        return 0
 
     def fullness(row: Record) -> int:
         has_index = len(row.cells) == width and not row.cells[0].strip() and _filled(row.cells) > 0
@@ -156,6 +186,9 @@ def _find_start(rows: list[Record], width: int, ordered: list[int], has_header: 
 
     best = 0
     for at in range(1, first_data):
+        is_rival = len(rows[at].cells) == width and _could_be_header(rows[best].cells, width)
+        if is_rival and _is_data_with_strays(rows, at, ordered):
+            break
         is_apart = rows[at].start > rows[at - 1].stop
         is_comment = rows[best].cells[0].startswith("#")
         if fullness(rows[at]) + (is_apart or is_comment) > fullness(rows[best]):
@@ -169,15 +202,23 @@ def _is_lone(cells: list[str]) -> bool:
     return not "".join(cells[1:]).strip()
 
 
-def _aligned_header(header: list[str], data: list[list[str]]) -> list[str]:
+def _aligned_header(rows: list[Record]) -> list[str]:
     """The header with a cell added where every row has one more: a final delimiter, or R's row names."""
-    if not data or any(len(row) != len(header) + 1 for row in data):
-        return header
-    if not any(row[-1].strip() for row in data):
+    header, *data = (row.cells for row in rows)
+    if data and all(len(row) == len(header) + 1 and not row[-1].strip() for row in data):
         return [*header, ""]
+    return ["", *header] if _has_row_names(rows) else header
+
+
+def _has_row_names(rows: list[Record]) -> bool:
+    """R starts each row with a name that the header lacks. Names are unique, and quoted or 1, 2, 3."""
+    header, *data = (row.cells for row in rows)
+    if not data or any(len(row) != len(header) + 1 for row in data):
+        return False
     labels = [row[0] for row in data]
-    is_counted = labels == [str(number + 1) for number in range(len(labels))]
-    return ["", *header] if is_counted and len(labels) > 2 else header
+    if all(row.is_quoted for row in rows):
+        return len(set(labels)) == len(labels)
+    return len(labels) > 2 and labels == [str(number + 1) for number in range(len(labels))]
 
 
 def _looks_like_data(header: list[str], ordered: list[int], data: list[list[str]]) -> bool:

@@ -12,6 +12,8 @@ from binarsity_cli.tables.columns import Text
 
 BOOLEANS = ("true", "false")
 _WHOLE_NUMBER = re.compile(r"(-?[0-9]+)(?:\.0+|,00?)")
+_SHORTENED = re.compile(r"-?[1-9](?:\.[0-9]{1,4})?e\+(?:0[5-9]|1[0-5])")
+"""R writes 100000 as 1e+05."""
 
 
 def canonical(text: str) -> str:
@@ -23,6 +25,8 @@ def canonical(text: str) -> str:
         return unicodedata.normalize("NFC", text)
     if text.endswith("0") and (whole := _WHOLE_NUMBER.fullmatch(text)):
         return whole[1]
+    if "e+" in text and _SHORTENED.fullmatch(text):
+        return str(int(float(text)))
     return text.lower() if len(text) <= 5 and text.lower() in BOOLEANS else text
 
 

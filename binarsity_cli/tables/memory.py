@@ -12,7 +12,7 @@ from binarsity_cli.errors import InputError
 from binarsity_cli.tables import arrays
 from binarsity_cli.tables.limits import batch_rows
 from binarsity_cli.tables.names import refuse_duplicates, refuse_too_wide
-from binarsity_cli.tables.source import Arrays, Block, Scanner, Source
+from binarsity_cli.tables.source import Arrays, Block, EmptyCases, Scanner, Source
 
 
 class MemorySource(Source):
@@ -33,7 +33,7 @@ class MemorySource(Source):
         elif hasattr(data, "__arrow_c_stream__") and hasattr(data, "columns"):
             return cls.of(pa.table(data))
         else:
-            matrix = np.asarray(data)
+            matrix = data if np.ma.isMaskedArray(data) else np.asarray(data)
             if matrix.dtype.kind in "US" and not isinstance(data, np.ndarray):
                 matrix = np.asarray(data, object)  # numpy has turned the numbers, and NaN, into text.
             if matrix.ndim != 2:
@@ -48,7 +48,7 @@ class MemorySource(Source):
         return cls(columns, max(lengths, default=0))
 
     def blocks(
-        self, names: Sequence[str], scanner: Scanner, keep_empty_rows: bool = False
+        self, names: Sequence[str], scanner: Scanner, empty_cases: EmptyCases = "none"
     ) -> Iterator[Block]:
         step = batch_rows(len(names))
         for start in range(0, self.n_rows, step):
@@ -76,6 +76,10 @@ class MemorySource(Source):
 
 
 def _as_arrow(values: Any) -> pa.Array:
+    if np.ma.isMaskedArray(values) and values.ndim == 1:
+        # What lies under the mask must not decide the column's type either.
+        hidden = np.ma.getmaskarray(values)
+        return _as_arrow(values.compressed()).take(pa.array(np.cumsum(~hidden) - 1, mask=hidden))
     if isinstance(values, np.ndarray) and values.dtype.kind in "biuf" and values.ndim == 1:
         return arrays.from_numpy(values)
     if not isinstance(values, pa.Array | pa.ChunkedArray):
@@ -85,5 +89,10 @@ def _as_arrow(values: Any) -> pa.Array:
             import pandas
 
             # Objects of several types, such as numbers beside "NA", are read as a CSV file's cells would be.
-            return arrays.from_strings(["" if pandas.isna(value) is True else str(value) for value in values])
+            return arrays.from_strings(
+                [
+                    "" if value is np.ma.masked or pandas.isna(value) is True else str(value)
+                    for value in values
+                ]
+            )
     return values.combine_chunks() if isinstance(values, pa.ChunkedArray) else values

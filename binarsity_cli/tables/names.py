@@ -1,5 +1,6 @@
 """Column names: those that a file gives, and those that a user types."""
 
+import re
 import unicodedata
 from collections import Counter
 from collections.abc import Collection, Sequence
@@ -8,7 +9,8 @@ from functools import cached_property
 from binarsity_cli.errors import InputError, Notify, listed, quoted
 from binarsity_cli.tables.limits import MAX_CELL_BYTES, MAX_COLUMNS
 
-_INDEX_NAMES = ("", "Unnamed: 0")
+_SAVED_INDEX = re.compile(r"Unnamed: 0(?:\.\d+)*|__index_level_\d+__")
+"""What pandas calls an index that it has read back as a column, and one that it stores in Parquet."""
 
 
 def name_columns(
@@ -29,7 +31,7 @@ def name_columns(
     index = [
         position
         for position, cell in cells.items()
-        if (position == first and cell in _INDEX_NAMES) or cell.startswith("__index_level_")
+        if (position == first and not cell) or _SAVED_INDEX.fullmatch(cell)
     ]
     if index and not keep_index and len(index) < len(cells):
         notify("the unnamed index column is left out (see --keep-index).")
@@ -93,7 +95,7 @@ class NameFinder:
     def _suggest(self, name: str) -> str:
         import difflib
 
-        if name in (*_INDEX_NAMES, "index") or name.startswith("__index_level_"):
+        if name in ("", "index") or _SAVED_INDEX.fullmatch(name):
             return f"An unnamed index needs --keep-index. The columns are {listed(list(self._names))}."
         if close := difflib.get_close_matches(_folded(name), self._by_folded, n=1):
             return f"Did you mean {quoted(self._by_folded[close[0]][0])}?"

@@ -21,6 +21,8 @@ _NUMBER = re.compile(
     rf"(?P<digits>[.,]?[0-9](?:[0-9.,' ]*[0-9.])?)(?:[eE](?P<exponent>[-+]?[0-9]{{1,4}}))?"
     rf" ?(?P<after>{_CURRENCY}|%)?(?P<end>[-)]?)"
 )
+_ACCOUNTING_ZERO = re.compile(rf"({_CURRENCY}) *-|- +({_CURRENCY})")
+_PADDING = re.compile(rf"({_CURRENCY})  +|  +({_CURRENCY})")
 _SIGNS = {"": 1, "+": 1, "-": -1, "()": -1}
 _LOOKALIKES = str.maketrans("\u2212\u2013\u00a0\u202f\u2009\u2019", "--   '") | {
     wide: wide - 0xFEE0
@@ -41,8 +43,11 @@ _UNGROUP = str.maketrans("", "", ".,' ")
 
 def read_number(text: str, percent_points: bool = False) -> Cell | None:
     """The readings of a stripped cell, or None if it is no number."""
-    match = _NUMBER.fullmatch(text if text.isascii() else text.translate(_LOOKALIKES))
+    text = text if text.isascii() else text.translate(_LOOKALIKES)
+    match = _NUMBER.fullmatch(_PADDING.sub(r"\1\2", text) if "  " in text and len(text) < 80 else text)
     if match is None:
+        if zero := _ACCOUNTING_ZERO.fullmatch(text):
+            return Cell((Trait.NUMBER, UNIT + (zero[1] or zero[2])), 0.0, 0.0)
         infinite = _INFINITY.fullmatch(text)
         return Cell((Trait.NUMBER,), *[float(f"{infinite[1]}inf")] * 2) if infinite else None
     lead, before, inner, digits, exponent, after, end = match.groups("")

@@ -23,6 +23,7 @@ def atomic_file(path: Path | None, inputs: Inputs = ()) -> Iterator[BinaryIO]:
     A pipe or a device cannot be replaced, so it is written directly.
     """
     if path is None or str(path) in ("-", "/dev/stdout"):
+        _refuse_input(Path("/dev/stdout"), inputs)
         sys.stdout.flush()
         yield sys.stdout.buffer
         sys.stdout.buffer.flush()
@@ -101,20 +102,21 @@ def _move_files(staging: Path, folder: Path, inputs: Inputs) -> None:
 
 
 def _refuse_input(path: Path, inputs: Inputs) -> None:
-    if not (path.is_file() or path.is_dir()):
-        return
-    if any(_holds(source, path) for source in inputs):
-        raise InputError("the output would overwrite an input.", "Choose another output.", str(path))
+    for source in inputs:
+        is_part = path.suffix == ".parquet" and Path(source).resolve() in path.resolve().parents
+        if is_part and not path.exists():
+            cause = "the output would become a part of the input folder."
+            raise InputError(cause, "Choose an output outside it.", str(path))
+        if is_part or _is_same(source, path):
+            raise InputError("the output would overwrite an input.", "Choose another output.", str(path))
 
 
-def _holds(source: str | Path, path: Path) -> bool:
-    """Whether the input is this path, or a folder of which it is a part."""
+def _is_same(source: str | Path, path: Path) -> bool:
     try:
         status = os.fstat(0) if str(source) == "-" else os.stat(source)
+        return (path.is_file() or path.is_dir()) and os.path.samestat(status, path.stat())
     except OSError:
         return False
-    is_part = path.suffix == ".parquet" and Path(source).resolve() in path.resolve().parents
-    return is_part or os.path.samestat(status, path.stat())
 
 
 @contextmanager

@@ -24,7 +24,7 @@ from binarsity_cli.tables.names import NameFinder
 from binarsity_cli.tables.opening import open_source
 from binarsity_cli.tables.options import ReadOptions
 from binarsity_cli.tables.scan import Scan, read_cell, scan
-from binarsity_cli.tables.source import Arrays, Block, Scanner, Source
+from binarsity_cli.tables.source import Arrays, Block, EmptyCases, Scanner, Source
 from binarsity_cli.tables.stored import storage
 from binarsity_cli.tables.survey import Survey, column_storage
 
@@ -138,7 +138,7 @@ class Table:
         kept: list[Block] | None = [] if self._source.is_text else None
         room = limits.CACHE_BYTES
         n_rows = 0
-        for block in self._blocks(names, dict.fromkeys(survey.evidence, rules), keep_empty_rows=False):
+        for block in self._blocks(names, dict.fromkeys(survey.evidence, rules), empty_cases="none"):
             survey.add(block, n_rows)
             n_rows += block.n_rows
             if kept is not None:
@@ -171,9 +171,12 @@ class Table:
                 for converter in converters
                 if converter.spec.kind != "text" and self._source.is_text
             }
-            # With no other column to fill it, an empty row may be a case of which nothing is known.
-            keep_empty_rows = not self._settled and len(read) == len(self.names)
-            blocks = self._blocks(list(read | dict.fromkeys(keep.values())), scanned, keep_empty_rows)
+            # Results must line up with the rows scored. With no other column to fill it, even the last row
+            # may be a case of which nothing is known.
+            empty_cases: EmptyCases = (
+                "none" if self._settled else "all" if len(read) == len(self.names) else "inner"
+            )
+            blocks = self._blocks(list(read | dict.fromkeys(keep.values())), scanned, empty_cases)
         n_rows = 0
         for block in blocks:
             with self._decoding():
@@ -197,9 +200,11 @@ class Table:
         is_whole = all(holds(block, converter) for block in self._kept_blocks for converter in converters)
         return iter(self._kept_blocks) if is_whole else None
 
-    def _blocks(self, names: list[str], scanned: dict[str, Rules], keep_empty_rows: bool) -> Iterator[Block]:
+    def _blocks(
+        self, names: list[str], scanned: dict[str, Rules], empty_cases: EmptyCases
+    ) -> Iterator[Block]:
         with self._decoding():
-            yield from self._source.blocks(names, _scanner(scanned), keep_empty_rows)
+            yield from self._source.blocks(names, _scanner(scanned), empty_cases)
 
     @contextmanager
     def _decoding(self) -> Iterator[None]:

@@ -88,10 +88,14 @@ class _DelimitedWriter:
 
 
 def _cells(array: pa.Array) -> list[str]:
-    if not pa.types.is_binary(array.type):
-        with suppress(pa.ArrowInvalid, pa.ArrowNotImplementedError):
-            array = cast(array, pa.string())
-    return ["" if cell is None else str(cell) for cell in array.to_pylist()]
+    if not isinstance(array, pa.ExtensionArray):
+        with suppress(pa.ArrowInvalid, pa.ArrowNotImplementedError, UnicodeDecodeError):
+            return [cell or "" for cell in cast(array, pa.string()).to_pylist()]
+    return list(map(_spelt, array.to_pylist()))
+
+
+def _spelt(cell: object) -> str:
+    return "" if cell is None else cell.hex() if isinstance(cell, bytes) else str(cell)
 
 
 class _ParquetWriter:

@@ -2,11 +2,14 @@
 
 import gzip
 import io
+import uuid
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
+from pyarrow import parquet
 
 
 @pytest.fixture(scope="module")
@@ -67,3 +70,20 @@ def test_every_command_gives_the_result_of_the_clean_file(binarsity, frame, name
     expected = results("clean.csv")
     assert pd.read_csv(io.StringIO(expected[0]))["prediction"].corr(frame["y"]) > 0.9
     assert results(name) == expected
+
+
+def test_kept_identifiers_of_bytes_are_written_as_text(binarsity):
+    key = uuid.UUID(int=2**128 - 2)
+    table = pa.table({"x": [1], "key": pa.array([key.bytes], pa.uuid()), "raw": [b"\xff\x00"]})
+    parquet.write_table(table, "keys.parquet")
+    out = binarsity("binarize", "keys.parquet", "--keep", "key,raw", "--format", "codes").out
+    assert out == f"key,raw,x\n{key},ff00,0\n"
+
+
+def test_an_output_may_neither_join_the_input_folder_nor_replace_the_config(binarsity):
+    Path("parts").mkdir()
+    parquet.write_table(pa.table({"x": [1, 2]}), "parts/one.parquet")
+    Path("run.toml").write_text("bins = 2")
+    assert "input folder" in binarsity("binarize", "parts", "-o", "parts/two.parquet", status=2).err
+    binarsity("binarize", "parts", "--config", "run.toml", "--save-bins", "run.toml", status=2)
+    assert Path("run.toml").read_text() == "bins = 2"

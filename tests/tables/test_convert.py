@@ -73,7 +73,7 @@ def test_parquet_in_another_column_order_reads_like_csv(read):
 
 @pytest.mark.parametrize(
     "content",
-    ['g\n1\n""\n20000000000\n', "g\n1.0\n\n20000000000.00\n"]
+    ['g\n1\n""\n20000000000\n', "g\n1.0\n\n20000000000.00\n", "g\n1\n\n2e+10\n"]
     + [pa.table({"g": pa.array([1, None, 2 * 10**10], kind)}) for kind in (pa.int64(), pa.float64())]
     + [pa.table({"g": [1.0, np.nan, 2e10]})],
 )

@@ -84,6 +84,14 @@ FORMS = {
     "pandas index": (f",{HEADER}\n" + each_line("{number},{}", ROWS), "index"),
     "pandas index saved twice": (f"Unnamed: 0,{HEADER}\n" + each_line("{number},{}", ROWS), "index"),
     "R write.table": (HEADER + "\n" + "".join(f'"{n}",{row}\n' for n, row in enumerate(ROWS, 1)), "index"),
+    "R write.table with spaces": (
+        '"x" "city" "n"\n"a" 1.5 "Zürich" 10\n"c" -2.25 "Köln" NA\n"b" NA "Oslo" 30\n"d" 4 "Köln" 40\n',
+        "spaces",
+    ),
+    "pandas index saved thrice": (
+        f",Unnamed: 0.1,Unnamed: 0,{HEADER}\n" + each_line("{number},{number},{number},{}", ROWS),
+        "index",
+    ),
     "zip": (zipped(table=CLEAN), ""),
 } | {name: (compress(CLEAN.encode()), "") for name, compress in COMPRESSORS.items()}
 
@@ -133,6 +141,46 @@ def test_a_first_row_with_missing_numbers_is_not_taken_for_the_header(read):
     assert read("g,x\na,NA\n\nb,\nc,1\n").columns == {"g": ["a", "b", "c"], "x": [None, None, 1]}
 
 
+@pytest.mark.parametrize(
+    ("content", "line"),
+    [
+        ("a,b\n\nq,12k\nz,3\ny,4\nu,5\n", 3),
+        ("# a,b\nq,12k\nz,3\ny,4\nu,5\n", 2),
+        ("a,,c\nq,<5,w\nz,3,e\ny,4,r\nu,5,t\n", 2),
+        ("a,b\nq,unknown\n\nv,unknown\nz,3\ny,4\nu,5\n", 2),
+        ("x\n\n12k\n1\n2\n3\n", 3),
+    ],
+)
+def test_a_first_row_with_a_stray_is_not_taken_for_the_header(read, content, line):
+    assert f"line {line}, column" in read.refusal(content)
+
+
+def test_a_title_that_could_be_the_header_draws_a_warning(read):
+    content = "a,b\n\nq,unknown\nz,3\ny,4\n"
+    assert "--skip-lines 0 if it is the header, or --skip-lines 2" in read(content).warnings
+    assert not read(content, skip_lines=2).warnings
+    assert '"unknown" is not a number' in read.refusal(content, skip_lines=0)
+
+
+def test_a_short_first_row_without_a_header_is_no_title(read):
+    assert "line 2: 3 cells" in read.refusal("1\n2,3,4\n5,6,7\n", header=False)
+
+
+@pytest.mark.parametrize(
+    ("content", "expected"),
+    [
+        ('"x"\n"1" 1.5\n"2" 4\n', {"x": [1.5, 4]}),
+        ('"x"\n"1",1.5\n"2",4\n', {"x": [1.5, 4]}),
+        ('"x" "g"\n"7" 1.5 "a, b"\n', {"x": [1.5], "g": ["a, b"]}),
+        ("a b\n1.5 2\nnan 3\n", {"a": [1.5, None], "b": [2, 3]}),
+        ("net pay\n1 234\n2 000\n", {"net pay": [1234, 2000]}),
+        ("home town\nNew York\nSan Jose\n", {"home town": ["New York", "San Jose"]}),
+    ],
+)
+def test_spaces_separate_cells_only_as_r_and_numpy_write_them(read, content, expected):
+    assert read(content).columns == expected
+
+
 def test_quotes_inside_a_cell_are_text(read):
     assert read('size,n\n5" nail,1\n"a ""b"", c",2\n6" nail,3\n').columns["size"] == [
         '5" nail',
@@ -160,9 +208,18 @@ def test_an_empty_row_is_scored_when_the_file_holds_only_the_saved_columns(read)
     saved = read("a,b\n1,2\n").specs
     assert read("a,b\n1,2\n,\n3,4\n", saved).columns["a"] == [1, None, 3]
     assert read("a,b\n1,2\n,\n3,4\n", saved, empty_rows="skip").columns["a"] == [1, 3]
-    assert read("a,b,y\n1,2,0\n,,\n3,4,1\n", saved).columns["a"] == [1, 3]
-    assert read("a,b,y\n1,2,0\n,,\n3,4,1\n", saved, empty_rows="keep").columns["a"] == [1, None, 3]
+    assert read("a,b\n1,2\n,\n", saved).columns["a"] == [1, None]
+    assert read("a,b,y\n1,2,0\n,,\n", saved, empty_rows="keep").columns["a"] == [1, None]
     assert read("a,b,y\n1,2,0\n,,1\n", saved).columns["a"] == [1, None]
+
+
+@pytest.mark.parametrize("gap", [1, 3000])
+def test_scoring_keeps_the_empty_rows_above_data_and_skips_those_that_end_the_file(read, small_blocks, gap):
+    saved = read("a,b\n1,2\n").specs
+    reading = read("a,b,y\n" + "1,2,0\n" * 101 + ",,\n" * gap + "3,4,1\n" + ",,\n" * gap, saved)
+    assert reading.columns["a"] == [1] * 101 + [None] * gap + [3]
+    assert reading.lines == list(range(2, gap + 104))
+    assert f"the first at line {gap + 104}" in reading.warnings
 
 
 def test_an_empty_row_is_a_case_when_every_column_has_gaps(read):

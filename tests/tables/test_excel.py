@@ -67,4 +67,4 @@ def test_an_error_names_the_row_of_the_sheet(read, workbook):
 def test_without_the_extra_the_message_names_it(read, workbook, monkeypatch):
     path = workbook(data=ROWS)
     monkeypatch.setitem(sys.modules, "openpyxl", None)
-    assert "binarsity-cli[excel]" in read.refusal(path)
+    assert 'pip install ".[excel]"' in read.refusal(path)

@@ -141,6 +141,20 @@ def test_a_frame_or_an_array_in_memory_is_a_table(read):
         }
 
 
+def test_masked_cells_are_missing(read):
+    matrix = np.ma.masked_equal([[1, -9], [-9, -9], [3, -9]], -9)
+    words = np.ma.masked_equal(["a", "hidden", "b"], "hidden")
+    mixed = np.ma.array([1.5, "junk", 2], object, mask=[0, 1, 0])
+    for data, expected in [
+        (matrix, {"x0": [1, None, 3], "x1": [None] * 3}),
+        ({"x": matrix[:, 0], "g": words}, {"x": [1, None, 3], "g": ["a", None, "b"]}),
+        ({"x": mixed, "listed": list(matrix[:, 0])}, {"x": [1.5, None, 2], "listed": [1, None, 3]}),
+    ]:
+        table = memory_table(data)
+        specs = table.specs(table.names)
+        assert read.gather(table.batches(specs), specs).columns == expected
+
+
 @pytest.mark.parametrize("data", [np.zeros(3), {"a": [1], "b": [1, 2]}])
 def test_what_is_not_a_table_is_refused(data):
     with pytest.raises(InputError):

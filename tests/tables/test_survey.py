@@ -47,6 +47,9 @@ def seconds(*parts):
             ["1", "", "NA", "N/A", "NaN", "null", "?", ".", "#N/A", "#DIV/0!", "None", " na "],
             [1] + [None] * 11,
         ),
+        (["#NV", "1,5", "#WERT!", "#¡VALOR!"], [None, 1.5, None, None]),
+        ([" $-   ", " $   1,200.50 ", " $  (3.00)"], [0, 1200.5, -3]),
+        ([" -   € ", "2,50 €"], [0, 2.5]),
         (["NA", "1,5", "."], [None, 1.5, None]),
     ],
 )
@@ -134,6 +137,15 @@ def test_a_stray_is_an_error_with_its_line_and_both_remedies_work(read, small_bl
     assert read(content, categorical=("X",)).columns["x"][-2:] == ["12k", "5"]
 
 
+def test_a_stray_with_a_comma_is_not_offered_as_a_missing_token(read):
+    assert read.refusal(column(1, 2, "a,b")).endswith("Fix the value, or pass --categorical x.")
+
+
+@pytest.mark.parametrize("cells", [("1", "12k"), ("1", "2", "007", "12k")])
+def test_a_column_of_text_that_is_half_numbers_draws_a_note(read, cells):
+    assert "read as text" in read(column(*cells)).notes
+
+
 def test_hexadecimal_is_not_a_number(read):
     assert '"0x10" is not a number' in read.refusal(column(*range(20), "0x10"))
 
@@ -180,6 +192,7 @@ def test_levels_that_differ_only_in_case_are_pointed_out(read):
     "cell",
     [
         *["2024-01-31", "2024/1/31", "31/01/2024", "1/31/2024", "31.01.2024", "31.01.24", "31-01-2024"],
+        *["31JAN2024", "31jan24", "31JAN2024:00:00:00"],
         *["31 Jan 2024", "31-JAN-24", "January 31, 2024", "Wed, 31st January 2024", "2024-01-31 00:00:00"],
     ],
 )
