@@ -25,8 +25,10 @@ EXPERIMENTS := $(call if_present,BASEHOCK.mat,basehock/boosting.json) $(call if_
 	$(TOYS) $(LEAST_SQUARES) $(QUADRATURES) $(call reports,eigenvalues theorem-2 algorithm-2 binarization fitted-vector) \
 	$(call if_present,hmeq.csv,hmeq/report.json) $(call if_present,housing.csv,housing/report.json)
 
-reproduce: $(RESULTS)/index.html
-	@echo "Open $<"
+# A second make sees the files that `make data reproduce` has just fetched.
+reproduce: $(filter data,$(MAKECMDGOALS)) | $(READY)
+	@$(MAKE) --no-print-directory $(RESULTS)/index.html
+	@echo "Open $(RESULTS)/index.html"
 
 $(RESULTS)/index.html: $(EXPERIMENTS) $(addprefix experiments/,index.py page.py published.py) | $(READY)
 	$(SCRIPT).index $(RESULTS)
