@@ -2,8 +2,11 @@
 
 import json
 import logging
+import signal
 import tempfile
+import threading
 from collections.abc import Iterator
+from concurrent.futures import Future, wait
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
@@ -34,7 +37,8 @@ def connect(scheduler: str | None, threads: int) -> Iterator[Client | None]:
         raise InputError(
             "--scheduler needs Dask, which is not installed.", 'Install the extra: pip install ".[dask]".'
         ) from error
-    logging.getLogger("distributed").setLevel(logging.CRITICAL)
+    for name in ("distributed", "distributed.client"):
+        logging.getLogger(name).setLevel(logging.CRITICAL)
     with ExitStack() as stack:
         address = (
             stack.enter_context(_local_cluster(threads)) if scheduler == "local" else _address(scheduler)
@@ -71,9 +75,28 @@ def connect(scheduler: str | None, threads: int) -> Iterator[Client | None]:
             distributed.client.ClosedClientError,
             distributed.comm.CommClosedError,
         ) as error:
-            raise InputError(
-                "the scheduler went away.", "Restart it and run again.", "--scheduler"
-            ) from error
+            raise _scheduler_lost() from error
+
+
+def results(client: Client, futures: list[Any]) -> list[Any]:
+    """`client.gather`, which on its own can wait for ever once the connection is lost or closed."""
+    outcome: Future[list[Any]] = Future()
+
+    def fetch() -> None:
+        try:
+            outcome.set_result(client.gather(futures))
+        except BaseException as error:
+            outcome.set_exception(error)
+
+    threading.Thread(target=fetch, daemon=True).start()
+    while not wait([outcome], timeout=0.2).done:
+        if client.status != "running":
+            raise _scheduler_lost()
+    return outcome.result()
+
+
+def _scheduler_lost() -> InputError:
+    return InputError("the scheduler went away.", "Restart it and run again.", "--scheduler")
 
 
 async def _greet(address: str) -> None:
@@ -100,19 +123,39 @@ def _address(scheduler: str) -> str:
 
 @contextmanager
 def _local_cluster(workers: int) -> Iterator[str]:
+    import dask
     import distributed
 
-    with (
-        tempfile.TemporaryDirectory(prefix="binarsity-") as folder,
-        distributed.LocalCluster(
-            n_workers=workers,
-            threads_per_worker=1,
-            host="127.0.0.1",
-            dashboard_address=None,
-            # Without a dashboard Dask still serves health pages, and would do so on every interface.
-            scheduler_kwargs={"dashboard_address": "127.0.0.1:0"},
-            silence_logs=logging.CRITICAL,
-            local_directory=folder,
-        ) as cluster,
-    ):
+    with ExitStack() as stack:
+        folder = stack.enter_context(
+            tempfile.TemporaryDirectory(prefix="binarsity-", ignore_cleanup_errors=True)
+        )
+        stack.enter_context(dask.config.set({"temporary-directory": folder}))
+        with _interrupts_held():
+            cluster = distributed.LocalCluster(
+                n_workers=workers,
+                threads_per_worker=1,
+                host="127.0.0.1",
+                dashboard_address=None,
+                # Without a dashboard Dask still serves health pages, and would do so on every interface.
+                scheduler_kwargs={"dashboard_address": "127.0.0.1:0"},
+                silence_logs=logging.CRITICAL,
+            )
+            stack.enter_context(cluster)
         yield cluster.scheduler_address
+
+
+@contextmanager
+def _interrupts_held() -> Iterator[None]:
+    """Processes started meanwhile never see Ctrl-C, on which each would print a traceback."""
+    if not hasattr(signal, "pthread_sigmask"):
+        yield
+        return
+    from multiprocessing import resource_tracker
+
+    resource_tracker.ensure_running()  # Its first start would lift the mask.
+    before = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
+    try:
+        yield
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, before)

@@ -89,7 +89,7 @@ class Model:
     def _scored(self, data: Data, exposure: Column, result: Callable[[Scorer, Batch], T]) -> list[T]:
         scorer = Scorer(self._model)
         with opened(self._with(data, exposure=exposure)) as table:
-            results = [result(scorer, batch) for batch in table.batches(self._model.specs)]
+            results = [result(scorer, batch) for batch in scorer.batches(table)]
         if message := scorer.warning():
             warn(message)
         return results

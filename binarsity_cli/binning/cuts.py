@@ -20,7 +20,9 @@ def quantile_cuts(values: np.ndarray, weights: Vector | None, n_bins: int) -> Ve
         counts = np.bincount(inverse, weights, len(distinct))
     finite = np.isfinite(distinct)
     if np.count_nonzero(finite) < 2:
-        return np.empty(0)
+        # With no finite values to tell apart, the infinities are all that the column has to say.
+        distinct = np.unique(np.nan_to_num(distinct[~np.isnan(distinct)]))[:n_bins]
+        return shortest_decimals(distinct[:-1], distinct[1:])
     mass = counts[finite].astype(np.float64)
     mass[0] += counts[distinct == -np.inf].sum()
     mass[-1] += counts[distinct == np.inf].sum()

@@ -59,9 +59,10 @@ def binarize(
         atomic_file(save_bins, inputs) if save_bins else nullcontext() as bins_file,
         table_writer(output, inputs) as writer,
         open_table(data, reading, run.note, run.warn, single_pass=use_bins is not None) as table,
-        run.progress() as progress,
+        run.progress(output) as progress,
     ):
         kept = table.resolve_all(keep, "--keep")
+        columns = [column for column in columns if column.name not in kept]
         if use_bins is None:
             progress("Choosing bins", 0.0)
             left_out = {*kept, *table.resolve_all(exclude, "--exclude")}

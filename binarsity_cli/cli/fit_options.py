@@ -32,6 +32,10 @@ def _settings(
     columns_from: Annotated[
         Path | None, typer.Option(metavar="F", help="Use only the columns named in this file, one a line.")
     ] = None,
+    keep_identifiers: Annotated[
+        bool,
+        typer.Option("--keep-identifiers", help="Keep text columns with a new value on nearly every row."),
+    ] = False,
     seed: SeedOption = 0,
     family: Annotated[
         FamilyName | None, _flag(_TARGET, None, "The loss.", default="logistic for two values, else gaussian")
@@ -97,6 +101,7 @@ def _settings(
         bins=bins,
         columns=None if columns_from is None else _names_in(columns_from),
         exclude=exclude or (),
+        keep_identifiers=keep_identifiers,
         weight=weight,
         exposure=exposure,
         group=group,

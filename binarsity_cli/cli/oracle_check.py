@@ -206,9 +206,9 @@ def _conclude(
     reading: ReadOptions | None = None,
 ) -> None:
     """Run the study, write its report, print its table and set the status."""
+    from binarsity_cli.blas import one_blas_thread
     from binarsity_cli.oracle.workers import Workers
     from binarsity_cli.reports.oracle import checks_table, conclusion, write_report
-    from binarsity_cli.subset.blas import one_blas_thread
     from binarsity_cli.tables.output import atomic_folder
 
     if data is None and reading not in (None, ReadOptions()):

@@ -39,10 +39,11 @@ def predict(
     with open_table(data, reading, run.note, run.warn, single_pass=True) as table:
         kept = table.resolve_all(keep, "--keep")
         if scheduler is None:
-            with table_writer(output, inputs) as writer, run.progress() as progress:
-                for batch in table.batches(scorer.model.specs, kept):
+            with table_writer(output, inputs) as writer, run.progress(output) as progress:
+                for batch in scorer.batches(table, kept):
                     writer.write(scorer.columns(batch, contributions))
-                    progress(f"Scored {batch.first_row:,} rows", batch.first_row / (table.n_rows or 2**62))
+                    done = batch.first_row + batch.n_rows
+                    progress(f"Scored {done:,} rows", done / table.n_rows if table.n_rows else 0.0)
         elif output is None:
             raise InputError("--scheduler writes a folder of Parquet parts.", "Name the folder with -o.")
         else:

@@ -1,12 +1,13 @@
 """One run of a command: its threads and its voice on standard error."""
 
 import os
+import stat
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, TextIO
 
 import typer
 
@@ -40,17 +41,25 @@ class Run:
         print(f"warning: {printable(message)}", file=sys.stderr)
 
     @contextmanager
-    def progress(self) -> Iterator[Callable[[str, float], None]]:
-        """Yield `advance(stage, fraction done)`, which draws a bar when standard error is a terminal."""
-        if self.quiet or not sys.stderr.isatty():
+    def progress(self, output: Path | None = Path()) -> Iterator[Callable[[str, float], None]]:
+        """Yield `advance(stage, fraction done)`, which draws a bar when standard error is a terminal.
+
+        An `output` of None says that rows go to standard output meanwhile, where a bar would garble them.
+        """
+        if self.quiet or not sys.stderr.isatty() or (output is None and not _is_file(sys.stdout)):
             yield lambda _stage, _fraction: None
             return
         from rich.console import Console
-        from rich.progress import Progress
+        from rich.progress import BarColumn, Progress, SpinnerColumn, TimeElapsedColumn
 
-        with Progress(console=Console(stderr=True), transient=True, redirect_stdout=False) as bar:
-            task = bar.add_task("", total=1.0)
+        parts = SpinnerColumn(), "{task.description}", BarColumn(), TimeElapsedColumn()
+        with Progress(*parts, console=Console(stderr=True), transient=True, redirect_stdout=False) as bar:
+            task = bar.add_task("Starting", total=1.001)  # A finished task would stop its clock.
             yield lambda stage, fraction: bar.update(task, description=stage, completed=fraction)
+
+
+def _is_file(stream: TextIO) -> bool:
+    return stat.S_ISREG(os.fstat(stream.fileno()).st_mode)
 
 
 def _start(

@@ -70,7 +70,7 @@ class Fista:
         problem, space, theta = self._problem, self._space, self.theta
         point = problem.evaluate(space.coefficients(theta))
         merged = problem.objective(point, strength)
-        violation = float(problem.violation(point, strength).max())
+        violation = float(problem.violation(point, strength, tolerance).max())
         if self._radius is None:
             certificate = Certificate("kkt", violation, tolerance)
             return Fit(

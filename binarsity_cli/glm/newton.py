@@ -37,7 +37,7 @@ class Newton:
 
     def solve(self, strength: float, tolerance: float) -> Fit:
         problem = self._problem
-        violation = problem.violation(self._point, strength)
+        violation = problem.violation(self._point, strength, tolerance)
         iterations = 0
         while (worst := float(violation.max())) > tolerance and iterations < self._max_iterations:
             iterations += 1
@@ -45,9 +45,9 @@ class Newton:
             if fresh or self._model is None:
                 self._model = self._new_model(violation)
             model = self._model
-            slack = problem.unit(strength) * max(tolerance / 4, min(worst, 0.1) / 100)
+            slack = problem.unit(strength, tolerance) * max(tolerance / 4, min(worst, 0.1) / 100)
             length = self._step(model, strength, slack)
-            violation = problem.violation(self._point, strength)
+            violation = problem.violation(self._point, strength, tolerance)
             if length == 0 and fresh and self._sample_size is None:
                 break
             left = float(violation[model.indices].max())

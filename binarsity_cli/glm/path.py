@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
 from dataclasses import dataclass
 
 import numpy as np
@@ -13,7 +14,10 @@ from binarsity_cli.glm.problem import HeldOutLoss, Problem, Solver
 PATH_TOLERANCE = 0.02
 """Optimality asked of the fits that only rank lambdas or warm up the next one."""
 _PER_DECADE = 10
-_DECADES = 5
+_DECADES = 8
+"""Room for a weak column to enter beside one that is a million times stronger."""
+_LOGISTIC_DECADES = 5
+"""Smaller lambdas would only push the scores of separable rows further out."""
 _MOST_STEPS = 3000
 """The search ends once a fold's model has this many steps."""
 
@@ -29,10 +33,12 @@ def largest_strength(problem: Problem) -> float:
 
 
 def strength_grid(problem: Problem) -> Vector:
+    """Empty if the best constant is optimal at every lambda."""
     if problem.signal <= problem.rounding:
-        return np.array([0.0])
+        return np.empty(0)
+    decades = _LOGISTIC_DECADES if problem.family.name == "logistic" else _DECADES
     top = largest_strength(problem)
-    count = int(_PER_DECADE * (_DECADES + np.log10(top / problem.signal)) + 0.5)
+    count = int(_PER_DECADE * (decades + np.log10(top / problem.signal)) + 0.5)
     return top * 10.0 ** (-np.arange(count + 1) / _PER_DECADE)
 
 
@@ -79,7 +85,10 @@ def cross_validate(
 ) -> Curve:
     """Walk all folds down the grid together, until the held-out loss has clearly turned up or gone flat."""
     losses, errors, binarsities, starts = [], [], [], []
-    with ThreadPoolExecutor(threads) as pool:
+    with ExitStack() as stack:
+        pool = ThreadPoolExecutor(threads)
+        # After a signal a fold may be waiting for dead workers, until the caller closes their connection.
+        stack.callback(pool.shutdown, wait=False, cancel_futures=True)
         for done, strength in enumerate(grid.tolist(), 1):
             tasks = [pool.submit(solver.solve, strength, PATH_TOLERANCE) for solver in solvers]
             fits = [task.result() for task in tasks]
@@ -113,5 +122,5 @@ def _has_turned(losses: Sequence[float], errors: Sequence[float], binarsities: S
     rising = since >= 2 and losses[-1] > losses[-2] > losses[-3]
     if rising and (since >= 3 or losses[-1] > losses[best] + errors[best]):
         return True
-    flat = len(losses) > 4 and np.ptp(losses[-4:]) < 1e-6 * (losses[0] - losses[best])
+    flat = len(losses) > 4 and np.ptp(losses[-4:]) < 1e-5 * losses[best]
     return since >= 6 or bool(flat)

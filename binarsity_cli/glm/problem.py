@@ -14,8 +14,8 @@ from binarsity_cli.glm.rows import Rows
 from binarsity_cli.glm.shard import Shard
 
 _EPSILON = float(np.finfo(float).eps)
-_NEGLIGIBLE_STRENGTH = 1e-5
-"""Below this share of the largest useful lambda, violations are measured against that share instead."""
+_FINEST_BREACH = 1e-14
+"""No tolerance asks for less than this share of the largest useful lambda."""
 
 
 @dataclass(frozen=True)
@@ -120,14 +120,14 @@ class Problem:
     def objective(self, point: Point, strength: float) -> float:
         return point.loss + strength * self.basis.norm(point.coefficients)
 
-    def unit(self, strength: float) -> float:
+    def unit(self, strength: float, tolerance: float) -> float:
         """What a violation is measured against: lambda, unless that is next to nothing."""
-        return max(strength, _NEGLIGIBLE_STRENGTH * self.signal, self.rounding, np.finfo(float).tiny)
+        return max(strength, _FINEST_BREACH / tolerance * self.signal, self.rounding, np.finfo(float).tiny)
 
-    def violation(self, point: Point, strength: float) -> Vector:
+    def violation(self, point: Point, strength: float, tolerance: float) -> Vector:
         """Each coordinate's breach of optimality beyond rounding, as a share of its penalty weight.
 
         If none exceeds v, convexity puts the objective within about 2v of its minimum, relatively.
         """
         excess = self.basis.violation(point.coefficients, point.gradient, strength) - self.rounding
-        return np.maximum(excess, 0) / self.unit(strength) / self.basis.scale
+        return np.maximum(excess, 0) / self.unit(strength, tolerance) / self.basis.scale

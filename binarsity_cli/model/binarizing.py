@@ -79,7 +79,7 @@ class Binarizing:
             name = Counter([*names, *batch.kept]).most_common(1)[0][0]
             remedy = "Rename the column, take it out of --keep, or change --format."
             raise InputError(f"the output would have two columns named {quoted(name)}.", remedy)
-        step = max(100, _CELLS_PER_WRITE // len(names))
+        step = max(100, _CELLS_PER_WRITE // max(len(names), 1))
         for start in range(0, batch.n_rows, step):
             arrays = [column[start : start + step] for column in codes]
             if self.one_hot:

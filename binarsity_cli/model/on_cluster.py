@@ -7,7 +7,8 @@ from concurrent.futures import Executor
 from typing import Any, TypeVar
 
 from binarsity_cli.arrays import Indices
-from binarsity_cli.cluster import Client
+from binarsity_cli.blas import one_blas_thread
+from binarsity_cli.cluster import Client, results
 from binarsity_cli.errors import InputError
 from binarsity_cli.glm.rows import Rows
 from binarsity_cli.model.feed import slabs
@@ -85,7 +86,7 @@ class ClusterRows(Rows):
 def gather(client: Client, futures: list[Any]) -> Iterator[Any]:
     """Results in order, a bounded number at a time."""
     while futures:
-        yield from client.gather(futures[:_RESULTS_PER_FETCH])
+        yield from results(client, futures[:_RESULTS_PER_FETCH])
         del futures[:_RESULTS_PER_FETCH]
 
 
@@ -100,7 +101,8 @@ class Call:
 
 
 def _on_groups(groups: Sequence[object], call: Call) -> list[Any]:
-    return [call.function(group, *call.arguments) for group in groups]
+    with one_blas_thread():
+        return [call.function(group, *call.arguments) for group in groups]
 
 
 def _read_run(

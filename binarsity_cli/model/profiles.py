@@ -120,13 +120,15 @@ class BinRules:
     n_bins: int
     cuts: Mapping[str, Sequence[float]] = field(default_factory=dict)
     specials: Mapping[str, Sequence[float]] = field(default_factory=dict)
+    keep_identifiers: bool = False
 
 
 def choose_bins(spec: ColumnSpec, profiles: Profiles, rules: BinRules) -> Bins | None:
     """The column's bins, or None for an identifier."""
     profile = profiles.columns[spec.name]
     if isinstance(profile, TextProfile):
-        return _levels(spec, profile, profiles.n_rows)
+        is_dropped = not rules.keep_identifiers and _is_identifier(profile, profiles.n_rows)
+        return None if is_dropped else _levels(spec, profile)
     specials = tuple(rules.specials.get(spec.name, ()))
     if spec.name in rules.cuts:
         return Intervals(np.array(rules.cuts[spec.name], np.float64), specials, profile.has_missing)
@@ -142,10 +144,12 @@ def choose_bins(spec: ColumnSpec, profiles: Profiles, rules: BinRules) -> Bins |
     return Intervals(quantile_cuts(values, weights, rules.n_bins), specials, profile.has_missing)
 
 
-def _levels(spec: ColumnSpec, profile: TextProfile, n_rows: int) -> Levels | None:
+def _is_identifier(profile: TextProfile, n_rows: int) -> bool:
     distinct = profile.distinct_within_shards if profile.levels is None else len(profile.levels)
-    if n_rows >= _IDENTIFIER_ROWS and distinct >= _IDENTIFIER_SHARE * n_rows:
-        return None
+    return n_rows >= _IDENTIFIER_ROWS and distinct >= _IDENTIFIER_SHARE * n_rows
+
+
+def _levels(spec: ColumnSpec, profile: TextProfile) -> Levels:
     if profile.levels is None:
         raise InputError(
             f"more than {MAX_LEVELS:,} levels, which is the limit.",

@@ -93,7 +93,10 @@ def bin_rules(table: Table, roles: Roles, settings: FitSettings) -> BinRules:
         return values
 
     return BinRules(
-        settings.bins, by_column(settings.cuts, "--cuts"), by_column(settings.special, "--special")
+        settings.bins,
+        by_column(settings.cuts, "--cuts"),
+        by_column(settings.special, "--special"),
+        settings.keep_identifiers,
     )
 
 

@@ -21,10 +21,13 @@ from binarsity_cli.tables.writers import Columns, table_writer
 
 @dataclass(frozen=True)
 class Scorer:
-    """Scores batches read by `model.specs`, and counts the values that had no bin."""
+    """Scores batches of rows, and counts the values that had no bin."""
 
     model: StepModel
     surprises: Surprises = field(default_factory=Surprises)
+
+    def batches(self, table: Table, keep: Sequence[str] = ()) -> Iterator[Batch]:
+        return table.batches(self.model.specs, keep, [item.column for item in self.model.dropped])
 
     def effects(self, batch: Batch) -> Iterator[tuple[str, Vector]]:
         """What each column adds to the score of each row; the exposure adds its logarithm."""
@@ -104,7 +107,7 @@ def score_on_cluster(
 
     parts = parquet_parts(table)
     # Tried here first, so that an empty table or an absent column is refused before any task starts.
-    Scorer(scorer.model).columns(next(table.batches(scorer.model.specs, keep)), contributions)
+    Scorer(scorer.model).columns(next(scorer.batches(table, keep)), contributions)
     calls = [
         Call(
             _score_part,

@@ -9,11 +9,11 @@ from typing import TYPE_CHECKING, Literal
 import numpy as np
 from scipy import sparse
 
+from binarsity_cli.blas import one_blas_thread
 from binarsity_cli.cluster import Client
 from binarsity_cli.errors import InputError, Notify, ignore, listed, quoted
 from binarsity_cli.model.selection_cells import finite_matrix
 from binarsity_cli.model.selection_stream import factor_table
-from binarsity_cli.subset.blas import one_blas_thread
 from binarsity_cli.subset.comparison import Advance, Comparison, Draw, compare, stand_still
 from binarsity_cli.subset.matrix import Matrix, Stored
 from binarsity_cli.subset.methods import chosen_methods

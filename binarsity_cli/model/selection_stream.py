@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from functools import partial, reduce
 from itertools import groupby
 from operator import add, itemgetter
@@ -16,9 +16,9 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
 
-from binarsity_cli.cluster import Client
+from binarsity_cli.blas import one_blas_thread
+from binarsity_cli.cluster import Client, results
 from binarsity_cli.model.selection_cells import Totals, bad_cell, finite_totals
-from binarsity_cli.subset.blas import one_blas_thread
 from binarsity_cli.subset.factor import Factor, block_height, factor_block, merge_factors
 from binarsity_cli.subset.matrix import Array
 from binarsity_cli.tables.columns import Batch, ColumnSpec
@@ -111,19 +111,22 @@ def _each_part(
     if client is None:
         return map(work, parts)
     ahead = 4 * sum(client.nthreads().values())
-    return _in_order((client.submit(work, part, pure=False) for part in parts), ahead)
+    futures = (client.submit(work, part, pure=False) for part in parts)
+    return _in_order(futures, ahead, lambda future: results(client, [future])[0])
 
 
-def _in_order(futures: Iterable[Any], ahead: int) -> Iterator[Any]:
+def _in_order(
+    futures: Iterable[Any], ahead: int, result: Callable[[Any], Any] = Future.result
+) -> Iterator[Any]:
     """The results of futures that are submitted as they are drawn, never more than `ahead` in advance."""
     pending: deque[Any] = deque()
     try:
         for future in futures:
             pending.append(future)
             if len(pending) > ahead:
-                yield pending.popleft().result()
+                yield result(pending.popleft())
         while pending:
-            yield pending.popleft().result()
+            yield result(pending.popleft())
     finally:
         for future in pending:
             future.cancel()

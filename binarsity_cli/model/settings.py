@@ -29,6 +29,7 @@ class FitSettings:
     bins: int = DEFAULT_BINS
     columns: Sequence[str] | None = None
     exclude: Sequence[str] = ()
+    keep_identifiers: bool = False
     weight: str | None = None
     exposure: str | None = None
     group: str | None = None

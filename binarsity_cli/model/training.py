@@ -6,10 +6,10 @@ from contextlib import ExitStack
 from dataclasses import dataclass, replace
 
 import numpy as np
-from threadpoolctl import threadpool_limits
 
 from binarsity_cli.arrays import Vector
 from binarsity_cli.binning.bins import Intervals
+from binarsity_cli.blas import one_blas_thread
 from binarsity_cli.cluster import Client
 from binarsity_cli.errors import InputError, Notify, ignore, quoted
 from binarsity_cli.glm.basis import Basis, ColumnLayout
@@ -59,8 +59,7 @@ def train(table: Table, settings: FitSettings, resources: Resources) -> StepMode
     roles = assign_roles(table, settings)
     signs, rules = directions(table, roles, settings), bin_rules(table, roles, settings)
     with ExitStack() as stack:
-        # Threaded BLAS would round differently at each thread count, so shards and folds get the threads.
-        stack.enter_context(threadpool_limits(1, "blas"))
+        stack.enter_context(one_blas_thread())
         spill = stack.enter_context(Spill(resources.memory))
         pool = ThreadPoolExecutor(resources.threads) if resources.threads > 1 else None
         if pool is not None:
@@ -96,6 +95,8 @@ def train(table: Table, settings: FitSettings, resources: Resources) -> StepMode
             problem, parts, settings, folds, n_bins, resources.threads, resources.progress
         )
 
+    if validation is not None and 0 < validation.chosen == len(validation.losses) - 1:
+        resources.note("the validation loss was still falling at the smallest lambda tried (see --lambda).")
     intercept, terms = _terms(problem.basis.effects(fit.point.coefficients), columns, layouts)
     kept = {term.column.name for term in terms}
     dropped += [

@@ -2,6 +2,8 @@
 
 from collections.abc import Callable, Sequence
 
+import numpy as np
+
 from binarsity_cli.glm.fista import Fista
 from binarsity_cli.glm.newton import Newton
 from binarsity_cli.glm.path import cross_validate, strength_grid, theory_strength, warm_start
@@ -33,9 +35,10 @@ def tune_and_solve(
         solvers: list[Solver] = [
             Newton(part) if settings.radius is None else Fista(part, settings.radius) for part in parts
         ]
-        curve = cross_validate(
-            solvers, strength_grid(problem), threads, lambda done: progress("Choosing lambda", done)
-        )
+        grid = strength_grid(problem)
+        if not len(grid):  # Nothing beats a constant, so the folds are held to one too.
+            grid = np.array([max(part.signal for part in parts)])
+        curve = cross_validate(solvers, grid, threads, lambda done: progress("Choosing lambda", done))
         del solvers
         chosen = curve.best if settings.strength == "cv" else curve.one_standard_error
         strength, start = float(curve.strengths[chosen]), curve.starts[chosen]

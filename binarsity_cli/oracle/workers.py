@@ -9,8 +9,8 @@ from typing import TypeVar
 
 import numpy as np
 
-from binarsity_cli.cluster import Client
-from binarsity_cli.subset.blas import one_blas_thread
+from binarsity_cli.blas import one_blas_thread
+from binarsity_cli.cluster import Client, results
 from binarsity_cli.subset.comparison import Advance, stand_still
 from binarsity_cli.threads import ordered_map
 
@@ -38,10 +38,10 @@ class Workers:
         outcomes: list[Outcome] = []
         with one_blas_thread():
             if self.client is None:
-                results = ordered_map(work, iter(items), self.threads if heavy else 1)
+                stream = ordered_map(work, iter(items), self.threads if heavy else 1)
             else:
-                results = _on_cluster(self.client, work, items)
-            for outcome in results:
+                stream = _on_cluster(self.client, work, items)
+            for outcome in stream:
                 outcomes.append(outcome)
                 self.advance(stage, len(outcomes) / len(items))
         return outcomes
@@ -56,7 +56,7 @@ def _on_cluster(client: Client, work: Callable[[Item], Outcome], items: Sequence
         shared = client.submit(partial(partial, work), pure=False)
         futures = [client.submit(_run, shared, items[a:b], pure=False) for a, b in itertools.pairwise(edges)]
     for future in futures:
-        yield from future.result()
+        yield from results(client, [future])[0]
 
 
 def _run(work: Callable[[Item], Outcome], items: Sequence[Item]) -> list[Outcome]:

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,6 +18,7 @@ _CLOSE_QUOTE = "Close the quote, or pass --quote none if quotes are ordinary tex
 @dataclass(frozen=True)
 class Chunk:
     data: memoryview
+    first_line: int
     ends: NDArray[np.intp]
     """Offset of the line feed that ends each row."""
     lines: NDArray[np.intp] | range
@@ -25,18 +26,6 @@ class Chunk:
     is_regular: bool
     """Whether every quote opens a cell, closes it or is doubled."""
     has_quotes: bool
-
-    def start(self, row: int) -> int:
-        return int(self.ends[row - 1]) + 1 if row else 0
-
-    def rows(self, first: int, stop: int) -> "Chunk":
-        start = self.start(first)
-        return replace(
-            self,
-            data=self.data[start : self.start(stop)],
-            ends=self.ends[first:stop] - start,
-            lines=self.lines[first:stop],
-        )
 
 
 def cut_chunks(pieces: Pieces, dialect: Dialect, name: str, line: int, size: int) -> Iterator[Chunk]:
@@ -60,28 +49,13 @@ def cut_chunks(pieces: Pieces, dialect: Dialect, name: str, line: int, size: int
             lines = (
                 range(line, line + n_lines) if len(ending) == n_lines else line + np.r_[0, ending[:-1] + 1]
             )
-            yield Chunk(memoryview(data)[:stop], feeds[ending], lines, is_regular, len(quotes) > 0)
+            yield Chunk(memoryview(data)[:stop], line, feeds[ending], lines, is_regular, len(quotes) > 0)
         rest, line = data[stop:], line + n_lines
         if is_last and rest:
             cause = "a quote in this row is never closed, or the file is truncated."
             raise InputError(cause, _CLOSE_QUOTE, f"{name}, line {line}")
         if len(rest) > limits.MAX_ROW_BYTES:
             raise row_too_long(f"{name}, line {line}")
-
-
-def mark_inner(chunks: Iterator[Chunk], dialect: Dialect) -> Iterator[tuple[Chunk, bool]]:
-    """The same rows, marked False for the empty ones that end the file."""
-    held: list[Chunk] = []
-    for chunk in chunks:
-        stop = n_rows = len(chunk.ends)
-        while stop and not bytes(chunk.data[chunk.start(stop - 1) : chunk.start(stop)]).strip(dialect.filler):
-            stop -= 1
-        if stop:
-            yield from ((inner, True) for inner in (*held, chunk.rows(0, stop)))
-            held = []
-        if stop < n_rows:
-            held.append(chunk.rows(stop, n_rows))
-    yield from ((last, False) for last in held)
 
 
 def row_too_long(place: str) -> InputError:

@@ -5,7 +5,7 @@ from itertools import chain
 
 from binarsity_cli.errors import InputError, Notify, quoted
 from binarsity_cli.tables import limits
-from binarsity_cli.tables.chunks import Chunk, cut_chunks, mark_inner, row_too_long
+from binarsity_cli.tables.chunks import Chunk, cut_chunks, row_too_long
 from binarsity_cli.tables.dialect import (
     DELIMITER_NAMES,
     NO_DELIMITER,
@@ -17,7 +17,7 @@ from binarsity_cli.tables.encodings import as_utf8
 from binarsity_cli.tables.layout import find_layout, report_empty_rows
 from binarsity_cli.tables.options import ReadOptions
 from binarsity_cli.tables.rows import RowParser
-from binarsity_cli.tables.source import Block, EmptyCases, Scanner, Source
+from binarsity_cli.tables.source import Block, Scanner, Source
 from binarsity_cli.tables.streams import DamagedText, Pieces
 from binarsity_cli.threads import default_threads, ordered_map
 
@@ -97,28 +97,23 @@ class DelimitedSource(Source):
         return self._layout.sample_columns()
 
     def blocks(
-        self, names: Sequence[str], scanner: Scanner, empty_cases: EmptyCases = "none"
+        self, names: Sequence[str], scanner: Scanner, keep_empty_rows: bool = False
     ) -> Iterator[Block]:
         pieces, self._unread = self._unread or self._start(self._reopen())[1], None
         body = chain([next(pieces)[len(self._above) :]], pieces)
         chunks = cut_chunks(body, self._dialect, self.name, self._first_line, self._chunk_bytes)
-        empty_cases = self._layout.empty_cases(self._options, empty_cases)
-        marked = (
-            mark_inner(chunks, self._dialect)
-            if empty_cases == "inner"
-            else ((chunk, empty_cases == "all") for chunk in chunks)
-        )
+        keep_empty_rows = self._layout.keeps_empty_rows(self._options, keep_empty_rows)
         positions = {name: self._layout.positions[name] for name in names}
-        parser = RowParser(self.name, self._dialect, self._layout, positions)
+        parser = RowParser(self.name, self._dialect, self._layout, positions, keep_empty_rows)
 
-        def read(task: tuple[Chunk, bool]) -> tuple[Block, list[int]]:
-            rows = parser.parse(*task)
+        def read(chunk: Chunk) -> tuple[Block, list[int]]:
+            rows = parser.parse(chunk)
             lines = rows.lines
             scans = scanner(rows.columns) if len(lines) else {}
             return Block(len(lines), rows.columns, scans, lambda row: parser.place(lines[row])), rows.skipped
 
         skipped: list[int] = []
-        for block, lines in ordered_map(read, marked, min(default_threads(), _MOST_THREADS)):
+        for block, lines in ordered_map(read, chunks, min(default_threads(), _MOST_THREADS)):
             skipped += lines
             if block.n_rows:
                 yield block

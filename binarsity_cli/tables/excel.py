@@ -16,7 +16,7 @@ from binarsity_cli.tables.dialect import Record
 from binarsity_cli.tables.layout import find_layout, report_empty_rows
 from binarsity_cli.tables.limits import batch_rows
 from binarsity_cli.tables.options import ReadOptions
-from binarsity_cli.tables.source import Block, EmptyCases, Scanner, Source
+from binarsity_cli.tables.source import Block, Scanner, Source
 
 _SAMPLE_ROWS = 100
 _ROWS_AT_ONCE = 8192
@@ -41,9 +41,9 @@ class ExcelSource(Source):
         return self._layout.sample_columns()
 
     def blocks(
-        self, names: Sequence[str], scanner: Scanner, empty_cases: EmptyCases = "none"
+        self, names: Sequence[str], scanner: Scanner, keep_empty_rows: bool = False
     ) -> Iterator[Block]:
-        rows = self._rows(self._layout.empty_cases(self._options, empty_cases) != "none")
+        rows = self._rows(self._layout.keeps_empty_rows(self._options, keep_empty_rows))
         while block := list(islice(rows, min(_ROWS_AT_ONCE, batch_rows(self._layout.width)))):
             positions = self._layout.positions
             columns = {

@@ -10,7 +10,6 @@ from binarsity_cli.tables.dialect import Record
 from binarsity_cli.tables.names import name_columns, refuse_too_wide
 from binarsity_cli.tables.options import ReadOptions
 from binarsity_cli.tables.scan import read_cell
-from binarsity_cli.tables.source import EmptyCases
 
 _PROBED_ROWS = 12
 _PROBED_COLUMNS = 100
@@ -54,11 +53,12 @@ class Layout:
                 raise InputError(cause, "Name the column in the header, or clear the cell.", place)
         return cells
 
-    def empty_cases(self, options: ReadOptions, wanted: EmptyCases) -> EmptyCases:
+    def keeps_empty_rows(self, options: ReadOptions, wanted: bool) -> bool:
+        """Whether a row of empty cells is a case with every value missing, rather than padding."""
         if options.empty_rows:
-            return "all" if options.empty_rows == "keep" else "none"
+            return options.empty_rows == "keep"
         has_gaps_everywhere = all("" in cells for cells in self.sample_columns())
-        return "all" if self.width == 1 or has_gaps_everywhere else wanted
+        return wanted or self.width == 1 or has_gaps_everywhere
 
     def sample_columns(self) -> list[list[str]]:
         rows = [row for row in self.sample if len(row) == self.width]

@@ -12,7 +12,7 @@ from binarsity_cli.errors import InputError
 from binarsity_cli.tables import arrays
 from binarsity_cli.tables.limits import batch_rows
 from binarsity_cli.tables.names import refuse_duplicates, refuse_too_wide
-from binarsity_cli.tables.source import Arrays, Block, EmptyCases, Scanner, Source
+from binarsity_cli.tables.source import Arrays, Block, Scanner, Source
 
 
 class MemorySource(Source):
@@ -48,7 +48,7 @@ class MemorySource(Source):
         return cls(columns, max(lengths, default=0))
 
     def blocks(
-        self, names: Sequence[str], scanner: Scanner, empty_cases: EmptyCases = "none"
+        self, names: Sequence[str], scanner: Scanner, keep_empty_rows: bool = False
     ) -> Iterator[Block]:
         step = batch_rows(len(names))
         for start in range(0, self.n_rows, step):

@@ -21,7 +21,7 @@ from binarsity_cli.tables import arrays
 from binarsity_cli.tables.limits import batch_rows
 from binarsity_cli.tables.names import name_columns
 from binarsity_cli.tables.output import file_checksum
-from binarsity_cli.tables.source import Block, EmptyCases, Scanner, Source
+from binarsity_cli.tables.source import Block, Scanner, Source
 from binarsity_cli.threads import default_threads
 
 _BUFFER_BYTES = 1 << 16
@@ -97,7 +97,7 @@ class ParquetSource(Source):
         return ParquetSource(self.name, spans, self._stored, self._types)
 
     def blocks(
-        self, names: Sequence[str], scanner: Scanner, empty_cases: EmptyCases = "none"
+        self, names: Sequence[str], scanner: Scanner, keep_empty_rows: bool = False
     ) -> Iterator[Block]:
         stored = [self._stored[name] for name in names]
         for span in self._spans:

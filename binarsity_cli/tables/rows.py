@@ -31,10 +31,10 @@ class RowParser:
     layout: Layout
     positions: dict[str, int]
     """The columns to read."""
+    keep_empty_rows: bool
 
-    def parse(self, chunk: Chunk, keep_empty_rows: bool) -> Rows:
-        rows = self._parse_quickly(chunk, keep_empty_rows) if chunk.is_regular else None
-        rows = rows or self._parse_slowly(chunk, keep_empty_rows)
+    def parse(self, chunk: Chunk) -> Rows:
+        rows = (self._parse_quickly(chunk) if chunk.is_regular else None) or self._parse_slowly(chunk)
         if len(rows.lines) and np.diff(chunk.ends, prepend=0).max() > limits.MAX_CELL_BYTES:
             self._refuse_long_cells(rows)
         return rows
@@ -42,9 +42,9 @@ class RowParser:
     def place(self, line: int) -> str:
         return f"{self.name}, line {line}"
 
-    def _parse_quickly(self, chunk: Chunk, keep_empty_rows: bool) -> Rows | None:
+    def _parse_quickly(self, chunk: Chunk) -> Rows | None:
         """None if the rows are not all alike."""
-        layout, positions = self.layout, self.positions
+        layout, positions, keep_empty_rows = self.layout, self.positions, self.keep_empty_rows
         wanted = [str(position) for position in (*positions.values(), *layout.unused)] or ["0"]
         try:
             table = csv.read_csv(
@@ -103,12 +103,10 @@ class RowParser:
                 empty.append(row)
         return blank, empty
 
-    def _parse_slowly(self, chunk: Chunk, keep_empty_rows: bool) -> Rows:
-        layout, positions = self.layout, self.positions
+    def _parse_slowly(self, chunk: Chunk) -> Rows:
+        layout, positions, keep_empty_rows = self.layout, self.positions, self.keep_empty_rows
         rows, lines, skipped = [], [], []
-        for record in self.dialect.records(
-            bytes(chunk.data), int(chunk.lines[0]), padded=not chunk.is_regular
-        ):
+        for record in self.dialect.records(bytes(chunk.data), chunk.first_line, padded=not chunk.is_regular):
             cells = record.cells
             if record.is_blank:
                 if len(cells) <= 1 < layout.width:

@@ -3,7 +3,6 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Literal
 
 import pyarrow as pa
 
@@ -12,8 +11,6 @@ from binarsity_cli.tables.scan import Scan
 Arrays = dict[str, pa.Array]
 Scanner = Callable[[Arrays], dict[str, Scan]]
 """Work on a block that a source may hand to its own threads."""
-EmptyCases = Literal["none", "inner", "all"]
-"""Which rows of empty cells are cases rather than padding. The inner ones have a value somewhere below."""
 
 
 @dataclass(frozen=True)
@@ -35,7 +32,7 @@ class Source(ABC):
 
     @abstractmethod
     def blocks(
-        self, names: Sequence[str], scanner: Scanner, empty_cases: EmptyCases = "none"
+        self, names: Sequence[str], scanner: Scanner, keep_empty_rows: bool = False
     ) -> Iterator[Block]:
         """These columns in order of rows. No block is empty."""
 

@@ -24,7 +24,7 @@ from binarsity_cli.tables.names import NameFinder
 from binarsity_cli.tables.opening import open_source
 from binarsity_cli.tables.options import ReadOptions
 from binarsity_cli.tables.scan import Scan, read_cell, scan
-from binarsity_cli.tables.source import Arrays, Block, EmptyCases, Scanner, Source
+from binarsity_cli.tables.source import Arrays, Block, Scanner, Source
 from binarsity_cli.tables.stored import storage
 from binarsity_cli.tables.survey import Survey, column_storage
 
@@ -112,14 +112,19 @@ class Table:
         self._settled.update(decided.values())
         return [decided[name] for name in names]
 
-    def batches(self, specs: Sequence[ColumnSpec], keep: Sequence[str] = ()) -> Iterator[Batch]:
-        """The rows in order, in bounded memory. A column that the table lacks is reported at once."""
+    def batches(
+        self, specs: Sequence[ColumnSpec], keep: Sequence[str] = (), unused: Sequence[str] = ()
+    ) -> Iterator[Batch]:
+        """The rows in order, in bounded memory. A column that the table lacks is reported at once.
+
+        `unused` names features that a model left out. Like those it reads, they may all be missing in a case.
+        """
         columns = self._columns_of(specs)
         converters = [
             Converter(spec, column, self._context, spec in self._settled)
             for spec, column in zip(specs, columns, strict=True)
         ]
-        return self._convert(converters, {name: self.resolve(name, "--keep") for name in keep})
+        return self._convert(converters, {name: self.resolve(name, "--keep") for name in keep}, unused)
 
     def parts(self) -> list[Part] | None:
         """One part for each row group of Parquet, in order; None for other sources."""
@@ -138,7 +143,7 @@ class Table:
         kept: list[Block] | None = [] if self._source.is_text else None
         room = limits.CACHE_BYTES
         n_rows = 0
-        for block in self._blocks(names, dict.fromkeys(survey.evidence, rules), empty_cases="none"):
+        for block in self._blocks(names, dict.fromkeys(survey.evidence, rules), keep_empty_rows=False):
             survey.add(block, n_rows)
             n_rows += block.n_rows
             if kept is not None:
@@ -162,7 +167,9 @@ class Table:
                 raise InputError(cause, "Add the other column.", self.name)
         return columns
 
-    def _convert(self, converters: list[Converter], keep: dict[str, str]) -> Iterator[Batch]:
+    def _convert(
+        self, converters: list[Converter], keep: dict[str, str], unused: Sequence[str]
+    ) -> Iterator[Batch]:
         blocks = None if keep else self._reusable_blocks(converters)
         if blocks is None:
             read = dict.fromkeys(converter.column for converter in converters)
@@ -171,12 +178,9 @@ class Table:
                 for converter in converters
                 if converter.spec.kind != "text" and self._source.is_text
             }
-            # Results must line up with the rows scored. With no other column to fill it, even the last row
-            # may be a case of which nothing is known.
-            empty_cases: EmptyCases = (
-                "none" if self._settled else "all" if len(read) == len(self.names) else "inner"
-            )
-            blocks = self._blocks(list(read | dict.fromkeys(keep.values())), scanned, empty_cases)
+            # With no other column to fill it, an empty row may be a case of which nothing is known.
+            keep_empty_rows = not self._settled and {*read, *unused}.issuperset(self.names)
+            blocks = self._blocks(list(read | dict.fromkeys(keep.values())), scanned, keep_empty_rows)
         n_rows = 0
         for block in blocks:
             with self._decoding():
@@ -200,11 +204,9 @@ class Table:
         is_whole = all(holds(block, converter) for block in self._kept_blocks for converter in converters)
         return iter(self._kept_blocks) if is_whole else None
 
-    def _blocks(
-        self, names: list[str], scanned: dict[str, Rules], empty_cases: EmptyCases
-    ) -> Iterator[Block]:
+    def _blocks(self, names: list[str], scanned: dict[str, Rules], keep_empty_rows: bool) -> Iterator[Block]:
         with self._decoding():
-            yield from self._source.blocks(names, _scanner(scanned), empty_cases)
+            yield from self._source.blocks(names, _scanner(scanned), keep_empty_rows)
 
     @contextmanager
     def _decoding(self) -> Iterator[None]:

@@ -47,3 +47,7 @@ def test_weights_equal_repeated_rows_at_any_scale(counts, n_bins, scale):
 @given(st.lists(st.integers(-50, 50), min_size=1, max_size=80), st.sampled_from([1e-200, 0.003, 7e9, 1e300]))
 def test_rescaling_a_column_leaves_its_bin_codes_unchanged(values, scale):
     assert np.array_equal(codes(np.array(values) * scale, 6), codes(values, 6))
+
+
+def test_infinity_beside_a_single_value_is_no_constant():
+    assert codes([1, np.inf, 1, -np.inf], 3).tolist() == [1, 2, 1, 0]

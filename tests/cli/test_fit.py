@@ -165,3 +165,25 @@ def test_not_converging_gives_status_1_and_says_so_in_the_model(binarsity):
     )
     assert model["fit"]["converged"] is False
     assert "did not converge" in outcome.err
+
+
+def test_a_weak_column_enters_beside_a_dominant_one(binarsity):
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame({"z": rng.integers(2, size=400), "x": rng.integers(-5, 5, size=400)})
+    model, _ = fit(
+        binarsity, frame.assign(y=1e5 * frame.z + 3 * (frame.x > 0) + rng.normal(0, 0.1, 400)), "y"
+    )
+    assert np.ptp(term(model, "x")["effects"]) == pytest.approx(3, abs=0.1)
+
+
+def test_without_any_signal_the_folds_are_constants_too(binarsity):
+    frame = pd.DataFrame({"x": [0] * 4 + [1] * 4, "y": [0, 0, 0, 4, 1, 1, 1, 1]})
+    model, _ = fit(binarsity, frame, "y", "--family", "tweedie")
+    assert (model["terms"], model["validation"]["binarsity"]) == ([], [0])
+    assert model["intercept"] == pytest.approx(0)
+
+
+def test_an_aggregated_table_can_keep_its_one_row_levels(binarsity):
+    frame = pd.DataFrame({"region": [f"r{row}" for row in range(30)], "y": range(30)})
+    fit(binarsity, frame, "y", "--keep-identifiers", "--lambda", 0)
+    assert predict(binarsity, frame).prediction.tolist() == pytest.approx(range(30), abs=1e-6)

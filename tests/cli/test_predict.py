@@ -68,3 +68,10 @@ def test_refusals_leave_no_output(binarsity, model, rows, flags, message):
     rows.to_csv("score.csv", index=False)
     assert message in binarsity("predict", "model.json", "score.csv", "-o", "out.csv", *flags, status=2).err
     assert not Path("out.csv").exists()
+
+
+def test_an_empty_row_is_a_case_among_features_and_padding_beside_a_target(binarsity):
+    fit(binarsity, DATA[["age", "cost"]].assign(flat=1), "cost", "--lambda", 0.1)
+    for header, n_rows in (("age,flat", 3), ("age,cost", 2)):
+        Path("rows.csv").write_text(f"{header}\n20,1\n,\n50,1\n")
+        assert len(table(binarsity("predict", "model.json", "rows.csv"))) == n_rows

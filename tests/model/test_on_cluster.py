@@ -2,6 +2,7 @@ import os
 import signal
 import socket
 import sys
+from concurrent.futures import CancelledError, ThreadPoolExecutor
 from pathlib import Path
 
 import pandas as pd
@@ -9,6 +10,7 @@ import pytest
 
 from binarsity_cli import cluster as connection
 from binarsity_cli import sharding
+from binarsity_cli.errors import InputError
 from binarsity_cli.glm import newton
 from binarsity_cli.model import on_cluster, profiles
 from tests.policies import FEATURES, policies
@@ -109,3 +111,11 @@ def test_a_local_cluster_listens_on_loopback_only():
             item.laddr.ip for own in processes for item in own.net_connections() if item.status == "LISTEN"
         }
     assert hosts == {"127.0.0.1"}
+
+
+def test_a_thread_that_waits_for_workers_ends_when_the_connection_closes(cluster):
+    with ThreadPoolExecutor(1) as pool:
+        with connection.connect(cluster.scheduler_address, 1) as client:
+            never = client.submit(abs, -1, workers="absent")
+            waiting = pool.submit(connection.results, client, [never])
+        assert isinstance(waiting.exception(timeout=10), InputError | CancelledError | RuntimeError)

@@ -209,17 +209,9 @@ def test_an_empty_row_is_scored_when_the_file_holds_only_the_saved_columns(read)
     assert read("a,b\n1,2\n,\n3,4\n", saved).columns["a"] == [1, None, 3]
     assert read("a,b\n1,2\n,\n3,4\n", saved, empty_rows="skip").columns["a"] == [1, 3]
     assert read("a,b\n1,2\n,\n", saved).columns["a"] == [1, None]
+    assert read("a,b,y\n1,2,0\n,,\n3,4,1\n", saved).columns["a"] == [1, 3]
     assert read("a,b,y\n1,2,0\n,,\n", saved, empty_rows="keep").columns["a"] == [1, None]
     assert read("a,b,y\n1,2,0\n,,1\n", saved).columns["a"] == [1, None]
-
-
-@pytest.mark.parametrize("gap", [1, 3000])
-def test_scoring_keeps_the_empty_rows_above_data_and_skips_those_that_end_the_file(read, small_blocks, gap):
-    saved = read("a,b\n1,2\n").specs
-    reading = read("a,b,y\n" + "1,2,0\n" * 101 + ",,\n" * gap + "3,4,1\n" + ",,\n" * gap, saved)
-    assert reading.columns["a"] == [1] * 101 + [None] * gap + [3]
-    assert reading.lines == list(range(2, gap + 104))
-    assert f"the first at line {gap + 104}" in reading.warnings
 
 
 def test_an_empty_row_is_a_case_when_every_column_has_gaps(read):

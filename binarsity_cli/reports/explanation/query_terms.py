@@ -136,7 +136,9 @@ def _levels(spec: ColumnSpec, bins: Levels, effects: list[str], missing: str, co
 def _spellings(level: str) -> list[str]:
     """The usual ways to store what the reader takes for this level."""
     if re.fullmatch(r"-?[0-9]+", level):
-        return [level, f"{level}.0", f"{level}.00"]
+        digits = len(level.strip("-0"))
+        short = [f"{int(level):.{digits - 1}e}"] if digits > 0 and len(level) < 18 else []
+        return [level, f"{level}.0", f"{level}.00", *(text for text in short if canonical(text) == level)]
     if re.fullmatch(r"[0-9]{4}-[0-9]{2}-[0-9]{2}", level):
         return [level, f"{level} 00:00:00"]
     if level in BOOLEANS:
