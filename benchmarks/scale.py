@@ -1,5 +1,6 @@
 """`fit` and `predict` on large generated tables, on threads and on Dask workers."""
 
+import statistics
 import sys
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -7,6 +8,8 @@ from pathlib import Path
 
 from benchmarks.harness import Bench, Result, Usage
 from benchmarks.public import synthetic
+
+_ROUNDS = 5
 
 
 def measure(bench: Bench) -> Iterator[Result]:
@@ -59,23 +62,29 @@ def _predict(bench: Bench, table: Path) -> Result:
 
 def parallel_gains(bench: Bench) -> Iterator[Result]:
     table = synthetic(bench, 10**6, 30, parts=8)
-    alone = _fit(bench, table, threads=1, repeats=3).seconds
+    # The settings take turns, so that a drift in the machine's speed meets them all alike.
     with ThreadPoolExecutor(2) as pool:
-        pairs = [
-            list(pool.map(lambda name: _fit(bench, table, 1, name=name).seconds, "ab")) for _ in range(3)
+        rounds = [
+            (
+                _fit(bench, table, 1).seconds,
+                _fit(bench, table, 2).seconds,
+                max(pool.map(lambda name: _fit(bench, table, 1, name=name).seconds, "ab")),
+            )
+            for _ in range(_ROUNDS)
         ]
-    ideal = 2 * alone / min(map(max, pairs))
+    alone, threaded, side_by_side = map(statistics.median, zip(*rounds, strict=True))
+    ideal = 2 * alone / side_by_side
     yield Result("Two independent one-thread fits of 1,000,000 x 30 at once", f"gain {ideal:.2f}")
 
     def gain(work: str, one: float, two: float) -> Result:
         measured = f"{one:.1f} s to {two:.1f} s: gain {one / two:.2f}, {one / two / ideal:.0%} of that"
         return Result(work, measured, "at least 80%", one / two >= 0.8 * ideal)
 
-    yield gain("Two threads against one", alone, _fit(bench, table, threads=2, repeats=3).seconds)
-    one, two = (bench.job("scale_workers", table, bench.scratch / "model.json", count) for count in (1, 2))
-    yield gain("Two workers against one", one["seconds"], two["seconds"])
+    yield gain("Two threads against one", alone, threaded)
+    workers = bench.job("scale_workers", table, bench.scratch / "model.json", _ROUNDS)
+    yield gain("Two workers against one", *workers["seconds"])
     yield Result(
         "Traffic with two workers",
-        f"{two['step_bytes'] / 1e3:,.0f} kB for each of {two['steps']} solver steps; "
-        f"{two['bytes'] / 1e6:,.0f} MB in all",
+        f"{workers['step_bytes'] / 1e3:,.0f} kB for each of {workers['steps']} solver steps; "
+        f"{workers['bytes'] / 1e6:,.0f} MB in all",
     )

@@ -5,14 +5,15 @@ import logging
 import signal
 import tempfile
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from concurrent.futures import Future, wait
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from binarsity_cli.errors import InputError, quoted
 
+T = TypeVar("T")
 Client = Any
 """A `distributed.Client`. The package is optional, so it is imported only by `connect`."""
 
@@ -79,12 +80,16 @@ def connect(scheduler: str | None, threads: int) -> Iterator[Client | None]:
 
 
 def results(client: Client, futures: list[Any]) -> list[Any]:
-    """`client.gather`, which on its own can wait for ever once the connection is lost or closed."""
-    outcome: Future[list[Any]] = Future()
+    return watched(client, lambda: client.gather(futures))
+
+
+def watched(client: Client, request: Callable[[], T]) -> T:
+    """Make a request of the client, which alone can wait for ever once the connection is lost or closed."""
+    outcome: Future[T] = Future()
 
     def fetch() -> None:
         try:
-            outcome.set_result(client.gather(futures))
+            outcome.set_result(request())
         except BaseException as error:
             outcome.set_exception(error)
 

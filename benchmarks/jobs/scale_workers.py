@@ -1,9 +1,10 @@
-"""TABLE MODEL WORKERS: the default fit on a running cluster of one-thread workers, timed and then metered.
+"""TABLE MODEL ROUNDS: the default fit on running clusters of one and two workers, timed and then metered.
 
 Traffic is what crosses the loopback interface, so a message relayed by the scheduler counts twice.
 """
 
 import json
+import os
 import statistics
 import subprocess
 import sys
@@ -23,18 +24,26 @@ def loopback_bytes():
     )
 
 
-def main(table, model, workers):
-    quiet = {"dashboard_address": None, "scheduler_kwargs": {"dashboard_address": "127.0.0.1:0"}}
-    with distributed.LocalCluster(
-        n_workers=int(workers), threads_per_worker=1, host="127.0.0.1", **quiet
-    ) as cluster:
-        arguments = ["fit", table, "--target", "y", "-o", model, "--quiet", "--threads", workers]
-        arguments += ["--scheduler", cluster.scheduler_address]
-        timings = []
-        for _ in range(3):
+def cluster(workers):
+    no_pages = {"dashboard_address": None, "scheduler_kwargs": {"dashboard_address": "127.0.0.1:0"}}
+    return distributed.LocalCluster(n_workers=workers, threads_per_worker=1, host="127.0.0.1", **no_pages)
+
+
+def main(table, model, rounds):
+    environment = dict(os.environ)  # Starting a cluster adds settings that are meant for its workers.
+    with cluster(1) as one, cluster(2) as two:
+        fit = ["fit", table, "--target", "y", "-o", model, "--quiet"]
+        commands = [
+            [*fit, "--threads", str(len(own.workers)), "--scheduler", own.scheduler_address]
+            for own in (one, two)
+        ]
+
+        def seconds(arguments):
             start = time.perf_counter()
-            subprocess.run([sys.executable, "-m", "binarsity_cli", *arguments], check=True)
-            timings.append(time.perf_counter() - start)
+            subprocess.run([sys.executable, "-m", "binarsity_cli", *arguments], check=True, env=environment)
+            return time.perf_counter() - start
+
+        timings = [list(map(seconds, commands)) for _ in range(int(rounds))]
         steps, evaluate = [], Problem.evaluate
 
         def metered(problem, coefficients):
@@ -45,10 +54,10 @@ def main(table, model, workers):
 
         first = loopback_bytes()
         with mock.patch.object(Problem, "evaluate", metered):
-            assert run(arguments) == 0
+            assert run(commands[1]) == 0
         total = loopback_bytes() - first
     return {
-        "seconds": min(timings),
+        "seconds": list(map(statistics.median, zip(*timings, strict=True))),
         "steps": len(steps),
         "step_bytes": statistics.median(steps),
         "bytes": total,

@@ -146,6 +146,7 @@ def _discard_output() -> None:
 
 
 def main() -> None:
+    gc.set_threshold(100_000)  # Imports make many objects and few cycles.
     _prepare_streams()
     try:
         _stop_on_signals()

@@ -84,26 +84,22 @@ class PackedCodes:
         return _packing(tuple(self.widths.tolist()), self._limit)
 
     def lookup(self, effects: Vector) -> Vector:
-        packing = self._packing
+        packing, packed = self._packing, self._packed()
+        tables = packing.bins_of_cell @ effects
         score, part = np.full(self.n_rows, effects[0]), np.empty(self.n_rows)
-        for codes, bins in zip(self._packed(), packing.bins, strict=True):
-            if effects[bins[0].start : bins[-1].stop].any():
-                table = functools.reduce(np.add.outer, [effects[column] for column in bins])
-                score += table.take(codes, mode="wrap", out=part)
+        for group in np.flatnonzero(np.logical_or.reduceat(effects != 0, packing.first_bins)).tolist():
+            score += tables[packing.cells[group]].take(packed[group], mode="wrap", out=part)
         return score
 
     def histogram(self, values: Vector) -> Vector:
         packing = self._packing
-        per_bin = np.empty(1 + self.widths.sum())
+        joint, row_cells = np.empty(packing.cells[-1].stop), np.zeros(self.n_rows, np.int32)
+        scatters = {size: Scatter(values, size, row_cells) for size in set(packing.sizes)}
+        for codes, cells, size in zip(self._packed(), packing.cells, packing.sizes, strict=True):
+            scatters[size].cells[:] = codes
+            scatters[size].sums(joint[cells])
+        per_bin = packing.cells_of_bin @ joint
         per_bin[0] = values.sum()
-        scatter = Scatter(values, max(packing.sizes))
-        for codes, bins, size in zip(self._packed(), packing.bins, packing.sizes, strict=True):
-            scatter.cells[:] = codes
-            joint = scatter.sums()[:size]
-            for column in bins:
-                joint = joint.reshape(column.stop - column.start, -1)
-                per_bin[column] = joint.sum(axis=1)
-                joint = joint.sum(axis=0)
         return per_bin
 
     def columns(self, columns: Indices, rows: slice | Indices = slice(None)) -> BinCodes:
@@ -115,14 +111,13 @@ class PackedCodes:
 class Scatter:
     """`np.bincount(cells, values, size)` at half its cost: a one-row sparse matrix adds up its duplicates."""
 
-    def __init__(self, values: Vector, size: int) -> None:
-        ends = np.array([0, len(values)], np.int32)
-        self._row = sparse.csr_array((values, np.zeros(len(values), np.int32), ends), (1, size))
+    def __init__(self, values: Vector, size: int, cells: Indices) -> None:
+        self._row = sparse.csr_array((values, cells, np.array([0, len(values)], np.int32)), (1, size))
         self.cells = self._row.indices
-        """To be filled in place, with numbers below `size`."""
+        """May be changed in place between sums."""
 
-    def sums(self) -> Vector:
-        return self._row.toarray()[0]
+    def sums(self, out: Vector | None = None) -> Vector:
+        return self._row.toarray(out=None if out is None else out[None])[0]
 
 
 class _Packing:
@@ -130,15 +125,15 @@ class _Packing:
 
     def __init__(self, widths: tuple[int, ...], limit: int) -> None:
         self.group: list[int] = []
-        self.bins: list[list[slice]] = []
+        self.first_bins: list[int] = []
         self.sizes: list[int] = []
         through = []
-        for start, width in zip(itertools.accumulate(widths, initial=1), widths, strict=False):
+        *starts, n_bins = itertools.accumulate(widths, initial=1)
+        for start, width in zip(starts, widths, strict=True):
             if not self.sizes or self.sizes[-1] * width > limit:
                 self.sizes.append(1)
-                self.bins.append([])
+                self.first_bins.append(start)
             self.sizes[-1] *= width
-            self.bins[-1].append(slice(start, start + width))
             self.group.append(len(self.sizes) - 1)
             through.append(self.sizes[-1])
         self.stride = [self.sizes[group] // size for group, size in zip(self.group, through, strict=True)]
@@ -146,6 +141,16 @@ class _Packing:
             (np.arange(self.sizes[group]) // stride % width).astype(np.min_scalar_type(width - 1))
             for group, stride, width in zip(self.group, self.stride, widths, strict=True)
         ]
+        self.cells = [
+            slice(*ends) for ends in itertools.pairwise(itertools.accumulate(self.sizes, initial=0))
+        ]
+        """Each group's joint codes, numbered in one run."""
+        cells = np.concatenate([np.r_[self.cells[group]] for group in self.group]).astype(np.int32)
+        bins = np.concatenate([np.int32(start) + own for start, own in zip(starts, self.unpack, strict=True)])
+        self.bins_of_cell = sparse.csr_array(
+            (np.ones(len(cells)), (cells, bins)), (self.cells[-1].stop, n_bins)
+        )
+        self.cells_of_bin = self.bins_of_cell.T.tocsr()
 
 
 _packing = functools.lru_cache(maxsize=8)(_Packing)

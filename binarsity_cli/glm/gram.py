@@ -16,12 +16,15 @@ Map = Callable[..., Iterator[Any]]
 """`map`, or a thread pool's."""
 
 _CELLS_PER_CHUNK = 2_000_000
+_CELLS_PER_HISTOGRAM = 400_000
 
 
 def gram_costs(n_rows: int, n_features: int, n_columns: int) -> tuple[float, float]:
     """Rough nanoseconds by explicit columns, and by histograms."""
     pairs = n_columns * (n_columns + 1) / 2
-    return n_rows * n_features * (5 + n_features / 30), pairs * (30_000 + 1.8 * n_rows) + 6 * n_features**2
+    return n_rows * n_features * (
+        5 + n_features / 30
+    ), pairs * 1.8 * n_rows + 200_000 * n_columns + 10 * n_features**2
 
 
 def gram_matrix(codes: Codes, row_weights: Vector, features: Features, each: Map = map) -> Matrix:
@@ -54,56 +57,71 @@ def explicit_gram(codes: Codes, row_weights: Vector, features: Features) -> Matr
 class _Cells:
     """One column's bins, merged wherever none of its selected features tells them apart."""
 
+    column: int
     features: slice
-    cell_of_row: Indices
+    cell_of_bin: Indices
     values: Any
-    """Shape (features, cells); sparse if there are only indicators."""
+    """Shape (features, cells); sparse if there are many indicators and no step."""
 
 
 def histogram_gram(codes: Codes, row_weights: Vector, features: Features, each: Map = map) -> Matrix:
-    """One two-dimensional histogram for each pair of columns. Best with many rows."""
-    size = len(features.column)
-    bounds = [*np.flatnonzero(np.diff(features.column)) + 1, size]
-    columns = list(each(lambda ends: _cells(codes, features, slice(*ends)), itertools.pairwise(bounds)))
-    columns.sort(key=lambda column: -column.values.shape[1])
-    gram = np.empty((size, size))
-    gram[0, 0] = row_weights.sum()
+    """One two-dimensional histogram for each pair of columns. Best with many rows.
 
-    def fill_row(index: int) -> None:
-        first, later = columns[index], columns[index + 1 :]
-        n_cells = first.values.shape[1]
-        per_cell = np.bincount(first.cell_of_row, row_weights, n_cells)
-        gram[0, first.features] = gram[first.features, 0] = first.values @ per_cell
-        own = (first.values * per_cell) @ first.values.T
-        gram[first.features, first.features] = own if isinstance(own, np.ndarray) else own.toarray()
-        if not later:
-            return
-        stride = later[0].values.shape[1]
-        scatter = Scatter(row_weights, n_cells * stride)
-        shifted = first.cell_of_row * np.int32(stride)
-        for second in later:
-            np.add(shifted, second.cell_of_row, out=scatter.cells)
-            joint = scatter.sums().reshape(n_cells, stride)[:, : second.values.shape[1]]
-            block = first.values @ (joint @ second.values.T)
-            gram[first.features, second.features] = block
-            gram[second.features, first.features] = block.T
+    Pairs are taken several at a time, since threads gain little from short calls.
+    """
+    size, n_rows = len(features.column), codes.n_rows
+    bounds = [0, *np.flatnonzero(np.diff(features.column)) + 1, size]
+    columns = [_cells(features, slice(*ends)) for ends in itertools.pairwise(bounds)]
+    starts = list(itertools.accumulate((column.values.shape[1] for column in columns), initial=0))
+    cell_of_row = np.zeros((len(columns), n_rows), np.int32)
+    batch = min(len(columns), max(1, _CELLS_PER_HISTOGRAM // max(n_rows, 1)))
+    weights = np.tile(row_weights, batch)
+    features_by_cells, gram = np.empty((size, starts[-1])), np.empty((size, size))
 
-    list(each(fill_row, range(len(columns))))
+    def number_cells(index: int) -> None:
+        own = codes.columns(np.array([columns[index].column - 1]))[0]
+        cell_of_row[index] = (columns[index].cell_of_bin + starts[index]).astype(np.int32).take(own)
+
+    def against_later_cells(index: int) -> None:
+        n_cells, own = starts[index + 1] - starts[index], cell_of_row[index] - starts[index]
+        for first in range(index, len(columns), batch):
+            stop = min(first + batch, len(columns))
+            width = starts[stop] - starts[first]
+            cells = cell_of_row[first:stop] + (own * width - starts[first])
+            joint = (
+                Scatter(weights[: cells.size], n_cells * width, cells.ravel()).sums().reshape(n_cells, width)
+            )
+            features_by_cells[columns[index].features, starts[first] : starts[stop]] = (
+                columns[index].values @ joint
+            )
+
+    def against_earlier_features(index: int) -> None:
+        own = columns[index].features
+        block = features_by_cells[: own.stop, starts[index] : starts[index + 1]] @ columns[index].values.T
+        gram[: own.stop, own] = block
+        gram[own, : own.stop] = block.T
+
+    list(each(number_cells, range(1, len(columns))))
+    list(each(against_later_cells, range(len(columns))))
+    list(each(against_earlier_features, range(len(columns))))
     return gram
 
 
-def _cells(codes: Codes, features: Features, which: slice) -> _Cells:
-    column = features.column[which.start]
+def _cells(features: Features, which: slice) -> _Cells:
+    column = int(features.column[which.start])
     width = features.widths[column]
     start = features.start[which]
     if features.is_step[which].any():
         edges = np.unique(np.concatenate([[0], start, features.stop[which]]))
         edges = edges[edges < width]
         cell_of_bin = np.searchsorted(edges, np.arange(width), side="right") - 1
-        values = features.values(which, edges)
-    else:
-        cell_of_bin = np.full(width, len(start))
-        cell_of_bin[start] = np.arange(len(start))
-        shape = len(start), len(start) + 1
-        values = sparse.eye_array(*shape, format="csr") if len(start) > 200 else np.eye(*shape)
-    return _Cells(which, cell_of_bin.astype(np.int32).take(codes.columns(np.array([column - 1]))[0]), values)
+        return _Cells(column, which, cell_of_bin, features.values(which, edges))
+    cell_of_bin = np.full(width, len(start))
+    cell_of_bin[start] = np.arange(len(start))
+    shape = len(start), len(start) + 1
+    return _Cells(
+        column,
+        which,
+        cell_of_bin,
+        sparse.eye_array(*shape, format="csr") if len(start) > 200 else np.eye(*shape),
+    )

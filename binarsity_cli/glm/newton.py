@@ -10,7 +10,7 @@ from binarsity_cli.glm.gram import gram_costs
 from binarsity_cli.glm.problem import Fit, Point, Problem
 
 MAX_ACTIVE = 6000
-_SAMPLE_SIZES = (12_500, 50_000, 200_000)
+_SAMPLE_SIZES = (12_500, 25_000, 50_000, 100_000, 200_000)
 _SAMPLED_ROWS_PER_STEP = 60
 _GOOD_CONTRACTION = 0.03
 _LONGEST_MOVE = 8.0
@@ -75,7 +75,7 @@ class Newton:
             return
         poor = contraction > 0.6 or length < 1
         if self._sample_size is not None and poor and (fresh or self._quadratic_loss):
-            self._least_sample = self._sample_size + 1
+            self._least_sample = 3 * self._sample_size
         if fresh and not poor:
             self._fresh_contraction = max(contraction, _GOOD_CONTRACTION)
         self._wasted += max(0.0, 1 - np.log(min(contraction, 1)) / np.log(self._fresh_contraction))
@@ -94,7 +94,7 @@ class Newton:
         indices = self._working_set(violation, n_active)
         cheap = min(n_rows // 25, _SAMPLE_SIZES[-1])  # Such a sample's Hessian costs about one pass.
         wanted = max(self._least_sample, _SAMPLED_ROWS_PER_STEP * n_active, cheap)
-        self._sample_size = next((size for size in _SAMPLE_SIZES if wanted <= size <= n_rows / 3), None)
+        self._sample_size = next((size for size in _SAMPLE_SIZES if wanted <= size <= n_rows / 2), None)
         n_columns = len(np.unique(problem.basis.column[indices]))
         cost = min(gram_costs(self._sample_size or n_rows, len(indices), n_columns)) + n_active**3 / 60
         self._model_cost = cost / (300_000 + n_rows * (15 + 2 * len(problem.rows.widths)) + 8 * n_active**2)

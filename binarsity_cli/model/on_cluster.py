@@ -1,6 +1,9 @@
 """The feed and the shards on Dask workers. Dask rebuilds lost shards from the tasks that made them."""
 
+import ctypes
+import functools
 import itertools
+import platform
 import uuid
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Executor
@@ -8,7 +11,7 @@ from typing import Any, TypeVar
 
 from binarsity_cli.arrays import Indices
 from binarsity_cli.blas import one_blas_thread
-from binarsity_cli.cluster import Client, results
+from binarsity_cli.cluster import Client, results, watched
 from binarsity_cli.errors import InputError
 from binarsity_cli.glm.rows import Rows
 from binarsity_cli.model.feed import slabs
@@ -76,11 +79,18 @@ class ClusterRows(Rows):
         self._client, self._runs = client, runs
 
     def map_groups(self, function: Callable[..., T], *arguments: Any) -> Iterator[T]:
-        # Under one name these tasks would look to Dask like many roots, which it places far from their data.
-        name = f"sums-{uuid.uuid4().hex}"
-        keys = [(name, index) for index in range(len(self._runs))]
-        futures = self._client.map(_on_groups, self._runs, key=keys, call=Call(function, arguments))
-        return itertools.chain.from_iterable(gather(self._client, futures))
+        """Calls the workers directly, which is far quicker than tasks. Tasks cover the runs that are lost."""
+        client, call, keys = self._client, Call(function, arguments), [run.key for run in self._runs]
+        replies = watched(client, lambda: client.run(_on_held_runs, keys, call, on_error="ignore"))
+        done = {index: own for reply in replies.values() for index, own in reply.items()}
+        if absent := [index for index in range(len(keys)) if index not in done]:
+            # Under one name these tasks would look like roots, which Dask places far from their data.
+            name = f"sums-{uuid.uuid4().hex}"
+            runs, names = [self._runs[index] for index in absent], [(name, index) for index in absent]
+            done |= zip(
+                absent, gather(client, client.map(_on_groups, runs, key=names, call=call)), strict=True
+            )
+        return itertools.chain.from_iterable(done.pop(index) for index in range(len(keys)))
 
 
 def gather(client: Client, futures: list[Any]) -> Iterator[Any]:
@@ -97,7 +107,28 @@ class Call:
         self.function, self.arguments = function, arguments
 
     def run(self) -> Any:
+        _reuse_freed_memory()
         return self.function(*self.arguments)
+
+
+@functools.cache
+def _reuse_freed_memory() -> None:
+    """Dask has glibc give back every freed array, and the page faults then triple the time of a pass."""
+    if platform.libc_ver()[0] == "glibc":
+        trim_threshold, mmap_threshold = -1, -3
+        ctypes.CDLL(None).mallopt(mmap_threshold, 32 << 20)
+        ctypes.CDLL(None).mallopt(trim_threshold, 64 << 20)
+
+
+async def _on_held_runs(keys: Sequence[Any], call: Call, dask_worker: Any) -> dict[int, list[Any]]:
+    import asyncio
+
+    def on_run(key: Any) -> Any:
+        groups = dask_worker.data[key]
+        return asyncio.get_running_loop().run_in_executor(dask_worker.executor, _on_groups, groups, call)
+
+    held = {index: on_run(key) for index, key in enumerate(keys) if key in dask_worker.data}
+    return dict(zip(held, await asyncio.gather(*held.values()), strict=True))
 
 
 def _on_groups(groups: Sequence[object], call: Call) -> list[Any]:
