@@ -100,7 +100,7 @@ class Newton:
         self._model_cost = cost / (300_000 + n_rows * (15 + 2 * len(problem.rows.widths)) + 8 * n_active**2)
         self._wasted = 0.0
         hessian = problem.hessian(coefficients, indices, self._sample_size)
-        return QuadraticModel(problem.basis, indices, hessian, 1e-12 * problem.null_curvature)
+        return QuadraticModel(problem.basis, indices, hessian, 1e-15 * problem.null_curvature)
 
     def _working_set(self, violation: Vector, n_active: int) -> Indices:
         """The intercept, the non-zero coefficients, and those nearest to joining them."""
@@ -143,7 +143,7 @@ class Newton:
             strength * problem.basis.weight @ (np.abs(trial.coefficients) - np.abs(start.coefficients))
         )
         loss_change = trial.loss - start.loss
-        if abs(loss_change) < 1e-7 * start.loss + problem.rounding * np.abs(move).sum():
+        if abs(loss_change) < 1e-7 * start.loss + problem.rounding * (1 + np.abs(move).sum()):
             # Differences of the loss drown in rounding here, while the trapezoid rule is all but exact.
             loss_change = move @ (start.gradient + trial.gradient) / 2 - problem.rounding * np.abs(move).sum()
         return bool(loss_change + penalty_change <= 1e-4 * min(0.0, move @ start.gradient + penalty_change))

@@ -127,3 +127,9 @@ def test_the_iteration_limit_is_reported_by_the_certificate():
     columns, score = draw_columns(rng, "plain")
     problem = build(columns, draw_target(rng, "logistic", score), "logistic", "centered")
     assert not Newton(problem, max_iterations=1).solve(0.001, 1e-9).certificate.holds
+
+
+def test_a_nearly_perfect_fit_converges_although_its_loss_is_mostly_rounding():
+    columns, target = [(np.array([1, 0]), 2, 0)] * 2, np.array([4.0, 8.0])
+    problem = build(columns, target, "poisson", "btv")
+    assert np.exp(scores(problem, solve(problem, 1e-4), columns)) == pytest.approx(target, abs=1e-3)
