@@ -107,7 +107,8 @@ class Newton:
         basis = self._problem.basis
         usable = basis.may_rise | basis.may_fall
         # On a long table the size of the Hessian hardly adds to its cost, and a large one lasts longer.
-        room = min(1200, self._problem.rows.n_rows // 4) if len(basis.widths) <= 100 else 0
+        rows_per_feature = 4 if self._quadratic_loss else 16
+        room = min(1200, self._problem.rows.n_rows // rows_per_feature) if len(basis.widths) <= 100 else 0
         size = min(max(room, 100 + int(2.5 * n_active)), n_active + 2000)
         if np.count_nonzero(usable) <= size:
             return np.flatnonzero(usable)

@@ -11,7 +11,7 @@ from binarsity_cli.arrays import Vector
 from binarsity_cli.glm.newton import Newton
 from binarsity_cli.glm.problem import HeldOutLoss, Problem, Solver
 
-PATH_TOLERANCE = 0.02
+PATH_TOLERANCE = 0.05
 """Optimality asked of the fits that only rank lambdas or warm up the next one."""
 _PER_DECADE = 10
 _DECADES = 8
@@ -53,7 +53,7 @@ def warm_start(problem: Problem, strength: float) -> Vector:
     solver, start = Newton(problem), problem.null.coefficients
     for larger in strength_grid(problem)[3::3].tolist():
         if larger > 1.3 * strength:
-            start = solver.solve(larger, 5 * PATH_TOLERANCE).point.coefficients
+            start = solver.solve(larger, 2 * PATH_TOLERANCE).point.coefficients
     return start
 
 

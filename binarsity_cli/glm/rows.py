@@ -3,13 +3,14 @@
 Threads and Dask workers differ only in `map_groups`, so the result does not depend on how many there are.
 """
 
+import copy
 import itertools
 import threading
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Executor
 from functools import cached_property
-from typing import Any, TypeVar
+from typing import Any, Self, TypeVar
 
 import numpy as np
 
@@ -38,6 +39,12 @@ class Rows(ABC):
 
     def total(self, function: Callable[..., np.ndarray], *arguments: Any) -> np.ndarray:
         return _added(self.map_groups(_group_total, function, arguments))
+
+    def unthreaded(self) -> Self:
+        """The same rows, for callers that fill the threads themselves."""
+        same = copy.copy(self)
+        same.on_threads = map
+        return same
 
     @cached_property
     def _rows_per_bin(self) -> Vector:

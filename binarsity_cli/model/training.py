@@ -87,7 +87,9 @@ def train(table: Table, settings: FitSettings, resources: Resources) -> StepMode
         rows = _encode(feed, encoding, sum(tally.usable_by_shard), pool, spill, resources.progress)
         layouts, twins = _layouts(rows, columns, signs, settings)
         problem = Problem(rows, Basis(layouts, settings.chosen_penalty), family_named(family, settings.power))
-        parts = [replace(problem, held_out=fold) for fold in folds.held_out] if folds else []
+        held_out = folds.held_out if folds else ()
+        fold_rows = rows.unthreaded() if len(held_out) >= resources.threads else rows
+        parts = [replace(problem, rows=fold_rows, held_out=fold) for fold in held_out]
         for split in settings.splits if settings.validates else ():
             own = _encode(feed, replace(encoding, split=split), rows.n_rows, pool, spill, resources.progress)
             parts.append(_checked_split(replace(problem, rows=own, held_out=0)))
