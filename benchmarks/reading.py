@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from benchmarks.harness import Bench, Result
 
-REPEATS = 3
+REPEATS = 5
 
 
 def measure(bench: Bench) -> Iterator[Result]:

@@ -36,6 +36,10 @@ def measure(bench: Bench) -> Iterator[Result]:
     )
     yield _predict(bench, large)
     yield from parallel_gains(bench)
+    one, two = _fit(bench, large, 1).seconds, _fit(bench, large, 2).seconds
+    yield Result(
+        "Two threads against one, 10,000,000 x 30", f"{one:.1f} s to {two:.1f} s: gain {one / two:.2f}"
+    )
 
 
 def _fit(

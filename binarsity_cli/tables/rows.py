@@ -57,7 +57,7 @@ class RowParser:
                 csv.ParseOptions(
                     delimiter=self.dialect.delimiter,
                     quote_char=chunk.has_quotes and self.dialect.quote,
-                    newlines_in_values=True,
+                    newlines_in_values=not isinstance(chunk.lines, range),  # It costs a second pass.
                     ignore_empty_lines=layout.width > 1,
                 ),
                 csv.ConvertOptions(
