@@ -19,7 +19,8 @@ help:
 
 $(READY): pyproject.toml
 	$(SYSTEM_PYTHON) -m venv $(VENV)
-	$(PYTHON) -m pip install --quiet --no-compile --disable-pip-version-check --editable ".[test,lint]"
+	$(PYTHON) -m pip install --quiet --disable-pip-version-check --editable ".[test,lint]"
+	$(PYTHON) -m compileall -q binarsity_cli
 	touch $@
 
 demo: | $(READY)
