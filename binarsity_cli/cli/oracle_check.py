@@ -9,7 +9,16 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 import typer
 
 from binarsity_cli.cli.groups import expand_groups
-from binarsity_cli.cli.options import ExcludeOption, FolderOutputOption, SchedulerOption, SeedOption
+from binarsity_cli.cli.options import (
+    CenterOption,
+    ExcludeOption,
+    FolderOutputOption,
+    ImputeOption,
+    SchedulerOption,
+    SeedOption,
+    StandardizeOption,
+    VariableOption,
+)
 from binarsity_cli.cli.oracle_check_options import (
     IMPOSTOR_HELP,
     MOST_DRAWS,
@@ -120,17 +129,11 @@ def columns(
             metavar="C", help="The c of (3) and (4).", show_default="enough on a small matrix, else 10 K"
         ),
     ] = None,
-    center: Annotated[bool, typer.Option("--center", help="Subtract each column's mean first.")] = False,
-    standardize: Annotated[
-        bool, typer.Option("--standardize", help="Also scale it to unit variance.")
-    ] = False,
+    center: CenterOption = False,
+    standardize: StandardizeOption = False,
     exclude: ExcludeOption = None,
-    impute: Annotated[
-        Literal["mean"] | None, typer.Option(help="Replace missing and infinite cells.")
-    ] = None,
-    variable: Annotated[
-        str | None, typer.Option(metavar="NAME", help="The matrix in a .mat or .npz file.")
-    ] = None,
+    impute: ImputeOption = None,
+    variable: VariableOption = None,
     impostor: Annotated[Literal["uniform"] | None, typer.Option(help=IMPOSTOR_HELP)] = None,
     seed: SeedOption = 0,
     output: FolderOutputOption = None,

@@ -8,7 +8,16 @@ from typing import Annotated, Any, Literal
 
 import typer
 
-from binarsity_cli.cli.options import ExcludeOption, FolderOutputOption, SchedulerOption, SeedOption
+from binarsity_cli.cli.options import (
+    CenterOption,
+    ExcludeOption,
+    FolderOutputOption,
+    ImputeOption,
+    SchedulerOption,
+    SeedOption,
+    StandardizeOption,
+    VariableOption,
+)
 from binarsity_cli.cli.reading import ReadingOptions
 from binarsity_cli.cli.run import RunOptions
 from binarsity_cli.cluster import connect
@@ -43,18 +52,11 @@ def select_columns(
     norm: Annotated[
         Literal["frobenius", "spectral"], typer.Option(help="The norm that decides the best subset.")
     ] = "frobenius",
-    center: Annotated[bool, typer.Option("--center", help="Subtract each column's mean first.")] = False,
-    standardize: Annotated[
-        bool, typer.Option("--standardize", help="Centre each column and scale it to unit variance.")
-    ] = False,
+    center: CenterOption = False,
+    standardize: StandardizeOption = False,
     exclude: ExcludeOption = None,
-    impute: Annotated[
-        Literal["mean"] | None, typer.Option(help="Replace missing and infinite cells, instead of refusing.")
-    ] = None,
-    variable: Annotated[
-        str | None,
-        typer.Option(metavar="NAME", help="The matrix to read in a .mat or .npz file.", show_default="X"),
-    ] = None,
+    impute: ImputeOption = None,
+    variable: VariableOption = None,
     reduced: Annotated[
         Path | None, typer.Option(metavar="F", help="Write the chosen columns as a table, cells unchanged.")
     ] = None,

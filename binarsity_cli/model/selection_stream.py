@@ -8,7 +8,6 @@ from __future__ import annotations
 
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
 from functools import partial, reduce
 from itertools import groupby
 from operator import add, itemgetter
@@ -22,6 +21,7 @@ from binarsity_cli.model.selection_cells import Totals, bad_cell, finite_totals
 from binarsity_cli.subset.factor import Factor, block_height, factor_block, merge_factors
 from binarsity_cli.subset.matrix import Array
 from binarsity_cli.tables.columns import Batch, ColumnSpec
+from binarsity_cli.threads import ordered_map
 
 if TYPE_CHECKING:
     from binarsity_cli.tables.table import Part, Table
@@ -63,16 +63,12 @@ def _factor_on_threads(
 ) -> Iterator[Factor]:
     """Each part's factor. One part is read at a time, since a reader holds a page of every column."""
 
-    def numbered_factor(number: int, block: Array) -> tuple[int, Factor]:
-        return number, factor_block(block)
-
-    with one_blas_thread(), ThreadPoolExecutor(threads) as pool:
-        futures = (
-            pool.submit(numbered_factor, number, block)
-            for number, part in enumerate(parts)
-            for block in _finite_blocks(specs, means, part)
-        )
-        for _, factors in groupby(_in_order(futures, threads), itemgetter(0)):
+    blocks = (
+        (number, block) for number, part in enumerate(parts) for block in _finite_blocks(specs, means, part)
+    )
+    with one_blas_thread():
+        numbered = ordered_map(lambda item: (item[0], factor_block(item[1])), blocks, threads)
+        for _, factors in groupby(numbered, itemgetter(0)):
             yield merge_factors(map(itemgetter(1), factors))
 
 
@@ -112,21 +108,19 @@ def _each_part(
         return map(work, parts)
     ahead = 4 * sum(client.nthreads().values())
     futures = (client.submit(work, part, pure=False) for part in parts)
-    return _in_order(futures, ahead, lambda future: results(client, [future])[0])
+    return _in_order(client, futures, ahead)
 
 
-def _in_order(
-    futures: Iterable[Any], ahead: int, result: Callable[[Any], Any] = Future.result
-) -> Iterator[Any]:
+def _in_order(client: Client, futures: Iterable[Any], ahead: int) -> Iterator[Any]:
     """The results of futures that are submitted as they are drawn, never more than `ahead` in advance."""
     pending: deque[Any] = deque()
     try:
         for future in futures:
             pending.append(future)
             if len(pending) > ahead:
-                yield result(pending.popleft())
+                yield from results(client, [pending.popleft()])
         while pending:
-            yield result(pending.popleft())
+            yield from results(client, [pending.popleft()])
     finally:
         for future in pending:
             future.cancel()
