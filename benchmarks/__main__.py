@@ -6,7 +6,7 @@ import sys
 from pathlib import Path
 
 from benchmarks.harness import ROOT, Bench
-from binarsity_cli.threads import default_threads
+from binarsity_cli.parallel.threads import default_threads
 
 SUITES = ("accuracy", "fitting", "ebm", "reading", "columns", "quadrature", "scale")
 

@@ -7,8 +7,8 @@ first use, so that the command starts quickly and scikit-learn stays optional.
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-from binarsity_cli.errors import InputError
-from binarsity_cli.version import __version__
+from binarsity_cli.base.errors import InputError
+from binarsity_cli.base.version import __version__
 
 if TYPE_CHECKING:
     from binarsity_cli.api.fitting import fit

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from binarsity_cli.reports.figures import figure
+from binarsity_cli.output.figures import figure
 from experiments.records import read_config, read_json, write_report
 
 _TRAINING_SHARE = 0.7

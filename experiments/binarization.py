@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from binarsity_cli.reports.figures import figure
+from binarsity_cli.output.figures import figure
 from experiments import published
 from experiments.records import Document, read_json, write_report
 

@@ -5,8 +5,8 @@ from pathlib import Path
 
 import numpy as np
 
-from binarsity_cli.reports.documents import json_text
-from binarsity_cli.reports.figures import figure
+from binarsity_cli.output.documents import json_text
+from binarsity_cli.output.figures import figure
 from experiments import published
 from experiments.records import Document, read_json
 

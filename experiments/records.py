@@ -5,8 +5,8 @@ import tomllib
 from pathlib import Path
 from typing import Any
 
-from binarsity_cli.reports.documents import json_text, provenance
-from binarsity_cli.tables.output import file_checksum
+from binarsity_cli.output.documents import json_text, provenance
+from binarsity_cli.output.files import file_checksum
 
 Document = dict[str, Any]
 

@@ -10,7 +10,7 @@ data: | $(READY)
 # One thread each: `make -j` supplies the parallelism, and the numbers cannot depend on the machine's cores.
 CONFIGURED = --config $< --threads 1 --quiet
 SCRIPT = OMP_NUM_THREADS=1 $(PYTHON) -m experiments
-PACKAGE := $(wildcard binarsity_cli/*.py binarsity_cli/*/*.py)
+PACKAGE := $(wildcard binarsity_cli/*.py binarsity_cli/*/*.py binarsity_cli/*/*/*.py binarsity_cli/*/*/*/*.py)
 
 reports = $(patsubst %,$(RESULTS)/%/report.json,$(1))
 if_present = $(if $(wildcard $(DATA_DIR)/$(1)),$(RESULTS)/$(2))

@@ -9,10 +9,10 @@ import numpy as np
 import pyarrow as pa
 from pyarrow import csv
 
-import binarsity_cli.tables.delimited  # noqa: F401
-from binarsity_cli.errors import ignore
+import binarsity_cli.tables.delimited.reader  # noqa: F401
+from binarsity_cli.base.errors import ignore
+from binarsity_cli.output.files import atomic_file
 from binarsity_cli.tables.options import ReadOptions
-from binarsity_cli.tables.output import atomic_file
 from binarsity_cli.tables.table import open_table
 
 

@@ -19,7 +19,7 @@ from binarsity_cli.api.inputs import (
     warn,
 )
 from binarsity_cli.api.model import Model
-from binarsity_cli.errors import InputError, quoted
+from binarsity_cli.base.errors import InputError, quoted
 from binarsity_cli.model.settings import DEFAULT_BINS, FamilyName, FitSettings, PenaltyName
 from binarsity_cli.model.training import Resources, train
 from binarsity_cli.tables.options import ReadOptions

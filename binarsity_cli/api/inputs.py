@@ -12,10 +12,10 @@ import numpy as np
 import pyarrow as pa
 from scipy import sparse
 
-from binarsity_cli.errors import InputError
+from binarsity_cli.base.errors import InputError
+from binarsity_cli.parallel.threads import default_threads
 from binarsity_cli.tables.options import ReadOptions
 from binarsity_cli.tables.table import Table, memory_table, open_table
-from binarsity_cli.threads import default_threads
 
 Data = Any
 """A data frame, an Arrow table, a dict of columns, a 2-D array, or the path of a table."""

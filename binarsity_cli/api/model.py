@@ -11,17 +11,17 @@ from typing import TYPE_CHECKING, Any, Literal, TypeVar
 import numpy as np
 
 from binarsity_cli.api.inputs import Column, Data, Names, joined, opened, texts, warn
-from binarsity_cli.arrays import Vector
-from binarsity_cli.errors import InputError
+from binarsity_cli.base.arrays import Vector
+from binarsity_cli.base.errors import InputError
 from binarsity_cli.model.evaluation import evaluate_model
 from binarsity_cli.model.fitted import StepModel
 from binarsity_cli.model.model_file import load_model, model_bytes
 from binarsity_cli.model.scoring import Scorer
+from binarsity_cli.output.files import atomic_file
 from binarsity_cli.reports.evaluation import evaluation_document
 from binarsity_cli.reports.explanation.formats import explanation
 from binarsity_cli.reports.explanation.wording import model_title
 from binarsity_cli.tables.columns import Batch
-from binarsity_cli.tables.output import atomic_file
 
 if TYPE_CHECKING:
     import pandas

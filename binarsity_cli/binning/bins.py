@@ -10,7 +10,7 @@ from functools import cached_property
 
 import numpy as np
 
-from binarsity_cli.arrays import BinCodes, Indices, Vector
+from binarsity_cli.base.arrays import BinCodes, Indices, Vector
 
 MAX_LEVELS = 60_000
 _GRID_CELLS = 16_384

@@ -4,7 +4,7 @@ import itertools
 
 import numpy as np
 
-from binarsity_cli.arrays import Indices, Vector
+from binarsity_cli.base.arrays import Indices, Vector
 from binarsity_cli.binning.decimals import shortest_decimals
 
 _SLACK = 1e-9

@@ -4,7 +4,7 @@ import itertools
 
 import numpy as np
 
-from binarsity_cli.arrays import Mask, Vector
+from binarsity_cli.base.arrays import Mask, Vector
 
 _EXACT_POWERS = np.array([float(10**exponent) for exponent in range(23)])
 

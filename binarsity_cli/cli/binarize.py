@@ -6,6 +6,7 @@ from typing import Annotated, Literal
 
 import typer
 
+from binarsity_cli.base.errors import InputError
 from binarsity_cli.cli.options import (
     BINS_HELP,
     DataArgument,
@@ -16,7 +17,6 @@ from binarsity_cli.cli.options import (
 )
 from binarsity_cli.cli.reading import ReadingOptions
 from binarsity_cli.cli.run import RunOptions
-from binarsity_cli.errors import InputError
 from binarsity_cli.model.settings import DEFAULT_BINS
 
 
@@ -42,9 +42,9 @@ def binarize(
 ) -> None:
     """Cut each column of DATA into bins."""
     from binarsity_cli.model.binarizing import Binarizing, bins_bytes, learn_bins, load_bins
-    from binarsity_cli.tables.output import atomic_file
+    from binarsity_cli.output.files import atomic_file
+    from binarsity_cli.output.writers import table_writer
     from binarsity_cli.tables.table import open_table
-    from binarsity_cli.tables.writers import table_writer
 
     for flag, value in (("--save-bins", save_bins), ("--bins", bins), ("--exclude", exclude or None)):
         if use_bins is not None and value is not None:

@@ -5,7 +5,7 @@ from typing import Any
 
 import typer
 
-from binarsity_cli.errors import InputError, quoted
+from binarsity_cli.base.errors import InputError, quoted
 
 _PATH = "binarsity.config"
 

@@ -5,10 +5,10 @@ from typing import Annotated, Literal
 
 import typer
 
+from binarsity_cli.base.errors import InputError
 from binarsity_cli.cli.options import DataArgument, ModelArgument
 from binarsity_cli.cli.reading import ReadingOptions
 from binarsity_cli.cli.run import RunOptions
-from binarsity_cli.errors import InputError
 
 
 def evaluate(
@@ -28,9 +28,9 @@ def evaluate(
     """Measure how well a fitted model predicts the target of DATA."""
     from binarsity_cli.model.evaluation import evaluate_model
     from binarsity_cli.model.model_file import load_model
-    from binarsity_cli.reports.documents import json_text, provenance
+    from binarsity_cli.output.documents import json_text, provenance
+    from binarsity_cli.output.files import atomic_file
     from binarsity_cli.reports.evaluation import evaluation_document, evaluation_table
-    from binarsity_cli.tables.output import atomic_file
     from binarsity_cli.tables.table import open_table
 
     if as_json and form == "table":

@@ -5,9 +5,9 @@ from typing import Annotated, Literal
 
 import typer
 
+from binarsity_cli.base.errors import InputError, quoted
 from binarsity_cli.cli.options import ModelArgument
 from binarsity_cli.cli.run import RunOptions
-from binarsity_cli.errors import InputError, quoted
 
 _EXTENSIONS = {"": "table", ".txt": "table", ".csv": "csv", ".html": "html", ".htm": "html", ".sql": "sql"}
 
@@ -35,8 +35,8 @@ def explain(
 ) -> None:
     """Show a model's rules as a table or a page, or write the SQL query that applies them."""
     from binarsity_cli.model.model_file import load_model
+    from binarsity_cli.output.files import atomic_file
     from binarsity_cli.reports.explanation.formats import explanation
-    from binarsity_cli.tables.output import atomic_file
 
     extension = output.suffix.lower() if output else ""
     chosen = form or _EXTENSIONS.get(extension)

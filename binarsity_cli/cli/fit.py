@@ -5,11 +5,11 @@ from typing import Annotated
 
 import typer
 
+from binarsity_cli.base.errors import InputError
 from binarsity_cli.cli.fit_options import FitOptions, MemoryOption, memory_bytes
 from binarsity_cli.cli.options import DataArgument, SchedulerOption
 from binarsity_cli.cli.reading import ReadingOptions
 from binarsity_cli.cli.run import RunOptions
-from binarsity_cli.errors import InputError
 
 
 def fit(
@@ -24,11 +24,11 @@ def fit(
     scheduler: SchedulerOption = None,
 ) -> None:
     """Fit a model with a few readable steps for each column of DATA."""
-    from binarsity_cli.cluster import connect
     from binarsity_cli.model.model_file import model_bytes
     from binarsity_cli.model.training import Resources, train
+    from binarsity_cli.output.files import atomic_file
+    from binarsity_cli.parallel.cluster import connect
     from binarsity_cli.reports.fit_summary import fit_summary
-    from binarsity_cli.tables.output import atomic_file
     from binarsity_cli.tables.table import open_table
 
     if memory is not None and scheduler is not None:

@@ -7,9 +7,9 @@ from typing import Annotated, Any
 
 import typer
 
+from binarsity_cli.base.errors import InputError, quoted
 from binarsity_cli.cli.groups import Group
 from binarsity_cli.cli.options import BINS_HELP, ExcludeOption, SeedOption
-from binarsity_cli.errors import InputError, quoted
 from binarsity_cli.model.settings import (
     DEFAULT_BINS,
     DEFAULT_MEMORY,

@@ -15,10 +15,10 @@ from typing import Annotated
 
 import typer
 
+from binarsity_cli.base.errors import InputError, printable
+from binarsity_cli.base.version import __version__
 from binarsity_cli.cli.commands import register
 from binarsity_cli.cli.config import origin
-from binarsity_cli.errors import InputError, printable
-from binarsity_cli.version import __version__
 
 _BAD_INPUT = 2
 _BUG = 70

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
+from binarsity_cli.base.errors import InputError
 from binarsity_cli.cli.groups import expand_groups
 from binarsity_cli.cli.options import (
     CenterOption,
@@ -31,8 +32,7 @@ from binarsity_cli.cli.oracle_check_options import (
 )
 from binarsity_cli.cli.reading import ReadingOptions
 from binarsity_cli.cli.run import Run, RunOptions
-from binarsity_cli.cluster import connect
-from binarsity_cli.errors import InputError
+from binarsity_cli.parallel.cluster import connect
 from binarsity_cli.tables.options import ReadOptions
 
 if TYPE_CHECKING:
@@ -209,10 +209,10 @@ def _conclude(
     reading: ReadOptions | None = None,
 ) -> None:
     """Run the study, write its report, print its table and set the status."""
-    from binarsity_cli.blas import one_blas_thread
     from binarsity_cli.oracle.workers import Workers
+    from binarsity_cli.output.files import atomic_folder
+    from binarsity_cli.parallel.blas import one_blas_thread
     from binarsity_cli.reports.oracle import checks_table, conclusion, write_report
-    from binarsity_cli.tables.output import atomic_folder
 
     if data is None and reading not in (None, ReadOptions()):
         raise InputError(

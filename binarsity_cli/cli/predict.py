@@ -4,6 +4,7 @@ from typing import Annotated
 
 import typer
 
+from binarsity_cli.base.errors import InputError
 from binarsity_cli.cli.options import (
     DataArgument,
     KeepOption,
@@ -13,7 +14,6 @@ from binarsity_cli.cli.options import (
 )
 from binarsity_cli.cli.reading import ReadingOptions
 from binarsity_cli.cli.run import RunOptions
-from binarsity_cli.errors import InputError
 
 
 def predict(
@@ -29,11 +29,11 @@ def predict(
     scheduler: SchedulerOption = None,
 ) -> None:
     """Score each row of DATA with a fitted model."""
-    from binarsity_cli.cluster import connect
     from binarsity_cli.model.model_file import load_model
     from binarsity_cli.model.scoring import Scorer, parts_folder, score_on_cluster
+    from binarsity_cli.output.writers import table_writer
+    from binarsity_cli.parallel.cluster import connect
     from binarsity_cli.tables.table import open_table
-    from binarsity_cli.tables.writers import table_writer
 
     scorer, inputs = Scorer(load_model(model_path)), (model_path, data)
     with open_table(data, reading, run.note, run.warn, single_pass=True) as table:

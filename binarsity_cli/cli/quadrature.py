@@ -8,12 +8,12 @@ from binarsity_cli.cli.options import FolderOutputOption
 from binarsity_cli.cli.quadrature_options import Request, RequestOptions, Setting, SettingOptions
 from binarsity_cli.cli.reading import ReadingOptions
 from binarsity_cli.cli.run import Run, RunOptions
+from binarsity_cli.output.files import atomic_folder
 from binarsity_cli.tables.options import ReadOptions
-from binarsity_cli.tables.output import atomic_folder
 
 if TYPE_CHECKING:
+    from binarsity_cli.output.writers import Columns
     from binarsity_cli.quadrature.assessment import Assessment
-    from binarsity_cli.tables.writers import Columns
 
 
 def quadrature(
@@ -63,12 +63,12 @@ def _draw_nodes(setting: Setting, request: Request, run: Run, folder: Path | Non
 def _use_nodes(
     source: str, setting: Setting, request: Request, reading: ReadOptions, run: Run, folder: Path | None
 ) -> "Assessment":
+    from binarsity_cli.output.writers import table_writer
     from binarsity_cli.quadrature.assessment import assess
     from binarsity_cli.quadrature.rules import equal_weight_rule, optimal_rule
     from binarsity_cli.reports.quadrature import point_columns
     from binarsity_cli.tables.nodes import coordinate_columns, read_nodes, read_points
     from binarsity_cli.tables.table import open_table
-    from binarsity_cli.tables.writers import table_writer
 
     with open_table(source, reading, run.note, run.warn) as table:
         values = None if request.values is None else table.resolve(request.values, "--values")
@@ -103,8 +103,8 @@ def _report(
     details: dict[str, object],
     checksum: str | None = None,
 ) -> None:
+    from binarsity_cli.output.documents import json_text, provenance
     from binarsity_cli.reports import quadrature as report
-    from binarsity_cli.reports.documents import json_text, provenance
 
     run.say(report.rule_summary(found))
     for note in report.rule_notes(found):
@@ -119,7 +119,7 @@ def _report(
 
 
 def _write_table(folder: Path | None, name: str, columns: "Columns") -> None:
-    from binarsity_cli.tables.writers import table_writer
+    from binarsity_cli.output.writers import table_writer
 
     with table_writer(folder and folder / name) as writer:
         writer.write(columns)

@@ -5,9 +5,9 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
+from binarsity_cli.base.errors import InputError, quoted
 from binarsity_cli.cli.groups import Group
 from binarsity_cli.cli.options import SeedOption
-from binarsity_cli.errors import InputError, quoted
 
 if TYPE_CHECKING:
     from binarsity_cli.quadrature.targets import WeightFunction

@@ -4,8 +4,8 @@ from typing import Annotated, Any
 
 import typer
 
+from binarsity_cli.base.errors import InputError, quoted
 from binarsity_cli.cli.groups import Group
-from binarsity_cli.errors import InputError, quoted
 from binarsity_cli.tables.options import DateOrder, EmptyRows, Percent, ReadOptions
 
 _DELIMITERS = {"comma": ",", "semicolon": ";", "tab": "\t", "\\t": "\t", "pipe": "|", "space": " "}

@@ -11,10 +11,10 @@ from typing import Annotated, TextIO
 
 import typer
 
+from binarsity_cli.base.errors import InputError, printable
 from binarsity_cli.cli.config import apply_config
 from binarsity_cli.cli.groups import Group
-from binarsity_cli.errors import InputError, printable
-from binarsity_cli.threads import default_threads
+from binarsity_cli.parallel.threads import default_threads
 
 _PANEL = "Every command"
 _WITHOUT_EFFECT = ("output", "threads", "quiet", "config", "scheduler")

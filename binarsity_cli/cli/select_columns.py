@@ -8,6 +8,7 @@ from typing import Annotated, Any, Literal
 
 import typer
 
+from binarsity_cli.base.errors import InputError
 from binarsity_cli.cli.options import (
     CenterOption,
     ExcludeOption,
@@ -20,8 +21,7 @@ from binarsity_cli.cli.options import (
 )
 from binarsity_cli.cli.reading import ReadingOptions
 from binarsity_cli.cli.run import RunOptions
-from binarsity_cli.cluster import connect
-from binarsity_cli.errors import InputError
+from binarsity_cli.parallel.cluster import connect
 from binarsity_cli.subset.options import SelectionOptions
 
 _METHODS = (
@@ -79,10 +79,10 @@ def select_columns(
 ) -> None:
     """Choose K columns of DATA that span it nearly as well as its best rank-K approximation."""
     from binarsity_cli.model import selection, selection_source
-    from binarsity_cli.reports.documents import provenance
+    from binarsity_cli.output.documents import provenance
+    from binarsity_cli.output.files import atomic_folder
     from binarsity_cli.reports.selection import column_lines, selection_summary, write_selection
     from binarsity_cli.subset.methods import chosen_methods
-    from binarsity_cli.tables.output import atomic_folder
 
     names = tuple(name.strip() for value in method or ["dpp-swap"] for name in value.split(","))
     options = SelectionOptions(k, names, draws, norm, samples, effective_sparsity, search_steps, seed)
@@ -124,7 +124,7 @@ def select_columns(
 @contextmanager
 def _reduced_writer(reduced: Path, output: Path | None, staging: Path | None, data: str) -> Iterator[Any]:
     """A table inside the output folder, which may not exist yet, is staged with the report."""
-    from binarsity_cli.tables.writers import table_writer
+    from binarsity_cli.output.writers import table_writer
 
     path = reduced
     if output and staging:

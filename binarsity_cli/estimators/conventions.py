@@ -8,7 +8,7 @@ from sklearn.utils import Tags, check_array, check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from binarsity_cli.api.inputs import Data, columns_of, thread_count
-from binarsity_cli.threads import default_threads
+from binarsity_cli.parallel.threads import default_threads
 
 
 class TableEstimator(BaseEstimator):

@@ -16,16 +16,16 @@ from sklearn.utils.validation import check_consistent_length, check_is_fitted
 from binarsity_cli.api.fitting import by_column, fit_with
 from binarsity_cli.api.inputs import Column, Data, Names, texts
 from binarsity_cli.api.model import load
-from binarsity_cli.arrays import Matrix, Vector
-from binarsity_cli.errors import InputError
+from binarsity_cli.base.arrays import Matrix, Vector
+from binarsity_cli.base.errors import InputError
 from binarsity_cli.estimators.conventions import TableEstimator, seed_of, threads_of
 from binarsity_cli.glm.families import FAMILIES
 from binarsity_cli.model.scoring import Scorer
 from binarsity_cli.model.settings import DEFAULT_BINS, LOG_LINK, FamilyName, FitSettings, PenaltyName
-from binarsity_cli.tables.cells import Rules, Trait
-from binarsity_cli.tables.levels import BOOLEANS, canonical
+from binarsity_cli.tables.cells.levels import BOOLEANS, canonical
+from binarsity_cli.tables.cells.scan import read_cell
+from binarsity_cli.tables.cells.traits import Rules, Trait
 from binarsity_cli.tables.options import ReadOptions
-from binarsity_cli.tables.scan import read_cell
 
 
 class _StepEstimator(TableEstimator):

@@ -10,7 +10,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from binarsity_cli.api.inputs import Data, Names
 from binarsity_cli.api.selection import select_columns
-from binarsity_cli.arrays import Mask
+from binarsity_cli.base.arrays import Mask
 from binarsity_cli.estimators.conventions import seed_of, threads_of
 
 

@@ -5,7 +5,7 @@ Neighbouring steps are almost collinear, so coordinate descent would crawl.
 
 import numpy as np
 
-from binarsity_cli.arrays import Indices, Mask, Matrix, Vector
+from binarsity_cli.base.arrays import Indices, Mask, Matrix, Vector
 from binarsity_cli.glm.basis import Basis
 from binarsity_cli.glm.cholesky import FreeFactor
 

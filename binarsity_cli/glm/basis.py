@@ -12,7 +12,7 @@ from typing import Literal
 
 import numpy as np
 
-from binarsity_cli.arrays import Indices, Mask, Vector
+from binarsity_cli.base.arrays import Indices, Mask, Vector
 
 Penalty = Literal["centered", "btv"]
 

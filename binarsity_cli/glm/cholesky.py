@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.linalg import lapack
 
-from binarsity_cli.arrays import Indices, Mask, Matrix, Vector
+from binarsity_cli.base.arrays import Indices, Mask, Matrix, Vector
 
 _TINY_PIVOT = 1e-7
 

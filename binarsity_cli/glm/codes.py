@@ -10,7 +10,7 @@ from typing import Protocol
 import numpy as np
 from scipy import sparse
 
-from binarsity_cli.arrays import BinCodes, Indices, Vector
+from binarsity_cli.base.arrays import BinCodes, Indices, Vector
 from binarsity_cli.glm.storage import Keep, Kept
 
 _SHORT_ROWS = 4096

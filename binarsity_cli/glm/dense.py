@@ -5,13 +5,13 @@ from concurrent.futures import Executor
 
 import numpy as np
 
-from binarsity_cli.arrays import BinCodes, Vector
+from binarsity_cli.base.arrays import BinCodes, Vector
 from binarsity_cli.glm.basis import Basis, ColumnLayout, Penalty
 from binarsity_cli.glm.families import Family
 from binarsity_cli.glm.problem import Problem
 from binarsity_cli.glm.rows import LocalRows
 from binarsity_cli.glm.shard import Block, Shard
-from binarsity_cli.sharding import shard_bounds
+from binarsity_cli.parallel.sharding import shard_bounds
 
 
 def chain_problem(

@@ -5,7 +5,7 @@ from typing import Protocol
 
 import numpy as np
 
-from binarsity_cli.arrays import Vector
+from binarsity_cli.base.arrays import Vector
 
 # Scores are clipped here before exp(), far beyond any fit, so that a wild trial step cannot overflow.
 LARGEST_SCORE = 300.0

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from binarsity_cli.arrays import Indices, Matrix, Vector
+from binarsity_cli.base.arrays import Indices, Matrix, Vector
 from binarsity_cli.glm.basis import Features
 from binarsity_cli.glm.codes import Codes, Scatter
 

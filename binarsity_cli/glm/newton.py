@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from binarsity_cli.arrays import Indices, Vector
-from binarsity_cli.errors import InputError
+from binarsity_cli.base.arrays import Indices, Vector
+from binarsity_cli.base.errors import InputError
 from binarsity_cli.glm.active_set import QuadraticModel
 from binarsity_cli.glm.certificate import Certificate
 from binarsity_cli.glm.gram import gram_costs

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from binarsity_cli.arrays import Vector
+from binarsity_cli.base.arrays import Vector
 from binarsity_cli.glm.newton import Newton
 from binarsity_cli.glm.problem import HeldOutLoss, Problem, Solver
 

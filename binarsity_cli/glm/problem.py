@@ -6,7 +6,7 @@ from typing import Protocol
 
 import numpy as np
 
-from binarsity_cli.arrays import Indices, Matrix, Vector
+from binarsity_cli.base.arrays import Indices, Matrix, Vector
 from binarsity_cli.glm.basis import Basis
 from binarsity_cli.glm.certificate import Certificate
 from binarsity_cli.glm.families import Family

@@ -14,10 +14,10 @@ from typing import Any, Self, TypeVar
 
 import numpy as np
 
-from binarsity_cli.arrays import Indices, Vector
+from binarsity_cli.base.arrays import Indices, Vector
 from binarsity_cli.glm.gram import Map
 from binarsity_cli.glm.shard import Block, Shard
-from binarsity_cli.sharding import shard_groups
+from binarsity_cli.parallel.sharding import shard_groups
 
 T = TypeVar("T")
 

@@ -6,13 +6,13 @@ from typing import Self
 
 import numpy as np
 
-from binarsity_cli.arrays import BinCodes, Indices, Matrix, Vector
+from binarsity_cli.base.arrays import BinCodes, Indices, Matrix, Vector
+from binarsity_cli.base.hashing import keyed_uniform
 from binarsity_cli.glm.basis import Features
 from binarsity_cli.glm.codes import store_codes
 from binarsity_cli.glm.families import Family
 from binarsity_cli.glm.gram import Map, gram_matrix
 from binarsity_cli.glm.storage import InMemory, Keep
-from binarsity_cli.hashing import keyed_uniform
 
 _ROWS_PER_RARE_BIN = 40
 

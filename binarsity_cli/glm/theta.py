@@ -4,7 +4,7 @@ import itertools
 
 import numpy as np
 
-from binarsity_cli.arrays import Vector
+from binarsity_cli.base.arrays import Vector
 from binarsity_cli.glm.basis import Basis
 from binarsity_cli.glm.prox import chain_prox
 

@@ -8,17 +8,17 @@ from pathlib import Path
 
 import numpy as np
 
+from binarsity_cli.base.errors import InputError, Notify, quoted
 from binarsity_cli.binning.bins import Intervals, Levels
-from binarsity_cli.errors import InputError, Notify, quoted
 from binarsity_cli.model import saved
 from binarsity_cli.model.binned import BinnedColumn, Surprises
-from binarsity_cli.model.feed import LocalFeed
 from binarsity_cli.model.profiles import BinRules, Sampling, choose_bins, note_identifiers, profile_slab
 from binarsity_cli.model.settings import check_bins
-from binarsity_cli.sharding import shard_bounds
+from binarsity_cli.output.writers import Columns
+from binarsity_cli.parallel.sharding import shard_bounds
 from binarsity_cli.tables.columns import Batch, ColumnSpec
+from binarsity_cli.tables.shards import LocalFeed
 from binarsity_cli.tables.table import Table
-from binarsity_cli.tables.writers import Columns
 
 MAX_ONE_HOT_COLUMNS = 1_000_000
 _CELLS_PER_WRITE = 20_000_000

@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from binarsity_cli.arrays import BinCodes
+from binarsity_cli.base.arrays import BinCodes
+from binarsity_cli.base.errors import listed, quoted
 from binarsity_cli.binning.bins import Bins, Intervals, Levels
-from binarsity_cli.errors import listed, quoted
 from binarsity_cli.tables.columns import ColumnSpec, Text, Values
 
 _EXAMPLES = 3

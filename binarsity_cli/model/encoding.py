@@ -6,15 +6,15 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from binarsity_cli.arrays import Indices
+from binarsity_cli.base.arrays import Indices
 from binarsity_cli.glm.shard import Block, Shard
 from binarsity_cli.glm.storage import Keep
 from binarsity_cli.model.binned import BinnedColumn
-from binarsity_cli.model.feed import Feed, Slab
 from binarsity_cli.model.folds import Folds, GroupSizes, group_keys, split_rows
 from binarsity_cli.model.outcomes import Tally, Target, read_outcomes
 from binarsity_cli.model.profiles import Profiles, Sampling, profile_slab
 from binarsity_cli.model.roles import Roles
+from binarsity_cli.tables.shards import Feed, Slab
 
 
 def survey(

@@ -4,16 +4,16 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from binarsity_cli.arrays import Mask
-from binarsity_cli.errors import InputError, Notify, ignore, listed, quoted
+from binarsity_cli.base.arrays import Mask
+from binarsity_cli.base.errors import InputError, Notify, ignore, listed, quoted
 from binarsity_cli.model.evaluation_measures import Measures, Scored, best_constant, measures
-from binarsity_cli.model.feed import Slab
 from binarsity_cli.model.fitted import StepModel
 from binarsity_cli.model.outcomes import Target, read_outcomes
 from binarsity_cli.model.roles import Roles
 from binarsity_cli.model.scoring import Scorer
 from binarsity_cli.model.tuning import Progress
 from binarsity_cli.tables.columns import Batch, Text, Values
+from binarsity_cli.tables.shards import Slab
 from binarsity_cli.tables.table import Table
 
 

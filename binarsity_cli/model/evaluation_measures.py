@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from binarsity_cli.arrays import Vector
+from binarsity_cli.base.arrays import Vector
 from binarsity_cli.glm.families import Family
 
 Measures = dict[str, float | None]

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from binarsity_cli.arrays import Vector
+from binarsity_cli.base.arrays import Vector
 from binarsity_cli.binning.bins import Intervals
 from binarsity_cli.glm.certificate import Certificate
 from binarsity_cli.glm.families import Family

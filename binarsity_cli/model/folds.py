@@ -7,13 +7,13 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from binarsity_cli.arrays import Indices, Mask, Vector
-from binarsity_cli.errors import InputError, Notify, quoted
-from binarsity_cli.hashing import keyed_uniform
-from binarsity_cli.model.feed import Slab
+from binarsity_cli.base.arrays import Indices, Mask, Vector
+from binarsity_cli.base.errors import InputError, Notify, quoted
+from binarsity_cli.base.hashing import keyed_uniform
 from binarsity_cli.model.outcomes import Tally, Target
 from binarsity_cli.model.settings import FitSettings
 from binarsity_cli.tables.columns import Text
+from binarsity_cli.tables.shards import Slab
 
 DEFAULT_FOLDS = 5
 ONE_SPLIT_ROWS = 200_000

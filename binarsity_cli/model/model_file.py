@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
+from binarsity_cli.base.errors import quoted
 from binarsity_cli.binning.bins import Intervals, Levels, sorted_levels
-from binarsity_cli.errors import quoted
 from binarsity_cli.glm.certificate import Certificate
 from binarsity_cli.glm.families import FAMILIES, PowerVariance, family_named
 from binarsity_cli.model import saved

@@ -9,14 +9,14 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Executor
 from typing import Any, TypeVar
 
-from binarsity_cli.arrays import Indices
-from binarsity_cli.blas import one_blas_thread
-from binarsity_cli.cluster import Client, results, watched
-from binarsity_cli.errors import InputError
+from binarsity_cli.base.arrays import Indices
+from binarsity_cli.base.errors import InputError
 from binarsity_cli.glm.rows import Rows
-from binarsity_cli.model.feed import slabs
-from binarsity_cli.sharding import even_bounds, shard_groups
+from binarsity_cli.parallel.blas import one_blas_thread
+from binarsity_cli.parallel.cluster import Client, results, watched
+from binarsity_cli.parallel.sharding import even_bounds, shard_groups
 from binarsity_cli.tables.columns import ColumnSpec
+from binarsity_cli.tables.shards import slabs
 from binarsity_cli.tables.table import Part, Table
 
 T = TypeVar("T")

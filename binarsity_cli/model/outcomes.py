@@ -4,14 +4,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from binarsity_cli.arrays import Mask, Vector
+from binarsity_cli.base.arrays import Mask, Vector
+from binarsity_cli.base.errors import InputError, listed, quoted
 from binarsity_cli.binning.bins import sorted_levels
-from binarsity_cli.errors import InputError, listed, quoted
-from binarsity_cli.model.feed import Slab
 from binarsity_cli.model.roles import Roles
 from binarsity_cli.model.settings import LOG_LINK, FamilyName, FitSettings
+from binarsity_cli.tables.cells.levels import canonical
 from binarsity_cli.tables.columns import ColumnSpec, Text, Values
-from binarsity_cli.tables.levels import canonical
+from binarsity_cli.tables.shards import Slab
 
 _LARGEST = 1e100
 """Squares and weighted sums of anything larger would overflow."""

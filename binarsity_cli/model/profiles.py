@@ -5,13 +5,13 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from binarsity_cli.arrays import Mask, Vector
+from binarsity_cli.base.arrays import Mask, Vector
+from binarsity_cli.base.errors import InputError, Notify, listed, quoted
+from binarsity_cli.base.hashing import keyed_uniform
 from binarsity_cli.binning.bins import MAX_LEVELS, Bins, Intervals, Levels, sorted_levels
 from binarsity_cli.binning.cuts import quantile_cuts
-from binarsity_cli.errors import InputError, Notify, listed, quoted
-from binarsity_cli.hashing import keyed_uniform
-from binarsity_cli.model.feed import Slab
 from binarsity_cli.tables.columns import ColumnSpec, Text
+from binarsity_cli.tables.shards import Slab
 
 SAMPLE_ROWS = 200_000
 _SAMPLE_CELLS = 50_000_000

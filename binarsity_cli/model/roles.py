@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from binarsity_cli.errors import InputError, quoted
+from binarsity_cli.base.errors import InputError, quoted
 from binarsity_cli.model.profiles import BinRules
 from binarsity_cli.model.settings import MAX_BINS, FitSettings
 from binarsity_cli.tables.columns import ColumnSpec

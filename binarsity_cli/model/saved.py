@@ -7,9 +7,9 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from binarsity_cli.arrays import Vector
-from binarsity_cli.errors import InputError
-from binarsity_cli.version import __version__
+from binarsity_cli.base.arrays import Vector
+from binarsity_cli.base.errors import InputError
+from binarsity_cli.base.version import __version__
 
 T = TypeVar("T")
 Document = dict[str, Any]

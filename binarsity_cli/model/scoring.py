@@ -8,15 +8,15 @@ from pathlib import Path
 
 import numpy as np
 
-from binarsity_cli.arrays import Vector
-from binarsity_cli.cluster import Client
-from binarsity_cli.errors import InputError, quoted
+from binarsity_cli.base.arrays import Vector
+from binarsity_cli.base.errors import InputError, quoted
 from binarsity_cli.model.binned import Surprises
 from binarsity_cli.model.fitted import StepModel
+from binarsity_cli.output.files import Inputs, atomic_folder
+from binarsity_cli.output.writers import Columns, table_writer
+from binarsity_cli.parallel.cluster import Client
 from binarsity_cli.tables.columns import Batch
-from binarsity_cli.tables.output import Inputs, atomic_folder
 from binarsity_cli.tables.table import Part, Table
-from binarsity_cli.tables.writers import Columns, table_writer
 
 
 @dataclass(frozen=True)

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import sparse
 
-from binarsity_cli.errors import InputError, quoted
+from binarsity_cli.base.errors import InputError, quoted
 from binarsity_cli.subset.matrix import Array, Stored
 from binarsity_cli.subset.preparation import row_blocks
-from binarsity_cli.tables.matrices import NamedMatrix
+from binarsity_cli.tables.sources.matrices import NamedMatrix
 
 
 def bad_cell(value: float, place: str) -> InputError:

@@ -10,15 +10,15 @@ from typing import TYPE_CHECKING
 import numpy as np
 from scipy import sparse
 
-from binarsity_cli.errors import InputError, Notify
+from binarsity_cli.base.errors import InputError, Notify
+from binarsity_cli.output.files import file_checksum
 from binarsity_cli.subset.preparation import row_blocks
-from binarsity_cli.tables.matrices import NamedMatrix, is_matrix_file, read_matrix
 from binarsity_cli.tables.options import ReadOptions
-from binarsity_cli.tables.output import file_checksum
+from binarsity_cli.tables.sources.matrices import NamedMatrix, is_matrix_file, read_matrix
 
 if TYPE_CHECKING:
+    from binarsity_cli.output.writers import TableWriter
     from binarsity_cli.tables.table import Table
-    from binarsity_cli.tables.writers import TableWriter
 
 
 @contextmanager

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Literal, get_args
 
-from binarsity_cli.errors import InputError, quoted
+from binarsity_cli.base.errors import InputError, quoted
 
 FamilyName = Literal["gaussian", "logistic", "poisson", "gamma", "tweedie"]
 PenaltyName = Literal["centered", "btv"]

@@ -7,11 +7,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from binarsity_cli.arrays import Vector
+from binarsity_cli.base.arrays import Vector
+from binarsity_cli.base.errors import InputError, Notify, ignore, quoted
 from binarsity_cli.binning.bins import Intervals
-from binarsity_cli.blas import one_blas_thread
-from binarsity_cli.cluster import Client
-from binarsity_cli.errors import InputError, Notify, ignore, quoted
 from binarsity_cli.glm.basis import Basis, ColumnLayout
 from binarsity_cli.glm.families import family_named
 from binarsity_cli.glm.problem import Fit, Problem
@@ -20,7 +18,6 @@ from binarsity_cli.glm.shard import Shard
 from binarsity_cli.glm.storage import InMemory, Spill
 from binarsity_cli.model.binned import BinnedColumn
 from binarsity_cli.model.encoding import EncodedShard, Encoding, count_groups, encode_slab, survey
-from binarsity_cli.model.feed import Feed, LocalFeed
 from binarsity_cli.model.fitted import Dropped, FitRecord, StepModel, Term
 from binarsity_cli.model.folds import plan_folds
 from binarsity_cli.model.on_cluster import ClusterFeed, ClusterRows
@@ -36,7 +33,10 @@ from binarsity_cli.model.profiles import (
 from binarsity_cli.model.roles import Roles, assign_roles, bin_rules, directions
 from binarsity_cli.model.settings import DEFAULT_MEMORY, FitSettings
 from binarsity_cli.model.tuning import Progress, tune_and_solve
-from binarsity_cli.sharding import shard_bounds
+from binarsity_cli.parallel.blas import one_blas_thread
+from binarsity_cli.parallel.cluster import Client
+from binarsity_cli.parallel.sharding import shard_bounds
+from binarsity_cli.tables.shards import Feed, LocalFeed
 from binarsity_cli.tables.table import Table
 
 NO_EFFECT = "no effect at this lambda"

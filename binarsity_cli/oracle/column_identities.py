@@ -7,7 +7,7 @@ import numpy as np
 import scipy.linalg
 from scipy.special import logsumexp
 
-from binarsity_cli.arrays import Indices
+from binarsity_cli.base.arrays import Indices
 from binarsity_cli.oracle.enumeration import Enumeration, all_subsets
 from binarsity_cli.oracle.verdicts import Check, certain, frequencies_match
 from binarsity_cli.subset.matrix import Matrix

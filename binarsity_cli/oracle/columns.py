@@ -7,8 +7,8 @@ from functools import partial
 
 import numpy as np
 
-from binarsity_cli.arrays import Indices, Vector
-from binarsity_cli.errors import InputError
+from binarsity_cli.base.arrays import Indices, Vector
+from binarsity_cli.base.errors import InputError
 from binarsity_cli.oracle import column_identities as identities
 from binarsity_cli.oracle.enumeration import Enumeration, enumerate_subsets, is_enumerable
 from binarsity_cli.oracle.verdicts import LEVEL, Check, certain, mean_at_most, over_draws, worst_of_each

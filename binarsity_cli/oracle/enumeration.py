@@ -8,7 +8,7 @@ from functools import partial
 import numpy as np
 from scipy.special import softmax
 
-from binarsity_cli.arrays import Indices, Matrix, Vector
+from binarsity_cli.base.arrays import Indices, Matrix, Vector
 from binarsity_cli.oracle.workers import Workers
 
 _MOST_SUBSETS = 100_000

@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from binarsity_cli.arrays import Vector
+from binarsity_cli.base.arrays import Vector
 from binarsity_cli.glm.fista import Fista
 from binarsity_cli.glm.newton import Newton
 from binarsity_cli.glm.path import warm_start

@@ -13,7 +13,7 @@ import numpy as np
 import scipy.linalg
 from scipy.optimize import nnls
 
-from binarsity_cli.arrays import Indices, Vector
+from binarsity_cli.base.arrays import Indices, Vector
 from binarsity_cli.oracle.steps import Steps
 
 SLIDES_CONE = 3.0

@@ -7,7 +7,7 @@ from functools import partial
 
 import numpy as np
 
-from binarsity_cli.arrays import Vector
+from binarsity_cli.base.arrays import Vector
 from binarsity_cli.oracle.verdicts import LEVEL, Check, certain, mean_at_most, over_draws, worst_of_each
 from binarsity_cli.oracle.workers import Workers, spawned_seeds
 from binarsity_cli.quadrature.bounds import Bounds, error_bounds

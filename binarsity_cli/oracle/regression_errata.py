@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from binarsity_cli.arrays import Vector
+from binarsity_cli.base.arrays import Vector
 from binarsity_cli.glm.dense import chain_problem
 from binarsity_cli.glm.families import FAMILIES
 from binarsity_cli.glm.fista import Fista

@@ -6,8 +6,8 @@ from typing import Literal
 
 import numpy as np
 
-from binarsity_cli.arrays import BinCodes, Indices, Vector
-from binarsity_cli.errors import InputError
+from binarsity_cli.base.arrays import BinCodes, Indices, Vector
+from binarsity_cli.base.errors import InputError
 from binarsity_cli.glm.path import theory_strength
 from binarsity_cli.glm.theta import ThetaSpace, project_on_ball
 from binarsity_cli.oracle.steps import Steps, slides_coordinates

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import expit
 
-from binarsity_cli.arrays import Vector
+from binarsity_cli.base.arrays import Vector
 from binarsity_cli.oracle.kappa import RestrictedEigenvalue
 from binarsity_cli.oracle.replicate import Replicate, error_of
 from binarsity_cli.oracle.scenario import Instance

@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import bdtr, bdtrc, logsumexp, stdtrit
 
-from binarsity_cli.arrays import Vector
+from binarsity_cli.base.arrays import Vector
 
 LEVEL = 0.001
 """A probabilistic claim is violated only when its test rejects at this level."""

@@ -9,10 +9,10 @@ from typing import TypeVar
 
 import numpy as np
 
-from binarsity_cli.blas import one_blas_thread
-from binarsity_cli.cluster import Client, results
+from binarsity_cli.parallel.blas import one_blas_thread
+from binarsity_cli.parallel.cluster import Client, results
+from binarsity_cli.parallel.threads import ordered_map
 from binarsity_cli.subset.comparison import Advance, stand_still
-from binarsity_cli.threads import ordered_map
 
 Item = TypeVar("Item")
 Outcome = TypeVar("Outcome")

@@ -1,6 +1,6 @@
 """The spaces by name, and the limits within which they are offered."""
 
-from binarsity_cli.errors import InputError
+from binarsity_cli.base.errors import InputError
 from binarsity_cli.quadrature.gaussian import GaussianSpace
 from binarsity_cli.quadrature.periodic import PeriodicSpace
 from binarsity_cli.quadrature.space import Space

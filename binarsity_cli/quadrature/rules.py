@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from binarsity_cli.errors import InputError, quoted
+from binarsity_cli.base.errors import InputError, quoted
 from binarsity_cli.quadrature.catalog import MAX_NODES, require_range
 from binarsity_cli.quadrature.design import ACCURATE, Design
 from binarsity_cli.quadrature.estimate import SquaredError

@@ -5,7 +5,7 @@ import itertools
 import numpy as np
 from scipy.linalg import eigvalsh_tridiagonal
 
-from binarsity_cli.errors import InputError
+from binarsity_cli.base.errors import InputError
 from binarsity_cli.quadrature.catalog import MAX_NODES
 from binarsity_cli.quadrature.gaussian import GaussianSpace
 from binarsity_cli.quadrature.space import Array, Space

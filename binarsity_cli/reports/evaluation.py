@@ -4,8 +4,8 @@ from dataclasses import asdict
 
 from binarsity_cli.model.evaluation import Evaluation
 from binarsity_cli.model.fitted import StepModel
+from binarsity_cli.output.terminal import text_table
 from binarsity_cli.reports.explanation.wording import model_title, rounded, row_count
-from binarsity_cli.reports.terminal import text_table
 
 _NAMES = {"auc": "AUC", "gini": "Gini", "brier": "Brier score", "rmse": "RMSE", "mae": "MAE", "r2": "R2"}
 

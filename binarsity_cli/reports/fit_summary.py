@@ -2,8 +2,9 @@
 
 from collections import defaultdict
 
-from binarsity_cli.errors import listed, quoted
+from binarsity_cli.base.errors import listed, quoted
 from binarsity_cli.model.fitted import StepModel, Validation
+from binarsity_cli.output.terminal import text_table
 from binarsity_cli.reports.explanation.wording import (
     chosen_lambda,
     model_title,
@@ -11,7 +12,6 @@ from binarsity_cli.reports.explanation.wording import (
     row_count,
     validation_measure,
 )
-from binarsity_cli.reports.terminal import text_table
 
 _MOST_COLUMNS = 30
 

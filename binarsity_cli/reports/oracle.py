@@ -9,8 +9,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from binarsity_cli.oracle.verdicts import Check, Erratum
-from binarsity_cli.reports.documents import json_text, provenance
-from binarsity_cli.reports.terminal import text_table
+from binarsity_cli.output.documents import json_text, provenance
+from binarsity_cli.output.terminal import text_table
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

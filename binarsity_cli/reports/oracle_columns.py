@@ -7,7 +7,7 @@ from pathlib import Path
 from binarsity_cli.oracle.column_errata import column_errata
 from binarsity_cli.oracle.columns import ColumnStudy, MatrixStudy
 from binarsity_cli.oracle.verdicts import Check
-from binarsity_cli.reports.figures import figure
+from binarsity_cli.output.figures import figure
 from binarsity_cli.reports.oracle import Report
 
 _VOLUME, _DPP = "(5) volume, Frobenius", "(12) DPP, Frobenius"

@@ -10,8 +10,8 @@ import numpy as np
 
 from binarsity_cli.oracle.quadrature import Size, SpaceStudy
 from binarsity_cli.oracle.quadrature_errata import quadrature_errata
+from binarsity_cli.output.figures import figure
 from binarsity_cli.quadrature.estimate import mean_error
-from binarsity_cli.reports.figures import figure
 from binarsity_cli.reports.oracle import Report, mark_values
 
 if TYPE_CHECKING:

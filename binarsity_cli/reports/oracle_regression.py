@@ -10,7 +10,7 @@ import numpy as np
 
 from binarsity_cli.oracle.regression import RegressionStudy, Simulation, error_slope
 from binarsity_cli.oracle.regression_errata import Descent, least_squares_errata, logistic_errata
-from binarsity_cli.reports.figures import figure, literal
+from binarsity_cli.output.figures import figure, literal
 from binarsity_cli.reports.oracle import Report, mark_values
 
 _BOUNDS = {"Theorem 1 as printed": "C3", "fast rate": "C1", "slow rate": "C2"}

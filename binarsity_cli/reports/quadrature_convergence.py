@@ -6,14 +6,14 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from binarsity_cli.base.arrow import from_strings
+from binarsity_cli.output.figures import figure
+from binarsity_cli.output.terminal import text_table
+from binarsity_cli.output.writers import Columns
 from binarsity_cli.quadrature.bounds import error_bounds
 from binarsity_cli.quadrature.convergence import Trial, fitted_slopes
 from binarsity_cli.quadrature.rules import METHODS
 from binarsity_cli.quadrature.targets import WeightFunction
-from binarsity_cli.reports.figures import figure
-from binarsity_cli.reports.terminal import text_table
-from binarsity_cli.tables.arrays import from_strings
-from binarsity_cli.tables.writers import Columns
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

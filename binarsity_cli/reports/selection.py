@@ -7,11 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from binarsity_cli.errors import InputError, quoted
+from binarsity_cli.base.errors import InputError, quoted
 from binarsity_cli.model.selection import Selection
-from binarsity_cli.reports.documents import json_text
+from binarsity_cli.output.documents import json_text
+from binarsity_cli.output.terminal import text_table
 from binarsity_cli.reports.selection_plot import plot_selection
-from binarsity_cli.reports.terminal import text_table
 from binarsity_cli.subset.bounds import method_bounds, volume_expectation
 from binarsity_cli.subset.comparison import Comparison, Draw
 from binarsity_cli.subset.options import NORMS

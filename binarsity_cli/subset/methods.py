@@ -8,7 +8,7 @@ from itertools import count
 import numpy as np
 from numpy.random import Generator
 
-from binarsity_cli.errors import InputError, quoted
+from binarsity_cli.base.errors import InputError, quoted
 from binarsity_cli.subset import pivoting, samplers, search
 from binarsity_cli.subset.matrix import Array, Indices, Matrix
 from binarsity_cli.subset.options import SelectionOptions

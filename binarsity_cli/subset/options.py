@@ -3,7 +3,7 @@
 import math
 from dataclasses import dataclass
 
-from binarsity_cli.errors import InputError
+from binarsity_cli.base.errors import InputError
 
 NORMS = {"frobenius": "Frobenius", "spectral": "spectral"}
 """Each norm, and its name in prose."""

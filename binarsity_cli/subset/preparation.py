@@ -6,7 +6,7 @@ from collections.abc import Iterator
 import numpy as np
 from scipy import sparse
 
-from binarsity_cli.errors import InputError
+from binarsity_cli.base.errors import InputError
 from binarsity_cli.subset.factor import Factor, block_height, factor_block, merge_factors
 from binarsity_cli.subset.matrix import Array, Matrix, Stored, column_squares
 

@@ -1,1 +1,1 @@
-"""Sources, dialect detection, column kinds and atomic writers. Private."""
+"""Reading tables. Private."""

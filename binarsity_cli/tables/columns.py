@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, Literal, get_args
 import numpy as np
 from numpy.typing import NDArray
 
-from binarsity_cli.errors import quoted
+from binarsity_cli.base.errors import quoted
 from binarsity_cli.tables.options import DateOrder, Percent
 
 if TYPE_CHECKING:

@@ -3,16 +3,16 @@
 import numpy as np
 import pyarrow as pa
 
-from binarsity_cli.errors import InputError, quoted
-from binarsity_cli.tables import arrays
-from binarsity_cli.tables.cells import UNIT, Rules
+from binarsity_cli.base import arrow as arrays
+from binarsity_cli.base.errors import InputError, quoted
+from binarsity_cli.tables.cells.evidence import UNCLEAR, Context, Evidence
+from binarsity_cli.tables.cells.levels import text_column
+from binarsity_cli.tables.cells.scan import Scan, blank_moments, blank_sentinels, scan
+from binarsity_cli.tables.cells.stored import spellings, storage, stored_numbers, undictionary
+from binarsity_cli.tables.cells.traits import UNIT, Rules
 from binarsity_cli.tables.columns import DAY, ColumnSpec, Text, Values
-from binarsity_cli.tables.evidence import UNCLEAR, Context, Evidence
-from binarsity_cli.tables.levels import text_column
 from binarsity_cli.tables.options import ReadOptions
-from binarsity_cli.tables.scan import Scan, blank_moments, blank_sentinels, scan
-from binarsity_cli.tables.source import Block
-from binarsity_cli.tables.stored import spellings, storage, stored_numbers, undictionary
+from binarsity_cli.tables.sources.source import Block
 
 
 def rules_for(options: ReadOptions, spec: ColumnSpec) -> Rules:

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from binarsity_cli.errors import InputError, listed, quoted
+from binarsity_cli.base.errors import InputError, listed, quoted
 from binarsity_cli.quadrature.catalog import MAX_NODES
 from binarsity_cli.quadrature.space import Array, Space
 

@@ -5,13 +5,13 @@ from dataclasses import replace
 
 import pyarrow as pa
 
-from binarsity_cli.errors import InputError, Notify, listed, quoted
-from binarsity_cli.tables.cells import UNIT, Trait
+from binarsity_cli.base.errors import InputError, Notify, listed, quoted
+from binarsity_cli.tables.cells.evidence import Context, Evidence
+from binarsity_cli.tables.cells.levels import BOOLEANS
+from binarsity_cli.tables.cells.stored import Storage, storage
+from binarsity_cli.tables.cells.traits import UNIT, Trait
 from binarsity_cli.tables.columns import ColumnSpec, Kind
-from binarsity_cli.tables.evidence import Context, Evidence
-from binarsity_cli.tables.levels import BOOLEANS
-from binarsity_cli.tables.source import Block, Source
-from binarsity_cli.tables.stored import Storage, storage
+from binarsity_cli.tables.sources.source import Block, Source
 
 
 def column_storage(source: Source, name: str) -> Storage:

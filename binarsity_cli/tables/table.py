@@ -13,19 +13,20 @@ from pathlib import Path
 
 import pyarrow as pa
 
-from binarsity_cli.errors import InputError, Notify, ignore, listed
-from binarsity_cli.tables import arrays, limits
-from binarsity_cli.tables.cells import Rules, Trait
+from binarsity_cli.base import arrow as arrays
+from binarsity_cli.base.errors import InputError, Notify, ignore, listed
+from binarsity_cli.tables import limits
+from binarsity_cli.tables.cells.evidence import Context
+from binarsity_cli.tables.cells.scan import Scan, read_cell, scan
+from binarsity_cli.tables.cells.stored import storage
+from binarsity_cli.tables.cells.traits import Rules, Trait
 from binarsity_cli.tables.columns import Batch, ColumnSpec
 from binarsity_cli.tables.convert import Converter, rules_for
-from binarsity_cli.tables.evidence import Context
-from binarsity_cli.tables.memory import MemorySource
 from binarsity_cli.tables.names import NameFinder
-from binarsity_cli.tables.opening import open_source
 from binarsity_cli.tables.options import ReadOptions
-from binarsity_cli.tables.scan import Scan, read_cell, scan
-from binarsity_cli.tables.source import Arrays, Block, Scanner, Source
-from binarsity_cli.tables.stored import storage
+from binarsity_cli.tables.sources.memory import MemorySource
+from binarsity_cli.tables.sources.opening import open_source
+from binarsity_cli.tables.sources.source import Arrays, Block, Scanner, Source
 from binarsity_cli.tables.survey import Survey, column_storage
 
 _DEFAULTS = ReadOptions()

@@ -4,10 +4,10 @@ import sys
 
 import pytest
 
+from binarsity_cli.base.errors import InputError
+from binarsity_cli.base.version import __version__
 from binarsity_cli.cli import main
-from binarsity_cli.errors import InputError
-from binarsity_cli.threads import default_threads, ordered_map
-from binarsity_cli.version import __version__
+from binarsity_cli.parallel.threads import default_threads, ordered_map
 
 
 @pytest.fixture

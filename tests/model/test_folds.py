@@ -2,10 +2,10 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from binarsity_cli import sharding
 from binarsity_cli.model import folds
 from binarsity_cli.model.settings import FitSettings
 from binarsity_cli.model.training import Resources, train
+from binarsity_cli.parallel import sharding
 from binarsity_cli.tables.table import memory_table
 
 

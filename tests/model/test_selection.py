@@ -4,7 +4,7 @@ import pytest
 from pyarrow import parquet
 from scipy import sparse
 
-from binarsity_cli.errors import InputError, ignore
+from binarsity_cli.base.errors import InputError, ignore
 from binarsity_cli.model.selection import Preparation, select_columns
 from binarsity_cli.subset.options import SelectionOptions
 from binarsity_cli.tables.options import ReadOptions

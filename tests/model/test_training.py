@@ -4,12 +4,12 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from binarsity_cli import sharding
 from binarsity_cli.glm import codes, newton
 from binarsity_cli.model import folds, profiles
 from binarsity_cli.model.model_file import model_bytes
 from binarsity_cli.model.settings import FitSettings
 from binarsity_cli.model.training import Resources, train
+from binarsity_cli.parallel import sharding
 from binarsity_cli.tables import limits
 from binarsity_cli.tables.table import memory_table
 from tests.policies import FEATURES, policies

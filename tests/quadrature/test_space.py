@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from scipy.special import roots_hermitenorm
 
-from binarsity_cli.errors import InputError
+from binarsity_cli.base.errors import InputError
 from binarsity_cli.quadrature.catalog import make_space
 from tests.quadrature import exact
 

@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import sparse
 
-from binarsity_cli.errors import InputError
+from binarsity_cli.base.errors import InputError
 from binarsity_cli.subset.factor import factor_block, merge_factors
 from binarsity_cli.subset.preparation import prepare
 from tests.subset.naive import with_spectrum

@@ -3,7 +3,7 @@ import pytest
 import scipy.linalg
 from scipy import sparse
 
-from binarsity_cli.errors import InputError
+from binarsity_cli.base.errors import InputError
 from binarsity_cli.subset.preparation import prepare
 from binarsity_cli.subset.residuals import column_basis, frobenius_squared, spectral_squared
 from binarsity_cli.subset.spectrum import decompose

@@ -5,7 +5,7 @@ import pyarrow as pa
 import pytest
 from pyarrow import parquet
 
-from binarsity_cli.errors import InputError
+from binarsity_cli.base.errors import InputError
 from binarsity_cli.tables import limits
 from binarsity_cli.tables.columns import Text
 from binarsity_cli.tables.options import ReadOptions

@@ -9,8 +9,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from binarsity_cli.tables.cells import Rules
-from binarsity_cli.tables.scan import read_cell, scan
+from binarsity_cli.tables.cells.scan import read_cell, scan
+from binarsity_cli.tables.cells.traits import Rules
 
 
 def column(*cells, delimiter=","):

@@ -6,7 +6,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from binarsity_cli.arrays import Vector
+from binarsity_cli.base.arrays import Vector
 from binarsity_cli.binning.bins import Intervals
 from binarsity_cli.model.fitted import Histogram, Term, Validation
 from binarsity_cli.reports.explanation.rules import Rule, rules

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from binarsity_cli.errors import InputError, quoted
+from binarsity_cli.base.errors import InputError, quoted
 from binarsity_cli.model.fitted import StepModel
 from binarsity_cli.reports.explanation.page import page
 from binarsity_cli.reports.explanation.query import query

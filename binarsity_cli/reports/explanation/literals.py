@@ -5,7 +5,7 @@ from decimal import Decimal
 
 import numpy as np
 
-from binarsity_cli.errors import InputError, quoted
+from binarsity_cli.base.errors import InputError, quoted
 
 _NAME_PART = r'"(?:[^"]|"")+"|[^."]+'
 _LARGEST_SHIFT = 60

@@ -3,12 +3,12 @@
 from collections.abc import Iterable, Mapping, Sequence
 from importlib.resources import files
 
+from binarsity_cli.base.version import __version__
 from binarsity_cli.model.fitted import StepModel, Term
 from binarsity_cli.reports.explanation import wording
 from binarsity_cli.reports.explanation.charts import column_chart, validation_chart
 from binarsity_cli.reports.explanation.rules import by_importance, rules
 from binarsity_cli.reports.explanation.svg import escaped
-from binarsity_cli.version import __version__
 
 
 def page(model: StepModel) -> str:

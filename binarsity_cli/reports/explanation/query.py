@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from binarsity_cli.errors import InputError
+from binarsity_cli.base.errors import InputError
 from binarsity_cli.glm.families import LARGEST_SCORE
 from binarsity_cli.model.fitted import StepModel
 from binarsity_cli.reports.explanation.literals import double, identifier, table_parts

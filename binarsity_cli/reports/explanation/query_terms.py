@@ -10,10 +10,10 @@ from binarsity_cli.binning.bins import Intervals, Levels
 from binarsity_cli.model.fitted import Term
 from binarsity_cli.reports.explanation.literals import double, exact, float32_range, string
 from binarsity_cli.reports.explanation.rules import missing_values
-from binarsity_cli.tables.cells import NO_NUMBER, NOT_AVAILABLE
+from binarsity_cli.tables.cells.levels import BOOLEANS, canonical
+from binarsity_cli.tables.cells.numbers import read_number
+from binarsity_cli.tables.cells.traits import NO_NUMBER, NOT_AVAILABLE
 from binarsity_cli.tables.columns import ColumnSpec
-from binarsity_cli.tables.levels import BOOLEANS, canonical
-from binarsity_cli.tables.numbers import read_number
 
 _SPACES = string(" \t\u00a0\u3000\r\n")
 # LIKE, because DuckDB makes a join of each long IN list, and cannot plan a thousand of them.

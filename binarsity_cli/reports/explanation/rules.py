@@ -8,9 +8,9 @@ from typing import Literal
 
 from binarsity_cli.binning.bins import Intervals
 from binarsity_cli.model.fitted import StepModel, Term
-from binarsity_cli.tables.cells import Rules, Trait
+from binarsity_cli.tables.cells.scan import read_cell
+from binarsity_cli.tables.cells.traits import Rules, Trait
 from binarsity_cli.tables.columns import DAY, ColumnSpec
-from binarsity_cli.tables.scan import read_cell
 
 
 @dataclass(frozen=True)

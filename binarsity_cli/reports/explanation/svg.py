@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from binarsity_cli.errors import printable
+from binarsity_cli.base.errors import printable
 
 WIDTH, LEFT, RIGHT, TOP = 560, 62, 548, 12
 CHARACTER = 7.0

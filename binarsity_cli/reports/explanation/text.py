@@ -1,10 +1,10 @@
 """The rules as plain text."""
 
-from binarsity_cli.errors import printable
+from binarsity_cli.base.errors import printable
 from binarsity_cli.model.fitted import StepModel, Term
+from binarsity_cli.output.terminal import text_table
 from binarsity_cli.reports.explanation import wording
 from binarsity_cli.reports.explanation.rules import by_importance, rules
-from binarsity_cli.reports.terminal import text_table
 
 _LONGEST_GROUP = 80
 """With a longer rule than this, each level gets a line of its own."""

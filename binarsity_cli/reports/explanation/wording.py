@@ -2,7 +2,7 @@
 
 import math
 
-from binarsity_cli.errors import quoted
+from binarsity_cli.base.errors import quoted
 from binarsity_cli.glm.families import LARGEST_SCORE, PowerVariance
 from binarsity_cli.model.fitted import FitRecord, StepModel, Term
 from binarsity_cli.reports.explanation.rules import Rule

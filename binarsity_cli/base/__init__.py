@@ -1,0 +1,1 @@
+"""Errors, array types, notices and keyed random numbers. No input or output. Private."""

@@ -1,0 +1,1 @@
+"""Atomic files, table writers, JSON reports, text tables and figures. Private."""

@@ -1,0 +1,40 @@
+"""JSON reports."""
+
+import json
+import math
+from collections.abc import Mapping
+from enum import Enum
+from pathlib import PurePath
+
+import numpy as np
+
+from binarsity_cli.base.version import __version__
+
+
+def provenance(options: Mapping[str, object], input_sha256: str | None = None) -> dict[str, object]:
+    """What a report needs to be made again."""
+    return {
+        "version": __version__,
+        "options": options,
+        "seed": options.get("seed"),
+        "input_sha256": input_sha256,
+    }
+
+
+def json_text(document: object) -> str:
+    """Strict JSON: arrays become lists, and a number that is not finite becomes null."""
+    return json.dumps(_plain(document), indent=2, allow_nan=False) + "\n"
+
+
+def _plain(value: object) -> object:
+    if isinstance(value, np.ndarray | np.generic):
+        value = value.tolist()
+    if isinstance(value, Mapping):
+        return {key: _plain(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_plain(item) for item in value]
+    if isinstance(value, float) and not math.isfinite(value):
+        return None
+    if isinstance(value, Enum):
+        return value.value
+    return str(value) if isinstance(value, PurePath) else value

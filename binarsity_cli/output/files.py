@@ -1,0 +1,158 @@
+"""Outputs that appear whole or not at all."""
+
+import errno
+import hashlib
+import io
+import os
+import shutil
+import sys
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any, BinaryIO
+
+from binarsity_cli.base.errors import InputError
+
+Inputs = Sequence[str | Path]
+
+
+@contextmanager
+def atomic_file(path: Path | None, inputs: Inputs = ()) -> Iterator[BinaryIO]:
+    """A file that replaces `path` when the block ends without error. None is standard output.
+
+    A pipe or a device cannot be replaced, so it is written directly.
+    """
+    if path is None or str(path) in ("-", "/dev/stdout"):
+        _refuse_input(Path("/dev/stdout"), inputs)
+        sys.stdout.flush()
+        yield sys.stdout.buffer
+        sys.stdout.buffer.flush()
+        return
+    with _writing(path):
+        _refuse_input(path, inputs)
+        if path.is_dir():
+            raise InputError("this is a folder.", "Give the name of a file to write.", str(path))
+        is_stream = str(path).startswith(("/dev/stderr", "/dev/fd/")) or (
+            path.exists() and not path.is_file()
+        )
+        target = Path(os.path.realpath(path))
+        if target.is_file() and not os.access(target, os.W_OK):
+            raise PermissionError(errno.EACCES, os.strerror(errno.EACCES))
+    if is_stream:
+        with _opened(path, "a", path) as file:
+            yield file
+        return
+    staging = target.with_name(_staging_name())
+    try:
+        with _opened(staging, "x", path) as file:
+            with suppress(OSError):
+                shutil.copymode(target, staging)
+            yield file
+        with _writing(path):
+            staging.replace(target)
+    finally:
+        with suppress(OSError):
+            staging.unlink()
+
+
+@contextmanager
+def atomic_folder(path: Path, inputs: Inputs = ()) -> Iterator[Path]:
+    """A staging folder whose files move into `path` when the block ends without error.
+
+    Other files in `path` are left alone.
+    """
+    with _writing(path):
+        _refuse_input(path, inputs)
+        target = Path(os.path.realpath(path))
+        home = next(folder for folder in (target, *target.parents) if folder.exists())
+    staging = home / _staging_name()
+    try:
+        with _writing(path):
+            staging.mkdir()
+        yield staging
+        with _writing(path):
+            if target.exists():
+                _move_files(staging, path, inputs)
+            else:
+                target.parent.mkdir(parents=True, exist_ok=True)
+                staging.rename(target)
+    finally:
+        shutil.rmtree(staging, ignore_errors=True)
+
+
+def file_checksum(path: Path) -> str:
+    """SHA-256, in hexadecimal."""
+    with open(path, "rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def _staging_name() -> str:
+    return f".binarsity-{os.urandom(6).hex()}.tmp"
+
+
+def _move_files(staging: Path, folder: Path, inputs: Inputs) -> None:
+    moves = {file: folder / file.relative_to(staging) for file in staging.rglob("*") if file.is_file()}
+    for destination in moves.values():
+        _refuse_input(destination, inputs)
+        if destination.is_dir():
+            raise InputError("this is a folder.", "Move it away, or choose another output.", str(destination))
+    for file, destination in moves.items():
+        destination.parent.mkdir(parents=True, exist_ok=True)
+        file.replace(destination)
+
+
+def _refuse_input(path: Path, inputs: Inputs) -> None:
+    for source in inputs:
+        is_part = path.suffix == ".parquet" and Path(source).resolve() in path.resolve().parents
+        if is_part and not path.exists():
+            cause = "the output would become a part of the input folder."
+            raise InputError(cause, "Choose an output outside it.", str(path))
+        if is_part or _is_same(source, path):
+            raise InputError("the output would overwrite an input.", "Choose another output.", str(path))
+
+
+def _is_same(source: str | Path, path: Path) -> bool:
+    try:
+        status = os.fstat(0) if str(source) == "-" else os.stat(source)
+        return (path.is_file() or path.is_dir()) and os.path.samestat(status, path.stat())
+    except OSError:
+        return False
+
+
+@contextmanager
+def _writing(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except BrokenPipeError:
+        raise
+    except OSError as error:
+        remedies = {
+            errno.ENOENT: "Create its folder first, or choose another output.",
+            errno.ENOSPC: "Free some space, or choose another output.",
+        }
+        remedy = remedies.get(error.errno or 0, "Choose another output.")
+        raise InputError(f"cannot write here ({error.strerror}).", remedy, str(path)) from error
+
+
+class _NamedFile(io.FileIO):
+    """A file whose errors name the output that the user asked for."""
+
+    output: Path
+
+    def write(self, data: Any) -> int:
+        with _writing(self.output):
+            return super().write(data)
+
+
+@contextmanager
+def _opened(path: Path, mode: str, output: Path) -> Iterator[BinaryIO]:
+    with _writing(output):
+        raw = _NamedFile(path, mode)
+    raw.output = output
+    file = io.BufferedWriter(raw)
+    try:
+        yield file
+        with _writing(output):
+            file.close()
+    finally:
+        raw.close()  # After an error this discards what is buffered, which might fail again or block.

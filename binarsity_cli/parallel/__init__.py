@@ -1,0 +1,1 @@
+"""Threads, BLAS, shards and Dask, behind one Runner. Private."""

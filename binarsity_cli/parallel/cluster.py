@@ -1,0 +1,166 @@
+"""Connecting to Dask distributed."""
+
+import json
+import logging
+import signal
+import tempfile
+import threading
+from collections.abc import Callable, Iterator
+from concurrent.futures import Future, wait
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from typing import Any, TypeVar
+
+from binarsity_cli.base.errors import InputError, quoted
+
+T = TypeVar("T")
+Client = Any
+"""A `distributed.Client`. The package is optional, so it is imported only by `connect`."""
+
+_CONNECT_SECONDS = 5
+_WORKER_SECONDS = 60
+
+
+@contextmanager
+def connect(scheduler: str | None, threads: int) -> Iterator[Client | None]:
+    """A client with at least one worker, or None when no scheduler is asked for.
+
+    `scheduler` is an address, a scheduler file, or `local` for `threads` workers on this machine's loopback.
+    """
+    if scheduler is None:
+        yield None
+        return
+    import asyncio
+
+    try:
+        import distributed
+    except ImportError as error:
+        raise InputError(
+            "--scheduler needs Dask, which is not installed.", 'Install the extra: pip install ".[dask]".'
+        ) from error
+    for name in ("distributed", "distributed.client"):
+        logging.getLogger(name).setLevel(logging.CRITICAL)
+    with ExitStack() as stack:
+        address = (
+            stack.enter_context(_local_cluster(threads)) if scheduler == "local" else _address(scheduler)
+        )
+        try:
+            asyncio.run(asyncio.wait_for(_greet(address), _CONNECT_SECONDS))
+            client = stack.enter_context(
+                distributed.Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
+            )
+        except Exception as error:  # Whatever else listens there can make Dask fail in any way.
+            raise InputError(
+                f"no Dask scheduler answers at {quoted(address)}.",
+                "Check the address and that the scheduler runs, or pass --scheduler local.",
+                "--scheduler",
+            ) from error
+        try:
+            client.wait_for_workers(1, timeout=_WORKER_SECONDS)
+        except TimeoutError as error:
+            raise InputError(
+                f"the scheduler got no worker within {_WORKER_SECONDS} seconds.",
+                "Start the workers first.",
+                "--scheduler",
+            ) from error
+        try:
+            yield client
+        except distributed.KilledWorker as error:
+            raise InputError(
+                "the same task killed several workers in turn.",
+                "Give the workers more memory.",
+                "--scheduler",
+            ) from error
+        except (
+            distributed.client.FutureCancelledError,
+            distributed.client.ClosedClientError,
+            distributed.comm.CommClosedError,
+        ) as error:
+            raise _scheduler_lost() from error
+
+
+def results(client: Client, futures: list[Any]) -> list[Any]:
+    return watched(client, lambda: client.gather(futures))
+
+
+def watched(client: Client, request: Callable[[], T]) -> T:
+    """Make a request of the client, which alone can wait for ever once the connection is lost or closed."""
+    outcome: Future[T] = Future()
+
+    def fetch() -> None:
+        try:
+            outcome.set_result(request())
+        except BaseException as error:
+            outcome.set_exception(error)
+
+    threading.Thread(target=fetch, daemon=True).start()
+    while not wait([outcome], timeout=0.2).done:
+        if client.status != "running":
+            raise _scheduler_lost()
+    return outcome.result()
+
+
+def _scheduler_lost() -> InputError:
+    return InputError("the scheduler went away.", "Restart it and run again.", "--scheduler")
+
+
+async def _greet(address: str) -> None:
+    """A client waits for ever on a port that accepts and then says nothing, so the address is tried first."""
+    import distributed
+
+    channel = await distributed.comm.connect(address, **distributed.Security().get_connection_args("client"))
+    await channel.close()
+
+
+def _address(scheduler: str) -> str:
+    path = Path(scheduler)
+    if "://" in scheduler or not (path.is_file() or path.suffix == ".json"):
+        return scheduler
+    try:
+        return str(json.loads(path.read_text(encoding="utf-8"))["address"])
+    except (OSError, ValueError, KeyError, TypeError) as error:
+        raise InputError(
+            "not a readable scheduler file.",
+            "Pass the file that `dask scheduler --scheduler-file` wrote.",
+            scheduler,
+        ) from error
+
+
+@contextmanager
+def _local_cluster(workers: int) -> Iterator[str]:
+    import dask
+    import distributed
+
+    with ExitStack() as stack:
+        folder = stack.enter_context(
+            tempfile.TemporaryDirectory(prefix="binarsity-", ignore_cleanup_errors=True)
+        )
+        stack.enter_context(dask.config.set({"temporary-directory": folder}))
+        with _interrupts_held():
+            cluster = distributed.LocalCluster(
+                n_workers=workers,
+                threads_per_worker=1,
+                host="127.0.0.1",
+                dashboard_address=None,
+                # Without a dashboard Dask still serves health pages, and would do so on every interface.
+                scheduler_kwargs={"dashboard_address": "127.0.0.1:0"},
+                silence_logs=logging.CRITICAL,
+            )
+            stack.enter_context(cluster)
+        yield cluster.scheduler_address
+
+
+@contextmanager
+def _interrupts_held() -> Iterator[None]:
+    """Processes started meanwhile never see Ctrl-C, on which each would print a traceback."""
+    if not hasattr(signal, "pthread_sigmask"):
+        yield
+        return
+    from multiprocessing import resource_tracker
+
+    resource_tracker.ensure_running()  # Its first start would lift the mask.
+    before = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
+    try:
+        yield
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, before)

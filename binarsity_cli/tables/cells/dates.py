@@ -1,0 +1,126 @@
+"""Dates and times as people write them. All become seconds: since 1970-01-01 (UTC), or since midnight."""
+
+import re
+from contextlib import suppress
+from datetime import date
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from binarsity_cli.base import arrow as arrays
+from binarsity_cli.tables.cells.traits import Cell, Trait
+from binarsity_cli.tables.columns import DAY, EPOCH
+
+_MONTH_NAMES = "january february march april may june july august september october november december"
+_MONTHS = {
+    spelling: number
+    for number, name in enumerate(_MONTH_NAMES.split(), 1)
+    for spelling in (name, name[:3], name[:4])
+}
+_MICROS = 10**6
+_FLAGS = re.ASCII | re.IGNORECASE
+_CLOCK = r"(\d{1,2}):([0-5]\d)(?::([0-5]\d)(?:[.,](\d{1,9}))?)? ?(?:([ap])\.?m\.?)?"
+_TIME = re.compile(_CLOCK, _FLAGS)
+_DATE = re.compile(
+    r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? )?"
+    r"(\d{1,4}|[a-z]{3,9})(?:st|nd|rd|th)?(\. ?|[-/ ])"
+    r"(\d{1,2}|[a-z]{3,9})(?:st|nd|rd|th)?([.,] ?|[-/ ])(\d{1,4})"
+    rf"(?:(?:T|,? +){_CLOCK} ?(?:Z|UTC|GMT)?(?:([-+])(\d\d):?(\d\d)?)?)?",
+    _FLAGS,
+)
+_SAS_DATE = re.compile(r"(\d\d)([a-z]{3})(\d\d|\d{4})(?:[: ](.+))?", _FLAGS)
+_ISO_COLUMN = re.compile(rb"\d{4}-\d\d-\d\d[T ]\d\d:\d\d")
+
+
+def read_moment(text: str, year_first: bool = False) -> Cell | None:
+    """The readings of a stripped cell, or None if it is no date or time."""
+    text = text.replace("\u202f", " ").replace("\u00a0", " ")
+    if match := _TIME.fullmatch(text):
+        micros = _clock_micros(*match.groups(""))
+        return None if micros is None else Cell((Trait.TIME,), micros / _MICROS, micros / _MICROS)
+    if match := _SAS_DATE.fullmatch(text):
+        text, year_first = "{}-{}-{} {}".format(*match.groups("")).rstrip(), False
+    if not (match := _DATE.fullmatch(text)):
+        return None
+    one, gap, two, other_gap, three, *clock, east, zone_hours, zone_minutes = match.groups("")
+    micros = _clock_micros(*clock) if clock[0] else 0
+    days = _days(one, gap, two, other_gap, three, year_first)
+    if micros is None or micros > DAY * _MICROS or days is None:
+        return None
+    if east:
+        micros -= int(f"{east}1") * (60 * int(zone_hours) + int(zone_minutes or 0)) * 60 * _MICROS
+    first, second, order = days
+    kind = Trait.DATETIME if micros % (DAY * _MICROS) else Trait.DATE
+    seconds = (float(day * DAY * _MICROS + micros) / _MICROS for day in (first, second))
+    return Cell((kind, *order), *seconds)
+
+
+def _clock_micros(hour: str, minute: str, second: str, fraction: str, half: str) -> int | None:
+    hours = int(hour)
+    if half:
+        if hours > 12:
+            return None
+        hours = hours % 12 + 12 * (half.lower() == "p")
+    return ((hours * 60 + int(minute)) * 60 + int(second or 0)) * _MICROS + int(fraction[:6].ljust(6, "0"))
+
+
+def _days(
+    one: str, gap: str, two: str, other_gap: str, three: str, year_first: bool
+) -> tuple[int, int, tuple[Trait, ...]] | None:
+    """Days since 1970 with the day first and with the month first, and what the date shows of the order."""
+    if one.isalpha():
+        day = _day(three, one, two)
+    elif len(one) == 4 or (year_first and len(three) <= 2):
+        day = _day(one, two, three) if two.isalpha() or (gap == other_gap != " ") else None
+    elif two.isalpha():
+        day = _day(three, two, one)
+    else:
+        is_version = gap == "." and len(three) == 2 and len(one + two) < 4
+        if gap != other_gap or gap == " " or is_version or year_first:
+            return None
+        return _either_order(_day(three, two, one), _day(three, one, two), dotted=gap[0] == ".")
+    return None if day is None else (day, day, ())
+
+
+def _either_order(
+    day_first: int | None, month_first: int | None, dotted: bool
+) -> tuple[int, int, tuple[Trait, ...]] | None:
+    if day_first is None:
+        return None if month_first is None else (month_first, month_first, (Trait.MONTH_FIRST,))
+    if month_first is None:
+        return day_first, day_first, (Trait.DAY_FIRST,)
+    unclear = Trait.UNCLEAR_DOTTED_ORDER if dotted else Trait.UNCLEAR_ORDER
+    return day_first, month_first, () if day_first == month_first else (unclear,)
+
+
+def _day(year: str, month: str, day: str) -> int | None:
+    if len(year) not in (2, 4) or len(day) > 2:
+        return None
+    try:
+        # As in POSIX, 69 to 99 are in the twentieth century.
+        century = 0 if len(year) == 4 else 1900 if int(year) >= 69 else 2000
+        number = _MONTHS.get(month.lower()) or int(month)
+        return date(century + int(year), number, int(day)).toordinal() - EPOCH.toordinal()
+    except ValueError:
+        return None
+
+
+def read_iso_moments(cells: pa.Array) -> NDArray[np.float64] | None:
+    """All of a string array at Arrow's speed, or None if some cell needs `read_moment`."""
+    if _ISO_COLUMN.match(arrays.string_bytes(cells)[1]):
+        for zone in (None, "UTC"):
+            with suppress(pa.ArrowInvalid):
+                # A cast that fails is slow, so the first cells try it.
+                arrays.cast(cells[:16], pa.timestamp("us", zone))
+                return stored_seconds(arrays.cast(cells, pa.timestamp("us", zone)))
+    return None
+
+
+def stored_seconds(array: pa.Array) -> NDArray[np.float64]:
+    """An Arrow date, timestamp, time or duration in seconds, to the microsecond."""
+    ticks = arrays.to_numpy(array, np.int32 if array.type.bit_width == 32 else np.int64, 0)
+    unit = "day" if pa.types.is_date32(array.type) else getattr(array.type, "unit", "ms")
+    scale = {"day": DAY * 1e6, "s": 1e6, "ms": 1e3, "us": 1.0}
+    micros = (ticks // 1000).astype(np.float64) if unit == "ns" else ticks * scale[unit]
+    return np.where(arrays.is_null(array), np.nan, micros / _MICROS)

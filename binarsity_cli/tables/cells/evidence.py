@@ -1,0 +1,206 @@
+"""What the cells of a column have shown so far, and the kind and formats that follow from it."""
+
+import unicodedata
+from collections import Counter, defaultdict
+from collections.abc import Callable, Collection
+from dataclasses import dataclass
+from typing import TypeVar
+
+from binarsity_cli.base.errors import InputError, Notify, quoted
+from binarsity_cli.tables.cells.levels import canonical
+from binarsity_cli.tables.cells.scan import FEW, Scan
+from binarsity_cli.tables.cells.traits import UNIT, Trait
+from binarsity_cli.tables.columns import ColumnSpec, Kind
+from binarsity_cli.tables.options import DateOrder, ReadOptions
+
+Choice = TypeVar("Choice", bound=str)
+
+_ACCEPTED: dict[Kind, tuple[Trait, ...]] = {
+    "number": (Trait.NUMBER,),
+    "date": (Trait.DATE, Trait.DATETIME),
+    "datetime": (Trait.DATE, Trait.DATETIME),
+    "time": (Trait.TIME,),
+}
+_CELL_KINDS = (Trait.NUMBER, Trait.DATE, Trait.DATETIME, Trait.TIME, Trait.WORD)
+_MARK_NAMES = {".": "dot", ",": "comma"}
+UNCLEAR = frozenset({Trait.UNCLEAR_DOT, Trait.UNCLEAR_COMMA, Trait.UNCLEAR_ORDER, Trait.UNCLEAR_DOTTED_ORDER})
+
+
+@dataclass(frozen=True)
+class Context:
+    """What lies outside a column and helps to read it."""
+
+    options: ReadOptions
+    delimiter: str | None
+    file_traits: Callable[[], Collection[str]]
+    """The traits of the file's other columns; called only for a column that does not settle itself."""
+    notify: Notify
+    warn: Notify
+
+
+@dataclass(frozen=True)
+class _Example:
+    row: int
+    place: str
+    cell: str
+
+
+class Evidence:
+    def __init__(self, name: str) -> None:
+        self.name = name
+        self.counts: Counter[str] = Counter()
+        self.examples: dict[str, _Example] = {}
+        self.samples: defaultdict[str, set[str]] = defaultdict(set)
+
+    def add(self, scan: Scan, first_row: int, locate: Callable[[int], str]) -> bool:
+        """Take in a block. Returns whether it showed a new trait."""
+        self.counts.update(scan.counts)
+        for kind, cells in scan.samples.items():
+            if len(self.samples[kind]) <= FEW:
+                self.samples[kind].update(cells)
+        new = scan.examples.keys() - self.examples.keys()
+        for trait in new:
+            row, cell = scan.examples[trait]
+            self.examples[trait] = _Example(
+                first_row + row, f"{locate(row)}, column {quoted(self.name)}", cell
+            )
+        return bool(new)
+
+    def has(self, *traits: str) -> bool:
+        return any(trait in self.examples for trait in traits)
+
+    def kind(self, notify: Notify) -> Kind:
+        """The kind that most cells have. `refuse_strays` then deals with the rest."""
+        if self.has(Trait.LEADING_ZERO) and not self.has(Trait.DOT, Trait.COMMA, *UNCLEAR):
+            if self.counts[Trait.NUMBER] >= self.counts[Trait.WORD]:
+                cell = quoted(self.examples[Trait.LEADING_ZERO].cell)
+                notify(f"column {quoted(self.name)} has codes such as {cell}: read as text (see --numeric).")
+            return "text"
+        fitting = {kind: sum(self.counts[trait] for trait in traits) for kind, traits in _ACCEPTED.items()}
+        kind = max(fitting, key=fitting.__getitem__)
+        strays = self.counts.total() - fitting[kind]
+        if strays and self._is_text(kind, fitting[kind], strays, notify):
+            return "text"
+        return "datetime" if kind == "date" and self.has(Trait.DATETIME) else kind
+
+    def _is_text(self, kind: Kind, n_fitting: int, n_strays: int, notify: Notify) -> bool:
+        values = set().union(*(self.samples[trait] for trait in _ACCEPTED[kind]))
+        strays = set().union(*(self.samples[trait] for trait in _CELL_KINDS if trait not in _ACCEPTED[kind]))
+        if n_strays >= n_fitting:
+            # Many different numbers beside "unknown" are numbers, however common the word is.
+            is_text = len(values) <= FEW or len(strays) > 2
+            if is_text and n_strays == n_fitting and strays:
+                cell = quoted(min(strays))
+                notify(f"half of column {quoted(self.name)} is no {kind}, such as {cell}: read as text.")
+            return is_text
+        is_banded = (
+            kind == "number"
+            and len(values | strays) <= FEW
+            and n_strays >= max(5 * len(strays), n_fitting / 50)
+            and all(any(map(str.isdigit, cell)) for cell in strays)
+        )
+        if is_banded:
+            notify(
+                f"column {quoted(self.name)} has a few values, such as {quoted(min(strays))}: read as text."
+            )
+        return is_banded
+
+    def refuse_strays(self, kind: Kind, can_be_text: bool) -> None:
+        found = [
+            self.examples[trait] for trait in _CELL_KINDS if trait not in _ACCEPTED[kind] and self.has(trait)
+        ]
+        if found:
+            stray = min(found, key=lambda example: example.row)
+            flags = [f"--missing {_as_argument(stray.cell)}"] * ("," not in stray.cell)  # It would be split.
+            flags += [f"--categorical {_as_argument(self.name)}"] * can_be_text
+            remedy = f"Fix the value, or pass {' or '.join(flags)}." if flags else "Fix the value."
+            wanted = "date" if kind == "datetime" else kind
+            raise InputError(f"{quoted(stray.cell)} is not a {wanted}.", remedy, stray.place)
+
+    def decimal(self, context: Context, saved: ColumnSpec | None = None) -> str | None:
+        """The decimal mark, or None if no cell depends on it.
+
+        A flag decides, then the column, then the rest of the file, then what a model saved.
+        """
+        flag = context.options.decimal
+        names = {mark: f"a decimal {name}" for mark, name in _MARK_NAMES.items()}
+        if own := self._agreed(names, flag, "--decimal"):
+            return own
+        if not self.has(Trait.UNCLEAR_DOT, Trait.UNCLEAR_COMMA):
+            return None
+        if mark := _unanimous(names, context.file_traits()) or self._usual_decimal(context.delimiter, saved):
+            return mark
+        example = self.examples.get(Trait.UNCLEAR_COMMA) or self.examples[Trait.UNCLEAR_DOT]
+        raise InputError(
+            f"{quoted(example.cell)} is ambiguous: its mark could be decimal or separate thousands.",
+            "Pass --decimal dot if the file writes one and a half as 1.5, or --decimal comma for 1,5.",
+            example.place,
+        )
+
+    def _usual_decimal(self, delimiter: str | None, saved: ColumnSpec | None) -> str | None:
+        if saved and saved.thousands:
+            return saved.decimal
+        if self.has(Trait.UNCLEAR_COMMA):
+            return saved.decimal if saved and (saved.decimal == "," or delimiter == ",") else None
+        # Semicolons suggest a locale in which dots group digits. Elsewhere 1.234 is what it seems.
+        if delimiter != ";":
+            return "."
+        return saved.decimal if saved else None
+
+    def date_order(self, context: Context, saved: ColumnSpec | None = None) -> DateOrder | None:
+        """As `decimal`, for the order of day and month."""
+        names: dict[DateOrder, str] = {"dmy": "the day first", "mdy": "the month first"}
+        if own := self._agreed(names, context.options.date_order, "--date-order"):
+            return own
+        if not self.has(Trait.UNCLEAR_ORDER, Trait.UNCLEAR_DOTTED_ORDER):
+            return None
+        order = _unanimous(names, context.file_traits()) or (saved and saved.date_order)
+        if order == "dmy" or order == "mdy":
+            return order
+        if not self.has(Trait.UNCLEAR_ORDER):
+            return "dmy"  # No locale writes the month first with dots.
+        example = self.examples[Trait.UNCLEAR_ORDER]
+        cause = f"{quoted(example.cell)} is ambiguous: either the day or the month could come first."
+        raise InputError(cause, "Pass --date-order dmy or --date-order mdy.", example.place)
+
+    def _agreed(self, names: dict[Choice, str], given: Choice | None, flag: str) -> Choice | None:
+        """The choice that the flag and the column's clear cells make, unless they contradict one another."""
+        seen = sorted((choice for choice in names if self.has(choice)), key=lambda c: self.examples[c].row)
+        chosen = given or next(iter(seen), None)
+        for choice in seen:
+            if choice != chosen:
+                example = self.examples[choice]
+                other = flag if given else quoted(self.examples[seen[0]].cell) + " above it"
+                remedy = f"Check {flag}." if given else "Write the whole column one way."
+                raise InputError(
+                    f"{quoted(example.cell)} has {names[choice]}, which {other} contradicts.",
+                    remedy,
+                    example.place,
+                )
+        return chosen
+
+    def note_similar_levels(self, notify: Notify) -> None:
+        seen: dict[str, str] = {}
+        for level in sorted(map(canonical, self.samples[Trait.WORD])):
+            if (
+                other := seen.setdefault(unicodedata.normalize("NFKC", level).casefold().rstrip("."), level)
+            ) != level:
+                notify(f"column {quoted(self.name)} has {quoted(other)} and {quoted(level)} as two levels.")
+                return
+
+    def warn_of_mixed_units(self, warn: Notify) -> None:
+        units = sorted(trait for trait in self.examples if trait.startswith(UNIT))
+        if UNIT + "%" not in units:
+            units = [unit for unit in units if unit != UNIT]
+        if len(units) > 1:
+            one, other = (quoted(self.examples[unit].cell) for unit in units[:2])
+            warn(f"column {quoted(self.name)} mixes units, as in {one} and {other}.")
+
+
+def _unanimous(choices: Collection[Choice], traits: Collection[str]) -> Choice | None:
+    seen = [choice for choice in choices if choice in traits]
+    return seen[0] if len(seen) == 1 else None
+
+
+def _as_argument(text: str) -> str:
+    return text if text.replace("_", "").isalnum() and len(text) <= 80 else quoted(text)

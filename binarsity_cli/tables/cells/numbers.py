@@ -1,0 +1,165 @@
+"""Numbers as people write them: 1,234.5 and 1.234,5 and $12 and (3) and 4 %."""
+
+import re
+from contextlib import suppress
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from binarsity_cli.base import arrow as arrays
+from binarsity_cli.tables.cells.traits import NO_NUMBER, UNIT, Cell, Trait
+
+_CURRENCY = (
+    r"[A-Z]{0,2}\$|[¢£¥€₹₩₽₺₪₫฿₴₦₱]|kr\.?|zł|Kč"
+    r"|USD|EUR|GBP|CHF|JPY|CNY|INR|CAD|AUD|NZD|SEK|NOK|DKK|PLN|CZK|BRL"
+)
+_NUMBER = re.compile(
+    rf"(?P<sign>[-+(]?) ?(?P<before>{_CURRENCY}|%)? ?(?P<inner>[-+(]?)"
+    rf"(?P<digits>[.,]?[0-9](?:[0-9.,' ]*[0-9.])?)(?:[eE](?P<exponent>[-+]?[0-9]{{1,4}}))?"
+    rf" ?(?P<after>{_CURRENCY}|%)?(?P<end>[-)]?)"
+)
+_ACCOUNTING_ZERO = re.compile(rf"({_CURRENCY}) *-|- +({_CURRENCY})")
+_PADDING = re.compile(rf"({_CURRENCY})  +|  +({_CURRENCY})")
+_SIGNS = {"": 1, "+": 1, "-": -1, "()": -1}
+_LOOKALIKES = str.maketrans("\u2212\u2013\u00a0\u202f\u2009\u2019", "--   '") | {
+    wide: wide - 0xFEE0
+    for wide in range(0xFF01, 0xFF5F)  # The full-width forms of ASCII.
+}
+_INFINITY = re.compile(r"([-+]?)(?:inf|infinity|∞)", re.IGNORECASE)
+
+
+def _digits_pattern(mark: str, group: str) -> re.Pattern[str]:
+    western = rf"[1-9]\d{{0,2}}(?P<group>[{group}' ])\d{{3}}(?:(?P=group)\d{{3}})*"
+    indian = r"|[1-9]\d?(?:,\d\d)+,\d{3}" if mark == "." else ""
+    return re.compile(rf"(?P<whole>\d*|{western}{indian})(?:[{mark}](?P<fraction>\d*))?")
+
+
+_DIGITS = {".": _digits_pattern(".", ","), ",": _digits_pattern(",", ".")}
+_UNGROUP = str.maketrans("", "", ".,' ")
+
+
+def read_number(text: str, percent_points: bool = False) -> Cell | None:
+    """The readings of a stripped cell, or None if it is no number."""
+    text = text if text.isascii() else text.translate(_LOOKALIKES)
+    match = _NUMBER.fullmatch(_PADDING.sub(r"\1\2", text) if "  " in text and len(text) < 80 else text)
+    if match is None:
+        if zero := _ACCOUNTING_ZERO.fullmatch(text):
+            return Cell((Trait.NUMBER, UNIT + (zero[1] or zero[2])), 0.0, 0.0)
+        infinite = _INFINITY.fullmatch(text)
+        return Cell((Trait.NUMBER,), *[float(f"{infinite[1]}inf")] * 2) if infinite else None
+    lead, before, inner, digits, exponent, after, end = match.groups("")
+    sign = _SIGNS.get(lead + inner + end)
+    if sign is None or (before and after):
+        return None
+    unit = before or after
+    # Moving the exponent makes 12.3% exactly the float that 0.123 is.
+    power = int(exponent or 0) - 2 * (unit == "%" and not percent_points)
+    dot, comma = _value(digits, ".", power), _value(digits, ",", power)
+    traits = [Trait.NUMBER, UNIT + unit]
+    if dot is None:
+        if comma is None:
+            return None
+        dot = comma
+        traits += [Trait.COMMA, Trait.THOUSANDS] if "." in digits else [Trait.COMMA]
+    elif comma is None:
+        comma = dot
+        traits += [Trait.DOT, Trait.THOUSANDS] if "," in digits else [Trait.DOT]
+    elif dot != comma:
+        traits.append(Trait.UNCLEAR_DOT if "." in digits else Trait.UNCLEAR_COMMA)
+    elif text[0] == "0" and len(text) > 1 and text.isdigit():
+        traits.append(Trait.LEADING_ZERO)
+    return Cell(tuple(traits), sign * dot, sign * comma)
+
+
+def _value(digits: str, mark: str, power: int) -> float | None:
+    match = _DIGITS[mark].fullmatch(digits)
+    return match and float(f"{match['whole'].translate(_UNGROUP)}.{match['fraction'] or 0}e{power}")
+
+
+class PlainNumbers(NamedTuple):
+    first: NDArray[np.float64]
+    second: NDArray[np.float64]
+    marked: tuple[Trait, int] | None
+    """What the decimal marks show, and a row that has one."""
+
+
+_PLAIN = re.compile(rb"[-+]?\d*[.,]?\d+(?:[eE][-+]?\d+)?")
+_CLEAR_MARK = re.compile(rb"[-+]?(?:0?[.,]\d+|\d+[.,](?:\d\d?|\d{4,})|\d{4,}[.,]\d+)")
+_COMMON_MISSING = arrays.from_strings(["NA", "N/A", "n/a", "null", "NULL", "None", "?", ".", "#N/A", "\\N"])
+_COMMA_TO_DOT = bytes.maketrans(b",", b".")
+_PROBES = 8
+
+
+def read_plain_numbers(cells: pa.Array) -> PlainNumbers | None:
+    """All of a string array at Arrow's speed, or None if some cell needs `read_number`."""
+    offsets, data = arrays.string_bytes(cells)
+    if b" " in data:
+        cells = arrays.trim(cells)
+        offsets, data = arrays.string_bytes(cells)
+    ends = offsets[: _PROBES + 1].tolist()
+    probes = [data[start:stop] for start, stop in pairwise(ends)]
+    if not all(_PLAIN.fullmatch(cell) or cell.decode("latin-1").lower() in NO_NUMBER for cell in probes):
+        return None
+    mark = b"," if b"," in data else b"."
+    if mark == b"," and b"." in data:
+        return None
+    parsed = _parse(cells, offsets, data, mark)
+    if parsed is None:
+        return None
+    values = arrays.to_numpy(parsed, np.float64, np.nan)
+    clear = Trait(mark.decode())
+    for row, cell in enumerate(probes):
+        if _CLEAR_MARK.fullmatch(cell):
+            return PlainNumbers(values, values, (clear, row))
+    return _inspect_marks(values, offsets, data, mark)
+
+
+def _parse(cells: pa.Array, offsets: NDArray[np.int32], data: bytes, mark: bytes) -> pa.Array | None:
+    if mark == b",":
+        data = data.translate(_COMMA_TO_DOT)
+    elif mark not in data and np.frombuffer(data, np.uint8).max(initial=0) <= ord("9"):
+        # Integers parse twice as fast. Letters rule this out, since Arrow would take 0x10 for one.
+        with suppress(pa.ArrowInvalid):
+            return arrays.cast(arrays.cast(cells, pa.int64()), pa.float64())
+    try:
+        dotted = arrays.from_string_bytes(offsets, data, arrays.is_null(cells)) if mark == b"," else cells
+        return arrays.cast(dotted, pa.float64())
+    except pa.ArrowInvalid:
+        missing = arrays.is_null(cells) | arrays.is_in(cells, _COMMON_MISSING)
+    try:
+        return arrays.cast(arrays.from_string_bytes(offsets, data, missing), pa.float64())
+    except pa.ArrowInvalid:
+        return None
+
+
+def _inspect_marks(
+    values: NDArray[np.float64], offsets: NDArray[np.int32], data: bytes, mark: bytes
+) -> PlainNumbers | None:
+    """Look through every cell for leading zeros and for a mark that cannot be a thousands separator."""
+    raw = np.frombuffer(data + b" ", np.uint8)
+    zeros = np.flatnonzero(raw[offsets[:-1]] == ord("0"))
+    zeros = zeros[offsets[zeros + 1] - offsets[zeros] > 1]
+    if (raw[offsets[zeros] + 1] >= ord("0")).any():
+        return None
+    if mark not in data:
+        return PlainNumbers(values, values, None)
+    positions = np.flatnonzero(raw == ord(mark))
+    rows = np.searchsorted(offsets, positions, side="right") - 1
+    present = ~np.isnan(values[rows])
+    positions, rows = positions[present], rows[present]
+    if not len(rows):
+        return PlainNumbers(values, values, None)
+    size = np.abs(values[rows])
+    unclear = (offsets[rows + 1] - positions == 4) & (size >= 1) & (size < 1000)
+    if not unclear.all():
+        return PlainNumbers(values, values, (Trait(mark.decode()), int(rows[unclear.argmin()])))
+    if b"e" in data or b"E" in data:
+        return None
+    grouped = values.copy()
+    grouped[rows] = np.rint(1000 * values[rows])
+    if mark == b".":
+        return PlainNumbers(values, grouped, (Trait.UNCLEAR_DOT, int(rows[0])))
+    return PlainNumbers(grouped, values, (Trait.UNCLEAR_COMMA, int(rows[0])))

@@ -1,0 +1,166 @@
+"""Every reading of a block of cells, made before the column's kind and format are known."""
+
+import math
+from collections import Counter
+from dataclasses import dataclass, field
+from functools import lru_cache
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from binarsity_cli.base import arrow as arrays
+from binarsity_cli.tables.cells.dates import read_iso_moments, read_moment, stored_seconds
+from binarsity_cli.tables.cells.numbers import read_number, read_plain_numbers
+from binarsity_cli.tables.cells.shapes import number_shapes, read_by_shape
+from binarsity_cli.tables.cells.traits import NO_NUMBER, UNIT, Cell, Rules, Trait
+from binarsity_cli.tables.columns import DAY, ColumnSpec
+
+FEW = 20
+"""Distinct cells that are remembered of each kind, to tell a set of categories from numbers with strays."""
+
+_MISSING = Cell((), math.nan, math.nan)
+_WORD = Cell((Trait.WORD,), math.nan, math.nan)
+_BYTES_PER_STRING = 60
+_MANY = 2000
+_PROBES = 500
+
+
+@dataclass(frozen=True)
+class Scan:
+    first: NDArray[np.float64]
+    second: NDArray[np.float64]
+    """The two readings of `Cell`, for each distinct cell if there are `codes`, else for each row."""
+    counts: dict[str, int]
+    """Rows of each kind."""
+    examples: dict[str, tuple[int, str]]
+    """For each trait seen, a row and its cell."""
+    codes: NDArray[np.int32] | None = None
+    cells: list[str] = field(default_factory=list)
+    """The distinct cells, which `codes` index. A block of plain numbers keeps neither."""
+    samples: dict[str, list[str]] = field(default_factory=dict)
+    """Up to FEW + 1 distinct cells of each kind."""
+
+    def values(self, second: bool) -> NDArray[np.float64]:
+        reading = self.second if second else self.first
+        return reading if self.codes is None else reading[self.codes]
+
+    @property
+    def nbytes(self) -> int:
+        readings = self.first.nbytes * (1 if self.second is self.first else 2)
+        text = sum(map(len, self.cells)) + _BYTES_PER_STRING * len(self.cells)
+        return readings + text + (0 if self.codes is None else self.codes.nbytes)
+
+
+def scan(array: pa.Array, rules: Rules) -> Scan:
+    """Read an array of strings or timestamps."""
+    if pa.types.is_timestamp(array.type):
+        return _scan_seconds(blank_moments(stored_seconds(array), rules.missing))
+    if plain := read_plain_numbers(array):
+        first, second = (blank_sentinels(values, rules.missing) for values in plain[:2])
+        missing = np.isnan(first)
+        count = len(first) - int(np.count_nonzero(missing))
+        rows: dict[str, int] = dict.fromkeys((Trait.NUMBER, UNIT), int(missing.argmin())) if count else {}
+        rows.update([plain.marked] if plain.marked else [])
+        return Scan(first, second, {Trait.NUMBER: count}, _examples(rows, array))
+    if not rules.missing and (seconds := read_iso_moments(array)) is not None:
+        return _scan_seconds(seconds)
+    return (_scan_shapes(array, rules) if len(array) > _MANY else None) or _scan_distinct(array, rules)
+
+
+def read_cell(text: str, rules: Rules) -> Cell:
+    text = text.strip()
+    if text.lower() in NO_NUMBER or text in rules.missing:
+        return _MISSING
+    cell = read_number(text, rules.percent_points)
+    if cell is None:
+        return read_moment(text, rules.year_first) or _WORD
+    return _MISSING if cell.first == cell.second and cell.first in _sentinels(rules.missing) else cell
+
+
+def blank_sentinels(values: np.ndarray, missing: frozenset[str]) -> np.ndarray:
+    """NaN where a value equals a missing token, so that -999 also covers -999.0 and stored numbers."""
+    if not (sentinels := _sentinels(missing)):
+        return values
+    with np.errstate(over="ignore"):
+        return np.where(np.isin(values, np.array(sentinels, values.dtype)), np.nan, values)
+
+
+def blank_moments(seconds: np.ndarray, missing: frozenset[str]) -> np.ndarray:
+    """The same for stored dates and times, with tokens such as 9999-12-31."""
+    sentinels = [cell.first for token in missing if (cell := read_moment(token))]
+    return np.where(np.isin(seconds, sentinels), np.nan, seconds) if sentinels else seconds
+
+
+@lru_cache(maxsize=64)
+def _sentinels(missing: frozenset[str]) -> tuple[float, ...]:
+    return tuple(cell.first for token in missing if (cell := read_number(token)))
+
+
+def _examples(rows: dict[str, int], array: pa.Array) -> dict[str, tuple[int, str]]:
+    return {trait: (row, array[row].as_py().strip()) for trait, row in rows.items()}
+
+
+def _scan_seconds(seconds: NDArray[np.float64]) -> Scan:
+    clock = seconds % DAY
+    rows = {Trait.DATE: clock == 0, Trait.DATETIME: clock > 0}
+    counts: dict[str, int] = {kind: int(np.count_nonzero(found)) for kind, found in rows.items()}
+    firsts: dict[str, int] = {kind: int(found.argmax()) for kind, found in rows.items() if counts[kind]}
+    show = ColumnSpec("", "datetime").show
+    return Scan(seconds, seconds, counts, {kind: (row, show(seconds[row])) for kind, row in firsts.items()})
+
+
+def _scan_words(codes: NDArray[np.int32], texts: list[str]) -> Scan:
+    """Names or identifiers. Finding the odd number among them would cost more than all the rest."""
+    nothing = np.full(len(texts) + 1, math.nan)
+    counts: dict[str, int] = {Trait.WORD: int(np.count_nonzero(codes >= 0))}
+    examples: dict[str, tuple[int, str]] = {Trait.WORD: (int((codes == 0).argmax()), texts[0].strip())}
+    return Scan(nothing, nothing, counts, examples, codes, texts, {Trait.WORD: texts[: FEW + 1]})
+
+
+def _scan_distinct(array: pa.Array, rules: Rules) -> Scan:
+    codes, dictionary = arrays.distinct(array)
+    texts: list[str] = dictionary.to_pylist()
+    if len(texts) > _MANY and all(
+        read_cell(text, rules) is _WORD for text in texts[:: len(texts) // _PROBES]
+    ):
+        return _scan_words(codes, texts)
+    cells = [read_cell(text, rules) for text in texts]
+    samples: dict[str, list[str]] = {}
+    for text, (traits, _, _) in zip(texts, cells, strict=True):
+        if traits and len(sample := samples.setdefault(traits[0], [])) <= FEW:
+            sample.append(text.strip())
+    # The last entry serves the code -1.
+    first = np.array([cell.first for cell in cells] + [math.nan])
+    second = np.array([cell.second for cell in cells] + [math.nan])
+    counts, rows = _tally(codes, cells)
+    return Scan(first, second, counts, _examples(rows, array), codes, texts, samples)
+
+
+def _scan_shapes(array: pa.Array, rules: Rules) -> Scan | None:
+    """Numbers such as $1,234.50, of which there are many, by their shapes, of which there are few."""
+    kinds = {read_cell(text or "", rules).traits[:1] for text in array[:FEW].to_pylist()}
+    if rules.missing or kinds - {()} != {(Trait.NUMBER,)}:
+        return None
+    codes, shapes = number_shapes(array)
+    cells = [read_cell(shape, rules) for shape in shapes]
+    readings = read_by_shape(array, codes, shapes, cells)
+    if readings is None:
+        return None
+    counts, rows = _tally(codes, cells)
+    return Scan(*readings, counts, _examples(rows, array))
+
+
+def _tally(codes: NDArray[np.int32], cells: list[Cell]) -> tuple[Counter[str], dict[str, int]]:
+    """The rows of each kind, and the first row with each trait. `cells` are in order of appearance."""
+    counts: Counter[str] = Counter()
+    first_with: dict[tuple[str, ...], int] = {}
+    repeats = np.bincount(codes + 1)[1:].tolist()
+    for index, (traits, _, _) in enumerate(cells):
+        if traits:
+            counts[traits[0]] += repeats[index]
+            first_with.setdefault(traits, index)
+    rows: dict[str, int] = {}
+    for traits, index in first_with.items():
+        rows = dict.fromkeys(traits, int((codes == index).argmax())) | rows
+    return counts, rows

@@ -1,0 +1,57 @@
+"""Columns that come with a type: those of Parquet files and of tables in memory."""
+
+from typing import Literal
+
+import numpy as np
+import pyarrow as pa
+from pyarrow import types
+
+from binarsity_cli.base import arrow as arrays
+from binarsity_cli.tables.cells.dates import stored_seconds
+from binarsity_cli.tables.columns import ColumnSpec, Kind
+
+Storage = Kind | Literal["string", "null", "other"]
+"""What a type says about a column. The cells of a string or datetime column have the last word."""
+
+
+def storage(stored: pa.DataType) -> Storage:
+    if types.is_floating(stored) or types.is_integer(stored):
+        return "number"
+    if stored in (pa.string(), pa.large_string(), pa.string_view(), pa.binary(), pa.large_binary()):
+        return "string"
+    if types.is_dictionary(stored):
+        return "other" if storage(stored.value_type) == "other" else "text"
+    if types.is_boolean(stored):
+        return "text"
+    if types.is_decimal(stored) or types.is_duration(stored):
+        return "number"
+    if types.is_temporal(stored) and not types.is_interval(stored):
+        return "date" if types.is_date(stored) else "time" if types.is_time(stored) else "datetime"
+    return "null" if types.is_null(stored) else "other"
+
+
+def undictionary(array: pa.Array) -> pa.Array:
+    return arrays.cast(array, array.type.value_type) if types.is_dictionary(array.type) else array
+
+
+def stored_numbers(array: pa.Array) -> np.ndarray:
+    """Floats, with NaN for null. Whatever measures time is in seconds."""
+    if array.type == pa.float32() or array.type == pa.float16():
+        return arrays.to_numpy(arrays.cast(array, pa.float32()), np.float32, np.nan)
+    if types.is_temporal(array.type):
+        return stored_seconds(array)
+    if types.is_decimal(array.type):
+        array = arrays.cast(array, pa.string())  # The direct cast is not always the nearest float.
+    return arrays.to_numpy(arrays.cast(array, pa.float64()), np.float64, np.nan)
+
+
+def spellings(values: pa.Array) -> list[str]:
+    """Values as a CSV file would write them, with the empty string for null and NaN."""
+    kind = storage(values.type)
+    if kind in ("string", "text", "null") or types.is_integer(values.type):
+        return [text or "" for text in arrays.cast(values, pa.string()).to_pylist()]
+    numbers = stored_numbers(values)
+    if kind == "number":
+        return ["" if np.isnan(number) else str(number + 0) for number in numbers]
+    show = ColumnSpec("", "time" if kind == "time" else "datetime").show
+    return ["" if np.isnan(number) else show(number).removesuffix(" 00:00:00") for number in numbers]

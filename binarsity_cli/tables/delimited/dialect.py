@@ -1,0 +1,123 @@
+"""How the cells of a text file are separated and quoted."""
+
+import csv
+import re
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from binarsity_cli.tables.cells.numbers import read_number
+from binarsity_cli.tables.cells.traits import NO_NUMBER
+from binarsity_cli.tables.limits import MAX_ROW_BYTES
+
+DELIMITER_NAMES = {",": "commas", ";": "semicolons", "\t": "tabs", "|": "pipes", " ": "spaces"}
+NO_DELIMITER = "\x1f"
+"""For one column of numbers with commas in them."""
+
+_PROBED_CELLS = 20
+_LINE = re.compile(rb"[^\r\n]*(?:\r*\n|\r)|[^\r\n]+")
+_DECLARATION = re.compile(rb'"?sep=([\t -~])"?[,;]*\r*\n', re.IGNORECASE)
+_QUOTED_AND_SPACED = re.compile(rb'"[^"\n]*"(?: "[^"\n]*")+\r*\n|"[^"\n]*"\r*\n"[^"\n]*" [^\s,;|]')
+"""How R's write.table starts, with several columns or with one."""
+_FOREIGN = re.compile(r"[;\t|]")
+
+
+class Record(NamedTuple):
+    cells: list[str]
+    line: int
+    """Where it starts."""
+    start: int = 0
+    stop: int = 0
+    """Its bytes."""
+    is_quoted: bool = False
+    """Whether its first cell is."""
+
+    @property
+    def is_blank(self) -> bool:
+        return not "".join(self.cells).strip()
+
+
+@dataclass(frozen=True)
+class Dialect:
+    delimiter: str
+    quote: str
+
+    @property
+    def filler(self) -> bytes:
+        """The bytes of which a row without values is made."""
+        return f"{self.delimiter}{self.quote} \t\r\n".encode()
+
+    def records(self, data: bytes, first_line: int, padded: bool = True) -> Iterator[Record]:
+        """Slower than pyarrow, but it takes rows of any width and, if `padded`, spaces before quotes."""
+        line, offset = first_line, 0
+
+        def lines() -> Iterator[str]:
+            nonlocal line, offset
+            for match in _LINE.finditer(data):
+                line, offset = line + match[0].endswith(b"\n"), match.end()
+                yield match[0].decode(errors="replace")
+
+        csv.field_size_limit(max(csv.field_size_limit(), 2 * MAX_ROW_BYTES))
+        reader = csv.reader(
+            lines(),
+            delimiter=self.delimiter,
+            quotechar=self.quote or None,
+            quoting=csv.QUOTE_MINIMAL if self.quote else csv.QUOTE_NONE,
+            skipinitialspace=padded and self.delimiter != " ",
+        )
+        start_line, start = line, offset
+        for cells in reader:
+            yield Record(cells, start_line, start, offset, data[start : start + 1] == self.quote.encode())
+            start_line, start = line, offset
+
+
+def declared_delimiter(head: bytes) -> str | None:
+    """The delimiter of Excel's `sep=;` line."""
+    match = _DECLARATION.match(head)
+    return match[1].decode() if match and match[1] != b'"' else None
+
+
+def detect_delimiter(sample: bytes, quote: str) -> str:
+    """The delimiter that gives most rows the same number of cells."""
+    if _QUOTED_AND_SPACED.match(sample):
+        return " "
+    scores = {}
+    for delimiter in ",;\t|":
+        if delimiter.encode() in sample:
+            rows = [
+                record.cells for record in Dialect(delimiter, quote).records(sample, 1) if not record.is_blank
+            ]
+            scores[delimiter] = _score(rows, delimiter)
+    best = max(scores, key=scores.__getitem__, default=",")
+    if best == "," and _is_one_column_of_numbers(sample):
+        return NO_DELIMITER
+    if scores.get(best, (0,))[0]:
+        return best
+    return " " if _is_spaced_numbers(sample) else ","
+
+
+def _score(rows: list[list[str]], delimiter: str) -> tuple[int, int, int]:
+    """Rows of the commonest width, the fewer other delimiters the better, and a preference in a tie."""
+    widths = Counter(len(row) for row in rows if len(row) > 1)
+    width, count = widths.most_common(1)[0] if widths else (1, 0)
+    if delimiter != "," and rows and len(rows[0]) == 1 and (count <= len(rows) / 2 or count == 1):
+        count = 0  # One column of text, with this character in some cells.
+    foreign = sum(bool(_FOREIGN.search("".join(row))) for row in rows)
+    return count, -foreign, width
+
+
+def _is_spaced_numbers(sample: bytes) -> bool:
+    """As numpy's savetxt writes them. Spaces in one column of text, or in 1 234, separate nothing."""
+    header, *lines = sample.decode(errors="replace").strip().splitlines() or [""]
+    return any(" " in line and not read_number(line.strip()) for line in lines) and all(
+        line.count(" ") >= header.count(" ") > 0
+        and all(cell.lower() in NO_NUMBER or read_number(cell) for cell in line.split(" ")[:_PROBED_CELLS])
+        for line in lines
+    )
+
+
+def _is_one_column_of_numbers(sample: bytes) -> bool:
+    header, *lines = [line.strip() for line in sample.decode(errors="replace").strip().splitlines()] or [""]
+    cells = [line for line in lines if line.lower() not in NO_NUMBER]
+    return "," not in header and any("," in cell for cell in cells) and all(map(read_number, cells))

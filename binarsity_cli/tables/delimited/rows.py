@@ -1,0 +1,134 @@
+"""A chunk of text as columns of strings. pyarrow parses; Python's csv takes over where it is irregular."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+from pyarrow import csv
+
+from binarsity_cli.base import arrow as arrays
+from binarsity_cli.base.errors import InputError, quoted
+from binarsity_cli.tables import limits
+from binarsity_cli.tables.delimited.chunks import Chunk
+from binarsity_cli.tables.delimited.dialect import Dialect
+from binarsity_cli.tables.delimited.layout import Layout
+from binarsity_cli.tables.sources.source import Arrays
+
+
+@dataclass(frozen=True)
+class Rows:
+    columns: Arrays
+    lines: NDArray[np.intp] | Sequence[int]
+    skipped: list[int]
+    """The lines of rows that had delimiters but no values."""
+
+
+@dataclass(frozen=True)
+class RowParser:
+    name: str
+    dialect: Dialect
+    layout: Layout
+    positions: dict[str, int]
+    """The columns to read."""
+    keep_empty_rows: bool
+
+    def parse(self, chunk: Chunk) -> Rows:
+        rows = (self._parse_quickly(chunk) if chunk.is_regular else None) or self._parse_slowly(chunk)
+        if len(rows.lines) and np.diff(chunk.ends, prepend=0).max() > limits.MAX_CELL_BYTES:
+            self._refuse_long_cells(rows)
+        return rows
+
+    def place(self, line: int) -> str:
+        return f"{self.name}, line {line}"
+
+    def _parse_quickly(self, chunk: Chunk) -> Rows | None:
+        """None if the rows are not all alike."""
+        layout, positions, keep_empty_rows = self.layout, self.positions, self.keep_empty_rows
+        wanted = [str(position) for position in (*positions.values(), *layout.unused)] or ["0"]
+        try:
+            table = csv.read_csv(
+                pa.BufferReader(pa.py_buffer(chunk.data)),
+                csv.ReadOptions(
+                    use_threads=False,
+                    block_size=len(chunk.data) + 1,
+                    column_names=[str(position) for position in range(layout.width)],
+                ),
+                csv.ParseOptions(
+                    delimiter=self.dialect.delimiter,
+                    quote_char=chunk.has_quotes and self.dialect.quote,
+                    newlines_in_values=not isinstance(chunk.lines, range),  # It costs a second pass.
+                    ignore_empty_lines=layout.width > 1,
+                ),
+                csv.ConvertOptions(
+                    check_utf8=False,
+                    column_types=dict.fromkeys(wanted, pa.string()),
+                    include_columns=wanted,
+                    null_values=[""],
+                    strings_can_be_null=True,
+                ),
+            )
+        except pa.ArrowInvalid:
+            return None
+        columns = [arrays.whole(column) for column in table.columns]
+        unused = columns[len(positions) : len(positions) + len(layout.unused)]
+        blank, empty = self._rows_without_values(chunk)
+        has_unnamed_values = any(cells.null_count < len(cells) for cells in unused)
+        if has_unnamed_values or len(table) != len(chunk.ends) - len(blank):
+            return None
+        lines, skipped = chunk.lines, []
+        if blank or (empty and not keep_empty_rows):
+            rows = np.delete(np.arange(len(lines)), blank)
+            kept = np.flatnonzero(~np.isin(rows, [] if keep_empty_rows else empty))
+            skipped = [] if keep_empty_rows else [int(lines[row]) for row in empty]
+            lines, columns = np.asarray(lines)[rows[kept]], [arrays.take(column, kept) for column in columns]
+        return Rows(dict(zip(positions, columns, strict=False)), lines, skipped)
+
+    def _rows_without_values(self, chunk: Chunk) -> tuple[list[int], list[int]]:
+        """The rows that pyarrow passes over as blank lines, and the other rows of empty cells."""
+        filler = self.dialect.filler
+        is_filler = np.zeros(256, np.bool_)
+        is_filler[list(filler)] = True
+        raw = np.frombuffer(chunk.data, np.uint8)
+        starts = np.r_[0, chunk.ends[:-1] + 1]
+        rows = np.arange(len(starts))
+        for step in range(4):
+            rows = rows[is_filler[raw[np.minimum(starts[rows] + step, chunk.ends[rows])]]]
+        blank, empty = [], []
+        for row in rows.tolist():
+            text = bytes(chunk.data[starts[row] : chunk.ends[row]])
+            if self.layout.width > 1 and not text.strip(b"\r"):
+                blank.append(row)
+            elif not text.strip(filler) and next(self.dialect.records(text + b"\n", 1)).is_blank:
+                empty.append(row)
+        return blank, empty
+
+    def _parse_slowly(self, chunk: Chunk) -> Rows:
+        layout, positions, keep_empty_rows = self.layout, self.positions, self.keep_empty_rows
+        rows, lines, skipped = [], [], []
+        for record in self.dialect.records(bytes(chunk.data), chunk.first_line, padded=not chunk.is_regular):
+            cells = record.cells
+            if record.is_blank:
+                if len(cells) <= 1 < layout.width:
+                    continue
+                if not keep_empty_rows:
+                    skipped.append(record.line)
+                    continue
+                cells = [""] * layout.width
+            if len(cells) != layout.width or layout.unused:
+                cells = layout.fit(cells, self.place(record.line))
+            rows.append(cells)
+            lines.append(record.line)
+        columns = {name: arrays.from_strings([row[at] for row in rows]) for name, at in positions.items()}
+        return Rows(columns, lines, skipped)
+
+    def _refuse_long_cells(self, rows: Rows) -> None:
+        for name, cells in rows.columns.items():
+            lengths = np.diff(arrays.string_bytes(cells)[0])
+            if lengths.max() > limits.MAX_CELL_BYTES:
+                raise InputError(
+                    f"a cell is past the limit of {limits.MAX_CELL_BYTES >> 20} MB.",
+                    "Look for a quote that is not closed, or leave the column out with --exclude.",
+                    f"{self.place(rows.lines[int(lengths.argmax())])}, column {quoted(name)}",
+                )

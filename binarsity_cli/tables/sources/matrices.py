@@ -1,0 +1,202 @@
+"""Matrices without column names: .npy, .npz, .mtx and .mat files, and arrays in memory."""
+
+import bz2
+import gzip
+import re
+import warnings
+import zipfile
+import zlib
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from binarsity_cli.base.errors import InputError, Notify, listed, quoted
+
+_SUFFIX = re.compile(r"\.(npy|npz|mat|mtx)$|\.(mtx)\.(?:gz|bz2)$", re.IGNORECASE)
+_DAMAGE = (
+    ArithmeticError,
+    AttributeError,
+    EOFError,
+    LookupError,
+    OSError,
+    RuntimeError,
+    TypeError,
+    ValueError,
+    zipfile.BadZipFile,
+    zlib.error,
+)
+
+
+@dataclass(frozen=True)
+class NamedMatrix:
+    values: Any
+    """A real two-dimensional numpy array or scipy sparse matrix, in the type it was stored in."""
+    name: str
+    """For messages."""
+
+    @cached_property
+    def names(self) -> list[str]:
+        return [f"x{index}" for index in range(self.values.shape[1])]
+
+    def resolve_all(self, lists: Sequence[str] | None, flag: str) -> list[str]:
+        """The columns named by the values of a repeatable A,B flag."""
+        names = [name.strip().lower() for value in lists or () for name in value.split(",") if name.strip()]
+        if unknown := sorted(set(names).difference(self.names)):
+            remedy = f"Its columns are x0 to {self.names[-1]}."
+            raise InputError(f"{self.name} has no column {listed(unknown)}.", remedy, flag)
+        return list(dict.fromkeys(names))
+
+
+def is_matrix_file(source: str) -> bool:
+    return _SUFFIX.search(source) is not None
+
+
+def named_matrix(data: object, name: str) -> NamedMatrix:
+    """Refuses what is not a matrix of real numbers."""
+    if isinstance(data, np.ma.MaskedArray):
+        data = np.where(data.mask, np.nan, data.data)
+    values: Any = data if sparse.issparse(data) else np.asarray(data)
+    if values.dtype.kind not in "biuf":
+        raise InputError(f"the cells have type {values.dtype}.", "Pass a matrix of real numbers.", name)
+    if values.ndim != 2 or 0 in values.shape:
+        remedy = "Pass a two-dimensional matrix with at least one row and one column."
+        raise InputError(f"the array has shape {values.shape}.", remedy, name)
+    return NamedMatrix(values, name)
+
+
+def read_matrix(source: str, variable: str | None, notify: Notify) -> NamedMatrix:
+    """The matrix in a file. Of several, the one named `variable`, else X. Nothing is unpickled."""
+    match = _SUFFIX.search(source)
+    assert match is not None
+    kind = (match[1] or match[2]).lower()
+    try:
+        Path(source).open("rb").close()
+    except OSError as error:
+        raise InputError(f"{error.strerror}.", "Check the path.", source) from error
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")
+            content = _READERS[kind](source, variable, notify)
+        if sparse.issparse(content) and hasattr(content, "check_format"):
+            content.check_format(full_check=True)  # Compiled code trusts the indices.
+    except InputError:
+        raise
+    except MemoryError as error:
+        raise InputError("the matrix does not fit in memory.", "Save it as Parquet.", source) from error
+    except _DAMAGE as error:
+        cause = "it holds pickled objects, which are never loaded" if _is_pickle(error) else str(error)
+        remedy = "Save a matrix of numbers in it again."
+        raise InputError(f"not a readable .{kind} file ({cause.rstrip('.')}).", remedy, source) from error
+    return named_matrix(content, source)
+
+
+def _is_pickle(error: Exception) -> bool:
+    return "Object arrays" in str(error) or "Python objects" in str(error)
+
+
+def _read_numpy(source: str, variable: str | None, notify: Notify) -> object:
+    if not zipfile.is_zipfile(source):
+        _refuse_variable(source, variable)
+        return np.lib.format.open_memmap(source, mode="r")
+    with np.load(source, allow_pickle=False) as archive:
+        if {"format", "shape", "data"} <= set(archive):
+            _refuse_variable(source, variable)
+            return sparse.load_npz(source)
+        shapes = {name: _stored_shape(archive.zip, name) for name in archive}
+        return archive[_choose(source, shapes, variable, notify)]
+
+
+def _stored_shape(archive: zipfile.ZipFile, name: str) -> tuple[int, ...]:
+    with archive.open(f"{name}.npy") as member:
+        is_first_version = np.lib.format.read_magic(member) == (1, 0)
+        read = (
+            np.lib.format.read_array_header_1_0 if is_first_version else np.lib.format.read_array_header_2_0
+        )
+        return read(member)[0]
+
+
+def _read_market(source: str, variable: str | None, _notify: Notify) -> object:
+    from scipy.io import mminfo, mmread
+
+    _refuse_variable(source, variable)
+    *_, layout, field, symmetry = mminfo(source)
+    _check_market_entries(source, layout, field)
+    values = mmread(source)
+    # scipy mirrors every entry, so a file that lists both triangles would be doubled off its diagonal.
+    if layout == "coordinate" and symmetry != "general" and values.tocsr().nnz < values.nnz:
+        cause = f"the header says {symmetry}, but a cell or its mirror image is listed twice."
+        raise InputError(cause, "List one triangle only, or write general in the header.", source)
+    return values
+
+
+def _check_market_entries(source: str, layout: str, field: str) -> None:
+    """scipy reads the start of a number or line and drops the rest: 1,5 and 1D+2 and 1 5 would all be 1."""
+    real = (rb"-?(?:(?:\d+(?:\.\d*)?|\.\d+)(?:[eE][-+]?\d+)?|(?i:nan|inf|infinity))", "-1.5e2")
+    cells = [(rb"\d+", "3"), (rb"\d+", "4")] if layout == "coordinate" else []
+    if "integer" in field:
+        cells.append((rb"-?\d+", "-15"))
+    elif field != "pattern":
+        cells += [real] * (2 if field == "complex" else 1)
+    entry = re.compile(rb"\s*(?:%s\s*)?" % rb"\s+".join(pattern for pattern, _ in cells))
+    example = " ".join(text for _, text in cells)
+    opener: Any = {".gz": gzip.open, ".bz2": bz2.open}.get(Path(source).suffix, open)
+    with opener(source, "rb") as file:
+        lines = enumerate(file, 1)
+        for _, line in lines:
+            if line.lstrip()[:1] not in (b"%", b""):
+                break  # at the line of sizes
+        for number, line in lines:
+            if not entry.fullmatch(line):
+                raise InputError(
+                    f"{quoted(line.decode(errors='replace').strip())} is not an entry of this matrix.",
+                    f"The header says {layout} {field}: write lines like {example}.",
+                    f"{source}, line {number}",
+                )
+
+
+def _read_matlab(source: str, variable: str | None, notify: Notify) -> object:
+    from scipy.io import matlab
+
+    try:
+        variables = matlab.whosmat(source)
+        shapes = {name: shape for name, shape, kind in variables if kind not in ("char", "cell", "struct")}
+        name = _choose(source, shapes, variable, notify)
+        return matlab.loadmat(source, variable_names=[name])[name]
+    except NotImplementedError as error:
+        raise InputError("MATLAB 7.3 files are not read.", "Save it with the option -v7.", source) from error
+    except matlab.MatReadError as error:
+        raise ValueError(str(error)) from error
+
+
+def _choose(source: str, shapes: Mapping[str, tuple[int, ...]], variable: str | None, notify: Notify) -> str:
+    if not shapes:
+        raise InputError("the file holds no array of numbers.", "Save a matrix in it.", source)
+    holds = f"It holds {listed(list(shapes))}."
+    if variable is not None:
+        if variable not in shapes:
+            raise InputError(f"no array is named {quoted(variable)}.", holds, source)
+        return variable
+    if len(shapes) == 1:
+        return next(iter(shapes))
+    matrices = ["X"] if "X" in shapes else [name for name, shape in shapes.items() if _is_matrix(shape)]
+    if len(matrices) != 1:
+        raise InputError("cannot tell which matrix to read.", f"{holds} Name one with --variable.", source)
+    notify(f"reading {quoted(matrices[0])} of {listed(list(shapes))}; --variable picks another.")
+    return matrices[0]
+
+
+def _is_matrix(shape: tuple[int, ...]) -> bool:
+    return len(shape) == 2 and min(shape) > 1
+
+
+def _refuse_variable(source: str, variable: str | None) -> None:
+    if variable is not None:
+        raise InputError("this file holds one unnamed matrix.", "Drop --variable.", source)
+
+
+_READERS = {"npy": _read_numpy, "npz": _read_numpy, "mtx": _read_market, "mat": _read_matlab}

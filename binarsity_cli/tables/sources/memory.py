@@ -1,0 +1,98 @@
+"""Tables that are already in memory."""
+
+import hashlib
+from collections.abc import Iterator, Mapping, Sequence
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from binarsity_cli.base import arrow as arrays
+from binarsity_cli.base.errors import InputError
+from binarsity_cli.tables.limits import batch_rows
+from binarsity_cli.tables.names import refuse_duplicates, refuse_too_wide
+from binarsity_cli.tables.sources.source import Arrays, Block, Scanner, Source
+
+
+class MemorySource(Source):
+    name = "the data"
+
+    def __init__(self, columns: Arrays, n_rows: int, first_row: int = 0) -> None:
+        self.names = list(columns)
+        self.n_rows: int = n_rows
+        self._columns = columns
+        self._first_row = first_row
+
+    @classmethod
+    def of(cls, data: Any) -> "MemorySource":
+        if isinstance(data, pa.Table | pa.RecordBatch):
+            named = list(zip(data.column_names, data.columns, strict=True))
+        elif isinstance(data, Mapping) or (hasattr(data, "items") and hasattr(data, "columns")):
+            named = [(str(name), values) for name, values in data.items()]
+        elif hasattr(data, "__arrow_c_stream__") and hasattr(data, "columns"):
+            return cls.of(pa.table(data))
+        else:
+            matrix = data if np.ma.isMaskedArray(data) else np.asarray(data)
+            if matrix.dtype.kind in "US" and not isinstance(data, np.ndarray):
+                matrix = np.asarray(data, object)  # numpy has turned the numbers, and NaN, into text.
+            if matrix.ndim != 2:
+                raise InputError(f"{matrix.ndim} dimensions are not a table.", "Pass a 2-D array.", cls.name)
+            named = [(f"x{position}", values) for position, values in enumerate(matrix.T)]
+        refuse_too_wide(len(named), cls.name)
+        refuse_duplicates([name for name, _ in named], cls.name)
+        columns = {name: _as_arrow(values) for name, values in named}
+        lengths = set(map(len, columns.values()))
+        if len(lengths) > 1:
+            raise InputError("the columns differ in length.", "Give each a value for every row.", cls.name)
+        return cls(columns, max(lengths, default=0))
+
+    def blocks(
+        self, names: Sequence[str], scanner: Scanner, keep_empty_rows: bool = False
+    ) -> Iterator[Block]:
+        step = batch_rows(len(names))
+        for start in range(0, self.n_rows, step):
+            columns = {name: self._columns[name].slice(start, step) for name in names}
+            locate = partial(self._locate, self._first_row + start)
+            yield Block(min(step, self.n_rows - start), columns, scanner(columns), locate)
+
+    def _locate(self, first_row: int, row: int) -> str:
+        return f"{self.name}, row {first_row + row + 1}"
+
+    def types(self, name: str) -> set[pa.DataType]:
+        return {self._columns[name].type}
+
+    def slice(self, start: int, stop: int) -> "MemorySource":
+        columns = {name: array[start:stop] for name, array in self._columns.items()}
+        return MemorySource(columns, len(range(self.n_rows)[start:stop]), self._first_row + start)
+
+    def checksum(self) -> str:
+        """SHA-256 of the table in Arrow's stream format."""
+        batch = pa.RecordBatch.from_arrays(list(self._columns.values()), names=self.names)
+        sink = pa.BufferOutputStream()
+        with pa.ipc.new_stream(sink, batch.schema) as writer:
+            writer.write_batch(batch)
+        return hashlib.sha256(sink.getvalue()).hexdigest()
+
+
+def _as_arrow(values: Any) -> pa.Array:
+    if np.ma.isMaskedArray(values) and values.ndim == 1:
+        # What lies under the mask must not decide the column's type either.
+        hidden = np.ma.getmaskarray(values)
+        return _as_arrow(values.compressed()).take(pa.array(np.cumsum(~hidden) - 1, mask=hidden))
+    if isinstance(values, np.ndarray) and values.dtype.kind in "biuf" and values.ndim == 1:
+        return arrays.from_numpy(values)
+    if not isinstance(values, pa.Array | pa.ChunkedArray):
+        try:
+            values = pa.array(values, from_pandas=True)
+        except (pa.ArrowException, OverflowError, TypeError):
+            import pandas
+
+            # Objects of several types, such as numbers beside "NA", are read as a CSV file's cells would be.
+            return arrays.from_strings(
+                [
+                    "" if value is np.ma.masked or pandas.isna(value) is True else str(value)
+                    for value in values
+                ]
+            )
+    return values.combine_chunks() if isinstance(values, pa.ChunkedArray) else values

@@ -1,0 +1,206 @@
+"""A Parquet file, or a folder of parts, streamed in bounded memory."""
+
+import hashlib
+import os
+import re
+from bisect import bisect_right
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from functools import lru_cache, partial
+from itertools import accumulate
+from pathlib import Path
+from urllib.parse import unquote
+
+import numpy as np
+import pyarrow as pa
+from pyarrow import parquet
+
+from binarsity_cli.base import arrow as arrays
+from binarsity_cli.base.errors import InputError, Notify, listed
+from binarsity_cli.output.files import file_checksum
+from binarsity_cli.parallel.threads import default_threads
+from binarsity_cli.tables.limits import batch_rows
+from binarsity_cli.tables.names import name_columns
+from binarsity_cli.tables.sources.source import Block, Scanner, Source
+
+_BUFFER_BYTES = 1 << 16
+_HIVE_NULL = "__HIVE_DEFAULT_PARTITION__"
+
+
+@dataclass(frozen=True)
+class _Span:
+    """Rows `start` to `stop` of one file."""
+
+    path: str
+    label: str
+    start: int
+    stop: int
+    partition: dict[str, str]
+    """The cells that folders such as `year=2024` give to every row."""
+
+
+class ParquetSource(Source):
+    def __init__(
+        self, name: str, spans: list[_Span], stored: dict[str, str], types: dict[str, set[pa.DataType]]
+    ) -> None:
+        self.name = name
+        self.names = list(stored)
+        self.n_rows = sum(span.stop - span.start for span in spans)
+        self._spans = spans
+        self._stored = stored
+        """Each column's name in the files."""
+        self._types = types
+
+    @classmethod
+    def open(cls, name: str, files: dict[Path, str], keep_index: bool, notify: Notify) -> "ParquetSource":
+        """`files` gives each path its label for messages."""
+        spans = []
+        types: dict[str, set[pa.DataType]] = {}
+        stored: dict[str, str] = {}
+        for path, label in files.items():
+            with _reading(label):
+                metadata = _metadata(str(path))
+                schema = metadata.schema.to_arrow_schema()
+            header = schema.names
+            folders = Path(label).relative_to(name).parts[:-1]
+            pairs = [unquote(folder).split("=", 1) for folder in folders if "=" in folder]
+            partition = {key: "" if cell == _HIVE_NULL else cell for key, cell in pairs if key not in header}
+            header += partition
+            here = {
+                column: header[at] for column, at in name_columns(header, label, keep_index, notify).items()
+            }
+            stored = stored or here
+            if differing := sorted(set(stored.values()) ^ set(here.values())):
+                cause = f"this part and the first differ in the columns {listed(differing)}."
+                raise InputError(cause, "Keep only the parts of one table in the folder.", label)
+            for column, stored_type in zip(
+                header, schema.types + [pa.string()] * len(partition), strict=True
+            ):
+                types.setdefault(column, set()).add(stored_type)
+            spans.append(_Span(str(path.absolute()), label, 0, metadata.num_rows, partition))
+        return cls(name, spans, stored, types)
+
+    def types(self, name: str) -> set[pa.DataType]:
+        return self._types[self._stored[name]]
+
+    def row_groups(self) -> list[int]:
+        return [size for span in self._spans for size in _group_sizes(_metadata(span.path))]
+
+    def slice(self, start: int, stop: int) -> "ParquetSource":
+        spans = []
+        for span in self._spans:
+            rows = range(span.start, span.stop)[max(start, 0) : max(stop, 0)]
+            if rows:
+                spans.append(replace(span, start=rows.start, stop=rows.stop))
+            start, stop = (end - (span.stop - span.start) for end in (start, stop))
+        return ParquetSource(self.name, spans, self._stored, self._types)
+
+    def blocks(
+        self, names: Sequence[str], scanner: Scanner, keep_empty_rows: bool = False
+    ) -> Iterator[Block]:
+        stored = [self._stored[name] for name in names]
+        for span in self._spans:
+            for first_row, batch in _read_span(span, [name for name in stored if name not in span.partition]):
+                found = dict(zip(batch.schema.names, batch.columns, strict=True))
+                for key, cell in span.partition.items():
+                    found[key] = arrays.take(arrays.from_strings([cell]), np.zeros(len(batch), np.int8))
+                columns = {name: found[self._stored[name]] for name in names}
+                yield Block(len(batch), columns, scanner(columns), partial(_locate, span.label, first_row))
+
+
+def _locate(label: str, first_row: int, row: int) -> str:
+    return f"{label}, row {first_row + row + 1}"
+
+
+def _read_span(span: _Span, columns: list[str]) -> Iterator[tuple[int, pa.RecordBatch]]:
+    if span.start == span.stop:
+        return
+    with _reading(span.label):
+        metadata = _metadata(span.path)
+        starts = list(accumulate(_group_sizes(metadata), initial=0))
+        groups = range(bisect_right(starts, span.start) - 1, bisect_right(starts, span.stop - 1))
+        row = starts[groups.start]
+        # Without these two settings a whole row group is held in memory.
+        file = parquet.ParquetFile(
+            pa.OSFile(os.fsencode(span.path)), metadata=metadata, pre_buffer=False, buffer_size=_BUFFER_BYTES
+        )
+        threaded = default_threads() > 1 and span.stop - span.start > batch_rows(len(columns))
+        try:
+            for batch in file.iter_batches(batch_rows(len(columns)), groups, columns, use_threads=threaded):
+                first, last = max(span.start, row), min(span.stop, row + len(batch))
+                if first < last:
+                    yield first, batch.slice(first - row, last - first)
+                row += len(batch)
+                if row >= span.stop:
+                    return
+        finally:
+            file.close(force=True)
+        raise pa.ArrowInvalid(f"it ends after row {row}")
+
+
+def _group_sizes(metadata: parquet.FileMetaData) -> list[int]:
+    return [metadata.row_group(group).num_rows for group in range(metadata.num_row_groups)]
+
+
+def _metadata(path: str) -> parquet.FileMetaData:
+    status = os.stat(path)
+    return _read_metadata(path, (status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns))
+
+
+@lru_cache(maxsize=4)
+def _read_metadata(path: str, _version: tuple[int, ...]) -> parquet.FileMetaData:
+    """Kept, since a footer grows with the row groups and each of them may be read on its own."""
+    with pa.OSFile(os.fsencode(path)) as file:
+        return parquet.ParquetFile(file).metadata
+
+
+@contextmanager
+def _reading(label: str) -> Iterator[None]:
+    try:
+        yield
+    except (pa.ArrowException, OSError, UnicodeDecodeError) as error:
+        if isinstance(error, MemoryError):
+            raise
+        if isinstance(error, OSError) and error.errno:
+            raise InputError(f"{os.strerror(error.errno)}.", "Check the path.", label) from error
+        cause = (
+            f"this Parquet file is truncated or damaged ({str(error).strip().splitlines()[0].rstrip('.')})."
+        )
+        raise InputError(cause, "Write or copy it again.", label) from error
+
+
+def folder_parts(folder: Path, notify: Notify) -> list[Path]:
+    """The Parquet files below a folder, with part.2 before part.10."""
+    parts: list[Path] = []
+    others: list[Path] = []
+    for path in folder.rglob("*"):
+        is_hidden = any(name.startswith((".", "_")) for name in path.relative_to(folder).parts)
+        if not is_hidden and not path.is_dir():
+            (parts if _is_part(path) else others).append(path)
+    if not parts:
+        raise InputError(
+            "this folder holds no Parquet files.", "Name a file, or a folder of parts.", str(folder)
+        )
+    if others:
+        notify(f"files that are not Parquet are left out: {listed(sorted(path.name for path in others), 3)}.")
+    return sorted(parts, key=_natural_order)
+
+
+def _is_part(path: Path) -> bool:
+    if path.suffix.lower() in (".parquet", ".pq", ".parq"):
+        return True
+    if not path.is_file():
+        return False
+    with open(path, "rb") as file:
+        return file.read(4) == b"PAR1"
+
+
+def _natural_order(path: Path) -> tuple[list[int | str], str]:
+    pieces = re.split(r"([0-9]+)", str(path))
+    return [int(piece) if position % 2 else piece for position, piece in enumerate(pieces)], str(path)
+
+
+def folder_checksum(parts: list[Path]) -> str:
+    """SHA-256 of the parts' checksums, in order."""
+    return hashlib.sha256("".join(map(file_checksum, parts)).encode()).hexdigest()

@@ -1,0 +1,52 @@
+"""What every kind of file gives the reader: named columns of Arrow arrays, block by block."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+
+import pyarrow as pa
+
+from binarsity_cli.tables.cells.scan import Scan
+
+Arrays = dict[str, pa.Array]
+Scanner = Callable[[Arrays], dict[str, Scan]]
+"""Work on a block that a source may hand to its own threads."""
+
+
+@dataclass(frozen=True)
+class Block:
+    n_rows: int
+    arrays: Arrays
+    scans: dict[str, Scan]
+    locate: Callable[[int], str]
+    """The file and line, or row, of a row of this block."""
+
+
+class Source(ABC):
+    name: str
+    names: list[str]
+    n_rows: int | None = None
+    delimiter: str | None = None
+    is_text: bool = False
+    """Whether reading means parsing every cell, so that blocks are worth keeping."""
+
+    @abstractmethod
+    def blocks(
+        self, names: Sequence[str], scanner: Scanner, keep_empty_rows: bool = False
+    ) -> Iterator[Block]:
+        """These columns in order of rows. No block is empty."""
+
+    def types(self, name: str) -> set[pa.DataType]:
+        """The column's type in each file."""
+        return {pa.string()}
+
+    def sample(self) -> list[list[str]]:
+        """The first cells of each column of a text file."""
+        return []
+
+    def row_groups(self) -> list[int] | None:
+        """The sizes of the pieces that can be read on their own."""
+        return None
+
+    def slice(self, start: int, stop: int) -> "Source":
+        raise NotImplementedError("only Parquet and tables in memory can be read in parts")

@@ -1,0 +1,121 @@
+import os
+import signal
+import socket
+import sys
+from concurrent.futures import CancelledError, ThreadPoolExecutor
+from pathlib import Path
+
+import pandas as pd
+import pytest
+
+from binarsity_cli.base.errors import InputError
+from binarsity_cli.glm import newton
+from binarsity_cli.model import on_cluster, profiles
+from binarsity_cli.parallel import cluster as connection
+from binarsity_cli.parallel import sharding
+from tests.policies import FEATURES, policies
+
+pytestmark = pytest.mark.xdist_group("cluster")
+
+FIT = (
+    "fit",
+    "parts",
+    "--target",
+    "claims",
+    "--family",
+    "poisson",
+    "--exposure",
+    "years",
+    "--bins",
+    8,
+    "--folds",
+    2,
+)
+
+
+@pytest.fixture
+def parts(binarsity, monkeypatch):
+    """Uneven Parquet parts, with a level that only the last one has; and the local model."""
+    monkeypatch.setattr(sharding, "ROWS_PER_SHARD", 400)
+    monkeypatch.setattr(sharding, "MOST_GROUPS", 3)
+    monkeypatch.setattr(newton, "_SAMPLE_SIZES", (900,))
+    monkeypatch.setattr(profiles, "SAMPLE_ROWS", 1000)
+    frame = policies(3000)[[*FEATURES, "claims", "years"]].assign(row=range(3000))
+    frame.loc[2950:, "region"] = "island"
+    Path("parts").mkdir()
+    for index, rows in enumerate((slice(0, 100), slice(100, 1900), slice(1900, None))):
+        frame[rows].to_parquet(f"parts/part-{index}.parquet", index=False, row_group_size=700)
+    binarsity(*FIT, "-o", "local.json")
+    return frame
+
+
+def test_the_distributed_model_is_the_local_one_even_if_a_worker_is_killed(
+    binarsity, parts, cluster, monkeypatch
+):
+    from distributed import Client
+
+    passes, send = [], on_cluster.ClusterRows.map_groups
+    with Client(cluster, set_as_default=False) as client:
+
+        def send_and_kill(rows, *arguments):
+            passes.append(None)
+            if len(passes) == 15:
+                holders = [worker for held in client.who_has(rows._runs).values() for worker in held]
+                assert len(holders) == len(set(holders)) == 2
+                os.kill(client.run(os.getpid)[holders.pop()], signal.SIGKILL)
+            return send(rows, *arguments)
+
+        monkeypatch.setattr(on_cluster.ClusterRows, "map_groups", send_and_kill)
+        binarsity(*FIT, "-o", "spread.json", "--scheduler", cluster.scheduler_address, "--threads", 1)
+        client.wait_for_workers(2)
+    assert len(passes) > 25
+    assert Path("spread.json").read_text() == Path("local.json").read_text()
+
+
+def test_workers_predict_part_by_part_in_order_and_replace_earlier_parts(binarsity, parts, cluster):
+    Path("scheduler.json").write_text(f'{{"address": "{cluster.scheduler_address}"}}')
+    Path("out").mkdir()
+    Path("out/part-000099.parquet").write_text("from an earlier run")
+    binarsity("predict", "local.json", "parts", "--keep", "row", "-o", "local.parquet")
+    binarsity("predict", "local.json", "parts", "--keep", "row", "-o", "out", "--scheduler", "scheduler.json")
+    assert len(os.listdir("out")) == 6
+    assert pd.read_parquet("out").equals(pd.read_parquet("local.parquet"))
+
+
+def test_a_workers_refusal_reaches_the_user_with_its_place(binarsity, parts, cluster):
+    parts[-5:].assign(years=[1, 1, -1, 1, 1.0]).to_parquet("parts/part-3.parquet", index=False)
+    for arguments in ((*FIT, "-o", "out"), ("predict", "local.json", "parts", "-o", "out")):
+        error = binarsity(*arguments, "--scheduler", cluster.scheduler_address, status=2).err
+        assert 'part-3.parquet, row 3, column "years"' in error
+        assert not Path("out").exists()
+
+
+def test_a_scheduler_that_does_not_answer_or_a_missing_extra_ends_with_a_message(
+    binarsity, parts, monkeypatch
+):
+    monkeypatch.setattr(connection, "_CONNECT_SECONDS", 0.2)
+    with socket.create_server(("127.0.0.1", 0)) as silent:
+        arguments = *FIT, "-o", "m.json", "--scheduler", f"tcp://127.0.0.1:{silent.getsockname()[1]}"
+        assert "no Dask scheduler answers" in binarsity(*arguments, status=2).err
+        monkeypatch.setitem(sys.modules, "distributed", None)
+        assert "[dask]" in binarsity(*arguments, status=2).err
+
+
+def test_a_local_cluster_listens_on_loopback_only():
+    import psutil
+
+    with connection.connect("local", 1) as client:
+        assert client.submit(os.getpid).result() != os.getpid()
+        processes = [psutil.Process(), *psutil.Process().children(recursive=True)]
+        hosts = {
+            item.laddr.ip for own in processes for item in own.net_connections() if item.status == "LISTEN"
+        }
+    assert hosts == {"127.0.0.1"}
+
+
+def test_a_thread_that_waits_for_workers_ends_when_the_connection_closes(cluster):
+    with ThreadPoolExecutor(1) as pool:
+        with connection.connect(cluster.scheduler_address, 1) as client:
+            never = client.submit(abs, -1, workers="absent")
+            waiting = pool.submit(connection.results, client, [never])
+        assert isinstance(waiting.exception(timeout=10), InputError | CancelledError | RuntimeError)
