@@ -8,8 +8,8 @@ from functools import partial
 
 from scipy.io import loadmat
 
-from binarsity_cli.model.selection import select_columns
 from binarsity_cli.subset.options import SelectionOptions
+from binarsity_cli.subset.selection import select_columns
 
 _DRAWS_FOR_A_MEDIAN = 500
 

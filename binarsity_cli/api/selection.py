@@ -10,8 +10,8 @@ from scipy import sparse
 
 from binarsity_cli.api.inputs import Data, Names, is_path, note, opened, texts, thread_count, warn
 from binarsity_cli.base.errors import InputError
-from binarsity_cli.model import selection
-from binarsity_cli.model.selection_source import open_source
+from binarsity_cli.subset import selection
+from binarsity_cli.subset.input.source import open_source
 from binarsity_cli.subset.options import SelectionOptions
 from binarsity_cli.tables.options import ReadOptions
 

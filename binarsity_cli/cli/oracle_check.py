@@ -36,8 +36,8 @@ from binarsity_cli.parallel.cluster import connect
 from binarsity_cli.tables.options import ReadOptions
 
 if TYPE_CHECKING:
+    from binarsity_cli.oracle.report.checks import Report
     from binarsity_cli.oracle.workers import Workers
-    from binarsity_cli.reports.oracle import Report
 
 
 def least_squares(
@@ -83,8 +83,8 @@ def _regression(
 ) -> None:
     from binarsity_cli.oracle.estimators import ESTIMATORS
     from binarsity_cli.oracle.regression import check_regression, default_sizes
+    from binarsity_cli.oracle.report.regression import regression_report
     from binarsity_cli.oracle.scenario import Scenario
-    from binarsity_cli.reports.oracle_regression import regression_report
 
     sizes = asked.size_list
     shared = ("rows", "features", "bins", "jumps", "jump_size", "confidence", "seed")
@@ -140,10 +140,10 @@ def columns(
     scheduler: SchedulerOption = None,
 ) -> None:
     """Check the bounds and identities of column selection."""
-    from binarsity_cli.model.selection import Preparation, read_candidates
-    from binarsity_cli.model.selection_source import open_source, source_checksum
     from binarsity_cli.oracle.columns import ColumnPlan, check_columns, toy_matrices
-    from binarsity_cli.reports.oracle_columns import columns_report
+    from binarsity_cli.oracle.report.columns import columns_report
+    from binarsity_cli.subset.input.source import open_source, source_checksum
+    from binarsity_cli.subset.selection import Preparation, read_candidates
 
     within("-k", k, 1, 500)
     within("--draws", draws, 2, MOST_DRAWS)
@@ -186,8 +186,8 @@ def quadrature(
 ) -> None:
     """Check the error bounds of quadrature on DPP nodes, and the eigenvalue rates."""
     from binarsity_cli.oracle.quadrature import check_space
+    from binarsity_cli.oracle.report.quadrature import quadrature_report
     from binarsity_cli.quadrature.catalog import MAX_NODES
-    from binarsity_cli.reports.oracle_quadrature import quadrature_report
 
     within("--draws", draws, 2, MOST_DRAWS)
     sizes, settings = whole_numbers("-k", k, 1, MAX_NODES), spaces.weight_functions()
@@ -209,10 +209,10 @@ def _conclude(
     reading: ReadOptions | None = None,
 ) -> None:
     """Run the study, write its report, print its table and set the status."""
+    from binarsity_cli.oracle.report.checks import checks_table, conclusion, write_report
     from binarsity_cli.oracle.workers import Workers
     from binarsity_cli.output.files import atomic_folder
     from binarsity_cli.parallel.blas import one_blas_thread
-    from binarsity_cli.reports.oracle import checks_table, conclusion, write_report
 
     if data is None and reading not in (None, ReadOptions()):
         raise InputError(

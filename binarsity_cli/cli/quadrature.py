@@ -40,7 +40,7 @@ def quadrature(
 def _draw_nodes(setting: Setting, request: Request, run: Run, folder: Path | None) -> "Assessment | None":
     from binarsity_cli.quadrature.assessment import assess
     from binarsity_cli.quadrature.convergence import run_trials
-    from binarsity_cli.reports import quadrature_convergence as convergence
+    from binarsity_cli.quadrature.report import convergence
 
     g = setting.weight_function()
     with run.progress() as advance:
@@ -65,9 +65,9 @@ def _use_nodes(
 ) -> "Assessment":
     from binarsity_cli.output.writers import table_writer
     from binarsity_cli.quadrature.assessment import assess
+    from binarsity_cli.quadrature.nodes import coordinate_columns, read_nodes, read_points
+    from binarsity_cli.quadrature.report.rule import point_columns
     from binarsity_cli.quadrature.rules import equal_weight_rule, optimal_rule
-    from binarsity_cli.reports.quadrature import point_columns
-    from binarsity_cli.tables.nodes import coordinate_columns, read_nodes, read_points
     from binarsity_cli.tables.table import open_table
 
     with open_table(source, reading, run.note, run.warn) as table:
@@ -104,7 +104,7 @@ def _report(
     checksum: str | None = None,
 ) -> None:
     from binarsity_cli.output.documents import json_text, provenance
-    from binarsity_cli.reports import quadrature as report
+    from binarsity_cli.quadrature.report import rule as report
 
     run.say(report.rule_summary(found))
     for note in report.rule_notes(found):

@@ -78,11 +78,12 @@ def select_columns(
     scheduler: SchedulerOption = None,
 ) -> None:
     """Choose K columns of DATA that span it nearly as well as its best rank-K approximation."""
-    from binarsity_cli.model import selection, selection_source
     from binarsity_cli.output.documents import provenance
     from binarsity_cli.output.files import atomic_folder
-    from binarsity_cli.reports.selection import column_lines, selection_summary, write_selection
+    from binarsity_cli.subset import selection
+    from binarsity_cli.subset.input import source as selection_source
     from binarsity_cli.subset.methods import chosen_methods
+    from binarsity_cli.subset.report.documents import column_lines, selection_summary, write_selection
 
     names = tuple(name.strip() for value in method or ["dpp-swap"] for name in value.split(","))
     options = SelectionOptions(k, names, draws, norm, samples, effective_sparsity, search_steps, seed)

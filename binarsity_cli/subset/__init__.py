@@ -1,1 +1,1 @@
-"""Spectrum, samplers, deterministic selectors and residuals. Private."""
+"""Column subset selection: its input, methods and report. Private."""

@@ -10,9 +10,9 @@ import numpy as np
 
 from binarsity_cli.oracle.quadrature import Size, SpaceStudy
 from binarsity_cli.oracle.quadrature_errata import quadrature_errata
+from binarsity_cli.oracle.report.checks import Report, mark_values
 from binarsity_cli.output.figures import figure
 from binarsity_cli.quadrature.estimate import mean_error
-from binarsity_cli.reports.oracle import Report, mark_values
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

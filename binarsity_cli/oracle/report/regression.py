@@ -10,8 +10,8 @@ import numpy as np
 
 from binarsity_cli.oracle.regression import RegressionStudy, Simulation, error_slope
 from binarsity_cli.oracle.regression_errata import Descent, least_squares_errata, logistic_errata
+from binarsity_cli.oracle.report.checks import Report, mark_values
 from binarsity_cli.output.figures import figure, literal
-from binarsity_cli.reports.oracle import Report, mark_values
 
 _BOUNDS = {"Theorem 1 as printed": "C3", "fast rate": "C1", "slow rate": "C2"}
 _MOST_PANELS, _MOST_CURVES = 6, 20

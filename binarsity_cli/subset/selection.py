@@ -10,11 +10,11 @@ import numpy as np
 from scipy import sparse
 
 from binarsity_cli.base.errors import InputError, Notify, ignore, listed, quoted
-from binarsity_cli.model.selection_cells import finite_matrix
-from binarsity_cli.model.selection_stream import factor_table
 from binarsity_cli.parallel.blas import one_blas_thread
 from binarsity_cli.parallel.cluster import Client
 from binarsity_cli.subset.comparison import Advance, Comparison, Draw, compare, stand_still
+from binarsity_cli.subset.input.cells import finite_matrix
+from binarsity_cli.subset.input.stream import factor_table
 from binarsity_cli.subset.matrix import Matrix, Stored
 from binarsity_cli.subset.methods import chosen_methods
 from binarsity_cli.subset.options import SelectionOptions

@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from binarsity_cli.base.errors import quoted
-from binarsity_cli.model.selection import Selection
 from binarsity_cli.output.figures import figure, literal
 from binarsity_cli.subset.comparison import Comparison
 from binarsity_cli.subset.options import NORMS
+from binarsity_cli.subset.selection import Selection
 from binarsity_cli.subset.ties import decreasing_order
 
 if TYPE_CHECKING:

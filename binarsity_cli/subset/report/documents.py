@@ -8,14 +8,14 @@ from typing import Any
 import numpy as np
 
 from binarsity_cli.base.errors import InputError, quoted
-from binarsity_cli.model.selection import Selection
 from binarsity_cli.output.documents import json_text
 from binarsity_cli.output.terminal import text_table
-from binarsity_cli.reports.selection_plot import plot_selection
 from binarsity_cli.subset.bounds import method_bounds, volume_expectation
 from binarsity_cli.subset.comparison import Comparison, Draw
 from binarsity_cli.subset.options import NORMS
+from binarsity_cli.subset.report.plot import plot_selection
 from binarsity_cli.subset.samplers import high_leverage_columns
+from binarsity_cli.subset.selection import Selection
 
 _EXACT = "The rank is exactly k, so the best error is zero and the ratios are undefined; see the residuals."
 

@@ -15,11 +15,11 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
 
-from binarsity_cli.model.selection_cells import Totals, bad_cell, finite_totals
 from binarsity_cli.parallel.blas import one_blas_thread
 from binarsity_cli.parallel.cluster import Client, results
 from binarsity_cli.parallel.threads import ordered_map
 from binarsity_cli.subset.factor import Factor, block_height, factor_block, merge_factors
+from binarsity_cli.subset.input.cells import Totals, bad_cell, finite_totals
 from binarsity_cli.subset.matrix import Array
 from binarsity_cli.tables.columns import Batch, ColumnSpec
 

@@ -6,9 +6,9 @@ from pathlib import Path
 
 from binarsity_cli.oracle.column_errata import column_errata
 from binarsity_cli.oracle.columns import ColumnStudy, MatrixStudy
+from binarsity_cli.oracle.report.checks import Report
 from binarsity_cli.oracle.verdicts import Check
 from binarsity_cli.output.figures import figure
-from binarsity_cli.reports.oracle import Report
 
 _VOLUME, _DPP = "(5) volume, Frobenius", "(12) DPP, Frobenius"
 _RATIOS = ("(3) length squared", "(4) leverage", _VOLUME, "(6) volume, spectral", _DPP, "(13) DPP, spectral")

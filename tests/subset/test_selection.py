@@ -5,8 +5,8 @@ from pyarrow import parquet
 from scipy import sparse
 
 from binarsity_cli.base.errors import InputError, ignore
-from binarsity_cli.model.selection import Preparation, select_columns
 from binarsity_cli.subset.options import SelectionOptions
+from binarsity_cli.subset.selection import Preparation, select_columns
 from binarsity_cli.tables.options import ReadOptions
 from binarsity_cli.tables.table import memory_table, open_table
 from tests.subset import naive

@@ -1,0 +1,1 @@
+"""The tables, plots and documents of the checks."""

@@ -1,0 +1,1 @@
+"""The reports on one rule and on convergence."""

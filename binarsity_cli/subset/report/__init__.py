@@ -1,0 +1,1 @@
+"""The files, the plot and the summary of a selection."""
