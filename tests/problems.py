@@ -4,11 +4,11 @@ import itertools
 
 import numpy as np
 
-from binarsity_cli.glm.basis import Basis, ColumnLayout
-from binarsity_cli.glm.families import family_named
-from binarsity_cli.glm.problem import Problem
-from binarsity_cli.glm.rows import LocalRows
-from binarsity_cli.glm.shard import Block, Shard
+from binarsity_cli.model.families.family import family_named
+from binarsity_cli.model.solver.basis import Basis, ColumnLayout
+from binarsity_cli.model.solver.problem import Problem
+from binarsity_cli.model.solver.rows import LocalRows
+from binarsity_cli.model.solver.shard import Block, Shard
 
 
 def draw_target(rng, family, score):

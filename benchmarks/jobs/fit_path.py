@@ -20,9 +20,9 @@ def ours(codes, target, family, n_bins, strengths, threads):
 
     from threadpoolctl import threadpool_limits
 
-    from binarsity_cli.glm.dense import chain_problem
-    from binarsity_cli.glm.families import FAMILIES
-    from binarsity_cli.glm.newton import Newton
+    from binarsity_cli.model.families.family import FAMILIES
+    from binarsity_cli.model.solver.dense import chain_problem
+    from binarsity_cli.model.solver.newton import Newton
 
     with threadpool_limits(1), ThreadPoolExecutor(threads) as pool:
         start = time.perf_counter()

@@ -15,7 +15,7 @@ import distributed
 import psutil
 
 from binarsity_cli.cli.main import run
-from binarsity_cli.glm.problem import Problem
+from binarsity_cli.model.solver.problem import Problem
 
 
 def loopback_bytes():

@@ -20,8 +20,8 @@ from binarsity_cli.api.inputs import (
 )
 from binarsity_cli.api.model import Model
 from binarsity_cli.base.errors import InputError, quoted
-from binarsity_cli.model.settings import DEFAULT_BINS, FamilyName, FitSettings, PenaltyName
-from binarsity_cli.model.training import Resources, train
+from binarsity_cli.model.training.settings import DEFAULT_BINS, FamilyName, FitSettings, PenaltyName
+from binarsity_cli.model.training.train import Resources, train
 from binarsity_cli.tables.options import ReadOptions
 
 

@@ -13,14 +13,14 @@ import numpy as np
 from binarsity_cli.api.inputs import Column, Data, Names, joined, opened, texts, warn
 from binarsity_cli.base.arrays import Vector
 from binarsity_cli.base.errors import InputError
-from binarsity_cli.model.evaluation import evaluate_model
-from binarsity_cli.model.fitted import StepModel
-from binarsity_cli.model.model_file import load_model, model_bytes
-from binarsity_cli.model.scoring import Scorer
+from binarsity_cli.model.explain.evaluation import evaluation_document
+from binarsity_cli.model.explain.formats import explanation
+from binarsity_cli.model.explain.wording import model_title
+from binarsity_cli.model.fitted.model import StepModel
+from binarsity_cli.model.fitted.model_file import load_model, model_bytes
+from binarsity_cli.model.scoring.evaluation import evaluate_model
+from binarsity_cli.model.scoring.scorer import Scorer
 from binarsity_cli.output.files import atomic_file
-from binarsity_cli.reports.evaluation import evaluation_document
-from binarsity_cli.reports.explanation.formats import explanation
-from binarsity_cli.reports.explanation.wording import model_title
 from binarsity_cli.tables.columns import Batch
 
 if TYPE_CHECKING:

@@ -17,7 +17,7 @@ from binarsity_cli.cli.options import (
 )
 from binarsity_cli.cli.reading import ReadingOptions
 from binarsity_cli.cli.run import RunOptions
-from binarsity_cli.model.settings import DEFAULT_BINS
+from binarsity_cli.model.training.settings import DEFAULT_BINS
 
 
 def binarize(
@@ -41,7 +41,7 @@ def binarize(
     seed: SeedOption = 0,
 ) -> None:
     """Cut each column of DATA into bins."""
-    from binarsity_cli.model.binarizing import Binarizing, bins_bytes, learn_bins, load_bins
+    from binarsity_cli.model.binning.binarizing import Binarizing, bins_bytes, learn_bins, load_bins
     from binarsity_cli.output.files import atomic_file
     from binarsity_cli.output.writers import table_writer
     from binarsity_cli.tables.table import open_table

@@ -26,11 +26,11 @@ def evaluate(
     as_json: Annotated[bool, typer.Option("--json", help="Short for --format json.")] = False,
 ) -> None:
     """Measure how well a fitted model predicts the target of DATA."""
-    from binarsity_cli.model.evaluation import evaluate_model
-    from binarsity_cli.model.model_file import load_model
+    from binarsity_cli.model.explain.evaluation import evaluation_document, evaluation_table
+    from binarsity_cli.model.fitted.model_file import load_model
+    from binarsity_cli.model.scoring.evaluation import evaluate_model
     from binarsity_cli.output.documents import json_text, provenance
     from binarsity_cli.output.files import atomic_file
-    from binarsity_cli.reports.evaluation import evaluation_document, evaluation_table
     from binarsity_cli.tables.table import open_table
 
     if as_json and form == "table":

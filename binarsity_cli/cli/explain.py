@@ -34,9 +34,9 @@ def explain(
     ] = None,
 ) -> None:
     """Show a model's rules as a table or a page, or write the SQL query that applies them."""
-    from binarsity_cli.model.model_file import load_model
+    from binarsity_cli.model.explain.formats import explanation
+    from binarsity_cli.model.fitted.model_file import load_model
     from binarsity_cli.output.files import atomic_file
-    from binarsity_cli.reports.explanation.formats import explanation
 
     extension = output.suffix.lower() if output else ""
     chosen = form or _EXTENSIONS.get(extension)

@@ -24,11 +24,11 @@ def fit(
     scheduler: SchedulerOption = None,
 ) -> None:
     """Fit a model with a few readable steps for each column of DATA."""
-    from binarsity_cli.model.model_file import model_bytes
-    from binarsity_cli.model.training import Resources, train
+    from binarsity_cli.model.explain.summary import fit_summary
+    from binarsity_cli.model.fitted.model_file import model_bytes
+    from binarsity_cli.model.training.train import Resources, train
     from binarsity_cli.output.files import atomic_file
     from binarsity_cli.parallel.cluster import connect
-    from binarsity_cli.reports.fit_summary import fit_summary
     from binarsity_cli.tables.table import open_table
 
     if memory is not None and scheduler is not None:

@@ -10,7 +10,7 @@ import typer
 from binarsity_cli.base.errors import InputError, quoted
 from binarsity_cli.cli.groups import Group
 from binarsity_cli.cli.options import BINS_HELP, ExcludeOption, SeedOption
-from binarsity_cli.model.settings import (
+from binarsity_cli.model.training.settings import (
     DEFAULT_BINS,
     DEFAULT_MEMORY,
     FamilyName,

@@ -29,8 +29,8 @@ def predict(
     scheduler: SchedulerOption = None,
 ) -> None:
     """Score each row of DATA with a fitted model."""
-    from binarsity_cli.model.model_file import load_model
-    from binarsity_cli.model.scoring import Scorer, parts_folder, score_on_cluster
+    from binarsity_cli.model.fitted.model_file import load_model
+    from binarsity_cli.model.scoring.scorer import Scorer, parts_folder, score_on_cluster
     from binarsity_cli.output.writers import table_writer
     from binarsity_cli.parallel.cluster import connect
     from binarsity_cli.tables.table import open_table

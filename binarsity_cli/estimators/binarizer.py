@@ -14,8 +14,8 @@ from sklearn.utils.validation import check_is_fitted
 from binarsity_cli.api.inputs import Data, Names, note, opened, texts, warn
 from binarsity_cli.base.errors import InputError
 from binarsity_cli.estimators.conventions import TableEstimator, seed_of
-from binarsity_cli.model.binarizing import Binarizing, bins_bytes, learn_bins, load_bins
-from binarsity_cli.model.settings import DEFAULT_BINS
+from binarsity_cli.model.binning.binarizing import Binarizing, bins_bytes, learn_bins, load_bins
+from binarsity_cli.model.training.settings import DEFAULT_BINS
 from binarsity_cli.output.files import atomic_file
 from binarsity_cli.tables.options import ReadOptions
 

@@ -19,9 +19,9 @@ from binarsity_cli.api.model import load
 from binarsity_cli.base.arrays import Matrix, Vector
 from binarsity_cli.base.errors import InputError
 from binarsity_cli.estimators.conventions import TableEstimator, seed_of, threads_of
-from binarsity_cli.glm.families import FAMILIES
-from binarsity_cli.model.scoring import Scorer
-from binarsity_cli.model.settings import DEFAULT_BINS, LOG_LINK, FamilyName, FitSettings, PenaltyName
+from binarsity_cli.model.families.family import FAMILIES
+from binarsity_cli.model.scoring.scorer import Scorer
+from binarsity_cli.model.training.settings import DEFAULT_BINS, LOG_LINK, FamilyName, FitSettings, PenaltyName
 from binarsity_cli.tables.cells.levels import BOOLEANS, canonical
 from binarsity_cli.tables.cells.scan import read_cell
 from binarsity_cli.tables.cells.traits import Rules, Trait

@@ -1,1 +1,1 @@
-"""Training from a table, prediction and the model file. Private."""
+"""Step models, from bins to the saved file and its explanation. Private."""

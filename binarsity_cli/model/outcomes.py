@@ -6,9 +6,9 @@ import numpy as np
 
 from binarsity_cli.base.arrays import Mask, Vector
 from binarsity_cli.base.errors import InputError, listed, quoted
-from binarsity_cli.binning.bins import sorted_levels
-from binarsity_cli.model.roles import Roles
-from binarsity_cli.model.settings import LOG_LINK, FamilyName, FitSettings
+from binarsity_cli.model.binning.bins import sorted_levels
+from binarsity_cli.model.training.roles import Roles
+from binarsity_cli.model.training.settings import LOG_LINK, FamilyName, FitSettings
 from binarsity_cli.tables.cells.levels import canonical
 from binarsity_cli.tables.columns import ColumnSpec, Text, Values
 from binarsity_cli.tables.shards import Slab

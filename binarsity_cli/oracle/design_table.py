@@ -6,7 +6,7 @@ import numpy as np
 
 from binarsity_cli.base.arrays import BinCodes
 from binarsity_cli.base.errors import InputError, Notify
-from binarsity_cli.model.binarizing import Binarizing, learn_bins
+from binarsity_cli.model.binning.binarizing import Binarizing, learn_bins
 from binarsity_cli.tables.table import Table
 
 

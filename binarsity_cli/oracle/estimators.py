@@ -6,12 +6,12 @@ from collections.abc import Callable
 import numpy as np
 
 from binarsity_cli.base.arrays import Vector
-from binarsity_cli.glm.fista import Fista
-from binarsity_cli.glm.newton import Newton
-from binarsity_cli.glm.path import warm_start
-from binarsity_cli.glm.problem import Problem
-from binarsity_cli.glm.prox import chain_prox
-from binarsity_cli.glm.theta import ThetaSpace, project_on_ball
+from binarsity_cli.model.solver.fista.fista import Fista
+from binarsity_cli.model.solver.fista.prox import chain_prox
+from binarsity_cli.model.solver.fista.theta import ThetaSpace, project_on_ball
+from binarsity_cli.model.solver.newton import Newton
+from binarsity_cli.model.solver.path import warm_start
+from binarsity_cli.model.solver.problem import Problem
 from binarsity_cli.oracle.steps import slides_coordinates
 
 Estimator = Callable[[Problem, float, float | None], Vector]

@@ -7,12 +7,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from binarsity_cli.base.arrays import Vector
-from binarsity_cli.glm.dense import chain_problem
-from binarsity_cli.glm.families import FAMILIES
-from binarsity_cli.glm.fista import Fista
-from binarsity_cli.glm.problem import Problem
-from binarsity_cli.glm.prox import chain_prox
-from binarsity_cli.glm.theta import ThetaSpace
+from binarsity_cli.model.families.family import FAMILIES
+from binarsity_cli.model.solver.dense import chain_problem
+from binarsity_cli.model.solver.fista.fista import Fista
+from binarsity_cli.model.solver.fista.prox import chain_prox
+from binarsity_cli.model.solver.fista.theta import ThetaSpace
+from binarsity_cli.model.solver.problem import Problem
 from binarsity_cli.oracle.estimators import AlgorithmTwoSpace, algorithm_two, exact_estimate
 from binarsity_cli.oracle.replicate import draw_target
 from binarsity_cli.oracle.scenario import Instance, Scenario, make_instance

@@ -6,9 +6,9 @@ import numpy as np
 from scipy.special import entr, expit
 
 from binarsity_cli.base.arrays import Vector
-from binarsity_cli.glm.dense import chain_problem
-from binarsity_cli.glm.families import FAMILIES
-from binarsity_cli.glm.theta import ThetaSpace
+from binarsity_cli.model.families.family import FAMILIES
+from binarsity_cli.model.solver.dense import chain_problem
+from binarsity_cli.model.solver.fista.theta import ThetaSpace
 from binarsity_cli.oracle.estimators import Estimator
 from binarsity_cli.oracle.scenario import Instance
 

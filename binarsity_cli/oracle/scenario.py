@@ -8,8 +8,8 @@ import numpy as np
 
 from binarsity_cli.base.arrays import BinCodes, Indices, Vector
 from binarsity_cli.base.errors import InputError
-from binarsity_cli.glm.path import theory_strength
-from binarsity_cli.glm.theta import ThetaSpace, project_on_ball
+from binarsity_cli.model.solver.fista.theta import ThetaSpace, project_on_ball
+from binarsity_cli.model.solver.path import theory_strength
 from binarsity_cli.oracle.steps import Steps, slides_coordinates
 
 MAX_CELLS = 50_000_000

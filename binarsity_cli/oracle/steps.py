@@ -6,7 +6,7 @@ Coefficients are numbered as in `glm.basis`, so each column's first bin has an e
 import numpy as np
 
 from binarsity_cli.base.arrays import BinCodes, Indices, Matrix, Vector
-from binarsity_cli.glm.basis import Basis, ColumnLayout
+from binarsity_cli.model.solver.basis import Basis, ColumnLayout
 
 _CELLS_PER_CHUNK = 4_000_000
 

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from binarsity_cli.model import profiles
+from binarsity_cli.model.binning import profiles
 from tests.policies import fit, policies
 
 DATA = policies(60)

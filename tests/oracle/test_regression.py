@@ -6,8 +6,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from binarsity_cli.glm.dense import chain_problem
-from binarsity_cli.glm.families import FAMILIES
+from binarsity_cli.model.families.family import FAMILIES
+from binarsity_cli.model.solver.dense import chain_problem
 from binarsity_cli.oracle.estimators import (
     algorithm_two,
     algorithm_two_estimate,

@@ -9,8 +9,9 @@ import pandas as pd
 import pytest
 
 from binarsity_cli.base.errors import InputError
-from binarsity_cli.glm import newton
-from binarsity_cli.model import on_cluster, profiles
+from binarsity_cli.model.binning import profiles
+from binarsity_cli.model.solver import newton
+from binarsity_cli.model.training import on_cluster
 from binarsity_cli.parallel import cluster as connection
 from binarsity_cli.parallel import sharding
 from tests.policies import FEATURES, policies

@@ -1,1 +1,0 @@
-"""Cuts, levels and bin codes. Private."""

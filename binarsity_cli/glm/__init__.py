@@ -1,1 +1,0 @@
-"""Families, penalties, solvers, the lambda path and cross-validation. Private."""

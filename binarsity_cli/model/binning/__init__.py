@@ -1,0 +1,1 @@
+"""Cuts, levels and bin codes."""

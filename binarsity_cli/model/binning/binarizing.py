@@ -1,0 +1,141 @@
+"""Bins for a whole table, their file, and the table of codes or indicators that they give."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+
+from binarsity_cli.base.errors import InputError, Notify, quoted
+from binarsity_cli.model import saved
+from binarsity_cli.model.binning.binned import BinnedColumn, Surprises
+from binarsity_cli.model.binning.bins import Intervals, Levels
+from binarsity_cli.model.binning.profiles import (
+    BinRules,
+    Sampling,
+    choose_bins,
+    note_identifiers,
+    profile_slab,
+)
+from binarsity_cli.model.training.settings import check_bins
+from binarsity_cli.output.writers import Columns
+from binarsity_cli.parallel.sharding import shard_bounds
+from binarsity_cli.tables.columns import Batch, ColumnSpec
+from binarsity_cli.tables.shards import LocalFeed
+from binarsity_cli.tables.table import Table
+
+MAX_ONE_HOT_COLUMNS = 1_000_000
+_CELLS_PER_WRITE = 20_000_000
+
+
+def learn_bins(
+    table: Table, names: Sequence[str], n_bins: int, seed: int, note: Notify
+) -> list[BinnedColumn]:
+    """The same bins that a fit on these columns would start from. Identifiers are left out."""
+    check_bins(n_bins)
+    specs = table.specs(names)
+    n_rows = table.n_rows or 0
+    feed = LocalFeed(table, shard_bounds(n_rows, len(specs)), 1)
+    parts = feed.map(profile_slab, specs, names, Sampling.of(n_rows, len(specs), seed))
+    profiles = next(parts)
+    for part in parts:
+        profiles.add(part)
+    chosen = [(spec, choose_bins(spec, profiles, BinRules(n_bins))) for spec in specs]
+    columns = [BinnedColumn(spec, bins) for spec, bins in chosen if bins is not None]
+    note_identifiers([spec.name for spec, bins in chosen if bins is None], note)
+    if not columns:
+        raise InputError("no column is left to bin.", "Check --exclude and --keep.", table.name)
+    return columns
+
+
+@dataclass(frozen=True)
+class Binarizing:
+    """Turns batches into output tables, and counts the values that had no bin."""
+
+    columns: Sequence[BinnedColumn]
+    one_hot: bool
+    surprises: Surprises = field(default_factory=Surprises)
+
+    @cached_property
+    def names(self) -> list[str]:
+        """Of the output columns."""
+        if not self.one_hot:
+            return [column.name for column in self.columns]
+        if (count := sum(column.bins.size for column in self.columns)) > MAX_ONE_HOT_COLUMNS:
+            cause = f"the output would have {count:,} columns; the limit is {MAX_ONE_HOT_COLUMNS:,}."
+            raise InputError(cause, "Lower --bins, or pass --format codes.")
+        return [f"{column.name}={label}" for column in self.columns for label in column.labels()]
+
+    def codes(self, batch: Batch) -> list[np.ndarray]:
+        """For each column, its bin numbers; -1 is an unseen level."""
+        result = []
+        for column in self.columns:
+            values = batch.columns[column.name]
+            codes = column.encode(values)
+            self.surprises.count(column, values, codes)
+            result.append(np.where(codes > column.bins.missing_code, -1, codes.astype(np.int32)))
+        return result
+
+    def tables(self, batch: Batch) -> Iterator[Columns]:
+        """The batch's output, in pieces of bounded size."""
+        names, codes = self.names, self.codes(batch)
+        if len({*names, *batch.kept}) < len(names) + len(batch.kept):
+            name = Counter([*names, *batch.kept]).most_common(1)[0][0]
+            remedy = "Rename the column, take it out of --keep, or change --format."
+            raise InputError(f"the output would have two columns named {quoted(name)}.", remedy)
+        step = max(100, _CELLS_PER_WRITE // max(len(names), 1))
+        for start in range(0, batch.n_rows, step):
+            arrays = [column[start : start + step] for column in codes]
+            if self.one_hot:
+                arrays = [
+                    indicator
+                    for column, own in zip(self.columns, arrays, strict=True)
+                    for indicator in (own == np.arange(column.bins.size, dtype=np.int32)[:, None]).view(
+                        np.int8
+                    )
+                ]
+            kept = {name: cells[start : start + step] for name, cells in batch.kept.items()}
+            yield kept | dict(zip(names, arrays, strict=True))
+
+    def warning(self) -> str | None:
+        codes = "An unseen level got the code -1, and a missing value the code after the last bin."
+        return self.surprises.message(
+            "Each got zero in all its column's indicators." if self.one_hot else codes
+        )
+
+
+def bins_bytes(columns: Sequence[BinnedColumn]) -> bytes:
+    documents = []
+    for column in columns:
+        bins = column.bins
+        own = (
+            {"levels": list(bins.levels)}
+            if isinstance(bins, Levels)
+            else {"cuts": saved.plain_numbers(bins.cuts)}
+        )
+        documents.append({"column": column.spec.to_json(), **own, "missing": bins.has_missing})
+    return saved.dumps("bins", {"columns": documents})
+
+
+def load_bins(path: Path) -> list[BinnedColumn]:
+    return saved.load(path, "bins", _columns)
+
+
+def _columns(document: saved.Document) -> list[BinnedColumn]:
+    columns = []
+    for item in document["columns"]:
+        spec, has_missing = (
+            ColumnSpec.from_json(item["column"]),
+            saved.typed(item["missing"], bool, "missing"),
+        )
+        if spec.kind == "text":
+            levels = saved.distinct_texts(item["levels"], f"levels of {quoted(spec.name)}")
+            columns.append(BinnedColumn(spec, Levels(levels, has_missing)))
+        else:
+            cuts = saved.increasing(item["cuts"], f"cuts of {quoted(spec.name)}")
+            columns.append(BinnedColumn(spec, Intervals(cuts, (), has_missing)))
+    if not saved.distinct_texts([column.name for column in columns], "columns"):
+        raise ValueError("it has no columns")
+    return columns

@@ -1,0 +1,176 @@
+"""What a first pass learns about each column, and the bins that follow from it."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from binarsity_cli.base.arrays import Mask, Vector
+from binarsity_cli.base.errors import InputError, Notify, listed, quoted
+from binarsity_cli.base.hashing import keyed_uniform
+from binarsity_cli.model.binning.bins import MAX_LEVELS, Bins, Intervals, Levels, sorted_levels
+from binarsity_cli.model.binning.cuts import quantile_cuts
+from binarsity_cli.tables.columns import ColumnSpec, Text
+from binarsity_cli.tables.shards import Slab
+
+SAMPLE_ROWS = 200_000
+_SAMPLE_CELLS = 50_000_000
+_LEAST_SAMPLE_ROWS = 10_000
+_SAMPLE_STREAM = 1
+_IDENTIFIER_SHARE = 0.9
+_IDENTIFIER_ROWS = 20
+
+ALL_MISSING = "all missing"
+CONSTANT = "constant"
+IDENTIFIER = "identifier"
+
+
+@dataclass(frozen=True)
+class Sampling:
+    """Which rows give the cuts. It depends on the seed and the row number alone."""
+
+    fraction: float
+    seed: int
+
+    @classmethod
+    def of(cls, n_rows: int, n_columns: int, seed: int) -> "Sampling":
+        size = min(SAMPLE_ROWS, max(_LEAST_SAMPLE_ROWS, _SAMPLE_CELLS // max(n_columns, 1)))
+        return cls(size / n_rows, seed)
+
+    def chosen(self, slab: Slab) -> Mask:
+        return keyed_uniform(slab.row_numbers, self.seed, _SAMPLE_STREAM) < self.fraction
+
+
+@dataclass
+class OrderedProfile:
+    samples: list[np.ndarray]
+    extremes: list[np.ndarray]
+    """Each shard's least and greatest value, so that a value too rare for the sample still gets its bin."""
+    has_missing: bool
+
+    def add(self, other: "OrderedProfile") -> None:
+        self.samples += other.samples
+        self.extremes += other.extremes
+        self.has_missing |= other.has_missing
+
+
+@dataclass
+class TextProfile:
+    levels: set[str] | None
+    """None once there are more than any model may have."""
+    distinct_within_shards: int
+    has_missing: bool
+
+    def add(self, other: "TextProfile") -> None:
+        if self.levels is not None and other.levels is not None:
+            self.levels |= other.levels
+        if other.levels is None or len(self.levels or ()) > MAX_LEVELS:
+            self.levels = None
+        self.distinct_within_shards += other.distinct_within_shards
+        self.has_missing |= other.has_missing
+
+
+@dataclass
+class Profiles:
+    n_rows: int
+    columns: dict[str, OrderedProfile | TextProfile]
+    sample_weights: list[Vector] = field(default_factory=list)
+
+    def add(self, other: "Profiles") -> None:
+        self.n_rows += other.n_rows
+        self.sample_weights += other.sample_weights
+        for name, profile in self.columns.items():
+            profile.add(other.columns[name])  # type: ignore[arg-type]
+
+
+def profile_slab(
+    slab: Slab,
+    names: Sequence[str],
+    sampling: Sampling,
+    usable: Mask | None = None,
+    weight: Vector | None = None,
+) -> Profiles:
+    chosen = sampling.chosen(slab)
+    rows = slice(None) if usable is None or usable.all() else np.flatnonzero(usable)
+    sampled = np.flatnonzero(chosen[rows])
+    columns: dict[str, OrderedProfile | TextProfile] = {}
+    for name in names:
+        values = slab.column(name)
+        columns[name] = _text(values, rows) if isinstance(values, Text) else _ordered(values[rows], sampled)
+    return Profiles(len(chosen[rows]), columns, [] if weight is None else [weight[rows][sampled]])
+
+
+def _ordered(values: np.ndarray, sampled: np.ndarray) -> OrderedProfile:
+    extremes = [values.min(), values.max()] if len(values) else []
+    has_missing = bool(np.isnan(extremes).any())
+    if has_missing:
+        extremes = [np.fmin.reduce(values), np.fmax.reduce(values)]
+    return OrderedProfile([values.take(sampled)], [np.array(extremes, values.dtype)], has_missing)
+
+
+def _text(text: Text, rows: slice | np.ndarray) -> TextProfile:
+    seen = np.bincount(text.codes[rows] + 1, minlength=1) > 0
+    codes = np.flatnonzero(seen[1:]).tolist()
+    levels = {text.levels[code] for code in codes} if len(codes) <= MAX_LEVELS else None
+    return TextProfile(levels, len(codes), bool(seen[0]))
+
+
+@dataclass(frozen=True)
+class BinRules:
+    n_bins: int
+    cuts: Mapping[str, Sequence[float]] = field(default_factory=dict)
+    specials: Mapping[str, Sequence[float]] = field(default_factory=dict)
+    keep_identifiers: bool = False
+
+
+def choose_bins(spec: ColumnSpec, profiles: Profiles, rules: BinRules) -> Bins | None:
+    """The column's bins, or None for an identifier."""
+    profile = profiles.columns[spec.name]
+    if isinstance(profile, TextProfile):
+        is_dropped = not rules.keep_identifiers and _is_identifier(profile, profiles.n_rows)
+        return None if is_dropped else _levels(spec, profile)
+    specials = tuple(rules.specials.get(spec.name, ()))
+    if spec.name in rules.cuts:
+        return Intervals(np.array(rules.cuts[spec.name], np.float64), specials, profile.has_missing)
+    values = np.concatenate(profile.samples)
+    weights = np.concatenate(profiles.sample_weights) if profiles.sample_weights else None
+    if len(values) < profiles.n_rows:
+        extremes = np.concatenate(profile.extremes)
+        values = np.append(values, [np.fmin.reduce(extremes), np.fmax.reduce(extremes)])
+        weights = None if weights is None else np.append(weights, [weights.mean() if len(weights) else 1] * 2)
+    if specials:
+        with np.errstate(over="ignore"):
+            values[np.isin(values, np.array(specials).astype(values.dtype))] = np.nan
+    return Intervals(quantile_cuts(values, weights, rules.n_bins), specials, profile.has_missing)
+
+
+def _is_identifier(profile: TextProfile, n_rows: int) -> bool:
+    distinct = profile.distinct_within_shards if profile.levels is None else len(profile.levels)
+    return n_rows >= _IDENTIFIER_ROWS and distinct >= _IDENTIFIER_SHARE * n_rows
+
+
+def _levels(spec: ColumnSpec, profile: TextProfile) -> Levels:
+    if profile.levels is None:
+        raise InputError(
+            f"more than {MAX_LEVELS:,} levels, which is the limit.",
+            "Group its levels, or leave it out with --exclude.",
+            f"column {quoted(spec.name)}",
+        )
+    return Levels(tuple(sorted_levels(list(profile.levels))), profile.has_missing)
+
+
+def useless_because(bins: Bins | None, profile: OrderedProfile | TextProfile) -> str | None:
+    """Why the column can tell no rows apart, if so."""
+    if bins is None:
+        return IDENTIFIER
+    if isinstance(profile, TextProfile):
+        all_missing = not profile.levels
+    else:
+        all_missing = profile.has_missing and bool(np.isnan(np.concatenate(profile.extremes)).all())
+    return ALL_MISSING if all_missing else CONSTANT if bins.size == 1 else None
+
+
+def note_identifiers(names: list[str], note: Notify) -> None:
+    if names:
+        role = "an identifier" if len(names) == 1 else "identifiers"
+        note(f"left out {listed(names)} as {role}: nearly every row has a different value.")

@@ -1,0 +1,1 @@
+"""A model for people: as text, a spreadsheet or a page."""

@@ -1,0 +1,154 @@
+"""The page's charts: a column's effects above its rows, and the validation curve."""
+
+import math
+from collections.abc import Iterator, Sequence
+from itertools import pairwise
+
+import numpy as np
+
+from binarsity_cli.base.arrays import Vector
+from binarsity_cli.model.binning.bins import Intervals
+from binarsity_cli.model.explain.rules import Rule, rules
+from binarsity_cli.model.explain.svg import (
+    CHARACTER,
+    LEFT,
+    RIGHT,
+    TOP,
+    Scale,
+    box,
+    chart,
+    horizontal_labels,
+    label,
+    line,
+    vertical_axis,
+)
+from binarsity_cli.model.explain.wording import validation_measure
+from binarsity_cli.model.fitted.model import Histogram, Term, Validation
+
+_EFFECT_BOTTOM, _ROWS_TOP, _AXIS = 172, 184, 232
+_SLOT = 54
+_HISTOGRAM_CELLS = 40
+_MOST_SLOTS = 30
+_LONGEST_LABEL = 16
+
+
+def column_chart(term: Term, counted: str) -> tuple[str, str]:
+    """The chart, and a caption if it needs one. `counted` is what the lower bars measure."""
+    spec, bins = term.column.spec, term.column.bins
+    shown = [rule for rule in rules(term, grouped=False) if rule.has_bin]
+    steps = [rule for rule in shown if rule.kind == "interval"]
+    slots, captions = shown[len(steps) :], []
+    if len(slots) > _MOST_SLOTS:
+        captions.append(f"The chart shows the {_MOST_SLOTS} commonest of {len(slots):,} separate values.")
+        slots = sorted(slots, key=lambda rule: -rule.rows)[:_MOST_SLOTS]
+    if not steps:
+        slots.sort(key=lambda rule: (rule.kind == "missing", -rule.effect))
+    effect = Scale.around([0.0, *(rule.effect for rule in steps + slots)], _EFFECT_BOTTOM, TOP)
+    elements = [*vertical_axis(effect, "effect"), label(counted, 11, (_ROWS_TOP + _AXIS) / 2, turn=-90)]
+    start, bars = float(LEFT), []
+    if isinstance(bins, Intervals) and term.histogram is not None:
+        start = RIGHT - min(_SLOT * len(slots), (RIGHT - LEFT) / 2)
+        end = start - 10 * bool(slots)
+        edges, by_rank = _edges(term.histogram.cuts, end)
+        captions += ["The axis is spaced by quantile, as the values are skewed."] * by_rank
+        bars = _histogram(term.histogram, edges)
+        at_cuts = edges[1 + np.searchsorted(term.histogram.cuts, bins.cuts)].tolist()
+        spans = list(pairwise([float(LEFT), *at_cuts, end]))
+        elements += _effects(steps, spans, effect)
+        elements.append(line("step", np.ravel(spans), np.repeat([effect(rule.effect) for rule in steps], 2)))
+        largest_first = np.argsort(-np.abs(np.diff(term.effects[: bins.n_ordered])), kind="stable")
+        ticks = [(spec.show(bins.cuts[index]), at_cuts[index]) for index in largest_first]
+        ticks += [(spec.show(cut), x) for cut, x in zip(term.histogram.cuts, edges[1:-1], strict=True)]
+        elements += horizontal_labels(ticks, _AXIS, end + 10)
+    width = (RIGHT - start) / max(len(slots), 1)
+    middles = [start + width * (index + 0.5) for index in range(len(slots))]
+    spans = [(middle - min(0.4 * width, 45), middle + min(0.4 * width, 45)) for middle in middles]
+    elements += _effects(slots, spans, effect)
+    elements += [
+        line("step", span, [effect(rule.effect)] * 2) for rule, span in zip(slots, spans, strict=True)
+    ]
+    bars += [(span, rule.rows) for rule, span in zip(slots, spans, strict=True)]
+    rows = Scale(0, max(count for _, count in bars) or 1, _AXIS, _ROWS_TOP)
+    elements += [box("rows", span, (_AXIS, rows(count))) for span, count in bars if count]
+    elements += [label(f"{rows.high / term.rows.sum():.0%}", LEFT - 6, _ROWS_TOP + 8, "end")]
+    elements.append(line("zero", (LEFT, RIGHT), (_AXIS, _AXIS)))
+    names = [spec.show(rule.lower) if rule.lower is not None else _name(rule) for rule in slots]
+    labels, room = _slot_labels(names, middles, width)
+    return chart(_AXIS + room, f"Effect and {counted} by {spec.name}", elements + labels), " ".join(captions)
+
+
+def _edges(cuts: Vector, end: float) -> tuple[Vector, bool]:
+    """Where the original bins start and end, and whether that goes by their rank instead of their values."""
+    by_rank, positions = False, np.arange(len(cuts) + 2, dtype=np.float64)
+    if len(cuts) > 1:
+        scaled = cuts / np.abs(cuts).max()
+        shares = (scaled - scaled[0]) / (scaled[-1] - scaled[0])
+        by_rank = bool(np.ptp(np.quantile(shares, [0.25, 0.75])) < 0.1)
+        if not by_rank:
+            margin = 1 / min(len(cuts) - 1, 20)  # For the unbounded end bins.
+            positions = np.concatenate([[0], margin + shares, [1 + 2 * margin]])
+    return LEFT + positions / positions[-1] * (end - LEFT), by_rank
+
+
+def _histogram(histogram: Histogram, edges: Vector) -> list[tuple[tuple[float, float], float]]:
+    """A bar for each value of a count. Otherwise equal bars, with each bin's rows spread evenly over it."""
+    cuts = histogram.cuts
+    is_count = len(cuts) < 3 or (
+        len(cuts) < 2 * _HISTOGRAM_CELLS and np.mean(cuts[1:] == cuts[:-1] + 1) > 0.5
+    )
+    cells = edges if is_count else np.linspace(edges[0], edges[-1], _HISTOGRAM_CELLS + 1)
+    counts = np.diff(np.interp(cells, edges, np.cumsum(np.append(0, histogram.rows))))
+    return [
+        ((left + 0.5, right - 0.5), count)
+        for (left, right), count in zip(pairwise(cells), counts, strict=True)
+    ]
+
+
+def _effects(shown: Sequence[Rule], spans: Sequence[tuple[float, float]], effect: Scale) -> Iterator[str]:
+    for rule, span in zip(shown, spans, strict=True):
+        yield box("up" if rule.effect > 0 else "down", span, (effect(0), effect(rule.effect)), rule.text)
+
+
+def _name(rule: Rule) -> str:
+    name = rule.levels[0] if rule.levels else "(missing)"
+    return name if len(name) <= _LONGEST_LABEL else name[: _LONGEST_LABEL - 1] + "\u2026"
+
+
+def _slot_labels(names: list[str], middles: list[float], width: float) -> tuple[list[str], float]:
+    """Upright if they fit, else slanted; and the height that they take."""
+    longest = CHARACTER * max(map(len, names), default=0)
+    if longest <= width - 2 or len(names) == 1:
+        return [label(name, x, _AXIS + 16) for name, x in zip(names, middles, strict=True)], 24
+    slanted = [label(name, x + 4, _AXIS + 10, "end", -50) for name, x in zip(names, middles, strict=True)]
+    return slanted, 18 + 0.8 * longest
+
+
+def validation_chart(family: str, validation: Validation) -> str:
+    """From the simplest model on the left to the richest, with a band of one standard error."""
+    name = validation_measure(family, 0.0)[0]
+    below, curve, above = (
+        [
+            validation_measure(family, max(loss, 0.0))[1]
+            for loss in validation.losses + side * validation.errors
+        ]
+        for side in (-1, 0, 1)
+    )
+    measure = Scale.around([*below, *above], _AXIS, TOP)
+    across = Scale.around([-math.log10(strength or 1) for strength in validation.strengths], LEFT, RIGHT)
+    xs = [across(-math.log10(strength or 1)) for strength in validation.strengths]
+    x, y = xs[validation.chosen], measure(curve[validation.chosen])
+    ticks = [
+        (f"{validation.strengths[index]:.3g}", xs[index]) for index in (validation.chosen, *range(len(xs)))
+    ]
+    elements = [
+        *vertical_axis(measure, f"held-out {name}"),
+        line("band", [*xs, *xs[::-1]], map(measure, [*below, *above[::-1]])),
+        line("step", xs, map(measure, curve)),
+        line("chosen", (x, x), (TOP + 16, _AXIS)),
+        f'<circle cx="{x:.1f}" cy="{y:.1f}" r="4"/>',
+        label("chosen", x, TOP + 10),
+        line("zero", (LEFT, RIGHT), (_AXIS, _AXIS)),
+        *horizontal_labels(ticks, _AXIS),
+        label("lambda (more steps to the right)", (LEFT + RIGHT) / 2, _AXIS + 34),
+    ]
+    return chart(_AXIS + 40, f"Held-out {name} at each lambda", elements)

@@ -1,0 +1,1 @@
+"""A model for machines: as SQL."""

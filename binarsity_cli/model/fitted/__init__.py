@@ -1,0 +1,1 @@
+"""A fitted model, its kinds of term and its file."""

@@ -1,0 +1,129 @@
+"""Scoring rows with a fitted model."""
+
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+
+from binarsity_cli.base.arrays import Vector
+from binarsity_cli.base.errors import InputError, quoted
+from binarsity_cli.model.binning.binned import Surprises
+from binarsity_cli.model.fitted.model import StepModel
+from binarsity_cli.output.files import Inputs, atomic_folder
+from binarsity_cli.output.writers import Columns, table_writer
+from binarsity_cli.parallel.cluster import Client
+from binarsity_cli.tables.columns import Batch
+from binarsity_cli.tables.table import Part, Table
+
+
+@dataclass(frozen=True)
+class Scorer:
+    """Scores batches of rows, and counts the values that had no bin."""
+
+    model: StepModel
+    surprises: Surprises = field(default_factory=Surprises)
+
+    def batches(self, table: Table, keep: Sequence[str] = ()) -> Iterator[Batch]:
+        return table.batches(self.model.specs, keep, [item.column for item in self.model.dropped])
+
+    def effects(self, batch: Batch) -> Iterator[tuple[str, Vector]]:
+        """What each column adds to the score of each row; the exposure adds its logarithm."""
+        for term in self.model.terms:
+            values = batch.columns[term.column.name]
+            codes = term.column.encode(values)
+            self.surprises.count(term.column, values, codes)
+            yield term.column.name, np.append(term.effects, 0.0).take(codes, mode="clip")
+        if (spec := self.model.exposure) is not None:
+            exposure = np.asarray(batch.columns[spec.name], np.float64)
+            if (wrong := np.flatnonzero(~((exposure >= 0) & (exposure < np.inf)))).size:
+                value = exposure[wrong[0]]
+                cause = (
+                    "the exposure is missing"
+                    if np.isnan(value)
+                    else f"an exposure of {value:g} is impossible"
+                )
+                raise InputError(
+                    f"{cause}.",
+                    "Give each row an exposure of zero or more.",
+                    batch.place(wrong[0], spec.name),
+                )
+            yield spec.name, np.log(exposure, out=np.full(len(exposure), -np.inf), where=exposure > 0)
+
+    def score(self, batch: Batch, effects: dict[str, Vector] | None = None) -> Vector:
+        """The linear score. Each column's effect is also put into `effects`, if that is given."""
+        score = np.full(batch.n_rows, self.model.intercept)
+        for name, effect in self.effects(batch):
+            score += effect
+            if effects is not None:
+                effects[name] = effect
+        return score
+
+    def mean(self, score: Vector) -> Vector:
+        """The prediction on the response scale; exactly zero without exposure."""
+        return np.where(score == -np.inf, 0.0, self.model.family.mean(score))
+
+    def columns(self, batch: Batch, contributions: bool = False) -> Columns:
+        """The output table: kept columns, the prediction, and if asked the parts of the score."""
+        effects: dict[str, Vector] = {}
+        columns = {"prediction": self.mean(self.score(batch, effects if contributions else None))}
+        if contributions:
+            columns["intercept"] = np.full(batch.n_rows, self.model.intercept)
+            columns |= {f"effect_{name}": effect for name, effect in effects.items()}
+        for name in batch.kept.keys() & columns.keys():
+            raise InputError(
+                f"the output has a column {quoted(name)} of its own.", "Rename the input's.", "--keep"
+            )
+        return batch.kept | columns
+
+    def warning(self) -> str | None:
+        return self.surprises.message("Each got its column's average effect.")
+
+
+@contextmanager
+def parts_folder(path: Path, inputs: Inputs) -> Iterator[Path]:
+    """A staging folder for parts. On success they replace all the parts of an earlier run in `path`."""
+    earlier = [file for file in path.iterdir() if file.name[0] not in "._"] if path.is_dir() else []
+    with atomic_folder(path, inputs) as staging:
+        for file in earlier:
+            if not re.fullmatch(r"part-\d{6}\.parquet", file.name):
+                cause = f"the folder holds {quoted(file.name)}, which would be read as one of the parts."
+                raise InputError(cause, "Name a new folder with -o.", str(path))
+        yield staging
+        stale = [file for file in earlier if not (staging / file.name).exists()]
+        for file in staging.glob(".*"):  # What a killed worker left unfinished.
+            file.unlink()
+    for file in stale:
+        file.unlink()
+
+
+def score_on_cluster(
+    scorer: Scorer, table: Table, keep: Sequence[str], contributions: bool, folder: Path, client: Client
+) -> None:
+    """Workers write one Parquet file for each row group, named so that they sort in the order of the rows."""
+    from binarsity_cli.model.training.on_cluster import Call, gather, parquet_parts
+
+    parts = parquet_parts(table)
+    # Tried here first, so that an empty table or an absent column is refused before any task starts.
+    Scorer(scorer.model).columns(next(scorer.batches(table, keep)), contributions)
+    calls = [
+        Call(
+            _score_part,
+            (scorer.model, part, keep, contributions, folder.absolute() / f"part-{index:06}.parquet"),
+        )
+        for index, part in enumerate(parts)
+    ]
+    for surprises in gather(client, client.map(Call.run, calls, pure=False)):
+        scorer.surprises.add(surprises)
+
+
+def _score_part(
+    model: StepModel, part: Part, keep: Sequence[str], contributions: bool, path: Path
+) -> Surprises:
+    scorer = Scorer(model)
+    with table_writer(path) as writer:
+        for batch in part.batches(model.specs, keep):
+            writer.write(scorer.columns(batch, contributions))
+    return scorer.surprises

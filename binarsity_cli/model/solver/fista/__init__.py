@@ -1,0 +1,1 @@
+"""The slides' algorithm, in the slides' coordinates."""

@@ -1,0 +1,127 @@
+"""Weighted inner products between features, from bin codes."""
+
+import itertools
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from binarsity_cli.base.arrays import Indices, Matrix, Vector
+from binarsity_cli.model.solver.basis import Features
+from binarsity_cli.model.solver.codes import Codes, Scatter
+
+Map = Callable[..., Iterator[Any]]
+"""`map`, or a thread pool's."""
+
+_CELLS_PER_CHUNK = 2_000_000
+_CELLS_PER_HISTOGRAM = 400_000
+
+
+def gram_costs(n_rows: int, n_features: int, n_columns: int) -> tuple[float, float]:
+    """Rough nanoseconds by explicit columns, and by histograms."""
+    pairs = n_columns * (n_columns + 1) / 2
+    return n_rows * n_features * (
+        5 + n_features / 30
+    ), pairs * 1.8 * n_rows + 200_000 * n_columns + 10 * n_features**2
+
+
+def gram_matrix(codes: Codes, row_weights: Vector, features: Features, each: Map = map) -> Matrix:
+    """Sum over rows of weight * f * g for each pair of features, by the cheaper method."""
+    explicit, by_histograms = gram_costs(codes.n_rows, len(features.column), len(np.unique(features.column)))
+    if explicit <= by_histograms:
+        return explicit_gram(codes, row_weights, features)
+    return histogram_gram(codes, row_weights, features, each)
+
+
+def explicit_gram(codes: Codes, row_weights: Vector, features: Features) -> Matrix:
+    """Build the features for a few rows at a time. Best with few rows, or few features a column."""
+    size = len(features.column)
+    columns, source = np.unique(features.column[1:], return_inverse=True)
+    gram = np.zeros((size, size))
+    chunk = max(256, _CELLS_PER_CHUNK // size)
+    for start in range(0, codes.n_rows, chunk):
+        rows = slice(start, start + chunk)
+        root = np.sqrt(row_weights[rows])
+        values = np.empty((size, len(root)))
+        values[0] = root
+        np.multiply(
+            features.values(slice(1, None), codes.columns(columns - 1, rows)[source]), root, out=values[1:]
+        )
+        gram += values @ values.T
+    return gram
+
+
+@dataclass(frozen=True)
+class _Cells:
+    """One column's bins, merged wherever none of its selected features tells them apart."""
+
+    column: int
+    features: slice
+    cell_of_bin: Indices
+    values: Any
+    """Shape (features, cells); sparse if there are many indicators and no step."""
+
+
+def histogram_gram(codes: Codes, row_weights: Vector, features: Features, each: Map = map) -> Matrix:
+    """One two-dimensional histogram for each pair of columns. Best with many rows.
+
+    Pairs are taken several at a time, since threads gain little from short calls.
+    """
+    size, n_rows = len(features.column), codes.n_rows
+    bounds = [0, *np.flatnonzero(np.diff(features.column)) + 1, size]
+    columns = [_cells(features, slice(*ends)) for ends in itertools.pairwise(bounds)]
+    starts = list(itertools.accumulate((column.values.shape[1] for column in columns), initial=0))
+    cell_of_row = np.zeros((len(columns), n_rows), np.int32)
+    batch = min(len(columns), max(1, _CELLS_PER_HISTOGRAM // max(n_rows, 1)))
+    weights = np.tile(row_weights, batch)
+    features_by_cells, gram = np.empty((size, starts[-1])), np.empty((size, size))
+
+    def number_cells(index: int) -> None:
+        own = codes.columns(np.array([columns[index].column - 1]))[0]
+        cell_of_row[index] = (columns[index].cell_of_bin + starts[index]).astype(np.int32).take(own)
+
+    def against_later_cells(index: int) -> None:
+        n_cells, own = starts[index + 1] - starts[index], cell_of_row[index] - starts[index]
+        for first in range(index, len(columns), batch):
+            stop = min(first + batch, len(columns))
+            width = starts[stop] - starts[first]
+            cells = cell_of_row[first:stop] + (own * width - starts[first])
+            joint = (
+                Scatter(weights[: cells.size], n_cells * width, cells.ravel()).sums().reshape(n_cells, width)
+            )
+            features_by_cells[columns[index].features, starts[first] : starts[stop]] = (
+                columns[index].values @ joint
+            )
+
+    def against_earlier_features(index: int) -> None:
+        own = columns[index].features
+        block = features_by_cells[: own.stop, starts[index] : starts[index + 1]] @ columns[index].values.T
+        gram[: own.stop, own] = block
+        gram[own, : own.stop] = block.T
+
+    list(each(number_cells, range(1, len(columns))))
+    list(each(against_later_cells, range(len(columns))))
+    list(each(against_earlier_features, range(len(columns))))
+    return gram
+
+
+def _cells(features: Features, which: slice) -> _Cells:
+    column = int(features.column[which.start])
+    width = features.widths[column]
+    start = features.start[which]
+    if features.is_step[which].any():
+        edges = np.unique(np.concatenate([[0], start, features.stop[which]]))
+        edges = edges[edges < width]
+        cell_of_bin = np.searchsorted(edges, np.arange(width), side="right") - 1
+        return _Cells(column, which, cell_of_bin, features.values(which, edges))
+    cell_of_bin = np.full(width, len(start))
+    cell_of_bin[start] = np.arange(len(start))
+    shape = len(start), len(start) + 1
+    return _Cells(
+        column,
+        which,
+        cell_of_bin,
+        sparse.eye_array(*shape, format="csr") if len(start) > 200 else np.eye(*shape),
+    )

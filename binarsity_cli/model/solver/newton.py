@@ -1,0 +1,150 @@
+"""Proximal Newton on a working set. Only the gradient must be exact, so Hessians are old or sampled."""
+
+import numpy as np
+
+from binarsity_cli.base.arrays import Indices, Vector
+from binarsity_cli.base.errors import InputError
+from binarsity_cli.model.solver.active_set import QuadraticModel
+from binarsity_cli.model.solver.certificate import Certificate
+from binarsity_cli.model.solver.gram import gram_costs
+from binarsity_cli.model.solver.problem import Fit, Point, Problem
+
+MAX_ACTIVE = 6000
+_SAMPLE_SIZES = (12_500, 25_000, 50_000, 100_000, 200_000)
+_SAMPLED_ROWS_PER_STEP = 60
+_GOOD_CONTRACTION = 0.03
+_LONGEST_MOVE = 8.0
+"""Of any coefficient in one step, on a link scale, where the quadratic model is only local."""
+
+
+class Newton:
+    def __init__(
+        self, problem: Problem, start: Vector | None = None, max_iterations: int | None = None
+    ) -> None:
+        self._problem = problem
+        self._max_iterations = max_iterations or 300
+        self._quadratic_loss = problem.family.name == "gaussian"
+        self._point = problem.null if start is None else problem.evaluate(start)
+        self._model: QuadraticModel | None = None
+        self._sample_size: int | None = None
+        self._least_sample = 0
+        self._model_cost = 0.0
+        """Of building the current model, in passes over the rows."""
+        self._wasted = 0.0
+        """Passes that a new model would have saved since then."""
+        self._fresh_contraction = _GOOD_CONTRACTION
+        """What a step leaves of the violation when the model is new, which sampling noise limits."""
+
+    def solve(self, strength: float, tolerance: float) -> Fit:
+        problem = self._problem
+        violation = problem.violation(self._point, strength, tolerance)
+        iterations = 0
+        while (worst := float(violation.max())) > tolerance and iterations < self._max_iterations:
+            iterations += 1
+            fresh = self._model is None or self._misses(self._model, violation)
+            if fresh or self._model is None:
+                self._model = self._new_model(violation)
+            model = self._model
+            slack = problem.unit(strength, tolerance) * max(tolerance / 4, min(worst, 0.1) / 100)
+            length = self._step(model, strength, slack)
+            violation = problem.violation(self._point, strength, tolerance)
+            if length == 0 and fresh and self._sample_size is None:
+                break
+            left = float(violation[model.indices].max())
+            if left > tolerance:
+                self._review(left / worst, length, fresh)
+        certificate = Certificate("kkt", float(violation.max()), tolerance)
+        binarsity = problem.basis.binarsity(self._point.coefficients)
+        return Fit(
+            strength,
+            self._point,
+            problem.objective(self._point, strength),
+            binarsity,
+            certificate,
+            iterations,
+        )
+
+    @staticmethod
+    def _misses(model: QuadraticModel, violation: Vector) -> bool:
+        """Whether the worst violation lies outside the working set."""
+        return bool(violation[model.indices].max() < violation.max())
+
+    def _review(self, contraction: float, length: float, fresh: bool) -> None:
+        """Drop the model once its slowness has cost clearly more than a new one would."""
+        if self._quadratic_loss and self._sample_size is None and length > 0:
+            return
+        poor = contraction > 0.6 or length < 1
+        if self._sample_size is not None and poor and (fresh or self._quadratic_loss):
+            self._least_sample = 3 * self._sample_size
+        if fresh and not poor:
+            self._fresh_contraction = max(contraction, _GOOD_CONTRACTION)
+        self._wasted += max(0.0, 1 - np.log(min(contraction, 1)) / np.log(self._fresh_contraction))
+        if poor or self._wasted > 1 + 2 * self._model_cost:
+            self._model = None
+
+    def _new_model(self, violation: Vector) -> QuadraticModel:
+        problem, coefficients = self._problem, self._point.coefficients
+        self._model = None
+        n_rows, n_active = problem.rows.n_rows, int(np.count_nonzero(coefficients))
+        if n_active > MAX_ACTIVE:
+            raise InputError(
+                f"the model would have more than {MAX_ACTIVE:,} steps.",
+                "Raise --lambda, lower --bins, or leave out columns with very many levels.",
+            )
+        indices = self._working_set(violation, n_active)
+        cheap = min(n_rows // 25, _SAMPLE_SIZES[-1])  # Such a sample's Hessian costs about one pass.
+        wanted = max(self._least_sample, _SAMPLED_ROWS_PER_STEP * n_active, cheap)
+        self._sample_size = next((size for size in _SAMPLE_SIZES if wanted <= size <= n_rows / 2), None)
+        n_columns = len(np.unique(problem.basis.column[indices]))
+        cost = min(gram_costs(self._sample_size or n_rows, len(indices), n_columns)) + n_active**3 / 60
+        self._model_cost = cost / (300_000 + n_rows * (15 + 2 * len(problem.rows.widths)) + 8 * n_active**2)
+        self._wasted = 0.0
+        hessian = problem.hessian(coefficients, indices, self._sample_size)
+        return QuadraticModel(problem.basis, indices, hessian, 1e-15 * problem.null_curvature)
+
+    def _working_set(self, violation: Vector, n_active: int) -> Indices:
+        """The intercept, the non-zero coefficients, and those nearest to joining them."""
+        basis = self._problem.basis
+        usable = basis.may_rise | basis.may_fall
+        # On a long table the size of the Hessian hardly adds to its cost, and a large one lasts longer.
+        rows_per_feature = 4 if self._quadratic_loss else 16
+        room = min(1200, self._problem.rows.n_rows // rows_per_feature) if len(basis.widths) <= 100 else 0
+        size = min(max(room, 100 + int(2.5 * n_active)), n_active + 2000)
+        if np.count_nonzero(usable) <= size:
+            return np.flatnonzero(usable)
+        priority = np.where(usable, basis.pull(self._point.gradient) / basis.scale, -1.0)
+        priority[self._point.coefficients != 0] = priority[0] = priority[violation.argmax()] = np.inf
+        return np.sort(np.argpartition(priority, -size)[-size:])
+
+    def _step(self, model: QuadraticModel, strength: float, slack: float) -> float:
+        """Move toward the model's minimiser, as far as the objective falls. Returns the share of the way."""
+        problem, start = self._problem, self._point
+        goal = np.zeros(problem.basis.size)
+        goal[model.indices] = model.minimise(
+            start.coefficients[model.indices], start.gradient[model.indices], strength, slack
+        )
+        move = goal - start.coefficients
+        if not move.any():
+            return 0.0
+        length = 1.0 if self._quadratic_loss else min(1.0, _LONGEST_MOVE / np.abs(move).max())
+        for _ in range(30):
+            trial = problem.evaluate(goal if length == 1 else start.coefficients + length * move)
+            if self._descends(start, trial, strength):
+                self._point = trial
+                return length
+            length /= 3
+        return 0.0
+
+    def _descends(self, start: Point, trial: Point, strength: float) -> bool:
+        problem = self._problem
+        if not np.isfinite(trial.loss):
+            return False
+        move = trial.coefficients - start.coefficients
+        penalty_change = (
+            strength * problem.basis.weight @ (np.abs(trial.coefficients) - np.abs(start.coefficients))
+        )
+        loss_change = trial.loss - start.loss
+        if abs(loss_change) < 1e-7 * start.loss + problem.rounding * (1 + np.abs(move).sum()):
+            # Differences of the loss drown in rounding here, while the trapezoid rule is all but exact.
+            loss_change = move @ (start.gradient + trial.gradient) / 2 - problem.rounding * np.abs(move).sum()
+        return bool(loss_change + penalty_change <= 1e-4 * min(0.0, move @ start.gradient + penalty_change))

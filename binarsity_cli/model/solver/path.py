@@ -1,0 +1,126 @@
+"""Choosing lambda: the grid, the theorems' formulas and cross-validation along a warm-started path."""
+
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
+from dataclasses import dataclass
+
+import numpy as np
+
+from binarsity_cli.base.arrays import Vector
+from binarsity_cli.model.solver.newton import Newton
+from binarsity_cli.model.solver.problem import HeldOutLoss, Problem, Solver
+
+PATH_TOLERANCE = 0.05
+"""Optimality asked of the fits that only rank lambdas or warm up the next one."""
+_PER_DECADE = 10
+_DECADES = 8
+"""Room for a weak column to enter beside one that is a million times stronger."""
+_LOGISTIC_DECADES = 5
+"""Smaller lambdas would only push the scores of separable rows further out."""
+_MOST_STEPS = 3000
+"""The search ends once a fold's model has this many steps."""
+
+
+def largest_strength(problem: Problem) -> float:
+    """The least lambda that keeps every step at zero, or for `btv` a lambda at which next to none is left."""
+    if problem.basis.penalty == "centered":
+        return problem.signal
+    # While the penalised level falls short of the mean, steps that cover most rows stand in for it.
+    at_zero = problem.evaluate(np.zeros(problem.basis.size))
+    everything_zero = float(np.max(problem.basis.pull(at_zero.gradient) / problem.basis.scale))
+    return min(max(everything_zero, problem.signal), 10 * problem.signal)
+
+
+def strength_grid(problem: Problem) -> Vector:
+    """Empty if the best constant is optimal at every lambda."""
+    if problem.signal <= problem.rounding:
+        return np.empty(0)
+    decades = _LOGISTIC_DECADES if problem.family.name == "logistic" else _DECADES
+    top = largest_strength(problem)
+    count = int(_PER_DECADE * (decades + np.log10(top / problem.signal)) + 0.5)
+    return top * 10.0 ** (-np.arange(count + 1) / _PER_DECADE)
+
+
+def theory_strength(family: str, n_rows: float, n_bins: int, confidence: float, sigma: float = 1.0) -> float:
+    """The lambda of the slides' Theorem 1 (least squares, noise `sigma`) or Theorem 2 (logistic)."""
+    rate = float(np.sqrt((confidence + np.log(max(n_bins, 1))) / n_rows))
+    return float(np.sqrt(8)) * sigma * rate if family == "gaussian" else rate
+
+
+def warm_start(problem: Problem, strength: float) -> Vector:
+    """Coefficients near those at this lambda, reached through larger ones to try few steps in vain."""
+    solver, start = Newton(problem), problem.null.coefficients
+    for larger in strength_grid(problem)[3::3].tolist():
+        if larger > 1.3 * strength:
+            start = solver.solve(larger, 2 * PATH_TOLERANCE).point.coefficients
+    return start
+
+
+@dataclass(frozen=True)
+class Curve:
+    """Held-out mean loss along the path."""
+
+    strengths: Vector
+    losses: Vector
+    errors: Vector
+    """Standard errors: across folds, or across rows when there is one split."""
+    binarsities: Vector
+    """Mean over the folds."""
+    starts: list[Vector]
+    """The first fold's coefficients."""
+
+    @property
+    def best(self) -> int:
+        return int(np.argmin(self.losses))
+
+    @property
+    def one_standard_error(self) -> int:
+        """The largest lambda whose loss is within one standard error of the best."""
+        return int(np.argmax(self.losses <= self.losses[self.best] + self.errors[self.best]))
+
+
+def cross_validate(
+    solvers: Sequence[Solver], grid: Vector, threads: int, advance: Callable[[float], None] = lambda _: None
+) -> Curve:
+    """Walk all folds down the grid together, until the held-out loss has clearly turned up or gone flat."""
+    losses, errors, binarsities, starts = [], [], [], []
+    with ExitStack() as stack:
+        pool = ThreadPoolExecutor(threads)
+        # After a signal a fold may be waiting for dead workers, until the caller closes their connection.
+        stack.callback(pool.shutdown, wait=False, cancel_futures=True)
+        for done, strength in enumerate(grid.tolist(), 1):
+            tasks = [pool.submit(solver.solve, strength, PATH_TOLERANCE) for solver in solvers]
+            fits = [task.result() for task in tasks]
+            loss, error = _pooled([fit.point.held_out for fit in fits])
+            losses.append(loss)
+            errors.append(error)
+            binarsities.append(sum(fit.binarsity for fit in fits) / len(fits))
+            starts.append(fits[0].point.coefficients)
+            advance(done / len(grid))
+            if _has_turned(losses, errors, binarsities) or max(fit.binarsity for fit in fits) > _MOST_STEPS:
+                break
+    return Curve(grid[: len(losses)], np.array(losses), np.array(errors), np.array(binarsities), starts)
+
+
+def _pooled(folds: Sequence[HeldOutLoss]) -> tuple[float, float]:
+    weights, means = [fold.weight for fold in folds], np.array([fold.mean for fold in folds])
+    mean = float(np.average(means, weights=weights))
+    with np.errstate(over="ignore", invalid="ignore"):
+        if len(folds) == 1:
+            variance, count = folds[0].mean_square - mean * mean, folds[0].rows
+        else:
+            variance, count = float(np.average((means - mean) ** 2, weights=weights)), len(folds)
+    return mean, float(np.sqrt(max(variance, 0) / max(count - 1, 1))) if np.isfinite(variance) else 0.0
+
+
+def _has_turned(losses: Sequence[float], errors: Sequence[float], binarsities: Sequence[float]) -> bool:
+    best = int(np.argmin(losses))
+    since = len(losses) - 1 - best
+    if binarsities[-1] < 10 and len(losses) < 2 * _PER_DECADE:
+        return False  # The first few steps may be noise, with the signal still to come.
+    rising = since >= 2 and losses[-1] > losses[-2] > losses[-3]
+    if rising and (since >= 3 or losses[-1] > losses[best] + errors[best]):
+        return True
+    flat = len(losses) > 4 and np.ptp(losses[-4:]) < 1e-5 * losses[best]
+    return since >= 6 or bool(flat)

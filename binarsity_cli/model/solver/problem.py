@@ -1,0 +1,133 @@
+"""What is minimised: mean loss over the training rows, plus lambda times the basis's norm."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Protocol
+
+import numpy as np
+
+from binarsity_cli.base.arrays import Indices, Matrix, Vector
+from binarsity_cli.model.families.family import Family
+from binarsity_cli.model.solver.basis import Basis
+from binarsity_cli.model.solver.certificate import Certificate
+from binarsity_cli.model.solver.rows import Rows
+from binarsity_cli.model.solver.shard import Shard
+
+_EPSILON = float(np.finfo(float).eps)
+_FINEST_BREACH = 1e-14
+"""No tolerance asks for less than this share of the largest useful lambda."""
+
+
+@dataclass(frozen=True)
+class HeldOutLoss:
+    rows: float
+    weight: float
+    mean: float
+    mean_square: float
+
+
+@dataclass(frozen=True)
+class Point:
+    """Coefficients, with all that one pass over the rows says about them."""
+
+    coefficients: Vector
+    loss: float
+    per_bin: Vector
+    """The gradient in the bins' effects."""
+    gradient: Vector
+    held_out: HeldOutLoss
+
+
+@dataclass(frozen=True)
+class Fit:
+    strength: float
+    point: Point
+    objective: float
+    binarsity: int
+    certificate: Certificate
+    iterations: int
+    norm: float | None = None
+    """Euclidean norm of the slides' coefficient vector, when a ball constrains it."""
+
+
+class Solver(Protocol):
+    def solve(self, strength: float, tolerance: float) -> Fit:
+        """Minimise at this lambda, starting where the last call ended."""
+
+
+@dataclass(frozen=True)
+class Problem:
+    rows: Rows
+    basis: Basis
+    family: Family
+    held_out: int | None = None
+
+    @cached_property
+    def _null_sums(self) -> Vector:
+        return self.rows.total(Shard.null_sums, self.family, self.held_out)
+
+    @property
+    def total_weight(self) -> float:
+        return float(self._null_sums[0])
+
+    @cached_property
+    def null(self) -> Point:
+        """The best constant."""
+        coefficients = np.zeros(self.basis.size)
+        coefficients[0] = self.family.link(self._null_sums[1] / self._null_sums[2])
+        return self.evaluate(coefficients)
+
+    @cached_property
+    def signal(self) -> float:
+        """The lambda at which the first step joins the best constant."""
+        return float(np.max(self.basis.pull(self.null.gradient)[1:] / self.basis.scale[1:], initial=0.0))
+
+    @cached_property
+    def _magnitudes(self) -> Vector:
+        sums = self.rows.total(Shard.magnitudes, self.family, self.held_out, self.null.coefficients)
+        return sums / self.total_weight
+
+    @property
+    def null_curvature(self) -> float:
+        return float(self._magnitudes[1])
+
+    @cached_property
+    def rounding(self) -> float:
+        """The rounding error of a gradient entry."""
+        slope, curvature = self._magnitudes
+        return float(8 * _EPSILON * (slope + curvature * abs(self.null.coefficients[0])))
+
+    def evaluate(self, coefficients: Vector) -> Point:
+        sums = self.rows.total(Shard.pass_sums, self.family, self.held_out, self.basis.effects(coefficients))
+        loss, rows, weight, held_loss, held_square = sums[self.basis.size :].tolist()
+        held_out = HeldOutLoss(rows, weight, held_loss / (weight or 1), held_square / (weight or 1))
+        with np.errstate(over="ignore", invalid="ignore"):
+            per_bin = sums[: self.basis.size] / self.total_weight
+            return Point(
+                coefficients, loss / self.total_weight, per_bin, self.basis.gradient(per_bin), held_out
+            )
+
+    def hessian(self, coefficients: Vector, indices: Indices, sample_size: int | None) -> Matrix:
+        """Between the chosen coefficients, from all rows or from a sample of them."""
+        arguments = self.family, self.held_out, self.basis.effects(coefficients), self.basis.select(indices)
+        if sample_size is None:
+            hessian = self.rows.total(Shard.hessian, *arguments)
+        else:
+            hessian = self.rows.sample(sample_size).hessian(*arguments, self.rows.on_threads)
+        hessian /= self.total_weight
+        return hessian
+
+    def objective(self, point: Point, strength: float) -> float:
+        return point.loss + strength * self.basis.norm(point.coefficients)
+
+    def unit(self, strength: float, tolerance: float) -> float:
+        """What a violation is measured against: lambda, unless that is next to nothing."""
+        return max(strength, _FINEST_BREACH / tolerance * self.signal, self.rounding, np.finfo(float).tiny)
+
+    def violation(self, point: Point, strength: float, tolerance: float) -> Vector:
+        """Each coordinate's breach of optimality beyond rounding, as a share of its penalty weight.
+
+        If none exceeds v, convexity puts the objective within about 2v of its minimum, relatively.
+        """
+        excess = self.basis.violation(point.coefficients, point.gradient, strength) - self.rounding
+        return np.maximum(excess, 0) / self.unit(strength, tolerance) / self.basis.scale

@@ -1,0 +1,140 @@
+"""A block of rows, and the sums over it that are all a solver ever asks for."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from binarsity_cli.base.arrays import BinCodes, Indices, Matrix, Vector
+from binarsity_cli.base.hashing import keyed_uniform
+from binarsity_cli.model.families.family import Family
+from binarsity_cli.model.solver.basis import Features
+from binarsity_cli.model.solver.codes import store_codes
+from binarsity_cli.model.solver.gram import Map, gram_matrix
+from binarsity_cli.model.solver.storage import InMemory, Keep
+
+_ROWS_PER_RARE_BIN = 40
+
+
+@dataclass(frozen=True)
+class Block:
+    """Rows in plain form. Without weights every row counts once; without folds all are in fold 0."""
+
+    codes: BinCodes
+    """Shape (columns, rows)."""
+    target: Vector
+    weight: Vector | None = None
+    offset: Vector | None = None
+    fold: Indices | None = None
+
+    def take(self, rows: Indices) -> "Block":
+        weight, offset, fold = (None if part is None else part[rows] for part in self._optional())
+        return Block(self.codes.take(rows, axis=1), self.target[rows], weight, offset, fold)
+
+    def _optional(self) -> tuple[np.ndarray | None, ...]:
+        return self.weight, self.offset, self.fold
+
+    @classmethod
+    def join(cls, blocks: Sequence[Self]) -> Self:
+        optional = zip(*(block._optional() for block in blocks), strict=True)
+        return cls(
+            np.concatenate([block.codes for block in blocks], axis=1),
+            np.concatenate([block.target for block in blocks]),
+            *(None if parts[0] is None else np.concatenate(parts) for parts in optional),
+        )
+
+
+class Shard:
+    """Rows sorted by fold. `held_out` names the fold that a sum leaves out, or is None."""
+
+    def __init__(self, block: Block, widths: Indices, keep: Keep = InMemory) -> None:
+        self.n_rows = len(block.target)
+        self._fold_sizes = np.array([self.n_rows])
+        if block.fold is not None:
+            self._fold_sizes = np.bincount(block.fold)
+            block = block.take(np.argsort(block.fold, kind="stable"))
+        self.codes = store_codes(block.codes, widths, keep)
+        self._target = keep(block.target)
+        self._weight = None if block.weight is None else keep(block.weight)
+        self._offset = None if block.offset is None else keep(block.offset)
+
+    def __sizeof__(self) -> int:
+        """Roughly; Dask reads it to leave shards where they are."""
+        return self.n_rows * (len(self.codes.widths) + 8)
+
+    def _rows_of(self, fold: int | None) -> slice:
+        if fold is None:
+            return slice(0, 0)
+        return slice(self._fold_sizes[:fold].sum(), self._fold_sizes[: fold + 1].sum())
+
+    def _score(self, effects: Vector) -> Vector:
+        score = self.codes.lookup(effects)
+        return score if self._offset is None else score + self._offset()
+
+    def _in_training(self, values: Vector, held_out: int | None) -> Vector:
+        """Weight the values, and zero the held-out rows', in place."""
+        values[self._rows_of(held_out)] = 0
+        if self._weight is not None:
+            values *= self._weight()
+        return values
+
+    def bin_counts(self, weighted: bool = True) -> Vector:
+        ones = np.ones(self.n_rows)
+        return self.codes.histogram(self._in_training(ones, None) if weighted else ones)
+
+    def null_sums(self, family: Family, held_out: int | None) -> Vector:
+        """Total weight, then the sums of the family's two null terms."""
+        offset = np.zeros(self.n_rows) if self._offset is None else self._offset()
+        weight = self._in_training(np.ones(self.n_rows), held_out)
+        return np.array(
+            [weight.sum(), *(weight @ term for term in family.null_terms(self._target(), offset))]
+        )
+
+    def magnitudes(self, family: Family, held_out: int | None, effects: Vector) -> Vector:
+        """Sums of |slope| and of curvature, which set the rounding error of a gradient."""
+        score, target = self._score(effects), self._target()
+        terms = np.abs(family.loss_and_slope(score, target)[1]), family.curvature(score, target)
+        return np.array([self._in_training(term, held_out).sum() for term in terms])
+
+    def pass_sums(self, family: Family, held_out: int | None, effects: Vector) -> Vector:
+        """The slope summed in each bin; then the loss; then held-out rows, weight, loss and squared loss."""
+        held = self._rows_of(held_out)
+        with np.errstate(over="ignore", invalid="ignore"):
+            loss, slope = family.loss_and_slope(self._score(effects), self._target())
+            weight = np.ones(held.stop - held.start) if self._weight is None else self._weight()[held]
+            validation = [len(weight), weight.sum(), weight @ loss[held], (weight * loss[held]) @ loss[held]]
+            per_bin = self.codes.histogram(self._in_training(slope, held_out))
+            return np.concatenate([per_bin, [self._in_training(loss, held_out).sum()], validation])
+
+    def normal_product(self, held_out: int | None, effects: Vector) -> Vector:
+        """X'WX times the effects, with X the one-hot matrix."""
+        return self.codes.histogram(self._in_training(self.codes.lookup(effects), held_out))
+
+    def hessian(
+        self, family: Family, held_out: int | None, effects: Vector, features: Features, each: Map = map
+    ) -> Matrix:
+        curvature = family.curvature(self._score(effects), self._target())
+        return gram_matrix(self.codes, self._in_training(curvature, held_out), features, each)
+
+    def thinned(self, fraction: float, rows_per_bin: Vector) -> Block:
+        """A sample whose weighted sums estimate the shard's: `fraction` of the rows, more in rare bins."""
+        widths = self.codes.widths
+        starts = np.concatenate([[1], 1 + np.cumsum(widths)])
+        wanted = np.where(
+            rows_per_bin > 0, np.minimum(1, _ROWS_PER_RARE_BIN / np.maximum(rows_per_bin, 1)), 0
+        )
+        chance = np.full(self.n_rows, fraction)
+        for column in (
+            np.flatnonzero(np.maximum.reduceat(wanted, starts[:-1]) > fraction) if len(widths) else ()
+        ):
+            codes = self.codes.columns(np.array([column]))[0]
+            np.maximum(chance, wanted[starts[column] :].take(codes), out=chance)
+        rows = np.flatnonzero(keyed_uniform(np.arange(self.n_rows), 0, 0) < chance)
+        return Block(
+            self.codes.columns(np.arange(len(widths)), rows),
+            self._target()[rows],
+            (1 if self._weight is None else self._weight()[rows]) / chance[rows],
+            None if self._offset is None else self._offset()[rows],
+            np.searchsorted(np.cumsum(self._fold_sizes), rows, side="right").astype(np.uint8),
+        )

@@ -1,0 +1,131 @@
+"""Which column plays which part in a fit."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from binarsity_cli.base.errors import InputError, quoted
+from binarsity_cli.model.binning.profiles import BinRules
+from binarsity_cli.model.training.settings import MAX_BINS, FitSettings
+from binarsity_cli.tables.columns import ColumnSpec
+from binarsity_cli.tables.table import Table, memory_table
+
+
+@dataclass(frozen=True)
+class Roles:
+    target: ColumnSpec
+    features: Sequence[ColumnSpec] = ()
+    weight: ColumnSpec | None = None
+    exposure: ColumnSpec | None = None
+    group: ColumnSpec | None = None
+
+    @property
+    def specs(self) -> list[ColumnSpec]:
+        others = (self.target, self.weight, self.exposure, self.group)
+        return [*self.features, *dict.fromkeys(spec for spec in others if spec is not None)]
+
+
+def assign_roles(table: Table, settings: FitSettings) -> Roles:
+    """Every column without another part is a feature, unless it is excluded or a list of columns omits it."""
+    typed = {
+        "--target": settings.target,
+        "--weight": settings.weight,
+        "--exposure": settings.exposure,
+        "--group": settings.group,
+    }
+    names = {flag: table.resolve(name, flag) for flag, name in typed.items() if name is not None}
+    for flag, name in names.items():
+        if flag != "--target" and name == names["--target"]:
+            raise InputError(f"--target and {flag} both name {quoted(name)}.", "Name two different columns.")
+    listed = (
+        table.names
+        if settings.columns is None
+        else [table.resolve(n, "--columns-from") for n in settings.columns]
+    )
+    wanted = set(listed) - {*names.values(), *table.resolve_all(settings.exclude, "--exclude")}
+    features = [name for name in table.names if name in wanted]
+    if not features:
+        raise InputError(
+            "no column is left to fit on.", "The table needs one besides the target.", table.name
+        )
+    specs = {spec.name: spec for spec in table.specs([*features, *names.values()], names["--target"])}
+    for flag, name in names.items():
+        allowed = {"--group": (specs[name].kind,), "--target": ("number", "text")}.get(flag, ("number",))
+        if specs[name].kind not in allowed:
+            raise InputError(
+                f"it holds {specs[name].kind} values, not numbers.",
+                f"Name another column for {flag}, or pass --numeric to find the cell at fault.",
+                f"{table.name}, column {quoted(name)}",
+            )
+    others = {flag.removeprefix("--"): specs[name] for flag, name in names.items()}
+    return Roles(features=[specs[name] for name in features], **others)
+
+
+def directions(table: Table, roles: Roles, settings: FitSettings) -> dict[str, int]:
+    """1 for each increasing column, -1 for each decreasing one."""
+    signs: dict[str, int] = {}
+    for flag, names, sign in (
+        ("--increasing", settings.increasing, 1),
+        ("--decreasing", settings.decreasing, -1),
+    ):
+        for name in table.resolve_all(names, flag):
+            if signs.setdefault(_ordered_feature(roles, name, flag).name, sign) != sign:
+                raise InputError(
+                    f"--increasing and --decreasing both name {quoted(name)}.", "Choose one of them."
+                )
+    return signs
+
+
+def bin_rules(table: Table, roles: Roles, settings: FitSettings) -> BinRules:
+    def by_column(typed: Mapping[str, Sequence[object]], flag: str) -> dict[str, list[float]]:
+        values: dict[str, list[float]] = {}
+        for name, items in typed.items():
+            spec = _ordered_feature(roles, table.resolve(name, flag), flag)
+            values[spec.name] = sorted(
+                {*values.get(spec.name, ()), *(_value(spec, item, flag) for item in items)}
+            )
+            if len(values[spec.name]) >= MAX_BINS:
+                raise InputError(
+                    f"too many values for {quoted(name)}.", f"Pass fewer than {MAX_BINS:,}.", flag
+                )
+        return values
+
+    return BinRules(
+        settings.bins,
+        by_column(settings.cuts, "--cuts"),
+        by_column(settings.special, "--special"),
+        settings.keep_identifiers,
+    )
+
+
+def _ordered_feature(roles: Roles, name: str, flag: str) -> ColumnSpec:
+    spec = next((spec for spec in roles.features if spec.name == name), None)
+    if spec is None:
+        raise InputError(
+            f"{quoted(name)} is not one of the model's columns.", f"Take it out of {flag}.", flag
+        )
+    if spec.kind == "text":
+        raise InputError(
+            f"{quoted(name)} is text, and its levels have no order.", f"Take it out of {flag}.", flag
+        )
+    return spec
+
+
+def _value(spec: ColumnSpec, item: object, flag: str) -> float:
+    """A number with a decimal point, or a date as the column writes it."""
+    try:
+        if spec.kind == "number":
+            value = float(str(item))
+        else:
+            (batch,) = memory_table({spec.name: [str(item)]}).batches([replace(spec, missing=())])
+            value = float(np.asarray(batch.columns[spec.name])[0])
+    except ValueError:
+        value = math.nan
+    if not math.isfinite(value):
+        example = "18,25.5,65" if spec.kind == "number" else "12:30" if spec.kind == "time" else "2024-03-01"
+        raise InputError(
+            f"{quoted(str(item))} is not a {spec.kind}.", f"Write {flag} {spec.name}={example}.", flag
+        )
+    return value

@@ -1,1 +1,0 @@
-"""Text, JSON, HTML and plots, made from plain result objects. Private."""

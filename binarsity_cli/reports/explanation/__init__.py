@@ -1,1 +1,0 @@
-"""A model explained: its rules as a table, a spreadsheet, a page or a query."""

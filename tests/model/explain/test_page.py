@@ -1,0 +1,73 @@
+import json
+import re
+from dataclasses import replace
+from html.parser import HTMLParser
+
+import numpy as np
+import pytest
+
+from binarsity_cli import Model, fit
+from binarsity_cli.model.fitted.model import Dropped
+
+
+class Page(HTMLParser):
+    def __init__(self, model):
+        super().__init__()
+        self.elements, self.texts = [], []
+        self.feed(model.explain("html"))
+
+    def handle_starttag(self, tag, attributes):
+        self.elements.append((tag, dict(attributes)))
+
+    def handle_data(self, data):
+        self.texts.append(data)
+
+    def lines(self, style):
+        found = [own["points"] for _, own in self.elements if "points" in own and own["class"] == style]
+        return [np.array(re.split("[ ,]", points), float).reshape(-1, 2) for points in found]
+
+
+def test_awkward_text_stays_text_and_nothing_is_fetched(build, awkward):
+    awkward = [text for text in awkward if text.isprintable()]
+
+    def page(texts):
+        terms = [build.levels(name, texts) for name in texts]
+        return Page(Model(build.model(*terms, target=texts[2], dropped=[Dropped(texts[2], texts[2])])))
+
+    hostile, harmless = page(awkward), page([f"name {n}" for n in range(len(awkward))])
+    assert {tag for tag, _ in hostile.elements} == {tag for tag, _ in harmless.elements}
+    assert all(f"{text} = {json.dumps(text, ensure_ascii=False)}" in hostile.texts for text in awkward)
+    assert not any("src" in own or own.get("href", "#")[0] != "#" for _, own in hostile.elements)
+    assert not re.search(r"url\(|@import", "".join(hostile.texts))
+
+
+def test_the_step_line_is_drawn_to_scale(build):
+    term = build.steps("x", [0, 1, 3, 4.5], has_missing=False)
+    (points,) = Page(Model(build.model(term))).lines("step")
+    assert np.corrcoef(points[2::2, 0], [0, 1, 3, 4.5])[0, 1] > 0.99999
+    assert np.corrcoef(points[::2, 1], term.effects)[0, 1] < -0.99999
+
+
+@pytest.mark.parametrize("cuts", [[], [5], [-1e308, 0, 1e308], [5e-324, 1e-323], 10.0 ** np.arange(-5, 40)])
+@pytest.mark.parametrize("size", [1e-90, 1e90])
+def test_any_cuts_and_effects_stay_inside_the_chart(build, cuts, size):
+    term = build.steps("x", cuts, specials=tuple(range(-60, -20)))
+    term.effects[:] *= size
+    points = np.concatenate(Page(Model(build.model(term, family="poisson"))).lines("step"))
+    assert ((points > 0) & (points < [560, 232])).all()
+
+
+def test_the_page_has_the_validation_curve_and_the_dropped_columns():
+    x = np.arange(200.0)
+    model = fit({"x": x, "same": np.ones(200)}, (x > 80) + np.sin(x * x))
+    page = Page(model)
+    curve = page.lines("step")[-1]
+    assert np.corrcoef(curve[:, 1], np.sqrt(model.to_dict()["validation"]["loss"]))[0, 1] < -0.999
+    assert page.texts[page.texts.index("same") + 1] == "constant"
+
+
+@pytest.mark.parametrize("form", ["html", "table"])
+def test_a_fit_that_did_not_converge_says_so(build, form):
+    model = build.model()
+    assert "did not converge" not in Model(model).explain(form)
+    assert "did not converge" in Model(replace(model, fit=replace(model.fit, converged=False))).explain(form)

@@ -1,0 +1,82 @@
+"""tests/saved holds files of every released format version, with what they gave. Never regenerate them."""
+
+import json
+from pathlib import Path
+
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from binarsity_cli.base.errors import InputError
+from binarsity_cli.model.fitted.model_file import load_model, model_bytes
+from tests.policies import table
+
+SAVED = Path(__file__).parents[2] / "saved"
+MODELS = ["logistic-v1", "tweedie-v1"]
+DOCUMENT = json.loads((SAVED / "tweedie-v1.json").read_text())
+
+
+@pytest.mark.parametrize("name", MODELS)
+def test_a_released_model_gives_its_recorded_predictions(binarsity, name):
+    scored = table(binarsity("predict", SAVED / f"{name}.json", SAVED / "rows.csv"))
+    assert scored.prediction.tolist() == pytest.approx(
+        pd.read_csv(SAVED / f"{name}.csv").prediction, rel=1e-12
+    )
+
+
+@pytest.mark.parametrize("name", MODELS)
+def test_a_released_model_opens_whole(name):
+    path = SAVED / f"{name}.json"
+    before, after = json.loads(path.read_text()), json.loads(model_bytes(load_model(path)))
+    assert after | {"written_by": before["written_by"]} == before
+
+
+def test_released_bins_give_their_recorded_codes(binarsity):
+    outcome = binarsity(
+        "binarize", SAVED / "rows.csv", "--use-bins", SAVED / "bins-v1.json", "--format", "codes"
+    )
+    assert outcome.out == (SAVED / "bins-v1.csv").read_text()
+
+
+def with_first_term(**changes):
+    return json.dumps(DOCUMENT | {"terms": [DOCUMENT["terms"][0] | changes]})
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("", "not a model file"),
+        ("[1]", "not a model file"),
+        ((SAVED / "bins-v1.json").read_text(), "not a model file"),
+        (json.dumps(DOCUMENT)[:500], "not valid JSON"),
+        (json.dumps(DOCUMENT | {"format_version": 2}), "newer"),
+        (json.dumps(DOCUMENT | {"intercept": float("nan")}), "must be finite"),
+        (with_first_term(kind="pair"), "'pair' is unknown"),
+        (with_first_term(effects=[1.0]), "effects of"),
+        (with_first_term(cuts=DOCUMENT["terms"][0]["cuts"][::-1]), "must increase"),
+    ],
+    ids=range(9),
+)
+def test_a_broken_or_newer_model_is_refused(binarsity, text, message):
+    Path("model.json").write_text(text)
+    outcome = binarsity("predict", "model.json", SAVED / "rows.csv", status=2)
+    assert (outcome.out, message in outcome.err) == ("", True)
+
+
+@given(st.randoms(), st.sampled_from([None, "x", -1, [], {}, [[]], 1e999]))
+def test_any_damaged_value_is_refused_or_harmless(tmp_path, random, junk):
+    document = holder = json.loads(json.dumps(DOCUMENT))
+    while True:
+        key = random.choice(list(holder) if isinstance(holder, dict) else range(len(holder)))
+        if not (isinstance(holder[key], dict | list) and holder[key] and random.random() < 0.8):
+            break
+        holder = holder[key]
+    holder[key] = junk
+    (tmp_path / "model.json").write_text(json.dumps(document))
+    try:
+        model = load_model(tmp_path / "model.json")
+    except InputError as error:
+        assert "model.json" in str(error)
+    else:
+        assert json.loads(model_bytes(model))["family"] == "tweedie"

@@ -1,0 +1,20 @@
+import numpy as np
+from hypothesis import given
+from hypothesis import strategies as st
+
+from binarsity_cli.model.solver.cholesky import FreeFactor
+
+
+@given(st.integers(0, 10**6), st.sampled_from([0.03, 0.2, 0.9]))
+def test_directions_match_a_fresh_solve_as_coordinates_come_and_go(seed, turnover):
+    rng = np.random.default_rng(seed)
+    root = rng.normal(size=(60, 80))
+    hessian = root @ root.T
+    factor = FreeFactor(hessian)
+    for _ in range(12):
+        factor.free = free = factor.free ^ (rng.random(60) < turnover)
+        residual, expected = rng.normal(size=60), np.zeros(60)
+        expected[free] = -np.linalg.solve(hessian[np.ix_(free, free)], residual[free])
+        direction = factor.direction(residual)
+        np.testing.assert_allclose(direction, expected, atol=1e-10)
+        np.testing.assert_allclose(factor.product(direction), hessian @ expected, atol=1e-9)

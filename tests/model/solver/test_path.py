@@ -1,0 +1,65 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from binarsity_cli.model.solver.newton import Newton
+from binarsity_cli.model.solver.path import cross_validate, strength_grid
+from tests.problems import build, draw_columns, draw_target, scores
+
+
+def folded(target, columns, fold, family="gaussian"):
+    return build(columns, target, family, "centered", fold=fold, shards=2)
+
+
+@pytest.fixture
+def data():
+    rng = np.random.default_rng(0)
+    columns, score = draw_columns(rng, "plain")
+    return columns, score, rng.permutation(np.arange(len(score)) % 4), rng
+
+
+@pytest.mark.parametrize("family", ["gaussian", "logistic", "gamma"])
+def test_held_out_targets_do_not_influence_a_folds_fit(data, family):
+    columns, score, fold, rng = data
+    target = draw_target(rng, family, score)
+    changed = np.where(fold == 2, draw_target(rng, family, -score), target)
+    solvers = [Newton(replace(folded(y, columns, fold, family), held_out=2)) for y in (target, changed)]
+    for strength in (0.1, 0.03, 0.01):
+        first, second = (solver.solve(strength, 0.02).point for solver in solvers)
+        assert np.array_equal(first.coefficients, second.coefficients)
+        assert first.held_out.mean != second.held_out.mean
+
+
+def test_the_curve_is_the_held_out_loss_of_each_folds_fit_and_stops_after_turning_up(data):
+    columns, score, fold, rng = data
+    target = draw_target(rng, "gaussian", score)
+    problem = folded(target, columns, fold)
+    parts, grid = [replace(problem, held_out=k) for k in range(4)], strength_grid(problem)
+    curve = cross_validate([Newton(part) for part in parts], grid, threads=2)
+    exact = np.array(
+        [
+            [
+                np.mean((scores(part, Newton(part).solve(strength, 1e-9), columns) - target)[fold == k] ** 2)
+                / 2
+                for k, part in enumerate(parts)
+            ]
+            for strength in curve.strengths
+        ]
+    )
+    assert curve.losses == pytest.approx(exact.mean(axis=1), rel=5e-3)
+    assert curve.errors == pytest.approx(exact.std(axis=1, ddof=1) / 2, rel=5e-2)
+    assert 0 < curve.best < len(curve.losses) - 2 < len(grid) - 2
+    within = curve.losses <= curve.losses.min() + curve.errors[curve.best]
+    assert (
+        curve.strengths[curve.one_standard_error]
+        == curve.strengths[within].max()
+        > curve.strengths[curve.best]
+    )
+
+
+def test_the_grid_starts_where_the_first_step_enters(data):
+    columns, score, fold, rng = data
+    problem = folded(draw_target(rng, "logistic", score), columns, fold, "logistic")
+    top = strength_grid(problem)[0]
+    assert [Newton(problem).solve(top * factor, 1e-9).binarsity for factor in (1, 0.999)] == [0, 1]

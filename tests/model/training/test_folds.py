@@ -1,0 +1,54 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+from binarsity_cli.model.training import folds
+from binarsity_cli.model.training.settings import FitSettings
+from binarsity_cli.model.training.train import Resources, train
+from binarsity_cli.parallel import sharding
+from binarsity_cli.tables.table import memory_table
+
+
+@pytest.fixture
+def folds_of(monkeypatch):
+    """The fold that a fit gives each row."""
+    assigned, assign = [], folds.Folds.assign
+    monkeypatch.setattr(folds.Folds, "assign", lambda *args: assigned.append(assign(*args)) or assigned[-1])
+
+    def run(frame, rows_per_shard=10**6, **settings):
+        assigned.clear()
+        monkeypatch.setattr(sharding, "ROWS_PER_SHARD", rows_per_shard)
+        train(memory_table(frame), FitSettings("y", bins=2, **settings), Resources())
+        return np.concatenate(assigned)
+
+    return run
+
+
+@pytest.fixture
+def frame():
+    rng = np.random.default_rng(0)
+    return pd.DataFrame(
+        {"x": rng.normal(size=403), "y": rng.random(403) < 0.06, "g": rng.integers(40, size=403)}
+    )
+
+
+def test_folds_are_stratified_seeded_and_the_same_however_rows_are_sharded(folds_of, frame):
+    fold = folds_of(frame)
+    assert np.ptp(pd.crosstab(fold, frame.y).to_numpy(), axis=0).max() <= 1
+    assert np.array_equal(folds_of(frame, rows_per_shard=37), fold)
+    assert np.mean(folds_of(frame, seed=1) == fold) < 0.3
+
+
+@pytest.mark.parametrize("as_text", [False, True])
+@pytest.mark.parametrize("most_listed", [10, 1000])
+def test_a_group_stays_in_one_fold(folds_of, frame, monkeypatch, as_text, most_listed):
+    monkeypatch.setattr(folds, "_MOST_LISTED_GROUPS", most_listed)
+    frame = frame.assign(g="c" + frame.g.astype(str)) if as_text else frame
+    fold = folds_of(frame, rows_per_shard=100, group="g")
+    assert (pd.Series(fold).groupby(frame.g).nunique() == 1).all()
+    assert set(fold) == set(range(5))
+    assert np.array_equal(folds_of(frame, group="g"), fold)
+
+
+def test_few_groups_lower_the_fold_count(folds_of, frame):
+    assert len(set(folds_of(frame.assign(g=frame.g % 3), group="g"))) == 3
