@@ -11,6 +11,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from binarsity_cli.cli.main import run
+from tests.reader import Reader
 
 settings.register_profile(
     "quick",
@@ -46,6 +47,11 @@ def binarsity(capfd, tmp_path, monkeypatch):
         return outcome
 
     return call
+
+
+@pytest.fixture
+def read(tmp_path):
+    return Reader(tmp_path)
 
 
 @pytest.fixture(scope="session")

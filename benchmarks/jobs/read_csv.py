@@ -10,7 +10,7 @@ import pyarrow as pa
 from pyarrow import csv
 
 import binarsity_cli.tables.delimited.reader  # noqa: F401
-from binarsity_cli.base.errors import ignore
+from binarsity_cli.base.notices import ignore
 from binarsity_cli.output.files import atomic_file
 from binarsity_cli.tables.options import ReadOptions
 from binarsity_cli.tables.table import open_table

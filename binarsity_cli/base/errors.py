@@ -1,10 +1,6 @@
-"""What the toolkit tells its user when input is bad or merely unusual."""
+"""What the toolkit tells its user when input is bad."""
 
 import json
-from collections.abc import Callable
-
-Notify = Callable[[str], None]
-"""Receives one sentence for the user. The command line prints it on standard error."""
 
 
 class InputError(ValueError):
@@ -19,10 +15,6 @@ class InputError(ValueError):
     def __str__(self) -> str:
         head = f"{self.place}: {self.cause}" if self.place else self.cause
         return f"{head}\n{self.remedy}" if self.remedy else head
-
-
-def ignore(_message: str) -> None:
-    """A `Notify` that drops its message."""
 
 
 def printable(text: str) -> str:

@@ -5,7 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from binarsity_cli.base.arrays import BinCodes
-from binarsity_cli.base.errors import InputError, Notify
+from binarsity_cli.base.errors import InputError
+from binarsity_cli.base.notices import Notify
 from binarsity_cli.model.binning.binarizing import Binarizing, learn_bins
 from binarsity_cli.tables.table import Table
 

@@ -9,10 +9,10 @@ from typing import TypeVar
 
 import numpy as np
 
+from binarsity_cli.base.notices import Progress, ignore
 from binarsity_cli.parallel.blas import one_blas_thread
 from binarsity_cli.parallel.cluster import Client, results
 from binarsity_cli.parallel.threads import ordered_map
-from binarsity_cli.subset.comparison import Advance, stand_still
 
 Item = TypeVar("Item")
 Outcome = TypeVar("Outcome")
@@ -29,7 +29,7 @@ def spawned_seeds(seed: int, stream: Sequence[int], count: int) -> list[np.rando
 class Workers:
     threads: int = 1
     client: Client | None = None
-    advance: Advance = stand_still
+    advance: Progress = ignore
 
     def map(
         self, stage: str, work: Callable[[Item], Outcome], items: Sequence[Item], *, heavy: bool = False

@@ -2,22 +2,19 @@
 
 import math
 import zlib
-from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache
 from itertools import groupby, islice
 
 import numpy as np
 
+from binarsity_cli.base.notices import Progress, ignore
 from binarsity_cli.subset.matrix import Matrix
 from binarsity_cli.subset.methods import Task, chosen_methods
 from binarsity_cli.subset.options import SelectionOptions
 from binarsity_cli.subset.residuals import column_basis, frobenius_squared, spectral_squared
 from binarsity_cli.subset.spectrum import Spectrum, decompose
 from binarsity_cli.subset.ties import first_largest
-
-Advance = Callable[[str, float], None]
-"""Receives the name of a stage and the fraction of it that is done."""
 
 
 @dataclass(frozen=True)
@@ -55,12 +52,8 @@ class Comparison:
         return {name: list(draws) for name, draws in groupby(self.draws, lambda draw: draw.method)}
 
 
-def stand_still(_stage: str, _fraction: float) -> None:
-    """An `Advance` that shows nothing."""
-
-
 def compare(
-    matrix: Matrix, options: SelectionOptions, *, every_spectral: bool = True, advance: Advance = stand_still
+    matrix: Matrix, options: SelectionOptions, *, every_spectral: bool = True, advance: Progress = ignore
 ) -> Comparison:
     """Each method has its own random stream, so its draws do not depend on which others run."""
     methods = chosen_methods(options)

@@ -9,10 +9,11 @@ from typing import TYPE_CHECKING, Literal
 import numpy as np
 from scipy import sparse
 
-from binarsity_cli.base.errors import InputError, Notify, ignore, listed, quoted
+from binarsity_cli.base.errors import InputError, listed, quoted
+from binarsity_cli.base.notices import Notify, Progress, ignore
 from binarsity_cli.parallel.blas import one_blas_thread
 from binarsity_cli.parallel.cluster import Client
-from binarsity_cli.subset.comparison import Advance, Comparison, Draw, compare, stand_still
+from binarsity_cli.subset.comparison import Comparison, Draw, compare
 from binarsity_cli.subset.input.cells import finite_matrix
 from binarsity_cli.subset.input.stream import factor_table
 from binarsity_cli.subset.matrix import Matrix, Stored
@@ -81,7 +82,7 @@ def select_columns(
     every_spectral: bool = False,
     notify: Notify = ignore,
     warn: Notify = ignore,
-    advance: Advance = stand_still,
+    advance: Progress = ignore,
 ) -> Selection:
     """Select from a table, a two-dimensional array or a sparse matrix, which is left unchanged.
 

@@ -3,7 +3,7 @@
 import numpy as np
 import pyarrow as pa
 
-from binarsity_cli.base import arrow as arrays
+from binarsity_cli.base import arrow
 from binarsity_cli.base.errors import InputError, quoted
 from binarsity_cli.tables.cells.evidence import UNCLEAR, Context, Evidence
 from binarsity_cli.tables.cells.levels import text_column
@@ -44,7 +44,7 @@ class Converter:
             array = undictionary(block.arrays[self.column])
             if storage(array.type) != "string":
                 return self._finish(self._stored(array, block))
-            scanned = scan(arrays.cast(array, pa.string()), self.rules)
+            scanned = scan(arrow.cast(array, pa.string()), self.rules)
         if self._evidence is not None:
             self._follow(self._evidence, scanned, block, first_row)
         return self._finish(scanned.values(second=self._format in (",", "mdy")))
@@ -56,7 +56,7 @@ class Converter:
         elif (array := block.arrays[self.column]).null_count == len(array):
             codes, cells = np.full(len(array), -1, np.int32), []
         else:
-            codes, values = arrays.distinct(array)
+            codes, values = arrow.distinct(array)
             cells = spellings(values)
         return text_column(codes, cells, self.rules.missing, self.spec.na_is_missing)
 

@@ -6,7 +6,8 @@ from collections import Counter
 from collections.abc import Collection, Sequence
 from functools import cached_property
 
-from binarsity_cli.base.errors import InputError, Notify, listed, quoted
+from binarsity_cli.base.errors import InputError, listed, quoted
+from binarsity_cli.base.notices import Notify
 from binarsity_cli.tables.limits import MAX_CELL_BYTES, MAX_COLUMNS
 
 _SAVED_INDEX = re.compile(r"Unnamed: 0(?:\.\d+)*|__index_level_\d+__")

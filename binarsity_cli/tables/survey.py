@@ -5,7 +5,8 @@ from dataclasses import replace
 
 import pyarrow as pa
 
-from binarsity_cli.base.errors import InputError, Notify, listed, quoted
+from binarsity_cli.base.errors import InputError, listed, quoted
+from binarsity_cli.base.notices import Notify
 from binarsity_cli.tables.cells.evidence import Context, Evidence
 from binarsity_cli.tables.cells.levels import BOOLEANS
 from binarsity_cli.tables.cells.stored import Storage, storage

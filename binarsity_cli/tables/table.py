@@ -13,8 +13,9 @@ from pathlib import Path
 
 import pyarrow as pa
 
-from binarsity_cli.base import arrow as arrays
-from binarsity_cli.base.errors import InputError, Notify, ignore, listed
+from binarsity_cli.base import arrow
+from binarsity_cli.base.errors import InputError, listed
+from binarsity_cli.base.notices import Notify, ignore
 from binarsity_cli.tables import limits
 from binarsity_cli.tables.cells.evidence import Context
 from binarsity_cli.tables.cells.scan import Scan, read_cell, scan
@@ -230,7 +231,7 @@ def _scanner(rules: dict[str, Rules]) -> Scanner:
 
 
 def _scannable(array: pa.Array) -> pa.Array:
-    return array if storage(array.type) == "datetime" else arrays.cast(array, pa.string())
+    return array if storage(array.type) == "datetime" else arrow.cast(array, pa.string())
 
 
 def _sample_traits(columns: list[list[str]]) -> set[str]:

@@ -4,7 +4,8 @@ import pytest
 from pyarrow import parquet
 from scipy import sparse
 
-from binarsity_cli.base.errors import InputError, ignore
+from binarsity_cli.base.errors import InputError
+from binarsity_cli.base.notices import ignore
 from binarsity_cli.subset.options import SelectionOptions
 from binarsity_cli.subset.selection import Preparation, select_columns
 from binarsity_cli.tables.options import ReadOptions

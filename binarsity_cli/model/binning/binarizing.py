@@ -8,7 +8,8 @@ from pathlib import Path
 
 import numpy as np
 
-from binarsity_cli.base.errors import InputError, Notify, quoted
+from binarsity_cli.base.errors import InputError, quoted
+from binarsity_cli.base.notices import Notify
 from binarsity_cli.model import saved
 from binarsity_cli.model.binning.binned import BinnedColumn, Surprises
 from binarsity_cli.model.binning.bins import Intervals, Levels

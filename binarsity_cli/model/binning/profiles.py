@@ -6,8 +6,9 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from binarsity_cli.base.arrays import Mask, Vector
-from binarsity_cli.base.errors import InputError, Notify, listed, quoted
+from binarsity_cli.base.errors import InputError, listed, quoted
 from binarsity_cli.base.hashing import keyed_uniform
+from binarsity_cli.base.notices import Notify
 from binarsity_cli.model.binning.bins import MAX_LEVELS, Bins, Intervals, Levels, sorted_levels
 from binarsity_cli.model.binning.cuts import quantile_cuts
 from binarsity_cli.tables.columns import ColumnSpec, Text

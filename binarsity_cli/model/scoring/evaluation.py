@@ -5,13 +5,13 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from binarsity_cli.base.arrays import Mask
-from binarsity_cli.base.errors import InputError, Notify, ignore, listed, quoted
+from binarsity_cli.base.errors import InputError, listed, quoted
+from binarsity_cli.base.notices import Notify, Progress, ignore
 from binarsity_cli.model.families.measures import Measures, Scored, best_constant, measures
 from binarsity_cli.model.fitted.model import StepModel
 from binarsity_cli.model.outcomes import Target, read_outcomes
 from binarsity_cli.model.scoring.scorer import Scorer
 from binarsity_cli.model.training.roles import Roles
-from binarsity_cli.model.training.tuning import Progress
 from binarsity_cli.tables.columns import Batch, Text, Values
 from binarsity_cli.tables.shards import Slab
 from binarsity_cli.tables.table import Table
@@ -30,7 +30,7 @@ class Evaluation:
 
 
 def evaluate_model(
-    model: StepModel, table: Table, warn: Notify = ignore, progress: Progress = lambda _stage, _share: None
+    model: StepModel, table: Table, warn: Notify = ignore, progress: Progress = ignore
 ) -> Evaluation:
     roles = Roles(model.target.spec, (), model.weight, model.exposure)
     scorer = Scorer(replace(model, exposure=None))

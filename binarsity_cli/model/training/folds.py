@@ -8,8 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from binarsity_cli.base.arrays import Indices, Mask, Vector
-from binarsity_cli.base.errors import InputError, Notify, quoted
+from binarsity_cli.base.errors import InputError, quoted
 from binarsity_cli.base.hashing import keyed_uniform
+from binarsity_cli.base.notices import Notify
 from binarsity_cli.model.outcomes import Tally, Target
 from binarsity_cli.model.training.settings import FitSettings
 from binarsity_cli.tables.columns import Text

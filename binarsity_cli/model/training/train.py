@@ -8,7 +8,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from binarsity_cli.base.arrays import Vector
-from binarsity_cli.base.errors import InputError, Notify, ignore, quoted
+from binarsity_cli.base.errors import InputError, quoted
+from binarsity_cli.base.notices import Notify, Progress, ignore
 from binarsity_cli.model.binning.binned import BinnedColumn
 from binarsity_cli.model.binning.bins import Intervals
 from binarsity_cli.model.binning.profiles import (
@@ -32,7 +33,7 @@ from binarsity_cli.model.training.on_cluster import ClusterFeed, ClusterRows
 from binarsity_cli.model.training.passes import EncodedShard, Encoding, count_groups, encode_slab, survey
 from binarsity_cli.model.training.roles import Roles, assign_roles, bin_rules, directions
 from binarsity_cli.model.training.settings import DEFAULT_MEMORY, FitSettings
-from binarsity_cli.model.training.tuning import Progress, tune_and_solve
+from binarsity_cli.model.training.tuning import tune_and_solve
 from binarsity_cli.parallel.blas import one_blas_thread
 from binarsity_cli.parallel.cluster import Client
 from binarsity_cli.parallel.sharding import shard_bounds
@@ -51,7 +52,7 @@ class Resources:
     """Bytes of shards to hold before the rest go to a temporary file."""
     client: Client | None = None
     note: Notify = ignore
-    progress: Progress = lambda _stage, _share: None
+    progress: Progress = ignore
 
 
 def train(table: Table, settings: FitSettings, resources: Resources) -> StepModel:

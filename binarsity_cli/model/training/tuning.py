@@ -1,9 +1,10 @@
 """From a problem to its final fit: lambda by the chosen rule, then the chosen solver."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 
+from binarsity_cli.base.notices import Progress
 from binarsity_cli.model.fitted.model import Validation
 from binarsity_cli.model.solver.fista.fista import Fista
 from binarsity_cli.model.solver.newton import Newton
@@ -11,9 +12,6 @@ from binarsity_cli.model.solver.path import cross_validate, strength_grid, theor
 from binarsity_cli.model.solver.problem import Fit, Problem, Solver
 from binarsity_cli.model.training.folds import Folds
 from binarsity_cli.model.training.settings import FitSettings
-
-Progress = Callable[[str, float], None]
-"""Receives the name of a stage and the share of it that is done."""
 
 DEFAULT_CONFIDENCE = 3.0
 _TOLERANCES = {"newton": 1e-9, "fista": 1e-7}

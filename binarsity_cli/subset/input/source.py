@@ -10,7 +10,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 from scipy import sparse
 
-from binarsity_cli.base.errors import InputError, Notify
+from binarsity_cli.base.errors import InputError
+from binarsity_cli.base.notices import Notify
 from binarsity_cli.output.files import file_checksum
 from binarsity_cli.subset.preparation import row_blocks
 from binarsity_cli.tables.options import ReadOptions

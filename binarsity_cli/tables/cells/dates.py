@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from binarsity_cli.base import arrow as arrays
+from binarsity_cli.base import arrow
 from binarsity_cli.tables.cells.traits import Cell, Trait
 from binarsity_cli.tables.columns import DAY, EPOCH
 
@@ -108,19 +108,19 @@ def _day(year: str, month: str, day: str) -> int | None:
 
 def read_iso_moments(cells: pa.Array) -> NDArray[np.float64] | None:
     """All of a string array at Arrow's speed, or None if some cell needs `read_moment`."""
-    if _ISO_COLUMN.match(arrays.string_bytes(cells)[1]):
+    if _ISO_COLUMN.match(arrow.string_bytes(cells)[1]):
         for zone in (None, "UTC"):
             with suppress(pa.ArrowInvalid):
                 # A cast that fails is slow, so the first cells try it.
-                arrays.cast(cells[:16], pa.timestamp("us", zone))
-                return stored_seconds(arrays.cast(cells, pa.timestamp("us", zone)))
+                arrow.cast(cells[:16], pa.timestamp("us", zone))
+                return stored_seconds(arrow.cast(cells, pa.timestamp("us", zone)))
     return None
 
 
 def stored_seconds(array: pa.Array) -> NDArray[np.float64]:
     """An Arrow date, timestamp, time or duration in seconds, to the microsecond."""
-    ticks = arrays.to_numpy(array, np.int32 if array.type.bit_width == 32 else np.int64, 0)
+    ticks = arrow.to_numpy(array, np.int32 if array.type.bit_width == 32 else np.int64, 0)
     unit = "day" if pa.types.is_date32(array.type) else getattr(array.type, "unit", "ms")
     scale = {"day": DAY * 1e6, "s": 1e6, "ms": 1e3, "us": 1.0}
     micros = (ticks // 1000).astype(np.float64) if unit == "ns" else ticks * scale[unit]
-    return np.where(arrays.is_null(array), np.nan, micros / _MICROS)
+    return np.where(arrow.is_null(array), np.nan, micros / _MICROS)

@@ -6,7 +6,8 @@ from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from typing import TypeVar
 
-from binarsity_cli.base.errors import InputError, Notify, quoted
+from binarsity_cli.base.errors import InputError, quoted
+from binarsity_cli.base.notices import Notify
 from binarsity_cli.tables.cells.levels import canonical
 from binarsity_cli.tables.cells.scan import FEW, Scan
 from binarsity_cli.tables.cells.traits import UNIT, Trait

@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from binarsity_cli.base import arrow as arrays
+from binarsity_cli.base import arrow
 from binarsity_cli.tables.cells.traits import NO_NUMBER, UNIT, Cell, Trait
 
 _CURRENCY = (
@@ -88,17 +88,17 @@ class PlainNumbers(NamedTuple):
 
 _PLAIN = re.compile(rb"[-+]?\d*[.,]?\d+(?:[eE][-+]?\d+)?")
 _CLEAR_MARK = re.compile(rb"[-+]?(?:0?[.,]\d+|\d+[.,](?:\d\d?|\d{4,})|\d{4,}[.,]\d+)")
-_COMMON_MISSING = arrays.from_strings(["NA", "N/A", "n/a", "null", "NULL", "None", "?", ".", "#N/A", "\\N"])
+_COMMON_MISSING = arrow.from_strings(["NA", "N/A", "n/a", "null", "NULL", "None", "?", ".", "#N/A", "\\N"])
 _COMMA_TO_DOT = bytes.maketrans(b",", b".")
 _PROBES = 8
 
 
 def read_plain_numbers(cells: pa.Array) -> PlainNumbers | None:
     """All of a string array at Arrow's speed, or None if some cell needs `read_number`."""
-    offsets, data = arrays.string_bytes(cells)
+    offsets, data = arrow.string_bytes(cells)
     if b" " in data:
-        cells = arrays.trim(cells)
-        offsets, data = arrays.string_bytes(cells)
+        cells = arrow.trim(cells)
+        offsets, data = arrow.string_bytes(cells)
     ends = offsets[: _PROBES + 1].tolist()
     probes = [data[start:stop] for start, stop in pairwise(ends)]
     if not all(_PLAIN.fullmatch(cell) or cell.decode("latin-1").lower() in NO_NUMBER for cell in probes):
@@ -109,7 +109,7 @@ def read_plain_numbers(cells: pa.Array) -> PlainNumbers | None:
     parsed = _parse(cells, offsets, data, mark)
     if parsed is None:
         return None
-    values = arrays.to_numpy(parsed, np.float64, np.nan)
+    values = arrow.to_numpy(parsed, np.float64, np.nan)
     clear = Trait(mark.decode())
     for row, cell in enumerate(probes):
         if _CLEAR_MARK.fullmatch(cell):
@@ -123,14 +123,14 @@ def _parse(cells: pa.Array, offsets: NDArray[np.int32], data: bytes, mark: bytes
     elif mark not in data and np.frombuffer(data, np.uint8).max(initial=0) <= ord("9"):
         # Integers parse twice as fast. Letters rule this out, since Arrow would take 0x10 for one.
         with suppress(pa.ArrowInvalid):
-            return arrays.cast(arrays.cast(cells, pa.int64()), pa.float64())
+            return arrow.cast(arrow.cast(cells, pa.int64()), pa.float64())
     try:
-        dotted = arrays.from_string_bytes(offsets, data, arrays.is_null(cells)) if mark == b"," else cells
-        return arrays.cast(dotted, pa.float64())
+        dotted = arrow.from_string_bytes(offsets, data, arrow.is_null(cells)) if mark == b"," else cells
+        return arrow.cast(dotted, pa.float64())
     except pa.ArrowInvalid:
-        missing = arrays.is_null(cells) | arrays.is_in(cells, _COMMON_MISSING)
+        missing = arrow.is_null(cells) | arrow.is_in(cells, _COMMON_MISSING)
     try:
-        return arrays.cast(arrays.from_string_bytes(offsets, data, missing), pa.float64())
+        return arrow.cast(arrow.from_string_bytes(offsets, data, missing), pa.float64())
     except pa.ArrowInvalid:
         return None
 

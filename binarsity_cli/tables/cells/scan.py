@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from binarsity_cli.base import arrow as arrays
+from binarsity_cli.base import arrow
 from binarsity_cli.tables.cells.dates import read_iso_moments, read_moment, stored_seconds
 from binarsity_cli.tables.cells.numbers import read_number, read_plain_numbers
 from binarsity_cli.tables.cells.shapes import number_shapes, read_by_shape
@@ -119,7 +119,7 @@ def _scan_words(codes: NDArray[np.int32], texts: list[str]) -> Scan:
 
 
 def _scan_distinct(array: pa.Array, rules: Rules) -> Scan:
-    codes, dictionary = arrays.distinct(array)
+    codes, dictionary = arrow.distinct(array)
     texts: list[str] = dictionary.to_pylist()
     if len(texts) > _MANY and all(
         read_cell(text, rules) is _WORD for text in texts[:: len(texts) // _PROBES]

@@ -11,7 +11,7 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from binarsity_cli.base import arrow as arrays
+from binarsity_cli.base import arrow
 from binarsity_cli.tables.cells.traits import Cell, Trait
 
 _ONES = bytes.maketrans(b"23456789", b"11111111")
@@ -24,13 +24,13 @@ _UNSHAPED = re.compile(r"[\d.,][eE][-+]?\d|[\uff00-\uff5f]")
 
 def number_shapes(cells: pa.Array) -> tuple[NDArray[np.int32], list[str]]:
     """Each row's index among the distinct shapes. A zero that starts a run of digits stays a zero."""
-    offsets, data = arrays.string_bytes(cells)
+    offsets, data = arrow.string_bytes(cells)
     raw = np.frombuffer(bytearray(data.translate(_ONES) + b" "), np.uint8)
     is_digit = (raw | 1) == ord("1")
     continues = is_digit & np.roll(is_digit, 1)
     continues[offsets] = False
     raw |= continues
-    codes, shapes = arrays.distinct(arrays.from_string_bytes(offsets, raw.tobytes(), arrays.is_null(cells)))
+    codes, shapes = arrow.distinct(arrow.from_string_bytes(offsets, raw.tobytes(), arrow.is_null(cells)))
     return codes, shapes.to_pylist()
 
 
@@ -45,9 +45,9 @@ def read_by_shape(
             return None
     lengths = np.array([*map(len, digits), 0])[codes]
     offsets = np.r_[0, lengths.cumsum()].astype(np.int32)
-    data = arrays.string_bytes(cells)[1].translate(None, _NOT_DIGITS)
-    whole = arrays.cast(arrays.from_string_bytes(offsets, data, lengths == 0), pa.float64())
-    integers = arrays.to_numpy(whole, np.float64, np.nan)
+    data = arrow.string_bytes(cells)[1].translate(None, _NOT_DIGITS)
+    whole = arrow.cast(arrow.from_string_bytes(offsets, data, lengths == 0), pa.float64())
+    integers = arrow.to_numpy(whole, np.float64, np.nan)
     first = [_divisor(own, cell.first) for own, cell in zip(digits, readings, strict=True)]
     second = [_divisor(own, cell.second) for own, cell in zip(digits, readings, strict=True)]
     values = integers / np.array([*first, math.nan])[codes]

@@ -6,7 +6,7 @@ import numpy as np
 import pyarrow as pa
 from pyarrow import types
 
-from binarsity_cli.base import arrow as arrays
+from binarsity_cli.base import arrow
 from binarsity_cli.tables.cells.dates import stored_seconds
 from binarsity_cli.tables.columns import ColumnSpec, Kind
 
@@ -31,25 +31,25 @@ def storage(stored: pa.DataType) -> Storage:
 
 
 def undictionary(array: pa.Array) -> pa.Array:
-    return arrays.cast(array, array.type.value_type) if types.is_dictionary(array.type) else array
+    return arrow.cast(array, array.type.value_type) if types.is_dictionary(array.type) else array
 
 
 def stored_numbers(array: pa.Array) -> np.ndarray:
     """Floats, with NaN for null. Whatever measures time is in seconds."""
     if array.type == pa.float32() or array.type == pa.float16():
-        return arrays.to_numpy(arrays.cast(array, pa.float32()), np.float32, np.nan)
+        return arrow.to_numpy(arrow.cast(array, pa.float32()), np.float32, np.nan)
     if types.is_temporal(array.type):
         return stored_seconds(array)
     if types.is_decimal(array.type):
-        array = arrays.cast(array, pa.string())  # The direct cast is not always the nearest float.
-    return arrays.to_numpy(arrays.cast(array, pa.float64()), np.float64, np.nan)
+        array = arrow.cast(array, pa.string())  # The direct cast is not always the nearest float.
+    return arrow.to_numpy(arrow.cast(array, pa.float64()), np.float64, np.nan)
 
 
 def spellings(values: pa.Array) -> list[str]:
     """Values as a CSV file would write them, with the empty string for null and NaN."""
     kind = storage(values.type)
     if kind in ("string", "text", "null") or types.is_integer(values.type):
-        return [text or "" for text in arrays.cast(values, pa.string()).to_pylist()]
+        return [text or "" for text in arrow.cast(values, pa.string()).to_pylist()]
     numbers = stored_numbers(values)
     if kind == "number":
         return ["" if np.isnan(number) else str(number + 0) for number in numbers]

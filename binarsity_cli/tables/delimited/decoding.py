@@ -3,7 +3,7 @@
 import codecs
 from itertools import chain
 
-from binarsity_cli.base.errors import Notify
+from binarsity_cli.base.notices import Notify
 from binarsity_cli.tables.sources.streams import DamagedText, Pieces, peek
 
 _MARKS = {

@@ -3,7 +3,8 @@
 from collections.abc import Callable, Iterator, Sequence
 from itertools import chain
 
-from binarsity_cli.base.errors import InputError, Notify, quoted
+from binarsity_cli.base.errors import InputError, quoted
+from binarsity_cli.base.notices import Notify
 from binarsity_cli.parallel.threads import default_threads, ordered_map
 from binarsity_cli.tables import limits
 from binarsity_cli.tables.delimited.chunks import Chunk, cut_chunks, row_too_long

@@ -8,7 +8,7 @@ import pyarrow as pa
 from numpy.typing import NDArray
 from pyarrow import csv
 
-from binarsity_cli.base import arrow as arrays
+from binarsity_cli.base import arrow
 from binarsity_cli.base.errors import InputError, quoted
 from binarsity_cli.tables import limits
 from binarsity_cli.tables.delimited.chunks import Chunk
@@ -71,7 +71,7 @@ class RowParser:
             )
         except pa.ArrowInvalid:
             return None
-        columns = [arrays.whole(column) for column in table.columns]
+        columns = [arrow.whole(column) for column in table.columns]
         unused = columns[len(positions) : len(positions) + len(layout.unused)]
         blank, empty = self._rows_without_values(chunk)
         has_unnamed_values = any(cells.null_count < len(cells) for cells in unused)
@@ -82,7 +82,7 @@ class RowParser:
             rows = np.delete(np.arange(len(lines)), blank)
             kept = np.flatnonzero(~np.isin(rows, [] if keep_empty_rows else empty))
             skipped = [] if keep_empty_rows else [int(lines[row]) for row in empty]
-            lines, columns = np.asarray(lines)[rows[kept]], [arrays.take(column, kept) for column in columns]
+            lines, columns = np.asarray(lines)[rows[kept]], [arrow.take(column, kept) for column in columns]
         return Rows(dict(zip(positions, columns, strict=False)), lines, skipped)
 
     def _rows_without_values(self, chunk: Chunk) -> tuple[list[int], list[int]]:
@@ -120,12 +120,12 @@ class RowParser:
                 cells = layout.fit(cells, self.place(record.line))
             rows.append(cells)
             lines.append(record.line)
-        columns = {name: arrays.from_strings([row[at] for row in rows]) for name, at in positions.items()}
+        columns = {name: arrow.from_strings([row[at] for row in rows]) for name, at in positions.items()}
         return Rows(columns, lines, skipped)
 
     def _refuse_long_cells(self, rows: Rows) -> None:
         for name, cells in rows.columns.items():
-            lengths = np.diff(arrays.string_bytes(cells)[0])
+            lengths = np.diff(arrow.string_bytes(cells)[0])
             if lengths.max() > limits.MAX_CELL_BYTES:
                 raise InputError(
                     f"a cell is past the limit of {limits.MAX_CELL_BYTES >> 20} MB.",

@@ -9,8 +9,9 @@ from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
-from binarsity_cli.base import arrow as arrays
-from binarsity_cli.base.errors import InputError, Notify, listed, quoted
+from binarsity_cli.base import arrow
+from binarsity_cli.base.errors import InputError, listed, quoted
+from binarsity_cli.base.notices import Notify
 from binarsity_cli.tables.columns import ColumnSpec
 from binarsity_cli.tables.delimited.dialect import Record
 from binarsity_cli.tables.delimited.layout import find_layout, report_empty_rows
@@ -47,7 +48,7 @@ class ExcelSource(Source):
         while block := list(islice(rows, min(_ROWS_AT_ONCE, batch_rows(self._layout.width)))):
             positions = self._layout.positions
             columns = {
-                name: arrays.from_strings([row.cells[positions[name]] for row in block]) for name in names
+                name: arrow.from_strings([row.cells[positions[name]] for row in block]) for name in names
             }
             locate = partial(self._locate, [row.line for row in block])
             yield Block(len(block), columns, scanner(columns), locate)

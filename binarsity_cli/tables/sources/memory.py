@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from binarsity_cli.base import arrow as arrays
+from binarsity_cli.base import arrow
 from binarsity_cli.base.errors import InputError
 from binarsity_cli.tables.limits import batch_rows
 from binarsity_cli.tables.names import refuse_duplicates, refuse_too_wide
@@ -81,7 +81,7 @@ def _as_arrow(values: Any) -> pa.Array:
         hidden = np.ma.getmaskarray(values)
         return _as_arrow(values.compressed()).take(pa.array(np.cumsum(~hidden) - 1, mask=hidden))
     if isinstance(values, np.ndarray) and values.dtype.kind in "biuf" and values.ndim == 1:
-        return arrays.from_numpy(values)
+        return arrow.from_numpy(values)
     if not isinstance(values, pa.Array | pa.ChunkedArray):
         try:
             values = pa.array(values, from_pandas=True)
@@ -89,7 +89,7 @@ def _as_arrow(values: Any) -> pa.Array:
             import pandas
 
             # Objects of several types, such as numbers beside "NA", are read as a CSV file's cells would be.
-            return arrays.from_strings(
+            return arrow.from_strings(
                 [
                     "" if value is np.ma.masked or pandas.isna(value) is True else str(value)
                     for value in values

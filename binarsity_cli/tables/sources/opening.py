@@ -6,7 +6,8 @@ from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
 
-from binarsity_cli.base.errors import InputError, Notify, listed
+from binarsity_cli.base.errors import InputError, listed
+from binarsity_cli.base.notices import Notify
 from binarsity_cli.tables.options import ReadOptions
 from binarsity_cli.tables.sources.source import Source
 from binarsity_cli.tables.sources.streams import DamagedText, Input, Pieces, read_compressed

@@ -16,8 +16,9 @@ import numpy as np
 import pyarrow as pa
 from pyarrow import parquet
 
-from binarsity_cli.base import arrow as arrays
-from binarsity_cli.base.errors import InputError, Notify, listed
+from binarsity_cli.base import arrow
+from binarsity_cli.base.errors import InputError, listed
+from binarsity_cli.base.notices import Notify
 from binarsity_cli.output.files import file_checksum
 from binarsity_cli.parallel.threads import default_threads
 from binarsity_cli.tables.limits import batch_rows
@@ -104,7 +105,7 @@ class ParquetSource(Source):
             for first_row, batch in _read_span(span, [name for name in stored if name not in span.partition]):
                 found = dict(zip(batch.schema.names, batch.columns, strict=True))
                 for key, cell in span.partition.items():
-                    found[key] = arrays.take(arrays.from_strings([cell]), np.zeros(len(batch), np.int8))
+                    found[key] = arrow.take(arrow.from_strings([cell]), np.zeros(len(batch), np.int8))
                 columns = {name: found[self._stored[name]] for name in names}
                 yield Block(len(batch), columns, scanner(columns), partial(_locate, span.label, first_row))
 

@@ -16,7 +16,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from pyarrow import parquet
 
-from binarsity_cli.base.errors import InputError, ignore
+from binarsity_cli.base.errors import InputError
+from binarsity_cli.base.notices import ignore
 from binarsity_cli.tables import limits
 from binarsity_cli.tables.options import ReadOptions
 from binarsity_cli.tables.table import open_table

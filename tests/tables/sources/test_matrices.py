@@ -6,7 +6,8 @@ import numpy as np
 import pytest
 from scipy import io, sparse
 
-from binarsity_cli.base.errors import InputError, ignore
+from binarsity_cli.base.errors import InputError
+from binarsity_cli.base.notices import ignore
 from binarsity_cli.tables.sources.matrices import is_matrix_file, named_matrix, read_matrix
 
 DATA = np.array([[1.5, 0, 2], [0, -3, 0]])

@@ -8,7 +8,8 @@ import pyarrow as pa
 import pytest
 from pyarrow import parquet
 
-from binarsity_cli.base.errors import InputError, ignore
+from binarsity_cli.base.errors import InputError
+from binarsity_cli.base.notices import ignore
 from binarsity_cli.tables.options import ReadOptions
 from binarsity_cli.tables.table import memory_table, open_table
 
