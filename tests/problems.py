@@ -4,7 +4,7 @@ import itertools
 
 import numpy as np
 
-from binarsity_cli.model.families.family import family_named
+from binarsity_cli.model.families import family_named
 from binarsity_cli.model.solver.basis import Basis, ColumnLayout
 from binarsity_cli.model.solver.problem import Problem
 from binarsity_cli.model.solver.rows import LocalRows

@@ -20,13 +20,15 @@ def ours(codes, target, family, n_bins, strengths, threads):
 
     from threadpoolctl import threadpool_limits
 
-    from binarsity_cli.model.families.family import FAMILIES
+    from binarsity_cli.model.families import family_named
     from binarsity_cli.model.solver.dense import chain_problem
     from binarsity_cli.model.solver.newton import Newton
 
     with threadpool_limits(1), ThreadPoolExecutor(threads) as pool:
         start = time.perf_counter()
-        problem = chain_problem(codes, target, FAMILIES[family], "centered", pool if threads > 1 else None)
+        problem = chain_problem(
+            codes, target, family_named(family), "centered", pool if threads > 1 else None
+        )
         solver = Newton(problem)
         path = [solver.solve(strength, TOLERANCE).point.coefficients for strength in strengths]
         seconds = time.perf_counter() - start

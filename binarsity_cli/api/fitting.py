@@ -20,7 +20,7 @@ from binarsity_cli.api.inputs import (
 )
 from binarsity_cli.api.model import Model
 from binarsity_cli.base.errors import InputError, quoted
-from binarsity_cli.model.training.settings import DEFAULT_BINS, FamilyName, FitSettings, PenaltyName
+from binarsity_cli.model.training.settings import DEFAULT_BINS, FitSettings, PenaltyName
 from binarsity_cli.model.training.train import Resources, train
 from binarsity_cli.tables.options import ReadOptions
 
@@ -29,7 +29,7 @@ def fit(
     data: Data,
     target: Column,
     *,
-    family: FamilyName | None = None,
+    family: str | None = None,
     positive: object = None,
     power: float | None = None,
     weight: Column = None,

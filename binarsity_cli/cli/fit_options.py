@@ -10,10 +10,10 @@ import typer
 from binarsity_cli.base.errors import InputError, quoted
 from binarsity_cli.cli.groups import Group
 from binarsity_cli.cli.options import BINS_HELP, ExcludeOption, SeedOption
+from binarsity_cli.model.families import FAMILIES
 from binarsity_cli.model.training.settings import (
     DEFAULT_BINS,
     DEFAULT_MEMORY,
-    FamilyName,
     FitSettings,
     PenaltyName,
     SolverName,
@@ -38,7 +38,8 @@ def _settings(
     ] = False,
     seed: SeedOption = 0,
     family: Annotated[
-        FamilyName | None, _flag(_TARGET, None, "The loss.", default="logistic for two values, else gaussian")
+        str | None,
+        _flag(_TARGET, "|".join(FAMILIES), "The loss.", default="logistic for two values, else gaussian"),
     ] = None,
     positive: Annotated[
         str | None, _flag(_TARGET, "LABEL", "The label whose probability is predicted.")
@@ -119,7 +120,6 @@ def _settings(
         max_iterations=max_iterations,
         seed=seed,
     )
-    settings.check()
     return settings
 
 

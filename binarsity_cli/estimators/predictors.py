@@ -19,9 +19,9 @@ from binarsity_cli.api.model import load
 from binarsity_cli.base.arrays import Matrix, Vector
 from binarsity_cli.base.errors import InputError
 from binarsity_cli.estimators.conventions import TableEstimator, seed_of, threads_of
-from binarsity_cli.model.families.family import FAMILIES
+from binarsity_cli.model.families import FAMILIES, FOR_LABELS, FOR_NUMBERS, family_named
 from binarsity_cli.model.scoring.scorer import Scorer
-from binarsity_cli.model.training.settings import DEFAULT_BINS, LOG_LINK, FamilyName, FitSettings, PenaltyName
+from binarsity_cli.model.training.settings import DEFAULT_BINS, FitSettings, PenaltyName
 from binarsity_cli.tables.cells.levels import BOOLEANS, canonical
 from binarsity_cli.tables.cells.scan import read_cell
 from binarsity_cli.tables.cells.traits import Rules, Trait
@@ -69,7 +69,7 @@ class _StepEstimator(TableEstimator):
         """A fitted estimator from a model file. It finds its columns by name."""
         model = load(path)
         document, estimator = model.to_dict(), cls()
-        if (document["family"] == "logistic") != is_classifier(estimator):
+        if family_named(document["family"]).has_labels != is_classifier(estimator):
             raise InputError(f"{cls.__name__} cannot hold a {document['family']} model.", place=str(path))
         fit = document["fit"]
         strength = fit["rule"] if "validation" in document else fit["lambda"]
@@ -143,7 +143,7 @@ class BinarsityRegressor(RegressorMixin, _StepEstimator):
     def __init__(
         self,
         *,
-        family: FamilyName = "gaussian",
+        family: str = FOR_NUMBERS,
         power: float | None = None,
         exposure: str | None = None,
         strength: str | float = "cv",
@@ -177,20 +177,26 @@ class BinarsityRegressor(RegressorMixin, _StepEstimator):
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
-        tags.target_tags.positive_only = self.family in LOG_LINK
+        tags.target_tags.positive_only = (
+            self.family in FAMILIES and not family_named(self.family).allows(-np.ones(1)).all()
+        )
         return tags
 
     def fit(self, X: Data, y: Column, sample_weight: Column = None, groups: Column = None) -> Self:
         """Rows with the same value in `groups` stay in one fold."""
-        if self.family not in ("gaussian", *LOG_LINK):
-            raise InputError(
-                f"{self.family!r} is not one of gaussian, {', '.join(LOG_LINK)}.", place="family"
-            )
+        if self.family not in (names := [name for name in FAMILIES if not family_named(name).has_labels]):
+            raise InputError(f"{self.family!r} is not one of {', '.join(names)}.", place="family")
         if not isinstance(self.exposure, str | None):
             raise InputError("it must name a column of X, so that it follows the rows.", place="exposure")
         target = self._target(X, y).astype(np.float64)
         roles = {"target": target, "weight": sample_weight, "exposure": self.exposure, "group": groups}
-        self._fit(X, y, roles, family=self.family, power=self.power if self.family == "tweedie" else None)
+        self._fit(
+            X,
+            y,
+            roles,
+            family=self.family,
+            power=self.power if "--power" in family_named(self.family).takes else None,
+        )
         return self
 
     def predict(self, X: Data) -> Vector:
@@ -199,7 +205,7 @@ class BinarsityRegressor(RegressorMixin, _StepEstimator):
 
     def _adopt(self, document: dict[str, Any]) -> None:
         self.family, self.exposure = document["family"], document.get("exposure", {}).get("name")
-        self.power = document["power"] if self.family == "tweedie" else None
+        self.power = document["power"] if "--power" in family_named(self.family).takes else None
 
 
 class BinarsityClassifier(ClassifierMixin, _StepEstimator):
@@ -228,7 +234,7 @@ class BinarsityClassifier(ClassifierMixin, _StepEstimator):
         if target.dtype.kind not in "biuf" and not _read_as_they_are(labels):
             target, labels = codes, ["0", "1"]
         roles = {"target": target, "weight": sample_weight, "group": groups}
-        self._fit(X, y, roles, family="logistic", positive=labels[-1])
+        self._fit(X, y, roles, family=FOR_LABELS, positive=labels[-1])
         self.classes_, self._sign = classes, 1
         return self
 
@@ -239,7 +245,7 @@ class BinarsityClassifier(ClassifierMixin, _StepEstimator):
 
     def predict_proba(self, X: Data) -> Matrix:
         score = self.decision_function(X)
-        return FAMILIES["logistic"].mean(np.column_stack([-score, score]))
+        return family_named(FOR_LABELS).mean(np.column_stack([-score, score]))
 
     def predict(self, X: Data) -> np.ndarray:
         is_second = self.decision_function(X) > 0

@@ -7,8 +7,10 @@ import numpy as np
 from binarsity_cli.base.arrays import Mask, Vector
 from binarsity_cli.base.errors import InputError, listed, quoted
 from binarsity_cli.model.binning.bins import sorted_levels
+from binarsity_cli.model.families import FOR_LABELS, FOR_NUMBERS, family_named
+from binarsity_cli.model.families.family import Family
 from binarsity_cli.model.training.roles import Roles
-from binarsity_cli.model.training.settings import LOG_LINK, FamilyName, FitSettings
+from binarsity_cli.model.training.settings import FitSettings
 from binarsity_cli.tables.cells.levels import canonical
 from binarsity_cli.tables.columns import ColumnSpec, Text, Values
 from binarsity_cli.tables.shards import Slab
@@ -30,7 +32,7 @@ class Outcomes:
     """Rows with a target and a weight above zero."""
 
 
-def read_outcomes(slab: Slab, roles: Roles, family: str | None) -> Outcomes:
+def read_outcomes(slab: Slab, roles: Roles, family: Family | None) -> Outcomes:
     """Refuses, by its place, the first value that the family cannot have."""
 
     def require(spec: ColumnSpec, values: Vector, allowed: Mask, among: Mask, rule: str) -> None:
@@ -54,11 +56,9 @@ def read_outcomes(slab: Slab, roles: Roles, family: str | None) -> Outcomes:
         require(roles.exposure, exposure, exposure > 1 / _LARGEST, usable, "an exposure must be above zero")
     if not isinstance(target, Text):
         target = target.astype(np.float64, copy=False)
-        if family == "gamma":
-            require(roles.target, target, target > 0, usable, "a gamma target must be above zero")
-        else:
-            allowed = target >= 0 if family in LOG_LINK else usable
-            require(roles.target, target, allowed, usable, f"a {family} target cannot be negative")
+        allowed = usable if family is None else family.allows(target)
+        rule = "" if family is None else f"a {family.name} target {family.target_rule}"
+        require(roles.target, target, allowed, usable, rule)
     return Outcomes(target, weight, exposure, has_target, usable)
 
 
@@ -120,9 +120,7 @@ class Tally:
         return sum(counts.get(label, 0) for counts in self.by_shard)
 
 
-def decide_target(
-    spec: ColumnSpec, tally: Tally, settings: FitSettings, table: str
-) -> tuple[FamilyName, Target]:
+def decide_target(spec: ColumnSpec, tally: Tally, settings: FitSettings, table: str) -> tuple[Family, Target]:
     place = f"{table}, column {quoted(spec.name)}"
     labels = sorted_levels(list(tally.first_place))
     if not labels:
@@ -132,10 +130,11 @@ def decide_target(
         )
     if len(labels) == 1:
         raise InputError(f"the target is constant: always {quoted(labels[0])}.", "Check --target.", place)
-    family = settings.family or ("logistic" if len(labels) == 2 or spec.kind == "text" else "gaussian")
-    if family != "logistic":
+    default = FOR_LABELS if len(labels) == 2 or spec.kind == "text" else FOR_NUMBERS
+    family = family_named(settings.family or default, settings.power)
+    if not family.has_labels:
         if spec.kind == "text":
-            cause = f"--family {family} needs numbers, but the target has the labels {listed(labels)}."
+            cause = f"--family {family.name} needs numbers, but the target has the labels {listed(labels)}."
             raise InputError(cause, "Leave out --family, or name a numeric target.", place)
         if np.ptp(tally.extremes) < 1 / _LARGEST:
             raise InputError(f"the target varies by less than {1 / _LARGEST:g}.", "Rescale it.", place)
@@ -144,7 +143,7 @@ def decide_target(
         rarest = min(reversed(labels), key=tally.count)
         found = listed(labels, 10) if len(labels) < _MOST_LABELS else listed(labels[:8]) + " and more"
         raise InputError(
-            f"{quoted(rarest)} is one label too many: a logistic target has two, and this one has {found}.",
+            f"{quoted(rarest)} is one label too many: a {family.name} target has two, and this one has {found}.",
             "Merge the labels into two, or pass --missing for those that mean no value.",
             tally.first_place[rarest],
         )

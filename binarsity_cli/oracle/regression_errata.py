@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from binarsity_cli.base.arrays import Vector
-from binarsity_cli.model.families.family import FAMILIES
+from binarsity_cli.model.families import family_named
 from binarsity_cli.model.solver.dense import chain_problem
 from binarsity_cli.model.solver.fista.fista import Fista
 from binarsity_cli.model.solver.fista.prox import chain_prox
@@ -51,7 +51,7 @@ class _Example:
 def least_squares_errata() -> tuple[list[Erratum], Descent]:
     instance = make_instance(Scenario("gaussian"), 500)
     target, _ = draw_target(instance, np.random.default_rng(0))
-    problem = chain_problem(instance.steps.codes, target, FAMILIES["gaussian"], "btv")
+    problem = chain_problem(instance.steps.codes, target, family_named("gaussian"), "btv")
     example = _Example(instance, problem, exact_estimate(problem, instance.strength, None))
     descent = Descent(*(example.descent(space(problem.basis)) for space in (ThetaSpace, AlgorithmTwoSpace)))
     return [_wrong_prox(), _second_minimiser(example), _atoms(), _kappa_in_theta(instance)], descent

@@ -6,7 +6,7 @@ import numpy as np
 from scipy.special import entr, expit
 
 from binarsity_cli.base.arrays import Vector
-from binarsity_cli.model.families.family import FAMILIES
+from binarsity_cli.model.families import family_named
 from binarsity_cli.model.solver.dense import chain_problem
 from binarsity_cli.model.solver.fista.theta import ThetaSpace
 from binarsity_cli.oracle.estimators import Estimator
@@ -51,7 +51,7 @@ def error_of(instance: Instance, coefficients: Vector) -> float:
 
 def draw_target(instance: Instance, generator: np.random.Generator) -> tuple[Vector, Vector]:
     """The target and its expectation."""
-    mean = FAMILIES[instance.scenario.family].mean(instance.steps.score(instance.truth))
+    mean = family_named(instance.scenario.family).mean(instance.steps.score(instance.truth))
     if instance.scenario.family == "gaussian":
         return mean + instance.scenario.noise * generator.normal(size=len(mean)), mean
     return (generator.random(len(mean)) < mean).astype(float), mean
@@ -60,7 +60,7 @@ def draw_target(instance: Instance, generator: np.random.Generator) -> tuple[Vec
 def run_replicate(instance: Instance, estimator: Estimator, seed: np.random.SeedSequence) -> Replicate:
     steps, basis = instance.steps, instance.steps.basis
     target, mean = draw_target(instance, np.random.default_rng(seed))
-    problem = chain_problem(steps.codes, target, FAMILIES[instance.scenario.family], "btv")
+    problem = chain_problem(steps.codes, target, family_named(instance.scenario.family), "btv")
     theta = estimator(problem, instance.strength, instance.radius)
     estimate = ThetaSpace(basis).coefficients(theta)
     score, compared = steps.score(estimate), steps.score(instance.comparator)
@@ -78,7 +78,7 @@ def run_replicate(instance: Instance, estimator: Estimator, seed: np.random.Seed
 
 def relative_gap(instance: Instance, target: Vector, theta: Vector) -> float:
     """Bounds how far the objective is above its minimum. It takes nothing from the solver but theta."""
-    steps, strength, family = instance.steps, instance.strength, FAMILIES[instance.scenario.family]
+    steps, strength, family = instance.steps, instance.strength, family_named(instance.scenario.family)
     space = ThetaSpace(steps.basis)
     losses, slope = family.loss_and_slope(steps.score(space.coefficients(theta)), target)
     penalty = strength * space.norm(theta)

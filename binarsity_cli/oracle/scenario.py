@@ -118,5 +118,6 @@ def make_instance(scenario: Scenario, rows: int) -> Instance:
         theta = slides_coordinates(steps.basis, truth)
         radius = scenario.radius or 2 * float(np.linalg.norm(theta))
         comparator = ThetaSpace(steps.basis).coefficients(project_on_ball(theta, radius))
-    strength = theory_strength(scenario.family, rows, steps.n_bins, scenario.confidence, scenario.noise)
+    noise = scenario.noise if scenario.family == "gaussian" else None
+    strength = theory_strength(rows, steps.n_bins, scenario.confidence, noise)
     return Instance(scenario, steps, truth, comparator, strength, radius)

@@ -3,7 +3,7 @@ import pytest
 
 from binarsity_cli.model.binning.binned import BinnedColumn
 from binarsity_cli.model.binning.bins import Intervals, Levels, sorted_levels
-from binarsity_cli.model.families.family import family_named
+from binarsity_cli.model.families import family_named
 from binarsity_cli.model.fitted.model import FitRecord, Histogram, StepModel, Term
 from binarsity_cli.model.outcomes import Target
 from binarsity_cli.model.solver.certificate import Certificate

@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from binarsity_cli.model.families.family import FAMILIES
+from binarsity_cli.model.families import family_named
 from binarsity_cli.model.solver.dense import chain_problem
 from binarsity_cli.oracle.estimators import (
     algorithm_two,
@@ -91,7 +91,7 @@ def test_the_gap_bounds_the_distance_to_the_minimum_that_cvxpy_finds(family, rad
     objective = loss / 300 + instance.strength * cp.norm1(jumps @ theta)
     minimum = cp.Problem(cp.Minimize(objective), [cp.norm2(theta) <= (instance.radius or 1e3)]).solve()
     ours = exact_estimate(
-        chain_problem(codes, target, FAMILIES[family], "btv"), instance.strength, instance.radius
+        chain_problem(codes, target, family_named(family), "btv"), instance.strength, instance.radius
     )
     theta.value = ours[1:]
     assert objective.value == pytest.approx(minimum, rel=1e-6)

@@ -22,7 +22,7 @@ from binarsity_cli.model.explain.svg import (
     line,
     vertical_axis,
 )
-from binarsity_cli.model.explain.wording import validation_measure
+from binarsity_cli.model.families.family import Family
 from binarsity_cli.model.fitted.model import Histogram, Term, Validation
 
 _EFFECT_BOTTOM, _ROWS_TOP, _AXIS = 172, 184, 232
@@ -123,14 +123,11 @@ def _slot_labels(names: list[str], middles: list[float], width: float) -> tuple[
     return slanted, 18 + 0.8 * longest
 
 
-def validation_chart(family: str, validation: Validation) -> str:
+def validation_chart(family: Family, validation: Validation) -> str:
     """From the simplest model on the left to the richest, with a band of one standard error."""
-    name = validation_measure(family, 0.0)[0]
+    name = family.named_loss(0.0)[0]
     below, curve, above = (
-        [
-            validation_measure(family, max(loss, 0.0))[1]
-            for loss in validation.losses + side * validation.errors
-        ]
+        [family.named_loss(loss)[1] for loss in validation.losses + side * validation.errors]
         for side in (-1, 0, 1)
     )
     measure = Scale.around([*below, *above], _AXIS, TOP)

@@ -47,15 +47,13 @@ def _tiles(model: StepModel) -> str:
         "intercept": wording.rounded(model.intercept, 5),
     }
     if (validation := model.validation) is not None:
-        name, value = wording.validation_measure(
-            model.family.name, max(validation.losses[validation.chosen], 0.0)
-        )
+        name, value = model.family.named_loss(validation.losses[validation.chosen])
         tiles[f"validation {name}"] = wording.rounded(value)
     return _facts("tiles", tiles)
 
 
 def _reading(model: StepModel) -> str:
-    fit, ratio = model.fit, wording.ratio_name(model)
+    fit, ratio = model.fit, model.family.link.ratio
     raised = (
         "the prediction" if model.target.positive is None else f'the probability of "{model.target.positive}"'
     )
@@ -92,7 +90,7 @@ def _column(model: StepModel, term: Term, rank: int) -> str:
     shown, counted = rules(term, grouped=True), wording.share_name(model)
     styles = ["" if rule.has_bin else "unseen" for rule in shown]
     cells = [[rule.text, *own] for rule, own in zip(shown, wording.figures(model, term, shown), strict=True)]
-    table = _table(["rule", counted, "effect", *filter(None, [wording.ratio_name(model)])], cells, styles)
+    table = _table(["rule", counted, "effect", *filter(None, [model.family.link.ratio])], cells, styles)
     chart, caption = column_chart(term, counted)
     figure = f"<figure>{chart}{caption and f'<figcaption>{caption}</figcaption>'}</figure>"
     facts = "; ".join([f"importance {wording.rounded(term.importance, 3)}", *wording.remarks(term)])
@@ -108,7 +106,7 @@ def _validation(model: StepModel) -> str:
     scheme = f"One row in {validation.folds} held out" if validation.one_split else scheme
     scheme += "" if validation.group is None else f', by "{validation.group}"'
     note = f"{scheme}; the band is one standard error. Lambda was chosen on this curve."
-    chart = validation_chart(model.family.name, validation)
+    chart = validation_chart(model.family, validation)
     return _section("Validation", f"<figure>{chart}<figcaption>{escaped(note)}</figcaption></figure>")
 
 

@@ -35,7 +35,7 @@ def spreadsheet(model: StepModel) -> str:
     records: list[Record] = [{"kind": "intercept", "rule": "every row", "effect": model.intercept}]
     records += [_record(term, rule) for term in by_importance(model) for rule in rules(term, grouped=False)]
     fields = list(_FIELDS)
-    if name := wording.ratio_name(model):
+    if name := model.family.link.ratio:
         fields.append(name.replace(" ", "_"))
         for record in records:
             record[fields[-1]] = wording.ratio(float(record["effect"]))

@@ -8,8 +8,8 @@ from binarsity_cli.model.explain.wording import (
     model_title,
     rounded,
     row_count,
-    validation_measure,
 )
+from binarsity_cli.model.families.family import Family
 from binarsity_cli.model.fitted.model import StepModel, Validation
 from binarsity_cli.output.terminal import text_table
 
@@ -24,7 +24,7 @@ def fit_summary(model: StepModel) -> str:
         "lambda": f"{chosen_lambda(fit)}; penalty {fit.penalty}",
     }
     if model.validation is not None:
-        facts["validation"] = _validation_line(model.family.name, model.validation)
+        facts["validation"] = _validation_line(model.family, model.validation)
     facts["columns"] = (
         f"{len(model.terms):,} kept of {len(model.terms) + len(model.dropped):,}; binarsity {fit.binarsity:,}"
     )
@@ -42,8 +42,8 @@ def fit_summary(model: StepModel) -> str:
     return "\n".join(lines)
 
 
-def _validation_line(family: str, validation: Validation) -> str:
-    name, value = validation_measure(family, float(validation.losses[validation.chosen]))
+def _validation_line(family: Family, validation: Validation) -> str:
+    name, value = family.named_loss(float(validation.losses[validation.chosen]))
     scheme = (
         f"one row in {validation.folds} held out" if validation.one_split else f"{validation.folds} folds"
     )

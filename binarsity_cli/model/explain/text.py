@@ -30,7 +30,7 @@ def _column(model: StepModel, term: Term) -> str:
     if any(len(rule.levels) > 1 and len(rule.text) > _LONGEST_GROUP for rule in shown):
         shown = sorted(rules(term, grouped=False), key=lambda rule: (not rule.levels, -rule.effect))
     shown = [rule for rule in shown if rule.has_bin or (rule.kind == "missing" and term.column.spec.missing)]
-    header = ["rule", wording.share_name(model), "effect", *filter(None, [wording.ratio_name(model)])]
+    header = ["rule", wording.share_name(model), "effect", *filter(None, [model.family.link.ratio])]
     cells = [[rule.text, *own] for rule, own in zip(shown, wording.figures(model, term, shown), strict=True)]
     facts = "; ".join([f"importance {wording.rounded(term.importance)}", *wording.remarks(term)])
     return f"{printable(term.column.name)} ({facts})\n{text_table(header, cells, '<>>>')}"

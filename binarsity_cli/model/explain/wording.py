@@ -4,7 +4,7 @@ import math
 
 from binarsity_cli.base.errors import quoted
 from binarsity_cli.model.explain.rules import Rule
-from binarsity_cli.model.families.family import LARGEST_SCORE, PowerVariance
+from binarsity_cli.model.families.links import LARGEST_SCORE
 from binarsity_cli.model.fitted.model import FitRecord, StepModel, Term
 
 NO_BIN = "A level or a missing value that training never saw has effect 0, which is its column's average."
@@ -19,9 +19,7 @@ _LAMBDA_RULES = {
 
 def model_title(model: StepModel) -> str:
     family, target = model.family, model.target
-    power = (
-        f" with power {family.power:g}" if isinstance(family, PowerVariance) and 1 < family.power < 2 else ""
-    )
+    power = f" with power {family.power:g}" if "--power" in family.takes else ""
     parts = [f"{family.name}{power}, of {quoted(target.spec.name)}"]
     if target.positive is not None:
         parts.append(f"the positive label is {quoted(target.positive)}")
@@ -39,24 +37,9 @@ def chosen_lambda(fit: FitRecord) -> str:
     return f"{fit.strength:.4g} ({_LAMBDA_RULES.get(fit.rule, fit.rule)})"
 
 
-def validation_measure(family: str, loss: float) -> tuple[str, float]:
-    """A mean loss under the name and on the scale that people use for this family."""
-    if family == "gaussian":
-        return "RMSE", math.sqrt(2 * loss)
-    return ("log loss", loss) if family == "logistic" else ("deviance", 2 * max(loss, 0.0))
-
-
 def formula(model: StepModel) -> str:
-    if model.family.name == "gaussian":
-        return "prediction = score"
-    if model.family.name == "logistic":
-        return "probability = 1 / (1 + exp(-score))"
-    return f"prediction = {'exposure * ' if model.exposure else ''}exp(score)"
-
-
-def ratio_name(model: StepModel) -> str | None:
-    """What the exponential of an effect is called, if it means anything."""
-    return {"gaussian": None, "logistic": "odds ratio"}.get(model.family.name, "multiplier")
+    predicted = "probability" if model.family.has_labels else "prediction"
+    return f"{predicted} = {'exposure * ' if model.exposure else ''}{model.family.link.formula}"
 
 
 def ratio(effect: float) -> float:
@@ -91,7 +74,7 @@ def figures(model: StepModel, term: Term, shown: list[Rule]) -> list[list[str]]:
         [
             _percent(rule.share),
             format(rule.effect, style) if rule.effect else "0",
-            *([_ratio_text(ratio(rule.effect))] if ratio_name(model) else []),
+            *([_ratio_text(ratio(rule.effect))] if model.family.link.ratio else []),
         ]
         for rule in shown
     ]

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from binarsity_cli.base.errors import InputError
 from binarsity_cli.model.export.literals import double, identifier, table_parts
 from binarsity_cli.model.export.query_terms import effect, log_exposure, zero_exposure
-from binarsity_cli.model.families.family import LARGEST_SCORE
+from binarsity_cli.model.families.links import LARGEST_SCORE
 from binarsity_cli.model.fitted.model import StepModel
 
 _LONGEST_SUM = 50

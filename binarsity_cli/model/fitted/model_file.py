@@ -10,7 +10,7 @@ from binarsity_cli.base.errors import quoted
 from binarsity_cli.model import saved
 from binarsity_cli.model.binning.binned import BinnedColumn
 from binarsity_cli.model.binning.bins import Intervals, Levels, sorted_levels
-from binarsity_cli.model.families.family import FAMILIES, PowerVariance, family_named
+from binarsity_cli.model.families import FAMILIES, family_named
 from binarsity_cli.model.fitted.model import Dropped, FitRecord, Histogram, StepModel, Term, Validation
 from binarsity_cli.model.outcomes import Target
 from binarsity_cli.model.saved import (
@@ -39,7 +39,7 @@ def model_bytes(model: StepModel) -> bytes:
     family, target, fit = model.family, model.target, asdict(model.fit)
     body = {
         "family": family.name,
-        "power": family.power if isinstance(family, PowerVariance) else None,
+        "power": family.power,
         "target": target.spec.to_json(),
         "positive": target.positive,
         "negative": target.negative,
@@ -103,11 +103,13 @@ def _model(document: Document) -> StepModel:
     name = document["family"]
     if name not in FAMILIES:
         raise ValueError(f"the family {name!r} is unknown to this release")
-    power = number(document["power"], "the power") if name == "tweedie" else None
+    power = number(document["power"], "the power") if "--power" in family_named(name).takes else None
     if power is not None and not 1 < power < 2:
         raise ValueError("the power must lie between 1 and 2")
     labels = (
-        distinct_texts([document["positive"], document["negative"]], "labels") if name == "logistic" else ()
+        distinct_texts([document["positive"], document["negative"]], "labels")
+        if family_named(name).has_labels
+        else ()
     )
     terms = [_term(item) for item in typed(document["terms"], list, "terms")]
     distinct_texts([term.column.name for term in terms], "columns")

@@ -7,7 +7,7 @@ import numpy as np
 from binarsity_cli.base.arrays import Mask
 from binarsity_cli.base.errors import InputError, listed, quoted
 from binarsity_cli.base.notices import Notify, Progress, ignore
-from binarsity_cli.model.families.measures import Measures, Scored, best_constant, measures
+from binarsity_cli.model.families.measures import Measures, Scored
 from binarsity_cli.model.fitted.model import StepModel
 from binarsity_cli.model.outcomes import Target, read_outcomes
 from binarsity_cli.model.scoring.scorer import Scorer
@@ -36,7 +36,7 @@ def evaluate_model(
     scorer = Scorer(replace(model, exposure=None))
     parts, n_rows, n_labelled = [], 0, 0
     for batch in table.batches([*scorer.model.specs, *roles.specs]):
-        outcomes = read_outcomes(Slab(0, [(batch, slice(0, batch.n_rows))]), roles, model.family.name)
+        outcomes = read_outcomes(Slab(0, [(batch, slice(0, batch.n_rows))]), roles, model.family)
         usable, target = outcomes.usable, model.target.encode(outcomes.target)
         if (unknown := np.flatnonzero(usable & np.isnan(target))).size:
             raise _unknown_label(model.target, batch, int(unknown[0]))
@@ -56,13 +56,13 @@ def evaluate_model(
     if message := scorer.warning():
         warn(message)
     rows = Scored(model.family, target, score, weight)
-    baseline = best_constant(rows, offset)
-    found = measures(rows, baseline)
+    baseline = rows.best_constant(offset)
+    found = model.family.measures(rows, baseline)
     if undefined := [name for name, value in found.items() if value is None]:
         warn(f"the target does not vary, which leaves {listed(undefined)} undefined.")
     counts = len(target), n_rows - n_labelled, n_labelled - len(target)
     means = rows.average(target), rows.average(rows.prediction)
-    return Evaluation(*counts, *means, found, measures(baseline, baseline))
+    return Evaluation(*counts, *means, found, model.family.measures(baseline, baseline))
 
 
 def _only(batch: Batch, rows: Mask) -> Batch:

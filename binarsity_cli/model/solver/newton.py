@@ -23,7 +23,7 @@ class Newton:
     ) -> None:
         self._problem = problem
         self._max_iterations = max_iterations or 300
-        self._quadratic_loss = problem.family.name == "gaussian"
+        self._quadratic_loss = problem.family.quadratic
         self._point = problem.null if start is None else problem.evaluate(start)
         self._model: QuadraticModel | None = None
         self._sample_size: int | None = None

@@ -14,10 +14,6 @@ from binarsity_cli.model.solver.problem import HeldOutLoss, Problem, Solver
 PATH_TOLERANCE = 0.05
 """Optimality asked of the fits that only rank lambdas or warm up the next one."""
 _PER_DECADE = 10
-_DECADES = 8
-"""Room for a weak column to enter beside one that is a million times stronger."""
-_LOGISTIC_DECADES = 5
-"""Smaller lambdas would only push the scores of separable rows further out."""
 _MOST_STEPS = 3000
 """The search ends once a fold's model has this many steps."""
 
@@ -36,16 +32,15 @@ def strength_grid(problem: Problem) -> Vector:
     """Empty if the best constant is optimal at every lambda."""
     if problem.signal <= problem.rounding:
         return np.empty(0)
-    decades = _LOGISTIC_DECADES if problem.family.name == "logistic" else _DECADES
     top = largest_strength(problem)
-    count = int(_PER_DECADE * (decades + np.log10(top / problem.signal)) + 0.5)
+    count = int(_PER_DECADE * (problem.family.decades + np.log10(top / problem.signal)) + 0.5)
     return top * 10.0 ** (-np.arange(count + 1) / _PER_DECADE)
 
 
-def theory_strength(family: str, n_rows: float, n_bins: int, confidence: float, sigma: float = 1.0) -> float:
-    """The lambda of the slides' Theorem 1 (least squares, noise `sigma`) or Theorem 2 (logistic)."""
+def theory_strength(n_rows: float, n_bins: int, confidence: float, sigma: float | None) -> float:
+    """The lambda of the slides' Theorem 1 for least squares with noise `sigma`, or without it Theorem 2's."""
     rate = float(np.sqrt((confidence + np.log(max(n_bins, 1))) / n_rows))
-    return float(np.sqrt(8)) * sigma * rate if family == "gaussian" else rate
+    return rate if sigma is None else float(np.sqrt(8)) * sigma * rate
 
 
 def warm_start(problem: Problem, strength: float) -> Vector:

@@ -74,7 +74,7 @@ class Problem:
     def null(self) -> Point:
         """The best constant."""
         coefficients = np.zeros(self.basis.size)
-        coefficients[0] = self.family.link(self._null_sums[1] / self._null_sums[2])
+        coefficients[0] = self.family.link.score(self._null_sums[1] / self._null_sums[2])
         return self.evaluate(coefficients)
 
     @cached_property

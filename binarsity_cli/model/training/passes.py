@@ -9,6 +9,7 @@ import numpy as np
 from binarsity_cli.base.arrays import Indices
 from binarsity_cli.model.binning.binned import BinnedColumn
 from binarsity_cli.model.binning.profiles import Profiles, Sampling, profile_slab
+from binarsity_cli.model.families.family import Family
 from binarsity_cli.model.outcomes import Tally, Target, read_outcomes
 from binarsity_cli.model.solver.shard import Block, Shard
 from binarsity_cli.model.solver.storage import Keep
@@ -18,7 +19,7 @@ from binarsity_cli.tables.shards import Feed, Slab
 
 
 def survey(
-    feed: Feed, roles: Roles, family: str | None, seed: int, advance: Callable[[float], None]
+    feed: Feed, roles: Roles, family: Family | None, seed: int, advance: Callable[[float], None]
 ) -> tuple[Profiles, Tally]:
     sampling = Sampling.of(feed.bounds[-1], len(roles.features), seed)
     parts = feed.map(_survey_slab, roles.specs, roles, family, sampling)
@@ -30,7 +31,9 @@ def survey(
     return profiles, tally
 
 
-def _survey_slab(slab: Slab, roles: Roles, family: str | None, sampling: Sampling) -> tuple[Profiles, Tally]:
+def _survey_slab(
+    slab: Slab, roles: Roles, family: Family | None, sampling: Sampling
+) -> tuple[Profiles, Tally]:
     outcomes = read_outcomes(slab, roles, family)
     names = [spec.name for spec in roles.features]
     return profile_slab(slab, names, sampling, outcomes.usable, outcomes.weight), Tally.of(

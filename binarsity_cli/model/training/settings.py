@@ -3,15 +3,17 @@
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Literal, get_args
+from typing import TYPE_CHECKING, Literal, get_args
 
 from binarsity_cli.base.errors import InputError, quoted
+from binarsity_cli.model.families import FAMILIES, family_named
 
-FamilyName = Literal["gaussian", "logistic", "poisson", "gamma", "tweedie"]
+if TYPE_CHECKING:
+    from binarsity_cli.model.families.family import Family
+
 PenaltyName = Literal["centered", "btv"]
 SolverName = Literal["newton", "fista"]
 RULES = ("cv", "cv-1se", "theory")
-LOG_LINK = ("poisson", "gamma", "tweedie")
 DEFAULT_BINS = 128
 DEFAULT_MEMORY = 2 * 10**9
 MAX_BINS = 4096
@@ -23,7 +25,7 @@ class FitSettings:
     """None leaves a choice to the data or to the default. Columns are named as the user typed them."""
 
     target: str
-    family: FamilyName | None = None
+    family: str | None = None
     positive: str | None = None
     power: float | None = None
     bins: int = DEFAULT_BINS
@@ -55,6 +57,10 @@ class FitSettings:
         return self.strength in ("cv", "cv-1se")
 
     @property
+    def named_family(self) -> "Family | None":
+        return None if self.family is None else family_named(self.family, self.power)
+
+    @property
     def chosen_penalty(self) -> PenaltyName:
         """The ball is defined for the slides' penalty alone."""
         return self.penalty or ("centered" if self.radius is None else "btv")
@@ -62,7 +68,7 @@ class FitSettings:
     def check(self) -> None:
         """Refuse values out of range, and pairs that clash whatever the data."""
         for flag, value, choices in (
-            ("--family", self.family, get_args(FamilyName)),
+            ("--family", self.family, FAMILIES),
             ("--penalty", self.penalty, get_args(PenaltyName)),
             ("--solver", self.solver, get_args(SolverName)),
         ):
@@ -88,8 +94,8 @@ class FitSettings:
             remedy = "Pass a power between 1 and 2; for the ends use --family poisson or gamma."
             raise InputError(f"{self.power:g} is out of range.", remedy, "--power")
         self._check_pairs()
-        if self.family is not None:
-            self.check_family(self.family)
+        if family := self.named_family:
+            self.check_family(family)
 
     def _check_pairs(self) -> None:
         rule, solver = f"--lambda {self.strength}", f"--solver {self.solver}"
@@ -105,28 +111,21 @@ class FitSettings:
         if self.penalty == "centered":
             _refuse({"--radius": self.radius}, "--penalty centered", "--penalty btv")
 
-    def check_family(self, family: FamilyName) -> None:
+    def check_family(self, family: "Family") -> None:
         """Refuse the options that this family, given or detected, does not take."""
-        named = f"--family {family}" + ("" if self.family else " (chosen from the target)")
-        if family != "logistic":
-            _refuse({"--positive": self.positive}, named, "a target with two values and --family logistic")
-        if family != "tweedie":
-            _refuse({"--power": self.power}, named, "--family tweedie")
-        if family != "gaussian":
-            _refuse({"--sigma": self.sigma}, named, "--family gaussian")
-        if family in LOG_LINK:
-            slides_only = {
-                "--solver fista": self.solver == "fista",
-                "--lambda theory": self.strength == "theory",
-            }
-            _refuse(
-                {flag: given or None for flag, given in slides_only.items()},
-                named,
-                "--family gaussian or logistic",
-            )
-        else:
-            _refuse({"--exposure": self.exposure}, named, "--family poisson, gamma or tweedie")
-        if family == "gaussian" and self.strength == "theory" and self.sigma is None:
+        named = f"--family {family.name}" + ("" if self.family else " (chosen from the target)")
+        given = {
+            "--positive": self.positive,
+            "--power": self.power,
+            "--sigma": self.sigma,
+            "--exposure": self.exposure,
+            "--solver fista": self.solver == "fista" or None,
+            "--lambda theory": self.strength == "theory" or None,
+        }
+        for flag in [flag for flag in given if given[flag] is not None and flag not in family.takes]:
+            *others, last = (name for name in FAMILIES if flag in family_named(name).takes)
+            _refuse({flag: True}, named, f"--family {', '.join(others)}{' or ' * bool(others)}{last}")
+        if "--sigma" in family.takes and self.strength == "theory" and self.sigma is None:
             raise InputError(
                 "--lambda theory needs --sigma for least squares.",
                 "Pass the noise's standard deviation as --sigma.",

@@ -20,7 +20,6 @@ from binarsity_cli.model.binning.profiles import (
     note_identifiers,
     useless_because,
 )
-from binarsity_cli.model.families.family import family_named
 from binarsity_cli.model.fitted.model import Dropped, FitRecord, StepModel, Term
 from binarsity_cli.model.outcomes import Tally, decide_target
 from binarsity_cli.model.solver.basis import Basis, ColumnLayout
@@ -71,7 +70,11 @@ def train(table: Table, settings: FitSettings, resources: Resources) -> StepMode
             feed = ClusterFeed(table, bounds, resources.client)
 
         profiles, tally = survey(
-            feed, roles, settings.family, settings.seed, lambda done: resources.progress("Reading", done)
+            feed,
+            roles,
+            settings.named_family,
+            settings.seed,
+            lambda done: resources.progress("Reading", done),
         )
         family, target = decide_target(roles.target, tally, settings, table.name)
         settings.check_family(family)
@@ -87,7 +90,7 @@ def train(table: Table, settings: FitSettings, resources: Resources) -> StepMode
         encoding = Encoding(roles, columns, target, folds)
         rows = _encode(feed, encoding, sum(tally.usable_by_shard), pool, spill, resources.progress)
         layouts, twins = _layouts(rows, columns, signs, settings)
-        problem = Problem(rows, Basis(layouts, settings.chosen_penalty), family_named(family, settings.power))
+        problem = Problem(rows, Basis(layouts, settings.chosen_penalty), family)
         held_out = folds.held_out if folds else ()
         fold_rows = rows.unthreaded() if len(held_out) >= resources.threads else rows
         parts = [replace(problem, rows=fold_rows, held_out=fold) for fold in held_out]

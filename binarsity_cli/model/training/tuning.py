@@ -45,9 +45,7 @@ def tune_and_solve(
         validation = Validation(*scheme, *measures, chosen)
     elif settings.strength == "theory":
         confidence = settings.confidence or DEFAULT_CONFIDENCE
-        strength = theory_strength(
-            problem.family.name, problem.total_weight, n_bins, confidence, settings.sigma or 1
-        )
+        strength = theory_strength(problem.total_weight, n_bins, confidence, settings.sigma)
     else:
         strength = float(settings.strength)
     progress("Fitting", 0.0)

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from sklearn.metrics import log_loss, mean_tweedie_deviance
 
-from binarsity_cli.model.families.family import family_named
+from binarsity_cli.model.families import family_named
 from tests.problems import draw_target
 
 CASES = [

@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from binarsity_cli.model.families.family import FAMILIES
+from binarsity_cli.model.families import FAMILIES, family_named
 from binarsity_cli.model.solver import newton
 from binarsity_cli.model.solver.dense import chain_problem
 from binarsity_cli.model.solver.newton import Newton
@@ -51,7 +51,7 @@ def test_weights_exposure_and_constraints_match_cvxpy(family, penalty):
 def test_reference_least_squares_fit(reference):
     case = reference["least_squares_fit"]
     codes = np.array(case["bins_zero_based"])
-    problem = chain_problem(codes, np.array(case["y"]), FAMILIES["gaussian"], "btv")
+    problem = chain_problem(codes, np.array(case["y"]), family_named("gaussian"), "btv")
     fit = solve(problem, case["lam"])
     assert fit.objective == pytest.approx(case["objective"], rel=1e-6)
     assert fit.point.coefficients[[0, 2, 3, 5, 6]] == pytest.approx(case["merged_z"], abs=1e-6)

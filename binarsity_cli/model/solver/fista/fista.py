@@ -40,7 +40,7 @@ class Fista:
             vector = space.gradient(problem.rows.total(Shard.normal_product, problem.held_out, effects))
             if (largest := float(np.linalg.norm(vector))) == 0:
                 return 1.0
-        return 1.1 * (problem.family.curvature_bound or np.inf) * largest / problem.total_weight
+        return 1.1 * problem.family.curvature_bound * largest / problem.total_weight
 
     def iterates(self, strength: float) -> Iterator[Vector]:
         """Theta after each iteration, without end. Momentum restarts when it points uphill."""

@@ -1,0 +1,34 @@
+"""Least squares."""
+
+import math
+
+import numpy as np
+
+from binarsity_cli.base.arrays import Vector
+from binarsity_cli.model.families.family import Family
+from binarsity_cli.model.families.links import IDENTITY
+from binarsity_cli.model.families.measures import Measures, Scored
+
+
+class Gaussian(Family):
+    name = "gaussian"
+    link = IDENTITY
+    takes = ("--sigma", "--solver fista", "--lambda theory")
+    quadratic = True
+    curvature_bound = 1.0
+
+    def loss_and_slope(self, score: Vector, target: Vector) -> tuple[Vector, Vector]:
+        residual = score - target
+        return 0.5 * residual * residual, residual
+
+    def curvature(self, score: Vector, target: Vector) -> Vector:
+        return np.ones(len(score))
+
+    def named_loss(self, loss: float) -> tuple[str, float]:
+        return "RMSE", math.sqrt(2 * max(loss, 0.0))
+
+    def measures(self, rows: Scored, baseline: Scored) -> Measures:
+        return rows.errors() | {"r2": rows.explained(baseline)}
+
+
+FAMILY = Gaussian

@@ -1,0 +1,47 @@
+"""How a row's score, which is a sum of effects, becomes its prediction."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from binarsity_cli.base.arrays import Vector
+
+LARGEST_SCORE = 300.0
+"""Scores are clipped here before exp(), far beyond any fit, so that a wild trial step cannot overflow."""
+
+
+@dataclass(frozen=True)
+class Link:
+    formula: str
+    """The mean in terms of `score`. People read it, and SQL is made from it, so it must parse as SQL."""
+    mean: Callable[[Vector], Vector]
+    score: Callable[[float], float]
+    """The inverse of `mean`, kept finite."""
+    ratio: str | None = None
+    """What the exponential of an effect is called, if it means anything."""
+    limit: float = math.inf
+    """If finite, `mean` clips the score to this size first, and an export must too."""
+
+
+def _exponential(score: Vector) -> Vector:
+    return np.exp(np.clip(score, -LARGEST_SCORE, LARGEST_SCORE))
+
+
+def _logarithm(mean: float) -> float:
+    return float(np.log(max(mean, 1e-120)))
+
+
+def _sigmoid(score: Vector) -> Vector:
+    return 1 / (1 + np.exp(-np.maximum(score, -LARGEST_SCORE)))
+
+
+def _log_odds(mean: float) -> float:
+    share = min(max(mean, 1e-12), 1 - 1e-12)
+    return float(np.log(share / (1 - share)))
+
+
+IDENTITY = Link("score", np.asarray, float)
+LOG = Link("exp(score)", _exponential, _logarithm, "multiplier", LARGEST_SCORE)
+LOGIT = Link("1 / (1 + exp(-score))", _sigmoid, _log_odds, "odds ratio")
