@@ -7,7 +7,7 @@ from binarsity_cli.base.errors import InputError, quoted
 from binarsity_cli.base.notices import Notify
 from binarsity_cli.parallel.threads import default_threads, ordered_map
 from binarsity_cli.tables import limits
-from binarsity_cli.tables.delimited.chunks import Chunk, cut_chunks, row_too_long
+from binarsity_cli.tables.delimited.batches import Chunk, cut_chunks, row_too_long
 from binarsity_cli.tables.delimited.decoding import as_utf8
 from binarsity_cli.tables.delimited.dialect import (
     DELIMITER_NAMES,

@@ -11,7 +11,7 @@ from pyarrow import csv
 from binarsity_cli.base import arrow
 from binarsity_cli.base.errors import InputError, quoted
 from binarsity_cli.tables import limits
-from binarsity_cli.tables.delimited.chunks import Chunk
+from binarsity_cli.tables.delimited.batches import Chunk
 from binarsity_cli.tables.delimited.dialect import Dialect
 from binarsity_cli.tables.delimited.layout import Layout
 from binarsity_cli.tables.sources.source import Arrays
