@@ -11,7 +11,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from binarsity_cli.base.errors import InputError
-from binarsity_cli.output.files import atomic_file, file_checksum
+from binarsity_cli.output.files import atomic_file
+from binarsity_cli.tables.checksum import file_checksum
 
 _BASE_URL = "https://raw.githubusercontent.com/"
 _SCIKIT_FEATURE = "jundongl/scikit-feature/48cffad4e88ff4b9d2f1c7baffb314d1b3303792/skfeature/data"

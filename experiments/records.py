@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from binarsity_cli.output.documents import json_text, provenance
-from binarsity_cli.output.files import file_checksum
+from binarsity_cli.tables.checksum import file_checksum
 
 Document = dict[str, Any]
 

@@ -1,8 +1,10 @@
-"""Names for the array types of the step models."""
+"""Names for the array types."""
 
 import numpy as np
 from numpy.typing import NDArray
 
+Array = NDArray[np.float64]
+"""Of any shape."""
 Vector = NDArray[np.float64]
 Matrix = NDArray[np.float64]
 Indices = NDArray[np.integer]

@@ -9,6 +9,8 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import DTypeLike, NDArray
 
+from binarsity_cli.base.arrays import Indices, Mask
+
 try:
     # The same objects as in `pyarrow.compute`, which spends its import on some 300 docstrings.
     from pyarrow._compute import CastOptions, SetLookupOptions, call_function
@@ -21,7 +23,7 @@ def cast(array: pa.Array, target: pa.DataType) -> pa.Array:
     return array if array.type == target else call_function("cast", [array], CastOptions.unsafe(target))
 
 
-def take(array: pa.Array, rows: NDArray[np.integer]) -> pa.Array:
+def take(array: pa.Array, rows: Indices) -> pa.Array:
     return call_function("take", [array, from_numpy(rows)])
 
 
@@ -31,18 +33,18 @@ def trim(cells: pa.Array) -> pa.Array:
     return from_string_bytes(offsets, data, np.diff(offsets) == 0)
 
 
-def is_in(array: pa.Array, values: pa.Array) -> NDArray[np.bool_]:
+def is_in(array: pa.Array, values: pa.Array) -> Mask:
     found = call_function("is_in", [array], SetLookupOptions(values))
     return _bits(found.buffers()[1], found)
 
 
-def is_null(array: pa.Array) -> NDArray[np.bool_]:
+def is_null(array: pa.Array) -> Mask:
     if array.null_count in (0, len(array)):
         return np.full(len(array), array.null_count > 0)
     return ~_bits(array.buffers()[0], array)
 
 
-def _bits(buffer: pa.Buffer, array: pa.Array) -> NDArray[np.bool_]:
+def _bits(buffer: pa.Buffer, array: pa.Array) -> Mask:
     bits = np.unpackbits(np.frombuffer(buffer, np.uint8), count=array.offset + len(array), bitorder="little")
     return bits[array.offset :].view(np.bool_)
 
@@ -66,7 +68,7 @@ def from_numpy(values: np.ndarray) -> pa.Array:
     return pa.Array.from_buffers(pa.from_numpy_dtype(dtype), len(values), buffers)
 
 
-def _bitmap(flags: NDArray[np.bool_]) -> pa.Buffer:
+def _bitmap(flags: Mask) -> pa.Buffer:
     return pa.py_buffer(np.packbits(flags, bitorder="little"))
 
 
@@ -88,7 +90,7 @@ def string_bytes(array: pa.Array) -> tuple[NDArray[np.int32], bytes]:
     return offsets - start, data[start:stop].to_pybytes() if stop > start else b""
 
 
-def from_string_bytes(offsets: NDArray[np.int32], data: bytes, null: NDArray[np.bool_]) -> pa.Array:
+def from_string_bytes(offsets: NDArray[np.int32], data: bytes, null: Mask) -> pa.Array:
     buffers = [_bitmap(~null), pa.py_buffer(offsets), pa.py_buffer(data)]
     return pa.Array.from_buffers(pa.string(), len(null), buffers)
 

@@ -24,7 +24,7 @@ from binarsity_cli.model.scoring.scorer import Scorer
 from binarsity_cli.model.training.settings import DEFAULT_BINS, FitSettings, PenaltyName
 from binarsity_cli.tables.cells.levels import BOOLEANS, canonical
 from binarsity_cli.tables.cells.scan import read_cell
-from binarsity_cli.tables.cells.traits import Rules, Trait
+from binarsity_cli.tables.cells.traits import Conventions, Trait
 from binarsity_cli.tables.options import ReadOptions
 
 
@@ -263,7 +263,7 @@ class BinarsityClassifier(ClassifierMixin, _StepEstimator):
 
 def _read_as_they_are(labels: list[str]) -> bool:
     """Whether the reader keeps these labels apart, and takes none for missing, a date or an amount."""
-    words = all(read_cell(label, Rules()).traits == (Trait.WORD,) for label in labels)
+    words = all(read_cell(label, Conventions()).traits == (Trait.WORD,) for label in labels)
     return len(set(labels)) == len(labels) and (
         words or all(re.fullmatch(r"0|-?[1-9][0-9]{0,14}", label) for label in labels)
     )

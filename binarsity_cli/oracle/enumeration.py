@@ -13,7 +13,7 @@ from binarsity_cli.oracle.workers import Workers
 
 _MOST_SUBSETS = 100_000
 _MOST_WORK = 1e9
-_CELLS_PER_CHUNK = 1_000_000
+_CELLS_PER_BATCH = 1_000_000
 
 
 @dataclass(frozen=True)
@@ -41,9 +41,9 @@ def is_enumerable(height: int, width: int, k: int) -> bool:
 
 def enumerate_subsets(dense: Matrix, leading: Matrix, workers: Workers) -> Enumeration:
     subsets = all_subsets(*leading.shape)
-    chunks = np.array_split(subsets, min(len(subsets), 1 + len(subsets) * dense.size // _CELLS_PER_CHUNK))
+    batches = np.array_split(subsets, min(len(subsets), 1 + len(subsets) * dense.size // _CELLS_PER_BATCH))
     log_volumes, frobenius, spectral = np.hstack(
-        workers.map("subsets", partial(_measure, dense), chunks, heavy=True)
+        workers.map("subsets", partial(_measure, dense), batches, heavy=True)
     )
     laws = {"volume": softmax(log_volumes), "dpp": np.linalg.det(leading[subsets]) ** 2}
     return Enumeration(subsets, laws, {"frobenius": frobenius, "spectral": spectral})

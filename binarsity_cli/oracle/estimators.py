@@ -33,7 +33,7 @@ def exact_estimate(problem: Problem, strength: float, radius: float | None) -> V
 
 
 def algorithm_two(values: Vector, weights: Vector) -> Vector:
-    """The slides' Algorithm 2, which is not the prox: total variation, then a shift of the whole block."""
+    """The slides' Algorithm 2, which is not the prox: total variation, then a shift of the whole column."""
     smoothed = np.array(chain_prox(values.tolist(), [0.0, *weights[1:].tolist()]))
     reach = weights[0] / len(values)
     return smoothed - np.clip(smoothed[0], -reach, reach)
@@ -41,8 +41,8 @@ def algorithm_two(values: Vector, weights: Vector) -> Vector:
 
 class AlgorithmTwoSpace(ThetaSpace):
     def prox(self, theta: Vector, strength: float) -> Vector:
-        blocks = itertools.starmap(slice, itertools.pairwise(self.basis.starts))
-        return np.concatenate([algorithm_two(theta[b], strength * self.weight[b]) for b in blocks])
+        columns = itertools.starmap(slice, itertools.pairwise(self.basis.starts))
+        return np.concatenate([algorithm_two(theta[own], strength * self.weight[own]) for own in columns])
 
 
 def algorithm_two_estimate(problem: Problem, strength: float, radius: float | None) -> Vector:

@@ -31,7 +31,7 @@ class Descent:
 
 
 @dataclass(frozen=True)
-class _Example:
+class _Counterexample:
     instance: Instance
     problem: Problem
     minimiser: Vector
@@ -52,7 +52,7 @@ def least_squares_errata() -> tuple[list[Erratum], Descent]:
     instance = make_instance(Scenario("gaussian"), 500)
     target, _ = draw_target(instance, np.random.default_rng(0))
     problem = chain_problem(instance.steps.codes, target, family_named("gaussian"), "btv")
-    example = _Example(instance, problem, exact_estimate(problem, instance.strength, None))
+    example = _Counterexample(instance, problem, exact_estimate(problem, instance.strength, None))
     descent = Descent(*(example.descent(space(problem.basis)) for space in (ThetaSpace, AlgorithmTwoSpace)))
     return [_wrong_prox(), _second_minimiser(example), _atoms(), _kappa_in_theta(instance)], descent
 
@@ -70,7 +70,7 @@ def _wrong_prox() -> Erratum:
     )
 
 
-def _second_minimiser(example: _Example) -> Erratum:
+def _second_minimiser(example: _Counterexample) -> Erratum:
     column, first = example.problem.basis.column, example.minimiser
     second = first + first[1] * ((column == 2).astype(float) - (column == 1))
     return Erratum(

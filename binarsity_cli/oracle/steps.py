@@ -8,7 +8,7 @@ import numpy as np
 from binarsity_cli.base.arrays import BinCodes, Indices, Matrix, Vector
 from binarsity_cli.model.solver.basis import Basis, ColumnLayout
 
-_CELLS_PER_CHUNK = 4_000_000
+_CELLS_PER_BATCH = 4_000_000
 
 
 class Steps:
@@ -46,11 +46,11 @@ class Steps:
 
     def gram(self, indices: Indices) -> Matrix:
         """Z'Z / n between these columns."""
-        step = max(1, _CELLS_PER_CHUNK // len(indices))
+        step = max(1, _CELLS_PER_BATCH // len(indices))
         total = np.zeros((len(indices), len(indices)))
         for start in range(0, self.n_rows, step):
-            chunk = self.columns(indices, slice(start, start + step))
-            total += chunk.T @ chunk
+            batch = self.columns(indices, slice(start, start + step))
+            total += batch.T @ batch
         return total / self.n_rows
 
 

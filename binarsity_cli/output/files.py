@@ -1,7 +1,6 @@
 """Outputs that appear whole or not at all."""
 
 import errno
-import hashlib
 import io
 import os
 import shutil
@@ -78,12 +77,6 @@ def atomic_folder(path: Path, inputs: Inputs = ()) -> Iterator[Path]:
                 staging.rename(target)
     finally:
         shutil.rmtree(staging, ignore_errors=True)
-
-
-def file_checksum(path: Path) -> str:
-    """SHA-256, in hexadecimal."""
-    with open(path, "rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def _staging_name() -> str:

@@ -5,12 +5,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from binarsity_cli.base.arrays import Array
 from binarsity_cli.quadrature.bounds import Bounds, error_bounds
 from binarsity_cli.quadrature.design import Design
 from binarsity_cli.quadrature.estimate import SquaredError
 from binarsity_cli.quadrature.interpolation import Interpolant
 from binarsity_cli.quadrature.rules import Rule
-from binarsity_cli.quadrature.space import Array, Space
+from binarsity_cli.quadrature.space import Space
 from binarsity_cli.quadrature.supremum import supremum_error
 from binarsity_cli.quadrature.targets import WeightFunction
 

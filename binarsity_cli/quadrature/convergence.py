@@ -3,11 +3,12 @@
 import itertools
 import math
 import statistics
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
+from binarsity_cli.base.notices import Progress, ignore
 from binarsity_cli.quadrature.estimate import SquaredError, mean_error
 from binarsity_cli.quadrature.rules import METHODS, Rule, check_request, draw_rules
 from binarsity_cli.quadrature.targets import WeightFunction
@@ -44,7 +45,7 @@ def run_trials(
     sizes: Sequence[int],
     draws: int,
     seed: int,
-    advance: Callable[[str, float], None] = lambda _stage, _fraction: None,
+    advance: Progress = ignore,
 ) -> list[Trial]:
     """Each method and size has its own random stream, so a trial does not depend on which others are run."""
     plan = list(itertools.product(methods, sizes))

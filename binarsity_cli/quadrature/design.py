@@ -4,7 +4,8 @@ from functools import cached_property
 
 import numpy as np
 
-from binarsity_cli.quadrature.space import Array, Indices, Space
+from binarsity_cli.base.arrays import Array, Indices
+from binarsity_cli.quadrature.space import Space
 from binarsity_cli.quadrature.systems import FeatureSystem, GramSystem, feature_count
 from binarsity_cli.quadrature.targets import Targets
 

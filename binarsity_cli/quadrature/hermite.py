@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from binarsity_cli.quadrature.space import Array, Indices
+from binarsity_cli.base.arrays import Array, Indices
 
 _TRIES = 8
 

@@ -4,8 +4,8 @@ import math
 
 import numpy as np
 
+from binarsity_cli.base.arrays import Array
 from binarsity_cli.quadrature.design import Design
-from binarsity_cli.quadrature.space import Array
 from binarsity_cli.quadrature.targets import PointValues
 
 _POINTS_AT_ONCE = 256
@@ -40,9 +40,9 @@ class Interpolant:
         points = space.canonical(points)
         values, bounds = np.empty(len(points)), np.empty(len(points))
         for start in range(0, len(points), _POINTS_AT_ONCE):
-            block = slice(start, start + _POINTS_AT_ONCE)
-            weights, _, upper = self._design.fit(PointValues(space, points[block]))
-            values[block], bounds[block] = self._values @ weights, np.sqrt(upper)
+            batch = slice(start, start + _POINTS_AT_ONCE)
+            weights, _, upper = self._design.fit(PointValues(space, points[batch]))
+            values[batch], bounds[batch] = self._values @ weights, np.sqrt(upper)
         # At a node the optimal weights are known exactly, however ill-conditioned the system is.
         for row, point in enumerate(points):
             if (known := self._known.get(point.tobytes())) is not None:

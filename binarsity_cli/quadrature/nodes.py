@@ -10,9 +10,10 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from binarsity_cli.base.arrays import Array
 from binarsity_cli.base.errors import InputError, listed, quoted
 from binarsity_cli.quadrature.catalog import MAX_NODES
-from binarsity_cli.quadrature.space import Array, Space
+from binarsity_cli.quadrature.space import Space
 
 if TYPE_CHECKING:
     from binarsity_cli.tables.table import Table

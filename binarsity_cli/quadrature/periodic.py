@@ -11,7 +11,8 @@ from functools import cached_property
 import numpy as np
 from scipy.special import zeta
 
-from binarsity_cli.quadrature.space import EPSILON, Array, Indices, Space
+from binarsity_cli.base.arrays import Array, Indices
+from binarsity_cli.quadrature.space import EPSILON, Space
 
 
 @dataclass(frozen=True)

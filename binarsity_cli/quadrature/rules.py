@@ -6,12 +6,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from binarsity_cli.base.arrays import Array
 from binarsity_cli.base.errors import InputError, quoted
 from binarsity_cli.quadrature.catalog import MAX_NODES, require_range
 from binarsity_cli.quadrature.design import ACCURATE, Design
 from binarsity_cli.quadrature.estimate import SquaredError
 from binarsity_cli.quadrature.samplers import dpp_nodes, grid_nodes, grid_side, independent_nodes
-from binarsity_cli.quadrature.space import Array, Space
+from binarsity_cli.quadrature.space import Space
 from binarsity_cli.quadrature.systems import FeatureSystem, GramSystem, feature_count
 from binarsity_cli.quadrature.targets import WeightFunction
 
@@ -64,17 +65,17 @@ def _rule(nodes: Array, weights: Array, error: Array, upper: Array) -> Rule:
 
 
 @dataclass(frozen=True)
-class Method:
+class QuadratureMethod:
     place: Callable[[Space, int, np.random.Generator], Array]
     weigh: Callable[[WeightFunction, Array], Rule]
     random: bool = True
 
 
 METHODS = {
-    "dpp": Method(dpp_nodes, optimal_rule),
-    "iid": Method(independent_nodes, optimal_rule),
-    "grid": Method(grid_nodes, optimal_rule, random=False),
-    "monte-carlo": Method(independent_nodes, equal_weight_rule),
+    "dpp": QuadratureMethod(dpp_nodes, optimal_rule),
+    "iid": QuadratureMethod(independent_nodes, optimal_rule),
+    "grid": QuadratureMethod(grid_nodes, optimal_rule, random=False),
+    "monte-carlo": QuadratureMethod(independent_nodes, equal_weight_rule),
 }
 
 

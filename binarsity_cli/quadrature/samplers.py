@@ -5,10 +5,11 @@ import itertools
 import numpy as np
 from scipy.linalg import eigvalsh_tridiagonal
 
+from binarsity_cli.base.arrays import Array
 from binarsity_cli.base.errors import InputError
 from binarsity_cli.quadrature.catalog import MAX_NODES
 from binarsity_cli.quadrature.gaussian import GaussianSpace
-from binarsity_cli.quadrature.space import Array, Space
+from binarsity_cli.quadrature.space import Space
 
 
 def independent_nodes(space: Space, k: int, rng: np.random.Generator) -> Array:

@@ -10,10 +10,8 @@ from functools import lru_cache
 from typing import ClassVar
 
 import numpy as np
-from numpy.typing import NDArray
 
-Array = NDArray[np.float64]
-Indices = NDArray[np.intp]
+from binarsity_cli.base.arrays import Array, Indices
 
 EPSILON = float(np.finfo(np.float64).eps)
 

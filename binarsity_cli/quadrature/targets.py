@@ -9,8 +9,9 @@ from typing import Protocol
 
 import numpy as np
 
+from binarsity_cli.base.arrays import Array
 from binarsity_cli.quadrature.catalog import MAX_NODES, require_range
-from binarsity_cli.quadrature.space import Array, Space
+from binarsity_cli.quadrature.space import Space
 
 
 class Targets(Protocol):

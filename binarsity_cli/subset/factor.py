@@ -1,4 +1,4 @@
-"""The triangular factor of a tall table, one block of rows at a time.
+"""The triangular factor of a tall table, one batch of rows at a time.
 
 Every method and both residuals depend on X only through X'X, which its factor R shares.
 """
@@ -9,10 +9,10 @@ from dataclasses import dataclass
 import numpy as np
 import scipy.linalg
 
-from binarsity_cli.subset.matrix import Array
+from binarsity_cli.base.arrays import Array
 
 _CONDITION = 1e3
-"""Cholesky's errors grow as the square of this, so a worse block goes to the slower Householder QR."""
+"""Cholesky's errors grow as the square of this, so a worse batch goes to the slower Householder QR."""
 
 
 @dataclass(frozen=True)
@@ -25,29 +25,29 @@ class Factor:
     """The range of each column, which tells exactly which are constant."""
 
 
-def block_height(width: int) -> int:
+def batch_height(width: int) -> int:
     """Rows to factor at once: enough to dwarf the triangle that they leave."""
     return max(4 * width, (1 << 20) // (width + 1))
 
 
-def factor_block(block: np.ndarray) -> Factor:
+def factor_batch(batch: np.ndarray) -> Factor:
     """The factor of some rows of any real type."""
-    rows = np.empty((block.shape[0], block.shape[1] + 1), order="F")
-    rows[:, 0], rows[:, 1:] = 1, block
+    rows = np.empty((batch.shape[0], batch.shape[1] + 1), order="F")
+    rows[:, 0], rows[:, 1:] = 1, batch
     lowest, highest = rows[:, 1:].min(axis=0), rows[:, 1:].max(axis=0)
     if _is_tall(rows):
         with np.errstate(over="ignore", invalid="ignore"):  # `prepare` refuses a factor that overflowed.
-            # Large means would make a harmless block ill-conditioned.
+            # Large means would make a harmless batch ill-conditioned.
             means = rows[:, 1:].mean(axis=0)
             rows[:, 1:] -= means
             triangle = _cholesky(rows)
             rows = _householder(rows) if triangle is None else triangle
             rows[0, 1:] += rows[0, 0] * means
-    return Factor(rows, len(block), lowest, highest)
+    return Factor(rows, len(batch), lowest, highest)
 
 
 def merge_factors(factors: Iterable[Factor]) -> Factor:
-    """The factor of one or more stacked blocks, in constant memory."""
+    """The factor of one or more stacked batches, in constant memory."""
     waiting: list[Factor] = []
     height = 0
     for factor in factors:

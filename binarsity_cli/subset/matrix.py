@@ -7,17 +7,16 @@ from itertools import pairwise
 from typing import Any, TypeVar
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy import sparse
 
-Array = NDArray[np.float64]
-Indices = NDArray[np.intp]
+from binarsity_cli.base.arrays import Array, Indices
+
 Columns = Sequence[int] | Indices
 Stored = Any
 """A two-dimensional numpy array or a scipy sparse matrix."""
 
 EPSILON = float(np.finfo(np.float64).eps)
-_BLOCK_ENTRIES = 1 << 21
+_GROUP_ENTRIES = 1 << 21
 _Item = TypeVar("_Item")
 _Result = TypeVar("_Result")
 
@@ -26,7 +25,7 @@ class Matrix:
     """The matrix `unit * (values - offset)`, with `offset` taken from every row. `prepare` builds it.
 
     Every method works on `values - offset`, whose entries are near 1, so that fourth powers cannot overflow.
-    Threads share blocks that depend on the matrix alone, so their number never changes a result.
+    Threads share groups of columns that depend on the matrix alone, so their number changes no result.
     """
 
     def __init__(
@@ -48,10 +47,10 @@ class Matrix:
         self.is_sparse: bool = sparse.issparse(values)
         self.entries: int = values.size
         self._pool = ThreadPoolExecutor(threads) if threads > 1 else None
-        edges = np.linspace(0, self.width, min(self.entries // _BLOCK_ENTRIES + 1, self.width) + 1, dtype=int)
+        edges = np.linspace(0, self.width, min(self.entries // _GROUP_ENTRIES + 1, self.width) + 1, dtype=int)
         spans = [slice(start, stop) for start, stop in pairwise(edges)]
-        blocks = [values[:, span] for span in spans] if len(spans) > 1 else [values]
-        self._blocks = [(span, block, block.T) for span, block in zip(spans, blocks, strict=True)]
+        groups = [values[:, span] for span in spans] if len(spans) > 1 else [values]
+        self._groups = [(span, group, group.T) for span, group in zip(spans, groups, strict=True)]
 
     @property
     def precision(self) -> float:
@@ -67,14 +66,14 @@ class Matrix:
 
     def times(self, right: Array) -> Array:
         """X @ right."""
-        first, *others = self.map(lambda block: block[1] @ right[block[0]], self._blocks)
+        first, *others = self.map(lambda group: group[1] @ right[group[0]], self._groups)
         product = sum(others, first)
         return product if self.offset is None else product - self.offset @ right
 
     def transposed_times(self, left: Array) -> Array:
         """X' @ left."""
-        pieces = self.map(lambda block: block[2] @ left, self._blocks)
-        product = pieces[0] if len(pieces) == 1 else np.concatenate(pieces)
+        products = self.map(lambda group: group[2] @ left, self._groups)
+        product = products[0] if len(products) == 1 else np.concatenate(products)
         return product if self.offset is None else product - np.multiply.outer(self.offset, left.sum(axis=0))
 
     def columns(self, indices: Columns) -> Array:
@@ -92,7 +91,7 @@ class Matrix:
 
     def groups(self, indices: Indices, length: int) -> list[Indices]:
         """The indices in groups small enough to hold a vector of this length for each."""
-        size = max(8, _BLOCK_ENTRIES // length)
+        size = max(8, _GROUP_ENTRIES // length)
         return [indices[start : start + size] for start in range(0, len(indices), size)]
 
     def map(self, function: Callable[[_Item], _Result], items: Sequence[_Item]) -> list[_Result]:
@@ -102,8 +101,8 @@ class Matrix:
         return list(self._pool.map(function, items))
 
 
-def column_squares(block: Array) -> Array:
-    return np.einsum("ij,ij->j", block, block)
+def column_squares(columns: Array) -> Array:
+    return np.einsum("ij,ij->j", columns, columns)
 
 
 def project_out(basis: Array, vectors: Array) -> Array:

@@ -8,9 +8,10 @@ from itertools import count
 import numpy as np
 from numpy.random import Generator
 
+from binarsity_cli.base.arrays import Array, Indices
 from binarsity_cli.base.errors import InputError, quoted
 from binarsity_cli.subset import pivoting, samplers, search
-from binarsity_cli.subset.matrix import Array, Indices, Matrix
+from binarsity_cli.subset.matrix import Matrix
 from binarsity_cli.subset.options import SelectionOptions
 from binarsity_cli.subset.spectral_search import lower_spectral_error
 from binarsity_cli.subset.spectrum import Spectrum
@@ -25,7 +26,7 @@ class Task:
 
 
 @dataclass(frozen=True)
-class Method:
+class SelectionMethod:
     subsets: Callable[[Task], Iterable[Indices]]
     """Endless for a random method; otherwise the one subset."""
     random: bool = False
@@ -41,39 +42,39 @@ def _dpp_swap(task: Task) -> list[Indices]:
     return found[:1]
 
 
-def _independent(weights: Callable[[Task], Array]) -> Method:
+def _independent(weights: Callable[[Task], Array]) -> SelectionMethod:
     def subsets(task: Task) -> Iterable[Indices]:
         return samplers.independent_draws(
             weights(task), task.options.samples or task.options.k, task.generator
         )
 
-    return Method(subsets, random=True, flag="--samples")
+    return SelectionMethod(subsets, random=True, flag="--samples")
 
 
-METHODS: dict[str, Method] = {
-    "dpp-swap": Method(_dpp_swap, flag="--search-steps"),
-    "dpp": Method(
+METHODS: dict[str, SelectionMethod] = {
+    "dpp-swap": SelectionMethod(_dpp_swap, flag="--search-steps"),
+    "dpp": SelectionMethod(
         lambda task: samplers.dpp_draws(task.spectrum, task.generator, task.options.effective_sparsity),
         random=True,
         flag="--effective-sparsity",
     ),
-    "volume": Method(
+    "volume": SelectionMethod(
         lambda task: samplers.volume_draws(task.spectrum, task.generator), random=True, whole_spectrum=True
     ),
     "leverage": _independent(lambda task: task.spectrum.leverage),
     "length-squared": _independent(lambda task: task.matrix.squared_norms),
     "uniform": _independent(lambda task: np.ones(task.matrix.width)),
-    "top-leverage": Method(lambda task: [pivoting.top_leverage(task.spectrum)]),
-    "pivoted-qr": Method(lambda task: [pivoting.pivoted_qr(task.matrix, task.options.k)]),
-    "double-phase": Method(
+    "top-leverage": SelectionMethod(lambda task: [pivoting.top_leverage(task.spectrum)]),
+    "pivoted-qr": SelectionMethod(lambda task: [pivoting.pivoted_qr(task.matrix, task.options.k)]),
+    "double-phase": SelectionMethod(
         lambda task: (pivoting.double_phase(task.spectrum, task.generator) for _ in count()), random=True
     ),
-    "derandomized": Method(lambda task: [pivoting.derandomized(task.matrix, task.spectrum)]),
-    "greedy": Method(lambda task: [search.greedy(task.matrix, task.options.k)]),
+    "derandomized": SelectionMethod(lambda task: [pivoting.derandomized(task.matrix, task.spectrum)]),
+    "greedy": SelectionMethod(lambda task: [search.greedy(task.matrix, task.options.k)]),
 }
 
 
-def chosen_methods(options: SelectionOptions) -> dict[str, Method]:
+def chosen_methods(options: SelectionOptions) -> dict[str, SelectionMethod]:
     """The methods asked for. Refuses an unknown one, and a flag that none of them uses."""
     for name in options.methods or ("",):
         if name not in METHODS:

@@ -6,9 +6,10 @@ from collections.abc import Iterator
 import numpy as np
 from scipy import sparse
 
+from binarsity_cli.base.arrays import Array
 from binarsity_cli.base.errors import InputError
-from binarsity_cli.subset.factor import Factor, block_height, factor_block, merge_factors
-from binarsity_cli.subset.matrix import Array, Matrix, Stored, column_squares
+from binarsity_cli.subset.factor import Factor, batch_height, factor_batch, merge_factors
+from binarsity_cli.subset.matrix import Matrix, Stored, column_squares
 
 _SPARSE_SHARE = 0.1
 _SMALL_ENTRIES = 50_000
@@ -36,7 +37,7 @@ def _prepared(data: Stored | Factor, center: bool, standardize: bool, threads: i
         data = cheapest_form(data)
         if sparse.issparse(data) and not is_tall(data):
             return _from_sparse(data, center, standardize, threads)
-        data = merge_factors(map(factor_block, row_blocks(data)))
+        data = merge_factors(map(factor_batch, row_batches(data)))
     if len(data.rows) == data.n_rows and _is_mostly_zero(data.rows[:, 1:]):
         return _from_sparse(_compressed(data.rows[:, 1:]), center, standardize, threads)
     return _from_factor(data, center, standardize, threads)
@@ -58,13 +59,13 @@ def is_tall(data: Stored, widest: float = np.inf) -> bool:
     return height >= 2 * width and width <= (_NARROW if sparse.issparse(data) else widest)
 
 
-def row_blocks(data: Stored) -> Iterator[np.ndarray]:
-    """Dense blocks of consecutive rows."""
+def row_batches(data: Stored) -> Iterator[np.ndarray]:
+    """Dense batches of consecutive rows."""
     by_row = data.tocsr() if sparse.issparse(data) else data
-    step = block_height(data.shape[1])
+    step = batch_height(data.shape[1])
     for start in range(0, data.shape[0], step):
-        block = by_row[start : start + step]
-        yield block.toarray() if sparse.issparse(block) else block
+        batch = by_row[start : start + step]
+        yield batch.toarray() if sparse.issparse(batch) else batch
 
 
 def _is_mostly_zero(array: np.ndarray) -> bool:

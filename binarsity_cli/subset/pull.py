@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from binarsity_cli.subset.matrix import Array, Indices, Matrix, Stored, column_squares, project_out
+from binarsity_cli.base.arrays import Array, Indices
+from binarsity_cli.subset.matrix import Matrix, Stored, column_squares, project_out
 
 _SPARSE_PRODUCTS = 1 << 20
 _SPARSE_COST = 100
@@ -31,12 +32,12 @@ def explicit_pull(matrix: Matrix, basis: Array, indices: Indices) -> Array:
         groups = matrix.groups(indices, max(height, matrix.width) // 4 + 1)
         return np.concatenate([column_squares(matrix.transposed_times(residual(group))) for group in groups])
     outer = np.zeros((height, height))
-    for block in map(residual, matrix.groups(np.arange(matrix.width), height)):
-        outer += block @ block.T
+    for columns in map(residual, matrix.groups(np.arange(matrix.width), height)):
+        outer += columns @ columns.T
 
     def pull(group: Indices) -> Array:
-        block = residual(group)
-        return np.einsum("ij,ji->i", block.T @ outer, block)
+        columns = residual(group)
+        return np.einsum("ij,ji->i", columns.T @ outer, columns)
 
     return np.concatenate(matrix.map(pull, matrix.groups(indices, height)))
 
@@ -46,14 +47,14 @@ def _sparse_pull(matrix: Matrix, by_row: Stored) -> Array:
     transposed = values.T
     row_entries = np.diff(by_row.indptr)
     products = np.diff(np.r_[0, row_entries[values.indices].cumsum()][values.indptr])
-    block_numbers = np.minimum(products, matrix.width).cumsum() // _SPARSE_PRODUCTS
+    group_numbers = np.minimum(products, matrix.width).cumsum() // _SPARSE_PRODUCTS
 
     def pull(group: Indices) -> Array:
         gram = transposed[group[0] : group[-1] + 1] @ by_row
         np.square(gram.data, out=gram.data)
         return gram @ np.ones(matrix.width)
 
-    groups = np.split(np.arange(matrix.width), np.flatnonzero(np.diff(block_numbers)) + 1)
+    groups = np.split(np.arange(matrix.width), np.flatnonzero(np.diff(group_numbers)) + 1)
     pulls = np.concatenate(matrix.map(pull, groups))
     if matrix.offset is None:
         return pulls

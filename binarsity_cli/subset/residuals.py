@@ -6,7 +6,8 @@ import numpy as np
 import scipy.linalg
 from scipy.sparse.linalg import LinearOperator, eigsh
 
-from binarsity_cli.subset.matrix import Array, Columns, Indices, Matrix, column_squares, project_out
+from binarsity_cli.base.arrays import Array, Indices
+from binarsity_cli.subset.matrix import Columns, Matrix, column_squares, project_out
 
 CANCELLATION = 1e-6
 """A difference of squares below this fraction of its terms is computed again from the explicit residual."""
@@ -26,11 +27,11 @@ def column_basis(matrix: Matrix, subset: Columns) -> Array:
 
 def explicit_squares(matrix: Matrix, basis: Array, indices: Indices) -> Array:
     """Squared lengths of these columns' residuals, without cancellation."""
-    pieces = matrix.map(
+    by_group = matrix.map(
         lambda group: column_squares(project_out(basis, matrix.columns(group))),
         matrix.groups(indices, matrix.height),
     )
-    return np.concatenate([np.empty(0), *pieces])
+    return np.concatenate([np.empty(0), *by_group])
 
 
 def residual_squares(matrix: Matrix, basis: Array) -> Array:

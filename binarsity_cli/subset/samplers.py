@@ -5,7 +5,8 @@ from collections.abc import Iterator
 import numpy as np
 from numpy.random import Generator
 
-from binarsity_cli.subset.matrix import Array, Indices, column_squares, project_out
+from binarsity_cli.base.arrays import Array, Indices
+from binarsity_cli.subset.matrix import column_squares, project_out
 from binarsity_cli.subset.spectrum import Spectrum
 from binarsity_cli.subset.ties import TIE, decreasing_order
 
@@ -50,7 +51,8 @@ def high_leverage_columns(spectrum: Spectrum, theta: float) -> Indices:
 
 def dpp_draws(spectrum: Spectrum, generator: Generator, theta: float | None = None) -> Iterator[Indices]:
     """Endless draws of the projection DPP of V_k; given theta, conditioned on `high_leverage_columns`."""
-    allowed, vectors = np.arange(len(spectrum.leading)), spectrum.leading
+    allowed: Indices = np.arange(len(spectrum.leading))
+    vectors = spectrum.leading
     if theta is not None:
         # Orthonormalising the allowed rows scales every det(V[S])^2 alike, so no draw need be rejected.
         allowed = high_leverage_columns(spectrum, theta)

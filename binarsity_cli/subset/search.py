@@ -3,7 +3,8 @@
 import numpy as np
 from numpy.random import Generator
 
-from binarsity_cli.subset.matrix import Columns, Indices, Matrix
+from binarsity_cli.base.arrays import Indices
+from binarsity_cli.subset.matrix import Columns, Matrix
 from binarsity_cli.subset.pivoting import derandomized, pivoted_qr
 from binarsity_cli.subset.residuals import CANCELLATION, column_basis, frobenius_squared
 from binarsity_cli.subset.span import Span

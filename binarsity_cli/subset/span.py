@@ -3,10 +3,10 @@
 import copy
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy.linalg.blas import dger
 
-from binarsity_cli.subset.matrix import EPSILON, Array, Matrix, project_out
+from binarsity_cli.base.arrays import Array, Mask
+from binarsity_cli.subset.matrix import EPSILON, Matrix, project_out
 from binarsity_cli.subset.pull import explicit_pull, initial_pull
 from binarsity_cli.subset.residuals import CANCELLATION, explicit_squares
 
@@ -50,7 +50,7 @@ class Span:
         return self._basis[: len(self.chosen)].T
 
     @property
-    def spanned(self) -> NDArray[np.bool_]:
+    def spanned(self) -> Mask:
         """Which columns lie in the span."""
         self._refresh()
         return self.squares <= self._noise

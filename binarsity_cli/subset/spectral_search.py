@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from binarsity_cli.subset.matrix import Array, Indices, Matrix
+from binarsity_cli.base.arrays import Array, Indices
+from binarsity_cli.subset.matrix import Matrix
 from binarsity_cli.subset.residuals import (
     column_basis,
     frobenius_squared,

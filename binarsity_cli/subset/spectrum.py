@@ -6,8 +6,9 @@ from functools import cached_property
 import numpy as np
 import scipy.linalg
 
+from binarsity_cli.base.arrays import Array
 from binarsity_cli.base.errors import InputError
-from binarsity_cli.subset.matrix import Array, Columns, Matrix, column_squares
+from binarsity_cli.subset.matrix import Columns, Matrix, column_squares
 from binarsity_cli.subset.residuals import frobenius_squared, leading_directions
 
 WHOLE_SIDE = 5_000

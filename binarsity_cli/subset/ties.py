@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from binarsity_cli.subset.matrix import Array, Indices
+from binarsity_cli.base.arrays import Array, Indices
 
 TIE = 1e-9
 

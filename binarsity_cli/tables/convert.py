@@ -1,4 +1,4 @@
-"""From the blocks of a source to the values that a spec promises."""
+"""From the batches of a source to the values that a spec promises."""
 
 import numpy as np
 import pyarrow as pa
@@ -9,15 +9,15 @@ from binarsity_cli.tables.cells.evidence import UNCLEAR, Context, Evidence
 from binarsity_cli.tables.cells.levels import text_column
 from binarsity_cli.tables.cells.scan import Scan, blank_moments, blank_sentinels, scan
 from binarsity_cli.tables.cells.stored import spellings, storage, stored_numbers, undictionary
-from binarsity_cli.tables.cells.traits import UNIT, Rules
+from binarsity_cli.tables.cells.traits import UNIT, Conventions
 from binarsity_cli.tables.columns import DAY, ColumnSpec, Text, Values
 from binarsity_cli.tables.options import ReadOptions
-from binarsity_cli.tables.sources.source import Block
+from binarsity_cli.tables.sources.source import RawBatch
 
 
-def rules_for(options: ReadOptions, spec: ColumnSpec) -> Rules:
+def conventions_for(options: ReadOptions, spec: ColumnSpec) -> Conventions:
     """What was saved, unless a flag says otherwise. Missing tokens add up."""
-    return Rules(
+    return Conventions(
         frozenset(spec.missing + options.missing),
         percent_points=(options.percent or spec.percent) == "points",
         year_first=(options.date_order or spec.date_order) == "ymd",
@@ -31,36 +31,36 @@ class Converter:
         """`column` is the name in the file. A `settled` spec was decided from this very table."""
         self.spec = spec
         self.column = column
-        self.rules = rules_for(context.options, spec)
+        self.conventions = conventions_for(context.options, spec)
         self._context = context
         self._evidence = None if settled else Evidence(column)
         self._format: str | None = spec.decimal if spec.kind == "number" else spec.date_order
 
-    def convert(self, block: Block, first_row: int) -> Values:
+    def convert(self, batch: RawBatch, first_row: int) -> Values:
         if self.spec.kind == "text":
-            return self._text(block)
-        scanned = block.scans.get(self.column)
+            return self._text(batch)
+        scanned = batch.scans.get(self.column)
         if scanned is None:
-            array = undictionary(block.arrays[self.column])
+            array = undictionary(batch.arrays[self.column])
             if storage(array.type) != "string":
-                return self._finish(self._stored(array, block))
-            scanned = scan(arrow.cast(array, pa.string()), self.rules)
+                return self._finish(self._stored(array, batch))
+            scanned = scan(arrow.cast(array, pa.string()), self.conventions)
         if self._evidence is not None:
-            self._follow(self._evidence, scanned, block, first_row)
+            self._follow(self._evidence, scanned, batch, first_row)
         return self._finish(scanned.values(second=self._format in (",", "mdy")))
 
-    def _text(self, block: Block) -> Text:
-        scanned = block.scans.get(self.column)
+    def _text(self, batch: RawBatch) -> Text:
+        scanned = batch.scans.get(self.column)
         if scanned is not None and scanned.codes is not None:
             codes, cells = scanned.codes, scanned.cells
-        elif (array := block.arrays[self.column]).null_count == len(array):
+        elif (array := batch.arrays[self.column]).null_count == len(array):
             codes, cells = np.full(len(array), -1, np.int32), []
         else:
             codes, values = arrow.distinct(array)
             cells = spellings(values)
-        return text_column(codes, cells, self.rules.missing, self.spec.na_is_missing)
+        return text_column(codes, cells, self.conventions.missing, self.spec.na_is_missing)
 
-    def _stored(self, array: pa.Array, block: Block) -> np.ndarray:
+    def _stored(self, array: pa.Array, batch: RawBatch) -> np.ndarray:
         values = stored_numbers(array)
         stored = "number" if pa.types.is_boolean(array.type) else storage(array.type)
         if stored != self.spec.kind and {stored, self.spec.kind} != {"date", "datetime"}:
@@ -69,17 +69,19 @@ class Converter:
                 raise InputError(
                     f"a value of type {array.type} is not a {self.spec.kind}.",
                     f"Store the column as a {self.spec.kind}.",
-                    f"{block.locate(int(present[0]))}, column {quoted(self.column)}",
+                    f"{batch.locate(int(present[0]))}, column {quoted(self.column)}",
                 )
-        return (blank_sentinels if stored == "number" else blank_moments)(values, self.rules.missing)
+        return (blank_sentinels if stored == "number" else blank_moments)(values, self.conventions.missing)
 
-    def _follow(self, evidence: Evidence, scanned: Scan, block: Block, first_row: int) -> None:
+    def _follow(self, evidence: Evidence, scanned: Scan, batch: RawBatch, first_row: int) -> None:
         guessed = [evidence.examples[trait] for trait in UNCLEAR if evidence.has(trait)]
-        if not evidence.add(scanned, first_row, block.locate):
+        if not evidence.add(scanned, first_row, batch.locate):
             return
         evidence.refuse_strays(self.spec.kind, can_be_text=False)
         evidence.warn_of_mixed_units(self._context.warn)
-        if evidence.has(UNIT + "%") and not (self.rules.percent_points or self._context.options.percent):
+        if evidence.has(UNIT + "%") and not (
+            self.conventions.percent_points or self._context.options.percent
+        ):
             self._context.notify(f"12% is read as 0.12 in {quoted(self.column)} (see --percent).")
         is_number = self.spec.kind == "number"
         choose = evidence.decimal if is_number else evidence.date_order

@@ -6,13 +6,13 @@ MAX_ROW_BYTES = 64 << 20
 
 CACHE_BYTES = 256 << 20
 """A text file whose parsed columns fit in this is parsed once."""
-CHUNK_BYTES = 8 << 20
+BATCH_BYTES = 8 << 20
 """Text parsed by one thread at a time."""
-FEWEST_BLOCK_ROWS = 256
+FEWEST_BATCH_ROWS = 256
 """However wide the table, so that the overhead of each column stays small beside the work on its cells."""
 BATCH_ROWS = 65_536
 BATCH_CELLS = 2 << 20
 
 
 def batch_rows(n_columns: int) -> int:
-    return min(BATCH_ROWS, max(FEWEST_BLOCK_ROWS, BATCH_CELLS // max(n_columns, 1)))
+    return min(BATCH_ROWS, max(FEWEST_BATCH_ROWS, BATCH_CELLS // max(n_columns, 1)))

@@ -12,7 +12,7 @@ from binarsity_cli.tables.cells.levels import BOOLEANS
 from binarsity_cli.tables.cells.stored import Storage, storage
 from binarsity_cli.tables.cells.traits import UNIT, Trait
 from binarsity_cli.tables.columns import ColumnSpec, Kind
-from binarsity_cli.tables.sources.source import Block, Source
+from binarsity_cli.tables.sources.source import RawBatch, Source
 
 
 def column_storage(source: Source, name: str) -> Storage:
@@ -43,9 +43,9 @@ class Survey:
         }
         """The columns whose cells must be seen."""
 
-    def add(self, block: Block, first_row: int) -> None:
-        for name, scan in block.scans.items():
-            self.evidence[name].add(scan, first_row, block.locate)
+    def add(self, batch: RawBatch, first_row: int) -> None:
+        for name, scan in batch.scans.items():
+            self.evidence[name].add(scan, first_row, batch.locate)
 
     def specs(self, context: Context, target: str | None) -> list[ColumnSpec]:
         kinds = {name: self._kind(name, context.notify) for name in self._storage}

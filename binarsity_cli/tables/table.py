@@ -20,14 +20,14 @@ from binarsity_cli.tables import limits
 from binarsity_cli.tables.cells.evidence import Context
 from binarsity_cli.tables.cells.scan import Scan, read_cell, scan
 from binarsity_cli.tables.cells.stored import storage
-from binarsity_cli.tables.cells.traits import Rules, Trait
+from binarsity_cli.tables.cells.traits import Conventions, Trait
 from binarsity_cli.tables.columns import Batch, ColumnSpec
-from binarsity_cli.tables.convert import Converter, rules_for
+from binarsity_cli.tables.convert import Converter, conventions_for
 from binarsity_cli.tables.names import NameFinder
 from binarsity_cli.tables.options import ReadOptions
 from binarsity_cli.tables.sources.memory import MemorySource
 from binarsity_cli.tables.sources.opening import open_source
-from binarsity_cli.tables.sources.source import Arrays, Block, Scanner, Source
+from binarsity_cli.tables.sources.source import Arrays, RawBatch, Scanner, Source
 from binarsity_cli.tables.survey import Survey, column_storage
 
 _DEFAULTS = ReadOptions()
@@ -90,7 +90,7 @@ class Table:
         file_traits = cache(lambda: _sample_traits(source.sample()))
         self._context = Context(options, source.delimiter, file_traits, notify, warn)
         self._settled: set[ColumnSpec] = set()
-        self._kept_blocks: list[Block] | None = None
+        self._kept_batches: list[RawBatch] | None = None
 
     def resolve(self, name: str, flag: str) -> str:
         """The column that the user means by `name`, given to `flag`."""
@@ -141,20 +141,22 @@ class Table:
         return Part(start, source.n_rows or 0, source, self._options)
 
     def _survey(self, survey: Survey, names: list[str]) -> None:
-        rules = rules_for(self._options, ColumnSpec("", "number"))
-        kept: list[Block] | None = [] if self._source.is_text else None
+        conventions = conventions_for(self._options, ColumnSpec("", "number"))
+        kept: list[RawBatch] | None = [] if self._source.is_text else None
         room = limits.CACHE_BYTES
         n_rows = 0
-        for block in self._blocks(names, dict.fromkeys(survey.evidence, rules), keep_empty_rows=False):
-            survey.add(block, n_rows)
-            n_rows += block.n_rows
+        for batch in self._raw_batches(
+            names, dict.fromkeys(survey.evidence, conventions), keep_empty_rows=False
+        ):
+            survey.add(batch, n_rows)
+            n_rows += batch.n_rows
             if kept is not None:
-                unscanned = {name: array for name, array in block.arrays.items() if name not in block.scans}
-                kept.append(replace(block, arrays=unscanned))
-                room -= sum(item.nbytes for item in (*unscanned.values(), *block.scans.values()))
+                unscanned = {name: array for name, array in batch.arrays.items() if name not in batch.scans}
+                kept.append(replace(batch, arrays=unscanned))
+                room -= sum(item.nbytes for item in (*unscanned.values(), *batch.scans.values()))
                 kept = kept if room >= 0 else None
         self.n_rows = n_rows
-        self._kept_blocks = kept
+        self._kept_batches = kept
 
     def _columns_of(self, specs: Sequence[ColumnSpec]) -> list[str]:
         if len(absent := [spec.name for spec in specs if not self._finder.matches(spec.name)]) > 1:
@@ -172,43 +174,45 @@ class Table:
     def _convert(
         self, converters: list[Converter], keep: dict[str, str], unused: Sequence[str]
     ) -> Iterator[Batch]:
-        blocks = None if keep else self._reusable_blocks(converters)
-        if blocks is None:
+        batches = None if keep else self._reusable_batches(converters)
+        if batches is None:
             read = dict.fromkeys(converter.column for converter in converters)
             scanned = {
-                converter.column: converter.rules
+                converter.column: converter.conventions
                 for converter in converters
                 if converter.spec.kind != "text" and self._source.is_text
             }
             # With no other column to fill it, an empty row may be a case of which nothing is known.
             keep_empty_rows = not self._settled and {*read, *unused}.issuperset(self.names)
-            blocks = self._blocks(list(read | dict.fromkeys(keep.values())), scanned, keep_empty_rows)
+            batches = self._raw_batches(list(read | dict.fromkeys(keep.values())), scanned, keep_empty_rows)
         n_rows = 0
-        for block in blocks:
+        for batch in batches:
             with self._decoding():
-                columns = {converter.spec.name: converter.convert(block, n_rows) for converter in converters}
-            kept = {name: block.arrays[column] for name, column in keep.items()}
-            yield Batch(n_rows, block.n_rows, columns, kept, block.locate)
-            n_rows += block.n_rows
+                columns = {converter.spec.name: converter.convert(batch, n_rows) for converter in converters}
+            kept = {name: batch.arrays[column] for name, column in keep.items()}
+            yield Batch(n_rows, batch.n_rows, columns, kept, batch.locate)
+            n_rows += batch.n_rows
         self.n_rows = n_rows
         self._refuse_empty()
 
-    def _reusable_blocks(self, converters: list[Converter]) -> Iterator[Block] | None:
-        """The blocks of the survey, if they hold all that these columns need."""
-        if self._kept_blocks is None or not all(converter.spec in self._settled for converter in converters):
+    def _reusable_batches(self, converters: list[Converter]) -> Iterator[RawBatch] | None:
+        """The batches of the survey, if they hold all that these columns need."""
+        if self._kept_batches is None or not all(converter.spec in self._settled for converter in converters):
             return None
 
-        def holds(block: Block, converter: Converter) -> bool:
-            if (scanned := block.scans.get(converter.column)) is None:
-                return converter.column in block.arrays
+        def holds(batch: RawBatch, converter: Converter) -> bool:
+            if (scanned := batch.scans.get(converter.column)) is None:
+                return converter.column in batch.arrays
             return converter.spec.kind != "text" or scanned.codes is not None
 
-        is_whole = all(holds(block, converter) for block in self._kept_blocks for converter in converters)
-        return iter(self._kept_blocks) if is_whole else None
+        is_whole = all(holds(batch, converter) for batch in self._kept_batches for converter in converters)
+        return iter(self._kept_batches) if is_whole else None
 
-    def _blocks(self, names: list[str], scanned: dict[str, Rules], keep_empty_rows: bool) -> Iterator[Block]:
+    def _raw_batches(
+        self, names: list[str], scanned: dict[str, Conventions], keep_empty_rows: bool
+    ) -> Iterator[RawBatch]:
         with self._decoding():
-            yield from self._source.blocks(names, _scanner(scanned), keep_empty_rows)
+            yield from self._source.batches(names, _scanner(scanned), keep_empty_rows)
 
     @contextmanager
     def _decoding(self) -> Iterator[None]:
@@ -223,11 +227,11 @@ class Table:
             raise InputError("the table is empty: it has no rows.", "Check the file.", self.name)
 
 
-def _scanner(rules: dict[str, Rules]) -> Scanner:
-    def scan_block(columns: Arrays) -> dict[str, Scan]:
-        return {name: scan(_scannable(columns[name]), rules[name]) for name in rules}
+def _scanner(conventions: dict[str, Conventions]) -> Scanner:
+    def scan_batch(columns: Arrays) -> dict[str, Scan]:
+        return {name: scan(_scannable(columns[name]), conventions[name]) for name in conventions}
 
-    return scan_block
+    return scan_batch
 
 
 def _scannable(array: pa.Array) -> pa.Array:
@@ -238,7 +242,7 @@ def _sample_traits(columns: list[list[str]]) -> set[str]:
     """What the first rows of a file's ordered columns show about its formats."""
     found: set[str] = set()
     for cells in columns:
-        traits = {trait for cell in set(cells) for trait in read_cell(cell, Rules()).traits}
+        traits = {trait for cell in set(cells) for trait in read_cell(cell, Conventions()).traits}
         if Trait.WORD not in traits:
             found |= traits
     return found

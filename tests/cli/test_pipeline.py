@@ -77,7 +77,7 @@ def test_a_full_standard_output_is_an_error():
 
 
 def test_a_late_error_leaves_the_earlier_output(binarsity, files, monkeypatch):
-    monkeypatch.setattr("binarsity_cli.tables.limits.CHUNK_BYTES", 1 << 16)
+    monkeypatch.setattr("binarsity_cli.tables.limits.BATCH_BYTES", 1 << 16)
     Path("long.csv").write_text(TABLE + ROWS * 500 + "12k,b,1\n", encoding="utf-8")
     assert "line 50102" in binarsity("predict", "m.json", "long.csv", "-o", "out.csv", status=2).err
     assert (set(os.listdir()), Path("out.csv").read_text()) == (files, "earlier")

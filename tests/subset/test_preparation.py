@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from scipy import sparse
 
 from binarsity_cli.base.errors import InputError
-from binarsity_cli.subset.factor import factor_block, merge_factors
+from binarsity_cli.subset.factor import factor_batch, merge_factors
 from binarsity_cli.subset.preparation import prepare
 from tests.subset.naive import with_spectrum
 
@@ -44,7 +44,7 @@ def test_a_mostly_zero_array_becomes_sparse_and_stays_so_when_centred(order):
 @given(st.lists(st.integers(1, 40), min_size=1, max_size=12), st.sampled_from([1, 1e-9]))
 def test_merged_factors_have_the_singular_values_of_the_stacked_rows(heights, smallest):
     data = with_spectrum(np.random.default_rng(0), sum(heights) + 4, 4, [3, 2, 1.5, smallest])
-    matrix = prepare(merge_factors(map(factor_block, np.split(data, np.cumsum(heights)))))
+    matrix = prepare(merge_factors(map(factor_batch, np.split(data, np.cumsum(heights)))))
     assert matrix.n_rows == len(data) and matrix.height < 8
     values = matrix.unit * np.linalg.svd(matrix.values, compute_uv=False)
     assert values == pytest.approx([3, 2, 1.5, smallest], rel=1e-6, abs=0)

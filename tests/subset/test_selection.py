@@ -102,7 +102,7 @@ def test_workers_give_the_local_answer_and_the_local_errors(tmp_path, data, clus
 
 
 def test_a_bad_cell_in_a_later_block_of_a_batch_is_placed_rightly(monkeypatch, data):
-    monkeypatch.setattr("binarsity_cli.model.selection_stream.block_height", lambda _width: 70)
+    monkeypatch.setattr("binarsity_cli.subset.input.stream.batch_height", lambda _width: 70)
     data[333, 8] = np.nan
     with pytest.raises(InputError, match='row 334, column "x8"'):
         select_columns(memory_table(data), OPTIONS, threads=2)

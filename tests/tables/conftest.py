@@ -4,9 +4,9 @@ from binarsity_cli.tables import limits
 
 
 @pytest.fixture
-def small_blocks(monkeypatch):
+def small_batches(monkeypatch):
     """Makes a few hundred rows behave as millions do: many blocks, on several threads."""
-    monkeypatch.setattr(limits, "CHUNK_BYTES", 256)
-    monkeypatch.setattr(limits, "FEWEST_BLOCK_ROWS", 1)
+    monkeypatch.setattr(limits, "BATCH_BYTES", 256)
+    monkeypatch.setattr(limits, "FEWEST_BATCH_ROWS", 1)
     monkeypatch.setattr(limits, "BATCH_ROWS", 16)
     monkeypatch.setenv("OMP_NUM_THREADS", "2")

@@ -51,7 +51,7 @@ def test_a_row_that_neither_the_file_nor_the_model_settles_is_refused(read):
     assert read("x;y\n1,234;1\n", saved[:1], decimal=",").columns == {"x": [1.234]}
 
 
-def test_late_rows_that_contradict_a_guess_stop_the_reading(read, small_blocks):
+def test_late_rows_that_contradict_a_guess_stop_the_reading(read, small_batches):
     content = "day,n\n" + "01/02/2024,1\n" * 1000 + "01/13/2024,1\n"
     message = read.refusal(content, saved=saved_from(read, GERMAN)[2:3])
     assert "line 2" in message

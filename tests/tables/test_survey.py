@@ -10,7 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from binarsity_cli.tables.cells.scan import read_cell, scan
-from binarsity_cli.tables.cells.traits import Rules
+from binarsity_cli.tables.cells.traits import Conventions
 
 
 def column(*cells, delimiter=","):
@@ -64,8 +64,8 @@ def test_numbers_are_read_as_people_write_them(read, cells, expected):
     )
 )
 def test_the_quick_reading_of_a_block_agrees_with_that_of_each_cell(cells):
-    scanned = scan(pa.array([cell or None for cell in cells], pa.string()), Rules())
-    singly = [read_cell(cell, Rules()) for cell in cells]
+    scanned = scan(pa.array([cell or None for cell in cells], pa.string()), Conventions())
+    singly = [read_cell(cell, Conventions()) for cell in cells]
     marks = {trait for cell in singly for trait in cell.traits} & {".", ","}
     assert marks == scanned.examples.keys() & {".", ","}
     for mark in marks or ".,":
@@ -87,7 +87,7 @@ def test_the_quick_reading_of_a_block_agrees_with_that_of_each_cell(cells):
 def test_reading_many_formatted_numbers_by_shape_agrees_with_reading_each(values, form, swapped, other):
     marks = str.maketrans(".,", ",." if swapped else ".,")
     cells = [form.format(value).translate(marks) for value in values] * 30 + [other]
-    few, many = (scan(pa.array([cell or None for cell in cells * n]), Rules()) for n in (1, 70))
+    few, many = (scan(pa.array([cell or None for cell in cells * n]), Conventions()) for n in (1, 70))
     assert few.examples == many.examples
     for second in (False, True):
         np.testing.assert_array_equal(many.values(second), np.tile(few.values(second), 70))
@@ -101,7 +101,7 @@ def test_an_ambiguous_mark_is_refused_with_the_flag_that_settles_it(read):
     assert read(content, decimal=",").columns["x"] == [5, 1.234, 12.5]
 
 
-def test_another_column_settles_an_ambiguous_mark_even_late(read, small_blocks):
+def test_another_column_settles_an_ambiguous_mark_even_late(read, small_batches):
     assert read("x;y\n" + "1,234;1\n" * 300 + "2;0,5\n").columns["x"][0] == 1.234
     assert read("x;y\n" + "1,234;1\n" * 300 + "2;0.5\n").columns["x"][0] == 1234
     assert read("x;y\n" + "1.234;1\n" * 300 + "2;0,5\n").columns["x"][0] == 1234
@@ -119,7 +119,7 @@ def test_percent_points_and_mixed_units(read):
     assert not read(column("$1", "0")).warnings
 
 
-def test_the_kind_comes_from_all_rows(read, small_blocks):
+def test_the_kind_comes_from_all_rows(read, small_batches):
     assert read(column(*range(400), 0.5)).columns["x"] == [*range(400), 0.5]
     assert read(column(*[""] * 400, "late")).columns["x"] == [None] * 400 + ["late"]
     assert read(column(*range(400), "007")).columns["x"] == [*map(str, range(400)), "007"]
@@ -127,7 +127,7 @@ def test_the_kind_comes_from_all_rows(read, small_blocks):
     assert read(column(*["1.50"] * 200, *words)).columns["x"] == ["1.50"] * 200 + words
 
 
-def test_a_stray_is_an_error_with_its_line_and_both_remedies_work(read, small_blocks):
+def test_a_stray_is_an_error_with_its_line_and_both_remedies_work(read, small_batches):
     content = column(*range(400), "12k", 5)
     assert read.refusal(content).endswith(
         'line 402, column "x": "12k" is not a number.\n'

@@ -9,7 +9,7 @@ from typing import Literal
 from binarsity_cli.model.binning.bins import Intervals
 from binarsity_cli.model.fitted.model import StepModel, Term
 from binarsity_cli.tables.cells.scan import read_cell
-from binarsity_cli.tables.cells.traits import Rules, Trait
+from binarsity_cli.tables.cells.traits import Conventions, Trait
 from binarsity_cli.tables.columns import DAY, ColumnSpec
 
 
@@ -61,7 +61,7 @@ def rules(term: Term, *, grouped: bool) -> list[Rule]:
 def missing_values(spec: ColumnSpec) -> list[float]:
     """Those extra missing tokens of an ordered column that are values of its kind, such as -999."""
     kinds = (Trait.DATE, Trait.DATETIME) if spec.kind in ("date", "datetime") else (spec.kind,)
-    cells = [read_cell(token, Rules()) for token in spec.missing]
+    cells = [read_cell(token, Conventions()) for token in spec.missing]
     unit = DAY if spec.kind == "date" else 1
     return sorted({cell.first / unit for cell in cells if cell.traits and cell.traits[0] in kinds})
 

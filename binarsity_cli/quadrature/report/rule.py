@@ -3,11 +3,11 @@
 from collections.abc import Iterator
 from dataclasses import asdict
 
+from binarsity_cli.base.arrays import Array
 from binarsity_cli.quadrature.assessment import Assessment
 from binarsity_cli.quadrature.estimate import SquaredError
 from binarsity_cli.quadrature.nodes import coordinate_names
 from binarsity_cli.quadrature.rules import Rule
-from binarsity_cli.quadrature.space import Array
 
 _FRAGILE = 1e3
 """The sum of absolute weights from which rounded or noisy values deserve a warning."""

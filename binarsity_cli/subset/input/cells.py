@@ -6,9 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import sparse
 
+from binarsity_cli.base.arrays import Array
 from binarsity_cli.base.errors import InputError, quoted
-from binarsity_cli.subset.matrix import Array, Stored
-from binarsity_cli.subset.preparation import row_blocks
+from binarsity_cli.subset.matrix import Stored
+from binarsity_cli.subset.preparation import row_batches
 from binarsity_cli.tables.sources.matrices import NamedMatrix
 
 
@@ -46,12 +47,12 @@ class Totals:
         return np.clip(self.sums / self.counts, self.lowest, self.highest)
 
 
-def finite_totals(block: np.ndarray) -> Totals:
-    finite = np.isfinite(block)
+def finite_totals(batch: np.ndarray) -> Totals:
+    finite = np.isfinite(batch)
     with np.errstate(over="ignore", invalid="ignore"):
-        sums = block.sum(axis=0, where=finite, dtype=np.float64)
-    lowest = block.min(axis=0, where=finite, initial=np.inf)
-    highest = block.max(axis=0, where=finite, initial=-np.inf)
+        sums = batch.sum(axis=0, where=finite, dtype=np.float64)
+    lowest = batch.min(axis=0, where=finite, initial=np.inf)
+    highest = batch.max(axis=0, where=finite, initial=-np.inf)
     return Totals(sums, finite.sum(axis=0), lowest, highest)
 
 
@@ -96,9 +97,9 @@ def _first_bad_cell(values: Stored) -> tuple[int, int] | None:
         bad = np.flatnonzero(~np.isfinite(values.data))
         return (values.indptr.searchsorted(bad[0], "right") - 1, values.indices[bad[0]]) if len(bad) else None
     first_row = 0
-    for block in row_blocks(values):
-        if not np.isfinite(block).all():
-            row, column = np.argwhere(~np.isfinite(block))[0]
+    for batch in row_batches(values):
+        if not np.isfinite(batch).all():
+            row, column = np.argwhere(~np.isfinite(batch))[0]
             return first_row + row, column
-        first_row += len(block)
+        first_row += len(batch)
     return None

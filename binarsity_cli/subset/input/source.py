@@ -12,8 +12,8 @@ from scipy import sparse
 
 from binarsity_cli.base.errors import InputError
 from binarsity_cli.base.notices import Notify
-from binarsity_cli.output.files import file_checksum
-from binarsity_cli.subset.preparation import row_blocks
+from binarsity_cli.subset.preparation import row_batches
+from binarsity_cli.tables.checksum import file_checksum
 from binarsity_cli.tables.options import ReadOptions
 from binarsity_cli.tables.sources.matrices import NamedMatrix, is_matrix_file, read_matrix
 
@@ -54,9 +54,9 @@ def copy_columns(source: Table | NamedMatrix, wanted: Sequence[str], writer: Tab
     names = [source.names[position] for position in positions]
     if isinstance(source, NamedMatrix):
         values = source.values.tocsr() if sparse.issparse(source.values) else source.values
-        for block in row_blocks(values[:, positions]):
+        for rows in row_batches(values[:, positions]):
             # A table reads true and false as text, and pyarrow does not write half precision.
-            numbers = block.astype({"?": np.uint8, "e": np.float32}.get(block.dtype.char, block.dtype))
+            numbers = rows.astype({"?": np.uint8, "e": np.float32}.get(rows.dtype.char, rows.dtype))
             writer.write(dict(zip(names, numbers.T, strict=True)))
     else:
         for batch in source.batches([], keep=names):

@@ -15,12 +15,12 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
 
+from binarsity_cli.base.arrays import Array
 from binarsity_cli.parallel.blas import one_blas_thread
 from binarsity_cli.parallel.cluster import Client, results
 from binarsity_cli.parallel.threads import ordered_map
-from binarsity_cli.subset.factor import Factor, block_height, factor_block, merge_factors
+from binarsity_cli.subset.factor import Factor, batch_height, factor_batch, merge_factors
 from binarsity_cli.subset.input.cells import Totals, bad_cell, finite_totals
-from binarsity_cli.subset.matrix import Array
 from binarsity_cli.tables.columns import Batch, ColumnSpec
 
 if TYPE_CHECKING:
@@ -55,7 +55,7 @@ def _total_part(specs: Sequence[ColumnSpec], part: Part | Table) -> Totals:
 
 def _factor_part(specs: Sequence[ColumnSpec], means: Array | None, part: Part | Table) -> Factor:
     with one_blas_thread():
-        return merge_factors(map(factor_block, _finite_blocks(specs, means, part)))
+        return merge_factors(map(factor_batch, _finite_blocks(specs, means, part)))
 
 
 def _factor_on_threads(
@@ -67,7 +67,7 @@ def _factor_on_threads(
         (number, block) for number, part in enumerate(parts) for block in _finite_blocks(specs, means, part)
     )
     with one_blas_thread():
-        numbered = ordered_map(lambda item: (item[0], factor_block(item[1])), blocks, threads)
+        numbered = ordered_map(lambda item: (item[0], factor_batch(item[1])), blocks, threads)
         for _, factors in groupby(numbered, itemgetter(0)):
             yield merge_factors(map(itemgetter(1), factors))
 
@@ -87,7 +87,7 @@ def _blocks(
     specs: Sequence[ColumnSpec], part: Part | Table
 ) -> Iterator[tuple[Array, Callable[[int, str], str]]]:
     """Blocks of rows, each with the function that says where one of its cells is."""
-    height = block_height(len(specs))
+    height = batch_height(len(specs))
     for batch in part.batches(specs):
         columns: list[Any] = [batch.columns[spec.name] for spec in specs]
         count = -(-batch.n_rows // height)

@@ -6,9 +6,9 @@ from datetime import date
 
 import numpy as np
 import pyarrow as pa
-from numpy.typing import NDArray
 
 from binarsity_cli.base import arrow
+from binarsity_cli.base.arrays import Vector
 from binarsity_cli.tables.cells.traits import Cell, Trait
 from binarsity_cli.tables.columns import DAY, EPOCH
 
@@ -106,7 +106,7 @@ def _day(year: str, month: str, day: str) -> int | None:
         return None
 
 
-def read_iso_moments(cells: pa.Array) -> NDArray[np.float64] | None:
+def read_iso_moments(cells: pa.Array) -> Vector | None:
     """All of a string array at Arrow's speed, or None if some cell needs `read_moment`."""
     if _ISO_COLUMN.match(arrow.string_bytes(cells)[1]):
         for zone in (None, "UTC"):
@@ -117,7 +117,7 @@ def read_iso_moments(cells: pa.Array) -> NDArray[np.float64] | None:
     return None
 
 
-def stored_seconds(array: pa.Array) -> NDArray[np.float64]:
+def stored_seconds(array: pa.Array) -> Vector:
     """An Arrow date, timestamp, time or duration in seconds, to the microsecond."""
     ticks = arrow.to_numpy(array, np.int32 if array.type.bit_width == 32 else np.int64, 0)
     unit = "day" if pa.types.is_date32(array.type) else getattr(array.type, "unit", "ms")

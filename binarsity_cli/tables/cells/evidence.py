@@ -54,7 +54,7 @@ class Evidence:
         self.samples: defaultdict[str, set[str]] = defaultdict(set)
 
     def add(self, scan: Scan, first_row: int, locate: Callable[[int], str]) -> bool:
-        """Take in a block. Returns whether it showed a new trait."""
+        """Take in a batch. Returns whether it showed a new trait."""
         self.counts.update(scan.counts)
         for kind, cells in scan.samples.items():
             if len(self.samples[kind]) <= FEW:

@@ -10,6 +10,7 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from binarsity_cli.base import arrow
+from binarsity_cli.base.arrays import Vector
 from binarsity_cli.tables.cells.traits import NO_NUMBER, UNIT, Cell, Trait
 
 _CURRENCY = (
@@ -80,8 +81,8 @@ def _value(digits: str, mark: str, power: int) -> float | None:
 
 
 class PlainNumbers(NamedTuple):
-    first: NDArray[np.float64]
-    second: NDArray[np.float64]
+    first: Vector
+    second: Vector
     marked: tuple[Trait, int] | None
     """What the decimal marks show, and a row that has one."""
 
@@ -136,7 +137,7 @@ def _parse(cells: pa.Array, offsets: NDArray[np.int32], data: bytes, mark: bytes
 
 
 def _inspect_marks(
-    values: NDArray[np.float64], offsets: NDArray[np.int32], data: bytes, mark: bytes
+    values: Vector, offsets: NDArray[np.int32], data: bytes, mark: bytes
 ) -> PlainNumbers | None:
     """Look through every cell for leading zeros and for a mark that cannot be a thousands separator."""
     raw = np.frombuffer(data + b" ", np.uint8)

@@ -1,4 +1,4 @@
-"""Every reading of a block of cells, made before the column's kind and format are known."""
+"""Every reading of a batch of cells, made before the column's kind and format are known."""
 
 import math
 from collections import Counter
@@ -10,10 +10,11 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from binarsity_cli.base import arrow
+from binarsity_cli.base.arrays import Vector
 from binarsity_cli.tables.cells.dates import read_iso_moments, read_moment, stored_seconds
 from binarsity_cli.tables.cells.numbers import read_number, read_plain_numbers
 from binarsity_cli.tables.cells.shapes import number_shapes, read_by_shape
-from binarsity_cli.tables.cells.traits import NO_NUMBER, UNIT, Cell, Rules, Trait
+from binarsity_cli.tables.cells.traits import NO_NUMBER, UNIT, Cell, Conventions, Trait
 from binarsity_cli.tables.columns import DAY, ColumnSpec
 
 FEW = 20
@@ -28,8 +29,8 @@ _PROBES = 500
 
 @dataclass(frozen=True)
 class Scan:
-    first: NDArray[np.float64]
-    second: NDArray[np.float64]
+    first: Vector
+    second: Vector
     """The two readings of `Cell`, for each distinct cell if there are `codes`, else for each row."""
     counts: dict[str, int]
     """Rows of each kind."""
@@ -37,11 +38,11 @@ class Scan:
     """For each trait seen, a row and its cell."""
     codes: NDArray[np.int32] | None = None
     cells: list[str] = field(default_factory=list)
-    """The distinct cells, which `codes` index. A block of plain numbers keeps neither."""
+    """The distinct cells, which `codes` index. A batch of plain numbers keeps neither."""
     samples: dict[str, list[str]] = field(default_factory=dict)
     """Up to FEW + 1 distinct cells of each kind."""
 
-    def values(self, second: bool) -> NDArray[np.float64]:
+    def values(self, second: bool) -> Vector:
         reading = self.second if second else self.first
         return reading if self.codes is None else reading[self.codes]
 
@@ -52,30 +53,32 @@ class Scan:
         return readings + text + (0 if self.codes is None else self.codes.nbytes)
 
 
-def scan(array: pa.Array, rules: Rules) -> Scan:
+def scan(array: pa.Array, conventions: Conventions) -> Scan:
     """Read an array of strings or timestamps."""
     if pa.types.is_timestamp(array.type):
-        return _scan_seconds(blank_moments(stored_seconds(array), rules.missing))
+        return _scan_seconds(blank_moments(stored_seconds(array), conventions.missing))
     if plain := read_plain_numbers(array):
-        first, second = (blank_sentinels(values, rules.missing) for values in plain[:2])
+        first, second = (blank_sentinels(values, conventions.missing) for values in plain[:2])
         missing = np.isnan(first)
         count = len(first) - int(np.count_nonzero(missing))
         rows: dict[str, int] = dict.fromkeys((Trait.NUMBER, UNIT), int(missing.argmin())) if count else {}
         rows.update([plain.marked] if plain.marked else [])
         return Scan(first, second, {Trait.NUMBER: count}, _examples(rows, array))
-    if not rules.missing and (seconds := read_iso_moments(array)) is not None:
+    if not conventions.missing and (seconds := read_iso_moments(array)) is not None:
         return _scan_seconds(seconds)
-    return (_scan_shapes(array, rules) if len(array) > _MANY else None) or _scan_distinct(array, rules)
+    return (_scan_shapes(array, conventions) if len(array) > _MANY else None) or _scan_distinct(
+        array, conventions
+    )
 
 
-def read_cell(text: str, rules: Rules) -> Cell:
+def read_cell(text: str, conventions: Conventions) -> Cell:
     text = text.strip()
-    if text.lower() in NO_NUMBER or text in rules.missing:
+    if text.lower() in NO_NUMBER or text in conventions.missing:
         return _MISSING
-    cell = read_number(text, rules.percent_points)
+    cell = read_number(text, conventions.percent_points)
     if cell is None:
-        return read_moment(text, rules.year_first) or _WORD
-    return _MISSING if cell.first == cell.second and cell.first in _sentinels(rules.missing) else cell
+        return read_moment(text, conventions.year_first) or _WORD
+    return _MISSING if cell.first == cell.second and cell.first in _sentinels(conventions.missing) else cell
 
 
 def blank_sentinels(values: np.ndarray, missing: frozenset[str]) -> np.ndarray:
@@ -101,7 +104,7 @@ def _examples(rows: dict[str, int], array: pa.Array) -> dict[str, tuple[int, str
     return {trait: (row, array[row].as_py().strip()) for trait, row in rows.items()}
 
 
-def _scan_seconds(seconds: NDArray[np.float64]) -> Scan:
+def _scan_seconds(seconds: Vector) -> Scan:
     clock = seconds % DAY
     rows = {Trait.DATE: clock == 0, Trait.DATETIME: clock > 0}
     counts: dict[str, int] = {kind: int(np.count_nonzero(found)) for kind, found in rows.items()}
@@ -118,14 +121,14 @@ def _scan_words(codes: NDArray[np.int32], texts: list[str]) -> Scan:
     return Scan(nothing, nothing, counts, examples, codes, texts, {Trait.WORD: texts[: FEW + 1]})
 
 
-def _scan_distinct(array: pa.Array, rules: Rules) -> Scan:
+def _scan_distinct(array: pa.Array, conventions: Conventions) -> Scan:
     codes, dictionary = arrow.distinct(array)
     texts: list[str] = dictionary.to_pylist()
     if len(texts) > _MANY and all(
-        read_cell(text, rules) is _WORD for text in texts[:: len(texts) // _PROBES]
+        read_cell(text, conventions) is _WORD for text in texts[:: len(texts) // _PROBES]
     ):
         return _scan_words(codes, texts)
-    cells = [read_cell(text, rules) for text in texts]
+    cells = [read_cell(text, conventions) for text in texts]
     samples: dict[str, list[str]] = {}
     for text, (traits, _, _) in zip(texts, cells, strict=True):
         if traits and len(sample := samples.setdefault(traits[0], [])) <= FEW:
@@ -137,13 +140,13 @@ def _scan_distinct(array: pa.Array, rules: Rules) -> Scan:
     return Scan(first, second, counts, _examples(rows, array), codes, texts, samples)
 
 
-def _scan_shapes(array: pa.Array, rules: Rules) -> Scan | None:
+def _scan_shapes(array: pa.Array, conventions: Conventions) -> Scan | None:
     """Numbers such as $1,234.50, of which there are many, by their shapes, of which there are few."""
-    kinds = {read_cell(text or "", rules).traits[:1] for text in array[:FEW].to_pylist()}
-    if rules.missing or kinds - {()} != {(Trait.NUMBER,)}:
+    kinds = {read_cell(text or "", conventions).traits[:1] for text in array[:FEW].to_pylist()}
+    if conventions.missing or kinds - {()} != {(Trait.NUMBER,)}:
         return None
     codes, shapes = number_shapes(array)
-    cells = [read_cell(shape, rules) for shape in shapes]
+    cells = [read_cell(shape, conventions) for shape in shapes]
     readings = read_by_shape(array, codes, shapes, cells)
     if readings is None:
         return None

@@ -12,6 +12,7 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from binarsity_cli.base import arrow
+from binarsity_cli.base.arrays import Vector
 from binarsity_cli.tables.cells.traits import Cell, Trait
 
 _ONES = bytes.maketrans(b"23456789", b"11111111")
@@ -36,7 +37,7 @@ def number_shapes(cells: pa.Array) -> tuple[NDArray[np.int32], list[str]]:
 
 def read_by_shape(
     cells: pa.Array, codes: NDArray[np.int32], shapes: list[str], readings: list[Cell]
-) -> tuple[NDArray[np.float64], NDArray[np.float64]] | None:
+) -> tuple[Vector, Vector] | None:
     """Both readings of each row from those of its shape, or None if some cell must be read on its own."""
     digits = [shape.encode().translate(None, _NOT_DIGITS) for shape in shapes]
     for shape, own, (traits, _, _) in zip(shapes, digits, readings, strict=True):

@@ -57,7 +57,7 @@ class Cell(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Rules:
+class Conventions:
     """What must be known before a cell is read."""
 
     missing: frozenset[str] = frozenset()

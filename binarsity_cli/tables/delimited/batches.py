@@ -1,4 +1,4 @@
-"""Text cut into chunks of whole rows, so that threads can parse them apart and know every line number."""
+"""Text cut into batches of whole rows, so that threads can parse them apart and know every line number."""
 
 import re
 from collections.abc import Iterator
@@ -16,7 +16,7 @@ _CLOSE_QUOTE = "Close the quote, or pass --quote none if quotes are ordinary tex
 
 
 @dataclass(frozen=True)
-class Chunk:
+class TextBatch:
     data: memoryview
     first_line: int
     ends: NDArray[np.intp]
@@ -28,7 +28,7 @@ class Chunk:
     has_quotes: bool
 
 
-def cut_chunks(pieces: Pieces, dialect: Dialect, name: str, line: int, size: int) -> Iterator[Chunk]:
+def cut_batches(pieces: Pieces, dialect: Dialect, name: str, line: int, size: int) -> Iterator[TextBatch]:
     """Chunks of about `size` bytes. `line` is the number of the first line."""
     rest = b""
     is_last = False
@@ -37,19 +37,23 @@ def cut_chunks(pieces: Pieces, dialect: Dialect, name: str, line: int, size: int
         if is_last:
             data = data.removesuffix(b"\x1a")  # The end-of-file mark of DOS.
             data += b"\n" if data and not data.endswith(b"\n") else b""
-        feeds = np.flatnonzero(np.frombuffer(data, np.uint8) == ord("\n"))
+        line_ends = np.flatnonzero(np.frombuffer(data, np.uint8) == ord("\n"))
         quotes, is_regular = _find_quotes(data, dialect, name, line)
         # A line feed ends a row when an even number of quotes precede it.
         ending = (
-            np.flatnonzero(np.searchsorted(quotes, feeds) % 2 == 0) if len(quotes) else np.arange(len(feeds))
+            np.flatnonzero(np.searchsorted(quotes, line_ends) % 2 == 0)
+            if len(quotes)
+            else np.arange(len(line_ends))
         )
         n_lines = int(ending[-1]) + 1 if len(ending) else 0
-        stop = int(feeds[n_lines - 1]) + 1 if n_lines else 0
+        stop = int(line_ends[n_lines - 1]) + 1 if n_lines else 0
         if n_lines:
             lines = (
                 range(line, line + n_lines) if len(ending) == n_lines else line + np.r_[0, ending[:-1] + 1]
             )
-            yield Chunk(memoryview(data)[:stop], line, feeds[ending], lines, is_regular, len(quotes) > 0)
+            yield TextBatch(
+                memoryview(data)[:stop], line, line_ends[ending], lines, is_regular, len(quotes) > 0
+            )
         rest, line = data[stop:], line + n_lines
         if is_last and rest:
             cause = "a quote in this row is never closed, or the file is truncated."

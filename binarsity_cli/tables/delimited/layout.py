@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from binarsity_cli.base.errors import InputError, listed, quoted
 from binarsity_cli.base.notices import Notify
 from binarsity_cli.tables.cells.scan import read_cell
-from binarsity_cli.tables.cells.traits import Rules, Trait
+from binarsity_cli.tables.cells.traits import Conventions, Trait
 from binarsity_cli.tables.delimited.dialect import Record
 from binarsity_cli.tables.names import name_columns, refuse_too_wide
 from binarsity_cli.tables.options import ReadOptions
@@ -123,7 +123,7 @@ def _shown(row: Record) -> str:
 
 
 def _kind(cell: str) -> str | None:
-    return next(iter(read_cell(cell, Rules()).traits), None)
+    return next(iter(read_cell(cell, Conventions()).traits), None)
 
 
 def _ordered_columns(rows: list[list[str]]) -> list[int]:

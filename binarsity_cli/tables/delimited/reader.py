@@ -1,4 +1,4 @@
-"""CSV and its relatives: the first lines give the dialect and the layout, then threads parse chunks."""
+"""CSV and its relatives: the first lines give the dialect and the layout, then threads parse batches."""
 
 from collections.abc import Callable, Iterator, Sequence
 from itertools import chain
@@ -7,7 +7,7 @@ from binarsity_cli.base.errors import InputError, quoted
 from binarsity_cli.base.notices import Notify
 from binarsity_cli.parallel.threads import default_threads, ordered_map
 from binarsity_cli.tables import limits
-from binarsity_cli.tables.delimited.batches import Chunk, cut_chunks, row_too_long
+from binarsity_cli.tables.delimited.batches import TextBatch, cut_batches, row_too_long
 from binarsity_cli.tables.delimited.decoding import as_utf8
 from binarsity_cli.tables.delimited.dialect import (
     DELIMITER_NAMES,
@@ -19,7 +19,7 @@ from binarsity_cli.tables.delimited.dialect import (
 from binarsity_cli.tables.delimited.layout import find_layout, report_empty_rows
 from binarsity_cli.tables.delimited.rows import RowParser
 from binarsity_cli.tables.options import ReadOptions
-from binarsity_cli.tables.sources.source import Block, Scanner, Source
+from binarsity_cli.tables.sources.source import RawBatch, Scanner, Source
 from binarsity_cli.tables.sources.streams import DamagedText, Pieces
 
 _SAMPLE_LINES = 100
@@ -64,9 +64,9 @@ class DelimitedSource(Source):
         """The text above the first row of data."""
         self._first_line = line + self._above.count(b"\n")
         # This refuses a quote left open in the header, which would make one name of the rows below.
-        list(cut_chunks(iter([self._above]), self._dialect, name, line, len(sample) + 1))
-        wanted_bytes = max(limits.CHUNK_BYTES, limits.FEWEST_BLOCK_ROWS * len(sample) // len(records))
-        self._chunk_bytes = min(wanted_bytes, limits.MAX_ROW_BYTES // 2)
+        list(cut_batches(iter([self._above]), self._dialect, name, line, len(sample) + 1))
+        wanted_bytes = max(limits.BATCH_BYTES, limits.FEWEST_BATCH_ROWS * len(sample) // len(records))
+        self._batch_bytes = min(wanted_bytes, limits.MAX_ROW_BYTES // 2)
 
     def _start(self, raw: Pieces) -> tuple[bytes, Pieces]:
         """The first lines after those skipped, and all the text from there."""
@@ -97,27 +97,29 @@ class DelimitedSource(Source):
     def sample(self) -> list[list[str]]:
         return self._layout.sample_columns()
 
-    def blocks(
+    def batches(
         self, names: Sequence[str], scanner: Scanner, keep_empty_rows: bool = False
-    ) -> Iterator[Block]:
+    ) -> Iterator[RawBatch]:
         pieces, self._unread = self._unread or self._start(self._reopen())[1], None
         body = chain([next(pieces)[len(self._above) :]], pieces)
-        chunks = cut_chunks(body, self._dialect, self.name, self._first_line, self._chunk_bytes)
+        texts = cut_batches(body, self._dialect, self.name, self._first_line, self._batch_bytes)
         keep_empty_rows = self._layout.keeps_empty_rows(self._options, keep_empty_rows)
         positions = {name: self._layout.positions[name] for name in names}
         parser = RowParser(self.name, self._dialect, self._layout, positions, keep_empty_rows)
 
-        def read(chunk: Chunk) -> tuple[Block, list[int]]:
-            rows = parser.parse(chunk)
+        def read(text: TextBatch) -> tuple[RawBatch, list[int]]:
+            rows = parser.parse(text)
             lines = rows.lines
             scans = scanner(rows.columns) if len(lines) else {}
-            return Block(len(lines), rows.columns, scans, lambda row: parser.place(lines[row])), rows.skipped
+            return RawBatch(
+                len(lines), rows.columns, scans, lambda row: parser.place(lines[row])
+            ), rows.skipped
 
         skipped: list[int] = []
-        for block, lines in ordered_map(read, chunks, min(default_threads(), _MOST_THREADS)):
+        for batch, lines in ordered_map(read, texts, min(default_threads(), _MOST_THREADS)):
             skipped += lines
-            if block.n_rows:
-                yield block
+            if batch.n_rows:
+                yield batch
         report_empty_rows(skipped, "line", self._options, self._warn)
 
 

@@ -1,4 +1,4 @@
-"""A chunk of text as columns of strings. pyarrow parses; Python's csv takes over where it is irregular."""
+"""A batch of text as columns of strings. pyarrow parses; Python's csv takes over where it is irregular."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -11,14 +11,14 @@ from pyarrow import csv
 from binarsity_cli.base import arrow
 from binarsity_cli.base.errors import InputError, quoted
 from binarsity_cli.tables import limits
-from binarsity_cli.tables.delimited.batches import Chunk
+from binarsity_cli.tables.delimited.batches import TextBatch
 from binarsity_cli.tables.delimited.dialect import Dialect
 from binarsity_cli.tables.delimited.layout import Layout
 from binarsity_cli.tables.sources.source import Arrays
 
 
 @dataclass(frozen=True)
-class Rows:
+class ParsedBatch:
     columns: Arrays
     lines: NDArray[np.intp] | Sequence[int]
     skipped: list[int]
@@ -34,31 +34,31 @@ class RowParser:
     """The columns to read."""
     keep_empty_rows: bool
 
-    def parse(self, chunk: Chunk) -> Rows:
-        rows = (self._parse_quickly(chunk) if chunk.is_regular else None) or self._parse_slowly(chunk)
-        if len(rows.lines) and np.diff(chunk.ends, prepend=0).max() > limits.MAX_CELL_BYTES:
+    def parse(self, batch: TextBatch) -> ParsedBatch:
+        rows = (self._parse_quickly(batch) if batch.is_regular else None) or self._parse_slowly(batch)
+        if len(rows.lines) and np.diff(batch.ends, prepend=0).max() > limits.MAX_CELL_BYTES:
             self._refuse_long_cells(rows)
         return rows
 
     def place(self, line: int) -> str:
         return f"{self.name}, line {line}"
 
-    def _parse_quickly(self, chunk: Chunk) -> Rows | None:
+    def _parse_quickly(self, batch: TextBatch) -> ParsedBatch | None:
         """None if the rows are not all alike."""
         layout, positions, keep_empty_rows = self.layout, self.positions, self.keep_empty_rows
         wanted = [str(position) for position in (*positions.values(), *layout.unused)] or ["0"]
         try:
             table = csv.read_csv(
-                pa.BufferReader(pa.py_buffer(chunk.data)),
+                pa.BufferReader(pa.py_buffer(batch.data)),
                 csv.ReadOptions(
                     use_threads=False,
-                    block_size=len(chunk.data) + 1,
+                    block_size=len(batch.data) + 1,
                     column_names=[str(position) for position in range(layout.width)],
                 ),
                 csv.ParseOptions(
                     delimiter=self.dialect.delimiter,
-                    quote_char=chunk.has_quotes and self.dialect.quote,
-                    newlines_in_values=not isinstance(chunk.lines, range),  # It costs a second pass.
+                    quote_char=batch.has_quotes and self.dialect.quote,
+                    newlines_in_values=not isinstance(batch.lines, range),  # It costs a second pass.
                     ignore_empty_lines=layout.width > 1,
                 ),
                 csv.ConvertOptions(
@@ -73,41 +73,41 @@ class RowParser:
             return None
         columns = [arrow.whole(column) for column in table.columns]
         unused = columns[len(positions) : len(positions) + len(layout.unused)]
-        blank, empty = self._rows_without_values(chunk)
+        blank, empty = self._rows_without_values(batch)
         has_unnamed_values = any(cells.null_count < len(cells) for cells in unused)
-        if has_unnamed_values or len(table) != len(chunk.ends) - len(blank):
+        if has_unnamed_values or len(table) != len(batch.ends) - len(blank):
             return None
-        lines, skipped = chunk.lines, []
+        lines, skipped = batch.lines, []
         if blank or (empty and not keep_empty_rows):
             rows = np.delete(np.arange(len(lines)), blank)
             kept = np.flatnonzero(~np.isin(rows, [] if keep_empty_rows else empty))
             skipped = [] if keep_empty_rows else [int(lines[row]) for row in empty]
             lines, columns = np.asarray(lines)[rows[kept]], [arrow.take(column, kept) for column in columns]
-        return Rows(dict(zip(positions, columns, strict=False)), lines, skipped)
+        return ParsedBatch(dict(zip(positions, columns, strict=False)), lines, skipped)
 
-    def _rows_without_values(self, chunk: Chunk) -> tuple[list[int], list[int]]:
+    def _rows_without_values(self, batch: TextBatch) -> tuple[list[int], list[int]]:
         """The rows that pyarrow passes over as blank lines, and the other rows of empty cells."""
         filler = self.dialect.filler
         is_filler = np.zeros(256, np.bool_)
         is_filler[list(filler)] = True
-        raw = np.frombuffer(chunk.data, np.uint8)
-        starts = np.r_[0, chunk.ends[:-1] + 1]
+        raw = np.frombuffer(batch.data, np.uint8)
+        starts = np.r_[0, batch.ends[:-1] + 1]
         rows = np.arange(len(starts))
         for step in range(4):
-            rows = rows[is_filler[raw[np.minimum(starts[rows] + step, chunk.ends[rows])]]]
+            rows = rows[is_filler[raw[np.minimum(starts[rows] + step, batch.ends[rows])]]]
         blank, empty = [], []
         for row in rows.tolist():
-            text = bytes(chunk.data[starts[row] : chunk.ends[row]])
+            text = bytes(batch.data[starts[row] : batch.ends[row]])
             if self.layout.width > 1 and not text.strip(b"\r"):
                 blank.append(row)
             elif not text.strip(filler) and next(self.dialect.records(text + b"\n", 1)).is_blank:
                 empty.append(row)
         return blank, empty
 
-    def _parse_slowly(self, chunk: Chunk) -> Rows:
+    def _parse_slowly(self, batch: TextBatch) -> ParsedBatch:
         layout, positions, keep_empty_rows = self.layout, self.positions, self.keep_empty_rows
         rows, lines, skipped = [], [], []
-        for record in self.dialect.records(bytes(chunk.data), chunk.first_line, padded=not chunk.is_regular):
+        for record in self.dialect.records(bytes(batch.data), batch.first_line, padded=not batch.is_regular):
             cells = record.cells
             if record.is_blank:
                 if len(cells) <= 1 < layout.width:
@@ -121,9 +121,9 @@ class RowParser:
             rows.append(cells)
             lines.append(record.line)
         columns = {name: arrow.from_strings([row[at] for row in rows]) for name, at in positions.items()}
-        return Rows(columns, lines, skipped)
+        return ParsedBatch(columns, lines, skipped)
 
-    def _refuse_long_cells(self, rows: Rows) -> None:
+    def _refuse_long_cells(self, rows: ParsedBatch) -> None:
         for name, cells in rows.columns.items():
             lengths = np.diff(arrow.string_bytes(cells)[0])
             if lengths.max() > limits.MAX_CELL_BYTES:

@@ -17,7 +17,7 @@ from binarsity_cli.tables.delimited.dialect import Record
 from binarsity_cli.tables.delimited.layout import find_layout, report_empty_rows
 from binarsity_cli.tables.limits import batch_rows
 from binarsity_cli.tables.options import ReadOptions
-from binarsity_cli.tables.sources.source import Block, Scanner, Source
+from binarsity_cli.tables.sources.source import RawBatch, Scanner, Source
 
 _SAMPLE_ROWS = 100
 _ROWS_AT_ONCE = 8192
@@ -41,17 +41,17 @@ class ExcelSource(Source):
     def sample(self) -> list[list[str]]:
         return self._layout.sample_columns()
 
-    def blocks(
+    def batches(
         self, names: Sequence[str], scanner: Scanner, keep_empty_rows: bool = False
-    ) -> Iterator[Block]:
+    ) -> Iterator[RawBatch]:
         rows = self._rows(self._layout.keeps_empty_rows(self._options, keep_empty_rows))
-        while block := list(islice(rows, min(_ROWS_AT_ONCE, batch_rows(self._layout.width)))):
+        while batch := list(islice(rows, min(_ROWS_AT_ONCE, batch_rows(self._layout.width)))):
             positions = self._layout.positions
             columns = {
-                name: arrow.from_strings([row.cells[positions[name]] for row in block]) for name in names
+                name: arrow.from_strings([row.cells[positions[name]] for row in batch]) for name in names
             }
-            locate = partial(self._locate, [row.line for row in block])
-            yield Block(len(block), columns, scanner(columns), locate)
+            locate = partial(self._locate, [row.line for row in batch])
+            yield RawBatch(len(batch), columns, scanner(columns), locate)
 
     def _locate(self, numbers: list[int], row: int) -> str:
         return f"{self.name}, row {numbers[row]}"

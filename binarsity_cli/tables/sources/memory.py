@@ -12,7 +12,7 @@ from binarsity_cli.base import arrow
 from binarsity_cli.base.errors import InputError
 from binarsity_cli.tables.limits import batch_rows
 from binarsity_cli.tables.names import refuse_duplicates, refuse_too_wide
-from binarsity_cli.tables.sources.source import Arrays, Block, Scanner, Source
+from binarsity_cli.tables.sources.source import Arrays, RawBatch, Scanner, Source
 
 
 class MemorySource(Source):
@@ -47,14 +47,14 @@ class MemorySource(Source):
             raise InputError("the columns differ in length.", "Give each a value for every row.", cls.name)
         return cls(columns, max(lengths, default=0))
 
-    def blocks(
+    def batches(
         self, names: Sequence[str], scanner: Scanner, keep_empty_rows: bool = False
-    ) -> Iterator[Block]:
+    ) -> Iterator[RawBatch]:
         step = batch_rows(len(names))
         for start in range(0, self.n_rows, step):
             columns = {name: self._columns[name].slice(start, step) for name in names}
             locate = partial(self._locate, self._first_row + start)
-            yield Block(min(step, self.n_rows - start), columns, scanner(columns), locate)
+            yield RawBatch(min(step, self.n_rows - start), columns, scanner(columns), locate)
 
     def _locate(self, first_row: int, row: int) -> str:
         return f"{self.name}, row {first_row + row + 1}"

@@ -19,11 +19,11 @@ from pyarrow import parquet
 from binarsity_cli.base import arrow
 from binarsity_cli.base.errors import InputError, listed
 from binarsity_cli.base.notices import Notify
-from binarsity_cli.output.files import file_checksum
 from binarsity_cli.parallel.threads import default_threads
+from binarsity_cli.tables.checksum import file_checksum
 from binarsity_cli.tables.limits import batch_rows
 from binarsity_cli.tables.names import name_columns
-from binarsity_cli.tables.sources.source import Block, Scanner, Source
+from binarsity_cli.tables.sources.source import RawBatch, Scanner, Source
 
 _BUFFER_BYTES = 1 << 16
 _HIVE_NULL = "__HIVE_DEFAULT_PARTITION__"
@@ -97,9 +97,9 @@ class ParquetSource(Source):
             start, stop = (end - (span.stop - span.start) for end in (start, stop))
         return ParquetSource(self.name, spans, self._stored, self._types)
 
-    def blocks(
+    def batches(
         self, names: Sequence[str], scanner: Scanner, keep_empty_rows: bool = False
-    ) -> Iterator[Block]:
+    ) -> Iterator[RawBatch]:
         stored = [self._stored[name] for name in names]
         for span in self._spans:
             for first_row, batch in _read_span(span, [name for name in stored if name not in span.partition]):
@@ -107,7 +107,7 @@ class ParquetSource(Source):
                 for key, cell in span.partition.items():
                     found[key] = arrow.take(arrow.from_strings([cell]), np.zeros(len(batch), np.int8))
                 columns = {name: found[self._stored[name]] for name in names}
-                yield Block(len(batch), columns, scanner(columns), partial(_locate, span.label, first_row))
+                yield RawBatch(len(batch), columns, scanner(columns), partial(_locate, span.label, first_row))
 
 
 def _locate(label: str, first_row: int, row: int) -> str:

@@ -1,4 +1,4 @@
-"""What every kind of file gives the reader: named columns of Arrow arrays, block by block."""
+"""What every kind of file gives the reader: named columns of Arrow arrays, batch by batch."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
@@ -10,16 +10,16 @@ from binarsity_cli.tables.cells.scan import Scan
 
 Arrays = dict[str, pa.Array]
 Scanner = Callable[[Arrays], dict[str, Scan]]
-"""Work on a block that a source may hand to its own threads."""
+"""Work on a batch that a source may hand to its own threads."""
 
 
 @dataclass(frozen=True)
-class Block:
+class RawBatch:
     n_rows: int
     arrays: Arrays
     scans: dict[str, Scan]
     locate: Callable[[int], str]
-    """The file and line, or row, of a row of this block."""
+    """The file and line, or row, of a row of this batch."""
 
 
 class Source(ABC):
@@ -28,13 +28,13 @@ class Source(ABC):
     n_rows: int | None = None
     delimiter: str | None = None
     is_text: bool = False
-    """Whether reading means parsing every cell, so that blocks are worth keeping."""
+    """Whether reading means parsing every cell, so that batches are worth keeping."""
 
     @abstractmethod
-    def blocks(
+    def batches(
         self, names: Sequence[str], scanner: Scanner, keep_empty_rows: bool = False
-    ) -> Iterator[Block]:
-        """These columns in order of rows. No block is empty."""
+    ) -> Iterator[RawBatch]:
+        """These columns in order of rows. No batch is empty."""
 
     def types(self, name: str) -> set[pa.DataType]:
         """The column's type in each file."""
@@ -45,7 +45,7 @@ class Source(ABC):
         return []
 
     def row_groups(self) -> list[int] | None:
-        """The sizes of the pieces that can be read on their own."""
+        """The sizes of the parts that can be read on their own."""
         return None
 
     def slice(self, start: int, stop: int) -> "Source":

@@ -15,8 +15,8 @@ from typing import Any, BinaryIO
 import pyarrow as pa
 
 from binarsity_cli.base.errors import InputError
-from binarsity_cli.output.files import file_checksum
 from binarsity_cli.tables import limits
+from binarsity_cli.tables.checksum import file_checksum
 
 Pieces = Iterator[bytes]
 
@@ -106,7 +106,7 @@ def _failing(error: Exception) -> Pieces:
 
 
 def _read(file: Any) -> Pieces:
-    return iter(partial(file.read1, limits.CHUNK_BYTES), b"")
+    return iter(partial(file.read1, limits.BATCH_BYTES), b"")
 
 
 def _read_file(path: Path) -> Pieces:

@@ -249,7 +249,7 @@ LONG = "a,b\n" + "1,x\n" * 300
     ],
     ids=lambda value: value if isinstance(value, str) and len(value) < 60 else "",
 )
-def test_a_broken_file_is_refused_with_its_line(read, small_blocks, content, message):
+def test_a_broken_file_is_refused_with_its_line(read, small_batches, content, message):
     assert message in read.refusal(content)
 
 
@@ -265,12 +265,12 @@ def test_a_missing_file_is_named(read):
     assert read.refusal(Path("absent.csv")).startswith("absent.csv: No such file")
 
 
-def test_windows_1252_is_found_when_its_first_letter_comes_late(read, small_blocks):
+def test_windows_1252_is_found_when_its_first_letter_comes_late(read, small_batches):
     assert read(("a,b\n" + "1,x\n" * 2000 + "2,é€\n").encode("cp1252")).columns["b"][-1] == "é€"
 
 
 @pytest.mark.parametrize("padding", ["", " "])
-def test_lines_count_titles_blank_rows_and_quoted_line_breaks(read, small_blocks, padding):
+def test_lines_count_titles_blank_rows_and_quoted_line_breaks(read, small_batches, padding):
     content = "Title\n\na,b\n" + f'1,{padding}"two\nlines"\n\n,\n2,x\n' * 100
     reading = read(content)
     assert reading.lines == [4 + 5 * repeat + offset for repeat in range(100) for offset in (0, 4)]
@@ -282,7 +282,7 @@ def test_input_past_a_limit_is_refused(read, monkeypatch):
     assert "limit of 200,000" in read.refusal(",".join(map("c{}".format, range(200_001))) + "\n")
     assert 'line 3, column "b": a cell is past' in read.refusal("a,b\n1,x\n2," + "y" * (2**20 + 1) + "\n")
     monkeypatch.setattr(limits, "MAX_ROW_BYTES", 1 << 12)
-    monkeypatch.setattr(limits, "CHUNK_BYTES", 1 << 10)
+    monkeypatch.setattr(limits, "BATCH_BYTES", 1 << 10)
     assert "line 1: a row is past" in read.refusal("x" * 10_000)
     assert "line 302: a row is past" in read.refusal(LONG + '1,"' + "x\n" * 10_000)
 
@@ -369,7 +369,7 @@ def tables(draw):
     grouped=st.booleans(),
 )
 def test_a_random_table_in_a_random_dialect_reads_back(
-    read, small_blocks, columns, delimiter, decimal, line_end, quoting, encoding, title, grouped
+    read, small_batches, columns, delimiter, decimal, line_end, quoting, encoding, title, grouped
 ):
     def spell(value):
         if isinstance(value, float):
