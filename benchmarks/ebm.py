@@ -1,38 +1,53 @@
-"""The whole default `fit` command against default EBM without interactions."""
+"""The default `fit` against EBM on every public table. Each side's accuracy and time come from one model."""
 
 import statistics
 from collections.abc import Iterator
+from pathlib import Path
 
 from benchmarks.harness import Bench, Result
-from benchmarks.public import TABLES, Public, synthetic
+from benchmarks.public import TABLES, Public
 
 _FACTOR = 10
+_TARGET = f"{_FACTOR} times faster"
 
 
 def measure(bench: Bench) -> Iterator[Result]:
-    generated = Public("50,000 x 20", "y", "logistic", 0, 0)
-    ratios = {}
-    for table in (TABLES["adult"], TABLES["hmeq"], TABLES["housing"], generated, TABLES["bemtpl97"]):
-        files = (synthetic(bench, 50_000, 20),) if table is generated else table.split(bench)
-        if files is None:
+    model = bench.scratch / "model.json"
+    our_predictions, peer_predictions = bench.scratch / "predictions.csv", bench.scratch / "ebm.csv"
+    gains = []
+    for table in TABLES:
+        if (files := table.split(bench)) is None:
             yield Result(table.name, f"{table.file} is not in the data folder")
             continue
-        ours = bench.binarsity(
-            "fit", files[0], *table.flags, "-o", bench.scratch / "model.json", repeats=3
-        ).seconds
+        train, test = files
+        ours = bench.binarsity("fit", train, *table.flags, "-o", model, repeats=3).seconds
+        bench.binarsity("predict", model, test, "-o", our_predictions)
         roles = table.target, table.family, table.exposure, table.exclude
-        peer = bench.job("fit_peers", "ebm", files[0], bench.threads, *roles, peer=True)
-        measured = f"{ours:.2f} s; EBM {peer:.1f} s: {peer / ours:.0f} times faster"
-        if table.family == "poisson":
-            yield Result(
-                f"{table.name}, Poisson", measured, f"{_FACTOR} times faster", peer / ours >= _FACTOR
-            )
-            continue
-        ratios[table.name] = peer / ours
-        yield Result(table.name, measured)
-        if table is generated:
-            mean = statistics.geometric_mean(ratios.values())
-            met = mean >= _FACTOR if len(ratios) == 4 else None
-            yield Result(
-                "Geometric mean of the rows above", f"{mean:.0f} times faster", f"{_FACTOR} times faster", met
-            )
+        peer = bench.job("fit_peers", "ebm", train, bench.threads, *roles, test, peer_predictions, peer=True)
+        yield _accuracy(bench, table, test, our_predictions, peer_predictions)
+        gain = peer / ours
+        gains.append(gain)
+        row = f"{table.name}, time", f"{ours:.2f} s; EBM {peer:.1f} s: {gain:.1f} times faster"
+        yield Result(*row, _TARGET, gain >= _FACTOR) if table.family == "poisson" else Result(*row)
+    if gains:
+        mean = statistics.geometric_mean(gains)
+        yield Result(
+            f"Time, geometric mean over {len(gains)} of {len(TABLES)} tables",
+            f"{mean:.1f} times faster",
+            _TARGET,
+            mean >= _FACTOR if len(gains) == len(TABLES) else None,
+        )
+
+
+def _accuracy(bench: Bench, table: Public, test: Path, *predictions: Path) -> Result:
+    """The target follows the better of this run's EBM and the recorded one, so a poor run cannot ease it."""
+    name, ours, peer = bench.job("fit_score", test, table.target, table.family, *predictions)
+    if name == "AUC":
+        limit = max(peer, table.ebm) - table.allowance
+        side, met = "least", ours >= limit
+    else:
+        limit = min(peer, table.ebm) * (1 + table.allowance)
+        side, met = "most", ours <= limit
+    shown = ",.0f" if ours > 1000 else ".4f"
+    measured = f"{ours:{shown}}; EBM {peer:{shown}}"
+    return Result(f"{table.name}, test {name}", measured, f"at {side} {limit:{shown}}", met)

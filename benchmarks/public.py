@@ -1,6 +1,7 @@
 """The public tables, their split, and the figures that EBM reaches on them.
 
-The EBM figures are interpret-core 0.7.8's, with `interactions=0, outer_bags=4`, on the same split.
+The recorded figures only keep the targets from easing, since the `ebm` suite fits EBM afresh. They are
+interpret-core 0.7.8's, with `interactions=0, outer_bags=4`, on the same split.
 """
 
 from dataclasses import dataclass
@@ -40,18 +41,15 @@ class Public:
         return Path(train), Path(test)
 
 
-TABLES = {
-    table.name: table
-    for table in (
-        Public("adult.parquet", "over_50k", "logistic", 0.926, 0.005),
-        Public("hmeq.csv", "BAD", "logistic", 0.931, 0.005),
-        Public("german_credit.parquet", "bad", "logistic", 0.748, 0.005),
-        Public("ionosphere.parquet", "bad", "logistic", 0.989, 0.01),
-        Public("housing.csv", "median_house_value", "gaussian", 56_188, 0.01),
-        Public("bemtpl97.parquet", "nclaims", "poisson", 0.5360, 0.005, exposure="expo", exclude="amount"),
-        Public("aus_bi_severity.parquet", "AggClaim", "gamma", 0.907, 0.005),
-    )
-}
+TABLES = (
+    Public("adult.parquet", "over_50k", "logistic", 0.926, 0.005),
+    Public("hmeq.csv", "BAD", "logistic", 0.931, 0.005),
+    Public("german_credit.parquet", "bad", "logistic", 0.748, 0.005),
+    Public("ionosphere.parquet", "bad", "logistic", 0.989, 0.01),
+    Public("housing.csv", "median_house_value", "gaussian", 56_188, 0.01),
+    Public("bemtpl97.parquet", "nclaims", "poisson", 0.5360, 0.005, exposure="expo", exclude="amount"),
+    Public("aus_bi_severity.parquet", "AggClaim", "gamma", 0.907, 0.005),
+)
 
 
 def synthetic(bench: Bench, rows: int, columns: int, family: str = "logistic", parts: int = 1) -> Path:

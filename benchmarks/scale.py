@@ -89,6 +89,6 @@ def parallel_gains(bench: Bench) -> Iterator[Result]:
     yield gain("Two workers against one", *workers["seconds"])
     yield Result(
         "Traffic with two workers",
-        f"{workers['step_bytes'] / 1e3:,.0f} kB for each of {workers['steps']} solver steps; "
+        f"{workers['step_bytes'] / 1e3:,.0f} kB for each of {workers['steps']} solver passes; "
         f"{workers['bytes'] / 1e6:,.0f} MB in all",
     )

@@ -1,6 +1,6 @@
-"""WHO TABLE THREADS TARGET FAMILY [EXPOSURE EXCLUDE]: seconds in one default fit of ebm or lightgbm.
+"""WHO TABLE THREADS TARGET FAMILY [EXPOSURE EXCLUDE TEST OUT]: seconds in one fit of ebm or lightgbm.
 
-Imports and reading are not counted.
+Imports and reading are not counted. With TEST, the model's predictions for that table are written to OUT.
 """
 
 import json
@@ -8,25 +8,38 @@ import sys
 import time
 import warnings
 
+import pandas as pd
+
 from benchmarks.jobs.fit_split import read
 
 
-def main(who, path, threads, target, family, exposure="", exclude=""):
-    table = read(path).drop(columns=[exclude] if exclude else [])
-    values, weight = table.pop(target), table.pop(exposure) if exposure else None
+def estimator(who, family, threads):
     if who == "lightgbm":
         from lightgbm import LGBMClassifier
 
-        model = LGBMClassifier(n_jobs=int(threads), verbose=-1)
-    else:
-        from interpret.glassbox import ExplainableBoostingClassifier, ExplainableBoostingRegressor
+        return LGBMClassifier(n_jobs=threads, verbose=-1)
+    from interpret.glassbox import ExplainableBoostingClassifier, ExplainableBoostingRegressor
 
-        kind = ExplainableBoostingClassifier if family == "logistic" else ExplainableBoostingRegressor
-        objective = {"objective": "poisson_deviance"} if family == "poisson" else {}
-        model = kind(interactions=0, n_jobs=int(threads), **objective)
+    kind = ExplainableBoostingClassifier if family == "logistic" else ExplainableBoostingRegressor
+    objective = {"objective": f"{family}_deviance"} if family in ("poisson", "gamma") else {}
+    return kind(interactions=0, outer_bags=4, n_jobs=threads, **objective)
+
+
+def main(who, path, threads, target, family, exposure="", exclude="", test="", out=""):
+    table = read(path).drop(columns=[exclude] if exclude else [])
+    values, weight = table.pop(target), table.pop(exposure) if exposure else None
+    model = estimator(who, family, int(threads))
     start = time.perf_counter()
     model.fit(table, values if weight is None else values / weight, sample_weight=weight)
-    return time.perf_counter() - start
+    seconds = time.perf_counter() - start
+    if test:
+        held_out = read(test)
+        features = held_out[table.columns]
+        means = model.predict_proba(features)[:, 1] if family == "logistic" else model.predict(features)
+        pd.DataFrame({"prediction": means * held_out[exposure] if exposure else means}).to_csv(
+            out, index=False
+        )
+    return seconds
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""TEST PREDICTIONS TARGET FAMILY: the held-out measure, by scikit-learn."""
+"""TEST TARGET FAMILY PREDICTIONS...: the measure's name, and scikit-learn's value for each file."""
 
 import json
 import sys
@@ -15,6 +15,7 @@ MEASURES = {
 }
 
 if __name__ == "__main__":
-    test, predictions, target, family = sys.argv[1:]
+    test, target, family, *predictions = sys.argv[1:]
     name, measure = MEASURES[family]
-    print(json.dumps([name, measure(read(test)[target], read(predictions)["prediction"])]))
+    observed = read(test)[target]
+    print(json.dumps([name, *(measure(observed, read(path)["prediction"]) for path in predictions)]))
