@@ -6,7 +6,7 @@ from pathlib import Path
 
 from experiments import published
 from experiments.fetch import SOURCES
-from experiments.page import image, notice, origin, page, table, tag
+from experiments.page import from_markdown, image, link, notice, origin, page, table, tag
 from experiments.records import Document, read_json
 
 Pieces = Iterator[str]
@@ -15,6 +15,11 @@ _INTRODUCTION = (
     "Alaya, Gaïffas and Guilloux, Binarsity (2015); Belhadji, Bardenet and Chainais, Un processus ponctuel "
     "déterminantal pour la sélection d'attributs (2019). "
     "Each experiment is the file of the same name in configs/."
+)
+_ERRATA = Path(__file__).parent.parent / "docs" / "errata.md"
+_ERRATA_LINK = (
+    "<p>Some printed claims are false, and the checks below use their corrected forms. "
+    f"The {link('errata.html', 'errata')} give each one with a counterexample.</p>"
 )
 
 
@@ -109,6 +114,7 @@ def _matrix(name: str, report: Document) -> Pieces:
 
 
 def _toy(name: str, report: Document) -> Pieces:
+    yield tag("h3", f"k = {report['k']}")
     yield image(f"{name}/sparsity.png", "The mean squared ratio against p")
     if report["k"] == 3:
         ours = {m["sparsity"]: (m["volume_mean"], m["dpp_mean"], m["dpp_bound"]) for m in report["matrices"]}
@@ -117,6 +123,8 @@ def _toy(name: str, report: Document) -> Pieces:
             for p, theirs in published.TOY.items()
         ]
         yield table(["p", "Volume sampling: ours (published)", "Projection DPP", "Bound (12)"], rows)
+    yield tag("p", "The checks. A row that covers several matrices shows the worst.")
+    yield _checks(report["checks"])
 
 
 def _quadrature(name: str, report: Document) -> Pieces:
@@ -136,10 +144,7 @@ def _eigenvalues(name: str, report: Document) -> Pieces:
     yield tag("h3", "The bounds and the eigenvalue rates")
     yield image(f"{name}/errors.png", "The errors beside their bounds")
     yield image(f"{name}/eigenvalues.png", "The eigenvalues beside their rates")
-    verdicts = [check["verdict"] for check in report["checks"]]
-    yield tag(
-        "p", "Verdicts: " + ", ".join(f"{v} {verdicts.count(v)}" for v in ("holds", "undecided", "violated"))
-    )
+    yield _checks(report["checks"])
 
 
 def _baseline(name: str, report: Document) -> Pieces:
@@ -156,8 +161,8 @@ SECTIONS: list[tuple[str, str, dict[str, _Show]]] = [
     (
         "Theorems 1 and 2",
         "z is the truth, zh the estimate, E the mean squared error and rho the noise's largest weighted "
-        "correlation with a step. A vacuous bound is one that a zero estimate would pass too. Bounds that "
-        "need kappa are drawn only where it is certainly positive.",
+        "correlation with a step column. A vacuous bound is one that a zero estimate would pass too. Bounds "
+        "that need kappa are drawn only where it is certainly positive.",
         dict.fromkeys(("theorem-1", "theorem-1-wide", "theorem-2"), _theorem),
     ),
     (
@@ -211,7 +216,9 @@ def write_index(results: Path) -> list[str]:
             if name in _SOURCES and report["provenance"]["input_sha256"] != _SOURCES[name].sha256:
                 pieces.append(notice(f"This ran on a {_SOURCES[name].name} that is not the published file."))
             pieces += [*show(name, report), origin(_report_path(name), report["provenance"])]
-    content = page("Both talks, reproduced", [tag("p", _INTRODUCTION), *map(notice, missing), *pieces])
+    opening = [tag("p", _INTRODUCTION), _ERRATA_LINK, *map(notice, missing)]
+    content = page("Both talks, reproduced", [*opening, *pieces])
+    (results / "errata.html").write_text(from_markdown(_ERRATA.read_text(encoding="utf-8")), encoding="utf-8")
     (results / "index.html").write_text(content, encoding="utf-8")
     return missing
 

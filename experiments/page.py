@@ -1,7 +1,10 @@
 """Pieces of the index page. Every text is escaped here."""
 
+import re
 from collections.abc import Iterable, Sequence
 from html import escape
+
+from markdown_it import MarkdownIt
 
 from experiments.records import Document
 
@@ -11,8 +14,8 @@ h2 { margin-top: 3rem; border-bottom: 1px solid #ccc }
 img { display: block; max-width: 100%; margin: 1.5rem 0 }
 .table { overflow-x: auto }
 table { border-collapse: collapse; margin: 1rem 0; font-variant-numeric: tabular-nums }
-th, td { padding: .2rem .8rem; text-align: left; border-bottom: 1px solid #ddd }
-td:nth-child(n + 3) { white-space: nowrap }
+th, td { padding: .2rem .8rem; text-align: left; vertical-align: top; border-bottom: 1px solid #ddd }
+.table td:nth-child(n + 3) { white-space: nowrap }
 .missing { background: #fff3cd; padding: .6rem 1rem }
 details { color: #555; font-size: .85rem; overflow-wrap: anywhere }
 """
@@ -32,6 +35,16 @@ def notice(text: str) -> str:
     return f'<p class="missing">{escape(text)}</p>'
 
 
+def link(path: str, text: str) -> str:
+    return f'<a href="{escape(path)}">{escape(text)}</a>'
+
+
+def from_markdown(text: str) -> str:
+    """A page of the manual as a page here. Links to its other pages become plain text."""
+    heading, _, body = re.sub(r"\[([^]]*)\]\([\w-]+\.md[^)]*\)", r"\1", text).partition("\n")
+    return page(heading.removeprefix("# "), [MarkdownIt("js-default").render(body)])
+
+
 def image(path: str, description: str) -> str:
     return f'<img src="{escape(path)}" alt="{escape(description)}">'
 
@@ -49,7 +62,7 @@ def origin(path: str, provenance: Document) -> str:
     given = ", ".join(
         f"{name} = {value}" for name, value in options if value is not False and value not in (None, [])
     )
-    link = f'<a href="{escape(path)}">{escape(path)}</a>'
     summary = escape(f": version {provenance['version']}, seed {provenance['seed']}")
     checksum = f"Input SHA-256: {provenance['input_sha256'] or 'none, since no file is read'}"
-    return f"<details><summary>{link}{summary}</summary>{tag('p', given)}{tag('p', checksum)}</details>"
+    body = tag("p", given) + tag("p", checksum)
+    return f"<details><summary>{link(path, path)}{summary}</summary>{body}</details>"

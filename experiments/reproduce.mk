@@ -10,7 +10,7 @@ data: | $(READY)
 # One thread each: `make -j` supplies the parallelism, and the numbers cannot depend on the machine's cores.
 CONFIGURED = --config $< --threads 1 --quiet
 SCRIPT = OMP_NUM_THREADS=1 $(PYTHON) -m experiments
-PACKAGE := $(wildcard binarsity_cli/*.py binarsity_cli/*/*.py binarsity_cli/*/*/*.py binarsity_cli/*/*/*/*.py)
+PACKAGE := $(shell find binarsity_cli -type f -not -path '*/__pycache__/*')
 
 reports = $(patsubst %,$(RESULTS)/%/report.json,$(1))
 if_present = $(if $(wildcard $(DATA_DIR)/$(1)),$(RESULTS)/$(2))
@@ -30,7 +30,7 @@ reproduce: $(filter data,$(MAKECMDGOALS)) | $(READY)
 	@$(MAKE) --no-print-directory $(RESULTS)/index.html
 	@echo "Open $(RESULTS)/index.html"
 
-$(RESULTS)/index.html: $(EXPERIMENTS) $(addprefix experiments/,index.py page.py published.py) | $(READY)
+$(RESULTS)/index.html: $(EXPERIMENTS) docs/errata.md $(addprefix experiments/,index.py page.py published.py) | $(READY)
 	$(SCRIPT).index $(RESULTS)
 
 $(RESULTS)/binarization/report.json: configs/binarization.toml experiments/binarization.py $(PACKAGE) | $(READY)

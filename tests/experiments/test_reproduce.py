@@ -1,3 +1,4 @@
+import html
 import json
 import re
 import shutil
@@ -83,6 +84,24 @@ def test_the_first_experiment_matches_the_slides_and_the_index_names_what_is_mis
     assert len(index.write_index(Path())) == len(NAMES) - 2
     page = Path("index.html").read_text(encoding="utf-8")
     assert "The matrices are equal" in page and "BASEHOCK.mat is missing" in page
+
+
+def test_the_page_links_the_errata_and_shows_the_column_checks(binarsity):
+    binarsity("oracle-check", "columns", "-k", 2, "-o", "toy-5")
+    index.write_index(Path())
+    page, errata = (Path(name).read_text(encoding="utf-8") for name in ("index.html", "errata.html"))
+    checks = json.loads(Path("toy-5/report.json").read_text(encoding="utf-8"))["checks"]
+    assert checks and all(f"<td>{html.escape(check['name'])}</td>" in page for check in checks)
+    assert 'href="errata.html"' in page
+    assert "<strong>Proposition 1</strong>" in errata and "<table>" in errata and ".md" not in errata
+
+
+def test_every_module_of_the_package_makes_the_experiments_rerun():
+    if not shutil.which("make"):
+        pytest.skip("needs make")
+    rules = subprocess.run(["make", "-pn", "help"], cwd=ROOT, capture_output=True, text=True, check=True)
+    [listed] = re.findall(r"^PACKAGE := (.*)", rules.stdout, re.MULTILINE)
+    assert {ROOT / name for name in listed.split()} >= set((ROOT / "binarsity_cli").rglob("*.py"))
 
 
 def test_boosting_takes_the_best_of_each_group():
