@@ -11,9 +11,8 @@ import pytest
 from binarsity_cli.base.errors import InputError
 from binarsity_cli.model.binning import profiles
 from binarsity_cli.model.solver import newton
-from binarsity_cli.model.training import on_cluster
 from binarsity_cli.parallel import cluster as connection
-from binarsity_cli.parallel import sharding
+from binarsity_cli.parallel import on_cluster, sharding
 from tests.policies import FEATURES, policies
 
 pytestmark = pytest.mark.xdist_group("cluster")

@@ -103,7 +103,7 @@ def score_on_cluster(
     scorer: Scorer, table: Table, keep: Sequence[str], contributions: bool, folder: Path, client: Client
 ) -> None:
     """Workers write one Parquet file for each row group, named so that they sort in the order of the rows."""
-    from binarsity_cli.model.training.on_cluster import Call, gather, parquet_parts
+    from binarsity_cli.parallel.on_cluster import Call, gather, parquet_parts
 
     parts = parquet_parts(table)
     # Tried here first, so that an empty table or an absent column is refused before any task starts.

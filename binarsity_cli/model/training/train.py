@@ -28,13 +28,13 @@ from binarsity_cli.model.solver.rows import LocalRows, Rows
 from binarsity_cli.model.solver.shard import Shard
 from binarsity_cli.model.solver.storage import InMemory, Spill
 from binarsity_cli.model.training.folds import plan_folds
-from binarsity_cli.model.training.on_cluster import ClusterFeed, ClusterRows
 from binarsity_cli.model.training.passes import EncodedShard, Encoding, count_groups, encode_slab, survey
 from binarsity_cli.model.training.roles import Roles, assign_roles, bin_rules, directions
 from binarsity_cli.model.training.settings import DEFAULT_MEMORY, FitSettings
 from binarsity_cli.model.training.tuning import tune_and_solve
 from binarsity_cli.parallel.blas import one_blas_thread
 from binarsity_cli.parallel.cluster import Client
+from binarsity_cli.parallel.on_cluster import ClusterFeed, ClusterRows
 from binarsity_cli.parallel.sharding import shard_bounds
 from binarsity_cli.tables.shards import Feed, LocalFeed
 from binarsity_cli.tables.table import Table
