@@ -6,9 +6,10 @@ import numpy as np
 
 from binarsity_cli.model.families import family_named
 from binarsity_cli.model.solver.basis import Basis, ColumnLayout
+from binarsity_cli.model.solver.design import Design
 from binarsity_cli.model.solver.problem import Problem
-from binarsity_cli.model.solver.rows import LocalRows
-from binarsity_cli.model.solver.shard import Block, Shard
+from binarsity_cli.model.solver.rows import local_rows
+from binarsity_cli.model.solver.shard import CodedBatch, Shard
 
 
 def draw_target(rng, family, score):
@@ -47,11 +48,11 @@ def build(
 ):
     codes = np.array([column[0] for column in columns], np.uint16)
     widths = codes.max(axis=1).astype(int) + 1
-    block = Block(codes, target, weight, offset, fold)
+    batch = CodedBatch(codes, target, weight, offset, fold)
     ends = itertools.pairwise(np.linspace(0, len(target), shards + 1).astype(int))
-    rows = LocalRows([Shard(block.take(np.arange(*pair)), widths) for pair in ends], pool)
+    rows = local_rows([Shard(batch.take(np.arange(*pair)), widths) for pair in ends], pool)
     layouts = [ColumnLayout(np.bincount(own, weight).astype(float), *rest) for own, *rest in columns]
-    return Problem(rows, Basis(layouts, penalty), family_named(family, power))
+    return Problem(rows, Design(Basis(layouts, penalty)), family_named(family, power))
 
 
 def scores(problem, fit, columns):

@@ -1,8 +1,8 @@
 """`fit`."""
 
-from collections.abc import Iterable, Mapping
-from dataclasses import replace
-from typing import Any
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import fields, replace
+from typing import Any, get_args
 
 import numpy as np
 
@@ -20,9 +20,12 @@ from binarsity_cli.api.inputs import (
 )
 from binarsity_cli.api.model import Model
 from binarsity_cli.base.errors import InputError, quoted
-from binarsity_cli.model.training.settings import DEFAULT_BINS, FitSettings, PenaltyName
-from binarsity_cli.model.training.train import Resources, train
+from binarsity_cli.model.training.data import Resources
+from binarsity_cli.model.training.settings import DEFAULT_BINS, ByColumn, FitSettings, PenaltyName
+from binarsity_cli.model.training.train import train
 from binarsity_cli.tables.options import ReadOptions
+
+_ROLES = ("target", "weight", "exposure", "group")
 
 
 def fit(
@@ -56,30 +59,31 @@ def fit(
     is lambda: "cv", "cv-1se" or a number. `columns` lists the only columns to use. The other arguments are
     the command's flags of the same name. Bad input raises `InputError`.
     """
-    settings = FitSettings(
-        target="",
-        family=family,
-        positive=None if positive is None else str(positive),
-        power=power,
-        bins=bins,
-        columns=None if columns is None else texts(columns),
-        exclude=texts(exclude),
-        increasing=texts(increasing),
-        decreasing=texts(decreasing),
-        special=by_column(special),
-        cuts=by_column(cuts),
-        strength=strength,
-        folds=folds,
-        penalty=penalty,
-        seed=seed,
-    )
+    settings = settings_from(locals())
     roles = {"target": target, "weight": weight, "exposure": exposure, "group": group}
     reading = ReadOptions(categorical=texts(categorical), missing=texts(missing))
     return fit_with(data, roles, settings, reading, thread_count(threads))
 
 
-def by_column(values: Mapping[str, Iterable[Any]] | None) -> dict[str, tuple[str, ...]]:
-    return {str(name): texts(items) for name, items in (values or {}).items()}
+def settings_from(arguments: Mapping[str, Any]) -> FitSettings:
+    """Takes each argument that has the name of a setting, except for the columns that `fit_with` names."""
+    values: dict[str, Any] = {}
+    for item in fields(FitSettings):
+        value: Any = arguments.get(item.name)
+        if item.name not in arguments or item.name in _ROLES or (value is None and item.default is None):
+            continue
+        value = value.item() if isinstance(value, np.generic) else value  # JSON has no numpy scalars.
+        kinds = {item.type, *get_args(item.type)}
+        if item.type == ByColumn:
+            value = {str(name): texts(items) for name, items in (value or {}).items()}
+        elif Sequence[str] in kinds:
+            value = texts(value)
+        elif not kinds & {int, float}:
+            value = str(value)
+        elif not (isinstance(value, int | float) or (isinstance(value, str) and str in kinds)):
+            raise InputError(f"{value!r} is not a number.", place=item.name)
+        values[item.name] = value
+    return FitSettings("", **values)
 
 
 def fit_with(
@@ -98,24 +102,12 @@ def fit_with(
                 _refuse_leak(data, own, settings)
     data, names = joined(data, {name: roles[role] for role, name in wanted.items()}, replace=False)
     named |= {role: names[name] for role, name in wanted.items()}
-    settings = replace(settings, **named, **_plain_numbers(settings))
+    settings = replace(settings, **named)
     with opened(data, reading) as table:
         model = train(table, settings, Resources(threads, note=note))
     if not model.fit.converged:
         warn("the solver did not converge, so the effects may be far from the optimum. Raise the strength.")
     return Model(model)
-
-
-def _plain_numbers(settings: FitSettings) -> dict[str, Any]:
-    """The model file records these, and JSON has no numpy scalars."""
-    numbers = {}
-    for name in ("bins", "folds", "seed", "power", "strength"):
-        value = getattr(settings, name)
-        value = numbers[name] = value.item() if isinstance(value, np.generic) else value
-        may_be_other = isinstance(value, str) if name == "strength" else value is getattr(FitSettings, name)
-        if not (isinstance(value, int | float) or may_be_other):
-            raise InputError(f"{value!r} is not a number.", place=name)
-    return numbers
 
 
 def _refuse_leak(data: Data, name: object, settings: FitSettings) -> None:

@@ -17,7 +17,7 @@ from binarsity_cli.cli.options import (
 )
 from binarsity_cli.cli.reading import ReadingOptions
 from binarsity_cli.cli.run import RunOptions
-from binarsity_cli.model.training.settings import DEFAULT_BINS
+from binarsity_cli.model.training.settings import DEFAULT_BINS, check_bins
 
 
 def binarize(
@@ -65,6 +65,7 @@ def binarize(
         columns = [column for column in columns if column.name not in kept]
         if use_bins is None:
             progress("Choosing bins", 0.0)
+            check_bins("--bins", DEFAULT_BINS if bins is None else bins)
             left_out = {*kept, *table.resolve_all(exclude, "--exclude")}
             names = [name for name in table.names if name not in left_out]
             columns = learn_bins(table, names, DEFAULT_BINS if bins is None else bins, seed, run.note)

@@ -26,7 +26,8 @@ def fit(
     """Fit a model with a few readable steps for each column of DATA."""
     from binarsity_cli.model.explain.summary import fit_summary
     from binarsity_cli.model.fitted.model_file import model_bytes
-    from binarsity_cli.model.training.train import Resources, train
+    from binarsity_cli.model.training.data import Resources
+    from binarsity_cli.model.training.train import train
     from binarsity_cli.output.files import atomic_file
     from binarsity_cli.parallel.cluster import connect
     from binarsity_cli.tables.table import open_table

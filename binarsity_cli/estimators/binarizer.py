@@ -15,7 +15,7 @@ from binarsity_cli.api.inputs import Data, Names, note, opened, texts, warn
 from binarsity_cli.base.errors import InputError
 from binarsity_cli.estimators.conventions import TableEstimator, seed_of
 from binarsity_cli.model.binning.binarizing import Binarizing, bins_bytes, learn_bins, load_bins
-from binarsity_cli.model.training.settings import DEFAULT_BINS
+from binarsity_cli.model.training.settings import DEFAULT_BINS, check_bins
 from binarsity_cli.output.files import atomic_file
 from binarsity_cli.tables.options import ReadOptions
 
@@ -53,6 +53,7 @@ class Binarizer(TransformerMixin, TableEstimator):
     def fit(self, X: Data, y: object = None) -> Self:
         if self.format not in ("onehot", "codes"):
             raise InputError(f"{self.format!r} is unknown.", 'Pass "onehot" or "codes".', "format")
+        check_bins("--bins", self.bins)
         with opened(
             self._columns(X, fitting=True), ReadOptions(categorical=texts(self.categorical))
         ) as table:

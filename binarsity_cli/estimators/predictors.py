@@ -3,7 +3,7 @@
 import os
 import re
 from collections.abc import Iterable, Mapping
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
@@ -13,7 +13,7 @@ from sklearn.utils import Tags, assert_all_finite, column_or_1d
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_consistent_length, check_is_fitted
 
-from binarsity_cli.api.fitting import by_column, fit_with
+from binarsity_cli.api.fitting import fit_with, settings_from
 from binarsity_cli.api.inputs import Column, Data, Names, texts
 from binarsity_cli.api.model import load
 from binarsity_cli.base.arrays import Matrix, Vector
@@ -21,40 +21,28 @@ from binarsity_cli.base.errors import InputError
 from binarsity_cli.estimators.conventions import TableEstimator, seed_of, threads_of
 from binarsity_cli.model.families import FAMILIES, FOR_LABELS, FOR_NUMBERS, family_named
 from binarsity_cli.model.scoring.scorer import Scorer
-from binarsity_cli.model.training.settings import DEFAULT_BINS, FitSettings, PenaltyName
+from binarsity_cli.model.training.settings import DEFAULT_BINS, PenaltyName
 from binarsity_cli.tables.cells.levels import BOOLEANS, canonical
 from binarsity_cli.tables.cells.scan import read_cell
 from binarsity_cli.tables.cells.traits import Conventions, Trait
 from binarsity_cli.tables.options import ReadOptions
 
 
+@dataclass(kw_only=True, eq=False, repr=False)
 class _StepEstimator(TableEstimator):
-    def __init__(
-        self,
-        *,
-        strength: str | float = "cv",
-        cv: Any = None,
-        bins: int = DEFAULT_BINS,
-        penalty: PenaltyName = "centered",
-        increasing: Names = (),
-        decreasing: Names = (),
-        special: Mapping[str, Iterable[Any]] | None = None,
-        cuts: Mapping[str, Iterable[Any]] | None = None,
-        categorical: Names = (),
-        random_state: Any = 0,
-        n_jobs: int | None = None,
-    ) -> None:
-        self.strength = strength
-        self.cv = cv
-        self.bins = bins
-        self.penalty = penalty
-        self.increasing = increasing
-        self.decreasing = decreasing
-        self.special = special
-        self.cuts = cuts
-        self.categorical = categorical
-        self.random_state = random_state
-        self.n_jobs = n_jobs
+    """A parameter that has the name of a setting of `fit` is passed on as that setting."""
+
+    strength: str | float = "cv"
+    cv: Any = None
+    bins: int = DEFAULT_BINS
+    penalty: PenaltyName = "centered"
+    increasing: Names = ()
+    decreasing: Names = ()
+    special: Mapping[str, Iterable[Any]] | None = None
+    cuts: Mapping[str, Iterable[Any]] | None = None
+    categorical: Names = ()
+    random_state: Any = 0
+    n_jobs: int | None = None
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "model_")
@@ -97,21 +85,10 @@ class _StepEstimator(TableEstimator):
         import pandas
 
         columns = self._columns(X, fitting=True, least_rows=2)
-        settings = FitSettings(
-            target="",
-            bins=self.bins,
-            increasing=texts(self.increasing),
-            decreasing=texts(self.decreasing),
-            special=by_column(self.special),
-            cuts=by_column(self.cuts),
-            strength=self.strength,
-            penalty=self.penalty,
-            seed=seed_of(self.random_state),
-            **own,
-        )
+        settings = settings_from(self.get_params(deep=False) | own | {"seed": seed_of(self.random_state)})
         groups = roles.pop("group")
         if settings.validates and (self.cv is None or hasattr(self.cv, "__index__")):
-            settings, roles["group"] = replace(settings, folds=self.cv), groups
+            settings, roles["group"] = replace(settings, folds=self.cv and int(self.cv)), groups
         elif settings.validates:
             splits = check_cv(self.cv).split(X, roles["target"], groups)
             settings = replace(settings, splits=_row_numbers(splits, len(roles["target"])))
@@ -132,6 +109,7 @@ def _row_numbers(splits: Iterable[tuple[Any, Any]], n_rows: int) -> list[tuple[A
     return numbered
 
 
+@dataclass(kw_only=True, eq=False, repr=False)
 class BinarsityRegressor(RegressorMixin, _StepEstimator):
     """A step model of a number: `binarsity fit` as a regressor.
 
@@ -140,40 +118,9 @@ class BinarsityRegressor(RegressorMixin, _StepEstimator):
     parameters are the command's flags. After `fit`, `model_` is the `Model`.
     """
 
-    def __init__(
-        self,
-        *,
-        family: str = FOR_NUMBERS,
-        power: float | None = None,
-        exposure: str | None = None,
-        strength: str | float = "cv",
-        cv: Any = None,
-        bins: int = DEFAULT_BINS,
-        penalty: PenaltyName = "centered",
-        increasing: Names = (),
-        decreasing: Names = (),
-        special: Mapping[str, Iterable[Any]] | None = None,
-        cuts: Mapping[str, Iterable[Any]] | None = None,
-        categorical: Names = (),
-        random_state: Any = 0,
-        n_jobs: int | None = None,
-    ) -> None:
-        self.family = family
-        self.power = power
-        self.exposure = exposure
-        super().__init__(
-            strength=strength,
-            cv=cv,
-            bins=bins,
-            penalty=penalty,
-            increasing=increasing,
-            decreasing=decreasing,
-            special=special,
-            cuts=cuts,
-            categorical=categorical,
-            random_state=random_state,
-            n_jobs=n_jobs,
-        )
+    family: str = FOR_NUMBERS
+    power: float | None = None
+    exposure: str | None = None
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

@@ -1,28 +1,37 @@
-"""Target, weights and exposure: which rows count, which values are impossible, which family fits."""
+"""Target, weights and exposure: which rows count, which values are impossible."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from binarsity_cli.base.arrays import Mask, Vector
-from binarsity_cli.base.errors import InputError, listed, quoted
-from binarsity_cli.model.binning.bins import sorted_levels
-from binarsity_cli.model.families import FOR_LABELS, FOR_NUMBERS, family_named
+from binarsity_cli.base.errors import InputError
 from binarsity_cli.model.families.family import Family
-from binarsity_cli.model.training.roles import Roles
-from binarsity_cli.model.training.settings import FitSettings
-from binarsity_cli.tables.cells.levels import canonical
 from binarsity_cli.tables.columns import ColumnSpec, Text, Values
-from binarsity_cli.tables.shards import Slab
+from binarsity_cli.tables.shards import RawShard
 
-_LARGEST = 1e100
+LARGEST = 1e100
 """Squares and weighted sums of anything larger would overflow."""
-_MOST_LABELS = 12
+
+
+@dataclass(frozen=True)
+class Roles:
+    target: ColumnSpec
+    features: Sequence[ColumnSpec] = ()
+    weight: ColumnSpec | None = None
+    exposure: ColumnSpec | None = None
+    group: ColumnSpec | None = None
+
+    @property
+    def specs(self) -> list[ColumnSpec]:
+        others = (self.target, self.weight, self.exposure, self.group)
+        return [*self.features, *dict.fromkeys(spec for spec in others if spec is not None)]
 
 
 @dataclass(frozen=True)
 class Outcomes:
-    """One slab's; the arrays cover all its rows."""
+    """One shard's; the arrays cover all its rows."""
 
     target: Values
     weight: Vector | None
@@ -32,28 +41,28 @@ class Outcomes:
     """Rows with a target and a weight above zero."""
 
 
-def read_outcomes(slab: Slab, roles: Roles, family: Family | None) -> Outcomes:
+def read_outcomes(raw: RawShard, roles: Roles, family: Family | None) -> Outcomes:
     """Refuses, by its place, the first value that the family cannot have."""
 
     def require(spec: ColumnSpec, values: Vector, allowed: Mask, among: Mask, rule: str) -> None:
-        if (wrong := np.flatnonzero(among & ~(allowed & (np.abs(values) < _LARGEST)))).size:
+        if (wrong := np.flatnonzero(among & ~(allowed & (np.abs(values) < LARGEST)))).size:
             value = float(values[wrong[0]])
             cause = "the value is missing" if np.isnan(value) else f"{spec.show(value)} is impossible"
-            reason = f"values must stay below {_LARGEST:g} in size" if abs(value) >= _LARGEST else rule
+            reason = f"values must stay below {LARGEST:g} in size" if abs(value) >= LARGEST else rule
             raise InputError(
-                f"{cause}: {reason}.", "Fix the value or remove the row.", slab.place(wrong[0], spec.name)
+                f"{cause}: {reason}.", "Fix the value or remove the row.", raw.place(wrong[0], spec.name)
             )
 
-    target = slab.column(roles.target.name)
+    target = raw.column(roles.target.name)
     usable = has_target = target.codes >= 0 if isinstance(target, Text) else ~np.isnan(target)
     weight = exposure = None
     if roles.weight is not None:
-        weight = slab.numbers(roles.weight.name)
+        weight = raw.numbers(roles.weight.name)
         require(roles.weight, weight, weight >= 0, usable, "a weight must be zero or more")
         usable = usable & (weight > 0)
     if roles.exposure is not None:
-        exposure = slab.numbers(roles.exposure.name)
-        require(roles.exposure, exposure, exposure > 1 / _LARGEST, usable, "an exposure must be above zero")
+        exposure = raw.numbers(roles.exposure.name)
+        require(roles.exposure, exposure, exposure > 1 / LARGEST, usable, "an exposure must be above zero")
     if not isinstance(target, Text):
         target = target.astype(np.float64, copy=False)
         allowed = usable if family is None else family.allows(target)
@@ -78,85 +87,3 @@ class Target:
             return np.array([*(known.get(level, np.nan) for level in values.levels), np.nan])[values.codes]
         positive, negative = (values.dtype.type(label) for label in (self.positive, self.negative))
         return np.where(values == positive, 1.0, np.where(values == negative, 0.0, np.nan))
-
-
-@dataclass
-class Tally:
-    """Counts of a target's first few distinct values in each shard, and of the rows that are left out."""
-
-    by_shard: list[dict[str, int]]
-    first_place: dict[str, str]
-    usable_by_shard: list[int]
-    without_target: int
-    zero_weight: int
-    extremes: list[float]
-
-    @classmethod
-    def of(cls, slab: Slab, spec: ColumnSpec, outcomes: Outcomes) -> "Tally":
-        target, usable = outcomes.target, outcomes.usable
-        values = target.codes if isinstance(target, Text) else target
-        counts: dict[str, int] = {}
-        places, left = {}, usable.copy()
-        while left.any() and len(counts) < _MOST_LABELS:
-            row = int(left.argmax())
-            same = left & (values == values[row])
-            shown = float(str(np.float32(values[row]))) if spec.float32 else values[row]
-            label = target.levels[values[row]] if isinstance(target, Text) else spec.show(shown)
-            counts[label], places[label] = int(np.count_nonzero(same)), slab.place(row, spec.name)
-            left &= ~same
-        n_usable, n_labelled = int(np.count_nonzero(usable)), int(np.count_nonzero(outcomes.has_target))
-        extremes = [values[usable].min(), values[usable].max()] if n_usable else []
-        return cls([counts], places, [n_usable], len(usable) - n_labelled, n_labelled - n_usable, extremes)
-
-    def add(self, other: "Tally") -> None:
-        self.by_shard += other.by_shard
-        self.first_place = other.first_place | self.first_place
-        self.usable_by_shard += other.usable_by_shard
-        self.without_target += other.without_target
-        self.zero_weight += other.zero_weight
-        self.extremes += other.extremes
-
-    def count(self, label: str) -> int:
-        return sum(counts.get(label, 0) for counts in self.by_shard)
-
-
-def decide_target(spec: ColumnSpec, tally: Tally, settings: FitSettings, table: str) -> tuple[Family, Target]:
-    place = f"{table}, column {quoted(spec.name)}"
-    labels = sorted_levels(list(tally.first_place))
-    if not labels:
-        cause = "every row with a target has weight zero." if tally.zero_weight else "no row has a target."
-        raise InputError(
-            cause, "Check --target and --weight." if tally.zero_weight else "Check --target.", place
-        )
-    if len(labels) == 1:
-        raise InputError(f"the target is constant: always {quoted(labels[0])}.", "Check --target.", place)
-    default = FOR_LABELS if len(labels) == 2 or spec.kind == "text" else FOR_NUMBERS
-    family = family_named(settings.family or default, settings.power)
-    if not family.has_labels:
-        if spec.kind == "text":
-            cause = f"--family {family.name} needs numbers, but the target has the labels {listed(labels)}."
-            raise InputError(cause, "Leave out --family, or name a numeric target.", place)
-        if np.ptp(tally.extremes) < 1 / _LARGEST:
-            raise InputError(f"the target varies by less than {1 / _LARGEST:g}.", "Rescale it.", place)
-        return family, Target(spec)
-    if len(labels) > 2:
-        rarest = min(reversed(labels), key=tally.count)
-        found = listed(labels, 10) if len(labels) < _MOST_LABELS else listed(labels[:8]) + " and more"
-        raise InputError(
-            f"{quoted(rarest)} is one label too many: a {family.name} target has two, and this one has {found}.",
-            "Merge the labels into two, or pass --missing for those that mean no value.",
-            tally.first_place[rarest],
-        )
-    positive = _positive_label(labels, settings.positive, spec)
-    return family, Target(spec, positive, labels[labels[0] == positive])
-
-
-def _positive_label(labels: list[str], typed: str | None, spec: ColumnSpec) -> str:
-    """Unless one is typed: the larger number, else true or yes, else the label that sorts last."""
-    if typed is None:
-        return next((label for label in reversed(labels) if label.lower() in ("true", "yes")), labels[-1])
-    for same in (str, canonical, str.casefold):
-        if len(matches := [label for label in labels if same(label) == same(typed)]) == 1:
-            return matches[0]
-    cause = f"{quoted(typed)} is not a label of {quoted(spec.name)}."
-    raise InputError(cause, f"The labels are {listed(labels)}.", "--positive")

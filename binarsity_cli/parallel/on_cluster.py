@@ -1,114 +1,115 @@
-"""The feed and the shards on Dask workers. Dask rebuilds lost shards from the tasks that made them."""
+"""The Runner on Dask workers. Dask rebuilds what a lost worker held from the tasks that made it."""
 
+import asyncio
 import ctypes
 import functools
 import itertools
+import pickle
 import platform
 import uuid
+import warnings
+from collections import deque
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import Executor
 from typing import Any, TypeVar
 
-from binarsity_cli.base.arrays import Indices
-from binarsity_cli.base.errors import InputError
-from binarsity_cli.model.solver.rows import Rows
+import cloudpickle
+
 from binarsity_cli.parallel.blas import one_blas_thread
 from binarsity_cli.parallel.cluster import Client, results, watched
+from binarsity_cli.parallel.runner import Held, Items, Map, Runner
 from binarsity_cli.parallel.sharding import even_bounds, shard_groups
-from binarsity_cli.tables.columns import ColumnSpec
-from binarsity_cli.tables.shards import slabs
-from binarsity_cli.tables.table import Part, Table
 
 T = TypeVar("T")
 
-_RESULTS_PER_FETCH = 64
-_SHARDS_PER_TASK = 32
+_HELD_PER_TASK = 32
+_TASKS_AHEAD = 4
+"""For each worker thread. Results wait on the workers until they are fetched, so they are kept few."""
+_LARGE_WORK = 1 << 20
 
 
-def parquet_parts(table: Table) -> list[Part]:
-    parts = table.parts()
-    if parts is None:
-        raise InputError(
-            "--scheduler needs Parquet files that the workers can read.",
-            "Convert the table to Parquet, or leave out --scheduler.",
-            table.name,
-        )
-    return parts
+class ClusterRunner(Runner):
+    """Work and items are sent pickled, so that Dask does not search them for futures."""
+
+    is_remote = True
+
+    def __init__(self, threads: int, client: Client) -> None:
+        super().__init__(threads)
+        self._client = client
+        workers = sorted(client.nthreads().items())
+        self._slots = [worker for worker, count in workers for _ in range(count)] or [None]
+
+    def _spans(self, length: int, per_task: int, most: int) -> list[slice]:
+        """Equally many for each worker thread, and few, since each task has a cost of its own."""
+        count = min(most, len(self._slots) * -(-length // (len(self._slots) * per_task)))
+        return list(itertools.starmap(slice, itertools.pairwise(even_bounds(most, count))))
+
+    def map(self, work: Callable[[Any], T], items: Items, per_task: int = 32) -> Iterator[T]:
+        client, sent = self._client, cloudpickle.dumps(work)
+        if len(sent) > _LARGE_WORK:
+            with warnings.catch_warnings(action="ignore"):
+                # Sent once, as a task: unlike scattered data, that survives the loss of a worker.
+                sent = client.submit(bytes, sent, pure=False)
+        pending: deque[Any] = deque()
+        for span in self._spans(len(items), per_task, len(items)):
+            pending.append(client.submit(_on_items, sent, cloudpickle.dumps(items[span]), pure=False))
+            if len(pending) > _TASKS_AHEAD * len(self._slots):
+                yield from results(client, [pending.popleft()])[0]
+        while pending:
+            yield from results(client, [pending.popleft()])[0]
+
+    def hold(self, make: Callable[[Any], object], items: Items, advance: Callable[[float], None]) -> Held:
+        """Each task makes whole groups. Its worker is only a preference."""
+        advance(0.0)
+        groups, futures = shard_groups(len(items)), []
+        spans = self._spans(len(items), _HELD_PER_TASK, len(groups))
+        for span, worker in zip(spans, itertools.cycle(self._slots)):
+            own = groups[span]
+            task = cloudpickle.dumps(make), cloudpickle.dumps(items[own[0].start : own[-1].stop]), own
+            place = {"workers": worker, "allow_other_workers": bool(worker)}
+            futures.append(self._client.submit(_make_groups, *task, **place, pure=False))
+        return ClusterHeld(self._client, futures)
 
 
-class ClusterFeed:
-    """Each task takes a run of groups of shards. Tasks are few, since each has a cost of its own."""
+class ClusterHeld:
+    def __init__(self, client: Client, futures: Sequence[Any]) -> None:
+        self._client, self._futures = client, futures
 
-    def __init__(self, table: Table, bounds: Sequence[int], client: Client) -> None:
-        parquet_parts(table)
-        self.bounds, self.client, self._table = bounds, client, table
-        self._slots = [
-            worker for worker, threads in sorted(client.nthreads().items()) for _ in range(threads)
-        ] or [None]
-        n_shards, n_slots = len(bounds) - 1, len(self._slots)
-        groups = shard_groups(n_shards)
-        n_tasks = min(len(groups), n_slots * -(-n_shards // (n_slots * _SHARDS_PER_TASK)))
-        self._runs = [
-            groups[start:stop] for start, stop in itertools.pairwise(even_bounds(len(groups), n_tasks))
-        ]
-
-    def submit(self, function: Callable[..., Any], specs: Sequence[ColumnSpec], *arguments: Any) -> list[Any]:
-        """For each run, a future of its groups' lists of results. Its worker is only a preference."""
-        futures = []
-        for run, worker in zip(self._runs, itertools.cycle(self._slots)):
-            bounds = self.bounds[run[0].start : run[-1].stop + 1]
-            part = self._table.part(bounds[0], bounds[-1])
-            task = Call(_read_run, (part, specs, bounds, run, Call(function, arguments)))
-            futures.append(
-                self.client.submit(
-                    Call.run, task, workers=worker, allow_other_workers=bool(worker), pure=False
-                )
-            )
-        return futures
-
-    def map(self, function: Callable[..., T], specs: Sequence[ColumnSpec], *arguments: Any) -> Iterator[T]:
-        runs = gather(self.client, self.submit(function, specs, *arguments))
-        return (result for run in runs for group in run for result in group)
-
-
-class ClusterRows(Rows):
-    def __init__(
-        self, n_rows: int, widths: Indices, pool: Executor | None, client: Client, runs: Sequence[Any]
-    ) -> None:
-        super().__init__(n_rows, widths, pool)
-        self._client, self._runs = client, runs
-
-    def map_groups(self, function: Callable[..., T], *arguments: Any) -> Iterator[T]:
-        """Calls the workers directly, which is far quicker than tasks. Tasks cover the runs that are lost."""
-        client, call, keys = self._client, Call(function, arguments), [run.key for run in self._runs]
-        replies = watched(client, lambda: client.run(_on_held_runs, keys, call, on_error="ignore"))
+    def map_groups(self, work: Callable[[Sequence[Any]], T], each: Map) -> Iterator[T]:
+        """Calls the workers directly, which is far quicker than tasks. Tasks cover what is lost."""
+        client, sent, keys = self._client, pickle.dumps(work), [future.key for future in self._futures]
+        replies = watched(client, lambda: client.run(_on_held, keys, sent, on_error="ignore"))
         done = {index: own for reply in replies.values() for index, own in reply.items()}
         if absent := [index for index in range(len(keys)) if index not in done]:
             # Under one name these tasks would look like roots, which Dask places far from their data.
             name = f"sums-{uuid.uuid4().hex}"
-            runs, names = [self._runs[index] for index in absent], [(name, index) for index in absent]
-            done |= zip(
-                absent, gather(client, client.map(_on_groups, runs, key=names, call=call)), strict=True
-            )
+            lost, names = [self._futures[index] for index in absent], [(name, index) for index in absent]
+            done |= zip(absent, results(client, client.map(_apply, lost, key=names, work=sent)), strict=True)
         return itertools.chain.from_iterable(done.pop(index) for index in range(len(keys)))
 
 
-def gather(client: Client, futures: list[Any]) -> Iterator[Any]:
-    """Results in order, a bounded number at a time."""
-    while futures:
-        yield from results(client, futures[:_RESULTS_PER_FETCH])
-        del futures[:_RESULTS_PER_FETCH]
+def _apply(items: Items, work: bytes) -> list[Any]:
+    _reuse_freed_memory()
+    with one_blas_thread():
+        return list(map(pickle.loads(work), items))
 
 
-class Call:
-    """A function and its arguments, in a wrapper that Dask does not search for futures."""
+def _on_items(work: bytes, items: bytes) -> list[Any]:
+    return _apply(pickle.loads(items), work)
 
-    def __init__(self, function: Callable[..., Any], arguments: tuple[Any, ...]) -> None:
-        self.function, self.arguments = function, arguments
 
-    def run(self) -> Any:
-        _reuse_freed_memory()
-        return self.function(*self.arguments)
+def _make_groups(make: bytes, items: bytes, groups: Sequence[slice]) -> list[list[Any]]:
+    values = iter(_on_items(make, items))
+    return [list(itertools.islice(values, group.stop - group.start)) for group in groups]
+
+
+async def _on_held(keys: Sequence[Any], work: bytes, dask_worker: Any) -> dict[int, list[Any]]:
+    def start(key: Any) -> Any:
+        return asyncio.get_running_loop().run_in_executor(
+            dask_worker.executor, _apply, dask_worker.data[key], work
+        )
+
+    held = {index: start(key) for index, key in enumerate(keys) if key in dask_worker.data}
+    return dict(zip(held, await asyncio.gather(*held.values()), strict=True))
 
 
 @functools.cache
@@ -118,28 +119,3 @@ def _reuse_freed_memory() -> None:
         trim_threshold, mmap_threshold = -1, -3
         ctypes.CDLL(None).mallopt(mmap_threshold, 32 << 20)
         ctypes.CDLL(None).mallopt(trim_threshold, 64 << 20)
-
-
-async def _on_held_runs(keys: Sequence[Any], call: Call, dask_worker: Any) -> dict[int, list[Any]]:
-    import asyncio
-
-    def on_run(key: Any) -> Any:
-        groups = dask_worker.data[key]
-        return asyncio.get_running_loop().run_in_executor(dask_worker.executor, _on_groups, groups, call)
-
-    held = {index: on_run(key) for index, key in enumerate(keys) if key in dask_worker.data}
-    return dict(zip(held, await asyncio.gather(*held.values()), strict=True))
-
-
-def _on_groups(groups: Sequence[object], call: Call) -> list[Any]:
-    with one_blas_thread():
-        return [call.function(group, *call.arguments) for group in groups]
-
-
-def _read_run(
-    part: Part, specs: Sequence[ColumnSpec], bounds: Sequence[int], run: Sequence[slice], call: Call
-) -> list[list[Any]]:
-    results = (
-        call.function(slab, *call.arguments) for slab in slabs(part.batches(specs), bounds, run[0].start)
-    )
-    return [list(itertools.islice(results, group.stop - group.start)) for group in run]

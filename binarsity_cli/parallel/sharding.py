@@ -17,7 +17,7 @@ def shard_bounds(n_rows: int, n_columns: int) -> list[int]:
 
 
 def shard_groups(n_shards: int) -> list[slice]:
-    """Runs of shards whose sums are added where they are made, which bounds what travels on a cluster."""
+    """Consecutive shards whose sums are added where they are made, which bounds what travels on a cluster."""
     return list(
         itertools.starmap(slice, itertools.pairwise(even_bounds(n_shards, min(n_shards, MOST_GROUPS))))
     )

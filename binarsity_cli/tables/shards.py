@@ -1,45 +1,39 @@
-"""A table's rows, handed to a function one shard at a time: here on threads, or on Dask workers."""
+"""A table read one shard at a time. Shards do not depend on how the file was laid out."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any, Protocol, TypeVar
 
 import numpy as np
 
 from binarsity_cli.base.arrays import Indices
-from binarsity_cli.parallel.threads import ordered_map
+from binarsity_cli.base.errors import InputError
 from binarsity_cli.tables.columns import Batch, ColumnSpec, Text, Values
-from binarsity_cli.tables.table import Table
-
-T = TypeVar("T")
-
-_MOST_READERS = 8
-"""Each holds one shard's raw cells, and more would outrun the reader."""
+from binarsity_cli.tables.table import Part, Table
 
 
 @dataclass(frozen=True)
-class Slab:
+class RawShard:
     """The rows of one shard, as ranges of the batches that the reader gave."""
 
     index: int
-    pieces: Sequence[tuple[Batch, slice]]
+    ranges: Sequence[tuple[Batch, slice]]
 
     @property
     def row_numbers(self) -> Indices:
         """Zero-based, in the whole table."""
-        (first, head), (last, tail) = self.pieces[0], self.pieces[-1]
+        (first, head), (last, tail) = self.ranges[0], self.ranges[-1]
         return np.arange(first.first_row + head.start, last.first_row + tail.stop)
 
-    def segments(self, name: str) -> list[Values]:
-        return [_rows_of(batch.columns[name], rows) for batch, rows in self.pieces]
+    def by_batch(self, name: str) -> list[Values]:
+        return [_rows_of(batch.columns[name], rows) for batch, rows in self.ranges]
 
     def column(self, name: str) -> Values:
-        segments = self.segments(name)
-        if len(segments) == 1:
-            return segments[0]
-        texts = [segment for segment in segments if isinstance(segment, Text)]
+        by_batch = self.by_batch(name)
+        if len(by_batch) == 1:
+            return by_batch[0]
+        texts = [values for values in by_batch if isinstance(values, Text)]
         if not texts:
-            return np.concatenate([segment for segment in segments if isinstance(segment, np.ndarray)])
+            return np.concatenate([values for values in by_batch if isinstance(values, np.ndarray)])
         code_of: dict[str, int] = {}
         codes = [
             np.array([*(code_of.setdefault(level, len(code_of)) for level in text.levels), -1], np.int32)[
@@ -53,7 +47,7 @@ class Slab:
         return np.asarray(self.column(name), np.float64)
 
     def place(self, row: int, column: str) -> str:
-        for batch, rows in self.pieces:
+        for batch, rows in self.ranges:
             if rows.start + row < rows.stop:
                 return batch.place(rows.start + row, column)
             row -= rows.stop - rows.start
@@ -64,37 +58,45 @@ def _rows_of(values: Values, rows: slice) -> Values:
     return Text(values.codes[rows], values.levels) if isinstance(values, Text) else values[rows]
 
 
-def slabs(batches: Iterable[Batch], bounds: Sequence[int], first_index: int = 0) -> Iterator[Slab]:
-    """Regroup batches at these row numbers, so that no result depends on how the file was laid out."""
-    stops = iter(enumerate(bounds[1:], first_index))
-    index, stop = next(stops)
-    pieces = []
-    for batch in batches:
-        start = 0
-        while start < batch.n_rows:
-            end = min(batch.n_rows, stop - batch.first_row)
-            pieces.append((batch, slice(start, end)))
-            start = end
-            if batch.first_row + end == stop:
-                yield Slab(index, pieces)
-                pieces = []
-                index, stop = next(stops, (index + 1, 2**62))
-
-
-class Feed(Protocol):
-    @property
-    def bounds(self) -> Sequence[int]: ...
-
-    def map(self, function: Callable[..., T], specs: Sequence[ColumnSpec], *arguments: Any) -> Iterator[T]:
-        """`function(slab, *arguments)` for each shard's rows, in order."""
-
-
 @dataclass(frozen=True)
-class LocalFeed:
-    table: Table
-    bounds: Sequence[int]
-    threads: int
+class RawShards:
+    """The shards between these row numbers. A slice of them can be read by a worker."""
 
-    def map(self, function: Callable[..., T], specs: Sequence[ColumnSpec], *arguments: Any) -> Iterator[T]:
-        stream = slabs(self.table.batches(specs), self.bounds)
-        return ordered_map(lambda slab: function(slab, *arguments), stream, min(self.threads, _MOST_READERS))
+    source: Table | Part
+    specs: Sequence[ColumnSpec]
+    bounds: Sequence[int]
+    first_index: int = 0
+
+    def __len__(self) -> int:
+        return len(self.bounds) - 1
+
+    def __getitem__(self, span: slice) -> "RawShards":
+        assert isinstance(self.source, Table)
+        bounds = self.bounds[span.start : span.stop + 1]
+        return RawShards(self.source.part(bounds[0], bounds[-1]), self.specs, bounds, span.start)
+
+    def __iter__(self) -> Iterator[RawShard]:
+        stops = iter(enumerate(self.bounds[1:], self.first_index))
+        index, stop = next(stops)
+        ranges = []
+        for batch in self.source.batches(self.specs):
+            start = 0
+            while start < batch.n_rows:
+                end = min(batch.n_rows, stop - batch.first_row)
+                ranges.append((batch, slice(start, end)))
+                start = end
+                if batch.first_row + end == stop:
+                    yield RawShard(index, ranges)
+                    ranges = []
+                    index, stop = next(stops, (index + 1, 2**62))
+
+
+def parquet_parts(table: Table) -> list[Part]:
+    """Refuses a table that workers cannot read."""
+    if (parts := table.parts()) is None:
+        raise InputError(
+            "--scheduler needs Parquet files that the workers can read.",
+            "Convert the table to Parquet, or leave out --scheduler.",
+            table.name,
+        )
+    return parts

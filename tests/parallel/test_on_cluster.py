@@ -54,18 +54,18 @@ def test_the_distributed_model_is_the_local_one_even_if_a_worker_is_killed(
 ):
     from distributed import Client
 
-    passes, send = [], on_cluster.ClusterRows.map_groups
+    passes, send = [], on_cluster.ClusterHeld.map_groups
     with Client(cluster, set_as_default=False) as client:
 
         def send_and_kill(rows, *arguments):
             passes.append(None)
             if len(passes) == 15:
-                holders = [worker for held in client.who_has(rows._runs).values() for worker in held]
+                holders = [worker for held in client.who_has(rows._futures).values() for worker in held]
                 assert len(holders) == len(set(holders)) == 2
                 os.kill(client.run(os.getpid)[holders.pop()], signal.SIGKILL)
             return send(rows, *arguments)
 
-        monkeypatch.setattr(on_cluster.ClusterRows, "map_groups", send_and_kill)
+        monkeypatch.setattr(on_cluster.ClusterHeld, "map_groups", send_and_kill)
         binarsity(*FIT, "-o", "spread.json", "--scheduler", cluster.scheduler_address, "--threads", 1)
         client.wait_for_workers(2)
     assert len(passes) > 25

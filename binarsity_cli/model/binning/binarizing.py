@@ -18,13 +18,12 @@ from binarsity_cli.model.binning.profiles import (
     Sampling,
     choose_bins,
     note_identifiers,
-    profile_slab,
+    profile_shard,
 )
-from binarsity_cli.model.training.settings import check_bins
 from binarsity_cli.output.writers import Columns
 from binarsity_cli.parallel.sharding import shard_bounds
 from binarsity_cli.tables.columns import Batch, ColumnSpec
-from binarsity_cli.tables.shards import LocalFeed
+from binarsity_cli.tables.shards import RawShards
 from binarsity_cli.tables.table import Table
 
 MAX_ONE_HOT_COLUMNS = 1_000_000
@@ -35,14 +34,16 @@ def learn_bins(
     table: Table, names: Sequence[str], n_bins: int, seed: int, note: Notify
 ) -> list[BinnedColumn]:
     """The same bins that a fit on these columns would start from. Identifiers are left out."""
-    check_bins(n_bins)
     specs = table.specs(names)
     n_rows = table.n_rows or 0
-    feed = LocalFeed(table, shard_bounds(n_rows, len(specs)), 1)
-    parts = feed.map(profile_slab, specs, names, Sampling.of(n_rows, len(specs), seed))
-    profiles = next(parts)
-    for part in parts:
-        profiles.add(part)
+    sampling, shards = (
+        Sampling.of(n_rows, len(specs), seed),
+        RawShards(table, specs, shard_bounds(n_rows, len(specs))),
+    )
+    found = (profile_shard(raw, names, sampling) for raw in shards)
+    profiles = next(found)
+    for more in found:
+        profiles.add(more)
     chosen = [(spec, choose_bins(spec, profiles, BinRules(n_bins))) for spec in specs]
     columns = [BinnedColumn(spec, bins) for spec, bins in chosen if bins is not None]
     note_identifiers([spec.name for spec, bins in chosen if bins is None], note)

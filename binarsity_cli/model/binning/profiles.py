@@ -12,7 +12,7 @@ from binarsity_cli.base.notices import Notify
 from binarsity_cli.model.binning.bins import MAX_LEVELS, Bins, Intervals, Levels, sorted_levels
 from binarsity_cli.model.binning.cuts import quantile_cuts
 from binarsity_cli.tables.columns import ColumnSpec, Text
-from binarsity_cli.tables.shards import Slab
+from binarsity_cli.tables.shards import RawShard
 
 SAMPLE_ROWS = 200_000
 _SAMPLE_CELLS = 50_000_000
@@ -38,8 +38,8 @@ class Sampling:
         size = min(SAMPLE_ROWS, max(_LEAST_SAMPLE_ROWS, _SAMPLE_CELLS // max(n_columns, 1)))
         return cls(size / n_rows, seed)
 
-    def chosen(self, slab: Slab) -> Mask:
-        return keyed_uniform(slab.row_numbers, self.seed, _SAMPLE_STREAM) < self.fraction
+    def chosen(self, raw: RawShard) -> Mask:
+        return keyed_uniform(raw.row_numbers, self.seed, _SAMPLE_STREAM) < self.fraction
 
 
 @dataclass
@@ -84,19 +84,19 @@ class Profiles:
             profile.add(other.columns[name])  # type: ignore[arg-type]
 
 
-def profile_slab(
-    slab: Slab,
+def profile_shard(
+    raw: RawShard,
     names: Sequence[str],
     sampling: Sampling,
     usable: Mask | None = None,
     weight: Vector | None = None,
 ) -> Profiles:
-    chosen = sampling.chosen(slab)
+    chosen = sampling.chosen(raw)
     rows = slice(None) if usable is None or usable.all() else np.flatnonzero(usable)
     sampled = np.flatnonzero(chosen[rows])
     columns: dict[str, OrderedProfile | TextProfile] = {}
     for name in names:
-        values = slab.column(name)
+        values = raw.column(name)
         columns[name] = _text(values, rows) if isinstance(values, Text) else _ordered(values[rows], sampled)
     return Profiles(len(chosen[rows]), columns, [] if weight is None else [weight[rows][sampled]])
 

@@ -9,11 +9,10 @@ from binarsity_cli.base.errors import InputError, listed, quoted
 from binarsity_cli.base.notices import Notify, Progress, ignore
 from binarsity_cli.model.families.measures import Measures, Scored
 from binarsity_cli.model.fitted.model import StepModel
-from binarsity_cli.model.outcomes import Target, read_outcomes
+from binarsity_cli.model.outcomes import Roles, Target, read_outcomes
 from binarsity_cli.model.scoring.scorer import Scorer
-from binarsity_cli.model.training.roles import Roles
 from binarsity_cli.tables.columns import Batch, Text, Values
-from binarsity_cli.tables.shards import Slab
+from binarsity_cli.tables.shards import RawShard
 from binarsity_cli.tables.table import Table
 
 
@@ -36,7 +35,7 @@ def evaluate_model(
     scorer = Scorer(replace(model, exposure=None))
     parts, n_rows, n_labelled = [], 0, 0
     for batch in table.batches([*scorer.model.specs, *roles.specs]):
-        outcomes = read_outcomes(Slab(0, [(batch, slice(0, batch.n_rows))]), roles, model.family)
+        outcomes = read_outcomes(RawShard(0, [(batch, slice(0, batch.n_rows))]), roles, model.family)
         usable, target = outcomes.usable, model.target.encode(outcomes.target)
         if (unknown := np.flatnonzero(usable & np.isnan(target))).size:
             raise _unknown_label(model.target, batch, int(unknown[0]))

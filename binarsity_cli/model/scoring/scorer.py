@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -16,6 +17,7 @@ from binarsity_cli.output.files import Inputs, atomic_folder
 from binarsity_cli.output.writers import Columns, table_writer
 from binarsity_cli.parallel.cluster import Client
 from binarsity_cli.tables.columns import Batch
+from binarsity_cli.tables.shards import parquet_parts
 from binarsity_cli.tables.table import Part, Table
 
 
@@ -103,26 +105,21 @@ def score_on_cluster(
     scorer: Scorer, table: Table, keep: Sequence[str], contributions: bool, folder: Path, client: Client
 ) -> None:
     """Workers write one Parquet file for each row group, named so that they sort in the order of the rows."""
-    from binarsity_cli.parallel.on_cluster import Call, gather, parquet_parts
+    from binarsity_cli.parallel.runner import runner_for
 
     parts = parquet_parts(table)
     # Tried here first, so that an empty table or an absent column is refused before any task starts.
     Scorer(scorer.model).columns(next(scorer.batches(table, keep)), contributions)
-    calls = [
-        Call(
-            _score_part,
-            (scorer.model, part, keep, contributions, folder.absolute() / f"part-{index:06}.parquet"),
-        )
-        for index, part in enumerate(parts)
-    ]
-    for surprises in gather(client, client.map(Call.run, calls, pure=False)):
+    paths = [folder.absolute() / f"part-{index:06}.parquet" for index in range(len(parts))]
+    work = partial(_score_part, scorer.model, keep, contributions)
+    for surprises in runner_for(1, client).map(work, list(zip(parts, paths, strict=True)), per_task=1):
         scorer.surprises.add(surprises)
 
 
 def _score_part(
-    model: StepModel, part: Part, keep: Sequence[str], contributions: bool, path: Path
+    model: StepModel, keep: Sequence[str], contributions: bool, job: tuple[Part, Path]
 ) -> Surprises:
-    scorer = Scorer(model)
+    scorer, (part, path) = Scorer(model), job
     with table_writer(path) as writer:
         for batch in part.batches(model.specs, keep):
             writer.write(scorer.columns(batch, contributions))

@@ -6,8 +6,8 @@ Neighbouring steps are almost collinear, so coordinate descent would crawl.
 import numpy as np
 
 from binarsity_cli.base.arrays import Indices, Mask, Matrix, Vector
-from binarsity_cli.model.solver.basis import Basis
 from binarsity_cli.model.solver.cholesky import FreeFactor
+from binarsity_cli.model.solver.design import Design
 
 _RIDGE = 1e-10
 """Added to the diagonal, relatively. It damps the step, not the coefficients, so it moves no minimiser."""
@@ -17,12 +17,12 @@ _MAX_ROUNDS = 200
 class QuadraticModel:
     """A Hessian over a working set of coefficients, with a factor that carries over from step to step."""
 
-    def __init__(self, basis: Basis, indices: Indices, hessian: Matrix, least_curvature: float) -> None:
+    def __init__(self, design: Design, indices: Indices, hessian: Matrix, least_curvature: float) -> None:
         self.indices = indices
-        self._weight, self._scale = basis.weight[indices], basis.scale[indices]
-        self._may_rise, self._may_fall = basis.may_rise[indices], basis.may_fall[indices]
-        steps = basis.in_chain[indices]
-        self._follows: Mask = (np.diff(basis.column[indices]) == 0) & steps[1:] & steps[:-1]
+        self._weight, self._scale = design.weight[indices], design.scale[indices]
+        self._may_rise, self._may_fall = design.may_rise[indices], design.may_fall[indices]
+        chain = design.chain[indices]
+        self._follows: Mask = (np.diff(chain) == 0) & (chain[1:] > 0)
         np.fill_diagonal(hessian, hessian.diagonal() * (1 + _RIDGE) + least_curvature * self._scale**2)
         self._factor = FreeFactor(hessian)
 

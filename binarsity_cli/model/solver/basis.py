@@ -13,6 +13,8 @@ from typing import Literal
 import numpy as np
 
 from binarsity_cli.base.arrays import Indices, Mask, Vector
+from binarsity_cli.model.solver.codes import Codes
+from binarsity_cli.model.solver.gram import StepFeatures
 
 Penalty = Literal["centered", "btv"]
 
@@ -29,7 +31,7 @@ class ColumnLayout:
 
 
 class Basis:
-    """Per-coefficient arrays, all of length `size`. Column 0 is the intercept's."""
+    """The block of plain steps. Arrays have one entry a coefficient. Column 0 is the intercept's."""
 
     def __init__(self, columns: Sequence[ColumnLayout], penalty: Penalty) -> None:
         self.penalty = penalty
@@ -41,6 +43,9 @@ class Basis:
         self.column = self._spread(np.arange(len(layouts)))
         self.position = np.arange(self.size) - self._spread(self.starts[:-1])
         self.in_chain: Mask = self.position < self._spread(self.chain_lengths)
+
+        self.keys: Sequence[int] = range(self.size)
+        self.chain: Indices = self.column * self.in_chain
 
         counts = np.concatenate([layout.counts for layout in layouts])
         self.share = counts / self._spread(np.add.reduceat(counts, self.starts[:-1]))
@@ -56,7 +61,6 @@ class Basis:
         usable = np.where(self.in_chain, (above > 0) & (below > 0), (self.share > 0) & (self.share < 1))
         self.scale: Vector = np.sqrt(np.where(usable, variance, 1.0))
         self.weight: Vector = self.scale.copy()
-        """The penalty is lambda * sum(weight * |coefficient|)."""
         self.weight[0] = 1.0 if penalty == "btv" else 0.0
         usable &= ~self._spread(np.array([layout.frozen for layout in layouts]))
         usable[0] = True
@@ -90,48 +94,26 @@ class Basis:
         steps = self._spread(at_starts[1:]) - running[:-1] - self.centre * self._spread(np.diff(at_starts))
         return np.where(self.in_chain, steps, per_bin)
 
-    def pull(self, gradient: Vector) -> Vector:
-        """How fast the loss falls as each coefficient leaves zero in a direction that it may take."""
-        return np.maximum(-gradient * self.may_rise, gradient * self.may_fall)
-
-    def violation(self, coefficients: Vector, gradient: Vector, strength: float) -> Vector:
-        """Distance of each coordinate from the optimality condition; at most 0 where it holds."""
-        excess = self.pull(gradient) - strength * self.weight
-        active = np.flatnonzero(coefficients != 0)
-        excess[active] = np.abs(
-            gradient[active] + strength * self.weight[active] * np.sign(coefficients[active])
-        )
-        return excess
+    def applied(self, coefficients: Vector) -> "BinEffects":
+        return BinEffects(self.effects(coefficients))
 
     def norm(self, coefficients: Vector) -> float:
         """The penalty at lambda = 1."""
         return float(self.weight @ np.abs(coefficients))
 
-    def binarsity(self, coefficients: Vector) -> int:
-        """The number of penalised coefficients that are not zero."""
-        return int(np.count_nonzero(coefficients * self.weight))
-
-    def select(self, indices: Indices) -> "Features":
+    def select(self, indices: Indices) -> StepFeatures:
         position, in_chain = self.position[indices], self.in_chain[indices]
         column = self.column[indices]
         stop = np.where(in_chain, self.chain_lengths[column], position + 1)
-        return Features(column, position, stop, self.centre[indices], in_chain, self.widths)
+        return StepFeatures(column, position, stop, self.centre[indices], in_chain, self.widths)
 
 
 @dataclass(frozen=True)
-class Features:
-    """Some columns of the basis, intercept first: 1{start <= bin < stop} - centre * 1{bin < stop}."""
+class BinEffects:
+    per_bin: Vector
 
-    column: Indices
-    start: Indices
-    stop: Indices
-    centre: Vector
-    is_step: Mask
-    widths: Indices
-    """Number of bins of every table column, selected or not."""
+    def score(self, codes: Codes) -> Vector:
+        return codes.lookup(self.per_bin)
 
-    def values(self, which: slice, codes: Indices) -> np.ndarray:
-        """Shape (features, n), from codes of shape (n,) or (features, n)."""
-        return ((codes >= self.start[which, None]) - self.centre[which, None]) * (
-            codes < self.stop[which, None]
-        )
+    def sums(self, codes: Codes, slope: Vector) -> Vector:
+        return codes.histogram(slope)

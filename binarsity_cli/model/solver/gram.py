@@ -1,22 +1,55 @@
 """Weighted inner products between features, from bin codes."""
 
 import itertools
-from collections.abc import Callable, Iterator
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 from scipy import sparse
 
-from binarsity_cli.base.arrays import Indices, Matrix, Vector
-from binarsity_cli.model.solver.basis import Features
+from binarsity_cli.base.arrays import Indices, Mask, Matrix, Vector
 from binarsity_cli.model.solver.codes import Codes, Scatter
+from binarsity_cli.parallel.runner import Map
 
-Map = Callable[..., Iterator[Any]]
-"""`map`, or a thread pool's."""
-
-_CELLS_PER_CHUNK = 2_000_000
+_CELLS_PER_BATCH = 2_000_000
 _CELLS_PER_HISTOGRAM = 400_000
+
+
+class Features(Protocol):
+    """Some columns of one block."""
+
+    def __len__(self) -> int: ...
+
+    def on_rows(self, codes: Codes, rows: slice) -> Matrix:
+        """Shape (features, rows)."""
+
+
+@dataclass(frozen=True)
+class StepFeatures:
+    """Some plain steps, intercept first: 1{start <= bin < stop} - centre * 1{bin < stop}."""
+
+    column: Indices
+    start: Indices
+    stop: Indices
+    centre: Vector
+    is_step: Mask
+    widths: Indices
+    """Number of bins of every table column, selected or not."""
+
+    def __len__(self) -> int:
+        return len(self.column)
+
+    def values(self, which: slice, codes: Indices) -> np.ndarray:
+        """Shape (features, n), from codes of shape (n,) or (features, n)."""
+        return ((codes >= self.start[which, None]) - self.centre[which, None]) * (
+            codes < self.stop[which, None]
+        )
+
+    def on_rows(self, codes: Codes, rows: slice) -> Matrix:
+        columns, source = np.unique(self.column[1:], return_inverse=True)
+        own = codes.columns(columns - 1, rows)
+        return self.values(slice(None), np.vstack([np.zeros(own.shape[1], own.dtype), own[source]]))
 
 
 def gram_costs(n_rows: int, n_features: int, n_columns: int) -> tuple[float, float]:
@@ -27,28 +60,24 @@ def gram_costs(n_rows: int, n_features: int, n_columns: int) -> tuple[float, flo
     ), pairs * 1.8 * n_rows + 200_000 * n_columns + 10 * n_features**2
 
 
-def gram_matrix(codes: Codes, row_weights: Vector, features: Features, each: Map = map) -> Matrix:
+def gram_matrix(codes: Codes, row_weights: Vector, blocks: Sequence[Features], each: Map = map) -> Matrix:
     """Sum over rows of weight * f * g for each pair of features, by the cheaper method."""
-    explicit, by_histograms = gram_costs(codes.n_rows, len(features.column), len(np.unique(features.column)))
-    if explicit <= by_histograms:
-        return explicit_gram(codes, row_weights, features)
-    return histogram_gram(codes, row_weights, features, each)
+    if len(blocks) == 1 and isinstance(steps := blocks[0], StepFeatures):
+        explicit, by_histograms = gram_costs(codes.n_rows, len(steps), len(np.unique(steps.column)))
+        if by_histograms < explicit:
+            return histogram_gram(codes, row_weights, steps, each)
+    return explicit_gram(codes, row_weights, *blocks)
 
 
-def explicit_gram(codes: Codes, row_weights: Vector, features: Features) -> Matrix:
+def explicit_gram(codes: Codes, row_weights: Vector, *blocks: Features) -> Matrix:
     """Build the features for a few rows at a time. Best with few rows, or few features a column."""
-    size = len(features.column)
-    columns, source = np.unique(features.column[1:], return_inverse=True)
-    gram = np.zeros((size, size))
-    chunk = max(256, _CELLS_PER_CHUNK // size)
-    for start in range(0, codes.n_rows, chunk):
-        rows = slice(start, start + chunk)
-        root = np.sqrt(row_weights[rows])
-        values = np.empty((size, len(root)))
-        values[0] = root
-        np.multiply(
-            features.values(slice(1, None), codes.columns(columns - 1, rows)[source]), root, out=values[1:]
-        )
+    size = sum(map(len, blocks))
+    gram, height = np.zeros((size, size)), max(256, _CELLS_PER_BATCH // size)
+    for start in range(0, codes.n_rows, height):
+        rows = slice(start, start + height)
+        built = [block.on_rows(codes, rows) for block in blocks]
+        values = built[0] if len(built) == 1 else np.vstack(built)
+        values *= np.sqrt(row_weights[rows])
         gram += values @ values.T
     return gram
 
@@ -64,7 +93,7 @@ class _Cells:
     """Shape (features, cells); sparse if there are many indicators and no step."""
 
 
-def histogram_gram(codes: Codes, row_weights: Vector, features: Features, each: Map = map) -> Matrix:
+def histogram_gram(codes: Codes, row_weights: Vector, features: StepFeatures, each: Map = map) -> Matrix:
     """One two-dimensional histogram for each pair of columns. Best with many rows.
 
     Pairs are taken several at a time, since threads gain little from short calls.
@@ -74,8 +103,8 @@ def histogram_gram(codes: Codes, row_weights: Vector, features: Features, each: 
     columns = [_cells(features, slice(*ends)) for ends in itertools.pairwise(bounds)]
     starts = list(itertools.accumulate((column.values.shape[1] for column in columns), initial=0))
     cell_of_row = np.zeros((len(columns), n_rows), np.int32)
-    batch = min(len(columns), max(1, _CELLS_PER_HISTOGRAM // max(n_rows, 1)))
-    weights = np.tile(row_weights, batch)
+    at_once = min(len(columns), max(1, _CELLS_PER_HISTOGRAM // max(n_rows, 1)))
+    weights = np.tile(row_weights, at_once)
     features_by_cells, gram = np.empty((size, starts[-1])), np.empty((size, size))
 
     def number_cells(index: int) -> None:
@@ -84,8 +113,8 @@ def histogram_gram(codes: Codes, row_weights: Vector, features: Features, each: 
 
     def against_later_cells(index: int) -> None:
         n_cells, own = starts[index + 1] - starts[index], cell_of_row[index] - starts[index]
-        for first in range(index, len(columns), batch):
-            stop = min(first + batch, len(columns))
+        for first in range(index, len(columns), at_once):
+            stop = min(first + at_once, len(columns))
             width = starts[stop] - starts[first]
             cells = cell_of_row[first:stop] + (own * width - starts[first])
             joint = (
@@ -107,7 +136,7 @@ def histogram_gram(codes: Codes, row_weights: Vector, features: Features, each: 
     return gram
 
 
-def _cells(features: Features, which: slice) -> _Cells:
+def _cells(features: StepFeatures, which: slice) -> _Cells:
     column = int(features.column[which.start])
     width = features.widths[column]
     start = features.start[which]

@@ -54,7 +54,7 @@ class Newton:
             if left > tolerance:
                 self._review(left / worst, length, fresh)
         certificate = Certificate("kkt", float(violation.max()), tolerance)
-        binarsity = problem.basis.binarsity(self._point.coefficients)
+        binarsity = problem.design.binarsity(self._point.coefficients)
         return Fit(
             strength,
             self._point,
@@ -89,37 +89,39 @@ class Newton:
         if n_active > MAX_ACTIVE:
             raise InputError(
                 f"the model would have more than {MAX_ACTIVE:,} steps.",
-                "Raise --lambda, lower --bins, or leave out columns with very many levels.",
+                "Use a larger lambda or fewer bins, or leave out columns with very many levels.",
             )
         indices = self._working_set(violation, n_active)
         cheap = min(n_rows // 25, _SAMPLE_SIZES[-1])  # Such a sample's Hessian costs about one pass.
         wanted = max(self._least_sample, _SAMPLED_ROWS_PER_STEP * n_active, cheap)
         self._sample_size = next((size for size in _SAMPLE_SIZES if wanted <= size <= n_rows / 2), None)
-        n_columns = len(np.unique(problem.basis.column[indices]))
+        n_columns = len(np.unique(problem.basis.column[indices[indices < problem.basis.size]]))
         cost = min(gram_costs(self._sample_size or n_rows, len(indices), n_columns)) + n_active**3 / 60
         self._model_cost = cost / (300_000 + n_rows * (15 + 2 * len(problem.rows.widths)) + 8 * n_active**2)
         self._wasted = 0.0
         hessian = problem.hessian(coefficients, indices, self._sample_size)
-        return QuadraticModel(problem.basis, indices, hessian, 1e-15 * problem.null_curvature)
+        return QuadraticModel(problem.design, indices, hessian, 1e-15 * problem.null_curvature)
 
     def _working_set(self, violation: Vector, n_active: int) -> Indices:
         """The intercept, the non-zero coefficients, and those nearest to joining them."""
-        basis = self._problem.basis
-        usable = basis.may_rise | basis.may_fall
+        design = self._problem.design
+        usable = design.may_rise | design.may_fall
         # On a long table the size of the Hessian hardly adds to its cost, and a large one lasts longer.
         rows_per_feature = 4 if self._quadratic_loss else 16
-        room = min(1200, self._problem.rows.n_rows // rows_per_feature) if len(basis.widths) <= 100 else 0
+        room = (
+            min(1200, self._problem.rows.n_rows // rows_per_feature) if len(design.steps.widths) <= 100 else 0
+        )
         size = min(max(room, 100 + int(2.5 * n_active)), n_active + 2000)
         if np.count_nonzero(usable) <= size:
             return np.flatnonzero(usable)
-        priority = np.where(usable, basis.pull(self._point.gradient) / basis.scale, -1.0)
+        priority = np.where(usable, design.pull(self._point.gradient) / design.scale, -1.0)
         priority[self._point.coefficients != 0] = priority[0] = priority[violation.argmax()] = np.inf
         return np.sort(np.argpartition(priority, -size)[-size:])
 
     def _step(self, model: QuadraticModel, strength: float, slack: float) -> float:
         """Move toward the model's minimiser, as far as the objective falls. Returns the share of the way."""
         problem, start = self._problem, self._point
-        goal = np.zeros(problem.basis.size)
+        goal = np.zeros(problem.design.size)
         goal[model.indices] = model.minimise(
             start.coefficients[model.indices], start.gradient[model.indices], strength, slack
         )
@@ -141,7 +143,7 @@ class Newton:
             return False
         move = trial.coefficients - start.coefficients
         penalty_change = (
-            strength * problem.basis.weight @ (np.abs(trial.coefficients) - np.abs(start.coefficients))
+            strength * problem.design.weight @ (np.abs(trial.coefficients) - np.abs(start.coefficients))
         )
         loss_change = trial.loss - start.loss
         if abs(loss_change) < 1e-7 * start.loss + problem.rounding * (1 + np.abs(move).sum()):

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from binarsity_cli.base.arrays import Vector
+from binarsity_cli.model.solver.design import Named
 from binarsity_cli.model.solver.newton import Newton
 from binarsity_cli.model.solver.problem import HeldOutLoss, Problem, Solver
 
@@ -23,8 +24,8 @@ def largest_strength(problem: Problem) -> float:
     if problem.basis.penalty == "centered":
         return problem.signal
     # While the penalised level falls short of the mean, steps that cover most rows stand in for it.
-    at_zero = problem.evaluate(np.zeros(problem.basis.size))
-    everything_zero = float(np.max(problem.basis.pull(at_zero.gradient) / problem.basis.scale))
+    at_zero = problem.evaluate(np.zeros(problem.design.size))
+    everything_zero = float(np.max(problem.design.pull(at_zero.gradient) / problem.design.scale))
     return min(max(everything_zero, problem.signal), 10 * problem.signal)
 
 
@@ -62,7 +63,7 @@ class Curve:
     """Standard errors: across folds, or across rows when there is one split."""
     binarsities: Vector
     """Mean over the folds."""
-    starts: list[Vector]
+    starts: list[Named]
     """The first fold's coefficients."""
 
     @property
@@ -91,7 +92,7 @@ def cross_validate(
             losses.append(loss)
             errors.append(error)
             binarsities.append(sum(fit.binarsity for fit in fits) / len(fits))
-            starts.append(fits[0].point.coefficients)
+            starts.append(fits[0].point.design.named(fits[0].point.coefficients))
             advance(done / len(grid))
             if _has_turned(losses, errors, binarsities) or max(fit.binarsity for fit in fits) > _MOST_STEPS:
                 break

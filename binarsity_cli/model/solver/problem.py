@@ -1,4 +1,4 @@
-"""What is minimised: mean loss over the training rows, plus lambda times the basis's norm."""
+"""What is minimised: mean loss over the training rows, plus lambda times the design's norm."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -10,6 +10,7 @@ from binarsity_cli.base.arrays import Indices, Matrix, Vector
 from binarsity_cli.model.families.family import Family
 from binarsity_cli.model.solver.basis import Basis
 from binarsity_cli.model.solver.certificate import Certificate
+from binarsity_cli.model.solver.design import Design
 from binarsity_cli.model.solver.rows import Rows
 from binarsity_cli.model.solver.shard import Shard
 
@@ -30,6 +31,7 @@ class HeldOutLoss:
 class Point:
     """Coefficients, with all that one pass over the rows says about them."""
 
+    design: Design
     coefficients: Vector
     loss: float
     per_bin: Vector
@@ -58,9 +60,13 @@ class Solver(Protocol):
 @dataclass(frozen=True)
 class Problem:
     rows: Rows
-    basis: Basis
+    design: Design
     family: Family
     held_out: int | None = None
+
+    @property
+    def basis(self) -> Basis:
+        return self.design.steps
 
     @cached_property
     def _null_sums(self) -> Vector:
@@ -73,18 +79,19 @@ class Problem:
     @cached_property
     def null(self) -> Point:
         """The best constant."""
-        coefficients = np.zeros(self.basis.size)
+        coefficients = np.zeros(self.design.size)
         coefficients[0] = self.family.link.score(self._null_sums[1] / self._null_sums[2])
         return self.evaluate(coefficients)
 
     @cached_property
     def signal(self) -> float:
         """The lambda at which the first step joins the best constant."""
-        return float(np.max(self.basis.pull(self.null.gradient)[1:] / self.basis.scale[1:], initial=0.0))
+        return float(np.max(self.design.pull(self.null.gradient)[1:] / self.design.scale[1:], initial=0.0))
 
     @cached_property
     def _magnitudes(self) -> Vector:
-        sums = self.rows.total(Shard.magnitudes, self.family, self.held_out, self.null.coefficients)
+        effects = self.design.applied(self.null.coefficients)
+        sums = self.rows.total(Shard.magnitudes, self.family, self.held_out, effects)
         return sums / self.total_weight
 
     @property
@@ -98,18 +105,18 @@ class Problem:
         return float(8 * _EPSILON * (slope + curvature * abs(self.null.coefficients[0])))
 
     def evaluate(self, coefficients: Vector) -> Point:
-        sums = self.rows.total(Shard.pass_sums, self.family, self.held_out, self.basis.effects(coefficients))
-        loss, rows, weight, held_loss, held_square = sums[self.basis.size :].tolist()
+        sums = self.rows.total(Shard.pass_sums, self.family, self.held_out, self.design.applied(coefficients))
+        loss, rows, weight, held_loss, held_square = sums[self.design.size :].tolist()
         held_out = HeldOutLoss(rows, weight, held_loss / (weight or 1), held_square / (weight or 1))
         with np.errstate(over="ignore", invalid="ignore"):
-            per_bin = sums[: self.basis.size] / self.total_weight
-            return Point(
-                coefficients, loss / self.total_weight, per_bin, self.basis.gradient(per_bin), held_out
-            )
+            means = sums[: self.design.size] / self.total_weight
+            per_bin, gradient = means[: self.basis.size], self.design.gradient(means)
+        return Point(self.design, coefficients, loss / self.total_weight, per_bin, gradient, held_out)
 
     def hessian(self, coefficients: Vector, indices: Indices, sample_size: int | None) -> Matrix:
         """Between the chosen coefficients, from all rows or from a sample of them."""
-        arguments = self.family, self.held_out, self.basis.effects(coefficients), self.basis.select(indices)
+        effects, features = self.design.applied(coefficients), self.design.select(indices)
+        arguments = self.family, self.held_out, effects, features
         if sample_size is None:
             hessian = self.rows.total(Shard.hessian, *arguments)
         else:
@@ -118,7 +125,7 @@ class Problem:
         return hessian
 
     def objective(self, point: Point, strength: float) -> float:
-        return point.loss + strength * self.basis.norm(point.coefficients)
+        return point.loss + strength * self.design.norm(point.coefficients)
 
     def unit(self, strength: float, tolerance: float) -> float:
         """What a violation is measured against: lambda, unless that is next to nothing."""
@@ -129,5 +136,5 @@ class Problem:
 
         If none exceeds v, convexity puts the objective within about 2v of its minimum, relatively.
         """
-        excess = self.basis.violation(point.coefficients, point.gradient, strength) - self.rounding
-        return np.maximum(excess, 0) / self.unit(strength, tolerance) / self.basis.scale
+        excess = self.design.violation(point.coefficients, point.gradient, strength) - self.rounding
+        return np.maximum(excess, 0) / self.unit(strength, tolerance) / self.design.scale

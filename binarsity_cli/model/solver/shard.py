@@ -1,7 +1,9 @@
-"""A block of rows, and the sums over it that are all a solver ever asks for."""
+"""A shard of rows, and the sums over it that are all a solver ever asks for."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import reduce
+from operator import add
 from typing import Self
 
 import numpy as np
@@ -9,16 +11,17 @@ import numpy as np
 from binarsity_cli.base.arrays import BinCodes, Indices, Matrix, Vector
 from binarsity_cli.base.hashing import keyed_uniform
 from binarsity_cli.model.families.family import Family
-from binarsity_cli.model.solver.basis import Features
 from binarsity_cli.model.solver.codes import store_codes
-from binarsity_cli.model.solver.gram import Map, gram_matrix
+from binarsity_cli.model.solver.design import Effects
+from binarsity_cli.model.solver.gram import Features, gram_matrix
 from binarsity_cli.model.solver.storage import InMemory, Keep
+from binarsity_cli.parallel.runner import Map
 
 _ROWS_PER_RARE_BIN = 40
 
 
 @dataclass(frozen=True)
-class Block:
+class CodedBatch:
     """Rows in plain form. Without weights every row counts once; without folds all are in fold 0."""
 
     codes: BinCodes
@@ -28,19 +31,19 @@ class Block:
     offset: Vector | None = None
     fold: Indices | None = None
 
-    def take(self, rows: Indices) -> "Block":
+    def take(self, rows: Indices) -> "CodedBatch":
         weight, offset, fold = (None if part is None else part[rows] for part in self._optional())
-        return Block(self.codes.take(rows, axis=1), self.target[rows], weight, offset, fold)
+        return CodedBatch(self.codes.take(rows, axis=1), self.target[rows], weight, offset, fold)
 
     def _optional(self) -> tuple[np.ndarray | None, ...]:
         return self.weight, self.offset, self.fold
 
     @classmethod
-    def join(cls, blocks: Sequence[Self]) -> Self:
-        optional = zip(*(block._optional() for block in blocks), strict=True)
+    def join(cls, batches: Sequence[Self]) -> Self:
+        optional = zip(*(batch._optional() for batch in batches), strict=True)
         return cls(
-            np.concatenate([block.codes for block in blocks], axis=1),
-            np.concatenate([block.target for block in blocks]),
+            np.concatenate([batch.codes for batch in batches], axis=1),
+            np.concatenate([batch.target for batch in batches]),
             *(None if parts[0] is None else np.concatenate(parts) for parts in optional),
         )
 
@@ -48,16 +51,16 @@ class Block:
 class Shard:
     """Rows sorted by fold. `held_out` names the fold that a sum leaves out, or is None."""
 
-    def __init__(self, block: Block, widths: Indices, keep: Keep = InMemory) -> None:
-        self.n_rows = len(block.target)
+    def __init__(self, batch: CodedBatch, widths: Indices, keep: Keep = InMemory) -> None:
+        self.n_rows = len(batch.target)
         self._fold_sizes = np.array([self.n_rows])
-        if block.fold is not None:
-            self._fold_sizes = np.bincount(block.fold)
-            block = block.take(np.argsort(block.fold, kind="stable"))
-        self.codes = store_codes(block.codes, widths, keep)
-        self._target = keep(block.target)
-        self._weight = None if block.weight is None else keep(block.weight)
-        self._offset = None if block.offset is None else keep(block.offset)
+        if batch.fold is not None:
+            self._fold_sizes = np.bincount(batch.fold)
+            batch = batch.take(np.argsort(batch.fold, kind="stable"))
+        self.codes = store_codes(batch.codes, widths, keep)
+        self._target = keep(batch.target)
+        self._weight = None if batch.weight is None else keep(batch.weight)
+        self._offset = None if batch.offset is None else keep(batch.offset)
 
     def __sizeof__(self) -> int:
         """Roughly; Dask reads it to leave shards where they are."""
@@ -68,8 +71,8 @@ class Shard:
             return slice(0, 0)
         return slice(self._fold_sizes[:fold].sum(), self._fold_sizes[: fold + 1].sum())
 
-    def _score(self, effects: Vector) -> Vector:
-        score = self.codes.lookup(effects)
+    def _score(self, effects: Sequence[Effects]) -> Vector:
+        score = reduce(add, (block.score(self.codes) for block in effects))
         return score if self._offset is None else score + self._offset()
 
     def _in_training(self, values: Vector, held_out: int | None) -> Vector:
@@ -91,33 +94,39 @@ class Shard:
             [weight.sum(), *(weight @ term for term in family.null_terms(self._target(), offset))]
         )
 
-    def magnitudes(self, family: Family, held_out: int | None, effects: Vector) -> Vector:
+    def magnitudes(self, family: Family, held_out: int | None, effects: Sequence[Effects]) -> Vector:
         """Sums of |slope| and of curvature, which set the rounding error of a gradient."""
         score, target = self._score(effects), self._target()
         terms = np.abs(family.loss_and_slope(score, target)[1]), family.curvature(score, target)
         return np.array([self._in_training(term, held_out).sum() for term in terms])
 
-    def pass_sums(self, family: Family, held_out: int | None, effects: Vector) -> Vector:
-        """The slope summed in each bin; then the loss; then held-out rows, weight, loss and squared loss."""
+    def pass_sums(self, family: Family, held_out: int | None, effects: Sequence[Effects]) -> Vector:
+        """The blocks' sums of the slope; then the loss; then held-out rows, weight, loss and squared loss."""
         held = self._rows_of(held_out)
         with np.errstate(over="ignore", invalid="ignore"):
             loss, slope = family.loss_and_slope(self._score(effects), self._target())
             weight = np.ones(held.stop - held.start) if self._weight is None else self._weight()[held]
             validation = [len(weight), weight.sum(), weight @ loss[held], (weight * loss[held]) @ loss[held]]
-            per_bin = self.codes.histogram(self._in_training(slope, held_out))
-            return np.concatenate([per_bin, [self._in_training(loss, held_out).sum()], validation])
+            self._in_training(slope, held_out)
+            sums = [block.sums(self.codes, slope) for block in effects]
+            return np.concatenate([*sums, [self._in_training(loss, held_out).sum()], validation])
 
     def normal_product(self, held_out: int | None, effects: Vector) -> Vector:
         """X'WX times the effects, with X the one-hot matrix."""
         return self.codes.histogram(self._in_training(self.codes.lookup(effects), held_out))
 
     def hessian(
-        self, family: Family, held_out: int | None, effects: Vector, features: Features, each: Map = map
+        self,
+        family: Family,
+        held_out: int | None,
+        effects: Sequence[Effects],
+        features: Sequence[Features],
+        each: Map = map,
     ) -> Matrix:
         curvature = family.curvature(self._score(effects), self._target())
         return gram_matrix(self.codes, self._in_training(curvature, held_out), features, each)
 
-    def thinned(self, fraction: float, rows_per_bin: Vector) -> Block:
+    def thinned(self, fraction: float, rows_per_bin: Vector) -> CodedBatch:
         """A sample whose weighted sums estimate the shard's: `fraction` of the rows, more in rare bins."""
         widths = self.codes.widths
         starts = np.concatenate([[1], 1 + np.cumsum(widths)])
@@ -131,7 +140,7 @@ class Shard:
             codes = self.codes.columns(np.array([column]))[0]
             np.maximum(chance, wanted[starts[column] :].take(codes), out=chance)
         rows = np.flatnonzero(keyed_uniform(np.arange(self.n_rows), 0, 0) < chance)
-        return Block(
+        return CodedBatch(
             self.codes.columns(np.arange(len(widths)), rows),
             self._target()[rows],
             (1 if self._weight is None else self._weight()[rows]) / chance[rows],

@@ -11,10 +11,11 @@ from binarsity_cli.base.arrays import Indices, Mask, Vector
 from binarsity_cli.base.errors import InputError, quoted
 from binarsity_cli.base.hashing import keyed_uniform
 from binarsity_cli.base.notices import Notify
-from binarsity_cli.model.outcomes import Tally, Target
+from binarsity_cli.model.outcomes import Target
 from binarsity_cli.model.training.settings import FitSettings
+from binarsity_cli.model.training.target import Tally
 from binarsity_cli.tables.columns import Text
-from binarsity_cli.tables.shards import Slab
+from binarsity_cli.tables.shards import RawShard
 
 DEFAULT_FOLDS = 5
 ONE_SPLIT_ROWS = 200_000
@@ -27,15 +28,15 @@ _FIRST_CLASS_STREAM = 3
 Keys = NDArray[np.uint64]
 
 
-def group_keys(slab: Slab, name: str) -> Keys:
+def group_keys(raw: RawShard, name: str) -> Keys:
     """A number for each row's group. A row without a group is a group of its own."""
-    values = slab.column(name)
+    values = raw.column(name)
     if isinstance(values, Text):
         digests = b"".join(hashlib.blake2b(level.encode(), digest_size=8).digest() for level in values.levels)
         keys, missing = np.frombuffer(digests + bytes(8), "<u8")[values.codes], values.codes < 0
     else:
         keys, missing = (values.astype(np.float64) + 0.0).view(np.uint64), np.isnan(values)
-    return np.where(missing, ~slab.row_numbers.astype(np.uint64), keys)
+    return np.where(missing, ~raw.row_numbers.astype(np.uint64), keys)
 
 
 @dataclass(frozen=True)
@@ -75,15 +76,15 @@ class Folds:
     def held_out(self) -> range:
         return range(1 if self.one_split else self.count)
 
-    def assign(self, slab: Slab, usable: Mask, target: Vector) -> Indices:
+    def assign(self, raw: RawShard, usable: Mask, target: Vector) -> Indices:
         """The fold of each usable row; `target` covers those rows alone."""
         if self.group is not None:
-            keys = group_keys(slab, self.group)[usable]
+            keys = group_keys(raw, self.group)[usable]
             if self.listed_groups is not None:
                 return self.listed_groups[1][np.searchsorted(self.listed_groups[0], keys)]
             return (keyed_uniform(keys, self.seed, _GROUP_STREAM) * self.count).astype(np.uint8)
         fold = np.empty(len(target), np.uint8)
-        before = self.rows_before[slab.index]
+        before = self.rows_before[raw.index]
         for label, first in enumerate(before.tolist()):
             rows = np.flatnonzero(target == label) if len(before) > 1 else np.arange(len(target))
             fold[rows] = self._deal(first, len(rows), _FIRST_CLASS_STREAM + label)

@@ -2,29 +2,16 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
 from binarsity_cli.base.errors import InputError, quoted
 from binarsity_cli.model.binning.profiles import BinRules
+from binarsity_cli.model.outcomes import Roles
 from binarsity_cli.model.training.settings import MAX_BINS, FitSettings
 from binarsity_cli.tables.columns import ColumnSpec
 from binarsity_cli.tables.table import Table, memory_table
-
-
-@dataclass(frozen=True)
-class Roles:
-    target: ColumnSpec
-    features: Sequence[ColumnSpec] = ()
-    weight: ColumnSpec | None = None
-    exposure: ColumnSpec | None = None
-    group: ColumnSpec | None = None
-
-    @property
-    def specs(self) -> list[ColumnSpec]:
-        others = (self.target, self.weight, self.exposure, self.group)
-        return [*self.features, *dict.fromkeys(spec for spec in others if spec is not None)]
 
 
 def assign_roles(table: Table, settings: FitSettings) -> Roles:

@@ -1,57 +1,127 @@
-"""The options of a fit, and which of them go together. Imports nothing heavy."""
+"""The settings of a fit, by topic, and which of them go together. Imports nothing heavy.
 
-import math
+The command's flags, its help and the keys of a config file are all made from these fields. None leaves a
+choice to the data or to the default. Columns are named as the user typed them.
+"""
+
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import MISSING, dataclass
 from typing import TYPE_CHECKING, Literal, get_args
 
 from binarsity_cli.base.errors import InputError, quoted
 from binarsity_cli.model.families import FAMILIES, family_named
+from binarsity_cli.model.training.options import POSITIVE, between, one_of, option, options_of, whole
 
 if TYPE_CHECKING:
     from binarsity_cli.model.families.family import Family
 
 PenaltyName = Literal["centered", "btv"]
 SolverName = Literal["newton", "fista"]
+Names = Sequence[str]
+ByColumn = Mapping[str, Sequence[object]]
 RULES = ("cv", "cv-1se", "theory")
 DEFAULT_BINS = 128
 DEFAULT_MEMORY = 2 * 10**9
 MAX_BINS = 4096
-MAX_FOLDS = 100
+check_bins = whole(2, MAX_BINS)
+_check_power = between(1, 2, "Pass a power between 1 and 2; for the ends use --family poisson or gamma.")
+
+
+def _check_strength(flag: str, value: str | float) -> None:
+    if value not in RULES and (isinstance(value, str) or not 0 <= value < 1e300):
+        remedy = f"Pass {', '.join(RULES)} or a number that is not negative."
+        raise InputError(f"{quoted(str(value))} is not allowed.", remedy, flag)
 
 
 @dataclass(frozen=True)
-class FitSettings:
-    """None leaves a choice to the data or to the default. Columns are named as the user typed them."""
+class TargetSettings:
+    """What to predict"""
 
-    target: str
-    family: str | None = None
-    positive: str | None = None
-    power: float | None = None
-    bins: int = DEFAULT_BINS
-    columns: Sequence[str] | None = None
-    exclude: Sequence[str] = ()
-    keep_identifiers: bool = False
-    weight: str | None = None
-    exposure: str | None = None
-    group: str | None = None
-    increasing: Sequence[str] = ()
-    decreasing: Sequence[str] = ()
-    special: Mapping[str, Sequence[object]] = field(default_factory=dict)
-    cuts: Mapping[str, Sequence[object]] = field(default_factory=dict)
-    strength: str | float = "cv"
-    """One of RULES, or lambda itself."""
-    folds: int | None = None
+    target: str = option(MISSING, "The column to predict.", "COL")
+    family: str | None = option(
+        None,
+        f"The kind of target: {', '.join(FAMILIES)}.",
+        "NAME",
+        one_of(FAMILIES),
+        shown="logistic for two values, else gaussian",
+    )
+    positive: str | None = option(None, "The label whose probability is predicted.", "LABEL")
+    power: float | None = option(None, "The Tweedie power, between 1 and 2.", "P", _check_power, shown="1.5")
+    weight: str | None = option(None, "How much each row counts.", "COL")
+    exposure: str | None = option(None, "Multiplies the prediction, as years insured do claims.", "COL")
+
+
+@dataclass(frozen=True, kw_only=True)
+class ColumnSettings:
+    """Columns to use"""
+
+    exclude: Names = option((), "Columns to leave out.", "A,B")
+    columns: Names | None = option(
+        None, "Use only the columns named in this file, one a line.", "F", flag="--columns-from"
+    )
+    keep_identifiers: bool = option(False, "Keep text columns with a new value on nearly every row.")
+
+
+@dataclass(frozen=True, kw_only=True)
+class ShapeSettings:
+    """Shape of the effects"""
+
+    bins: int = option(DEFAULT_BINS, "Bins of a numeric column before any are merged.", "N", check_bins)
+    increasing: Names = option((), "Columns whose effect may only rise.", "A,B")
+    decreasing: Names = option((), "Columns whose effect may only fall.", "A,B")
+    special: ByColumn = option(dict, "Codes that get their own bins. Repeatable.", "COL=-999,-1")
+    cuts: ByColumn = option(dict, "A column's candidate cuts. Repeatable.", "COL=18,25,65")
+
+
+@dataclass(frozen=True, kw_only=True)
+class PenaltySettings:
+    """Penalty and validation"""
+
+    strength: str | float = option(
+        "cv",
+        "The penalty's strength: a number, cv (the best in validation), cv-1se (fewer steps) or theory.",
+        "RULE",
+        _check_strength,
+        flag="--lambda",
+    )
+    folds: int | None = option(
+        None, "Cross-validation folds.", "N", whole(2, 100), shown="5; one split on a large table"
+    )
+    group: str | None = option(None, "Rows with the same value stay in one fold.", "COL")
+    seed: int = option(0, "Seed of every random choice.", "N", whole(0))
     splits: Sequence[tuple[Sequence[int], Sequence[int]]] = ()
     """In place of folds: row numbers to train on and to hold out. They may overlap, repeat or omit rows."""
-    confidence: float | None = None
-    sigma: float | None = None
-    penalty: PenaltyName | None = None
-    solver: SolverName = "newton"
-    radius: float | None = None
-    max_iterations: int | None = None
-    seed: int = 0
 
+
+@dataclass(frozen=True, kw_only=True)
+class SolverSettings:
+    """The published estimator, and solvers (seldom needed)"""
+
+    penalty: PenaltyName | None = option(
+        None,
+        "centered, or btv, which also shrinks the intercept and takes text levels in sorted order.",
+        "NAME",
+        one_of(get_args(PenaltyName)),
+        shown="centered",
+    )
+    confidence: float | None = option(
+        None, "For --lambda theory: a larger A makes its bound surer.", "A", POSITIVE, shown="3"
+    )
+    sigma: float | None = option(None, "For --lambda theory: the noise's standard deviation.", "S", POSITIVE)
+    solver: SolverName = option(
+        "newton",
+        "newton, or fista, which is slower and takes --radius.",
+        "NAME",
+        one_of(get_args(SolverName)),
+    )
+    radius: float | None = option(None, "For fista: the largest norm of the bins' effects.", "R", POSITIVE)
+    max_iterations: int | None = option(
+        None, "Give up the final fit after this many.", "N", whole(1, 10**9), shown="300; fista 100000"
+    )
+
+
+@dataclass(frozen=True)
+class FitSettings(SolverSettings, PenaltySettings, ShapeSettings, ColumnSettings, TargetSettings):
     @property
     def validates(self) -> bool:
         return self.strength in ("cv", "cv-1se")
@@ -67,82 +137,47 @@ class FitSettings:
 
     def check(self) -> None:
         """Refuse values out of range, and pairs that clash whatever the data."""
-        for flag, value, choices in (
-            ("--family", self.family, FAMILIES),
-            ("--penalty", self.penalty, get_args(PenaltyName)),
-            ("--solver", self.solver, get_args(SolverName)),
-        ):
-            if value is not None and value not in choices:
-                raise InputError(
-                    f"{quoted(str(value))} is unknown.", f"Pass one of {', '.join(choices)}.", flag
-                )
-        if self.strength not in RULES and (isinstance(self.strength, str) or not 0 <= self.strength < 1e300):
-            remedy = f"Pass {', '.join(RULES)} or a number that is not negative."
-            raise InputError(f"{quoted(str(self.strength))} is not allowed.", remedy, "--lambda")
-        check_bins(self.bins)
-        _whole("--folds", self.folds, 2, MAX_FOLDS)
-        _whole("--max-iterations", self.max_iterations, 1, 10**9)
-        _whole("--seed", self.seed, 0, math.inf)
-        for flag, number in (
-            ("--confidence", self.confidence),
-            ("--sigma", self.sigma),
-            ("--radius", self.radius),
-        ):
-            if number is not None and not 0 < number < 1e150:
-                raise InputError(f"{number:g} is out of range.", "Pass a positive number.", flag)
-        if self.power is not None and not 1 < self.power < 2:
-            remedy = "Pass a power between 1 and 2; for the ends use --family poisson or gamma."
-            raise InputError(f"{self.power:g} is out of range.", remedy, "--power")
-        self._check_pairs()
-        if family := self.named_family:
-            self.check_family(family)
-
-    def _check_pairs(self) -> None:
+        for flag, (item, declared) in options_of(self).items():
+            if declared.check and (value := getattr(self, item.name)) is not None:
+                declared.check(flag, value)
         rule, solver = f"--lambda {self.strength}", f"--solver {self.solver}"
         if self.strength != "theory":
-            _refuse({"--confidence": self.confidence, "--sigma": self.sigma}, rule, "--lambda theory")
+            self._refuse(("--confidence", "--sigma"), rule, "--lambda theory")
         if not self.validates:
-            _refuse({"--folds": self.folds, "--group": self.group}, rule, "--lambda cv or cv-1se")
+            self._refuse(("--folds", "--group"), rule, "--lambda cv or cv-1se")
         if self.solver == "fista":
-            constraints = {"--increasing": self.increasing or None, "--decreasing": self.decreasing or None}
-            _refuse(constraints, solver, "--solver newton")
+            self._refuse(("--increasing", "--decreasing"), solver, "--solver newton")
         else:
-            _refuse({"--radius": self.radius}, solver, "--solver fista")
+            self._refuse(("--radius",), solver, "--solver fista")
         if self.penalty == "centered":
-            _refuse({"--radius": self.radius}, "--penalty centered", "--penalty btv")
+            self._refuse(("--radius",), "--penalty centered", "--penalty btv")
+        if family := self.named_family:
+            self.check_family(family)
 
     def check_family(self, family: "Family") -> None:
         """Refuse the options that this family, given or detected, does not take."""
         named = f"--family {family.name}" + ("" if self.family else " (chosen from the target)")
-        given = {
-            "--positive": self.positive,
-            "--power": self.power,
-            "--sigma": self.sigma,
-            "--exposure": self.exposure,
-            "--solver fista": self.solver == "fista" or None,
-            "--lambda theory": self.strength == "theory" or None,
-        }
-        for flag in [flag for flag in given if given[flag] is not None and flag not in family.takes]:
-            *others, last = (name for name in FAMILIES if flag in family_named(name).takes)
-            _refuse({flag: True}, named, f"--family {', '.join(others)}{' or ' * bool(others)}{last}")
+        takers: dict[str, list[str]] = {}
+        for name in FAMILIES:
+            for flag in family_named(name).takes:
+                takers.setdefault(flag, []).append(name)
+        for flag, (*others, last) in takers.items():
+            if flag not in family.takes:
+                self._refuse((flag,), named, f"--family {', '.join(others)}{' or ' * bool(others)}{last}")
         if "--sigma" in family.takes and self.strength == "theory" and self.sigma is None:
             raise InputError(
                 "--lambda theory needs --sigma for least squares.",
                 "Pass the noise's standard deviation as --sigma.",
             )
 
-
-def check_bins(bins: int) -> None:
-    _whole("--bins", bins, 2, MAX_BINS)
-
-
-def _whole(flag: str, value: int | None, least: int, most: float) -> None:
-    if value is not None and not (hasattr(value, "__index__") and least <= value <= most):
-        allowed = f"from {least} to {most:,}" if math.isfinite(most) else f"of {least} or more"
-        raise InputError(f"{value} is out of range.", f"Pass a whole number {allowed}.", flag)
+    def _refuse(self, typed: Sequence[str], clash: str, needed: str) -> None:
+        """Each of `typed` is a flag, or a flag and one of its values."""
+        for words in typed:
+            flag, _, wanted = words.partition(" ")
+            value = getattr(self, options_of(self)[flag][0].name)
+            if value == wanted if wanted else value not in (None, (), []):
+                raise InputError(f"{words} does not go with {clash}.", f"Leave out {words}, or use {needed}.")
 
 
-def _refuse(options: Mapping[str, object], clash: str, needed: str) -> None:
-    for flag, value in options.items():
-        if value is not None:
-            raise InputError(f"{flag} does not go with {clash}.", f"Leave out {flag}, or use {needed}.")
+TOPICS = FitSettings.__bases__[::-1]
+"""The first line of each one's docstring is its heading in `--help`."""

@@ -3,8 +3,9 @@ import pandas as pd
 import pytest
 
 from binarsity_cli.model.training import folds
+from binarsity_cli.model.training.data import Resources
 from binarsity_cli.model.training.settings import FitSettings
-from binarsity_cli.model.training.train import Resources, train
+from binarsity_cli.model.training.train import train
 from binarsity_cli.parallel import sharding
 from binarsity_cli.tables.table import memory_table
 

@@ -8,8 +8,9 @@ from binarsity_cli.model.binning import profiles
 from binarsity_cli.model.fitted.model_file import model_bytes
 from binarsity_cli.model.solver import codes, newton
 from binarsity_cli.model.training import folds
+from binarsity_cli.model.training.data import Resources
 from binarsity_cli.model.training.settings import FitSettings
-from binarsity_cli.model.training.train import Resources, train
+from binarsity_cli.model.training.train import train
 from binarsity_cli.parallel import sharding
 from binarsity_cli.tables import limits
 from binarsity_cli.tables.table import memory_table

@@ -74,7 +74,7 @@ class Fista:
         if self._radius is None:
             certificate = Certificate("kkt", violation, tolerance)
             return Fit(
-                strength, point, merged, problem.basis.binarsity(point.coefficients), certificate, iterations
+                strength, point, merged, problem.design.binarsity(point.coefficients), certificate, iterations
             )
         penalty = strength * space.norm(theta)
         objective = max(point.loss + penalty, np.finfo(float).tiny)

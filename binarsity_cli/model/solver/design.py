@@ -1,0 +1,117 @@
+"""The columns of the lasso, in blocks. None is ever built: a block scores and sums the rows' bin codes."""
+
+import itertools
+from collections.abc import Hashable, Mapping, Sequence
+from typing import Any, Protocol
+
+import numpy as np
+
+from binarsity_cli.base.arrays import Indices, Mask, Vector
+from binarsity_cli.model.solver.basis import Basis
+from binarsity_cli.model.solver.codes import Codes
+from binarsity_cli.model.solver.gram import Features
+
+Named = Mapping[tuple[int, Hashable], float]
+"""The coefficients that are not zero, by block and key, so that they carry over to another design."""
+
+
+class Effects(Protocol):
+    """A block's coefficients as a shard needs them. They travel on every pass, so they are small."""
+
+    def score(self, codes: Codes) -> Vector:
+        """What the block adds to each row's score."""
+
+    def sums(self, codes: Codes, slope: Vector) -> Vector:
+        """One sum for each coefficient, which add up over shards."""
+
+
+class Block(Protocol):
+    keys: Sequence[Any]
+    """A name for each coefficient, the same in every design that has it."""
+    weight: Vector
+    """The penalty is lambda * sum(weight * |coefficient|)."""
+    scale: Vector
+    """The spread of each column, against which its gradient is measured."""
+    may_rise: Mask
+    may_fall: Mask
+    chain: Indices
+    """Columns side by side with the same number above zero are almost collinear."""
+
+    def applied(self, coefficients: Vector) -> Effects: ...
+
+    def gradient(self, sums: Vector, /) -> Vector: ...
+
+    def select(self, indices: Indices) -> Features: ...
+
+
+class Design:
+    """The plain steps, whose first coefficient is the intercept, then any other blocks.
+
+    Each fold has a design of its own, so a block may be chosen from the fold's targets.
+    """
+
+    def __init__(self, steps: Basis, *others: Block) -> None:
+        self.steps = steps
+        self.blocks: tuple[Block, ...] = (steps, *others)
+        self._starts = list(itertools.accumulate((len(block.keys) for block in self.blocks), initial=0))
+        self.size = self._starts[-1]
+        self.weight, self.scale, self.may_rise, self.may_fall, self.chain = (
+            _joined([getattr(block, name) for block in self.blocks])
+            for name in ("weight", "scale", "may_rise", "may_fall", "chain")
+        )
+
+    def _split(self, values: Vector) -> list[tuple[Block, Vector]]:
+        spans = zip(self.blocks, itertools.pairwise(self._starts), strict=True)
+        return [(block, values[start:stop]) for block, (start, stop) in spans]
+
+    def applied(self, coefficients: Vector) -> list[Effects]:
+        return [block.applied(own) for block, own in self._split(coefficients)]
+
+    def gradient(self, sums: Vector) -> Vector:
+        return _joined([block.gradient(own) for block, own in self._split(sums)])
+
+    def select(self, indices: Indices) -> list[Features]:
+        """`indices` increase."""
+        parts = np.split(indices, np.searchsorted(indices, self._starts[1:-1]))
+        spans = zip(self.blocks, parts, self._starts, strict=False)
+        return [block.select(own - start) for block, own, start in spans if len(own)]
+
+    def named(self, coefficients: Vector) -> Named:
+        return {
+            (number, block.keys[index]): own[index]
+            for number, (block, own) in enumerate(self._split(coefficients))
+            for index in np.flatnonzero(own).tolist()
+        }
+
+    def placed(self, named: Named) -> Vector:
+        """Those of the coefficients that this design has, and allows their sign."""
+        coefficients = np.zeros(self.size)
+        for (number, key), value in named.items():
+            if number < len(self.blocks) and key in (keys := self.blocks[number].keys):
+                coefficients[self._starts[number] + keys.index(key)] = value
+        return coefficients * np.where(coefficients > 0, self.may_rise, self.may_fall)
+
+    def pull(self, gradient: Vector) -> Vector:
+        """How fast the loss falls as each coefficient leaves zero in a direction that it may take."""
+        return np.maximum(-gradient * self.may_rise, gradient * self.may_fall)
+
+    def violation(self, coefficients: Vector, gradient: Vector, strength: float) -> Vector:
+        """Distance of each coordinate from the optimality condition; at most 0 where it holds."""
+        excess = self.pull(gradient) - strength * self.weight
+        active = np.flatnonzero(coefficients != 0)
+        excess[active] = np.abs(
+            gradient[active] + strength * self.weight[active] * np.sign(coefficients[active])
+        )
+        return excess
+
+    def norm(self, coefficients: Vector) -> float:
+        """The penalty at lambda = 1."""
+        return float(self.weight @ np.abs(coefficients))
+
+    def binarsity(self, coefficients: Vector) -> int:
+        """The number of steps. The intercept is one only where it is penalised."""
+        return int(np.count_nonzero(coefficients[0 if self.weight[0] else 1 :]))
+
+
+def _joined(arrays: list[np.ndarray]) -> np.ndarray:
+    return arrays[0] if len(arrays) == 1 else np.concatenate(arrays)

@@ -1,0 +1,136 @@
+"""A table made ready for fitting: its target, bins and folds, and its rows as shards of bin codes."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from functools import partial
+
+from binarsity_cli.base.errors import InputError, quoted
+from binarsity_cli.base.notices import Notify, Progress, ignore
+from binarsity_cli.model.binning.binned import BinnedColumn
+from binarsity_cli.model.binning.bins import Intervals
+from binarsity_cli.model.binning.profiles import (
+    IDENTIFIER,
+    BinRules,
+    Profiles,
+    choose_bins,
+    note_identifiers,
+    useless_because,
+)
+from binarsity_cli.model.families.family import Family
+from binarsity_cli.model.fitted.model import Dropped
+from binarsity_cli.model.outcomes import Roles
+from binarsity_cli.model.solver.basis import ColumnLayout
+from binarsity_cli.model.solver.rows import Rows
+from binarsity_cli.model.solver.shard import Shard
+from binarsity_cli.model.solver.storage import InMemory, Spill
+from binarsity_cli.model.training.folds import plan_folds
+from binarsity_cli.model.training.passes import EncodedShard, Encoding, Passes
+from binarsity_cli.model.training.roles import assign_roles, bin_rules, directions
+from binarsity_cli.model.training.settings import DEFAULT_MEMORY, FitSettings
+from binarsity_cli.model.training.target import Tally, decide_target
+from binarsity_cli.parallel.cluster import Client
+from binarsity_cli.parallel.runner import Map, runner_for
+from binarsity_cli.tables.table import Table
+
+
+@dataclass(frozen=True)
+class Resources:
+    """Where the work runs and whom it tells. None of it changes the model."""
+
+    threads: int = 1
+    memory: int = DEFAULT_MEMORY
+    """Bytes of shards to hold before the rest go to a temporary file."""
+    client: Client | None = None
+    note: Notify = ignore
+    progress: Progress = ignore
+
+
+@dataclass(frozen=True)
+class TrainingData:
+    family: Family
+    encoding: Encoding
+    tally: Tally
+    rows: Rows
+    held_out: Sequence[tuple[Rows, int]]
+    """For each fold or split: its rows, and the number of the fold that it leaves out of them."""
+    layouts: Sequence[ColumnLayout]
+    """One for each of the encoding's columns."""
+    n_bins: int
+    """Of all features, useless ones included: the theorems' d."""
+    useless: Sequence[Dropped]
+    twins: dict[str, str]
+    """The reason for each column that is frozen as a duplicate."""
+
+
+@contextmanager
+def prepare(table: Table, settings: FitSettings, resources: Resources) -> Iterator[TrainingData]:
+    roles = assign_roles(table, settings)
+    signs, rules = directions(table, roles, settings), bin_rules(table, roles, settings)
+    with Spill(resources.memory) as spill, runner_for(resources.threads, resources.client) as runner:
+        passes = Passes(table, len(roles.features), runner, resources.progress)
+        profiles, tally = passes.survey(roles, settings.named_family, settings.seed)
+        family, target = decide_target(roles.target, tally, settings, table.name)
+        settings.check_family(family)
+        columns, useless, n_bins = _bin_columns(roles, profiles, rules, runner.each, resources.note)
+        del profiles
+        folds = None
+        if settings.validates and not settings.splits:
+            group, sizes = roles.group.name if roles.group else None, passes.count_groups(roles, target)
+            folds = plan_folds(settings, target, tally, group, sizes, resources.note)
+
+        encoding = Encoding(replace(roles, features=[item.spec for item in columns]), columns, target, folds)
+        encode = partial(passes.encode, sum(tally.usable_by_shard), InMemory if runner.is_remote else spill)
+        rows = encode(encoding)
+        fold_rows = rows.unthreaded() if folds and len(folds.held_out) >= resources.threads else rows
+        held_out = [(fold_rows, fold) for fold in (folds.held_out if folds else ())]
+        for split in settings.splits if settings.validates else ():
+            held_out.append((_checked_split(encode(replace(encoding, split=split)), family), 0))
+        layouts, twins = _layouts(rows, columns, signs, settings)
+        yield TrainingData(family, encoding, tally, rows, held_out, layouts, n_bins, useless, twins)
+
+
+def _bin_columns(
+    roles: Roles, profiles: Profiles, rules: BinRules, each: Map, note: Notify
+) -> tuple[list[BinnedColumn], list[Dropped], int]:
+    """The columns that can have an effect, those that cannot, and the number of bins of both."""
+    each = each if profiles.n_rows > 20_000 else map
+    chosen = list(each(lambda spec: choose_bins(spec, profiles, rules), roles.features))
+    columns, dropped, n_bins = [], [], 0
+    for spec, bins in zip(roles.features, chosen, strict=True):
+        n_bins += bins.size if bins else 0
+        if reason := useless_because(bins, profiles.columns[spec.name]):
+            dropped.append(Dropped(spec.name, reason))
+        elif bins:
+            columns.append(BinnedColumn(spec, bins))
+    note_identifiers([item.column for item in dropped if item.reason == IDENTIFIER], note)
+    return columns, dropped, n_bins
+
+
+def _checked_split(rows: Rows, family: Family) -> Rows:
+    trained, whole = (rows.total(Shard.null_sums, family, held_out)[0] for held_out in (0, None))
+    if not 0 < trained < whole:
+        raise InputError("a split has no row with a target and a weight on one of its sides.", place="cv")
+    return rows
+
+
+def _layouts(
+    rows: Rows, columns: Sequence[BinnedColumn], signs: dict[str, int], settings: FitSettings
+) -> tuple[list[ColumnLayout], dict[str, str]]:
+    """The columns as the solver sees them, and the reason for each that is frozen as a duplicate."""
+    per_bin, start = rows.total(Shard.bin_counts), 1
+    layouts, twins = [], {}
+    first_with: dict[object, str] = {}
+    for column, *digests in zip(columns, *rows.map(EncodedShard.column_digests), strict=True):
+        bins, sign = column.bins, signs.get(column.name, 0)
+        if isinstance(bins, Intervals):
+            n_chain = bins.n_ordered
+        else:
+            n_chain = len(bins.levels) if settings.chosen_penalty == "btv" else 0
+        first = first_with.setdefault((n_chain, sign, *digests), column.name)
+        # FISTA is the slides' algorithm on all columns, and inside a ball a duplicate changes the problem.
+        if first != column.name and settings.solver == "newton":
+            twins[column.name] = f"duplicate of {quoted(first)}"
+        layouts.append(ColumnLayout(per_bin[start : start + bins.size], n_chain, sign, column.name in twins))
+        start += bins.size
+    return layouts, twins

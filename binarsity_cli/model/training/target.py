@@ -1,0 +1,100 @@
+"""What a first pass learns about the target, and the family and labels that follow from it."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from binarsity_cli.base.errors import InputError, listed, quoted
+from binarsity_cli.model.binning.bins import sorted_levels
+from binarsity_cli.model.families import FOR_LABELS, FOR_NUMBERS, family_named
+from binarsity_cli.model.families.family import Family
+from binarsity_cli.model.outcomes import LARGEST, Outcomes, Target
+from binarsity_cli.model.training.settings import FitSettings
+from binarsity_cli.tables.cells.levels import canonical
+from binarsity_cli.tables.columns import ColumnSpec, Text
+from binarsity_cli.tables.shards import RawShard
+
+_MOST_LABELS = 12
+
+
+@dataclass
+class Tally:
+    """Counts of a target's first few distinct values in each shard, and of the rows that are left out."""
+
+    by_shard: list[dict[str, int]]
+    first_place: dict[str, str]
+    usable_by_shard: list[int]
+    without_target: int
+    zero_weight: int
+    extremes: list[float]
+
+    @classmethod
+    def of(cls, raw: RawShard, spec: ColumnSpec, outcomes: Outcomes) -> "Tally":
+        target, usable = outcomes.target, outcomes.usable
+        values = target.codes if isinstance(target, Text) else target
+        counts: dict[str, int] = {}
+        places, left = {}, usable.copy()
+        while left.any() and len(counts) < _MOST_LABELS:
+            row = int(left.argmax())
+            same = left & (values == values[row])
+            shown = float(str(np.float32(values[row]))) if spec.float32 else values[row]
+            label = target.levels[values[row]] if isinstance(target, Text) else spec.show(shown)
+            counts[label], places[label] = int(np.count_nonzero(same)), raw.place(row, spec.name)
+            left &= ~same
+        n_usable, n_labelled = int(np.count_nonzero(usable)), int(np.count_nonzero(outcomes.has_target))
+        extremes = [values[usable].min(), values[usable].max()] if n_usable else []
+        return cls([counts], places, [n_usable], len(usable) - n_labelled, n_labelled - n_usable, extremes)
+
+    def add(self, other: "Tally") -> None:
+        self.by_shard += other.by_shard
+        self.first_place = other.first_place | self.first_place
+        self.usable_by_shard += other.usable_by_shard
+        self.without_target += other.without_target
+        self.zero_weight += other.zero_weight
+        self.extremes += other.extremes
+
+    def count(self, label: str) -> int:
+        return sum(counts.get(label, 0) for counts in self.by_shard)
+
+
+def decide_target(spec: ColumnSpec, tally: Tally, settings: FitSettings, table: str) -> tuple[Family, Target]:
+    place = f"{table}, column {quoted(spec.name)}"
+    labels = sorted_levels(list(tally.first_place))
+    if not labels:
+        cause = "every row with a target has weight zero." if tally.zero_weight else "no row has a target."
+        raise InputError(
+            cause, "Check --target and --weight." if tally.zero_weight else "Check --target.", place
+        )
+    if len(labels) == 1:
+        raise InputError(f"the target is constant: always {quoted(labels[0])}.", "Check --target.", place)
+    default = FOR_LABELS if len(labels) == 2 or spec.kind == "text" else FOR_NUMBERS
+    family = family_named(settings.family or default, settings.power)
+    if not family.has_labels:
+        if spec.kind == "text":
+            cause = f"--family {family.name} needs numbers, but the target has the labels {listed(labels)}."
+            raise InputError(cause, "Leave out --family, or name a numeric target.", place)
+        if np.ptp(tally.extremes) < 1 / LARGEST:
+            raise InputError(f"the target varies by less than {1 / LARGEST:g}.", "Rescale it.", place)
+        return family, Target(spec)
+    if len(labels) > 2:
+        rarest = min(reversed(labels), key=tally.count)
+        found = listed(labels, 10) if len(labels) < _MOST_LABELS else listed(labels[:8]) + " and more"
+        raise InputError(
+            f"{quoted(rarest)} is one label too many: "
+            f"a {family.name} target has two, and this one has {found}.",
+            "Merge the labels into two, or pass --missing for those that mean no value.",
+            tally.first_place[rarest],
+        )
+    positive = _positive_label(labels, settings.positive, spec)
+    return family, Target(spec, positive, labels[labels[0] == positive])
+
+
+def _positive_label(labels: list[str], typed: str | None, spec: ColumnSpec) -> str:
+    """Unless one is typed: the larger number, else true or yes, else the label that sorts last."""
+    if typed is None:
+        return next((label for label in reversed(labels) if label.lower() in ("true", "yes")), labels[-1])
+    for same in (str, canonical, str.casefold):
+        if len(matches := [label for label in labels if same(label) == same(typed)]) == 1:
+            return matches[0]
+    cause = f"{quoted(typed)} is not a label of {quoted(spec.name)}."
+    raise InputError(cause, f"The labels are {listed(labels)}.", "--positive")
