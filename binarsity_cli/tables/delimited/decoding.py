@@ -1,27 +1,28 @@
 """From any encoding and any line ends to UTF-8 whose lines end in a line feed."""
 
 import codecs
+import math
+import re
 from itertools import chain
+from pathlib import Path
 
-from binarsity_cli.base.notices import Notify
+from binarsity_cli.base.errors import InputError
+from binarsity_cli.base.notices import Notify, ignore
 from binarsity_cli.tables.sources.streams import DamagedText, Pieces, peek
 
-_MARKS = {
-    codecs.BOM_UTF32_LE: "utf-32",
-    codecs.BOM_UTF32_BE: "utf-32",
-    codecs.BOM_UTF16_LE: "utf-16",
-    codecs.BOM_UTF16_BE: "utf-16",
-    codecs.BOM_UTF8: "utf-8",
-}
-_FALLBACK = "cp1252"
+_NARROW = ["utf_8", "cp1252"]
+_WIDE = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "utf_32_le", "utf_32_be"]
+"""With UTF-8, so that a stray NUL in it is reported as one."""
+_NARROW_SAMPLE = re.compile(rb"(?:[\x80-\xff]{1,99}[\x80-\xbf]{,3}[\0-\x7f]{,1200}){1,3}")
+"""The first few characters outside ASCII, whole. A bad byte after them is an error, not another encoding."""
+_WIDE_SAMPLE = re.compile(rb"(?s)(?:.{4})*..[^\xd8-\xdb]{2}|")
+"""Whole characters: it does not end on the first half of a surrogate pair."""
+_ASCII = bytes(range(128))
 _REMEDY = "Pass its encoding with --encoding, or save it as UTF-8."
 
 
 def as_utf8(pieces: Pieces, encoding: str | None, notify: Notify) -> Pieces:
-    head, pieces = peek(pieces)
-    if encoding is None and (encoding := _declared(head)) not in (None, "utf-8"):
-        notify(f"the file is read as {encoding.upper()} (see --encoding).")
-    pieces = _decode(pieces, encoding, notify)
+    pieces = _decode(peek(pieces)[1], encoding) if encoding else _decode_unnamed(pieces, notify)
     start = next(pieces, b"")
     while start.startswith(codecs.BOM_UTF8):
         start = start.removeprefix(codecs.BOM_UTF8)
@@ -35,51 +36,57 @@ def as_utf8(pieces: Pieces, encoding: str | None, notify: Notify) -> Pieces:
         yield piece.replace(b"\r\n", b"\n").replace(b"\r", b"\n") if is_mac else piece
 
 
-def _declared(head: bytes) -> str | None:
-    """The encoding that a byte order mark gives, or that the zeros of UTF-16 give away."""
-    for mark, encoding in _MARKS.items():
-        if head.startswith(mark):
-            return encoding
-    even, odd = head[::2].count(0), head[1::2].count(0)
-    if max(even, odd) > len(head) / 8 and min(even, odd) < max(even, odd) / 10:
-        return "utf-16-be" if even > odd else "utf-16-le"
-    return None
+def read_lines(path: Path) -> list[str]:
+    """The lines of a small text file, without their ends. It is decoded as a table is."""
+    try:
+        text = b"".join(as_utf8(iter([path.read_bytes()]), None, ignore))
+    except OSError as error:
+        raise InputError(f"{error.strerror}.", "Check the path.", str(path)) from error
+    except DamagedText as error:
+        raise InputError(error.cause, "Save it as UTF-8.", str(path)) from error
+    return [line.decode() for line in text.splitlines()]
 
 
-def _decode(pieces: Pieces, encoding: str | None, notify: Notify) -> Pieces:
-    """With no encoding given, the first bytes outside ASCII choose between UTF-8 and Windows-1252."""
-    decoder = None if encoding is None else codecs.getincrementaldecoder(encoding)()
+def _decode_unnamed(pieces: Pieces, notify: Notify) -> Pieces:
+    """ASCII passes as it is, however long, and the first other bytes are the sample."""
+    head, pieces = peek(pieces)
+    if b"\0" in head or head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        yield from _decode(pieces, _detect(_WIDE_SAMPLE.findall(head)[0], _WIDE, notify))
+        return
+    for piece in pieces:
+        if piece.isascii():
+            yield piece
+            continue
+        other = piece.lstrip(_ASCII)
+        head, rest = peek(chain([other], pieces))
+        encoding = _detect(_NARROW_SAMPLE.findall(head)[0], _NARROW, notify)
+        yield from _decode(chain([piece.removesuffix(other) + next(rest)], rest), encoding)
+        return
+
+
+def _detect(sample: bytes, encodings: list[str], notify: Notify) -> str:
+    from charset_normalizer import from_bytes
+
+    # The library ranks by likeness to prose, which cells lack. So no reading is too odd to count, but
+    # Windows-1252, which fits almost any bytes, comes last, and so does a reading without cells or lines.
+    matches = from_bytes(sample, cp_isolation=encodings, threshold=math.inf, preemptive_behaviour=False)
+    ranked = sorted(matches, key=lambda m: (m.encoding == "cp1252", not re.search("[,;|\t\r\n]", str(m))))
+    encoding = ranked[0].encoding if ranked else "utf_8"
+    if encoding == "cp1252":
+        notify("the file is not UTF-8, and is read as Windows-1252 (see --encoding).")
+    elif encoding != "utf_8":
+        notify(f"the file is read as {encoding.upper().replace('_', '-')} (see --encoding).")
+    return encoding.replace("_", "-")
+
+
+def _decode(pieces: Pieces, encoding: str) -> Pieces:
+    decoder = codecs.getincrementaldecoder(encoding)()
     for piece in chain(filter(None, pieces), [b""]):
-        if decoder is None:
-            if piece.isascii():
-                yield piece
-                continue
-            while _ends_undecided(piece) and (more := next(pieces, b"")):
-                piece += more
-            encoding = "utf-8" if _has_utf8(piece) or b"\0" in piece else _FALLBACK
-            if encoding == _FALLBACK:
-                notify("the file is not UTF-8, and is read as Windows-1252 (see --encoding).")
-            decoder = codecs.getincrementaldecoder(encoding)()
         try:
             yield decoder.decode(piece, final=not piece).encode()
         except UnicodeError as error:
             if isinstance(error, UnicodeDecodeError):
-                yield error.object[: error.start].decode(str(encoding), "replace").encode()
-            cause = (
-                f"bytes that are not {encoding} text."
-                if piece
-                else "the file is truncated inside a character."
-            )
-            raise DamagedText(cause, _REMEDY) from error
-
-
-def _ends_undecided(piece: bytes) -> bool:
-    """Whether the only bytes outside ASCII are so near the end that they may be a part of one character."""
-    return piece[:-3].isascii() and piece[-1] > 127
-
-
-def _has_utf8(piece: bytes) -> bool:
-    """Whether UTF-8 characters outnumber the bytes that cannot be UTF-8."""
-    text = codecs.getincrementaldecoder("utf-8")("replace").decode(piece)
-    broken = text.count("\ufffd") - piece.count("\ufffd".encode())
-    return len(text) - len(text.encode("ascii", "ignore")) > 2 * broken
+                yield error.object[: error.start].decode(encoding, "replace").encode()
+            if not piece:
+                raise DamagedText("the file is truncated inside a character.", _REMEDY) from error
+            raise DamagedText(f"bytes that are not {encoding} text.", _REMEDY) from error
