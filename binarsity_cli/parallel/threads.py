@@ -9,12 +9,15 @@ from typing import TypeVar
 Item = TypeVar("Item")
 Outcome = TypeVar("Outcome")
 
+_CAPS = ("SLURM_CPUS_PER_TASK", "OMP_NUM_THREADS")
+
 
 def default_threads() -> int:
-    """The processors this process may run on, capped by OMP_NUM_THREADS."""
-    allowed = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    requested = os.environ.get("OMP_NUM_THREADS", "").split(",")[0].strip()
-    return min(allowed, int(requested)) if requested.isdecimal() and int(requested) > 0 else allowed
+    """The processors that affinity and container quotas allow, capped by Slurm's and OpenMP's variables."""
+    from loky import cpu_count
+
+    caps = (os.environ.get(name, "").split(",")[0].strip() for name in _CAPS)
+    return min([cpu_count(), *(int(cap) for cap in caps if cap.isdecimal() and int(cap) > 0)])
 
 
 def ordered_map(work: Callable[[Item], Outcome], items: Iterator[Item], threads: int) -> Iterator[Outcome]:

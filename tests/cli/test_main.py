@@ -1,5 +1,4 @@
 import errno
-import os
 import sys
 
 import pytest
@@ -81,8 +80,17 @@ def test_a_bug_has_a_status_of_its_own(failing_with, monkeypatch, capsys):
     ("variable", "expected"), [("", 3), ("2", 2), ("2,1", 2), ("64", 3), ("0", 3), ("x", 3)]
 )
 def test_default_threads_respect_affinity_and_omp_num_threads(monkeypatch, variable, expected):
-    monkeypatch.setattr(os, "sched_getaffinity", lambda _: {0, 4, 5}, raising=False)
+    monkeypatch.setattr("loky.cpu_count", lambda: 3)
+    monkeypatch.delenv("SLURM_CPUS_PER_TASK", raising=False)
     monkeypatch.setenv("OMP_NUM_THREADS", variable)
+    assert default_threads() == expected
+
+
+@pytest.mark.parametrize(("slurm", "openmp", "expected"), [("4", "", 4), ("4", "2", 2), ("64", "", 8)])
+def test_default_threads_stay_within_a_slurm_allocation(monkeypatch, slurm, openmp, expected):
+    monkeypatch.setattr("loky.cpu_count", lambda: 8)
+    monkeypatch.setenv("SLURM_CPUS_PER_TASK", slurm)
+    monkeypatch.setenv("OMP_NUM_THREADS", openmp)
     assert default_threads() == expected
 
 
