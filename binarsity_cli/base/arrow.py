@@ -1,6 +1,7 @@
 """Between Arrow and numpy by their buffers.
 
-pyarrow's own `to_numpy`, `array` and `scalar` import pandas, which takes longer than fitting a small table.
+The public calls would slow every start: pyarrow's `to_numpy`, `array` and `scalar` import pandas (about
+350 ms), and `pyarrow.compute` takes 50 ms longer to import than the private module that it wraps.
 """
 
 from collections.abc import Sequence
@@ -12,7 +13,6 @@ from numpy.typing import DTypeLike, NDArray
 from binarsity_cli.base.arrays import Indices, Mask
 
 try:
-    # The same objects as in `pyarrow.compute`, which spends its import on some 300 docstrings.
     from pyarrow._compute import CastOptions, SetLookupOptions, call_function
 except ImportError:
     from pyarrow.compute import CastOptions, SetLookupOptions, call_function
