@@ -12,7 +12,7 @@ DEMO := results/demo
 help:
 	@echo "make demo        fit, score and select columns on a real table"
 	@echo "make test        run the tests"
-	@echo "make lint        run ruff and mypy"
+	@echo "make lint        run ruff, mypy and import-linter"
 	@echo "make data        download the public data sets"
 	@echo "make reproduce   rerun the experiments of both talks into results/"
 	@echo "make bench       measure speed, memory and accuracy beside other tools (SUITES=... for some)"
@@ -42,6 +42,7 @@ lint: | $(READY)
 	$(VENV)/bin/ruff check .
 	$(VENV)/bin/ruff format --check .
 	$(VENV)/bin/mypy
+	$(VENV)/bin/lint-imports --no-cache
 
 install-check: | $(READY)
 	bash .ci/install-check $(PYTHON)
