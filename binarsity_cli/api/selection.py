@@ -10,6 +10,7 @@ from scipy import sparse
 
 from binarsity_cli.api.inputs import Data, Names, is_path, note, opened, texts, thread_count, warn
 from binarsity_cli.base.errors import InputError
+from binarsity_cli.base.lists import split_lists
 from binarsity_cli.subset import selection
 from binarsity_cli.subset.input.source import open_source
 from binarsity_cli.subset.options import SelectionOptions
@@ -52,8 +53,7 @@ def select_columns(
             )
     if impute not in (None, "mean"):
         raise InputError(f"{impute!r} is unknown.", 'Pass "mean" or None.', "impute")
-    methods = tuple(name.strip() for names in texts(method) for name in names.split(","))
-    options = SelectionOptions(int(k), methods, int(draws), norm, seed=int(seed))
+    options = SelectionOptions(int(k), tuple(split_lists(texts(method))), int(draws), norm, seed=int(seed))
     preparation = selection.Preparation(texts(exclude), center, standardize, impute)
     with _source(data) as source:
         result = selection.select_columns(

@@ -1,7 +1,7 @@
 """Arguments and flags that mean the same in every command that has them."""
 
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated
 
 import typer
 
@@ -31,14 +31,3 @@ KeepOption = Annotated[
     list[str] | None, typer.Option(metavar="A,B", help="Columns to copy to the output unchanged.")
 ]
 BINS_HELP = "Most bins for a numeric column."
-CenterOption = Annotated[bool, typer.Option("--center", help="Subtract each column's mean first.")]
-StandardizeOption = Annotated[
-    bool, typer.Option("--standardize", help="Centre each column and scale it to unit variance.")
-]
-ImputeOption = Annotated[
-    Literal["mean"] | None, typer.Option(help="Replace missing and infinite cells, instead of refusing.")
-]
-VariableOption = Annotated[
-    str | None,
-    typer.Option(metavar="NAME", help="The matrix to read in a .mat or .npz file.", show_default="X"),
-]

@@ -1,7 +1,6 @@
 """`binarsity oracle-check` and its four subjects."""
 
 from collections.abc import Callable
-from contextlib import nullcontext
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
@@ -9,29 +8,28 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 import typer
 
 from binarsity_cli.base.errors import InputError
+from binarsity_cli.base.refusals import refuse_given, require_range
 from binarsity_cli.cli.groups import expand_groups
 from binarsity_cli.cli.options import (
-    CenterOption,
     ExcludeOption,
     FolderOutputOption,
-    ImputeOption,
     SchedulerOption,
     SeedOption,
-    StandardizeOption,
-    VariableOption,
 )
 from binarsity_cli.cli.oracle_check_options import (
-    IMPOSTOR_HELP,
+    CHECKING,
     MOST_DRAWS,
+    TRUTH,
     Simulating,
     SimulatingOptions,
     SpacesOptions,
-    refuse,
-    whole_numbers,
-    within,
+    impostor_flag,
+    sizes_within,
 )
 from binarsity_cli.cli.reading import ReadingOptions
 from binarsity_cli.cli.run import Run, RunOptions
+from binarsity_cli.cli.select_columns import CenterOption, ImputeOption, StandardizeOption, VariableOption
+from binarsity_cli.output.files import optional_folder
 from binarsity_cli.parallel.cluster import connect
 from binarsity_cli.tables.options import ReadOptions
 
@@ -44,13 +42,13 @@ def least_squares(
     simulating: SimulatingOptions,
     reading: ReadingOptions,
     run: RunOptions,
-    noise: Annotated[float, typer.Option(metavar="SIGMA", help="The noise's standard deviation.")] = 1.0,
+    noise: Annotated[float, TRUTH("SIGMA", "The noise's standard deviation.", default=True)] = 1.0,
     output: FolderOutputOption = None,
     scheduler: SchedulerOption = None,
 ) -> None:
-    """Check Theorem 1, and sharper inequalities, on a simulated truth."""
-    within("--noise", noise, 1e-12, 1e12)
-    within("the ratio of --jump-size to --noise", simulating.jump_size / noise, 0.0001, 10_000)
+    """Check the error bounds of a step model for a numeric target, on simulated data."""
+    require_range("--noise", noise, 1e-12, 1e12)
+    require_range("the ratio of --jump-size to --noise", simulating.jump_size / noise, 0.0001, 10_000)
     _regression(simulating, reading, run, output, scheduler, family="gaussian", noise=noise)
 
 
@@ -59,17 +57,14 @@ def logistic(
     reading: ReadingOptions,
     run: RunOptions,
     radius: Annotated[
-        float | None,
-        typer.Option(
-            metavar="R", help="Of the ball that holds the estimate.", show_default="twice the truth's norm"
-        ),
+        float | None, CHECKING("R", "Largest norm of the fitted coefficients.", default="twice the truth's")
     ] = None,
     output: FolderOutputOption = None,
     scheduler: SchedulerOption = None,
 ) -> None:
-    """Check the inequalities behind Theorem 2 on a simulated truth."""
-    within("--radius", radius, 0.001, 1_000_000)
-    within("--jump-size", simulating.jump_size, 0.001, 20)
+    """Check the error bounds of a step model for a yes-or-no target, on simulated data."""
+    require_range("--radius", radius, 0.001, 1_000_000)
+    require_range("--jump-size", simulating.jump_size, 0.001, 20)
     _regression(simulating, reading, run, output, scheduler, family="logistic", radius=radius)
 
 
@@ -82,7 +77,7 @@ def _regression(
     **model: Any,
 ) -> None:
     from binarsity_cli.oracle.estimators import ESTIMATORS
-    from binarsity_cli.oracle.regression import check_regression, default_sizes
+    from binarsity_cli.oracle.regression import check_regression
     from binarsity_cli.oracle.report.regression import regression_report
     from binarsity_cli.oracle.scenario import Scenario
 
@@ -91,20 +86,16 @@ def _regression(
     given = {name: value for name in shared if (value := getattr(asked, name)) is not None}
 
     def examine(workers: "Workers") -> "Report":
-        scenario, names, checksum = Scenario(**given, **model), None, None
+        scenario, checksum = Scenario(**given, **model), None
         if asked.data is not None:
-            from binarsity_cli.oracle.design_table import design_codes
+            from binarsity_cli.oracle.design_table import on_table
             from binarsity_cli.tables.table import open_table
 
             with open_table(asked.data, reading, run.note, run.warn) as table:
-                names, codes = design_codes(table, asked.exclude, asked.bins, asked.seed, run.note)
+                scenario = on_table(scenario, table, asked.exclude, asked.rows, run.note)
                 checksum = table.checksum()
-            scenario = replace(scenario, table=codes, features=len(codes), rows=asked.rows or codes.shape[1])
-        estimator = ESTIMATORS[asked.impostor]
-        study = check_regression(
-            scenario, asked.replicates, sizes or default_sizes(scenario), workers, estimator
-        )
-        return replace(regression_report(study, names), input_sha256=checksum)
+        study = check_regression(scenario, asked.replicates, sizes, workers, ESTIMATORS[asked.impostor])
+        return replace(regression_report(study), input_sha256=checksum)
 
     _conclude(examine, run, output, scheduler, asked.data, reading)
 
@@ -114,48 +105,36 @@ def columns(
     run: RunOptions,
     data: Annotated[
         str | None,
-        typer.Argument(
-            metavar="DATA", help="A table or a matrix file.", show_default="the authors' toy matrices"
-        ),
+        typer.Argument(metavar="DATA", help="A table or a matrix file.", show_default="small test matrices"),
     ] = None,
-    k: Annotated[
-        int | None,
-        typer.Option("-k", metavar="K", help="Columns to choose.", show_default="3, or fewer if needed"),
-    ] = None,
-    draws: Annotated[int, typer.Option(metavar="N", help="Subsets to draw from each sampler.")] = 100,
+    k: Annotated[int | None, CHECKING("K", "Columns to choose.", "-k", default="3, or fewer")] = None,
+    draws: Annotated[int, CHECKING("N", "Subsets to draw from each sampler.", default=True)] = 100,
     samples: Annotated[
         int | None,
-        typer.Option(
-            metavar="C", help="The c of (3) and (4).", show_default="enough on a small matrix, else 10 K"
-        ),
+        CHECKING("C", "Independent draws in a subset.", default="10 K, unless the matrix is small"),
     ] = None,
     center: CenterOption = False,
     standardize: StandardizeOption = False,
     exclude: ExcludeOption = None,
     impute: ImputeOption = None,
     variable: VariableOption = None,
-    impostor: Annotated[Literal["uniform"] | None, typer.Option(help=IMPOSTOR_HELP)] = None,
+    impostor: Annotated[Literal["uniform"] | None, impostor_flag("uniform")] = None,
     seed: SeedOption = 0,
     output: FolderOutputOption = None,
     scheduler: SchedulerOption = None,
 ) -> None:
     """Check the bounds and identities of column selection."""
-    from binarsity_cli.oracle.columns import ColumnPlan, check_columns, toy_matrices
+    from binarsity_cli.oracle.columns import ColumnPlan, check_columns, default_k, toy_matrices
     from binarsity_cli.oracle.report.columns import columns_report
-    from binarsity_cli.subset.input.source import open_source, source_checksum
+    from binarsity_cli.subset.input.source import open_source
     from binarsity_cli.subset.selection import Preparation, read_candidates
 
-    within("-k", k, 1, 500)
-    within("--draws", draws, 2, MOST_DRAWS)
-    within("--samples", samples, 1, 10**15)
+    require_range("-k", k, 1, 500)
+    require_range("--draws", draws, 2, MOST_DRAWS)
+    require_range("--samples", samples, 1, 10**15)
     if data is None:
-        preparing = {
-            "--center": center,
-            "--standardize": standardize,
-            "--exclude": exclude,
-            "--impute": impute,
-        }
-        refuse(preparing | {"--variable": variable}, "needs DATA")
+        refuse_given({"--center": center, "--standardize": standardize}, "needs DATA")
+        refuse_given({"--exclude": exclude, "--impute": impute, "--variable": variable}, "needs DATA")
 
     def examine(workers: "Workers") -> "Report":
         if data is None:
@@ -164,12 +143,10 @@ def columns(
             preparation = Preparation(exclude or (), center, standardize, impute)
             with open_source(data, reading, variable, run.note, run.warn) as source:
                 matrices = [read_candidates(source, preparation, notify=run.note, warn=run.warn).matrix]
-                checksum = source_checksum(source)
-        largest = max(1, min(matrices[0].n_rows, matrices[0].width) - 1)
-        plan = ColumnPlan(k or min(3, largest), draws, samples, seed, impostor is not None)
-        return replace(
-            columns_report(check_columns(matrices, plan, workers), data is None), input_sha256=checksum
-        )
+                checksum = source.checksum()
+        plan = ColumnPlan(k or default_k(matrices[0]), draws, samples, seed, impostor is not None)
+        report = columns_report(check_columns(matrices, plan, workers), data is None)
+        return replace(report, input_sha256=checksum)
 
     _conclude(examine, run, output, scheduler, data, reading)
 
@@ -177,20 +154,20 @@ def columns(
 def quadrature(
     spaces: SpacesOptions,
     run: RunOptions,
-    k: Annotated[str, typer.Option("-k", metavar="K,K", help="Numbers of nodes.")] = "5,10,20",
-    draws: Annotated[int, typer.Option(metavar="N", help="Sets of nodes for each space and size.")] = 120,
-    impostor: Annotated[Literal["equal-weights"] | None, typer.Option(help=IMPOSTOR_HELP)] = None,
+    k: Annotated[str, CHECKING("K,K", "Numbers of nodes.", "-k", default=True)] = "5,10,20",
+    draws: Annotated[int, CHECKING("N", "Sets of nodes for each space and size.", default=True)] = 120,
+    impostor: Annotated[Literal["equal-weights"] | None, impostor_flag("equal-weights")] = None,
     seed: SeedOption = 0,
     output: FolderOutputOption = None,
     scheduler: SchedulerOption = None,
 ) -> None:
-    """Check the error bounds of quadrature on DPP nodes, and the eigenvalue rates."""
+    """Check the error bounds of quadrature, and how fast they fall with more nodes."""
     from binarsity_cli.oracle.quadrature import check_space
     from binarsity_cli.oracle.report.quadrature import quadrature_report
     from binarsity_cli.quadrature.catalog import MAX_NODES
 
-    within("--draws", draws, 2, MOST_DRAWS)
-    sizes, settings = whole_numbers("-k", k, 1, MAX_NODES), spaces.weight_functions()
+    require_range("--draws", draws, 2, MOST_DRAWS)
+    sizes, settings = sizes_within("-k", k, 1, MAX_NODES), spaces.weight_functions()
 
     def examine(workers: "Workers") -> "Report":
         return quadrature_report(
@@ -211,14 +188,13 @@ def _conclude(
     """Run the study, write its report, print its table and set the status."""
     from binarsity_cli.oracle.report.checks import checks_table, conclusion, write_report
     from binarsity_cli.oracle.workers import Workers
-    from binarsity_cli.output.files import atomic_folder
     from binarsity_cli.parallel.blas import one_blas_thread
 
     if data is None and reading not in (None, ReadOptions()):
         raise InputError(
             "a flag for reading DATA was given without DATA.", "Pass DATA, or leave the flag out."
         )
-    with atomic_folder(output, [data] if data else []) if output else nullcontext() as folder:
+    with optional_folder(output, [data] if data else []) as folder:
         with connect(scheduler, run.threads) as client, run.progress() as advance, one_blas_thread():
             report = examine(Workers(run.threads, client, advance))
         if folder:
@@ -231,6 +207,6 @@ def _conclude(
         raise typer.Exit(1)
 
 
-oracle_check = typer.Typer(help="See the talks' theorems hold, or fail, on numbers.")
+oracle_check = typer.Typer(help="Test the mathematical guarantees of each method on numbers.")
 for _command in (least_squares, logistic, columns, quadrature):
     oracle_check.command()(expand_groups(_command))

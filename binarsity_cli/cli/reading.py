@@ -1,55 +1,36 @@
 """The flags that say how to read DATA. Each overrides one of the reader's guesses."""
 
-from typing import Annotated, Any
-
-import typer
+from typing import Annotated
 
 from binarsity_cli.base.errors import InputError, quoted
+from binarsity_cli.base.lists import split_lists
 from binarsity_cli.cli.groups import Group
+from binarsity_cli.cli.panels import Panel
 from binarsity_cli.tables.options import DateOrder, EmptyRows, Percent, ReadOptions
 
 _DELIMITERS = {"comma": ",", "semicolon": ";", "tab": "\t", "\\t": "\t", "pipe": "|", "space": " "}
 _DECIMALS = {"dot": ".", "point": ".", "comma": ",", ".": ".", ",": ","}
-
-
-def _flag(*names: str, help: str, metavar: str | None = None) -> Any:
-    return typer.Option(
-        *names, help=help, metavar=metavar, show_default=False, rich_help_panel="Reading DATA (seldom needed)"
-    )
+_FILE, _CELLS = Panel("Reading the file (seldom needed)"), Panel("Reading its cells (seldom needed)")
 
 
 def _read_options(
-    categorical: Annotated[list[str] | None, _flag(metavar="A,B", help="Read these columns as text.")] = None,
-    numeric: Annotated[
-        list[str] | None, _flag(metavar="A,B", help="Read these columns as numbers, even 007.")
-    ] = None,
-    missing: Annotated[
-        list[str] | None, _flag(metavar="A,B", help="Further cells that mean no value, such as -999.")
-    ] = None,
-    delimiter: Annotated[
-        str | None, _flag(metavar="CHAR", help="comma, semicolon, tab, pipe, space or a character.")
-    ] = None,
-    quote: Annotated[str, _flag(metavar="CHAR", help="The quote character, or none.")] = '"',
-    encoding: Annotated[str | None, _flag(metavar="NAME", help="Such as utf-8 or cp1250.")] = None,
-    decimal: Annotated[str | None, _flag(metavar="dot|comma", help="The decimal mark.")] = None,
-    percent: Annotated[
-        Percent | None, _flag(metavar="fraction|points", help="Read 12% as 0.12 (the default) or as 12.")
-    ] = None,
-    date_order: Annotated[
-        DateOrder | None, _flag(metavar="dmy|mdy|ymd", help="How to read 01/02/03.")
-    ] = None,
+    categorical: Annotated[list[str] | None, _CELLS("A,B", "Read these columns as text.")] = None,
+    numeric: Annotated[list[str] | None, _CELLS("A,B", "Read these columns as numbers, even 007.")] = None,
+    missing: Annotated[list[str] | None, _CELLS("A,B", "More cells that mean no value, as in -999.")] = None,
+    delimiter: Annotated[str | None, _FILE("CHAR", "comma, semicolon, tab, pipe, space or another.")] = None,
+    quote: Annotated[str, _FILE("CHAR", "The quote character, or none.")] = '"',
+    encoding: Annotated[str | None, _FILE("NAME", "Such as utf-8 or cp1250.")] = None,
+    decimal: Annotated[str | None, _CELLS("dot|comma", "The decimal mark.")] = None,
+    percent: Annotated[Percent | None, _CELLS("fraction|points", "Read 12% as 0.12 (default) or 12.")] = None,
+    date_order: Annotated[DateOrder | None, _CELLS("dmy|mdy|ymd", "How to read 01/02/03.")] = None,
     header: Annotated[
         bool | None,
-        _flag("--header/--no-header", help="Whether a row names the columns; if not, they are x0, x1, ..."),
+        _FILE("", "Whether a row names the columns; if not, they are x0, x1, ...", "--header/--no-header"),
     ] = None,
-    skip_lines: Annotated[int | None, _flag(metavar="N", help="Lines above the table.")] = None,
-    empty_rows: Annotated[
-        EmptyRows | None, _flag(metavar="keep|skip", help="What to do with a row whose cells are all empty.")
-    ] = None,
-    keep_index: Annotated[
-        bool, _flag("--keep-index", help="Read the row index of pandas or R as a column.")
-    ] = False,
-    sheet: Annotated[str | None, _flag(metavar="NAME", help="The sheet of a workbook.")] = None,
+    skip_lines: Annotated[int | None, _FILE("N", "Lines above the table.")] = None,
+    empty_rows: Annotated[EmptyRows | None, _FILE("keep|skip", "What to do with a row of no values.")] = None,
+    keep_index: Annotated[bool, _FILE("", "Read the row index of pandas or R too.", "--keep-index")] = False,
+    sheet: Annotated[str | None, _FILE("NAME", "The sheet of a workbook.")] = None,
 ) -> ReadOptions:
     if decimal is not None and decimal not in _DECIMALS:
         raise InputError(f"{quoted(decimal)} is not a decimal mark.", "Pass dot or comma.", "--decimal")
@@ -60,9 +41,7 @@ def _read_options(
     return ReadOptions(
         categorical=tuple(categorical or ()),
         numeric=tuple(numeric or ()),
-        missing=tuple(
-            token.strip() for value in missing or () for token in value.split(",") if token.strip()
-        ),
+        missing=tuple(split_lists(missing)),
         delimiter=None if delimiter is None else _delimiter(delimiter),
         quote="" if quote == "none" else quote,
         encoding=None if encoding is None else _encoding(encoding),

@@ -222,3 +222,8 @@ class _Examination:
         )
         sizes = {"samples": samples, "mean_distinct_columns": float(np.mean([len(each) for each in subsets]))}
         return replace(check, vacuous=check.vacuous or bound.vacuous, evidence={**check.evidence, **sizes})
+
+
+def default_k(matrix: Matrix) -> int:
+    """Three, or fewer where that would leave no error to bound."""
+    return max(1, min(3, matrix.n_rows - 1, matrix.width - 1))

@@ -85,10 +85,11 @@ def default_sizes(scenario: Scenario) -> list[int]:
 def check_regression(
     scenario: Scenario,
     replicates: int,
-    sizes: Sequence[int],
+    sizes: Sequence[int] | None,
     workers: Workers,
     estimator: Estimator = exact_estimate,
 ) -> RegressionStudy:
+    sizes = default_sizes(scenario) if sizes is None else sizes
     simulations: list[Simulation] = []
     for rows in sorted({*sizes, scenario.rows}, reverse=True):  # So that too many rows are refused at once.
         instance, is_main = make_instance(scenario, rows), rows == scenario.rows
@@ -108,7 +109,7 @@ def _simulate(
         heavy=steps.codes.size >= _HEAVY_CELLS,
     )
     cones = [SLIDES_CONE]
-    if scenario.family == "logistic" and (rhos := [draw.rho for draw in draws if draw.rho < 1]):
+    if scenario.model.has_ball and (rhos := [draw.rho for draw in draws if draw.rho < 1]):
         cones.append(observed_cone(float(np.max(rhos))))
     kappa = RestrictedEigenvalue(steps, instance.support, cones if sharpen else ())
     inequalities = Inequalities(instance, draws, kappa)

@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import entr, expit
 
 from binarsity_cli.base.arrays import Vector
 from binarsity_cli.model.families import family_named
@@ -43,18 +42,13 @@ class Replicate:
 
 def error_of(instance: Instance, coefficients: Vector) -> float:
     truth, score = instance.steps.score(instance.truth), instance.steps.score(coefficients)
-    if instance.scenario.family == "gaussian":
-        return float(np.mean((truth - score) ** 2))
-    divergence = np.logaddexp(0, score) - np.logaddexp(0, truth) - expit(truth) * (score - truth)
-    return max(0.0, float(divergence.mean()))
+    return instance.scenario.model.error(truth, score)
 
 
 def draw_target(instance: Instance, generator: np.random.Generator) -> tuple[Vector, Vector]:
     """The target and its expectation."""
     mean = family_named(instance.scenario.family).mean(instance.steps.score(instance.truth))
-    if instance.scenario.family == "gaussian":
-        return mean + instance.scenario.noise * generator.normal(size=len(mean)), mean
-    return (generator.random(len(mean)) < mean).astype(float), mean
+    return instance.scenario.model.draw(mean, instance.scenario.noise, generator), mean
 
 
 def run_replicate(instance: Instance, estimator: Estimator, seed: np.random.SeedSequence) -> Replicate:
@@ -84,11 +78,7 @@ def relative_gap(instance: Instance, target: Vector, theta: Vector) -> float:
     penalty = strength * space.norm(theta)
     objective = float(losses.mean()) + penalty
     feasible = slope / max(1.0, float(np.abs(steps.correlations(slope)).max()) / strength)
-    if family.name == "gaussian":
-        gap = objective + float(np.mean(feasible * (target + feasible / 2)))
-    else:
-        probability = np.clip(target + feasible, 0, 1)
-        gap = objective - float(np.mean(entr(probability) + entr(1 - probability)))
+    gap = objective - instance.scenario.model.dual_objective(target, feasible)
     if instance.radius is not None:
         # On the ball the residual itself is a dual point, at the price of its distance from feasibility.
         gradient = space.gradient(steps.bin_means(slope))

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Literal
 
 import numpy as np
 
@@ -10,6 +9,7 @@ from binarsity_cli.base.arrays import BinCodes, Indices, Vector
 from binarsity_cli.base.errors import InputError
 from binarsity_cli.model.solver.fista.theta import ThetaSpace, project_on_ball
 from binarsity_cli.model.solver.path import theory_strength
+from binarsity_cli.oracle.models import MODELS, TheoremModel
 from binarsity_cli.oracle.steps import Steps, slides_coordinates
 
 MAX_CELLS = 50_000_000
@@ -20,7 +20,8 @@ NOISE_STREAM = 2
 
 @dataclass(frozen=True)
 class Scenario:
-    family: Literal["gaussian", "logistic"]
+    family: str
+    """A key of `MODELS`."""
     rows: int = 2000
     features: int = 10
     bins: int = 10
@@ -33,6 +34,12 @@ class Scenario:
     seed: int = 0
     table: BinCodes | None = None
     """The user's codes, shape (columns, rows). They replace `features` and `bins`."""
+    names: Sequence[str] | None = None
+    """Of the table's columns."""
+
+    @property
+    def model(self) -> TheoremModel:
+        return MODELS[self.family]
 
     def generator(self, *stream: int) -> np.random.Generator:
         return np.random.default_rng(np.random.SeedSequence(self.seed, spawn_key=stream))
@@ -105,8 +112,7 @@ def make_instance(scenario: Scenario, rows: int) -> Instance:
     dense = [np.searchsorted(bins, column) for bins, column in zip(present, codes, strict=True)]
     steps = Steps(np.array(dense, dtype=np.uint16))
     truth = np.zeros(steps.basis.size)
-    # The logistic level keeps the probabilities on both sides of one half.
-    truth[0] = scenario.jump_size if scenario.family == "gaussian" else -scenario.jump_size / 2
+    truth[0] = scenario.model.level * scenario.jump_size
     for turn, (column, cut) in enumerate(scenario.cuts()):
         # Few rows may leave bins empty: the jump moves to the next bin that has rows, or into the level.
         if (position := np.searchsorted(present[column], cut)) < len(present[column]):
@@ -114,10 +120,10 @@ def make_instance(scenario: Scenario, rows: int) -> Instance:
     if not truth.any():
         raise InputError(f"with {rows} rows the true jumps cancel out.", "Raise --rows or --sizes.")
     radius, comparator = None, truth
-    if scenario.family == "logistic":
+    if scenario.model.has_ball:
         theta = slides_coordinates(steps.basis, truth)
         radius = scenario.radius or 2 * float(np.linalg.norm(theta))
         comparator = ThetaSpace(steps.basis).coefficients(project_on_ball(theta, radius))
-    noise = scenario.noise if scenario.family == "gaussian" else None
+    noise = scenario.noise if scenario.model.has_noise_scale else None
     strength = theory_strength(rows, steps.n_bins, scenario.confidence, noise)
     return Instance(scenario, steps, truth, comparator, strength, radius)

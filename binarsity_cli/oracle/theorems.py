@@ -38,7 +38,7 @@ class Inequalities:
         return np.array([getattr(draw, key) for draw in self._draws])
 
     def checks(self) -> list[Check]:
-        own = self._least_squares() if self._instance.scenario.family == "gaussian" else self._logistic()
+        own = {1: self._least_squares, 2: self._logistic}[self._instance.scenario.model.theorem]()
         claim = "duality gap / objective <= tolerance"
         return [*own, over_draws("duality gap", claim, self._of_draws("gap"), GAP_TOLERANCE)]
 

@@ -6,7 +6,7 @@ import os
 import shutil
 import sys
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -77,6 +77,10 @@ def atomic_folder(path: Path, inputs: Inputs = ()) -> Iterator[Path]:
                 staging.rename(target)
     finally:
         shutil.rmtree(staging, ignore_errors=True)
+
+
+def optional_folder(path: Path | None, inputs: Inputs = ()) -> AbstractContextManager[Path | None]:
+    return atomic_folder(path, inputs) if path else nullcontext()
 
 
 def _staging_name() -> str:

@@ -1,6 +1,7 @@
 """The spaces by name, and the limits within which they are offered."""
 
 from binarsity_cli.base.errors import InputError
+from binarsity_cli.base.refusals import refuse_given, require_range
 from binarsity_cli.quadrature.gaussian import GaussianSpace
 from binarsity_cli.quadrature.periodic import PeriodicSpace
 from binarsity_cli.quadrature.space import Space
@@ -19,15 +20,15 @@ def make_space(
 ) -> Space:
     """The space `sobolev`, `korobov` or `gaussian`. A setting left as None is 1."""
     require_range("--dim", dim, 1, MAX_DIM)
+    misplaced = f"does not apply to --space {name}"
     if name == "gaussian":
-        _refuse(name, "--order", order)
+        refuse_given({"--order": order}, misplaced)
         return _gaussian(
             dim, 1.0 if lengthscale is None else lengthscale, 1.0 if measure_std is None else measure_std
         )
     if name not in ("sobolev", "korobov"):
         raise InputError(f"there is no space called {name}.", "Choose sobolev, korobov or gaussian.")
-    _refuse(name, "--lengthscale", lengthscale)
-    _refuse(name, "--measure-std", measure_std)
+    refuse_given({"--lengthscale": lengthscale, "--measure-std": measure_std}, misplaced)
     if name == "sobolev" and dim != 1:
         raise InputError(
             f"--space sobolev has one dimension, not {dim}.", "Use --space korobov, its product over [0,1]^d."
@@ -35,11 +36,6 @@ def make_space(
     order = 1 if order is None else order
     require_range("--order", order, 1, MAX_ORDER)
     return PeriodicSpace(dim, order)
-
-
-def require_range(what: str, value: float, low: float, high: float) -> None:
-    if not low <= value <= high:
-        raise InputError(f"{what} is {value}, outside its limits.", f"It must lie from {low:g} to {high:g}.")
 
 
 def _gaussian(dim: int, lengthscale: float, measure_std: float) -> GaussianSpace:
@@ -52,8 +48,3 @@ def _gaussian(dim: int, lengthscale: float, measure_std: float) -> GaussianSpace
             f"in {dim} dimensions this lengthscale makes every integral underflow.", "Raise --lengthscale."
         )
     return space
-
-
-def _refuse(name: str, flag: str, value: float | None) -> None:
-    if value is not None:
-        raise InputError(f"{flag} does not apply to --space {name}.", f"Leave out {flag}.")

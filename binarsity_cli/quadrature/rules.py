@@ -8,7 +8,8 @@ import numpy as np
 
 from binarsity_cli.base.arrays import Array
 from binarsity_cli.base.errors import InputError, quoted
-from binarsity_cli.quadrature.catalog import MAX_NODES, require_range
+from binarsity_cli.base.refusals import require_range
+from binarsity_cli.quadrature.catalog import MAX_NODES
 from binarsity_cli.quadrature.design import ACCURATE, Design
 from binarsity_cli.quadrature.estimate import SquaredError
 from binarsity_cli.quadrature.samplers import dpp_nodes, grid_nodes, grid_side, independent_nodes

@@ -10,7 +10,8 @@ from typing import Protocol
 import numpy as np
 
 from binarsity_cli.base.arrays import Array
-from binarsity_cli.quadrature.catalog import MAX_NODES, require_range
+from binarsity_cli.base.refusals import require_range
+from binarsity_cli.quadrature.catalog import MAX_NODES
 from binarsity_cli.quadrature.space import Space
 
 

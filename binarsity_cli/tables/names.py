@@ -7,6 +7,7 @@ from collections.abc import Collection, Sequence
 from functools import cached_property
 
 from binarsity_cli.base.errors import InputError, listed, quoted
+from binarsity_cli.base.lists import split_lists
 from binarsity_cli.base.notices import Notify
 from binarsity_cli.tables.limits import MAX_CELL_BYTES, MAX_COLUMNS
 
@@ -86,11 +87,12 @@ class NameFinder:
 
     def find_all(self, lists: Sequence[str], purpose: str) -> list[str]:
         """Each entry is a name or, failing that, a list `A,B`."""
-        typed = [
-            name.strip() if name not in self._names else name
-            for entry in lists
-            for name in ([entry] if self.matches(entry) else entry.split(","))
-        ]
+        typed: list[str] = []
+        for entry in lists:
+            if entry in self._names:
+                typed.append(entry)
+            else:
+                typed += [entry.strip()] if self.matches(entry) else split_lists(entry)
         return list(dict.fromkeys(self.find(name, purpose) for name in typed if name))
 
     def _suggest(self, name: str) -> str:

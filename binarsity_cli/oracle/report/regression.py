@@ -17,10 +17,10 @@ _BOUNDS = {"Theorem 1 as printed": "C3", "fast rate": "C1", "slow rate": "C2"}
 _MOST_PANELS, _MOST_CURVES = 6, 20
 
 
-def regression_report(study: RegressionStudy, names: Sequence[str] | None) -> Report:
+def regression_report(study: RegressionStudy) -> Report:
     main, instance = study.main, study.main.instance
     steps, basis = instance.steps, instance.steps.basis
-    names = names or [f"x{column}" for column in range(steps.n_columns)]
+    names = instance.scenario.names or [f"x{column}" for column in range(steps.n_columns)]
     recovery, slope = _recovery(main), error_slope(study.asymptotic)
     details: dict[str, object] = {
         "design": {"rows": main.rows, "features": steps.n_columns, "total_bins": steps.n_bins},
@@ -58,7 +58,7 @@ def regression_report(study: RegressionStudy, names: Sequence[str] | None) -> Re
     plots = {"rate.png": partial(_plot_rate, study)}
     if len(instance.active_columns):
         plots["recovery.png"] = partial(_plot_recovery, main, names)
-    if instance.scenario.family == "logistic":
+    if instance.scenario.model.theorem == 2:
         return Report(main.checks, logistic_errata(), summary, details, plots)
     errata, descent = least_squares_errata()
     details["fista_excess"] = {name: curve[-1] for name, curve in vars(descent).items()}
@@ -100,8 +100,7 @@ def _plot_rate(study: RegressionStudy, path: Path) -> None:
     sizes, slope = study.by_size, error_slope(study.asymptotic)
     rows, errors = [each.rows for each in sizes], np.array([each.mean_error for each in sizes])
     rates = np.array([each.rate for each in sizes])
-    is_gaussian = study.main.instance.scenario.family == "gaussian"
-    measure = "mean squared error" if is_gaussian else "Kullback-Leibler divergence"
+    measure = study.main.instance.scenario.model.error_name
     with figure(path, 10, 4.8) as drawing:
         by_rows, by_rate = drawing.subplots(1, 2)
         label = (

@@ -13,7 +13,6 @@ from scipy import sparse
 from binarsity_cli.base.errors import InputError
 from binarsity_cli.base.notices import Notify
 from binarsity_cli.subset.preparation import row_batches
-from binarsity_cli.tables.checksum import file_checksum
 from binarsity_cli.tables.options import ReadOptions
 from binarsity_cli.tables.sources.matrices import NamedMatrix, is_matrix_file, read_matrix
 
@@ -43,10 +42,6 @@ def open_source(
         yield table
 
 
-def source_checksum(source: Table | NamedMatrix) -> str:
-    return file_checksum(Path(source.name)) if isinstance(source, NamedMatrix) else source.checksum()
-
-
 def copy_columns(source: Table | NamedMatrix, wanted: Sequence[str], writer: TableWriter) -> None:
     """Write these columns in the order of the source, with their cells unchanged."""
     unique = set(wanted)
@@ -61,3 +56,29 @@ def copy_columns(source: Table | NamedMatrix, wanted: Sequence[str], writer: Tab
     else:
         for batch in source.batches([], keep=names):
             writer.write({name: batch.kept[name] for name in names})
+
+
+@contextmanager
+def reduced_writer(
+    reduced: Path, output: Path | None, staging: Path | None, data: str
+) -> Iterator[TableWriter]:
+    """A table inside the output folder, which may not exist yet, is staged with the report."""
+    from binarsity_cli.output.writers import table_writer
+
+    path = reduced
+    if output and staging:
+        folder, table = output.resolve(), reduced.resolve()
+        if table in (folder, *folder.parents, folder / "columns.txt"):
+            raise InputError(
+                "--reduced and --output would overwrite each other.", "Rename one.", str(reduced)
+            )
+        if folder in table.parents and not table.parent.is_dir():
+            path = staging / table.relative_to(folder)
+            path.parent.mkdir(parents=True, exist_ok=True)
+    try:
+        with table_writer(path, [data]) as writer:
+            yield writer
+    except InputError as error:
+        if error.place == str(path):
+            error.place = str(reduced)
+        raise

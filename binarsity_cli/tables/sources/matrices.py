@@ -16,7 +16,9 @@ import numpy as np
 from scipy import sparse
 
 from binarsity_cli.base.errors import InputError, listed, quoted
+from binarsity_cli.base.lists import split_lists
 from binarsity_cli.base.notices import Notify
+from binarsity_cli.tables.checksum import file_checksum
 
 _SUFFIX = re.compile(r"\.(npy|npz|mat|mtx)$|\.(mtx)\.(?:gz|bz2)$", re.IGNORECASE)
 _DAMAGE = (
@@ -44,9 +46,12 @@ class NamedMatrix:
     def names(self) -> list[str]:
         return [f"x{index}" for index in range(self.values.shape[1])]
 
+    def checksum(self) -> str:
+        return file_checksum(Path(self.name))
+
     def resolve_all(self, lists: Sequence[str] | None, flag: str) -> list[str]:
         """The columns named by the values of a repeatable A,B flag."""
-        names = [name.strip().lower() for value in lists or () for name in value.split(",") if name.strip()]
+        names = [name.lower() for name in split_lists(lists)]
         if unknown := sorted(set(names).difference(self.names)):
             remedy = f"Its columns are x0 to {self.names[-1]}."
             raise InputError(f"{self.name} has no column {listed(unknown)}.", remedy, flag)

@@ -1,0 +1,99 @@
+"""The two things that `quadrature` does: draw new nodes, or integrate on the user's own."""
+
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import AbstractContextManager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from binarsity_cli.base.notices import Notify
+from binarsity_cli.output.documents import json_text, provenance
+from binarsity_cli.output.writers import Columns, table_writer
+from binarsity_cli.quadrature.assessment import Assessment, assess
+from binarsity_cli.quadrature.convergence import Trial
+from binarsity_cli.quadrature.nodes import coordinate_columns, read_nodes, read_points
+from binarsity_cli.quadrature.report import convergence, rule
+from binarsity_cli.quadrature.rules import equal_weight_rule, optimal_rule
+from binarsity_cli.quadrature.targets import WeightFunction
+
+if TYPE_CHECKING:
+    from binarsity_cli.tables.table import Table
+
+
+@dataclass(frozen=True)
+class Destination:
+    """Where results go. Without a folder, one table goes to standard output."""
+
+    folder: Path | None
+    options: Mapping[str, object]
+    """For the report's provenance."""
+    say: Notify
+    note: Notify
+    warn: Notify
+
+    def write_table(self, name: str, columns: Columns) -> None:
+        with table_writer(self.folder and self.folder / name) as writer:
+            writer.write(columns)
+
+    def report(self, found: Assessment, details: dict[str, object], checksum: str | None = None) -> None:
+        self.say(rule.rule_summary(found))
+        for note in rule.rule_notes(found):
+            self.note(note)
+        for warning in rule.rule_warnings(found):
+            self.warn(warning)
+        if self.folder or found.integral is None:
+            self.write_table("rule.csv", rule.rule_columns(found.rule))
+        if self.folder:
+            document = rule.rule_document(found) | details
+            document["provenance"] = provenance(self.options, checksum)
+            (self.folder / "report.json").write_text(json_text(document), encoding="utf-8")
+
+
+def report_trials(g: WeightFunction, trials: Sequence[Trial], to: Destination) -> None:
+    """The best rule of the largest size and, of several trials, their comparison."""
+    best = min(trials, key=lambda trial: (-trial.k, trial.best.error.upper))
+    details: dict[str, object] = {"draws": len(best.errors)}
+    if len(trials) > 1:
+        to.say(convergence.convergence_summary(trials))
+        to.write_table("convergence.csv", convergence.convergence_columns(g, trials))
+        if to.folder is None:
+            return
+        convergence.plot_convergence(to.folder / "convergence.png", g, trials)
+        details |= convergence.convergence_document(g, trials)
+        to.say("\nrule.csv holds the best rule of the largest size:")
+    to.report(assess(g, best.method, best.best), details)
+
+
+def use_nodes(
+    nodes_table: AbstractContextManager["Table"],
+    weight_in: Callable[[int], WeightFunction],
+    values: str | None,
+    points_table: AbstractContextManager["Table"] | None,
+    equal_weights: bool,
+    to: Destination,
+) -> float | None:
+    """Weigh the nodes, integrate the column `values`, and interpolate it at the points.
+
+    `weight_in` is given the nodes' dimension. The result is the integral.
+    """
+    with nodes_table as table:
+        values = None if values is None else table.resolve(values, "--values")
+        g = weight_in(len(coordinate_columns(table, values=values)))
+        nodes = read_nodes(table, g.space, values)
+        checksum = table.checksum()
+    method, weigh = ("monte-carlo", equal_weight_rule) if equal_weights else ("nodes", optimal_rule)
+    found = assess(g, method, weigh(g, nodes.points), nodes.values)
+    if nodes.weights is not None and found.departs_from(nodes.weights):
+        to.warn(
+            "the file's weights differ from those computed here, and were not used. "
+            "Unless you meant to change the nodes or the space, pass the options that made the file."
+        )
+    details: dict[str, object] = {}
+    if points_table is not None and found.interpolant:
+        with points_table as table, table_writer(to.folder and to.folder / "interpolant.csv") as writer:
+            for points in read_points(table, g.space):
+                estimates, bounds = found.interpolant(points)
+                writer.write(rule.point_columns(points, value=estimates, error_bound=bounds))
+            details["at_sha256"] = table.checksum()
+    to.report(found, details, checksum)
+    return found.integral
