@@ -10,3 +10,5 @@ Matrix = NDArray[np.float64]
 Indices = NDArray[np.integer]
 Mask = NDArray[np.bool_]
 BinCodes = NDArray[np.integer]
+
+EPSILON = float(np.finfo(np.float64).eps)

@@ -7,14 +7,14 @@ from functools import partial
 
 import numpy as np
 
-from binarsity_cli.base.arrays import Indices, Vector
+from binarsity_cli.base.arrays import EPSILON, Indices, Vector
 from binarsity_cli.base.errors import InputError
 from binarsity_cli.oracle import column_identities as identities
 from binarsity_cli.oracle.enumeration import Enumeration, enumerate_subsets, is_enumerable
 from binarsity_cli.oracle.verdicts import LEVEL, Check, certain, mean_at_most, over_draws, worst_of_each
 from binarsity_cli.oracle.workers import Workers, spawned_seeds
 from binarsity_cli.subset import bounds, samplers
-from binarsity_cli.subset.matrix import EPSILON, Matrix
+from binarsity_cli.subset.matrix import Matrix
 from binarsity_cli.subset.preparation import prepare
 from binarsity_cli.subset.residuals import column_basis, frobenius_squared, spectral_squared
 from binarsity_cli.subset.spectrum import Spectrum, decompose

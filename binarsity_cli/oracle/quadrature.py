@@ -12,7 +12,7 @@ from binarsity_cli.oracle.verdicts import LEVEL, Check, certain, mean_at_most, o
 from binarsity_cli.oracle.workers import Workers, spawned_seeds
 from binarsity_cli.quadrature.bounds import Bounds, error_bounds
 from binarsity_cli.quadrature.catalog import make_space
-from binarsity_cli.quadrature.design import Design
+from binarsity_cli.quadrature.design import NodeDesign
 from binarsity_cli.quadrature.estimate import SquaredError
 from binarsity_cli.quadrature.gaussian import GaussianSpace
 from binarsity_cli.quadrature.periodic import PeriodicSpace
@@ -90,7 +90,7 @@ def _error(g: WeightFunction, k: int, equal_weights: bool, seed: np.random.SeedS
 
 
 def _supremum(space: Space, k: int, seed: np.random.SeedSequence) -> SquaredError:
-    return supremum_error(Design(space, dpp_nodes(space, k, np.random.default_rng(seed))))
+    return supremum_error(NodeDesign(space, dpp_nodes(space, k, np.random.default_rng(seed))))
 
 
 def _ends(errors: Sequence[SquaredError]) -> tuple[Vector, Vector]:

@@ -7,7 +7,7 @@ import numpy as np
 
 from binarsity_cli.base.arrays import Array
 from binarsity_cli.quadrature.bounds import Bounds, error_bounds
-from binarsity_cli.quadrature.design import Design
+from binarsity_cli.quadrature.design import NodeDesign
 from binarsity_cli.quadrature.estimate import SquaredError
 from binarsity_cli.quadrature.interpolation import Interpolant
 from binarsity_cli.quadrature.rules import Rule
@@ -47,7 +47,7 @@ class Assessment:
 
 
 def assess(g: WeightFunction, method: str, rule: Rule, values: Array | None = None) -> Assessment:
-    design = Design(g.space, rule.nodes)
+    design = NodeDesign(g.space, rule.nodes)
     return Assessment(
         space=g.space,
         method=method,

@@ -16,7 +16,7 @@ ACCURATE = 1e-6
 """The features are tried when the Gram formula's relative allowance exceeds this."""
 
 
-class Design:
+class NodeDesign:
     """Copies of a node share its weight equally. A node that nearly repeats another gets none."""
 
     def __init__(self, space: Space, nodes: Array) -> None:

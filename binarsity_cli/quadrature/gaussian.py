@@ -10,9 +10,9 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import roots_hermitenorm
 
-from binarsity_cli.base.arrays import Array, Indices
+from binarsity_cli.base.arrays import EPSILON, Array, Indices
 from binarsity_cli.quadrature.hermite import hermite_table, sample_squared_hermite
-from binarsity_cli.quadrature.space import EPSILON, Space
+from binarsity_cli.quadrature.space import Space
 
 _A = 0.25
 

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from binarsity_cli.base.arrays import Array
-from binarsity_cli.quadrature.design import Design
+from binarsity_cli.quadrature.design import NodeDesign
 from binarsity_cli.quadrature.targets import PointValues
 
 _POINTS_AT_ONCE = 256
@@ -14,7 +14,7 @@ _POINTS_AT_ONCE = 256
 class Interpolant:
     """Values given for copies of one node are averaged."""
 
-    def __init__(self, design: Design, values: Array) -> None:
+    def __init__(self, design: NodeDesign, values: Array) -> None:
         self._design = design
         self._values = values
         self._averages = design.averaged(values)

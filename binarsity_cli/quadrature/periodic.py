@@ -11,8 +11,8 @@ from functools import cached_property
 import numpy as np
 from scipy.special import zeta
 
-from binarsity_cli.base.arrays import Array, Indices
-from binarsity_cli.quadrature.space import EPSILON, Space
+from binarsity_cli.base.arrays import EPSILON, Array, Indices
+from binarsity_cli.quadrature.space import Space
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ from binarsity_cli.base.arrays import Array
 from binarsity_cli.base.errors import InputError, quoted
 from binarsity_cli.base.refusals import require_range
 from binarsity_cli.quadrature.catalog import MAX_NODES
-from binarsity_cli.quadrature.design import ACCURATE, Design
+from binarsity_cli.quadrature.design import ACCURATE, NodeDesign
 from binarsity_cli.quadrature.estimate import SquaredError
 from binarsity_cli.quadrature.samplers import dpp_nodes, grid_nodes, grid_side, independent_nodes
 from binarsity_cli.quadrature.space import Space
@@ -39,7 +39,7 @@ class Rule:
 
 
 def optimal_rule(g: WeightFunction, nodes: Array) -> Rule:
-    return _rule(nodes, *Design(g.space, nodes).fit(g))
+    return _rule(nodes, *NodeDesign(g.space, nodes).fit(g))
 
 
 def weighted_rule(g: WeightFunction, nodes: Array, weights: Array) -> Rule:

@@ -13,8 +13,6 @@ import numpy as np
 
 from binarsity_cli.base.arrays import Array, Indices
 
-EPSILON = float(np.finfo(np.float64).eps)
-
 
 @dataclass(frozen=True)
 class Space(ABC):

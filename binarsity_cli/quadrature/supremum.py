@@ -3,13 +3,13 @@
 import numpy as np
 from scipy.sparse.linalg import ArpackError, LinearOperator, eigsh
 
-from binarsity_cli.quadrature.design import ACCURATE, Design
+from binarsity_cli.quadrature.design import ACCURATE, NodeDesign
 from binarsity_cli.quadrature.estimate import SquaredError
 from binarsity_cli.quadrature.systems import MAX_ENTRIES, FeatureSystem, GramSystem
 from binarsity_cli.quadrature.targets import SeriesWeight
 
 
-def supremum_error(design: Design) -> SquaredError:
+def supremum_error(design: NodeDesign) -> SquaredError:
     k = len(design.gram.nodes)
     eigenvalues = design.space.eigenvalues(min(16 * k + 1024, MAX_ENTRIES // k))
     count = max(k + 8, int(np.count_nonzero(eigenvalues > 1e-10 * eigenvalues[k])))

@@ -10,8 +10,8 @@ from collections.abc import Callable
 import numpy as np
 from scipy.linalg import cho_factor, cho_solve, qr, solve_triangular
 
-from binarsity_cli.base.arrays import Array
-from binarsity_cli.quadrature.space import EPSILON, Space
+from binarsity_cli.base.arrays import EPSILON, Array
+from binarsity_cli.quadrature.space import Space
 from binarsity_cli.quadrature.targets import Targets
 
 Operator = Callable[[Array], Array]

@@ -9,13 +9,12 @@ from typing import Any, TypeVar
 import numpy as np
 from scipy import sparse
 
-from binarsity_cli.base.arrays import Array, Indices
+from binarsity_cli.base.arrays import EPSILON, Array, Indices
 
 Columns = Sequence[int] | Indices
 Stored = Any
 """A two-dimensional numpy array or a scipy sparse matrix."""
 
-EPSILON = float(np.finfo(np.float64).eps)
 _GROUP_ENTRIES = 1 << 21
 _Item = TypeVar("_Item")
 _Result = TypeVar("_Result")

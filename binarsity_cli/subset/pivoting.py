@@ -3,8 +3,8 @@
 import numpy as np
 from numpy.random import Generator
 
-from binarsity_cli.base.arrays import Indices
-from binarsity_cli.subset.matrix import EPSILON, Matrix, column_squares, project_out
+from binarsity_cli.base.arrays import EPSILON, Indices
+from binarsity_cli.subset.matrix import Matrix, column_squares, project_out
 from binarsity_cli.subset.residuals import CANCELLATION, explicit_squares, residual_squares
 from binarsity_cli.subset.samplers import ProjectionChain
 from binarsity_cli.subset.spectrum import Spectrum

@@ -5,8 +5,8 @@ import copy
 import numpy as np
 from scipy.linalg.blas import dger
 
-from binarsity_cli.base.arrays import Array, Mask
-from binarsity_cli.subset.matrix import EPSILON, Matrix, project_out
+from binarsity_cli.base.arrays import EPSILON, Array, Mask
+from binarsity_cli.subset.matrix import Matrix, project_out
 from binarsity_cli.subset.pull import explicit_pull, initial_pull
 from binarsity_cli.subset.residuals import CANCELLATION, explicit_squares
 

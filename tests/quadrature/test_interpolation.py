@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from binarsity_cli.quadrature.catalog import make_space
-from binarsity_cli.quadrature.design import Design
+from binarsity_cli.quadrature.design import NodeDesign
 from binarsity_cli.quadrature.interpolation import Interpolant
 from binarsity_cli.quadrature.samplers import dpp_nodes
 from tests.quadrature import exact
@@ -23,7 +23,7 @@ def test_the_interpolant_reproduces_its_data_and_stays_within_its_bound(space):
     norm = np.sqrt(heights @ space.kernel(centres, centres) @ heights)
     nodes, points = dpp_nodes(space, 40, rng), space.sample_measure(300, rng)
     data = space.kernel(nodes, centres) @ heights
-    interpolant = Interpolant(Design(space, nodes), data)
+    interpolant = Interpolant(NodeDesign(space, nodes), data)
 
     np.testing.assert_array_equal(interpolant(nodes)[0], data)
     np.testing.assert_allclose(interpolant(np.nextafter(nodes, 0.5))[0], data, atol=1e-9)
@@ -39,12 +39,12 @@ def test_the_bound_is_the_power_function(x):
     power = exact.mp.sqrt(
         1 - exact.mp.fdot(column, exact.mp.lu_solve(exact.gram(space, nodes, nodes), column))
     )
-    (bound,) = Interpolant(Design(space, nodes), np.ones(24))(point)[1]
+    (bound,) = Interpolant(NodeDesign(space, nodes), np.ones(24))(point)[1]
     assert power <= bound <= 1.01 * power
 
 
 def test_different_values_at_one_node_are_averaged_and_noticed():
-    design = Design(make_space("gaussian"), np.array([[0.0], [1.0], [-0.0]]))
+    design = NodeDesign(make_space("gaussian"), np.array([[0.0], [1.0], [-0.0]]))
     interpolant = Interpolant(design, np.array([1.0, 5.0, 2.0]))
     assert interpolant(np.array([[0.0], [1e-12]]))[0] == pytest.approx([1.5, 1.5])
     assert interpolant.conflicting

@@ -6,7 +6,7 @@ from scipy.special import zeta
 
 from binarsity_cli.quadrature.bounds import error_bounds
 from binarsity_cli.quadrature.catalog import make_space
-from binarsity_cli.quadrature.design import Design
+from binarsity_cli.quadrature.design import NodeDesign
 from binarsity_cli.quadrature.rules import METHODS, draw_rules, equal_weight_rule, optimal_rule
 from binarsity_cli.quadrature.supremum import supremum_error
 from binarsity_cli.quadrature.targets import weight_function
@@ -34,7 +34,7 @@ def test_every_reference_case_is_reproduced(reference):
             "optimal_weights": rule.weights,
             "error_sq_optimal": rule.error.value,
             "error_sq_equal_weights": equal_weight_rule(g, nodes).error.value,
-            "sup_over_g_error_sq": supremum_error(Design(space, nodes)).value,
+            "sup_over_g_error_sq": supremum_error(NodeDesign(space, nodes)).value,
             "sigma_k_plus_1": bounds.next_eigenvalue,
             "r_k": bounds.eigenvalue_tail,
             "first_eigenvalues": space.eigenvalues(5),

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from binarsity_cli.quadrature.catalog import make_space
-from binarsity_cli.quadrature.design import Design
+from binarsity_cli.quadrature.design import NodeDesign
 from binarsity_cli.quadrature.samplers import dpp_nodes, grid_nodes
 from binarsity_cli.quadrature.supremum import supremum_error
 
@@ -15,7 +15,7 @@ def test_the_supremum_is_the_top_eigenvalue_of_the_dense_error_matrix(space):
     top = np.linalg.eigvalsh(np.diag(sigma) - means @ np.linalg.solve(space.kernel(nodes, nodes), means.T))[
         -1
     ]
-    found = supremum_error(Design(space, nodes))
+    found = supremum_error(NodeDesign(space, nodes))
     assert found.value == pytest.approx(top, rel=1e-6)
     assert sigma[12] <= top <= found.upper
 
@@ -24,7 +24,7 @@ def test_the_supremum_is_the_top_eigenvalue_of_the_dense_error_matrix(space):
 def test_on_a_grid_the_supremum_is_the_aliased_frequency(order):
     # sin(2 pi 10 x) vanishes on the grid of 20 nodes, and no other g does worse.
     space = make_space("sobolev", order=order)
-    found = supremum_error(Design(space, grid_nodes(space, 20)))
+    found = supremum_error(NodeDesign(space, grid_nodes(space, 20)))
     assert found.upper >= 10.0 ** (-2 * order)
     assert found.resolved == (order < 30)
     assert not found.resolved or found.value == pytest.approx(10.0 ** (-2 * order), rel=1e-6, abs=0)
