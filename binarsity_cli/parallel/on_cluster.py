@@ -41,6 +41,8 @@ class ClusterRunner(Runner):
     def _spans(self, length: int, per_task: int, most: int) -> list[slice]:
         """Equally many for each worker thread, and few, since each task has a cost of its own."""
         count = min(most, len(self._slots) * -(-length // (len(self._slots) * per_task)))
+        if not count:
+            return []
         return list(itertools.starmap(slice, itertools.pairwise(even_bounds(most, count))))
 
     def map(self, work: Callable[[Any], T], items: Items, per_task: int = 32) -> Iterator[T]:
