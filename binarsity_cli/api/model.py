@@ -6,7 +6,7 @@ import json
 import os
 from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
 
@@ -40,7 +40,7 @@ class Model:
         self._model = model
 
     def __repr__(self) -> str:
-        return f"<Model {model_title(self._model)}; columns kept: {len(self._model.terms):,}>"
+        return f"<Model {model_title(self._model)}; columns kept: {len(self._model.features):,}>"
 
     @property
     def columns(self) -> list[str]:
@@ -67,15 +67,9 @@ class Model:
         with opened(self._with(data, target=target, weight=weight, exposure=exposure)) as table:
             return evaluation_document(self._model, evaluate_model(self._model, table, warn))
 
-    def explain(
-        self,
-        format: Literal["table", "csv", "html", "sql"] = "table",
-        *,
-        table: str | None = None,
-        keep: Names = (),
-    ) -> str:
-        """The text that `binarsity explain` writes."""
-        return explanation(self._model, format, table, texts(keep))
+    def explain(self, format: str = "table", *, table: str | None = None, keep: Names = ()) -> str:
+        """The text that `binarsity explain` writes with this `--format`."""
+        return explanation(self._model, format, table=table, keep=texts(keep) or None)
 
     def to_dict(self) -> dict[str, Any]:
         """The content of the model file."""

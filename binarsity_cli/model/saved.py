@@ -1,25 +1,125 @@
 """What model files and bins files share: versioned JSON laid out for reading, and checked as it is loaded."""
 
 import json
-from collections.abc import Callable
+import math
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, is_dataclass
+from functools import cache
+from itertools import pairwise
 from pathlib import Path
 from typing import Any, TypeVar
 
+import msgspec
 import numpy as np
 
 from binarsity_cli.base.arrays import Vector
-from binarsity_cli.base.errors import InputError
+from binarsity_cli.base.errors import InputError, quoted
 from binarsity_cli.base.version import __version__
+from binarsity_cli.model.binning.bins import Intervals, Levels
+from binarsity_cli.tables.columns import ColumnSpec
 
+S = TypeVar("S")
 T = TypeVar("T")
 Document = dict[str, Any]
 
-FORMAT_VERSION = 1
+_SWITCHES = ("float32", "thousands", "na_is_missing")
+_REWORDED = {
+    r"Expected `.*`, got `_NotFinite`": "a number must be finite",
+    r"Invalid (?:enum )?value (.*)(?= - at)": r"\1 is unknown to this release",
+    r"Object missing required field `(\w+)`": r"'\1' is missing",
+    r" - at `\$\.(.*)`$": r", at \1",
+    r"^Expected": "expected",
+}
 
 
-def dumps(kind: str, body: Document) -> bytes:
-    head = {"format": f"binarsity-{kind}", "format_version": FORMAT_VERSION, "written_by": __version__}
-    return (_laid_out(head | body, "") + "\n").encode("utf-8", "backslashreplace")
+@dataclass(frozen=True)
+class FileKind:
+    name: str
+    written_by: str
+    upgrades: Sequence[Callable[[Document], Document]]
+    """The first takes version 1 to version 2, and so on. For a version that only adds, it is `dict`."""
+
+    def dumps(self, body: Document, version: int = 1) -> bytes:
+        """`version` is the lowest that holds this body, so that older releases read all that they can."""
+        head = {"format": f"binarsity-{self.name}", "format_version": version, "written_by": __version__}
+        return (_laid_out(head | body, "") + "\n").encode("utf-8", "backslashreplace")
+
+    def load(self, path: Path, shape: type[S], build: Callable[[S], T]) -> T:
+        """`build` raises ValueError for the damage that `shape` cannot see."""
+        remedy = f"Pass a file written by binarsity {self.written_by}."
+        try:
+            document = _read(path)
+        except OSError as error:
+            cause = f"cannot read the {self.name} file: {error.strerror}."
+            raise InputError(cause, "Check the path.", str(path)) from error
+        except (ValueError, RecursionError) as error:
+            cause = f"the {self.name} file is not valid JSON: {error}."
+            raise InputError(cause, remedy, str(path)) from error
+        version, newest = document.get("format_version", 0), len(self.upgrades) + 1
+        if isinstance(version, int | float) and version > newest:
+            cause = f"format version {version} is newer than this release reads ({newest})."
+            raise InputError(cause, "Upgrade binarsity.", str(path))
+        if document.get("format") != f"binarsity-{self.name}" or version not in range(1, newest + 1):
+            raise InputError(f"not a {self.name} file.", remedy, str(path))
+        try:
+            for upgrade in self.upgrades[int(version) - 1 :]:
+                document = upgrade(document)
+            return build(checked(document, shape))
+        except ValueError as error:
+            cause = f"the {self.name} file is damaged: {error}."
+            raise InputError(cause, "Restore it, or make it again.", str(path)) from error
+
+
+class _NotFinite:
+    """Stands for NaN and infinity. No field has this type, so each is refused with its place."""
+
+
+def _read(path: Path) -> Document:
+    """With the standard parser, which takes byte order marks, UTF-16 and lone surrogates."""
+
+    def number(text: str) -> object:
+        return value if math.isfinite(value := float(text)) else _NotFinite()
+
+    def record(items: Document) -> Document:
+        items |= {key: bool(items[key]) for key in _SWITCHES if items.get(key) in (0, 1)}
+        return {key: value for key, value in items.items() if key.isascii()}  # msgspec fails on a surrogate.
+
+    with path.open("rb") as file:
+        # A large table given in its place is refused without being read.
+        head = file.read(4096)
+        if not head.replace(b"\0", b"").lstrip(b"\xef\xbb\xbf\xff\xfe \t\r\n").startswith(b"{"):
+            return {}
+        return json.loads(head + file.read(), parse_float=number, parse_constant=number, object_hook=record)
+
+
+def checked(document: Any, shape: type[S]) -> S:
+    """Unknown keys are ignored. Raises ValueError, with the place, if the rest does not have the shape."""
+    try:
+        return msgspec.convert(document, shape, dec_hook=lambda _, item: np.array(checked(item, list[float])))
+    except msgspec.ValidationError as error:
+        fault = str(error)
+        for pattern, wording in _REWORDED.items():
+            fault = re.sub(pattern, wording, fault)
+        raise ValueError(fault) from error
+
+
+_described: Callable[[type], Any] = cache(msgspec.inspect.type_info)
+
+
+def plain(value: Any) -> Any:
+    """As lists and dictionaries. A field of a struct or a dataclass is left out if it has its default."""
+    if isinstance(value, list | tuple):
+        return [item if isinstance(item, str | int | float) else plain(item) for item in value]
+    if not (isinstance(value, msgspec.Struct) or is_dataclass(value)):
+        return value.tolist() if isinstance(value, np.ndarray | np.generic) else value
+    shape = _described(type(value))
+    document = {shape.tag_field: shape.tag} if getattr(shape, "tag", None) else {}
+    for field in shape.fields:
+        item = getattr(value, field.name)
+        if field.required or plain(item) != plain(field.default):
+            document[field.encode_name] = plain(item)
+    return document
 
 
 def _laid_out(value: Any, indent: str) -> str:
@@ -37,72 +137,30 @@ def _laid_out(value: Any, indent: str) -> str:
     return "{\n" + ",\n".join(lines) + f"\n{indent}}}"
 
 
-def load(path: Path, kind: str, parse: Callable[[Document], T]) -> T:
-    remedy = f"Pass a file written by binarsity {'fit' if kind == 'model' else 'binarize --save-bins'}."
-    try:
-        with path.open("rb") as file:
-            # A large table given in its place is refused without being read.
-            head = file.read(4096)
-            if not head.replace(b"\0", b"").lstrip(b"\xef\xbb\xbf\xff\xfe \t\r\n").startswith(b"{"):
-                raise InputError(f"not a {kind} file.", remedy, str(path))
-            document = json.loads(head + file.read())
-    except OSError as error:
-        raise InputError(
-            f"cannot read the {kind} file: {error.strerror}.", "Check the path.", str(path)
-        ) from error
-    except (json.JSONDecodeError, UnicodeDecodeError, RecursionError) as error:
-        raise InputError(f"the {kind} file is not valid JSON: {error}.", remedy, str(path)) from error
-    version = document.get("format_version")
-    if isinstance(version, int | float) and version > FORMAT_VERSION:
-        cause = f"format version {version} is newer than this release reads ({FORMAT_VERSION})."
-        raise InputError(cause, "Upgrade binarsity.", str(path))
-    if document.get("format") != f"binarsity-{kind}" or version != FORMAT_VERSION:
-        raise InputError(f"not a {kind} file.", remedy, str(path))
-    try:
-        return parse(document)
-    except (KeyError, TypeError, ValueError, AttributeError, OverflowError) as error:
-        fault = f"{error} is missing" if isinstance(error, KeyError) else str(error)
-        raise InputError(
-            f"the {kind} file is damaged: {fault}.", "Restore it, or make it again.", str(path)
-        ) from error
-
-
-def numbers(values: Any, what: str, length: int | None = None) -> Vector:
-    if not isinstance(values, list) or not all(type(value) in (int, float) for value in values):
-        raise TypeError(f"{what} must be numbers")
-    array = np.array(values, np.float64)
-    if not np.isfinite(array).all():
-        raise ValueError(f"{what} must be finite")
-    if length is not None and len(array) != length:
-        raise ValueError(f"{what} must number {length}, not {len(array)}")
-    return array
-
-
-def number(value: Any, what: str) -> float:
-    return float(numbers([value], what)[0])
-
-
-def increasing(values: Any, what: str) -> Vector:
-    array = numbers(values, what)
-    if (array[1:] <= array[:-1]).any():
-        raise ValueError(f"{what} must increase")
-    return array
-
-
-def distinct_texts(values: Any, what: str) -> tuple[str, ...]:
-    if not isinstance(values, list) or not all(isinstance(value, str) for value in values):
-        raise TypeError(f"{what} must be text")
-    if len(set(values)) < len(values):
-        raise ValueError(f"{what} must not repeat")
-    return tuple(values)
-
-
-def typed(value: Any, kind: type[T], what: str) -> T:
-    if type(value) is not kind:
-        raise TypeError(f"{what} must be of type {kind.__name__}")
-    return value
-
-
-def plain_numbers(values: Vector) -> list[float | int]:
+def plain_numbers(values: Vector | Sequence[float]) -> list[float]:
     """Whole numbers without a decimal point; both forms read back exactly."""
-    return [int(value) if value.is_integer() and abs(value) < 1e15 else value for value in values.tolist()]
+    numbers = np.asarray(values, np.float64).tolist()
+    return [int(value) if value.is_integer() and abs(value) < 1e15 else value for value in numbers]
+
+
+def require_distinct(texts: Sequence[str], what: str) -> None:
+    if len(set(texts)) < len(texts):
+        raise ValueError(f"{what} must not repeat")
+
+
+def intervals(
+    spec: ColumnSpec, cuts: Sequence[float], specials: Sequence[float] = (), has_missing: bool = False
+) -> Intervals:
+    if spec.kind == "text":
+        raise ValueError(f"{quoted(spec.name)} is text, and cannot have cuts")
+    for what, values in (("cuts", cuts), ("special values", specials)):
+        if any(right <= left for left, right in pairwise(values)):
+            raise ValueError(f"{what} of {quoted(spec.name)} must increase")
+    return Intervals(np.array(cuts, np.float64), tuple(specials), has_missing)
+
+
+def levels(spec: ColumnSpec, names: Sequence[str], has_missing: bool) -> Levels:
+    if spec.kind != "text":
+        raise ValueError(f"{quoted(spec.name)} is not text, and cannot have levels")
+    require_distinct(names, f"levels of {quoted(spec.name)}")
+    return Levels(tuple(names), has_missing)

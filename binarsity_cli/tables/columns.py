@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field
 from datetime import datetime, timedelta
-from typing import TYPE_CHECKING, Any, Literal, get_args
+from typing import TYPE_CHECKING, Literal
 
 import numpy as np
 from numpy.typing import NDArray
@@ -20,14 +20,6 @@ Kind = Literal["number", "text", "date", "datetime", "time"]
 DAY = 86_400
 EPOCH = datetime(1970, 1, 1)
 
-_CHOICES = {
-    "kind": get_args(Kind),
-    "decimal": (".", ","),
-    "percent": get_args(Percent),
-    "date_order": (None, *get_args(DateOrder)),
-    **dict.fromkeys(("float32", "thousands", "na_is_missing"), (False, True)),
-}
-
 
 @dataclass(frozen=True)
 class ColumnSpec:
@@ -40,7 +32,7 @@ class ColumnSpec:
     kind: Kind
     float32: bool = False
     """Whether the source stored the column as float32."""
-    decimal: str = "."
+    decimal: Literal[".", ","] = "."
     thousands: bool = False
     """Whether digits were grouped by the other mark, as in 1,234.5."""
     percent: Percent = "fraction"
@@ -49,28 +41,6 @@ class ColumnSpec:
     """Cells that mean "no value", beyond the usual ones."""
     na_is_missing: bool = False
     """Whether NA and the like are missing although the column is text."""
-
-    def to_json(self) -> dict[str, Any]:
-        """The name, the kind and whatever differs from its default."""
-        values = ((item, getattr(self, item.name)) for item in fields(self))
-        return {
-            item.name: list(value) if isinstance(value, tuple) else value
-            for item, value in values
-            if value != item.default
-        }
-
-    @classmethod
-    def from_json(cls, document: dict[str, Any]) -> ColumnSpec:
-        """Raises KeyError, TypeError or ValueError if the document is malformed. Other keys are ignored."""
-        name = document["name"]
-        missing = document.get("missing", [])
-        if not isinstance(missing, list) or not all(isinstance(text, str) for text in (name, *missing)):
-            raise TypeError("a column's name and missing tokens must be text")
-        chosen = {key: document[key] for key in _CHOICES if key in document or key == "kind"}
-        for key, value in chosen.items():
-            if value not in _CHOICES[key]:
-                raise ValueError(f"column {quoted(name)} has the unknown {key} {value!r}")
-        return cls(name, missing=tuple(missing), **chosen)
 
     def show(self, value: float) -> str:
         """A cut as people read it: 42500, 0.7, 2024-03-01, 2024-03-01 12:30:00."""

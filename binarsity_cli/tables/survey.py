@@ -83,7 +83,8 @@ class Survey:
         mark = evidence.decimal(context) or usual_mark
         grouping = Trait.UNCLEAR_COMMA if mark == "." else Trait.UNCLEAR_DOT
         thousands = evidence.has(Trait.THOUSANDS, grouping)
-        return replace(spec, decimal=mark, thousands=thousands, percent=options.percent or "fraction")
+        percent = options.percent or "fraction"
+        return replace(spec, decimal="." if mark == "." else ",", thousands=thousands, percent=percent)
 
     def _is_boolean(self, name: str) -> bool:
         """In such a column NA cannot be an answer: it is how R writes a missing logical."""

@@ -4,7 +4,9 @@ import pytest
 from binarsity_cli.model.binning.binned import BinnedColumn
 from binarsity_cli.model.binning.bins import Intervals, Levels, sorted_levels
 from binarsity_cli.model.families import family_named
-from binarsity_cli.model.fitted.model import FitRecord, Histogram, StepModel, Term
+from binarsity_cli.model.fitted.levels import LevelsTerm
+from binarsity_cli.model.fitted.model import FitRecord, StepModel
+from binarsity_cli.model.fitted.steps import Histogram, StepsTerm
 from binarsity_cli.model.outcomes import Target
 from binarsity_cli.model.solver.certificate import Certificate
 from binarsity_cli.tables.columns import ColumnSpec
@@ -19,14 +21,14 @@ class Build:
     def steps(self, name, cuts, kind="number", specials=(), has_missing=True, **reading):
         bins = Intervals(np.array(cuts, float), tuple(map(float, specials)), has_missing)
         column, rows = BinnedColumn(ColumnSpec(name, kind, **reading), bins), np.arange(1.0, bins.size + 1)
-        return Term(
+        return StepsTerm(
             column, self.random.normal(size=bins.size), rows, Histogram(bins.cuts, rows[: len(cuts) + 1])
         )
 
     def levels(self, name, levels, has_missing=True, **reading):
         bins = Levels(tuple(sorted_levels(levels)), has_missing)
         column = BinnedColumn(ColumnSpec(name, "text", **reading), bins)
-        return Term(column, self.random.normal(size=bins.size), np.arange(1.0, bins.size + 1))
+        return LevelsTerm(column, self.random.normal(size=bins.size), np.arange(1.0, bins.size + 1))
 
     def model(self, *terms, family="gaussian", intercept=0.25, target="y", dropped=(), exposure=None):
         record = FitRecord(

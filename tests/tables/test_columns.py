@@ -2,13 +2,14 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from binarsity_cli.model.saved import checked, plain
 from binarsity_cli.tables.columns import ColumnSpec
 
 
 def test_a_spec_saves_only_what_is_not_default():
-    assert ColumnSpec("x", "number").to_json() == {"name": "x", "kind": "number"}
+    assert plain(ColumnSpec("x", "number")) == {"name": "x", "kind": "number"}
     spec = ColumnSpec("x", "date", True, ",", True, "points", "mdy", ("-",), True)
-    assert ColumnSpec.from_json(spec.to_json()) == spec
+    assert checked(plain(spec), ColumnSpec) == spec
 
 
 @pytest.mark.parametrize(
@@ -16,7 +17,7 @@ def test_a_spec_saves_only_what_is_not_default():
 )
 def test_a_malformed_spec_is_rejected(change):
     with pytest.raises((TypeError, ValueError)):
-        ColumnSpec.from_json({"name": "x", "kind": "number"} | change)
+        checked({"name": "x", "kind": "number"} | change, ColumnSpec)
 
 
 @pytest.mark.parametrize(

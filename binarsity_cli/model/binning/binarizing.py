@@ -7,12 +7,13 @@ from functools import cached_property
 from pathlib import Path
 
 import numpy as np
+from msgspec import Struct
 
 from binarsity_cli.base.errors import InputError, quoted
 from binarsity_cli.base.notices import Notify
 from binarsity_cli.model import saved
 from binarsity_cli.model.binning.binned import BinnedColumn, Surprises
-from binarsity_cli.model.binning.bins import Intervals, Levels
+from binarsity_cli.model.binning.bins import Levels
 from binarsity_cli.model.binning.profiles import (
     BinRules,
     Sampling,
@@ -28,6 +29,7 @@ from binarsity_cli.tables.table import Table
 
 MAX_ONE_HOT_COLUMNS = 1_000_000
 _CELLS_PER_WRITE = 20_000_000
+_FILE = saved.FileKind("bins", written_by="binarize --save-bins", upgrades=())
 
 
 def learn_bins(
@@ -81,7 +83,7 @@ class Binarizing:
         return result
 
     def tables(self, batch: Batch) -> Iterator[Columns]:
-        """The batch's output, in pieces of bounded size."""
+        """The batch's output, in parts of bounded size."""
         names, codes = self.names, self.codes(batch)
         if len({*names, *batch.kept}) < len(names) + len(batch.kept):
             name = Counter([*names, *batch.kept]).most_common(1)[0][0]
@@ -108,36 +110,41 @@ class Binarizing:
         )
 
 
+class _SavedColumn(Struct, kw_only=True):
+    column: ColumnSpec
+    levels: list[str] | None = None
+    cuts: list[float] | None = None
+    missing: bool
+
+    @classmethod
+    def of(cls, column: BinnedColumn) -> "_SavedColumn":
+        spec, bins = column.spec, column.bins
+        if isinstance(bins, Levels):
+            return cls(column=spec, levels=list(bins.levels), missing=bins.has_missing)
+        return cls(column=spec, cuts=saved.plain_numbers(bins.cuts), missing=bins.has_missing)
+
+    def binned(self) -> BinnedColumn:
+        spec = self.column
+        if spec.kind == "text" and self.levels is not None:
+            return BinnedColumn(spec, saved.levels(spec, self.levels, self.missing))
+        if self.cuts is None:
+            raise ValueError(f"the bins of {quoted(spec.name)} are missing")
+        return BinnedColumn(spec, saved.intervals(spec, self.cuts, (), self.missing))
+
+
+class _SavedBins(Struct):
+    columns: list[_SavedColumn]
+
+    def binned(self) -> list[BinnedColumn]:
+        if not self.columns:
+            raise ValueError("it has no columns")
+        saved.require_distinct([item.column.name for item in self.columns], "columns")
+        return [item.binned() for item in self.columns]
+
+
 def bins_bytes(columns: Sequence[BinnedColumn]) -> bytes:
-    documents = []
-    for column in columns:
-        bins = column.bins
-        own = (
-            {"levels": list(bins.levels)}
-            if isinstance(bins, Levels)
-            else {"cuts": saved.plain_numbers(bins.cuts)}
-        )
-        documents.append({"column": column.spec.to_json(), **own, "missing": bins.has_missing})
-    return saved.dumps("bins", {"columns": documents})
+    return _FILE.dumps(saved.plain(_SavedBins([_SavedColumn.of(column) for column in columns])))
 
 
 def load_bins(path: Path) -> list[BinnedColumn]:
-    return saved.load(path, "bins", _columns)
-
-
-def _columns(document: saved.Document) -> list[BinnedColumn]:
-    columns = []
-    for item in document["columns"]:
-        spec, has_missing = (
-            ColumnSpec.from_json(item["column"]),
-            saved.typed(item["missing"], bool, "missing"),
-        )
-        if spec.kind == "text":
-            levels = saved.distinct_texts(item["levels"], f"levels of {quoted(spec.name)}")
-            columns.append(BinnedColumn(spec, Levels(levels, has_missing)))
-        else:
-            cuts = saved.increasing(item["cuts"], f"cuts of {quoted(spec.name)}")
-            columns.append(BinnedColumn(spec, Intervals(cuts, (), has_missing)))
-    if not saved.distinct_texts([column.name for column in columns], "columns"):
-        raise ValueError("it has no columns")
-    return columns
+    return _FILE.load(path, _SavedBins, _SavedBins.binned)

@@ -1,19 +1,20 @@
 """The page's charts: a column's effects above its rows, and the validation curve."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
 
 from binarsity_cli.base.arrays import Vector
 from binarsity_cli.model.binning.bins import Intervals
-from binarsity_cli.model.explain.rules import Rule, rules
 from binarsity_cli.model.explain.svg import (
     CHARACTER,
     LEFT,
     RIGHT,
     TOP,
+    Element,
     Scale,
     box,
     chart,
@@ -23,7 +24,10 @@ from binarsity_cli.model.explain.svg import (
     vertical_axis,
 )
 from binarsity_cli.model.families.family import Family
-from binarsity_cli.model.fitted.model import Histogram, Term, Validation
+from binarsity_cli.model.fitted.cases import Case, Condition
+from binarsity_cli.model.fitted.model import Validation
+from binarsity_cli.model.fitted.steps import Histogram, StepsTerm
+from binarsity_cli.model.fitted.term import ColumnTerm
 
 _EFFECT_BOTTOM, _ROWS_TOP, _AXIS = 172, 184, 232
 _SLOT = 54
@@ -32,21 +36,21 @@ _MOST_SLOTS = 30
 _LONGEST_LABEL = 16
 
 
-def column_chart(term: Term, counted: str) -> tuple[str, str]:
+def _column_chart(term: ColumnTerm, counted: str) -> tuple[Element, str]:
     """The chart, and a caption if it needs one. `counted` is what the lower bars measure."""
     spec, bins = term.column.spec, term.column.bins
-    shown = [rule for rule in rules(term, grouped=False) if rule.has_bin]
-    steps = [rule for rule in shown if rule.kind == "interval"]
-    slots, captions = shown[len(steps) :], []
+    shown = [case for case in term.cases() if case.has_bin]
+    ordered = [case for case in shown if case.conditions[0].kind == "interval"]
+    slots, captions = shown[len(ordered) :], []
     if len(slots) > _MOST_SLOTS:
         captions.append(f"The chart shows the {_MOST_SLOTS} commonest of {len(slots):,} separate values.")
-        slots = sorted(slots, key=lambda rule: -rule.rows)[:_MOST_SLOTS]
-    if not steps:
-        slots.sort(key=lambda rule: (rule.kind == "missing", -rule.effect))
-    effect = Scale.around([0.0, *(rule.effect for rule in steps + slots)], _EFFECT_BOTTOM, TOP)
+        slots = sorted(slots, key=lambda case: -case.rows)[:_MOST_SLOTS]
+    if not ordered:
+        slots.sort(key=lambda case: (case.conditions[0].kind == "missing", -case.effect))
+    effect = Scale.around([0.0, *(case.effect for case in ordered + slots)], _EFFECT_BOTTOM, TOP)
     elements = [*vertical_axis(effect, "effect"), label(counted, 11, (_ROWS_TOP + _AXIS) / 2, turn=-90)]
     start, bars = float(LEFT), []
-    if isinstance(bins, Intervals) and term.histogram is not None:
+    if isinstance(bins, Intervals) and isinstance(term, StepsTerm):
         start = RIGHT - min(_SLOT * len(slots), (RIGHT - LEFT) / 2)
         end = start - 10 * bool(slots)
         edges, by_rank = _edges(term.histogram.cuts, end)
@@ -54,8 +58,10 @@ def column_chart(term: Term, counted: str) -> tuple[str, str]:
         bars = _histogram(term.histogram, edges)
         at_cuts = edges[1 + np.searchsorted(term.histogram.cuts, bins.cuts)].tolist()
         spans = list(pairwise([float(LEFT), *at_cuts, end]))
-        elements += _effects(steps, spans, effect)
-        elements.append(line("step", np.ravel(spans), np.repeat([effect(rule.effect) for rule in steps], 2)))
+        elements += _effects(ordered, spans, effect)
+        elements.append(
+            line("step", np.ravel(spans), np.repeat([effect(case.effect) for case in ordered], 2))
+        )
         largest_first = np.argsort(-np.abs(np.diff(term.effects[: bins.n_ordered])), kind="stable")
         ticks = [(spec.show(bins.cuts[index]), at_cuts[index]) for index in largest_first]
         ticks += [(spec.show(cut), x) for cut, x in zip(term.histogram.cuts, edges[1:-1], strict=True)]
@@ -65,16 +71,23 @@ def column_chart(term: Term, counted: str) -> tuple[str, str]:
     spans = [(middle - min(0.4 * width, 45), middle + min(0.4 * width, 45)) for middle in middles]
     elements += _effects(slots, spans, effect)
     elements += [
-        line("step", span, [effect(rule.effect)] * 2) for rule, span in zip(slots, spans, strict=True)
+        line("step", span, [effect(case.effect)] * 2) for case, span in zip(slots, spans, strict=True)
     ]
-    bars += [(span, rule.rows) for rule, span in zip(slots, spans, strict=True)]
+    bars += [(span, case.rows) for case, span in zip(slots, spans, strict=True)]
     rows = Scale(0, max(count for _, count in bars) or 1, _AXIS, _ROWS_TOP)
     elements += [box("rows", span, (_AXIS, rows(count))) for span, count in bars if count]
     elements += [label(f"{rows.high / term.rows.sum():.0%}", LEFT - 6, _ROWS_TOP + 8, "end")]
     elements.append(line("zero", (LEFT, RIGHT), (_AXIS, _AXIS)))
-    names = [spec.show(rule.lower) if rule.lower is not None else _name(rule) for rule in slots]
+    names = [_name(case.conditions[0]) for case in slots]
     labels, room = _slot_labels(names, middles, width)
     return chart(_AXIS + room, f"Effect and {counted} by {spec.name}", elements + labels), " ".join(captions)
+
+
+CHARTS: dict[str, Callable[[Any, str], tuple[Element, str]]] = {
+    "steps": _column_chart,
+    "levels": _column_chart,
+}
+"""By kind of term. A kind that has none shows only its table."""
 
 
 def _edges(cuts: Vector, end: float) -> tuple[Vector, bool]:
@@ -104,17 +117,19 @@ def _histogram(histogram: Histogram, edges: Vector) -> list[tuple[tuple[float, f
     ]
 
 
-def _effects(shown: Sequence[Rule], spans: Sequence[tuple[float, float]], effect: Scale) -> Iterator[str]:
-    for rule, span in zip(shown, spans, strict=True):
-        yield box("up" if rule.effect > 0 else "down", span, (effect(0), effect(rule.effect)), rule.text)
+def _effects(shown: list[Case], spans: Sequence[tuple[float, float]], effect: Scale) -> Iterator[Element]:
+    for case, span in zip(shown, spans, strict=True):
+        yield box("up" if case.effect > 0 else "down", span, (effect(0), effect(case.effect)), case.text)
 
 
-def _name(rule: Rule) -> str:
-    name = rule.levels[0] if rule.levels else "(missing)"
+def _name(condition: Condition) -> str:
+    if condition.kind == "special":
+        return condition.column.spec.show(condition.values[0])
+    name = condition.levels[0] if condition.levels else "(missing)"
     return name if len(name) <= _LONGEST_LABEL else name[: _LONGEST_LABEL - 1] + "\u2026"
 
 
-def _slot_labels(names: list[str], middles: list[float], width: float) -> tuple[list[str], float]:
+def _slot_labels(names: list[str], middles: list[float], width: float) -> tuple[list[Element], float]:
     """Upright if they fit, else slanted; and the height that they take."""
     longest = CHARACTER * max(map(len, names), default=0)
     if longest <= width - 2 or len(names) == 1:
@@ -123,7 +138,7 @@ def _slot_labels(names: list[str], middles: list[float], width: float) -> tuple[
     return slanted, 18 + 0.8 * longest
 
 
-def validation_chart(family: Family, validation: Validation) -> str:
+def validation_chart(family: Family, validation: Validation) -> tuple[Element, str]:
     """From the simplest model on the left to the richest, with a band of one standard error."""
     name = family.named_loss(0.0)[0]
     below, curve, above = (
@@ -142,10 +157,14 @@ def validation_chart(family: Family, validation: Validation) -> str:
         line("band", [*xs, *xs[::-1]], map(measure, [*below, *above[::-1]])),
         line("step", xs, map(measure, curve)),
         line("chosen", (x, x), (TOP + 16, _AXIS)),
-        f'<circle cx="{x:.1f}" cy="{y:.1f}" r="4"/>',
+        Element("circle", {"cx": f"{x:.1f}", "cy": f"{y:.1f}", "r": "4"}),
         label("chosen", x, TOP + 10),
         line("zero", (LEFT, RIGHT), (_AXIS, _AXIS)),
         *horizontal_labels(ticks, _AXIS),
         label("lambda (more steps to the right)", (LEFT + RIGHT) / 2, _AXIS + 34),
     ]
-    return chart(_AXIS + 40, f"Held-out {name} at each lambda", elements)
+    scheme = f"{validation.folds} split{'s' * (validation.folds > 1)}"
+    scheme = f"One row in {validation.folds} held out" if validation.one_split else scheme
+    scheme += "" if validation.group is None else f', by "{validation.group}"'
+    caption = f"{scheme}; the band is one standard error. Lambda was chosen on this curve."
+    return chart(_AXIS + 40, f"Held-out {name} at each lambda", elements), caption

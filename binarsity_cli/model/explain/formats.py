@@ -1,25 +1,59 @@
-"""The formats of an explanation."""
+"""The formats of `explain`. A writer is imported when it is asked for, so `--help` can list them all."""
 
-from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from pkgutil import resolve_name
+from typing import TYPE_CHECKING
 
 from binarsity_cli.base.errors import InputError, quoted
-from binarsity_cli.model.explain.page import page
-from binarsity_cli.model.explain.spreadsheet import spreadsheet
-from binarsity_cli.model.explain.text import text
-from binarsity_cli.model.export.query import query
-from binarsity_cli.model.fitted.model import StepModel
 
-_FOR_READING = {"table": text, "csv": spreadsheet, "html": page}
+if TYPE_CHECKING:
+    from binarsity_cli.model.fitted.model import StepModel
 
 
-def explanation(model: StepModel, form: str, table: str | None = None, keep: Sequence[str] = ()) -> str:
-    if form == "sql":
-        return query(model, "data" if table is None else table, keep)
-    if form not in _FOR_READING:
-        raise InputError(f"{quoted(str(form))} is unknown.", "Pass table, csv, html or sql.", "--format")
-    if table is not None or keep:
-        flag = "--keep" if table is None else "--table"
-        raise InputError(
-            f"{flag} does not go with --format {form}.", f"Leave out {flag}, or use --format sql."
-        )
-    return _FOR_READING[form](model)
+@dataclass(frozen=True)
+class Format:
+    writer: str
+    """A function below `binarsity_cli.model`, from the model and the options it takes to text."""
+    extensions: tuple[str, ...]
+    takes: tuple[str, ...] = ()
+
+
+FORMATS = {
+    "table": Format("explain.text:text", (".txt", "")),
+    "csv": Format("explain.spreadsheet:spreadsheet", (".csv",)),
+    "html": Format("explain.page:page", (".html", ".htm")),
+    "sql": Format("export.query:query", (".sql",), takes=("table", "keep")),
+}
+
+
+def explanation(model: "StepModel", form: str, **options: object) -> str:
+    """An option that is None was not given."""
+    if form not in FORMATS:
+        raise InputError(f"{quoted(str(form))} is unknown.", f"Pass {_either([*FORMATS])}.", "--format")
+    given = {name: value for name, value in options.items() if value is not None}
+    for name in given:
+        if name not in FORMATS[form].takes:
+            suited = _either([other for other, own in FORMATS.items() if name in own.takes])
+            remedy = f"Leave out --{name}, or use --format {suited}."
+            raise InputError(f"--{name} does not go with --format {form}.", remedy)
+    return resolve_name(f"binarsity_cli.model.{FORMATS[form].writer}")(model, **given)
+
+
+def format_of(output: Path | None) -> str:
+    extension = output.suffix.lower() if output else ""
+    for name, own in FORMATS.items():
+        if extension in own.extensions:
+            return name
+    remedy = f"End the name in {_either([own.extensions[0] for own in FORMATS.values()])}, or pass --format."
+    raise InputError(f"the extension {quoted(extension)} names no format of explain.", remedy, str(output))
+
+
+def file_bytes(text: str, form: str, output: Path | None) -> bytes:
+    # Without a byte order mark, Excel reads a CSV file in the system's code page.
+    marked = form == "csv" and output and output.suffix.lower() == ".csv" and not text.isascii()
+    return text.encode("utf-8-sig" if marked else "utf-8", "backslashreplace")
+
+
+def _either(words: list[str]) -> str:
+    return " or ".join(filter(None, [", ".join(words[:-1]), words[-1]]))

@@ -1,12 +1,13 @@
-"""The rules as CSV, in full precision, and safe to open in a spreadsheet."""
+"""The bins as CSV, in full precision, and safe to open in a spreadsheet."""
 
 import csv
 import io
 import re
 
 from binarsity_cli.model.explain import wording
-from binarsity_cli.model.explain.rules import Rule, by_importance, rules
-from binarsity_cli.model.fitted.model import StepModel, Term
+from binarsity_cli.model.fitted.cases import Case
+from binarsity_cli.model.fitted.model import StepModel
+from binarsity_cli.model.fitted.term import Term
 
 _FIELDS = (
     "column",
@@ -33,7 +34,9 @@ Record = dict[str, str | float]
 
 def spreadsheet(model: StepModel) -> str:
     records: list[Record] = [{"kind": "intercept", "rule": "every row", "effect": model.intercept}]
-    records += [_record(term, rule) for term in by_importance(model) for rule in rules(term, grouped=False)]
+    for term in model.by_importance:
+        shared: Record = {"column": _as_text(term.name, _NOT_A_WORD), "importance": term.importance}
+        records += [shared | _record(term, case) for case in term.cases()]
     fields = list(_FIELDS)
     if name := model.family.link.ratio:
         fields.append(name.replace(" ", "_"))
@@ -45,23 +48,19 @@ def spreadsheet(model: StepModel) -> str:
     return output.getvalue()
 
 
-def _record(term: Term, rule: Rule) -> Record:
-    spec = term.column.spec
-    record: Record = {
-        "column": _as_text(spec.name, _NOT_A_WORD),
-        "type": "float32" if spec.float32 else spec.kind,
-        "importance": term.importance,
-        "kind": rule.kind,
-        "rule": _as_text(rule.text, _NOT_A_SENTENCE),
-        "rows": _plain(rule.rows),
-        "share": rule.share,
-        "effect": rule.effect,
-    }
-    for field, bound in (("value" if rule.kind == "special" else "lower", rule.lower), ("upper", rule.upper)):
+def _record(term: Term, case: Case) -> Record:
+    text = _as_text(case.text, _NOT_A_SENTENCE)
+    record: Record = {"rule": text, "rows": _plain(case.rows), "share": case.share, "effect": case.effect}
+    if len(case.conditions) > 1:
+        return record | {"kind": term.kind}
+    condition = case.conditions[0]
+    spec, value = condition.column.spec, condition.values[0] if condition.kind == "special" else None
+    record |= {"type": "float32" if spec.float32 else spec.kind, "kind": condition.kind}
+    for field, bound in (("lower", condition.lower), ("upper", condition.upper), ("value", value)):
         if bound is not None:
             record[field] = _plain(bound) if spec.kind == "number" else spec.show(bound)
-    if rule.levels:
-        record["value"] = _as_text(rule.levels[0], _NOT_A_WORD)
+    if condition.levels:
+        record["value"] = _as_text(condition.levels[0], _NOT_A_WORD)
     return record
 
 

@@ -3,12 +3,7 @@
 from collections import defaultdict
 
 from binarsity_cli.base.errors import listed, quoted
-from binarsity_cli.model.explain.wording import (
-    chosen_lambda,
-    model_title,
-    rounded,
-    row_count,
-)
+from binarsity_cli.model.explain.wording import chosen_lambda, columns_kept, model_title, rounded, row_count
 from binarsity_cli.model.families.family import Family
 from binarsity_cli.model.fitted.model import StepModel, Validation
 from binarsity_cli.output.terminal import text_table
@@ -25,19 +20,18 @@ def fit_summary(model: StepModel) -> str:
     }
     if model.validation is not None:
         facts["validation"] = _validation_line(model.family, model.validation)
-    facts["columns"] = (
-        f"{len(model.terms):,} kept of {len(model.terms) + len(model.dropped):,}; binarsity {fit.binarsity:,}"
-    )
+    facts |= {"steps": f"{fit.binarsity:,}", "columns": f"{columns_kept(model)} kept"}
     lines = [f"{name:<11} {fact}" for name, fact in facts.items()]
     by_reason = defaultdict(list)
     for item in model.dropped:
         by_reason["duplicate" if item.reason.startswith("duplicate") else item.reason].append(item.column)
     lines += [f"{'dropped':<11} {listed(names)} ({reason})" for reason, names in by_reason.items()]
-    if terms := sorted(model.terms, key=lambda term: -term.importance):
+    if terms := model.by_importance:
         cells = [
-            (term.column.name, str(term.n_steps), rounded(term.importance)) for term in terms[:_MOST_COLUMNS]
+            (term.name, str(sum(case.has_bin for case in term.cases(grouped=True))), rounded(term.importance))
+            for term in terms[:_MOST_COLUMNS]
         ]
-        lines += ["", text_table(("column", "steps", "importance"), cells, "<>>")]
+        lines += ["", text_table(("column", "bins", "importance"), cells, "<>>")]
         lines += [f"and {len(terms) - _MOST_COLUMNS:,} more columns"] if len(terms) > _MOST_COLUMNS else []
     return "\n".join(lines)
 

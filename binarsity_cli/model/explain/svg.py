@@ -1,21 +1,21 @@
-"""The few SVG elements that the page's charts are made of. The style sheet gives them their looks."""
+"""The few SVG elements that the page's charts are made of. `macros.html` writes them out."""
 
-import html
 import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from binarsity_cli.base.errors import printable
-
 WIDTH, LEFT, RIGHT, TOP = 560, 62, 548, 12
 CHARACTER = 7.0
 """The width of a character in a label, roughly."""
 
 
-def escaped(text: str) -> str:
-    return html.escape(printable(text))
+@dataclass(frozen=True)
+class Element:
+    tag: str
+    attributes: dict[str, str]
+    content: Sequence["Element | str"] = ()
 
 
 @dataclass(frozen=True)
@@ -44,27 +44,28 @@ class Scale:
         return [step * count for count in range(math.ceil(self.low / step), math.floor(self.high / step) + 1)]
 
 
-def chart(height: float, description: str, elements: Iterable[str]) -> str:
-    opening = f'<svg viewBox="0 0 {WIDTH} {height:.0f}" role="img" aria-label="{escaped(description)}">'
-    return f"{opening}{''.join(elements)}</svg>"
+def chart(height: float, description: str, elements: Sequence[Element]) -> Element:
+    attributes = {"viewBox": f"0 0 {WIDTH} {height:.0f}", "role": "img", "aria-label": description}
+    return Element("svg", attributes, elements)
 
 
-def line(style: str, xs: Iterable[float], ys: Iterable[float]) -> str:
+def line(style: str, xs: Iterable[float], ys: Iterable[float]) -> Element:
     points = " ".join(f"{x:.1f},{y:.1f}" for x, y in zip(xs, ys, strict=True))
-    return f'<polyline class="{style}" points="{points}"/>'
+    return Element("polyline", {"class": style, "points": points})
 
 
-def box(style: str, xs: Sequence[float], ys: Sequence[float], tip: str = "") -> str:
-    corner = f'x="{min(xs):.1f}" y="{min(ys):.1f}" width="{np.ptp(xs):.1f}" height="{np.ptp(ys):.1f}"'
-    return f'<rect class="{style}" {corner}' + (f"><title>{escaped(tip)}</title></rect>" if tip else "/>")
+def box(style: str, xs: Sequence[float], ys: Sequence[float], tip: str = "") -> Element:
+    sizes = {"x": min(xs), "y": min(ys), "width": np.ptp(xs), "height": np.ptp(ys)}
+    attributes = {"class": style} | {name: f"{size:.1f}" for name, size in sizes.items()}
+    return Element("rect", attributes, [Element("title", {}, [tip])] if tip else [])
 
 
-def label(text: str, x: float, y: float, anchor: str = "middle", turn: int = 0) -> str:
-    place = f'transform="translate({x:.1f} {y:.1f}) rotate({turn})"'
-    return f'<text {place} text-anchor="{anchor}">{escaped(text)}</text>'
+def label(text: str, x: float, y: float, anchor: str = "middle", turn: int = 0) -> Element:
+    place = f"translate({x:.1f} {y:.1f}) rotate({turn})"
+    return Element("text", {"transform": place, "text-anchor": anchor}, [text])
 
 
-def vertical_axis(scale: Scale, title: str) -> list[str]:
+def vertical_axis(scale: Scale, title: str) -> list[Element]:
     elements = [label(title, 11, (scale.start + scale.end) / 2, turn=-90)]
     for tick in scale.ticks():
         elements.append(line("grid" if tick else "zero", (LEFT, RIGHT), [scale(tick)] * 2))
@@ -72,11 +73,11 @@ def vertical_axis(scale: Scale, title: str) -> list[str]:
     return elements
 
 
-def horizontal_labels(candidates: Iterable[tuple[str, float]], y: float, right: float = WIDTH) -> list[str]:
+def horizontal_labels(ticks: Iterable[tuple[str, float]], y: float, right: float = WIDTH) -> list[Element]:
     """Ticks at `y` with these labels. One that would touch an earlier one is left out."""
-    elements: list[str] = []
+    elements: list[Element] = []
     taken: list[tuple[float, float]] = []
-    for text, x in candidates:
+    for text, x in ticks:
         half = CHARACTER * len(text) / 2 + 6
         if half < x < right - half + 8 and all(abs(x - other) > half + reach for other, reach in taken):
             taken.append((x, half))

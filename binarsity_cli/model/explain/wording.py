@@ -3,9 +3,10 @@
 import math
 
 from binarsity_cli.base.errors import quoted
-from binarsity_cli.model.explain.rules import Rule
 from binarsity_cli.model.families.links import LARGEST_SCORE
-from binarsity_cli.model.fitted.model import FitRecord, StepModel, Term
+from binarsity_cli.model.fitted.cases import Case
+from binarsity_cli.model.fitted.model import FitRecord, StepModel
+from binarsity_cli.model.fitted.term import Term
 
 NO_BIN = "A level or a missing value that training never saw has effect 0, which is its column's average."
 NOT_CONVERGED = "The solver did not converge, so these effects may be far from the optimum."
@@ -37,6 +38,10 @@ def chosen_lambda(fit: FitRecord) -> str:
     return f"{fit.strength:.4g} ({_LAMBDA_RULES.get(fit.rule, fit.rule)})"
 
 
+def columns_kept(model: StepModel) -> str:
+    return f"{len(model.features):,} of {len(model.features) + len(model.dropped):,}"
+
+
 def formula(model: StepModel) -> str:
     predicted = "probability" if model.family.has_labels else "prediction"
     return f"{predicted} = {'exposure * ' if model.exposure else ''}{model.family.link.formula}"
@@ -50,33 +55,39 @@ def share_name(model: StepModel) -> str:
     return "weight" if model.weight else "rows"
 
 
-def remarks(term: Term) -> list[str]:
-    """What a reader needs to know about a column besides its rules."""
-    spec = term.column.spec
+def dropped(model: StepModel) -> list[tuple[str, str]]:
+    return [(item.column, item.reason) for item in model.dropped]
+
+
+def remarks(term: Term, digits: int = 4) -> str:
+    """What a reader needs to know about a column besides its bins."""
+    specs = [column.spec for column in term.columns]
     said = {
+        f"importance {rounded(term.importance, digits)}": True,
         "constrained to increase": term.direction > 0,
         "constrained to decrease": term.direction < 0,
-        "values and bounds are compared as float32": spec.float32,
-        "times are UTC": spec.kind == "datetime",
+        "values and bounds are compared as float32": any(spec.float32 for spec in specs),
+        "times are UTC": any(spec.kind == "datetime" for spec in specs),
     }
-    return [remark for remark, applies in said.items() if applies]
+    return "; ".join(remark for remark, applies in said.items() if applies)
 
 
 def rounded(value: float, digits: int = 4) -> str:
     return f"{value:,.0f}" if 10 ** (digits - 1) <= abs(value) < 1e15 else f"{value + 0.0:.{digits}g}"
 
 
-def figures(model: StepModel, term: Term, shown: list[Rule]) -> list[list[str]]:
-    """Each rule's share, effect and ratio. A column's effects all get the same decimals."""
-    largest = float(abs(term.effects).max()) or 1.0
+def case_table(model: StepModel, shown: list[Case]) -> tuple[list[str], list[list[str]]]:
+    """The header, and each case's text, share, effect and ratio. The effects all get the same decimals."""
+    largest, ratio_name = max(abs(case.effect) for case in shown) or 1.0, model.family.link.ratio
     style = f"+z,.{max(0, 3 - math.floor(math.log10(largest)))}f" if 1e-6 < largest < 1e15 else "+.3e"
-    return [
+    return ["bin", share_name(model), "effect", *filter(None, [ratio_name])], [
         [
-            _percent(rule.share),
-            format(rule.effect, style) if rule.effect else "0",
-            *([_ratio_text(ratio(rule.effect))] if model.family.link.ratio else []),
+            case.text,
+            _percent(case.share),
+            format(case.effect, style) if case.effect else "0",
+            *([_ratio_text(ratio(case.effect))] if ratio_name else []),
         ]
-        for rule in shown
+        for case in shown
     ]
 
 

@@ -4,6 +4,7 @@ import re
 from decimal import Decimal
 
 import numpy as np
+from sqlglot import exp
 
 from binarsity_cli.base.errors import InputError, quoted
 
@@ -12,36 +13,40 @@ _LARGEST_SHIFT = 60
 """A power of two must fit a 64-bit integer."""
 
 
-def _enclosed(text: str, mark: str) -> str:
+def _without_nul(text: str) -> str:
     if "\0" in text:
-        raise InputError(
-            f"{quoted(text)} holds a NUL character, which SQL cannot.", "Remove it and fit again."
-        )
-    return mark + text.replace(mark, 2 * mark) + mark
+        cause = f"{quoted(text)} holds a NUL character, which SQL cannot."
+        raise InputError(cause, "Remove it and fit again.")
+    return text
 
 
-def identifier(name: str) -> str:
-    return _enclosed(name, '"')
+def identifier(name: str) -> exp.Identifier:
+    return exp.Identifier(this=_without_nul(name), quoted=True)
 
 
-def string(text: str) -> str:
-    return _enclosed(text, "'")
+def string(text: str) -> exp.Literal:
+    return exp.Literal(this=_without_nul(text), is_string=True)
 
 
-def table_parts(name: str) -> list[str]:
+def number(text: str) -> exp.Literal:
+    """Written as it is."""
+    return exp.Literal(this=text, is_string=False)
+
+
+def table_parts(name: str) -> list[exp.Identifier]:
     """The identifiers of `table` or `schema.table`. A part in double quotes may hold dots."""
     if name == "data":
-        return [name]
+        return [exp.Identifier(this=name)]
     if not re.fullmatch(rf"(?:{_NAME_PART})(?:\.(?:{_NAME_PART}))*", name):
         return [identifier(name)]
     parts = re.findall(_NAME_PART, name)
     return [identifier(part[1:-1].replace('""', '"') if part[0] == '"' else part) for part in parts]
 
 
-def double(value: float) -> str:
+def double(value: float) -> exp.Literal:
     """The exponent makes it a double, where DuckDB would take a decimal. SQLite may miss the last bit."""
     text = repr(value + 0.0)
-    return text if "e" in text else text.removesuffix(".0") + "e0"
+    return number(text if "e" in text else text.removesuffix(".0") + "e0")
 
 
 def exact(value: float) -> str:

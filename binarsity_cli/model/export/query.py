@@ -2,10 +2,12 @@
 
 from collections.abc import Sequence
 
+from sqlglot import exp, parse_one
+from sqlglot.generator import Generator
+
 from binarsity_cli.base.errors import InputError
 from binarsity_cli.model.export.literals import double, identifier, table_parts
-from binarsity_cli.model.export.query_terms import effect, log_exposure, zero_exposure
-from binarsity_cli.model.families.links import LARGEST_SCORE
+from binarsity_cli.model.export.query_terms import Sql, addends, as_number, chain, choice, with_exposure
 from binarsity_cli.model.fitted.model import StepModel
 
 _LONGEST_SUM = 50
@@ -13,51 +15,75 @@ _LONGEST_SUM = 50
 _EXPOSURE_ROOM = 50.0
 
 
-def query(model: StepModel, table: str, keep: Sequence[str]) -> str:
+def query(model: StepModel, table: str = "data", keep: Sequence[str] = ()) -> str:
     for flag, names in (("--table", [table]), ("--keep", keep)):
         if not all(name.strip() for name in names):
             raise InputError("a name is empty.", "Pass the name as the database has it.", flag)
     if any(name.lower() == "prediction" for name in keep):
         raise InputError('the query has a column "prediction" of its own.', "Rename the table's.", "--keep")
     parts = table_parts(table)
-
-    def column(name: str) -> str:
-        # Without its table, SQLite would read the name of an absent column as a string.
-        return f"{parts[-1]}.{identifier(name)}"
-
-    addends = [double(model.intercept), *(effect(term, column(term.column.name)) for term in model.terms)]
+    # Without its table, SQLite would read the name of an absent column as a string.
+    names = [*keep, *(spec.name for spec in model.specs)]
+    cells = {name: exp.Column(this=identifier(name), table=parts[-1]) for name in names}
+    prediction = _mean(model.family.link.formula, _score(model, cells))
     if model.exposure:
-        addends.append(log_exposure(column(model.exposure.name)))
-    prediction = _mean(model, _sum(addends))
-    if model.exposure:
-        is_zero = zero_exposure(model.exposure, column(model.exposure.name))
-        prediction = f"CASE {is_zero} ELSE {prediction} END"
-    kept = "".join(f"{column(name)}, " for name in dict.fromkeys(keep))
-    return f"SELECT {kept}{prediction} AS prediction FROM {'.'.join(parts)}\n"
+        prediction = with_exposure(prediction, model.exposure, cells[model.exposure.name])
+    selected = [*map(cells.get, dict.fromkeys(keep)), exp.Alias(this=prediction, alias="prediction")]
+    select = exp.Select(expressions=selected).from_(exp.Table(this=chain(exp.Dot, parts)), copy=False)
+    return _Writer().generate(select, copy=False) + "\n"
 
 
-def _sum(addends: list[str]) -> str:
-    """In brackets. A short sum adds in the order of `predict`, and so rounds as it does."""
-    if len(addends) > _LONGEST_SUM:
-        step = max(_LONGEST_SUM, -(-len(addends) // _LONGEST_SUM))
-        addends = [_sum(addends[start : start + step]) for start in range(0, len(addends), step)]
-    return "(\n  " + "\n  + ".join(addends) + "\n)"
-
-
-def _mean(model: StepModel, score: str) -> str:
-    if model.family.name == "gaussian":
-        return score
-    if model.family.name == "logistic":
-        return f"1 / (1 + EXP(-{score}))"
+def _score(model: StepModel, cells: dict[str, Sql]) -> Sql:
+    effects = [addend for term in model.terms for addend in addends(term, cells)]
+    offset = [exp.Ln(this=as_number(cells[model.exposure.name]))] if model.exposure else []
+    score = _sum([double(model.intercept), *(addend.sql for addend in effects), *offset])
     # `predict` clips the score. Engines share no name for LEAST, so that repeats the sum, and is written
     # only for a model that can come near the limit.
-    reach = {
-        ">": model.intercept + sum(term.effects.max() for term in model.terms),
-        "<": -model.intercept - sum(term.effects.min() for term in model.terms),
-    }
-    clips = "".join(
-        f"WHEN {score} {side} {double(limit)} THEN {double(limit)} "
-        for side, limit in ((">", LARGEST_SCORE), ("<", -LARGEST_SCORE))
-        if reach[side] > LARGEST_SCORE - _EXPOSURE_ROOM
-    )
-    return f"EXP(CASE {clips}ELSE {score} END)" if clips else f"EXP{score}"
+    clips, limit = [], model.family.link.limit
+    for beyond, sign, extreme in ((exp.GT, 1, max), (exp.LT, -1, min)):
+        reach = model.intercept + sum(extreme(addend.values) for addend in effects)
+        if sign * reach > limit - _EXPOSURE_ROOM:
+            clips.append((beyond(this=score, expression=double(sign * limit)), double(sign * limit)))
+    return choice(clips, score)
+
+
+def _sum(items: list[Sql]) -> Sql:
+    """In brackets. A short sum adds in the order of `predict`, and so rounds as it does."""
+    if len(items) > _LONGEST_SUM:
+        step = max(_LONGEST_SUM, -(-len(items) // _LONGEST_SUM))
+        items = [_sum(items[start : start + step]) for start in range(0, len(items), step)]
+    return exp.Paren(this=chain(exp.Add, items))
+
+
+def _mean(formula: str, score: Sql) -> Sql:
+    def filled(node: Sql) -> Sql:
+        if isinstance(node, exp.Literal):  # SQLite would take 1 / 2 for zero.
+            return double(float(node.name))
+        return score if isinstance(node, exp.Column) else node
+
+    return parse_one(formula).transform(filled, copy=False)
+
+
+class _Writer(Generator):
+    """A line for each branch. It indents as it goes, since a literal may hold line ends of its own."""
+
+    depth = 1
+
+    def case_sql(self, expression: exp.Case) -> str:
+        self.depth += 1
+        lines = [f"CASE {self.sql(expression, 'this')}".rstrip()]
+        lines += [f"WHEN {self.sql(own.this)} THEN {self.sql(own, 'true')}" for own in expression.args["ifs"]]
+        lines.append(f"ELSE {self.sql(expression, 'default')} END")
+        self.depth -= 1
+        return ("\n  " + "  " * self.depth).join(lines)
+
+    def add_sql(self, expression: exp.Add) -> str:
+        right = self.sql(expression.right)
+        return self.sql(expression.left) + ("\n  + " if "\n" in right else " + ") + right
+
+    def datatype_sql(self, expression: exp.DataType) -> str:
+        return (
+            "DOUBLE PRECISION"
+            if expression.this == exp.DataType.Type.DOUBLE
+            else super().datatype_sql(expression)
+        )

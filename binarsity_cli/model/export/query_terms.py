@@ -1,111 +1,148 @@
-"""One column's effect as a CASE expression that reads a cell as `predict` does."""
+"""A term's cases as CASE expressions that read a cell as `predict` does.
+
+Expressions share their nodes, which keeps a large query quick to build. Copy one before you change it.
+"""
 
 import re
 import unicodedata
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping
+from functools import reduce
+from typing import Any, NamedTuple
 
 import numpy as np
+from sqlglot import exp
 
-from binarsity_cli.model.binning.bins import Intervals, Levels
-from binarsity_cli.model.explain.rules import missing_values
-from binarsity_cli.model.export.literals import double, exact, float32_range, string
-from binarsity_cli.model.fitted.model import Term
+from binarsity_cli.model.binning.binned import BinnedColumn
+from binarsity_cli.model.export.literals import double, exact, float32_range, number, string
+from binarsity_cli.model.fitted.cases import Condition, conditions, missing_values
+from binarsity_cli.model.fitted.term import Term
 from binarsity_cli.tables.cells.levels import BOOLEANS, canonical
 from binarsity_cli.tables.cells.numbers import read_number
 from binarsity_cli.tables.cells.traits import NO_NUMBER, NOT_AVAILABLE
 from binarsity_cli.tables.columns import ColumnSpec
 
+Sql = Any
+"""An expression. Their base class differs between releases of sqlglot."""
+
 _SPACES = string(" \t\u00a0\u3000\r\n")
 # LIKE, because DuckDB makes a join of each long IN list, and cannot plan a thousand of them.
 _NO_NUMBER = string("|".join(["", *sorted(NO_NUMBER), ""]))
+_TEXT, _DOUBLE, _ZERO = exp.DataType.build("text"), exp.DataType.build("double"), number("0")
 _LONGEST_CASE = 64
 _DEEPEST_CASE = 3
 
-Branch = tuple[str, str]
-"""What follows WHEN, and what follows THEN."""
+
+class Addend(NamedTuple):
+    sql: Sql
+    values: list[float]
+    """All that it can be."""
 
 
-def effect(term: Term, column: str) -> str:
-    spec, bins = term.column.spec, term.column.bins
-    effects = [double(value) for value in term.effects.tolist()]
-    missing = effects[-1] if bins.has_missing else "0"
-    if isinstance(bins, Levels):
-        return _levels(spec, bins, effects, missing, column)
-    return _steps(spec, bins, effects, missing, column)
+def addends(term: Term, cells: Mapping[str, Sql]) -> Iterator[Addend]:
+    """One look-up for a term of one column; otherwise, for each case, its effect times 0 or 1 a condition."""
+    if len(term.columns) == 1:
+        effects: dict[int, float] = defaultdict(float)
+        for case in term.cases():
+            for code in set.intersection(*(set(condition.codes) for condition in case.conditions)):
+                effects[code] += case.effect
+        yield Addend(_by_bin(term.columns[0], effects, cells), [0.0, *effects.values()])
+        return
+    for case in term.cases():
+        met = [_by_bin(own.column, dict.fromkeys(own.codes, 1.0), cells) for own in case.conditions]
+        yield Addend(chain(exp.Mul, [double(case.effect), *met]), [0.0, case.effect])
 
 
-def zero_exposure(spec: ColumnSpec, column: str) -> str:
-    """The branches for exposures without a logarithm. One that `predict` refuses gives NULL."""
-    value = _number(column)
-    refused = [*_missing_tests(spec, column), f"{value} NOT BETWEEN 0 AND 1e308"]
-    return "".join(f"WHEN {test} THEN NULL\n" for test in refused) + f"WHEN {value} = 0 THEN 0"
+def with_exposure(prediction: Sql, spec: ColumnSpec, cell: Sql) -> Sql:
+    """With branches for exposures that have no logarithm. One that `predict` refuses gives NULL."""
+    possible = exp.Between(this=as_number(cell), low=_ZERO, high=number("1e308"))
+    refused = [*_missing_tests(spec, cell), exp.Not(this=possible)]
+    is_zero = exp.EQ(this=as_number(cell), expression=_ZERO)
+    return choice([*((test, exp.Null()) for test in refused), (is_zero, _ZERO)], prediction)
 
 
-def log_exposure(column: str) -> str:
-    return f"LN({_number(column)})"
+def chain(operator: type[exp.Binary], operands: Iterable[Sql]) -> Sql:
+    return reduce(lambda left, right: operator(this=left, expression=right), operands)
 
 
-def _case(subject: str, branches: list[Branch], otherwise: str, depth: int = 1) -> str:
-    """Indented as it is built, since a literal may hold line ends of its own."""
-    indent = "\n" + "  " * (depth + 1)
-    lines = [f"WHEN {test} THEN {result}" for test, result in branches]
-    return (
-        f"CASE {subject}".rstrip()
-        + "".join(indent + line for line in lines)
-        + f"{indent}ELSE {otherwise} END"
-    )
+def choice(branches: Iterable[tuple[Sql, Sql]], otherwise: Sql, subject: Sql = None) -> Sql:
+    """A branch is what follows WHEN, and what follows THEN."""
+    ifs = [exp.If(this=test, true=result) for test, result in branches]
+    return exp.Case(this=subject, ifs=ifs, default=otherwise) if ifs else otherwise
 
 
-def _text(column: str) -> str:
-    return f"CAST({column} AS TEXT)"
+def as_number(cell: Sql) -> Sql:
+    return exp.Cast(this=cell, to=_DOUBLE)
 
 
-def _number(column: str) -> str:
-    return f"CAST({column} AS DOUBLE PRECISION)"
+def _as_text(cell: Sql) -> Sql:
+    return exp.Cast(this=cell, to=_TEXT)
 
 
-def _moment(column: str) -> str:
+def _as_moment(cell: Sql) -> Sql:
     """ISO text sorts as time does, and is the one form of a date that all engines share."""
-    return f"RTRIM(REPLACE(TRIM({_text(column)}), 'T', ' '), 'Z')"
+    spaced = exp.Replace(this=exp.Trim(this=_as_text(cell)), expression=string("T"), replacement=string(" "))
+    return exp.Trim(this=spaced, expression=string("Z"), position="TRAILING")
 
 
-def _steps(spec: ColumnSpec, bins: Intervals, effects: list[str], missing: str, column: str) -> str:
-    branches = [(test, missing) for test in _missing_tests(spec, column)]
-    if spec.kind != "number":
-        shape = "__:__%" if spec.kind == "time" else "____-__-__%"
-        branches.append((f"{_moment(column)} NOT LIKE '{shape}'", "NULL"))
-    specials = zip(bins.specials, effects[bins.n_ordered :], strict=False)
-    # Of special values that are the same float32, `predict` applies the last.
-    branches += reversed([(_equals(spec, column, value), own) for value, own in specials])
-    cuts = zip(bins.cuts.tolist(), effects, strict=False)
-    branches += [(_below(spec, column, cut), own) for cut, own in cuts]
-    return _case("", branches, effects[len(bins.cuts)])
+def _by_bin(column: BinnedColumn, values: Mapping[int, float], cells: Mapping[str, Sql]) -> Sql:
+    """The value for the code of the cell's bin, or zero."""
+    spec, cell = column.spec, cells[column.name]
+    results = [
+        (own, double(value) if (value := values.get(own.codes[0])) else _ZERO) for own in conditions(column)
+    ]
+    if spec.kind == "text":
+        return _levels(column, results, cell)
+    *tested, (_, otherwise) = results
+    branches: list[tuple[Sql, Sql]] = []
+    for condition, result in tested:
+        branches += [(test, result) for test in _tests(condition, cell)]
+        if condition.kind == "missing" and spec.kind != "number":
+            shape = string("__:__%" if spec.kind == "time" else "____-__-__%")
+            branches.append((exp.Not(this=exp.Like(this=_as_moment(cell), expression=shape)), exp.Null()))
+    return choice(branches, otherwise)
 
 
-def _missing_tests(spec: ColumnSpec, column: str) -> Iterator[str]:
+def _tests(condition: Condition, cell: Sql) -> Iterable[Sql]:
+    """Any of them is enough, for a cell that no earlier condition took."""
+    spec = condition.column.spec
+    if condition.upper is not None:
+        return [_below(spec, cell, condition.upper)]
+    if condition.kind == "special":
+        return [_equals(spec, cell, condition.values[0])]
+    return _missing_tests(spec, cell)
+
+
+def _missing_tests(spec: ColumnSpec, cell: Sql) -> Iterator[Sql]:
     """By the cell's text: DuckDB has a NaN, and SQLite would cast an empty string to zero."""
-    cell = f"TRIM({_text(column)})"
-    yield f"{column} IS NULL OR {_NO_NUMBER} LIKE '%|' || LOWER({cell}) || '|%'"
-    yield from (f"{cell} = {string(token)}" for token in spec.missing)
-    for value in missing_values(spec):
-        yield _equals(spec, column, value)
+    text = exp.Trim(this=_as_text(cell))
+    pattern = chain(exp.DPipe, [string("%|"), exp.Lower(this=text), string("|%")])
+    is_null = exp.Is(this=cell, expression=exp.Null())
+    yield exp.Or(this=is_null, expression=exp.Like(this=_NO_NUMBER, expression=pattern))
+    yield from (exp.EQ(this=text, expression=string(token)) for token in spec.missing)
+    yield from (_equals(spec, cell, value) for value in missing_values(spec))
 
 
-def _below(spec: ColumnSpec, column: str, cut: float) -> str:
+def _below(spec: ColumnSpec, cell: Sql, cut: float) -> Sql:
     if spec.kind != "number":
-        return f"{_moment(column)} < {string(_spellings_of_moment(spec, cut)[0])}"
-    if spec.float32:
-        return f"{_number(column)} < {exact(float32_range(cut)[0])} /* {spec.show(cut)} as float32 */"
-    return f"{_number(column)} < {exact(cut)}"
+        return exp.LT(this=_as_moment(cell), expression=string(_spellings_of_moment(spec, cut)[0]))
+    return exp.LT(this=as_number(cell), expression=_bound(spec, cut, 0))
 
 
-def _equals(spec: ColumnSpec, column: str, value: float) -> str:
+def _equals(spec: ColumnSpec, cell: Sql, value: float) -> Sql:
     if spec.kind != "number":
-        return f"{_moment(column)} BETWEEN {' AND '.join(map(string, _spellings_of_moment(spec, value)))}"
+        first, last = map(string, _spellings_of_moment(spec, value))
+        return exp.Between(this=_as_moment(cell), low=first, high=last)
     if spec.float32:
-        bounds = " AND ".join(map(exact, float32_range(value)))
-        return f"{_number(column)} BETWEEN {bounds} /* {spec.show(value)} as float32 */"
-    return f"{_number(column)} = {exact(value)}"
+        return exp.Between(this=as_number(cell), low=_bound(spec, value, 0), high=_bound(spec, value, 1))
+    return exp.EQ(this=as_number(cell), expression=number(exact(value)))
+
+
+def _bound(spec: ColumnSpec, value: float, side: int) -> Sql:
+    """The least (side 0) or the greatest (1) double that the column takes for this value."""
+    bound = number(exact(float32_range(value)[side] if spec.float32 else value))
+    bound.comments = [f"{spec.show(value)} as float32"] if spec.float32 else None
+    return bound
 
 
 def _spellings_of_moment(spec: ColumnSpec, value: float) -> tuple[str, str]:
@@ -116,21 +153,22 @@ def _spellings_of_moment(spec: ColumnSpec, value: float) -> tuple[str, str]:
     return longest.rstrip("0") if fraction else whole.removesuffix(":00").removesuffix(" 00:00"), longest
 
 
-def _levels(spec: ColumnSpec, bins: Levels, effects: list[str], missing: str, column: str) -> str:
-    is_boolean = set(bins.levels) <= set(BOOLEANS)
-    cell = f"TRIM(COALESCE({_text(column)}, ''), {_SPACES})"
+def _levels(column: BinnedColumn, results: list[tuple[Condition, Sql]], cell: Sql) -> Sql:
+    spec, (_, missing), (_, unseen) = column.spec, results[0], results[-1]
+    known = {level: result for condition, result in results for level in condition.levels}
+    is_boolean = set(known) <= set(BOOLEANS)
+    cell = exp.Trim(this=exp.Coalesce(this=_as_text(cell), expressions=[string("")]), expression=_SPACES)
     tokens = ["", *map(canonical, spec.missing), *(sorted(NOT_AVAILABLE) if spec.na_is_missing else ())]
-    if all(map(read_number, bins.levels)):  # Such levels may be stored as floats, with DuckDB's NaN.
+    if all(map(read_number, known)):  # Such levels may be stored as floats, with DuckDB's NaN.
         tokens += ["nan", "-nan"]
-    known = dict(zip(bins.levels, effects, strict=False))
-    known |= dict.fromkeys(tokens if bins.has_missing else (), missing)
+    known |= dict.fromkeys(tokens if column.bins.has_missing or missing is not unseen else (), missing)
     if is_boolean:  # SQLite stores a boolean as 0 or 1.
-        cell = f"LOWER({cell})"
+        cell = exp.Lower(this=cell)
         known = {
             digit: known[word] for digit, word in zip("10", BOOLEANS, strict=True) if word in known
         } | known
     spelt = {spelling: own for level, own in known.items() for spelling in _spellings(level)} | known
-    return _lookup(cell, {key.lower(): own for key, own in spelt.items()} if is_boolean else spelt, 1)
+    return _lookup(cell, {key.lower(): own for key, own in spelt.items()} if is_boolean else spelt, unseen)
 
 
 def _spellings(level: str) -> list[str]:
@@ -146,17 +184,18 @@ def _spellings(level: str) -> list[str]:
     return [level, unicodedata.normalize("NFD", level), level.replace("\n", "\r\n")]
 
 
-def _lookup(cell: str, effects: dict[str, str], depth: int) -> str:
+def _lookup(cell: Sql, effects: dict[str, Sql], unseen: Sql, depth: int = 1) -> Sql:
     """Many levels are first told apart by single characters, so that no row is compared with them all."""
     if len(effects) > _LONGEST_CASE and depth <= _DEEPEST_CASE:
         positions = range(min(max(map(len, effects)), 200))
         position = min(positions, key=lambda at: _crowding([level[at : at + 1] for level in effects]))
-        groups: dict[str, dict[str, str]] = {}
+        groups: dict[str, dict[str, Sql]] = {}
         for level, own in effects.items():
             groups.setdefault(level[position : position + 1], {})[level] = own
-        branches = [(string(key), _lookup(cell, group, depth + 1)) for key, group in groups.items()]
-        return _case(f"SUBSTR({cell}, {position + 1}, 1)", branches, "0", depth)
-    return _case(cell, [(string(level), own) for level, own in effects.items()], "0", depth)
+        branches = [(string(key), _lookup(cell, group, unseen, depth + 1)) for key, group in groups.items()]
+        character = exp.Substring(this=cell, start=number(str(position + 1)), length=number("1"))
+        return choice(branches, unseen, character)
+    return choice([(string(level), own) for level, own in effects.items()], unseen, cell)
 
 
 def _crowding(characters: list[str]) -> int:

@@ -3,69 +3,26 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-import numpy as np
+from msgspec import Struct, field
 
 from binarsity_cli.base.arrays import Vector
-from binarsity_cli.model.binning.binned import BinnedColumn
-from binarsity_cli.model.binning.bins import Intervals
 from binarsity_cli.model.families.family import Family
+from binarsity_cli.model.fitted.term import Term
 from binarsity_cli.model.outcomes import Target
 from binarsity_cli.model.solver.certificate import Certificate
 from binarsity_cli.tables.columns import ColumnSpec
 
 
-@dataclass(frozen=True, eq=False)
-class Histogram:
-    """The intervals before fusion, and the training rows in each."""
+class FitRecord(Struct, frozen=True):
+    """The file's `fit`. A field with a default is an optional key."""
 
-    cuts: Vector
-    rows: Vector
-
-
-@dataclass(frozen=True, eq=False)
-class Term:
-    """One column's effects, which average zero over the training rows. A value with no bin gets that zero."""
-
-    column: BinnedColumn
-    """Fused intervals are merged; fused levels have equal effects."""
-    effects: Vector
-    rows: Vector
-    """Training rows in each bin; with row weights, their sum."""
-    histogram: Histogram | None = None
-    """For ordered columns."""
-    direction: int = 0
-
-    @classmethod
-    def fused(cls, column: BinnedColumn, effects: Vector, rows: Vector, direction: int) -> "Term":
-        """From the effects and rows of the original bins."""
-        bins = column.bins
-        if not isinstance(bins, Intervals):
-            return cls(column, effects, rows)
-        jumps = np.flatnonzero(np.diff(effects[: bins.n_ordered]))
-        starts = np.concatenate([[0], jumps + 1, np.arange(bins.n_ordered, bins.size)])
-        merged = BinnedColumn(column.spec, Intervals(bins.cuts[jumps], bins.specials, bins.has_missing))
-        histogram = Histogram(bins.cuts, rows[: bins.n_ordered])
-        return cls(merged, effects[starts], np.add.reduceat(rows, starts), histogram, direction)
-
-    @property
-    def n_steps(self) -> int:
-        """Intervals and the bins beside them, or groups of levels."""
-        return len(self.effects) if self.histogram else len(np.unique(self.effects))
-
-    @property
-    def importance(self) -> float:
-        """The mean size of the effect over the training rows."""
-        return float(np.average(np.abs(self.effects), weights=self.rows))
-
-
-@dataclass(frozen=True)
-class FitRecord:
-    strength: float
+    strength: float = field(name="lambda")
     rule: str
     """cv, cv-1se, theory or given."""
     objective: float
     converged: bool
     binarsity: int
+    """The number of steps."""
     certificate: Certificate
     iterations: int
     penalty: str
@@ -79,19 +36,24 @@ class FitRecord:
     norm: float | None = None
 
 
-@dataclass(frozen=True, eq=False)
-class Validation:
+class Validation(Struct, frozen=True, eq=False):
     """The held-out mean loss (half the deviance) at each lambda tried, largest lambda first."""
 
     folds: int
     one_split: bool
     """Whether only the first fold was held out."""
     group: str | None
-    strengths: Vector
-    losses: Vector
-    errors: Vector
-    binarsities: Vector
-    chosen: int
+    strengths: Vector = field(name="lambda")
+    losses: Vector = field(name="loss")
+    errors: Vector = field(name="standard_error")
+    binarsities: Vector = field(name="binarsity")
+    chosen: int = field()
+
+    def __post_init__(self) -> None:
+        if len({len(curve) for curve in (self.strengths, self.losses, self.errors, self.binarsities)}) > 1:
+            raise ValueError("the curves differ in length")
+        if self.chosen not in range(len(self.strengths)):
+            raise ValueError("the chosen lambda is not on the curve")
 
 
 @dataclass(frozen=True)
@@ -102,7 +64,7 @@ class Dropped:
 
 @dataclass(frozen=True, eq=False)
 class StepModel:
-    """The mean of a row is exposure * inverse link(intercept + the effect of its bin in each term)."""
+    """The mean of a row is exposure * inverse link(intercept + the effect of each term)."""
 
     family: Family
     target: Target
@@ -115,6 +77,15 @@ class StepModel:
     exposure: ColumnSpec | None = None
 
     @property
+    def features(self) -> list[ColumnSpec]:
+        """The columns that have an effect."""
+        return list(dict.fromkeys(column.spec for term in self.terms for column in term.columns))
+
+    @property
     def specs(self) -> list[ColumnSpec]:
         """The columns that scoring needs."""
-        return [term.column.spec for term in self.terms] + ([self.exposure] if self.exposure else [])
+        return self.features + ([self.exposure] if self.exposure else [])
+
+    @property
+    def by_importance(self) -> list[Term]:
+        return sorted(self.terms, key=lambda term: -term.importance)

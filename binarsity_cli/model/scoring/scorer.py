@@ -32,12 +32,15 @@ class Scorer:
         return table.batches(self.model.specs, keep, [item.column for item in self.model.dropped])
 
     def effects(self, batch: Batch) -> Iterator[tuple[str, Vector]]:
-        """What each column adds to the score of each row; the exposure adds its logarithm."""
+        """What each term adds to the score of each row; the exposure adds its logarithm."""
+        counted = set()
         for term in self.model.terms:
-            values = batch.columns[term.column.name]
-            codes = term.column.encode(values)
-            self.surprises.count(term.column, values, codes)
-            yield term.column.name, np.append(term.effects, 0.0).take(codes, mode="clip")
+            codes = [column.encode(batch.columns[column.name]) for column in term.columns]
+            for column, own in zip(term.columns, codes, strict=True):
+                if column.name not in counted:
+                    counted.add(column.name)
+                    self.surprises.count(column, batch.columns[column.name], own)
+            yield term.name, term.effect(codes)
         if (spec := self.model.exposure) is not None:
             exposure = np.asarray(batch.columns[spec.name], np.float64)
             if (wrong := np.flatnonzero(~((exposure >= 0) & (exposure < np.inf)))).size:
@@ -55,7 +58,7 @@ class Scorer:
             yield spec.name, np.log(exposure, out=np.full(len(exposure), -np.inf), where=exposure > 0)
 
     def score(self, batch: Batch, effects: dict[str, Vector] | None = None) -> Vector:
-        """The linear score. Each column's effect is also put into `effects`, if that is given."""
+        """The linear score. Each term's effect is also put into `effects`, if that is given."""
         score = np.full(batch.n_rows, self.model.intercept)
         for name, effect in self.effects(batch):
             score += effect
@@ -68,7 +71,7 @@ class Scorer:
         return np.where(score == -np.inf, 0.0, self.model.family.mean(score))
 
     def columns(self, batch: Batch, contributions: bool = False) -> Columns:
-        """The output table: kept columns, the prediction, and if asked the parts of the score."""
+        """The output table: kept columns, the prediction, and if asked the contributions to the score."""
         effects: dict[str, Vector] = {}
         columns = {"prediction": self.mean(self.score(batch, effects if contributions else None))}
         if contributions:
@@ -86,7 +89,7 @@ class Scorer:
 
 @contextmanager
 def parts_folder(path: Path, inputs: Inputs) -> Iterator[Path]:
-    """A staging folder for parts. On success they replace all the parts of an earlier run in `path`."""
+    """A staging folder for parts. On success they replace all the parts that were in `path`."""
     earlier = [file for file in path.iterdir() if file.name[0] not in "._"] if path.is_dir() else []
     with atomic_folder(path, inputs) as staging:
         for file in earlier:

@@ -4,7 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from binarsity_cli.model.fitted.model import Dropped, FitRecord, StepModel, Term
+from binarsity_cli.model.fitted.kinds import fused_term
+from binarsity_cli.model.fitted.model import Dropped, FitRecord, StepModel
 from binarsity_cli.model.solver.problem import Fit
 from binarsity_cli.model.training.data import TrainingData
 from binarsity_cli.model.training.settings import FitSettings
@@ -22,7 +23,7 @@ def assemble(data: TrainingData, settings: FitSettings, choice: Choice) -> StepM
         if own.any():
             mean = float(np.average(own, weights=layout.counts))
             intercept += mean
-            terms.append(Term.fused(column, own - mean, layout.counts, layout.direction))
+            terms.append(fused_term(column, own - mean, layout.counts, layout.direction))
         else:
             dropped.append(Dropped(column.name, data.twins.get(column.name, NO_EFFECT)))
     record, target = _record(data, settings, choice.fit), data.encoding.target

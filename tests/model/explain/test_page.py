@@ -5,6 +5,7 @@ from html.parser import HTMLParser
 
 import numpy as np
 import pytest
+from msgspec import structs
 
 from binarsity_cli import Model, fit
 from binarsity_cli.model.fitted.model import Dropped
@@ -70,4 +71,5 @@ def test_the_page_has_the_validation_curve_and_the_dropped_columns():
 def test_a_fit_that_did_not_converge_says_so(build, form):
     model = build.model()
     assert "did not converge" not in Model(model).explain(form)
-    assert "did not converge" in Model(replace(model, fit=replace(model.fit, converged=False))).explain(form)
+    stopped = structs.replace(model.fit, converged=False)
+    assert "did not converge" in Model(replace(model, fit=stopped)).explain(form)

@@ -1,0 +1,96 @@
+"""A term as plain cases, which is all that an explanation or an export knows of it."""
+
+import json
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import Literal
+
+from binarsity_cli.model.binning.binned import BinnedColumn
+from binarsity_cli.model.binning.bins import Levels
+from binarsity_cli.tables.cells.scan import read_cell
+from binarsity_cli.tables.cells.traits import Conventions, Trait
+from binarsity_cli.tables.columns import DAY, ColumnSpec
+
+
+@dataclass(frozen=True)
+class Condition:
+    """That a column's value falls in one bin, a run of intervals or a group of levels."""
+
+    column: BinnedColumn
+    kind: Literal["interval", "special", "level", "missing", "unseen"]
+    codes: tuple[int, ...]
+    lower: float | None = None
+    """Included."""
+    upper: float | None = None
+    """Excluded."""
+    values: tuple[float, ...] = ()
+    """The special value, those that mean missing, or those that an interval leaves to these two."""
+    levels: tuple[str, ...] = ()
+
+    @property
+    def text(self) -> str:
+        spec, name, levels = self.column.spec, self.column.name, ", ".join(map(_in_quotes, self.levels))
+        values = ", ".join(map(spec.show, self.values))
+        match self.kind:
+            case "interval":
+                return _between(spec, self.lower, self.upper) + (values and f", except {values}")
+            case "missing":
+                return " or ".join([f"{name} is missing", *map(_in_quotes, spec.missing)])
+            case "unseen":
+                return f"{name} is any other level"
+        return f"{name} in ({levels})" if len(self.levels) > 1 else f"{name} = {levels or values}"
+
+
+@dataclass(frozen=True)
+class Case:
+    """A row that meets all the conditions has the effect added to its score."""
+
+    conditions: tuple[Condition, ...]
+    effect: float = 0.0
+    rows: float = 0.0
+    share: float = 0.0
+    has_bin: bool = True
+    """False for values that training never saw."""
+
+    @property
+    def text(self) -> str:
+        return " and ".join(condition.text for condition in self.conditions)
+
+
+def conditions(column: BinnedColumn) -> list[Condition]:
+    """One for each code, in order of precedence: a value belongs to the first that takes it."""
+    bins = column.bins
+    found = [Condition(column, "missing", (bins.missing_code,), values=missing_values(column.spec))]
+    if isinstance(bins, Levels):
+        for code, level in enumerate(bins.levels):
+            found.append(Condition(column, "level", (code,), levels=(level,)))
+        return [*found, Condition(column, "unseen", (bins.unseen_code,))]
+    # Of special values that are the same float32, the last applies.
+    for code, value in reversed(list(enumerate(bins.specials, bins.n_ordered))):
+        found.append(Condition(column, "special", (code,), values=(value,)))
+    taken = sorted({value for condition in found for value in condition.values})
+    for code, (lower, upper) in enumerate(pairwise([None, *bins.cuts.tolist(), None])):
+        inside = [
+            value for value in taken if (lower is None or lower <= value) and (upper is None or value < upper)
+        ]
+        found.append(Condition(column, "interval", (code,), lower, upper, tuple(inside)))
+    return found
+
+
+def missing_values(spec: ColumnSpec) -> tuple[float, ...]:
+    """Those extra missing tokens of an ordered column that are values of its kind, such as -999."""
+    kinds = (Trait.DATE, Trait.DATETIME) if spec.kind in ("date", "datetime") else (spec.kind,)
+    cells = [read_cell(token, Conventions()) for token in spec.missing if spec.kind != "text"]
+    unit = DAY if spec.kind == "date" else 1
+    return tuple(sorted({cell.first / unit for cell in cells if cell.traits and cell.traits[0] in kinds}))
+
+
+def _between(spec: ColumnSpec, lower: float | None, upper: float | None) -> str:
+    name, show = spec.name, spec.show
+    if lower is None:
+        return f"{name} has a value" if upper is None else f"{name} < {show(upper)}"
+    return f"{name} >= {show(lower)}" if upper is None else f"{show(lower)} <= {name} < {show(upper)}"
+
+
+def _in_quotes(level: str) -> str:
+    return json.dumps(level, ensure_ascii=False)

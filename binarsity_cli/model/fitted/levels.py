@@ -1,0 +1,70 @@
+"""The term of a text column: an effect for each level. Fused levels have equal effects."""
+
+from dataclasses import replace
+
+import numpy as np
+from msgspec import Struct
+
+from binarsity_cli.base.errors import quoted
+from binarsity_cli.model.binning.binned import BinnedColumn
+from binarsity_cli.model.binning.bins import sorted_levels
+from binarsity_cli.model.fitted.cases import Case
+from binarsity_cli.model.fitted.term import ColumnTerm, SavedBin
+from binarsity_cli.model.saved import levels, plain_numbers
+from binarsity_cli.tables.columns import ColumnSpec
+
+
+class LevelsTerm(ColumnTerm):
+    kind = "levels"
+
+    def cases(self, *, grouped: bool = False) -> list[Case]:
+        cases = super().cases()
+        if not grouped:
+            return cases
+        merged, total = [], float(self.rows.sum())
+        for effect, (codes, names) in sorted(self._groups().items(), reverse=True):
+            condition = replace(cases[codes[0]].conditions[0], codes=tuple(codes), levels=tuple(names))
+            rows = sum(cases[code].rows for code in codes)
+            merged.append(Case((condition,), effect, rows, rows / total))
+        return merged + cases[self.column.bins.missing_code :]
+
+    def saved(self) -> "SavedLevels":
+        rows = plain_numbers(self.rows)
+        groups = [
+            _Group(names, effect, [rows[code] for code in codes])
+            for effect, (codes, names) in self._groups().items()
+        ]
+        missing = SavedBin(self.effects[-1], rows[-1]) if self.column.bins.has_missing else None
+        return SavedLevels(self.column.spec, groups, missing)
+
+    def _groups(self) -> dict[float, tuple[list[int], list[str]]]:
+        """The codes and the levels that have each effect."""
+        groups: dict[float, tuple[list[int], list[str]]] = {}
+        for code, level in enumerate(self.column.labels()[: self.column.bins.missing_code]):
+            codes, names = groups.setdefault(float(self.effects[code]), ([], []))
+            codes.append(code)
+            names.append(level)
+        return groups
+
+
+class _Group(Struct):
+    levels: list[str]
+    effect: float
+    rows: list[float]
+
+
+class SavedLevels(Struct, tag_field="kind", tag=LevelsTerm.kind):
+    column: ColumnSpec
+    groups: list[_Group]
+    missing: SavedBin | None
+
+    def term(self) -> LevelsTerm:
+        if any(len(group.rows) != len(group.levels) for group in self.groups):
+            raise ValueError(f"rows of {quoted(self.column.name)} must number as its levels do")
+        names = [level for group in self.groups for level in group.levels]
+        bins = levels(self.column, sorted_levels(names), self.missing is not None)
+        saved = (SavedBin(group.effect, rows) for group in self.groups for rows in group.rows)
+        by_level = dict(zip(names, saved, strict=True))
+        found = [*(by_level[level] for level in bins.levels), *filter(None, [self.missing])]
+        effects, rows = np.array([item.effect for item in found]), np.array([item.rows for item in found])
+        return LevelsTerm(BinnedColumn(self.column, bins), effects, rows)

@@ -1,0 +1,82 @@
+"""The term of an ordered column: a step function."""
+
+from dataclasses import dataclass
+from typing import Any, cast
+
+import numpy as np
+from msgspec import Struct
+
+from binarsity_cli.base.arrays import Vector
+from binarsity_cli.base.errors import quoted
+from binarsity_cli.model.binning.binned import BinnedColumn
+from binarsity_cli.model.binning.bins import Intervals
+from binarsity_cli.model.fitted.term import ColumnTerm, SavedBin
+from binarsity_cli.model.saved import intervals, plain_numbers
+from binarsity_cli.tables.columns import ColumnSpec
+
+_DIRECTIONS = {1: "increasing", -1: "decreasing"}
+
+
+@dataclass(frozen=True, eq=False)
+class Histogram:
+    """The intervals before fusion, and the training rows in each."""
+
+    cuts: Vector
+    rows: Vector
+
+
+@dataclass(frozen=True, eq=False)
+class StepsTerm(ColumnTerm):
+    kind = "steps"
+    histogram: Histogram
+    direction: int = 0
+
+    def saved(self) -> "SavedSteps":
+        bins, effects = cast(Intervals, self.column.bins), self.effects.tolist()
+        rows, chain = plain_numbers(self.rows), bins.n_ordered
+        return SavedSteps(
+            column=self.column.spec,
+            cuts=plain_numbers(bins.cuts),
+            effects=effects[:chain],
+            rows=rows[:chain],
+            direction=_DIRECTIONS.get(self.direction),
+            special=tuple(map(_Special, plain_numbers(bins.specials), effects[chain:], rows[chain:])),
+            missing=SavedBin(effects[-1], rows[-1]) if bins.has_missing else None,
+            original_bins=_Original(plain_numbers(self.histogram.cuts), plain_numbers(self.histogram.rows)),
+        )
+
+
+class _Special(Struct):
+    value: float
+    effect: float
+    rows: float
+
+
+class _Original(Struct):
+    cuts: list[float]
+    rows: list[float]
+
+
+class SavedSteps(Struct, kw_only=True, tag_field="kind", tag=StepsTerm.kind):
+    column: ColumnSpec
+    cuts: list[float]
+    effects: list[float]
+    rows: list[float]
+    direction: Any = None
+    special: tuple[_Special, ...] = ()
+    missing: SavedBin | None
+    original_bins: _Original
+
+    def term(self) -> StepsTerm:
+        spec, original = self.column, intervals(self.column, self.original_bins.cuts)
+        if len(self.original_bins.rows) != original.size:
+            raise ValueError(f"original rows of {quoted(spec.name)} must number {original.size}")
+        bins = intervals(spec, self.cuts, [item.value for item in self.special], self.missing is not None)
+        others: list[_Special | SavedBin] = [*self.special, *filter(None, [self.missing])]
+        return StepsTerm(
+            BinnedColumn(spec, bins),
+            np.array(self.effects + [item.effect for item in others]),
+            np.array(self.rows + [item.rows for item in others]),
+            Histogram(original.cuts, np.array(self.original_bins.rows)),
+            next((sign for sign, word in _DIRECTIONS.items() if word == self.direction), 0),
+        )

@@ -1,0 +1,87 @@
+"""What every kind of term can do, and what the kinds over one column share."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, ClassVar
+
+import numpy as np
+from msgspec import Struct
+
+from binarsity_cli.base.arrays import BinCodes, Vector
+from binarsity_cli.base.errors import quoted
+from binarsity_cli.model.binning.binned import BinnedColumn
+from binarsity_cli.model.fitted.cases import Case, conditions
+
+
+class Term(ABC):
+    kind: ClassVar[str]
+    version: ClassVar[int] = 1
+    """The first format of the model file that can hold it."""
+    direction: int = 0
+    """1 or -1 if the effect was constrained to increase or to decrease."""
+
+    @property
+    @abstractmethod
+    def columns(self) -> tuple[BinnedColumn, ...]: ...
+
+    @property
+    def name(self) -> str:
+        return ":".join(column.name for column in self.columns)
+
+    @property
+    @abstractmethod
+    def importance(self) -> float:
+        """The mean size of the effect over the training rows."""
+
+    @abstractmethod
+    def effect(self, codes: Sequence[BinCodes]) -> Vector:
+        """What each row adds to its score, from its code in each of `columns`."""
+
+    @abstractmethod
+    def cases(self, *, grouped: bool = False) -> list[Case]:
+        """In the order to show them. If `grouped`, levels with the same effect share a case."""
+
+    @abstractmethod
+    def saved(self) -> Any:
+        """A struct tagged with `kind`, whose method `term` gives the term back or raises ValueError."""
+
+
+@dataclass(frozen=True, eq=False)
+class ColumnTerm(Term):
+    """One column's effects, which average zero over the training rows. A value with no bin gets that zero."""
+
+    column: BinnedColumn
+    effects: Vector
+    rows: Vector
+    """Training rows in each bin; with row weights, their sum."""
+
+    def __post_init__(self) -> None:
+        for what, values in (("effects", self.effects), ("rows", self.rows)):
+            if len(values) != (size := self.column.bins.size):
+                raise ValueError(f"{what} of {quoted(self.name)} must number {size}, not {len(values)}")
+        if (self.rows < 0).any() or not self.rows.any():
+            raise ValueError(f"rows of {quoted(self.name)} must be counts")
+
+    @property
+    def columns(self) -> tuple[BinnedColumn, ...]:
+        return (self.column,)
+
+    @property
+    def importance(self) -> float:
+        return float(np.average(np.abs(self.effects), weights=self.rows))
+
+    def effect(self, codes: Sequence[BinCodes]) -> Vector:
+        return np.append(self.effects, 0.0).take(codes[0], mode="clip")
+
+    def cases(self, *, grouped: bool = False) -> list[Case]:
+        in_order = sorted(conditions(self.column), key=lambda condition: condition.codes)
+        binned = zip(in_order, self.effects.tolist(), self.rows.tolist(), strict=False)
+        total = float(self.rows.sum())
+        found = [Case((condition,), effect, rows, rows / total) for condition, effect, rows in binned]
+        return found + [Case((condition,), has_bin=False) for condition in in_order[len(found) :][::-1]]
+
+
+class SavedBin(Struct):
+    effect: float
+    rows: float
