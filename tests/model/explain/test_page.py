@@ -73,3 +73,8 @@ def test_a_fit_that_did_not_converge_says_so(build, form):
     assert "did not converge" not in Model(model).explain(form)
     stopped = structs.replace(model.fit, converged=False)
     assert "did not converge" in Model(replace(model, fit=stopped)).explain(form)
+
+
+def test_control_characters_are_spelt_out(build):
+    page = Model(build.model(build.levels("a\x1bb", ["c\u202ed", "e"]), target="f\x07")).explain("html")
+    assert page.replace("\n", "").isprintable() and "a\\x1bb" in page

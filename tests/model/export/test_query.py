@@ -12,6 +12,7 @@ from hypothesis import strategies as st
 
 from binarsity_cli import InputError, Model
 from binarsity_cli.model.export.literals import exact, float32_range
+from binarsity_cli.model.families.links import Link
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*no bin")
 NAN, INF = math.nan, math.inf
@@ -215,3 +216,16 @@ def test_an_absent_column_is_an_error_and_not_a_string(build, engine):
 def test_a_nul_character_is_refused(build):
     with pytest.raises(InputError, match="NUL"):
         Model(build.model(build.levels("x", ["a\0b"]))).explain("sql")
+
+
+@pytest.mark.parametrize(
+    ("formula", "limit"),
+    [("1 - exp(-exp(score))", INF), ("score * score", INF), ("1 / 2 * score", INF), ("2 - score", 0.5)],
+)
+def test_any_link_is_exported_from_its_formula(build, agree, formula, limit):
+    def mean(score):
+        return eval(formula, {"exp": np.exp, "score": score.clip(-limit, limit)})
+
+    model = build.model(build.steps("x", [1, 2, 3]), build.levels("y", ["a", "b"]))
+    model.family.link = Link(formula, mean, float, limit=limit)
+    agree(model, {"x": [0, 1, 2, 3, None], "y": ["a", "b", None, "new", "a"]})

@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 
 from binarsity_cli.base.errors import InputError
 from binarsity_cli.model.fitted.model_file import load_model, model_bytes
+from binarsity_cli.model.saved import FileKind
 from tests.policies import table
 
 SAVED = Path(__file__).parents[2] / "saved"
@@ -80,3 +81,25 @@ def test_any_damaged_value_is_refused_or_harmless(tmp_path, random, junk):
         assert "model.json" in str(error)
     else:
         assert json.loads(model_bytes(model))["family"] == "tweedie"
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "utf-32"])
+def test_other_encodings_unknown_keys_and_lone_surrogates_open(tmp_path, encoding):
+    column = {"name": "\ud800", "kind": "number", "float32": 1, "\udc00": float("nan")}
+    (tmp_path / "model.json").write_text(with_first_term(column=column, note=[1e999]), encoding)
+    (term,) = json.loads(model_bytes(load_model(tmp_path / "model.json")))["terms"]
+    assert term == DOCUMENT["terms"][0] | {"column": {"name": "\ud800", "kind": "number", "float32": True}}
+
+
+def test_damage_is_reported_with_its_place(tmp_path):
+    (tmp_path / "model.json").write_text(with_first_term(cuts=[29, "37"]))
+    with pytest.raises(InputError, match=r"damaged: expected `float`, got `str`, at terms\[0\].cuts\[1\]\."):
+        load_model(tmp_path / "model.json")
+
+
+def test_a_file_goes_through_the_upgrades_after_its_own_version(tmp_path):
+    upgrades = [lambda old, n=n: old | {"passed": [*old["passed"], n]} for n in (2, 3)]
+    kind, path = FileKind("test", "test", upgrades), tmp_path / "file.json"
+    for version, passed in ((1, [2, 3]), (2, [3]), (3, [])):
+        path.write_bytes(kind.dumps({"passed": []}, version))
+        assert kind.load(path, dict, dict)["passed"] == passed
