@@ -4,38 +4,35 @@ from contextlib import nullcontext
 from pathlib import Path
 from typing import Annotated, Literal
 
-import typer
-
 from binarsity_cli.base.errors import InputError
 from binarsity_cli.cli.options import (
     BINS_HELP,
     DataArgument,
     ExcludeOption,
     KeepOption,
+    OutputOption,
     SeedOption,
-    TableOutputOption,
 )
+from binarsity_cli.cli.panels import OUTPUT, Panel
 from binarsity_cli.cli.reading import ReadingOptions
 from binarsity_cli.cli.run import RunOptions
 from binarsity_cli.model.training.settings import DEFAULT_BINS, check_bins
+
+_BINS = Panel("Bins")
 
 
 def binarize(
     data: DataArgument,
     reading: ReadingOptions,
     run: RunOptions,
-    output: TableOutputOption = None,
-    bins: Annotated[
-        int | None, typer.Option(metavar="N", help=BINS_HELP, show_default=str(DEFAULT_BINS))
-    ] = None,
+    output: OutputOption = None,
+    bins: Annotated[int | None, _BINS("N", BINS_HELP, default=str(DEFAULT_BINS))] = None,
     form: Annotated[
         Literal["onehot", "codes"],
-        typer.Option("--format", help="A 0/1 column for each bin, or bin numbers."),
+        OUTPUT("", "A 0/1 column for each bin, or bin numbers.", "--format", default=True),
     ] = "onehot",
-    save_bins: Annotated[Path | None, typer.Option(metavar="F", help="Save the bins to this file.")] = None,
-    use_bins: Annotated[
-        Path | None, typer.Option(metavar="F", help="Apply bins that were saved before.")
-    ] = None,
+    save_bins: Annotated[Path | None, _BINS("F", "Save the bins, to use on other tables.")] = None,
+    use_bins: Annotated[Path | None, _BINS("F", "Apply bins that were saved before.")] = None,
     exclude: ExcludeOption = None,
     keep: KeepOption = None,
     seed: SeedOption = 0,
@@ -46,10 +43,10 @@ def binarize(
     from binarsity_cli.output.writers import table_writer
     from binarsity_cli.tables.table import open_table
 
-    for flag, value in (("--save-bins", save_bins), ("--bins", bins), ("--exclude", exclude or None)):
+    for name, value in (("--save-bins", save_bins), ("--bins", bins), ("--exclude", exclude or None)):
         if use_bins is not None and value is not None:
             raise InputError(
-                f"{flag} does not go with --use-bins.", f"Leave out {flag}: the file fixes the bins."
+                f"{name} does not go with --use-bins.", f"Leave out {name}: the file fixes the bins."
             )
     if save_bins and output and save_bins.resolve() == output.resolve():
         raise InputError("--save-bins and -o name the same file.", "Give each its own.")
@@ -74,8 +71,8 @@ def binarize(
             bins_file.flush()
         binarizing = Binarizing(columns, form == "onehot")
         for batch in table.batches([column.spec for column in columns], kept):
-            for piece in binarizing.tables(batch):
-                writer.write(piece)
+            for part in binarizing.tables(batch):
+                writer.write(part)
             progress("Writing", batch.first_row / (table.n_rows or 2**62))
     if message := binarizing.warning():
         run.warn(message)

@@ -1,12 +1,10 @@
 """`binarsity evaluate`."""
 
-from pathlib import Path
 from typing import Annotated, Literal
 
-import typer
-
 from binarsity_cli.base.errors import InputError
-from binarsity_cli.cli.options import DataArgument, ModelArgument
+from binarsity_cli.cli.options import DataArgument, ModelArgument, OutputOption
+from binarsity_cli.cli.panels import OUTPUT
 from binarsity_cli.cli.reading import ReadingOptions
 from binarsity_cli.cli.run import RunOptions
 
@@ -16,14 +14,12 @@ def evaluate(
     data: DataArgument,
     reading: ReadingOptions,
     run: RunOptions,
-    output: Annotated[
-        Path | None, typer.Option("--output", "-o", metavar="OUT", help="Write here.", show_default="stdout")
-    ] = None,
+    output: OutputOption = None,
     form: Annotated[
         Literal["table", "json"] | None,
-        typer.Option("--format", help="For people or programs.", show_default="table; json for -o F.json"),
+        OUTPUT("", "For people or for programs.", "--format", default="table; json for -o F.json"),
     ] = None,
-    as_json: Annotated[bool, typer.Option("--json", help="Short for --format json.")] = False,
+    as_json: Annotated[bool, OUTPUT("", "Short for --format json.", "--json")] = False,
 ) -> None:
     """Measure how well a fitted model predicts the target of DATA."""
     from binarsity_cli.model.explain.evaluation import evaluation_document, evaluation_table

@@ -19,6 +19,7 @@ from binarsity_cli.base.errors import InputError, printable
 from binarsity_cli.base.version import __version__
 from binarsity_cli.cli.commands import register
 from binarsity_cli.cli.config import origin
+from binarsity_cli.cli.panels import hide_types
 
 _BAD_INPUT = 2
 _BUG = 70
@@ -73,6 +74,7 @@ def run(arguments: list[str]) -> int:
 def _invoke(arguments: list[str]) -> int:
     # Calling `app` would turn a closed pipe into status 1, which here means a failed check.
     command = typer.main.get_command(app)
+    hide_types(command)
     try:
         with command.make_context("binarsity", list(arguments)) as context:
             command.invoke(context)

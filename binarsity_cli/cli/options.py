@@ -5,29 +5,24 @@ from typing import Annotated
 
 import typer
 
+from binarsity_cli.cli.panels import OUTPUT, RUNNING, Panel
+
 DataArgument = Annotated[str, typer.Argument(metavar="DATA", help="A table, or - for standard input.")]
 ModelArgument = Annotated[Path, typer.Argument(metavar="MODEL.json", help="A model written by fit.")]
-TableOutputOption = Annotated[
+OutputOption = Annotated[
     Path | None,
-    typer.Option(
-        "--output",
-        "-o",
-        metavar="OUT",
-        help="Write here; the extension picks the format.",
-        show_default="stdout",
-    ),
+    OUTPUT("OUT", "Write here; the extension picks the format.", "--output", "-o", default="stdout"),
 ]
 FolderOutputOption = Annotated[
-    Path | None,
-    typer.Option("--output", "-o", metavar="DIR", help="Write the report and plots to this folder."),
+    Path | None, OUTPUT("DIR", "Write the report and plots to this folder.", "--output", "-o")
 ]
-SeedOption = Annotated[int, typer.Option(min=0, metavar="N", help="Seed of every random choice.")]
-ExcludeOption = Annotated[list[str] | None, typer.Option(metavar="A,B", help="Columns to leave out.")]
+SeedOption = Annotated[
+    int, typer.Option(min=0, metavar="N", help="Seed of every random choice.", rich_help_panel=RUNNING.title)
+]
+ExcludeOption = Annotated[list[str] | None, Panel("Columns")("A,B", "Columns to leave out.")]
 SchedulerOption = Annotated[
     str | None,
-    typer.Option(metavar="ADDRESS", help="Run on Dask: a scheduler's address, a scheduler file, or `local`."),
+    Panel("Large tables")("ADDRESS", "Run on Dask: a scheduler's address, a scheduler file, or `local`."),
 ]
-KeepOption = Annotated[
-    list[str] | None, typer.Option(metavar="A,B", help="Columns to copy to the output unchanged.")
-]
+KeepOption = Annotated[list[str] | None, OUTPUT("A,B", "Columns to copy to the output unchanged.")]
 BINS_HELP = "Most bins for a numeric column."

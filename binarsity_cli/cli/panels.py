@@ -15,3 +15,19 @@ class Panel:
         return typer.Option(
             *names, metavar=metavar, help=help, show_default=default, rich_help_panel=self.title
         )
+
+
+OUTPUT, RUNNING = Panel("Output"), Panel("Running")
+
+
+def hide_types(command: Any) -> None:
+    """Beside each flag, `--help` then shows its placeholder or its choices, and no <bool> or range."""
+    for parameter in command.get_params(typer.Context(command, help_option_names=["--help", "-h"])):
+        shown = parameter.metavar or "|".join(map(str, parameter.type_descriptor.choices or ()))
+        shown = shown if parameter.param_type_name == "option" else ""
+        parameter.display_type_rich = lambda ctx, shown=shown: shown
+        parameter._get_number_range_help_str = lambda: None
+        if parameter.name == "help" and not hasattr(command, "commands"):
+            parameter.rich_help_panel = RUNNING.title
+    for inner in getattr(command, "commands", {}).values():
+        hide_types(inner)

@@ -2,16 +2,15 @@
 
 from typing import Annotated
 
-import typer
-
 from binarsity_cli.base.errors import InputError
 from binarsity_cli.cli.options import (
     DataArgument,
     KeepOption,
     ModelArgument,
+    OutputOption,
     SchedulerOption,
-    TableOutputOption,
 )
+from binarsity_cli.cli.panels import OUTPUT
 from binarsity_cli.cli.reading import ReadingOptions
 from binarsity_cli.cli.run import RunOptions
 
@@ -21,10 +20,10 @@ def predict(
     data: DataArgument,
     reading: ReadingOptions,
     run: RunOptions,
-    output: TableOutputOption = None,
+    output: OutputOption = None,
     keep: KeepOption = None,
     contributions: Annotated[
-        bool, typer.Option("--contributions", help="Add the intercept and each column's effect on the score.")
+        bool, OUTPUT("", "Add the intercept and each column's effect.", "--contributions")
     ] = False,
     scheduler: SchedulerOption = None,
 ) -> None:

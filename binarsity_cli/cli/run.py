@@ -14,9 +14,9 @@ import typer
 from binarsity_cli.base.errors import InputError, printable
 from binarsity_cli.cli.config import apply_config
 from binarsity_cli.cli.groups import Group
+from binarsity_cli.cli.panels import RUNNING
 from binarsity_cli.parallel.threads import default_threads
 
-_PANEL = "Every command"
 _WITHOUT_EFFECT = ("output", "threads", "quiet", "config", "scheduler")
 
 
@@ -67,13 +67,15 @@ def _start(
     threads: Annotated[
         int | None,
         typer.Option(
-            min=1, max=4096, metavar="N", help="Threads to use.", show_default="all", rich_help_panel=_PANEL
+            min=1,
+            max=4096,
+            metavar="N",
+            help="Threads to use.",
+            show_default="all",
+            rich_help_panel=RUNNING.title,
         ),
     ] = None,
-    quiet: Annotated[
-        bool,
-        typer.Option("--quiet", "-q", help="Hide summaries, notes and progress.", rich_help_panel=_PANEL),
-    ] = False,
+    quiet: Annotated[bool, RUNNING("", "Hide summaries, notes and progress.", "--quiet", "-q")] = False,
     config: Annotated[
         Path | None,
         typer.Option(
@@ -81,7 +83,7 @@ def _start(
             help="Read options from a file; flags override it.",
             callback=apply_config,
             is_eager=True,
-            rich_help_panel=_PANEL,
+            rich_help_panel=RUNNING.title,
         ),
     ] = None,
 ) -> Run:

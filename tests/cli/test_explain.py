@@ -1,3 +1,5 @@
+import json
+import re
 import sqlite3
 from contextlib import closing
 from pathlib import Path
@@ -60,3 +62,16 @@ def test_bad_usage_is_refused_without_output(binarsity, loans):
     ]:
         outcome = binarsity("explain", "m.json", *arguments, status=2)
         assert message in outcome.err and not outcome.out and not list(Path().glob("a.*"))
+
+
+def test_the_summary_the_text_and_the_page_count_the_same_steps(binarsity, loans):
+    summary = binarsity("fit", "loans.csv", "--target", "bad", "--lambda", 0.02, "-o", "m.json").err
+    steps = json.loads(Path("m.json").read_text())["fit"]["binarsity"]
+    for text in (summary, binarsity("explain", "m.json").out):
+        assert re.search(rf"^steps +{steps}$", text, re.MULTILINE)
+    assert f"<dt>steps</dt><dd>{steps}</dd>" in binarsity("explain", "m.json", "--format", "html").out
+
+
+@pytest.mark.parametrize("command", ["binarize", "predict", "evaluate", "explain", "oracle-check"])
+def test_help_shows_no_types(binarsity, command):
+    assert not re.search(r"<\w|x[<>]=", binarsity(command, "--help").out)
