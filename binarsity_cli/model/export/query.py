@@ -81,9 +81,11 @@ class _Writer(Generator):
         right = self.sql(expression.right)
         return self.sql(expression.left) + ("\n  + " if "\n" in right else " + ") + right
 
+    def cast_sql(self, expression: exp.Cast, safe_prefix: str | None = None) -> str:
+        if "text" not in expression.meta:  # All the cuts of a column share one cast.
+            expression.meta["text"] = super().cast_sql(expression, safe_prefix)
+        return expression.meta["text"]
+
     def datatype_sql(self, expression: exp.DataType) -> str:
-        return (
-            "DOUBLE PRECISION"
-            if expression.this == exp.DataType.Type.DOUBLE
-            else super().datatype_sql(expression)
-        )
+        is_double = expression.this == exp.DataType.Type.DOUBLE
+        return "DOUBLE PRECISION" if is_double else super().datatype_sql(expression)

@@ -79,8 +79,10 @@ def _as_text(cell: Sql) -> Sql:
     return exp.Cast(this=cell, to=_TEXT)
 
 
-def _as_moment(cell: Sql) -> Sql:
+def _as_value(spec: ColumnSpec, cell: Sql) -> Sql:
     """ISO text sorts as time does, and is the one form of a date that all engines share."""
+    if spec.kind == "number":
+        return as_number(cell)
     spaced = exp.Replace(this=exp.Trim(this=_as_text(cell)), expression=string("T"), replacement=string(" "))
     return exp.Trim(this=spaced, expression=string("Z"), position="TRAILING")
 
@@ -94,23 +96,19 @@ def _by_bin(column: BinnedColumn, values: Mapping[int, float], cells: Mapping[st
     if spec.kind == "text":
         return _levels(column, results, cell)
     *tested, (_, otherwise) = results
+    value = _as_value(spec, cell)
     branches: list[tuple[Sql, Sql]] = []
     for condition, result in tested:
-        branches += [(test, result) for test in _tests(condition, cell)]
-        if condition.kind == "missing" and spec.kind != "number":
-            shape = string("__:__%" if spec.kind == "time" else "____-__-__%")
-            branches.append((exp.Not(this=exp.Like(this=_as_moment(cell), expression=shape)), exp.Null()))
+        if condition.upper is not None:
+            branches.append((_below(spec, value, condition.upper), result))
+        elif condition.kind == "special":
+            branches.append((_equals(spec, value, condition.values[0]), result))
+        else:
+            branches += [(test, result) for test in _missing_tests(spec, cell)]
+            if spec.kind != "number":
+                shape = string("__:__%" if spec.kind == "time" else "____-__-__%")
+                branches.append((exp.Not(this=exp.Like(this=value, expression=shape)), exp.Null()))
     return choice(branches, otherwise)
-
-
-def _tests(condition: Condition, cell: Sql) -> Iterable[Sql]:
-    """Any of them is enough, for a cell that no earlier condition took."""
-    spec = condition.column.spec
-    if condition.upper is not None:
-        return [_below(spec, cell, condition.upper)]
-    if condition.kind == "special":
-        return [_equals(spec, cell, condition.values[0])]
-    return _missing_tests(spec, cell)
 
 
 def _missing_tests(spec: ColumnSpec, cell: Sql) -> Iterator[Sql]:
@@ -120,22 +118,22 @@ def _missing_tests(spec: ColumnSpec, cell: Sql) -> Iterator[Sql]:
     is_null = exp.Is(this=cell, expression=exp.Null())
     yield exp.Or(this=is_null, expression=exp.Like(this=_NO_NUMBER, expression=pattern))
     yield from (exp.EQ(this=text, expression=string(token)) for token in spec.missing)
-    yield from (_equals(spec, cell, value) for value in missing_values(spec))
+    yield from (_equals(spec, _as_value(spec, cell), value) for value in missing_values(spec))
 
 
 def _below(spec: ColumnSpec, cell: Sql, cut: float) -> Sql:
     if spec.kind != "number":
-        return exp.LT(this=_as_moment(cell), expression=string(_spellings_of_moment(spec, cut)[0]))
-    return exp.LT(this=as_number(cell), expression=_bound(spec, cut, 0))
+        return exp.LT(this=cell, expression=string(_spellings_of_moment(spec, cut)[0]))
+    return exp.LT(this=cell, expression=_bound(spec, cut, 0))
 
 
 def _equals(spec: ColumnSpec, cell: Sql, value: float) -> Sql:
     if spec.kind != "number":
         first, last = map(string, _spellings_of_moment(spec, value))
-        return exp.Between(this=_as_moment(cell), low=first, high=last)
+        return exp.Between(this=cell, low=first, high=last)
     if spec.float32:
-        return exp.Between(this=as_number(cell), low=_bound(spec, value, 0), high=_bound(spec, value, 1))
-    return exp.EQ(this=as_number(cell), expression=number(exact(value)))
+        return exp.Between(this=cell, low=_bound(spec, value, 0), high=_bound(spec, value, 1))
+    return exp.EQ(this=cell, expression=number(exact(value)))
 
 
 def _bound(spec: ColumnSpec, value: float, side: int) -> Sql:
