@@ -2,7 +2,6 @@
 
 from typing import Annotated, Literal
 
-from binarsity_cli.base.lists import split_lists
 from binarsity_cli.cli.options import ModelArgument, OutputOption
 from binarsity_cli.cli.panels import OUTPUT, Panel
 from binarsity_cli.cli.run import RunOptions
@@ -27,6 +26,8 @@ def explain(
     from binarsity_cli.output.files import atomic_file
 
     chosen = form or format_of(output)
+    # The query refuses an empty name, which `split_lists` would drop.
+    kept = [name.strip() for name in ",".join(keep).split(",")] if keep else None
     with atomic_file(output, [model_path]) as file:
-        text = explanation(load_model(model_path), chosen, table=table, keep=split_lists(keep) or None)
+        text = explanation(load_model(model_path), chosen, table=table, keep=kept)
         file.write(file_bytes(text, chosen, output))

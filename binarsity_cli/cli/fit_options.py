@@ -31,14 +31,10 @@ def _number_or_word(typed: str, _flag: str) -> str | float:
     return typed
 
 
-def _names_in(path: Path, flag: str) -> list[str]:
-    try:
-        content = path.read_bytes()
-        text = content.decode("utf-16" if content[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig")
-    except (OSError, UnicodeDecodeError) as error:
-        cause = error.strerror if isinstance(error, OSError) else "not UTF-8 text"
-        raise InputError(f"{cause}.", f"Pass {flag} a file with one name a line.", str(path)) from error
-    if not (names := [line for line in re.split(r"\r\n|\r|\n", text) if line.strip()]):
+def _names_in(path: Path, _flag: str) -> list[str]:
+    from binarsity_cli.tables.delimited.decoding import read_lines
+
+    if not (names := [line for line in read_lines(path) if line.strip()]):
         raise InputError("it names no column.", "Write one name a line.", str(path))
     return names
 

@@ -57,6 +57,7 @@ def test_bad_usage_is_refused_without_output(binarsity, loans):
         (["--table", "t", "-o", "a.csv"], "--table does not go with --format csv"),
         (["--keep", "id"], "--keep does not go with --format table"),
         (["--table", "", "-o", "a.sql"], "--table: a name is empty"),
+        (["--keep", "", "-o", "a.sql"], "--keep: a name is empty"),
         (["--keep", "prediction", "-o", "a.sql"], "of its own"),
         (["--format", "sql", "-o", "m.json"], "overwrite an input"),
     ]:
