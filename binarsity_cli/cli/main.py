@@ -11,16 +11,28 @@ import signal
 import sys
 import time
 from contextlib import suppress
+from importlib import import_module
 from typing import Annotated
 
 import typer
 
 from binarsity_cli.base.errors import InputError, printable
 from binarsity_cli.base.version import __version__
-from binarsity_cli.cli.commands import register
 from binarsity_cli.cli.config import origin
+from binarsity_cli.cli.groups import expand_groups
 from binarsity_cli.cli.panels import hide_types
 
+_COMMANDS = (
+    "binarize",
+    "fit",
+    "predict",
+    "evaluate",
+    "explain",
+    "select-columns",
+    "quadrature",
+    "oracle-check",
+)
+"""Each is a function, or a `Typer` of several, in the module of the same name."""
 _BAD_INPUT = 2
 _BUG = 70
 _KILLED = 128
@@ -34,7 +46,6 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["--help", "-h"]},
 )
-register(app)
 
 
 def _show_version(wanted: bool) -> None:
@@ -71,10 +82,25 @@ def run(arguments: list[str]) -> int:
     return _BAD_INPUT
 
 
+def root_command(first_word: str = "") -> typer.core.TyperGroup:
+    """To start quickly it has only the command that the word names, or all of them if it names none."""
+    commands = typer.Typer()
+    for name in [first_word] if first_word in _COMMANDS else _COMMANDS:
+        identifier = name.replace("-", "_")
+        command = getattr(import_module(f"binarsity_cli.cli.{identifier}"), identifier)
+        if isinstance(command, typer.Typer):
+            commands.add_typer(command, name=name)
+        else:
+            commands.command(name)(expand_groups(command))
+    root = typer.main.get_group(app)
+    root.commands.update(typer.main.get_group(commands).commands)
+    hide_types(root)
+    return root
+
+
 def _invoke(arguments: list[str]) -> int:
     # Calling `app` would turn a closed pipe into status 1, which here means a failed check.
-    command = typer.main.get_command(app)
-    hide_types(command)
+    command = root_command(arguments[0])
     try:
         with command.make_context("binarsity", list(arguments)) as context:
             command.invoke(context)

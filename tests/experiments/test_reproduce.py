@@ -8,9 +8,8 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-import typer
 
-from binarsity_cli.cli.main import app
+from binarsity_cli.cli.main import root_command
 from experiments import baseline, binarization, boosting, index, published
 
 ROOT = Path(__file__).parents[2]
@@ -43,7 +42,7 @@ def test_every_config_is_run_by_a_command_that_accepts_its_keys(tmp_path, monkey
     plan = planned(tmp_path)
     assert {name for _, name in plan} == NAMES == {path.stem for path in CONFIGS.glob("*.toml")}
     monkeypatch.chdir(ROOT)
-    root = typer.main.get_command(app)
+    root = root_command()
     for line, _ in plan:
         command, words = root, line.split()
         while hasattr(command, "commands"):
