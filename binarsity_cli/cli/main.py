@@ -33,6 +33,7 @@ _COMMANDS = (
     "oracle-check",
 )
 """Each is a function, or a `Typer` of several, in the module of the same name."""
+_HELP = ["--help", "-h"]
 _BAD_INPUT = 2
 _BUG = 70
 _KILLED = 128
@@ -44,7 +45,7 @@ _CLEANUP_SECONDS = 2.0
 app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
-    context_settings={"help_option_names": ["--help", "-h"]},
+    context_settings={"help_option_names": _HELP},
 )
 
 
@@ -90,6 +91,8 @@ def root_command(first_word: str = "") -> typer.core.TyperGroup:
         command = getattr(import_module(f"binarsity_cli.cli.{identifier}"), identifier)
         if isinstance(command, typer.Typer):
             commands.add_typer(command, name=name)
+        elif first_word in _HELP:  # The list of commands shows none of their flags.
+            commands.command(name, help=command.__doc__)(lambda: None)
         else:
             commands.command(name)(expand_groups(command))
     root = typer.main.get_group(app)

@@ -1,4 +1,5 @@
 import errno
+import subprocess
 import sys
 
 import pytest
@@ -100,3 +101,14 @@ def test_ordered_map_keeps_the_order_and_reads_little_ahead(threads):
     outcomes = ordered_map(str, items, threads)
     assert [next(outcomes) for _ in range(10)] == list("0123456789")
     assert next(items) <= 10 + threads
+
+
+def test_a_command_loads_neither_the_other_commands_nor_numpys_tools(tmp_path):
+    (data := tmp_path / "data.csv").write_text("a,b,c\n1,2,4\n3,1,1\n2,5,3\n")
+    script = (
+        "import sys; from binarsity_cli.cli.main import run; "
+        "assert run(['select-columns', sys.argv[1], '-k', '1']) == 0; "
+        "assert not {'binarsity_cli.cli.fit', 'numpy.f2py.crackfortran'} & sys.modules.keys(); "
+        "from numpy.testing import assert_equal; assert_equal(1, 1)"
+    )
+    subprocess.run([sys.executable, "-c", script, data], check=True)
