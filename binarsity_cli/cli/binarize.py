@@ -7,13 +7,14 @@ from typing import Annotated, Literal
 from binarsity_cli.base.errors import InputError
 from binarsity_cli.cli.options import (
     BINS_HELP,
+    OUTPUT,
     DataArgument,
     ExcludeOption,
     KeepOption,
     OutputOption,
+    Panel,
     SeedOption,
 )
-from binarsity_cli.cli.panels import OUTPUT, Panel
 from binarsity_cli.cli.reading import ReadingOptions
 from binarsity_cli.cli.run import RunOptions
 from binarsity_cli.model.training.settings import DEFAULT_BINS, check_bins
@@ -45,9 +46,8 @@ def binarize(
 
     for name, value in (("--save-bins", save_bins), ("--bins", bins), ("--exclude", exclude or None)):
         if use_bins is not None and value is not None:
-            raise InputError(
-                f"{name} does not go with --use-bins.", f"Leave out {name}: the file fixes the bins."
-            )
+            remedy = f"Leave out {name}: the file fixes the bins."
+            raise InputError(f"{name} does not go with --use-bins.", remedy)
     if save_bins and output and save_bins.resolve() == output.resolve():
         raise InputError("--save-bins and -o name the same file.", "Give each its own.")
     inputs: list[str | Path] = [data, use_bins] if use_bins else [data]
@@ -62,10 +62,11 @@ def binarize(
         columns = [column for column in columns if column.name not in kept]
         if use_bins is None:
             progress("Choosing bins", 0.0)
-            check_bins("--bins", DEFAULT_BINS if bins is None else bins)
+            bins = DEFAULT_BINS if bins is None else bins
+            check_bins("--bins", bins)
             left_out = {*kept, *table.resolve_all(exclude, "--exclude")}
             names = [name for name in table.names if name not in left_out]
-            columns = learn_bins(table, names, DEFAULT_BINS if bins is None else bins, seed, run.note)
+            columns = learn_bins(table, names, bins, seed, run.note)
         if bins_file is not None:
             bins_file.write(bins_bytes(columns))
             bins_file.flush()

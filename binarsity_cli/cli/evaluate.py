@@ -3,8 +3,7 @@
 from typing import Annotated, Literal
 
 from binarsity_cli.base.errors import InputError
-from binarsity_cli.cli.options import DataArgument, ModelArgument, OutputOption
-from binarsity_cli.cli.panels import OUTPUT
+from binarsity_cli.cli.options import OUTPUT, DataArgument, ModelArgument, OutputOption
 from binarsity_cli.cli.reading import ReadingOptions
 from binarsity_cli.cli.run import RunOptions
 

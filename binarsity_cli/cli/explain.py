@@ -2,8 +2,7 @@
 
 from typing import Annotated, Literal
 
-from binarsity_cli.cli.options import ModelArgument, OutputOption
-from binarsity_cli.cli.panels import OUTPUT, Panel
+from binarsity_cli.cli.options import OUTPUT, ModelArgument, OutputOption, Panel
 from binarsity_cli.cli.run import RunOptions
 from binarsity_cli.model.explain.formats import FORMATS, explanation, file_bytes, format_of
 

@@ -38,7 +38,7 @@ def fit(
             "--memory does not go with --scheduler.", "Set the workers' memory limit in Dask instead."
         )
     budget = memory_bytes(memory)
-    inputs = [data, *(str(run.options[name]) for name in ("columns-from",) if run.options[name])]
+    inputs = [data, str(names_file)] if (names_file := run.options["columns-from"]) else [data]
     with (
         atomic_file(output, inputs) as file,
         open_table(data, reading, run.note, run.warn) as table,

@@ -20,7 +20,7 @@ from binarsity_cli.base.errors import InputError, printable
 from binarsity_cli.base.version import __version__
 from binarsity_cli.cli.config import origin
 from binarsity_cli.cli.groups import expand_groups
-from binarsity_cli.cli.panels import hide_types
+from binarsity_cli.cli.options import hide_types
 
 _COMMANDS = (
     "binarize",

@@ -1,11 +1,24 @@
-"""Arguments and flags that mean the same in every command that has them."""
+"""The topics under which `--help` lists flags, and the flags that mean the same in every command."""
 
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
-from binarsity_cli.cli.panels import OUTPUT, RUNNING, Panel
+
+@dataclass(frozen=True)
+class Panel:
+    title: str
+
+    def __call__(self, metavar: str, help: str, *names: str, default: str | bool = False, **more: Any) -> Any:
+        """A flag of this topic. `metavar` stands for its value, and is empty for a switch."""
+        return typer.Option(
+            *names, metavar=metavar, help=help, show_default=default, rich_help_panel=self.title, **more
+        )
+
+
+OUTPUT, RUNNING, LARGE = Panel("Output"), Panel("Running"), Panel("Large tables")
 
 DataArgument = Annotated[str, typer.Argument(metavar="DATA", help="A table, or - for standard input.")]
 ModelArgument = Annotated[Path, typer.Argument(metavar="MODEL.json", help="A model written by fit.")]
@@ -16,13 +29,23 @@ OutputOption = Annotated[
 FolderOutputOption = Annotated[
     Path | None, OUTPUT("DIR", "Write the report and plots to this folder.", "--output", "-o")
 ]
-SeedOption = Annotated[
-    int, typer.Option(min=0, metavar="N", help="Seed of every random choice.", rich_help_panel=RUNNING.title)
-]
+SeedOption = Annotated[int, RUNNING("N", "Seed of every random choice.", default=True, min=0)]
 ExcludeOption = Annotated[list[str] | None, Panel("Columns")("A,B", "Columns to leave out.")]
 SchedulerOption = Annotated[
-    str | None,
-    Panel("Large tables")("ADDRESS", "Run on Dask: a scheduler's address, a scheduler file, or `local`."),
+    str | None, LARGE("ADDRESS", "Run on Dask: a scheduler's address, a scheduler file, or `local`.")
 ]
 KeepOption = Annotated[list[str] | None, OUTPUT("A,B", "Columns to copy to the output unchanged.")]
 BINS_HELP = "Most bins for a numeric column."
+
+
+def hide_types(command: Any) -> None:
+    """Beside each flag, `--help` then shows its placeholder or its choices, and no <bool> or range."""
+    for parameter in command.get_params(typer.Context(command, help_option_names=["--help", "-h"])):
+        shown = parameter.metavar or "|".join(map(str, parameter.type_descriptor.choices or ()))
+        shown = shown if parameter.param_type_name == "option" else ""
+        parameter.display_type_rich = lambda ctx, shown=shown: shown
+        parameter._get_number_range_help_str = lambda: None
+        if parameter.name == "help" and not hasattr(command, "commands"):
+            parameter.rich_help_panel = RUNNING.title
+    for inner in getattr(command, "commands", {}).values():
+        hide_types(inner)

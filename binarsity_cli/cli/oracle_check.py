@@ -10,12 +10,7 @@ import typer
 from binarsity_cli.base.errors import InputError
 from binarsity_cli.base.refusals import refuse_given, require_range
 from binarsity_cli.cli.groups import expand_groups
-from binarsity_cli.cli.options import (
-    ExcludeOption,
-    FolderOutputOption,
-    SchedulerOption,
-    SeedOption,
-)
+from binarsity_cli.cli.options import ExcludeOption, FolderOutputOption, SchedulerOption, SeedOption
 from binarsity_cli.cli.oracle_check_options import (
     CHECKING,
     MOST_DRAWS,

@@ -7,8 +7,7 @@ import typer
 
 from binarsity_cli.base.refusals import refuse_given, require_range, whole_numbers
 from binarsity_cli.cli.groups import Group
-from binarsity_cli.cli.options import ExcludeOption, SeedOption
-from binarsity_cli.cli.panels import Panel
+from binarsity_cli.cli.options import ExcludeOption, Panel, SeedOption
 from binarsity_cli.cli.quadrature_options import SPACE, Setting, SpaceName, SpaceShape
 
 if TYPE_CHECKING:

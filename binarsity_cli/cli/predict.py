@@ -4,13 +4,13 @@ from typing import Annotated
 
 from binarsity_cli.base.errors import InputError
 from binarsity_cli.cli.options import (
+    OUTPUT,
     DataArgument,
     KeepOption,
     ModelArgument,
     OutputOption,
     SchedulerOption,
 )
-from binarsity_cli.cli.panels import OUTPUT
 from binarsity_cli.cli.reading import ReadingOptions
 from binarsity_cli.cli.run import RunOptions
 

@@ -7,8 +7,7 @@ from binarsity_cli.base.errors import InputError
 from binarsity_cli.base.lists import split_lists
 from binarsity_cli.base.refusals import refuse_given, require_range, whole_numbers
 from binarsity_cli.cli.groups import Group
-from binarsity_cli.cli.options import SeedOption
-from binarsity_cli.cli.panels import Panel
+from binarsity_cli.cli.options import Panel, SeedOption
 
 if TYPE_CHECKING:
     from binarsity_cli.quadrature.targets import WeightFunction

@@ -5,7 +5,7 @@ from typing import Annotated
 from binarsity_cli.base.errors import InputError, quoted
 from binarsity_cli.base.lists import split_lists
 from binarsity_cli.cli.groups import Group
-from binarsity_cli.cli.panels import Panel
+from binarsity_cli.cli.options import Panel
 from binarsity_cli.tables.options import DateOrder, EmptyRows, Percent, ReadOptions
 
 _DELIMITERS = {"comma": ",", "semicolon": ";", "tab": "\t", "\\t": "\t", "pipe": "|", "space": " "}

@@ -4,7 +4,7 @@ import importlib.util
 import os
 import stat
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,10 +12,11 @@ from typing import Annotated, TextIO
 
 import typer
 
+from binarsity_cli.base import notices
 from binarsity_cli.base.errors import InputError, printable
 from binarsity_cli.cli.config import apply_config
 from binarsity_cli.cli.groups import Group
-from binarsity_cli.cli.panels import RUNNING
+from binarsity_cli.cli.options import RUNNING
 from binarsity_cli.parallel.threads import default_threads
 
 _WITHOUT_EFFECT = ("output", "threads", "quiet", "config", "scheduler")
@@ -42,13 +43,13 @@ class Run:
         print(f"warning: {printable(message)}", file=sys.stderr)
 
     @contextmanager
-    def progress(self, output: Path | None = Path()) -> Iterator[Callable[[str, float], None]]:
+    def progress(self, output: Path | None = Path()) -> Iterator[notices.Progress]:
         """Yield `advance(stage, fraction done)`, which draws a bar when standard error is a terminal.
 
         An `output` of None says that rows go to standard output meanwhile, where a bar would garble them.
         """
         if self.quiet or not sys.stderr.isatty() or (output is None and not _is_file(sys.stdout)):
-            yield lambda _stage, _fraction: None
+            yield notices.ignore
             return
         from rich.console import Console
         from rich.progress import BarColumn, Progress, SpinnerColumn, TimeElapsedColumn
@@ -76,26 +77,12 @@ def _defer_numpy_tools() -> None:
 
 def _start(
     context: typer.Context,
-    threads: Annotated[
-        int | None,
-        typer.Option(
-            min=1,
-            max=4096,
-            metavar="N",
-            help="Threads to use.",
-            show_default="all",
-            rich_help_panel=RUNNING.title,
-        ),
-    ] = None,
+    threads: Annotated[int | None, RUNNING("N", "Threads to use.", default="all", min=1, max=4096)] = None,
     quiet: Annotated[bool, RUNNING("", "Hide summaries, notes and progress.", "--quiet", "-q")] = False,
     config: Annotated[
         Path | None,
-        typer.Option(
-            metavar="F.toml",
-            help="Read options from a file; flags override it.",
-            callback=apply_config,
-            is_eager=True,
-            rich_help_panel=RUNNING.title,
+        RUNNING(
+            "F.toml", "Read options from a file; flags override it.", callback=apply_config, is_eager=True
         ),
     ] = None,
 ) -> Run:

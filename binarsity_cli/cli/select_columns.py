@@ -1,7 +1,7 @@
 """`binarsity select-columns`."""
 
 import sys
-from contextlib import ExitStack
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -9,13 +9,7 @@ import typer
 
 from binarsity_cli.base.errors import InputError
 from binarsity_cli.base.lists import split_lists
-from binarsity_cli.cli.options import (
-    ExcludeOption,
-    FolderOutputOption,
-    SchedulerOption,
-    SeedOption,
-)
-from binarsity_cli.cli.panels import Panel
+from binarsity_cli.cli.options import ExcludeOption, FolderOutputOption, Panel, SchedulerOption, SeedOption
 from binarsity_cli.cli.reading import ReadingOptions
 from binarsity_cli.cli.run import RunOptions
 from binarsity_cli.parallel.cluster import connect
@@ -78,7 +72,7 @@ def select_columns(
 ) -> None:
     """Choose the K columns of DATA from which all the others can best be rebuilt."""
     from binarsity_cli.output.documents import provenance
-    from binarsity_cli.output.files import atomic_folder
+    from binarsity_cli.output.files import optional_folder
     from binarsity_cli.subset import selection
     from binarsity_cli.subset.input.source import copy_columns, open_source, reduced_writer
     from binarsity_cli.subset.methods import chosen_methods
@@ -89,11 +83,12 @@ def select_columns(
     chosen_methods(options)
     if keep and reduced is None:
         raise InputError("--keep needs --reduced.", "Pass --reduced F, or drop --keep.")
-    with ExitStack() as stack:
-        folder = stack.enter_context(atomic_folder(output, [data])) if output else None
-        writer = stack.enter_context(reduced_writer(reduced, output, folder, data)) if reduced else None
-        client = stack.enter_context(connect(scheduler, run.threads))
-        source = stack.enter_context(open_source(data, reading, variable, run.note, run.warn))
+    with (
+        optional_folder(output, [data]) as folder,
+        reduced_writer(reduced, output, folder, data) if reduced else nullcontext() as writer,
+        connect(scheduler, run.threads) as client,
+        open_source(data, reading, variable, run.note, run.warn) as source,
+    ):
         kept = source.resolve_all(keep, "--keep")
         with run.progress() as advance:
             result = selection.select_columns(
