@@ -4,7 +4,7 @@ import json
 import math
 from collections.abc import Mapping
 from enum import Enum
-from pathlib import PurePath
+from pathlib import Path, PurePath
 
 import numpy as np
 
@@ -19,6 +19,10 @@ def provenance(options: Mapping[str, object], input_sha256: str | None = None) -
         "seed": options.get("seed"),
         "input_sha256": input_sha256,
     }
+
+
+def write_report_json(folder: Path, document: Mapping[str, object], origin: Mapping[str, object]) -> None:
+    (folder / "report.json").write_bytes(json_text({**document, "provenance": origin}).encode())
 
 
 def json_text(document: object) -> str:

@@ -17,7 +17,7 @@ import cloudpickle
 from binarsity_cli.parallel.blas import one_blas_thread
 from binarsity_cli.parallel.cluster import Client, results, watched
 from binarsity_cli.parallel.runner import Held, Items, Map, Runner
-from binarsity_cli.parallel.sharding import even_bounds, shard_groups
+from binarsity_cli.parallel.sharding import even_slices, shard_groups
 
 T = TypeVar("T")
 
@@ -41,9 +41,7 @@ class ClusterRunner(Runner):
     def _spans(self, length: int, per_task: int, most: int) -> list[slice]:
         """Equally many for each worker thread, and few, since each task has a cost of its own."""
         count = min(most, len(self._slots) * -(-length // (len(self._slots) * per_task)))
-        if not count:
-            return []
-        return list(itertools.starmap(slice, itertools.pairwise(even_bounds(most, count))))
+        return even_slices(most, count) if count else []
 
     def map(self, work: Callable[[Any], T], items: Items, per_task: int = 32) -> Iterator[T]:
         client, sent = self._client, cloudpickle.dumps(work)

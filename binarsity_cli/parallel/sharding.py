@@ -18,9 +18,11 @@ def shard_bounds(n_rows: int, n_columns: int) -> list[int]:
 
 def shard_groups(n_shards: int) -> list[slice]:
     """Consecutive shards whose sums are added where they are made, which bounds what travels on a cluster."""
-    return list(
-        itertools.starmap(slice, itertools.pairwise(even_bounds(n_shards, min(n_shards, MOST_GROUPS))))
-    )
+    return even_slices(n_shards, min(n_shards, MOST_GROUPS))
+
+
+def even_slices(length: int, count: int) -> list[slice]:
+    return [slice(*ends) for ends in itertools.pairwise(even_bounds(length, count))]
 
 
 def even_bounds(length: int, count: int) -> list[int]:

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from binarsity_cli.base.notices import Notify
-from binarsity_cli.output.documents import json_text, provenance
+from binarsity_cli.output.documents import provenance, write_report_json
 from binarsity_cli.output.writers import Columns, table_writer
 from binarsity_cli.quadrature.assessment import Assessment, assess
 from binarsity_cli.quadrature.convergence import Trial
@@ -45,8 +45,7 @@ class Destination:
             self.write_table("rule.csv", rule.rule_columns(found.rule))
         if self.folder:
             document = rule.rule_document(found) | details
-            document["provenance"] = provenance(self.options, checksum)
-            (self.folder / "report.json").write_text(json_text(document), encoding="utf-8")
+            write_report_json(self.folder, document, provenance(self.options, checksum))
 
 
 def report_trials(g: WeightFunction, trials: Sequence[Trial], to: Destination) -> None:

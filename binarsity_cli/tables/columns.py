@@ -72,6 +72,9 @@ class Text:
     levels: list[str]
     """The distinct levels that occur in this batch."""
 
+    def __getitem__(self, rows: slice | NDArray[np.bool_]) -> Text:
+        return Text(self.codes[rows], self.levels)
+
 
 Values = NDArray[np.floating] | Text
 """Every kind but text is a float array, possibly read-only, with NaN for missing."""

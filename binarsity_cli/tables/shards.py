@@ -25,7 +25,7 @@ class RawShard:
         return np.arange(first.first_row + head.start, last.first_row + tail.stop)
 
     def by_batch(self, name: str) -> list[Values]:
-        return [_rows_of(batch.columns[name], rows) for batch, rows in self.ranges]
+        return [batch.columns[name][rows] for batch, rows in self.ranges]
 
     def column(self, name: str) -> Values:
         by_batch = self.by_batch(name)
@@ -35,12 +35,10 @@ class RawShard:
         if not texts:
             return np.concatenate([values for values in by_batch if isinstance(values, np.ndarray)])
         code_of: dict[str, int] = {}
-        codes = [
-            np.array([*(code_of.setdefault(level, len(code_of)) for level in text.levels), -1], np.int32)[
-                text.codes
-            ]
-            for text in texts
-        ]
+        codes = []
+        for text in texts:
+            renumbered = [code_of.setdefault(level, len(code_of)) for level in text.levels]
+            codes.append(np.array([*renumbered, -1], np.int32)[text.codes])
         return Text(np.concatenate(codes), list(code_of))
 
     def numbers(self, name: str) -> np.ndarray:
@@ -52,10 +50,6 @@ class RawShard:
                 return batch.place(rows.start + row, column)
             row -= rows.stop - rows.start
         raise IndexError(row)
-
-
-def _rows_of(values: Values, rows: slice) -> Values:
-    return Text(values.codes[rows], values.levels) if isinstance(values, Text) else values[rows]
 
 
 @dataclass(frozen=True)

@@ -38,10 +38,8 @@ def learn_bins(
     """The same bins that a fit on these columns would start from. Identifiers are left out."""
     specs = table.specs(names)
     n_rows = table.n_rows or 0
-    sampling, shards = (
-        Sampling.of(n_rows, len(specs), seed),
-        RawShards(table, specs, shard_bounds(n_rows, len(specs))),
-    )
+    sampling = Sampling.of(n_rows, len(specs), seed)
+    shards = RawShards(table, specs, shard_bounds(n_rows, len(specs)))
     found = (profile_shard(raw, names, sampling) for raw in shards)
     profiles = next(found)
     for more in found:
@@ -93,13 +91,8 @@ class Binarizing:
         for start in range(0, batch.n_rows, step):
             arrays = [column[start : start + step] for column in codes]
             if self.one_hot:
-                arrays = [
-                    indicator
-                    for column, own in zip(self.columns, arrays, strict=True)
-                    for indicator in (own == np.arange(column.bins.size, dtype=np.int32)[:, None]).view(
-                        np.int8
-                    )
-                ]
+                numbers = [np.arange(column.bins.size, dtype=np.int32)[:, None] for column in self.columns]
+                arrays = [row for hits in map(np.equal, arrays, numbers) for row in hits.view(np.int8)]
             kept = {name: cells[start : start + step] for name, cells in batch.kept.items()}
             yield kept | dict(zip(names, arrays, strict=True))
 

@@ -11,7 +11,7 @@ from binarsity_cli.model.families.measures import Measures, Scored
 from binarsity_cli.model.fitted.model import StepModel
 from binarsity_cli.model.outcomes import Roles, Target, read_outcomes
 from binarsity_cli.model.scoring.scorer import Scorer
-from binarsity_cli.tables.columns import Batch, Text, Values
+from binarsity_cli.tables.columns import Batch, Text
 from binarsity_cli.tables.shards import RawShard
 from binarsity_cli.tables.table import Table
 
@@ -66,13 +66,9 @@ def evaluate_model(
 
 def _only(batch: Batch, rows: Mask) -> Batch:
     """So that a row which is left out raises no warning."""
-
-    def chosen(values: Values) -> Values:
-        return Text(values.codes[rows], values.levels) if isinstance(values, Text) else values[rows]
-
     if rows.all():
         return batch
-    columns = {name: chosen(values) for name, values in batch.columns.items()}
+    columns = {name: values[rows] for name, values in batch.columns.items()}
     return Batch(batch.first_row, int(np.count_nonzero(rows)), columns)
 
 

@@ -46,15 +46,12 @@ class Scorer:
             if (wrong := np.flatnonzero(~((exposure >= 0) & (exposure < np.inf)))).size:
                 value = exposure[wrong[0]]
                 cause = (
-                    "the exposure is missing"
+                    "the exposure is missing."
                     if np.isnan(value)
-                    else f"an exposure of {value:g} is impossible"
+                    else f"an exposure of {value:g} is impossible."
                 )
-                raise InputError(
-                    f"{cause}.",
-                    "Give each row an exposure of zero or more.",
-                    batch.place(wrong[0], spec.name),
-                )
+                remedy = "Give each row an exposure of zero or more."
+                raise InputError(cause, remedy, batch.place(wrong[0], spec.name))
             yield spec.name, np.log(exposure, out=np.full(len(exposure), -np.inf), where=exposure > 0)
 
     def score(self, batch: Batch, effects: dict[str, Vector] | None = None) -> Vector:

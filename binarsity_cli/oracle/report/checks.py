@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from binarsity_cli.oracle.verdicts import Check, Erratum
-from binarsity_cli.output.documents import json_text, provenance
+from binarsity_cli.output.documents import provenance, write_report_json
 from binarsity_cli.output.terminal import text_table
 
 if TYPE_CHECKING:
@@ -40,8 +40,7 @@ def write_report(folder: Path, report: Report, options: Mapping[str, object]) ->
     ]
     checks = [{**_sides(check), "vacuous": check.vacuous, **check.evidence} for check in report.checks]
     document = {"checks": checks, "errata": errata, **report.details}
-    document["provenance"] = provenance(options, report.input_sha256)
-    (folder / "report.json").write_text(json_text(document), encoding="utf-8")
+    write_report_json(folder, document, provenance(options, report.input_sha256))
     for name, draw in report.plots.items():
         draw(folder / name)
 

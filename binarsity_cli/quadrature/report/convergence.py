@@ -63,11 +63,11 @@ def convergence_summary(trials: Sequence[Trial]) -> str:
 
 def plot_convergence(path: Path, g: WeightFunction, trials: Sequence[Trial]) -> None:
     with figure(path, 8.5, 4.8) as drawing:
-        draw_convergence(drawing.subplots(), g, trials)
+        _draw_curves(drawing.subplots(), g, trials)
         drawing.legend(loc="outside right center", frameon=False)
 
 
-def draw_convergence(axes: "Axes", g: WeightFunction, trials: Sequence[Trial]) -> None:
+def _draw_curves(axes: "Axes", g: WeightFunction, trials: Sequence[Trial]) -> None:
     """Labelled curves; the caller places the legend."""
     from matplotlib.ticker import FixedLocator, NullLocator, ScalarFormatter
 

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial, reduce
-from itertools import groupby, pairwise
+from itertools import groupby
 from operator import add, attrgetter, itemgetter
 from typing import TYPE_CHECKING, Any
 
@@ -18,7 +18,7 @@ from binarsity_cli.base.arrays import Array
 from binarsity_cli.parallel.blas import one_blas_thread
 from binarsity_cli.parallel.cluster import Client
 from binarsity_cli.parallel.runner import runner_for
-from binarsity_cli.parallel.sharding import even_bounds
+from binarsity_cli.parallel.sharding import even_slices
 from binarsity_cli.parallel.threads import ordered_map
 from binarsity_cli.subset.factor import Factor, batch_height, factor_batch, merge_factors
 from binarsity_cli.subset.input.cells import Totals, bad_cell, finite_totals
@@ -89,9 +89,9 @@ def _batches(
     height = batch_height(len(specs))
     for batch in filter(attrgetter("n_rows"), part.batches(specs)):
         columns: list[Any] = [batch.columns[spec.name] for spec in specs]
-        for start, stop in pairwise(even_bounds(batch.n_rows, -(-batch.n_rows // height))):
-            cells = np.array([column[start:stop] for column in columns], np.float64).T
-            yield cells, partial(_place, batch, start)
+        for rows in even_slices(batch.n_rows, -(-batch.n_rows // height)):
+            cells = np.array([column[rows] for column in columns], np.float64).T
+            yield cells, partial(_place, batch, rows.start)
 
 
 def _place(batch: Batch, start: int, row: int, column: str) -> str:

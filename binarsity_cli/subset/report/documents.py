@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from binarsity_cli.base.errors import InputError, quoted
-from binarsity_cli.output.documents import json_text
+from binarsity_cli.output.documents import write_report_json
 from binarsity_cli.output.terminal import text_table
 from binarsity_cli.subset.bounds import method_bounds, volume_expectation
 from binarsity_cli.subset.comparison import Comparison, Draw
@@ -31,9 +31,7 @@ def column_lines(selection: Selection) -> str:
 
 def write_selection(folder: Path, selection: Selection, provenance: Mapping[str, object]) -> None:
     (folder / "columns.txt").write_bytes(column_lines(selection).encode())
-    (folder / "report.json").write_bytes(
-        json_text(selection_report(selection) | {"provenance": provenance}).encode()
-    )
+    write_report_json(folder, selection_report(selection), provenance)
     plot_selection(folder / "selection.png", selection)
 
 
