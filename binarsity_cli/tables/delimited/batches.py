@@ -29,7 +29,7 @@ class TextBatch:
 
 
 def cut_batches(pieces: Pieces, dialect: Dialect, name: str, line: int, size: int) -> Iterator[TextBatch]:
-    """Chunks of about `size` bytes. `line` is the number of the first line."""
+    """Batches of about `size` bytes. `line` is the number of the first line."""
     rest = b""
     is_last = False
     while not is_last:
