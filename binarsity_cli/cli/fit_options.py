@@ -31,6 +31,10 @@ def _number_or_word(typed: str, _flag: str) -> str | float:
     return typed
 
 
+def _count_or_word(typed: str, _flag: str) -> str | int:
+    return int(typed) if typed.isdecimal() and len(typed) < 20 else typed
+
+
 def _names_in(path: Path, _flag: str) -> list[str]:
     from binarsity_cli.tables.delimited.decoding import read_lines
 
@@ -56,6 +60,7 @@ _TYPED_AS: dict[object, tuple[object, Callable[[Any, str], object] | None]] = {
     Names | None: (Path | None, _names_in),
     ByColumn: (list[str] | None, _by_column),
     str | float: (str, _number_or_word),
+    str | int | None: (str | None, _count_or_word),
     PenaltyName | None: (str | None, None),
     SolverName: (str, None),
 }

@@ -27,6 +27,8 @@ from binarsity_cli.tables.cells.scan import read_cell
 from binarsity_cli.tables.cells.traits import Conventions, Trait
 from binarsity_cli.tables.options import ReadOptions
 
+_SAVED_LIMITS = ("max_steps", "max_bins", "min_share", "min_events", "monotone", "unpenalized")
+
 
 @dataclass(kw_only=True, eq=False, repr=False)
 class _StepEstimator(TableEstimator):
@@ -40,6 +42,12 @@ class _StepEstimator(TableEstimator):
     decreasing: Names = ()
     special: Mapping[str, Iterable[Any]] | None = None
     cuts: Mapping[str, Iterable[Any]] | None = None
+    max_steps: int | str | None = None
+    max_bins: int | None = None
+    min_share: float | None = None
+    min_events: int | None = None
+    monotone: str | None = None
+    unpenalized: Names = ()
     categorical: Names = ()
     random_state: Any = 0
     n_jobs: int | None = None
@@ -64,6 +72,7 @@ class _StepEstimator(TableEstimator):
         estimator.set_params(
             strength=strength, bins=fit["bins"], penalty=fit["penalty"], random_state=fit["seed"]
         )
+        estimator.set_params(**{name: fit[name] for name in _SAVED_LIMITS if name in fit})
         estimator._adopt(document)
         estimator.model_ = model
         return estimator

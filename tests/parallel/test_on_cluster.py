@@ -72,6 +72,13 @@ def test_the_distributed_model_is_the_local_one_even_if_a_worker_is_killed(
     assert Path("spread.json").read_text() == Path("local.json").read_text()
 
 
+@pytest.mark.parametrize("flags", ["--max-steps 3 --min-events 20 --monotone auto"])
+def test_a_search_on_workers_gives_the_local_model(binarsity, parts, cluster, flags):
+    binarsity(*FIT, *flags.split(), "-o", "local.json")
+    binarsity(*FIT, *flags.split(), "-o", "spread.json", "--scheduler", cluster.scheduler_address)
+    assert Path("spread.json").read_text() == Path("local.json").read_text()
+
+
 def test_workers_predict_part_by_part_in_order_and_replace_earlier_parts(binarsity, parts, cluster):
     Path("scheduler.json").write_text(f'{{"address": "{cluster.scheduler_address}"}}')
     Path("out").mkdir()

@@ -21,6 +21,8 @@ class Intervals:
     cuts: Vector
     specials: tuple[float, ...] = ()
     has_missing: bool = False
+    integer: bool = False
+    """Whether training saw whole numbers alone. It changes how a bin reads, not what falls in it."""
 
     @property
     def n_ordered(self) -> int:

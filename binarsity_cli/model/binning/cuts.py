@@ -11,7 +11,7 @@ _SLACK = 1e-9
 """Keeps a sum of weights that should equal a quantile on the same side of it, however it was rounded."""
 
 
-def quantile_cuts(values: np.ndarray, weights: Vector | None, n_bins: int) -> Vector:
+def quantile_cuts(values: np.ndarray, weights: Vector | None, n_bins: int, rounded: bool = False) -> Vector:
     """At most `n_bins` - 1 increasing cuts. NaN is ignored, and infinities count with the end values."""
     if weights is None:
         distinct, counts = np.unique(values, return_counts=True)
@@ -28,7 +28,23 @@ def quantile_cuts(values: np.ndarray, weights: Vector | None, n_bins: int) -> Ve
     mass[-1] += counts[distinct == np.inf].sum()
     distinct = distinct[finite]
     starts = _bin_starts(mass, n_bins)
-    return shortest_decimals(distinct[starts - 1], distinct[starts])
+    first, last = _leeway(mass, starts) if rounded else (starts, starts)
+    return shortest_decimals(distinct[first - 1], distinct[last])
+
+
+def _leeway(mass: Vector, starts: Indices) -> tuple[Indices, Indices]:
+    """The first and the last value at which each bin may start, while all bins keep their middle rows.
+
+    A value with a bin of its own keeps it.
+    """
+    through, edges = np.cumsum(mass), np.concatenate([[0], starts, [len(mass)]])
+    below, own = np.append(0, through)[edges[:-1]], np.add.reduceat(mass, edges[:-1])
+    lower, upper = (
+        np.clip(np.searchsorted(through, below + share * own), edges[:-1], edges[1:] - 1)
+        for share in (0.4, 0.6)
+    )
+    is_fixed = (np.diff(edges)[:-1] == 1) | (np.diff(edges)[1:] == 1)
+    return np.where(is_fixed, starts, upper[:-1] + 1), np.where(is_fixed, starts, lower[1:])
 
 
 def _bin_starts(mass: Vector, n_bins: int) -> Indices:

@@ -38,6 +38,12 @@ def shortest_decimals(below: np.ndarray, above: np.ndarray) -> Vector:
     return cuts + 0.0
 
 
+def digits(cut: float) -> float:
+    """How much a reader has to take in: the significant digits, of which a last 5 counts half."""
+    written = f"{abs(cut):.14e}".partition("e")[0].replace(".", "").rstrip("0")
+    return max(1.0, len(written) - 0.5 * written.endswith("5"))
+
+
 def _multiple(near: Vector, exponent: Vector, nudge: int) -> Vector:
     """The nearest multiple of 10**exponent, or the next; NaN where floats cannot make it exactly."""
     exact = np.abs(exponent) < len(_EXACT_POWERS)
@@ -48,5 +54,5 @@ def _multiple(near: Vector, exponent: Vector, nudge: int) -> Vector:
 
 
 def _by_digits(below: np.floating, above: np.floating, middle: float) -> float:
-    candidates = (float(f"{near:.{digits}e}") for digits in range(17) for near in (middle, float(above)))
+    candidates = (float(f"{near:.{places}e}") for places in range(17) for near in (middle, float(above)))
     return next(cut for cut in candidates if below < type(below)(cut) <= above)

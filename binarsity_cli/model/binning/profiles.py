@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 
 import numpy as np
 
@@ -48,8 +49,10 @@ class OrderedProfile:
     extremes: list[np.ndarray]
     """Each shard's least and greatest value, so that a value too rare for the sample still gets its bin."""
     has_missing: bool
+    integer: bool
 
     def add(self, other: "OrderedProfile") -> None:
+        self.integer &= other.integer
         self.samples += other.samples
         self.extremes += other.extremes
         self.has_missing |= other.has_missing
@@ -106,7 +109,8 @@ def _ordered(values: np.ndarray, sampled: np.ndarray) -> OrderedProfile:
     has_missing = bool(np.isnan(extremes).any())
     if has_missing:
         extremes = [np.fmin.reduce(values), np.fmax.reduce(values)]
-    return OrderedProfile([values.take(sampled)], [np.array(extremes, values.dtype)], has_missing)
+    integer = not any((own > np.floor(own)).any() for own in (values[:100], values))
+    return OrderedProfile([values.take(sampled)], [np.array(extremes, values.dtype)], has_missing, integer)
 
 
 def _text(text: Text, rows: slice | np.ndarray) -> TextProfile:
@@ -122,6 +126,10 @@ class BinRules:
     cuts: Mapping[str, Sequence[float]] = field(default_factory=dict)
     specials: Mapping[str, Sequence[float]] = field(default_factory=dict)
     keep_identifiers: bool = False
+    own_n_bins: Mapping[str, int] = field(default_factory=dict)
+    """For columns that differ from `n_bins`."""
+    rounded: bool = False
+    """Whether a cut may leave its quantile for a round number."""
 
 
 def choose_bins(spec: ColumnSpec, profiles: Profiles, rules: BinRules) -> Bins | None:
@@ -131,8 +139,14 @@ def choose_bins(spec: ColumnSpec, profiles: Profiles, rules: BinRules) -> Bins |
         is_dropped = not rules.keep_identifiers and _is_identifier(profile, profiles.n_rows)
         return None if is_dropped else _levels(spec, profile)
     specials = tuple(rules.specials.get(spec.name, ()))
+    with_cuts = partial(
+        Intervals,
+        specials=specials,
+        has_missing=profile.has_missing,
+        integer=profile.integer and spec.kind == "number",
+    )
     if spec.name in rules.cuts:
-        return Intervals(np.array(rules.cuts[spec.name], np.float64), specials, profile.has_missing)
+        return with_cuts(np.array(rules.cuts[spec.name], np.float64))
     values = np.concatenate(profile.samples)
     weights = np.concatenate(profiles.sample_weights) if profiles.sample_weights else None
     if len(values) < profiles.n_rows:
@@ -142,7 +156,8 @@ def choose_bins(spec: ColumnSpec, profiles: Profiles, rules: BinRules) -> Bins |
     if specials:
         with np.errstate(over="ignore"):
             values[np.isin(values, np.array(specials).astype(values.dtype))] = np.nan
-    return Intervals(quantile_cuts(values, weights, rules.n_bins), specials, profile.has_missing)
+    n_bins = rules.own_n_bins.get(spec.name, rules.n_bins)
+    return with_cuts(quantile_cuts(values, weights, n_bins, rules.rounded and spec.kind == "number"))
 
 
 def _is_identifier(profile: TextProfile, n_rows: int) -> bool:

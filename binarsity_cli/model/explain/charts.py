@@ -146,11 +146,14 @@ def validation_chart(family: Family, validation: Validation) -> tuple[Element, s
         for side in (-1, 0, 1)
     )
     measure = Scale.around([*below, *above], _AXIS, TOP)
-    across = Scale.around([-math.log10(strength or 1) for strength in validation.strengths], LEFT, RIGHT)
-    xs = [across(-math.log10(strength or 1)) for strength in validation.strengths]
+    positions = np.sqrt(validation.binarsities).tolist()
+    across = Scale.around(positions, LEFT, RIGHT)
+    xs = list(map(across, positions))
     x, y = xs[validation.chosen], measure(curve[validation.chosen])
-    ticks = [
-        (f"{validation.strengths[index]:.3g}", xs[index]) for index in (validation.chosen, *range(len(xs)))
+    rounds = [0, *(digit * 10**power for digit in (1, 5, 2, 3) for power in range(4))]
+    ticks = [(f"{validation.binarsities[validation.chosen]:,.0f}", x)]
+    ticks += [
+        (f"{count:,}", across(math.sqrt(count))) for count in rounds if across.low < count**0.5 < across.high
     ]
     elements = [
         *vertical_axis(measure, f"held-out {name}"),
@@ -161,10 +164,10 @@ def validation_chart(family: Family, validation: Validation) -> tuple[Element, s
         label("chosen", x, TOP + 10),
         line("zero", (LEFT, RIGHT), (_AXIS, _AXIS)),
         *horizontal_labels(ticks, _AXIS),
-        label("lambda (more steps to the right)", (LEFT + RIGHT) / 2, _AXIS + 34),
+        label("steps (mean over the folds)", (LEFT + RIGHT) / 2, _AXIS + 34),
     ]
     scheme = f"{validation.folds} split{'s' * (validation.folds > 1)}"
     scheme = f"One row in {validation.folds} held out" if validation.one_split else scheme
     scheme += "" if validation.group is None else f', by "{validation.group}"'
-    caption = f"{scheme}; the band is one standard error. Lambda was chosen on this curve."
-    return chart(_AXIS + 40, f"Held-out {name} at each lambda", elements), caption
+    caption = f"{scheme}; the band is one standard error. The model was chosen on this curve."
+    return chart(_AXIS + 40, f"Held-out {name} against the number of steps", elements), caption

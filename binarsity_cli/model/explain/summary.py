@@ -2,13 +2,16 @@
 
 from collections import defaultdict
 
+import numpy as np
+
 from binarsity_cli.base.errors import listed, quoted
-from binarsity_cli.model.explain.wording import chosen_lambda, columns_kept, model_title, rounded, row_count
+from binarsity_cli.model.explain.wording import columns_kept, how_chosen, model_title, rounded, row_count
 from binarsity_cli.model.families.family import Family
 from binarsity_cli.model.fitted.model import StepModel, Validation
 from binarsity_cli.output.terminal import text_table
 
 _MOST_COLUMNS = 30
+_CURVE_LINES = 9
 
 
 def fit_summary(model: StepModel) -> str:
@@ -16,7 +19,7 @@ def fit_summary(model: StepModel) -> str:
     facts = {
         "model": model_title(model),
         "rows": row_count(fit.rows, fit.rows_without_target, fit.rows_with_zero_weight),
-        "lambda": f"{chosen_lambda(fit)}; penalty {fit.penalty}",
+        **how_chosen(fit),
     }
     if model.validation is not None:
         facts["validation"] = _validation_line(model.family, model.validation)
@@ -26,6 +29,8 @@ def fit_summary(model: StepModel) -> str:
     for item in model.dropped:
         by_reason["duplicate" if item.reason.startswith("duplicate") else item.reason].append(item.column)
     lines += [f"{'dropped':<11} {listed(names)} ({reason})" for reason, names in by_reason.items()]
+    if model.validation is not None and len(model.validation.losses) > 1:
+        lines += ["", _curve(model.family, model.validation)]
     if terms := model.by_importance:
         cells = [
             (term.name, str(sum(case.has_bin for case in term.cases(grouped=True))), rounded(term.importance))
@@ -34,6 +39,19 @@ def fit_summary(model: StepModel) -> str:
         lines += ["", text_table(("column", "bins", "importance"), cells, "<>>")]
         lines += [f"and {len(terms) - _MOST_COLUMNS:,} more columns"] if len(terms) > _MOST_COLUMNS else []
     return "\n".join(lines)
+
+
+def _curve(family: Family, validation: Validation) -> str:
+    """What more steps buy. The steps are means over the folds."""
+    steps, chosen = validation.binarsities.round().astype(int), validation.chosen
+    wanted = np.geomspace(1, steps.max() + 1, _CURVE_LINES) - 1
+    nearest = np.abs(steps - wanted[:, None]).argmin(axis=1).tolist()
+    shown = {steps[index]: index for index in (*nearest, int(validation.losses.argmin()), chosen)}
+    cells = [
+        (f"{count:,}", rounded(family.named_loss(validation.losses[index])[1]), "chosen" * (index == chosen))
+        for count, index in sorted(shown.items())
+    ]
+    return text_table(("steps in the folds", f"held-out {family.named_loss(0.0)[0]}", ""), cells, ">><")
 
 
 def _validation_line(family: Family, validation: Validation) -> str:

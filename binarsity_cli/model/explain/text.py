@@ -1,5 +1,7 @@
 """The model as plain text."""
 
+import textwrap
+
 from binarsity_cli.base.errors import printable
 from binarsity_cli.model.explain import wording
 from binarsity_cli.model.fitted.model import StepModel
@@ -7,7 +9,7 @@ from binarsity_cli.model.fitted.term import Term
 from binarsity_cli.output.terminal import text_table
 
 _LONGEST_GROUP = 80
-"""With a longer group than this, each level gets a line of its own."""
+"""With a longer group than this, a lasso's levels get a line each, and a search's are listed below."""
 
 
 def text(model: StepModel) -> str:
@@ -16,6 +18,7 @@ def text(model: StepModel) -> str:
         f"formula    {wording.formula(model)}; score = intercept + one effect from each column",
         f"intercept  {wording.rounded(model.intercept, 6)}",
         f"steps      {model.fit.binarsity:,}",
+        *([f"optimum    {wording.LOCAL}"] if model.fit.optimum == "local" else []),
         *([] if model.fit.converged else [f"warning    {wording.NOT_CONVERGED}"]),
     ]
     paragraphs = ["\n".join(head), *(_column(model, term) for term in model.by_importance)]
@@ -27,9 +30,24 @@ def text(model: StepModel) -> str:
 
 def _column(model: StepModel, term: Term) -> str:
     shown = term.cases(grouped=True)
-    if any(len(case.conditions[0].levels) > 1 and len(case.text) > _LONGEST_GROUP for case in shown):
+    long = [case for case in shown if len(case.conditions[0].levels) > 1 and len(case.text) > _LONGEST_GROUP]
+    if long and model.fit.method == "lasso":
+        long = []
         shown = sorted(term.cases(), key=lambda case: (not case.conditions[0].levels, -case.effect))
     has_tokens = any(column.spec.missing for column in term.columns)
     shown = [case for case in shown if case.has_bin or (has_tokens and case.conditions[0].kind == "missing")]
     header, cells = wording.case_table(model, shown)
-    return f"{printable(term.name)} ({wording.remarks(term)})\n{text_table(header, cells, '<>>>')}"
+    members = []
+    for number, case in enumerate(long, 1):
+        cells[shown.index(case)][0] = (
+            f"{term.name} in group {number} ({len(case.conditions[0].levels):,} levels)"
+        )
+        members += textwrap.wrap(
+            printable(f"group {number}: {case.text}"),
+            100,
+            subsequent_indent="  ",
+            break_on_hyphens=False,
+            break_long_words=False,
+        )
+    heading = f"{printable(term.name)} ({wording.remarks(term)})"
+    return "\n".join([heading, text_table(header, cells, "<>>>"), *members])

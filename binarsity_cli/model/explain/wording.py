@@ -2,7 +2,7 @@
 
 import math
 
-from binarsity_cli.base.errors import quoted
+from binarsity_cli.base.errors import listed, quoted
 from binarsity_cli.model.families.links import LARGEST_SCORE
 from binarsity_cli.model.fitted.cases import Case
 from binarsity_cli.model.fitted.model import FitRecord, StepModel
@@ -10,6 +10,7 @@ from binarsity_cli.model.fitted.term import Term
 
 NO_BIN = "A level or a missing value that training never saw has effect 0, which is its column's average."
 NOT_CONVERGED = "The solver did not converge, so these effects may be far from the optimum."
+LOCAL = "local: the search is not proven to have found the best steps"
 _LAMBDA_RULES = {
     "cv": "lowest validation loss",
     "cv-1se": "largest within one standard error of the lowest validation loss",
@@ -34,8 +35,28 @@ def row_count(rows: int, without_target: int, zero_weight: int) -> str:
     return "; ".join([f"{rows:,}", *(f"dropped {count:,} {reason}" for count, reason in dropped if count)])
 
 
-def chosen_lambda(fit: FitRecord) -> str:
-    return f"{fit.strength:.4g} ({_LAMBDA_RULES.get(fit.rule, fit.rule)})"
+def how_chosen(fit: FitRecord) -> dict[str, str]:
+    """The lambda or the search, and the limits that it kept to."""
+    rule = _LAMBDA_RULES.get(fit.rule, fit.rule)
+    if fit.max_steps is not None and fit.rule != "given":
+        is_smallest = fit.max_steps == "cv" or fit.rule == "cv-1se"
+        rule = "smallest within one standard error of the lowest validation loss" if is_smallest else rule
+    facts = {"lambda": f"{fit.strength:.4g} ({rule}); penalty {fit.penalty}"}
+    if fit.optimum == "local":
+        among = " among the lasso's steps" * (fit.method == "guided")
+        facts = {
+            "search": f"swaps{among}, with a ridge of {fit.ridge or 0:g} rows ({rule})",
+            "optimum": LOCAL,
+        }
+    limits = {
+        f"at most {fit.max_steps} steps": isinstance(fit.max_steps, int),
+        f"at most {fit.max_bins} bins a column": fit.max_bins,
+        f"at least {100 * (fit.min_share or 0):g}% of the rows a bin": fit.min_share,
+        f"at least {fit.min_events} events a bin": fit.min_events,
+        f"no penalty on {listed(list(fit.unpenalized))}": fit.unpenalized,
+    }
+    kept = "; ".join(limit for limit, applies in limits.items() if applies)
+    return facts | ({"limits": kept} if kept else {})
 
 
 def columns_kept(model: StepModel) -> str:

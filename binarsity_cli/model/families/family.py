@@ -32,6 +32,10 @@ class Family(ABC):
     def allows(self, target: Vector) -> Mask:
         return np.isfinite(target)
 
+    def events(self, target: Vector) -> Vector:
+        """How many events each row stands for, for --min-events."""
+        return np.ones(len(target))
+
     def mean(self, score: Vector) -> Vector:
         return self.link.mean(score)
 

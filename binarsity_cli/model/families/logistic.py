@@ -16,6 +16,9 @@ class Logistic(Family):
     curvature_bound = 0.25
     decades = 5  # Smaller lambdas would only push the scores of separable rows further out.
 
+    def events(self, target: Vector) -> Vector:
+        return target
+
     def loss_and_slope(self, score: Vector, target: Vector) -> tuple[Vector, Vector]:
         sign = 1 - 2 * target
         odds_of_error = sign * score

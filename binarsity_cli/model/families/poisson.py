@@ -9,6 +9,9 @@ class Poisson(Tweedie):
     takes = ("--exposure",)
     power = 1.0
 
+    def events(self, target: Vector) -> Vector:
+        return target
+
     def loss_and_slope(self, score: Vector, target: Vector) -> tuple[Vector, Vector]:
         mean = self.mean(score)
         return target * finite_log(target / mean) + (mean - target), mean - target

@@ -22,6 +22,9 @@ class Tweedie(Family):
     def allows(self, target: Vector) -> Mask:
         return target >= 0
 
+    def events(self, target: Vector) -> Vector:
+        return np.sign(target)
+
     def loss_and_slope(self, score: Vector, target: Vector) -> tuple[Vector, Vector]:
         # mean^b ((ratio^b - 1) / (a b) - (ratio - 1) / a), written to stay exact as the power nears 2.
         mean = self.mean(score)

@@ -1,6 +1,7 @@
 """A term as plain cases, which is all that an explanation or an export knows of it."""
 
 import json
+import math
 from dataclasses import dataclass
 from itertools import pairwise
 from typing import Literal
@@ -32,6 +33,8 @@ class Condition:
         spec, name, levels = self.column.spec, self.column.name, ", ".join(map(_in_quotes, self.levels))
         values = ", ".join(map(spec.show, self.values))
         match self.kind:
+            case "interval" if not values and (only := self._only_value()) is not None:
+                return f"{name} = {spec.show(only)}"
             case "interval":
                 return _between(spec, self.lower, self.upper) + (values and f", except {values}")
             case "missing":
@@ -39,6 +42,13 @@ class Condition:
             case "unseen":
                 return f"{name} is any other level"
         return f"{name} in ({levels})" if len(self.levels) > 1 else f"{name} = {levels or values}"
+
+    def _only_value(self) -> int | None:
+        """The one whole number in this interval, if its column has no others."""
+        bins = self.column.bins
+        if isinstance(bins, Levels) or not bins.integer or self.lower is None or self.upper is None:
+            return None
+        return math.ceil(self.lower) if math.ceil(self.upper) - math.ceil(self.lower) == 1 else None
 
 
 @dataclass(frozen=True)

@@ -34,10 +34,21 @@ class FitRecord(Struct, frozen=True):
     rows_with_zero_weight: int
     radius: float | None = None
     norm: float | None = None
+    method: str = "lasso"
+    """Or search, or guided for a search among the steps of a lasso."""
+    optimum: str = "global"
+    """A search's is local: no single swap improves it, but other steps might."""
+    ridge: float | None = None
+    max_steps: int | str | None = None
+    max_bins: int | None = None
+    min_share: float | None = None
+    min_events: int | None = None
+    monotone: str | None = None
+    unpenalized: tuple[str, ...] = ()
 
 
 class Validation(Struct, frozen=True, eq=False):
-    """The held-out mean loss (half the deviance) at each lambda tried, largest lambda first."""
+    """The held-out mean loss of each model tried, from the smallest. A search has lambda 0."""
 
     folds: int
     one_split: bool

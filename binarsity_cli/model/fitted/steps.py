@@ -1,6 +1,6 @@
 """The term of an ordered column: a step function."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, cast
 
 import numpy as np
@@ -39,6 +39,7 @@ class StepsTerm(ColumnTerm):
             cuts=plain_numbers(bins.cuts),
             effects=effects[:chain],
             rows=rows[:chain],
+            integer=bins.integer,
             direction=_DIRECTIONS.get(self.direction),
             special=tuple(map(_Special, plain_numbers(bins.specials), effects[chain:], rows[chain:])),
             missing=SavedBin(effects[-1], rows[-1]) if bins.has_missing else None,
@@ -62,6 +63,7 @@ class SavedSteps(Struct, kw_only=True, tag_field="kind", tag=StepsTerm.kind):
     cuts: list[float]
     effects: list[float]
     rows: list[float]
+    integer: bool = False
     direction: Any = None
     special: tuple[_Special, ...] = ()
     missing: SavedBin | None
@@ -74,7 +76,7 @@ class SavedSteps(Struct, kw_only=True, tag_field="kind", tag=StepsTerm.kind):
         bins = intervals(spec, self.cuts, [item.value for item in self.special], self.missing is not None)
         others: list[_Special | SavedBin] = [*self.special, *filter(None, [self.missing])]
         return StepsTerm(
-            BinnedColumn(spec, bins),
+            BinnedColumn(spec, replace(bins, integer=self.integer)),
             np.array(self.effects + [item.effect for item in others]),
             np.array(self.rows + [item.rows for item in others]),
             Histogram(original.cuts, np.array(self.original_bins.rows)),

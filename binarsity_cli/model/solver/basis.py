@@ -28,13 +28,18 @@ class ColumnLayout:
     """1 if every jump must be up, -1 if down."""
     frozen: bool = False
     """Holds all its coefficients at zero."""
+    n_levels: int = 0
+    """Of a text column."""
+    forced: bool = False
+    """Whether every cut must stay in the model."""
+    penalised: bool = True
 
 
 class Basis:
     """The block of plain steps. Arrays have one entry a coefficient. Column 0 is the intercept's."""
 
     def __init__(self, columns: Sequence[ColumnLayout], penalty: Penalty) -> None:
-        self.penalty = penalty
+        self.columns, self.penalty = columns, penalty
         layouts = [ColumnLayout(np.ones(1), 0), *columns]
         self.widths = np.array([len(layout.counts) for layout in layouts])
         self.chain_lengths = np.array([layout.n_chain for layout in layouts])
@@ -63,6 +68,15 @@ class Basis:
         self.weight: Vector = self.scale.copy()
         self.weight[0] = 1.0 if penalty == "btv" else 0.0
         usable &= ~self._spread(np.array([layout.frozen for layout in layouts]))
+        is_free = ~self._spread(np.array([layout.penalised for layout in layouts]))
+        for start, layout in zip(self.starts.tolist(), layouts, strict=False):
+            if not (layout.penalised or layout.n_chain):
+                usable[start + int(layout.counts.argmax())] = (
+                    False  # The level that the others are set against.
+                )
+        self.weight[is_free] = 0
+        is_forced = self._spread(np.array([layout.forced for layout in layouts]))
+        self.forced: Mask = usable & (is_free | (is_forced & self.in_chain))
         usable[0] = True
         direction = self._spread(np.array([layout.direction for layout in layouts])) * self.in_chain
         self.may_rise: Mask = usable & (direction >= 0)

@@ -60,7 +60,7 @@ class FreeFactor:
         cross = self._triangular(rows.take(self._members, axis=1).T)
         block = rows.take(joining, axis=1)
         diagonal = block.diagonal().copy()
-        corner = _cholesky(block - cross.T @ cross if old else block, diagonal)
+        corner = lower_factor(block - cross.T @ cross if old else block, diagonal)
         self.singular |= bool((corner.diagonal() ** 2 < _TINY_PIVOT * diagonal).any())
         self._lower[old:new, :old] = cross.T
         self._lower[old:new, old:new] = corner
@@ -101,7 +101,7 @@ class FreeFactor:
         return direction[self._members] @ self._rows[: len(self._members)]
 
 
-def _cholesky(block: Matrix, diagonal: Vector) -> Matrix:
+def lower_factor(block: Matrix, diagonal: Vector) -> Matrix:
     """The lower factor, with the least extra ridge that rounding makes necessary."""
     for ridge in 10.0 ** np.arange(-9, 3):
         factor, failed = lapack.dpotrf(block.T, lower=1)

@@ -109,8 +109,10 @@ class Design:
         return float(self.weight @ np.abs(coefficients))
 
     def binarsity(self, coefficients: Vector) -> int:
-        """The number of steps. The intercept is one only where it is penalised."""
-        return int(np.count_nonzero(coefficients[0 if self.weight[0] else 1 :]))
+        """The number of steps. The intercept is one only where it is penalised; a forced cut always is."""
+        is_step = coefficients != 0
+        is_step[: self.steps.size] |= self.steps.forced
+        return int(np.count_nonzero(is_step[0 if self.weight[0] else 1 :]))
 
 
 def _joined(arrays: list[np.ndarray]) -> np.ndarray:

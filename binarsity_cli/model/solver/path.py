@@ -1,16 +1,19 @@
 """Choosing lambda: the grid, the theorems' formulas and cross-validation along a warm-started path."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack
+from contextlib import contextmanager
 from dataclasses import dataclass
+from operator import methodcaller
 
 import numpy as np
 
 from binarsity_cli.base.arrays import Vector
+from binarsity_cli.base.notices import ignore
 from binarsity_cli.model.solver.design import Named
 from binarsity_cli.model.solver.newton import Newton
 from binarsity_cli.model.solver.problem import HeldOutLoss, Problem, Solver
+from binarsity_cli.parallel.runner import Map
 
 PATH_TOLERANCE = 0.05
 """Optimality asked of the fits that only rank lambdas or warm up the next one."""
@@ -63,8 +66,8 @@ class Curve:
     """Standard errors: across folds, or across rows when there is one split."""
     binarsities: Vector
     """Mean over the folds."""
-    starts: list[Named]
-    """The first fold's coefficients."""
+    coefficients: list[list[Named]]
+    """By lambda, then by fold."""
 
     @property
     def best(self) -> int:
@@ -76,30 +79,42 @@ class Curve:
         return int(np.argmax(self.losses <= self.losses[self.best] + self.errors[self.best]))
 
 
+@contextmanager
+def in_step(threads: int) -> Iterator[Map]:
+    """Threads for folds."""
+    pool = ThreadPoolExecutor(threads)
+    try:
+        yield pool.map
+    finally:
+        # After a signal a fold may be waiting for dead workers, until the caller closes their connection.
+        pool.shutdown(wait=False, cancel_futures=True)
+
+
 def cross_validate(
-    solvers: Sequence[Solver], grid: Vector, threads: int, advance: Callable[[float], None] = lambda _: None
+    solvers: Sequence[Solver],
+    grid: Vector,
+    threads: int,
+    advance: Callable[[float], None] = ignore,
+    most_steps: float = np.inf,
 ) -> Curve:
     """Walk all folds down the grid together, until the held-out loss has clearly turned up or gone flat."""
-    losses, errors, binarsities, starts = [], [], [], []
-    with ExitStack() as stack:
-        pool = ThreadPoolExecutor(threads)
-        # After a signal a fold may be waiting for dead workers, until the caller closes their connection.
-        stack.callback(pool.shutdown, wait=False, cancel_futures=True)
+    losses, errors, binarsities, found = [], [], [], []
+    with in_step(threads) as each:
         for done, strength in enumerate(grid.tolist(), 1):
-            tasks = [pool.submit(solver.solve, strength, PATH_TOLERANCE) for solver in solvers]
-            fits = [task.result() for task in tasks]
-            loss, error = _pooled([fit.point.held_out for fit in fits])
+            fits = list(each(methodcaller("solve", strength, PATH_TOLERANCE), solvers))
+            loss, error = pooled([fit.point.held_out for fit in fits])
             losses.append(loss)
             errors.append(error)
             binarsities.append(sum(fit.binarsity for fit in fits) / len(fits))
-            starts.append(fits[0].point.design.named(fits[0].point.coefficients))
+            found.append([fit.point.design.named(fit.point.coefficients) for fit in fits])
             advance(done / len(grid))
-            if _has_turned(losses, errors, binarsities) or max(fit.binarsity for fit in fits) > _MOST_STEPS:
+            is_full = binarsities[-1] > most_steps or max(fit.binarsity for fit in fits) > _MOST_STEPS
+            if is_full or _has_turned(losses, errors, binarsities):
                 break
-    return Curve(grid[: len(losses)], np.array(losses), np.array(errors), np.array(binarsities), starts)
+    return Curve(grid[: len(losses)], np.array(losses), np.array(errors), np.array(binarsities), found)
 
 
-def _pooled(folds: Sequence[HeldOutLoss]) -> tuple[float, float]:
+def pooled(folds: Sequence[HeldOutLoss]) -> tuple[float, float]:
     weights, means = [fold.weight for fold in folds], np.array([fold.mean for fold in folds])
     mean = float(np.average(means, weights=weights))
     with np.errstate(over="ignore", invalid="ignore"):

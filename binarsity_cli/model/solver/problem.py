@@ -1,6 +1,6 @@
 """What is minimised: mean loss over the training rows, plus lambda times the design's norm."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Protocol
 
@@ -67,6 +67,12 @@ class Problem:
     @property
     def basis(self) -> Basis:
         return self.design.steps
+
+    def on(self, design: Design) -> "Problem":
+        """The same rows under another design, without summing again what does not depend on it."""
+        other = replace(self, design=design)
+        vars(other).update(_null_sums=self._null_sums, _magnitudes=self._magnitudes)
+        return other
 
     @cached_property
     def _null_sums(self) -> Vector:

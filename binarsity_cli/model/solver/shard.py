@@ -86,6 +86,11 @@ class Shard:
         ones = np.ones(self.n_rows)
         return self.codes.histogram(self._in_training(ones, None) if weighted else ones)
 
+    def bin_totals(self, family: Family, held_out: int | None) -> Matrix:
+        """The rows and the events in each bin, shape (2, bins)."""
+        counted = np.ones(self.n_rows), np.array(family.events(self._target()), np.float64)
+        return np.array([self.codes.histogram(self._in_training(own, held_out)) for own in counted])
+
     def null_sums(self, family: Family, held_out: int | None) -> Vector:
         """Total weight, then the sums of the family's two null terms."""
         offset = np.zeros(self.n_rows) if self._offset is None else self._offset()
@@ -99,6 +104,19 @@ class Shard:
         score, target = self._score(effects), self._target()
         terms = np.abs(family.loss_and_slope(score, target)[1]), family.curvature(score, target)
         return np.array([self._in_training(term, held_out).sum() for term in terms])
+
+    def noise_sums(self, family: Family, held_out: int | None, effects: Sequence[Effects]) -> Vector:
+        """Sums of the squared weighted slopes, and of the weighted curvatures."""
+        score, target = self._score(effects), self._target()
+        slope = self._in_training(family.loss_and_slope(score, target)[1], held_out)
+        return np.array([slope @ slope, self._in_training(family.curvature(score, target), held_out).sum()])
+
+    def curvatures(self, family: Family, held_out: int | None, effects: Sequence[Effects]) -> Vector:
+        """Each row's, weighted."""
+        return self._in_training(family.curvature(self._score(effects), self._target()), held_out)
+
+    def bin_curvatures(self, family: Family, held_out: int | None, effects: Sequence[Effects]) -> Vector:
+        return self.codes.histogram(self.curvatures(family, held_out, effects))
 
     def pass_sums(self, family: Family, held_out: int | None, effects: Sequence[Effects]) -> Vector:
         """The blocks' sums of the slope; then the loss; then held-out rows, weight, loss and squared loss."""
@@ -123,8 +141,7 @@ class Shard:
         features: Sequence[Features],
         each: Map = map,
     ) -> Matrix:
-        curvature = family.curvature(self._score(effects), self._target())
-        return gram_matrix(self.codes, self._in_training(curvature, held_out), features, each)
+        return gram_matrix(self.codes, self.curvatures(family, held_out, effects), features, each)
 
     def thinned(self, fraction: float, rows_per_bin: Vector) -> CodedBatch:
         """A sample whose weighted sums estimate the shard's: `fraction` of the rows, more in rare bins."""

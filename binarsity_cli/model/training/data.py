@@ -5,10 +5,9 @@ from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import partial
 
-from binarsity_cli.base.errors import InputError, quoted
+from binarsity_cli.base.errors import InputError
 from binarsity_cli.base.notices import Notify, Progress, ignore
 from binarsity_cli.model.binning.binned import BinnedColumn
-from binarsity_cli.model.binning.bins import Intervals
 from binarsity_cli.model.binning.profiles import (
     IDENTIFIER,
     BinRules,
@@ -25,8 +24,9 @@ from binarsity_cli.model.solver.rows import Rows
 from binarsity_cli.model.solver.shard import Shard
 from binarsity_cli.model.solver.storage import InMemory, Spill
 from binarsity_cli.model.training.folds import plan_folds
-from binarsity_cli.model.training.passes import EncodedShard, Encoding, Passes
-from binarsity_cli.model.training.roles import assign_roles, bin_rules, directions
+from binarsity_cli.model.training.layouts import lay_out, refuse_unmet
+from binarsity_cli.model.training.passes import Encoding, Passes
+from binarsity_cli.model.training.roles import assign_roles, constraints_and_bins
 from binarsity_cli.model.training.settings import DEFAULT_MEMORY, FitSettings
 from binarsity_cli.model.training.target import Tally, decide_target
 from binarsity_cli.parallel.cluster import Client
@@ -62,11 +62,17 @@ class TrainingData:
     twins: dict[str, str]
     """The reason for each column that is frozen as a duplicate."""
 
+    @property
+    def scheme(self) -> tuple[int, bool, str | None]:
+        """The number of folds, whether only the first is held out, and the column that groups their rows."""
+        folds = self.encoding.folds
+        return (folds.count, folds.one_split, folds.group) if folds else (len(self.held_out), False, None)
+
 
 @contextmanager
 def prepare(table: Table, settings: FitSettings, resources: Resources) -> Iterator[TrainingData]:
     roles = assign_roles(table, settings)
-    signs, rules = directions(table, roles, settings), bin_rules(table, roles, settings)
+    constraints, rules = constraints_and_bins(table, roles, settings)
     with Spill(resources.memory) as spill, runner_for(resources.threads, resources.client) as runner:
         passes = Passes(table, len(roles.features), runner, resources.progress)
         profiles, tally = passes.survey(roles, settings.named_family, settings.seed)
@@ -86,7 +92,8 @@ def prepare(table: Table, settings: FitSettings, resources: Resources) -> Iterat
         held_out = [(fold_rows, fold) for fold in (folds.held_out if folds else ())]
         for split in settings.splits if settings.validates else ():
             held_out.append((_checked_split(encode(replace(encoding, split=split)), family), 0))
-        layouts, twins = _layouts(rows, columns, signs, settings)
+        layouts, twins = lay_out(rows, columns, constraints, settings)
+        refuse_unmet(rows, family, columns, layouts, settings)
         yield TrainingData(family, encoding, tally, rows, held_out, layouts, n_bins, useless, twins)
 
 
@@ -112,25 +119,3 @@ def _checked_split(rows: Rows, family: Family) -> Rows:
     if not 0 < trained < whole:
         raise InputError("a split has no row with a target and a weight on one of its sides.", place="cv")
     return rows
-
-
-def _layouts(
-    rows: Rows, columns: Sequence[BinnedColumn], signs: dict[str, int], settings: FitSettings
-) -> tuple[list[ColumnLayout], dict[str, str]]:
-    """The columns as the solver sees them, and the reason for each that is frozen as a duplicate."""
-    per_bin, start = rows.total(Shard.bin_counts), 1
-    layouts, twins = [], {}
-    first_with: dict[object, str] = {}
-    for column, *digests in zip(columns, *rows.map(EncodedShard.column_digests), strict=True):
-        bins, sign = column.bins, signs.get(column.name, 0)
-        if isinstance(bins, Intervals):
-            n_chain = bins.n_ordered
-        else:
-            n_chain = len(bins.levels) if settings.chosen_penalty == "btv" else 0
-        first = first_with.setdefault((n_chain, sign, *digests), column.name)
-        # FISTA is the slides' algorithm on all columns, and inside a ball a duplicate changes the problem.
-        if first != column.name and settings.solver == "newton":
-            twins[column.name] = f"duplicate of {quoted(first)}"
-        layouts.append(ColumnLayout(per_bin[start : start + bins.size], n_chain, sign, column.name in twins))
-        start += bins.size
-    return layouts, twins

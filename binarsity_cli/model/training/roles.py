@@ -1,8 +1,8 @@
 """Which column plays which part in a fit."""
 
 import math
-from collections.abc import Mapping, Sequence
-from dataclasses import replace
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -12,6 +12,9 @@ from binarsity_cli.model.outcomes import Roles
 from binarsity_cli.model.training.settings import MAX_BINS, FitSettings
 from binarsity_cli.tables.columns import ColumnSpec
 from binarsity_cli.tables.table import Table, memory_table
+
+_UNPENALIZED_BINS = 10
+"""No penalty merges the bins of such a column, so it gets few."""
 
 
 def assign_roles(table: Table, settings: FitSettings) -> Roles:
@@ -50,7 +53,26 @@ def assign_roles(table: Table, settings: FitSettings) -> Roles:
     return Roles(features=[specs[name] for name in features], **others)
 
 
-def directions(table: Table, roles: Roles, settings: FitSettings) -> dict[str, int]:
+@dataclass(frozen=True)
+class Constraints:
+    directions: Mapping[str, int]
+    unpenalized: Collection[str]
+    forced: Collection[str]
+    """The columns that keep all their cuts."""
+
+
+def constraints_and_bins(table: Table, roles: Roles, settings: FitSettings) -> tuple[Constraints, BinRules]:
+    signs, rules = _directions(table, roles, settings), _bin_rules(table, roles, settings)
+    free = {
+        _feature(roles, name, "--unpenalized").name
+        for name in table.resolve_all(settings.unpenalized, "--unpenalized")
+    }
+    coarse = dict.fromkeys(free, min(settings.bins, settings.max_bins or _UNPENALIZED_BINS))
+    forced = free | set(rules.cuts if settings.searches else ())
+    return Constraints(signs, free, forced), replace(rules, own_n_bins=coarse, rounded=settings.searches)
+
+
+def _directions(table: Table, roles: Roles, settings: FitSettings) -> dict[str, int]:
     """1 for each increasing column, -1 for each decreasing one."""
     signs: dict[str, int] = {}
     for flag, names, sign in (
@@ -65,7 +87,7 @@ def directions(table: Table, roles: Roles, settings: FitSettings) -> dict[str, i
     return signs
 
 
-def bin_rules(table: Table, roles: Roles, settings: FitSettings) -> BinRules:
+def _bin_rules(table: Table, roles: Roles, settings: FitSettings) -> BinRules:
     def by_column(typed: Mapping[str, Sequence[object]], flag: str) -> dict[str, list[float]]:
         values: dict[str, list[float]] = {}
         for name, items in typed.items():
@@ -87,13 +109,17 @@ def bin_rules(table: Table, roles: Roles, settings: FitSettings) -> BinRules:
     )
 
 
-def _ordered_feature(roles: Roles, name: str, flag: str) -> ColumnSpec:
+def _feature(roles: Roles, name: str, flag: str) -> ColumnSpec:
     spec = next((spec for spec in roles.features if spec.name == name), None)
     if spec is None:
         raise InputError(
             f"{quoted(name)} is not one of the model's columns.", f"Take it out of {flag}.", flag
         )
-    if spec.kind == "text":
+    return spec
+
+
+def _ordered_feature(roles: Roles, name: str, flag: str) -> ColumnSpec:
+    if (spec := _feature(roles, name, flag)).kind == "text":
         raise InputError(
             f"{quoted(name)} is text, and its levels have no order.", f"Take it out of {flag}.", flag
         )

@@ -5,7 +5,7 @@ choice to the data or to the default. Columns are named as the user typed them.
 """
 
 from collections.abc import Mapping, Sequence
-from dataclasses import MISSING, dataclass
+from dataclasses import MISSING, dataclass, fields
 from typing import TYPE_CHECKING, Literal, get_args
 
 from binarsity_cli.base.errors import InputError, quoted
@@ -31,6 +31,21 @@ def _check_strength(flag: str, value: str | float) -> None:
     if value not in RULES and (isinstance(value, str) or not 0 <= value < 1e300):
         remedy = f"Pass {', '.join(RULES)} or a number that is not negative."
         raise InputError(f"{quoted(str(value))} is not allowed.", remedy, flag)
+
+
+def _check_steps(flag: str, value: str | int) -> None:
+    if value != "cv" and not (hasattr(value, "__index__") and 0 <= int(value) < 10**9):
+        raise InputError(
+            f"{quoted(str(value))} is not allowed.", "Pass a whole number of steps, or cv.", flag
+        )
+
+
+def _check_share(flag: str, value: float) -> None:
+    if not 0 <= value <= 0.5:
+        cause = (
+            f"{value:g} leaves no room for two bins." if 0.5 < value <= 1 else f"{value:g} is out of range."
+        )
+        raise InputError(cause, "Pass a share from 0 to 0.5: 0.05 means 5%.", flag)
 
 
 @dataclass(frozen=True)
@@ -63,14 +78,46 @@ class ColumnSettings:
 
 
 @dataclass(frozen=True, kw_only=True)
+class BudgetSettings:
+    """A small model"""
+
+    max_steps: str | int | None = option(
+        None,
+        "The best model with at most N steps; cv takes the smallest that is about as good as any.",
+        "N|cv",
+        _check_steps,
+    )
+    max_bins: int | None = option(
+        None, "At most N bins a column, missing and special ones aside.", "N", check_bins
+    )
+    min_share: float | None = option(
+        None, "Each bin holds at least this share of the rows.", "0.05", _check_share
+    )
+    min_events: int | None = option(
+        None, "Each bin holds at least N positive labels or claims.", "N", whole(0)
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
 class ShapeSettings:
     """Shape of the effects"""
 
     bins: int = option(DEFAULT_BINS, "Bins of a numeric column before any are merged.", "N", check_bins)
     increasing: Names = option((), "Columns whose effect may only rise.", "A,B")
     decreasing: Names = option((), "Columns whose effect may only fall.", "A,B")
+    monotone: str | None = option(
+        None,
+        "auto lets each other ordered column only rise or only fall, as fits best.",
+        "auto|none",
+        one_of(("auto", "none")),
+    )
+    unpenalized: Names = option((), "Columns that stay in, unshrunk, with all their bins.", "A,B")
     special: ByColumn = option(dict, "Codes that get their own bins. Repeatable.", "COL=-999,-1")
-    cuts: ByColumn = option(dict, "A column's candidate cuts. Repeatable.", "COL=18,25,65")
+    cuts: ByColumn = option(
+        dict,
+        "A column's cuts: forced in a small model or with --unpenalized, else candidates. Repeatable.",
+        "COL=18,25,65",
+    )
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -121,10 +168,16 @@ class SolverSettings:
 
 
 @dataclass(frozen=True)
-class FitSettings(SolverSettings, PenaltySettings, ShapeSettings, ColumnSettings, TargetSettings):
+class FitSettings(
+    SolverSettings, PenaltySettings, ShapeSettings, BudgetSettings, ColumnSettings, TargetSettings
+):
     @property
     def validates(self) -> bool:
         return self.strength in ("cv", "cv-1se")
+
+    @property
+    def searches(self) -> bool:
+        return any(getattr(self, item.name) is not None for item in fields(BudgetSettings))
 
     @property
     def named_family(self) -> "Family | None":
@@ -141,12 +194,19 @@ class FitSettings(SolverSettings, PenaltySettings, ShapeSettings, ColumnSettings
             if declared.check and (value := getattr(self, item.name)) is not None:
                 declared.check(flag, value)
         rule, solver = f"--lambda {self.strength}", f"--solver {self.solver}"
+        shaping = [*options_of(BudgetSettings), "--unpenalized"]
+        if self.penalty == "btv":
+            self._refuse(shaping, "--penalty btv", "--penalty centered")
+        if not self.validates and (self.strength != 0 or isinstance(self.max_steps, str | None)):
+            self._refuse(list(options_of(BudgetSettings)), rule, "--lambda cv, or 0 with --max-steps N")
         if self.strength != "theory":
             self._refuse(("--confidence", "--sigma"), rule, "--lambda theory")
         if not self.validates:
             self._refuse(("--folds", "--group"), rule, "--lambda cv or cv-1se")
         if self.solver == "fista":
-            self._refuse(("--increasing", "--decreasing"), solver, "--solver newton")
+            self._refuse(
+                ("--increasing", "--decreasing", "--monotone auto", *shaping), solver, "--solver newton"
+            )
         else:
             self._refuse(("--radius",), solver, "--solver fista")
         if self.penalty == "centered":

@@ -51,3 +51,14 @@ def test_rescaling_a_column_leaves_its_bin_codes_unchanged(values, scale):
 
 def test_infinity_beside_a_single_value_is_no_constant():
     assert codes([1, np.inf, 1, -np.inf], 3).tolist() == [1, 2, 1, 0]
+
+
+@given(st.integers(0, 1000), st.integers(2, 40), st.sampled_from([0, 0.5, 0.9]))
+def test_rounded_cuts_are_no_longer_leave_no_bin_empty_and_spare_a_heavy_value(seed, n_bins, zeros):
+    rng = np.random.default_rng(seed)
+    values = rng.lognormal(size=500) * (rng.random(500) >= zeros)
+    plain, rounded = (quantile_cuts(values, None, n_bins, own) for own in (False, True))
+    counts = np.bincount(np.digitize(values, rounded), minlength=len(plain) + 1)
+    assert (len(rounded), counts.min() > 0) == (len(plain), True)
+    assert len(str(rounded.tolist())) <= len(str(plain.tolist()))
+    assert zeros < 0.9 or counts[0] == np.count_nonzero(values == 0)

@@ -34,7 +34,9 @@ def fitted(frame=DATA, resources=None, **settings):
     return train(memory_table(frame), FitSettings("lapsed", bins=16, **settings), resources or Resources())
 
 
-@pytest.mark.parametrize("settings", [{}, {"folds": 3, "weight": "weight"}])
+@pytest.mark.parametrize(
+    "settings", [{}, {"folds": 3, "weight": "weight"}, {"folds": 2, "max_steps": 5, "monotone": "auto"}]
+)
 def test_threads_memory_and_batch_size_do_not_change_the_model_but_the_seed_does(monkeypatch, settings):
     plain = fitted(**settings)
     assert plain.fit.converged

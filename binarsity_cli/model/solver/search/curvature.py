@@ -1,0 +1,56 @@
+"""Rows of the Hessian, each from one histogram over a bounded sample of the table."""
+
+import numpy as np
+
+from binarsity_cli.base.arrays import Indices, Vector
+from binarsity_cli.model.solver.problem import Point, Problem
+from binarsity_cli.model.solver.search.chains import Chains
+
+_SAMPLE_ROWS, _LEAST_SAMPLE_ROWS, _SAMPLE_CELLS = 50_000, 10_000, 2_000_000
+_CACHED_CELLS = 1_000_000
+
+
+class Curvature:
+    def __init__(self, problem: Problem, point: Point) -> None:
+        size = min(_SAMPLE_ROWS, max(_LEAST_SAMPLE_ROWS, _SAMPLE_CELLS // max(len(problem.rows.widths), 1)))
+        self._problem, self._sample = problem, problem.rows.sample(min(size, problem.rows.n_rows))
+        self._renew(self._weights_at(point))
+
+    def _weights_at(self, point: Point) -> Vector:
+        problem, effects = self._problem, point.design.applied(point.coefficients)
+        return self._sample.curvatures(problem.family, problem.held_out, effects) / problem.total_weight
+
+    def _renew(self, weights: Vector) -> None:
+        self._weights, self.per_bin = weights, self._sample.codes.histogram(weights)
+        self._clear()
+
+    def _clear(self) -> None:
+        self._by_bin: dict[int, Vector] = {0: self.per_bin}
+        self._rows: dict[int, Vector] = {}
+        """The same, by coefficient, while the levels keep their order."""
+
+    def follow(self, point: Point, change: float = 0.1) -> bool:
+        """Start afresh if the rows' curvatures have changed by more than this share."""
+        if self._problem.family.quadratic:
+            return False
+        weights = self._weights_at(point)
+        if is_stale := bool(np.abs(weights - self._weights).sum() > change * weights.sum()):
+            self._renew(weights)
+        return is_stale
+
+    def keep(self, indices: Indices) -> None:
+        """Levels are about to change places, which alters every feature but these."""
+        self._by_bin = {index: self._by_bin[index] for index in {0, *indices.tolist()} & self._by_bin.keys()}
+        self._rows = {}
+
+    def row(self, chains: Chains, index: int) -> Vector:
+        if len(self._by_bin) * chains.size > _CACHED_CELLS:
+            self._clear()
+        if index not in self._by_bin:
+            codes = self._sample.codes.columns(chains.column[[index]] - 1)[0]
+            self._by_bin[index] = self._sample.codes.histogram(
+                self._weights * chains.table(index).take(codes)
+            )
+        if index not in self._rows:
+            self._rows[index] = chains.gradient(self._by_bin[index])
+        return self._rows[index]

@@ -1,0 +1,233 @@
+"""The search on the true loss. All rows give the loss and the gradient, and a sample the Hessian."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from binarsity_cli.base.arrays import Mask, Vector
+from binarsity_cli.model.solver.certificate import Certificate
+from binarsity_cli.model.solver.design import Design
+from binarsity_cli.model.solver.problem import Fit, Point, Problem
+from binarsity_cli.model.solver.search.chains import Chains
+from binarsity_cli.model.solver.search.curvature import Curvature
+from binarsity_cli.model.solver.search.levels import shrunk
+from binarsity_cli.model.solver.search.limits import Limits, Room
+from binarsity_cli.model.solver.search.swaps import Landscape, Subset, Swaps
+from binarsity_cli.model.solver.shard import Shard
+
+_LEAST_RIDGE = 1e-6
+"""In rows. It keeps finite the effect of an unpenalised bin that has one class, or no row in a fold."""
+_TRUSTED_ROWS = 30
+_LONGEST_MOVE = 4.0
+_TOLERANCE = 1e-7
+_MOST_PASSES = 100
+_ROUNDS, _SWAPS_A_ROUND = 2, 8
+_ROUNDING_COST = 1.0
+"""In units of the noise: a deviance of 2, where a 95% interval for a change point allows about 7."""
+
+
+class Search:
+    """Each call goes on from the steps that the last one found. `ridge` is what a jump weighs, in rows."""
+
+    def __init__(self, problem: Problem, limits: Limits, ridge: float) -> None:
+        columns = self._columns = problem.basis.columns
+        self._shrinks = ridge > 0
+        self._totals = problem.rows.total(Shard.bin_totals, problem.family, problem.held_out)
+        share = problem.total_weight / columns[0].counts.sum() if columns else 1.0
+        self._limits = replace(limits, min_events=limits.min_events * share)
+        self._problem = self._start = problem
+        self._arrange(None)
+        chains = self._chains
+        self._row_curvature = problem.null_curvature / (problem.rows.n_rows * share)
+        self._ridge = self._row_curvature * np.maximum(ridge * (chains.weight > 0), _LEAST_RIDGE)
+        self._ridge[0] = 0
+        self._forced: Mask = chains.forced
+        self._luck = np.zeros(chains.size)
+        """The part of each coefficient's gradient that is put down to chance in the levels."""
+        self._point = self._problem.evaluate(problem.null.coefficients)
+        self._curvature = Curvature(self._problem, self._point)
+        self._passes = 0
+        self.pool: Mask | None = None
+        """If set, new steps come from these alone."""
+
+    @property
+    def point(self) -> Point:
+        return self._point
+
+    @property
+    def size(self) -> int:
+        return self._problem.design.binarsity(self._point.coefficients)
+
+    def grow(self, size: int, precision: float = 1.0) -> Point:
+        """Move toward a local optimum with at most this many steps, to a small share of the noise."""
+        least = precision * 0.05 * self._point.loss / self._problem.rows.n_rows
+        self._curvature.follow(self._point)
+        self._sort_levels()
+        for _ in range(_ROUNDS):
+            swaps = Swaps(self._landscape(self._point))
+            best = swaps.swapped(swaps.start, size, least, int(_SWAPS_A_ROUND / precision))
+            least = max(least, precision * 0.002 * (swaps.start.objective - best.objective))
+            if best is swaps.start and swaps.decrease < least:
+                break
+            if not self._try(swaps, best, 0.0, least):
+                # The quadratic model misled the swaps. Additions alone cannot.
+                self._try(swaps, swaps.filled(swaps.start, size, least), 0.0, least)
+                break
+            self._curvature.follow(self._point)
+        return self._point
+
+    def finish(self, size: int, digits: Vector) -> Fit:
+        """Search harder, prefer cuts with fewer `digits` where the loss allows, and fit the steps exactly."""
+        for _ in range(10):
+            before = self._point.coefficients
+            if self.grow(size, 1e-3).coefficients is before:
+                break
+        self._overshoot(size)
+        self._round(digits)
+        point = self._point = self._refit(self._point.coefficients, 0.0)
+        certificate = Certificate("local", self._violation(point), _TOLERANCE)
+        objective = point.loss + self._ridge @ point.coefficients**2 / 2
+        return Fit(0.0, point, float(objective), self.size, certificate, self._passes)
+
+    def _overshoot(self, size: int) -> None:
+        """Steps that pay only together, such as the two ends of a bump, are beyond single swaps."""
+        least = 1e-3 * self._point.loss / self._problem.rows.n_rows
+        for extra in (1, 2, 4, 8):
+            swaps = Swaps(self._landscape(self._point))
+            larger = swaps.swapped(swaps.start, size + extra, least)
+            best = swaps.swapped(swaps.pruned(larger, size), size, least)
+            if best.objective < swaps.start.objective - least:
+                self._try(swaps, best, 0.0, least)
+
+    def _round(self, digits: Vector) -> None:
+        self.pool = None
+        cost = _ROUNDING_COST * self._noise() if self._shrinks else 0.0
+        for index in np.flatnonzero((self._point.coefficients != 0) & (digits > 1) & ~self._forced):
+            swaps = Swaps(self._landscape(self._point))
+            own, members = swaps.candidates, swaps.start.members
+            for old in np.flatnonzero(own[members] == index):
+                gains = swaps.swap_gains(swaps.start)[old]
+                same_gap = np.searchsorted(np.sort(np.delete(own[members], old)), own)
+                near = (self._chains.chain[own] == self._chains.chain[index]) & (
+                    same_gap == same_gap[members[old]]
+                )
+                rounder = np.flatnonzero(near & (digits[own] < digits[index]) & (gains > -cost))
+                for new in rounder[np.lexsort((-gains[rounder], digits[own][rounder]))][:2]:
+                    if self._try(swaps, swaps.exchanged(swaps.start, int(old), new), cost, cost / 100):
+                        break
+
+    def _try(self, swaps: Swaps, subset: Subset, cost: float, least: float) -> bool:
+        """Take these steps if on the true loss they cost less than that."""
+        trial = self._refit(swaps.coefficients(subset), least)
+        if is_taken := self._objective(trial) < self._objective(self._point) + cost:
+            self._point = trial
+        return is_taken
+
+    def _arrange(self, order: np.ndarray | None) -> None:
+        self._chains = Chains(self._columns, order)
+        self._room = Room(self._chains, self._limits, self._totals)
+        self._problem = self._problem.on(Design(self._chains))
+
+    def _sort_levels(self) -> None:
+        """Sort the levels within each group, which leaves the groups and their cuts as they are."""
+        chains, point = self._chains, self._point
+        texts = [
+            slice(start, start + layout.n_levels)
+            for start, layout in zip(chains.starts[1:].tolist(), self._columns, strict=False)
+            if layout.n_levels > 2 and not layout.forced
+        ]
+        if not texts:
+            return
+        order, luck, effects = chains.order.copy(), np.zeros(chains.size), chains.effects(point.coefficients)
+        noise, curvatures = self._noise(), self._curvature.per_bin
+        for own in texts:
+            curvature, is_seen = curvatures[own], curvatures[own] > 0
+            per_curvature = np.divide(1, curvature, np.full(len(curvature), np.inf), where=is_seen)
+            means = estimates = effects[own] - point.per_bin[own] * np.where(is_seen, per_curvature, 0)
+            if self._shrinks and noise > 0:
+                trusted = curvature > _TRUSTED_ROWS * self._row_curvature
+                means = shrunk(estimates, noise * per_curvature, trusted)
+            luck[own] = curvature * (means - estimates)
+            groups = np.cumsum(point.coefficients[own] != 0)
+            order[own] = order[own][np.lexsort((means[order[own] - own.start], groups))]
+        if not np.array_equal(order, chains.order):
+            self._curvature.keep(np.flatnonzero(point.coefficients))
+            self._arrange(order)
+        self._luck = self._chains.gradient(luck)
+        self._point = replace(
+            point, design=self._problem.design, gradient=self._chains.gradient(point.per_bin)
+        )
+
+    def _noise(self) -> float:
+        """The variance of a sum of slopes, over its curvature. A useless step gains about half of it."""
+        problem, effects = self._problem, self._problem.design.applied(self._point.coefficients)
+        squares, curvature = problem.rows.total(Shard.noise_sums, problem.family, problem.held_out, effects)
+        return float(squares / max(curvature, np.finfo(float).tiny) / problem.total_weight)
+
+    def _objective(self, point: Point) -> float:
+        return float(point.loss + (self._ridge * point.coefficients / 2 - self._luck) @ point.coefficients)
+
+    def _gradient(self, point: Point) -> Vector:
+        return point.gradient + self._ridge * point.coefficients - self._luck
+
+    def _landscape(self, point: Point) -> Landscape:
+        chains, curvature = self._chains, self._curvature
+        return Landscape(
+            chains,
+            self._room,
+            self.pool,
+            lambda index: curvature.row(chains, index),
+            chains.squares(curvature.per_bin),
+            self._ridge,
+            point.coefficients,
+            self._gradient(point),
+        )
+
+    def _violation(self, point: Point) -> float:
+        """The largest gradient among the chosen steps, as a share of the largest at the start."""
+        problem, gradient, is_member = self._problem, self._gradient(point), point.coefficients != 0
+        pull = np.where(is_member, np.abs(gradient), problem.design.pull(gradient) * self._forced)
+        excess = np.maximum(pull - problem.rounding, 0) / self._chains.scale
+        return float(excess.max() / max(self._start.signal, problem.rounding, np.finfo(float).tiny))
+
+    def _refit(self, coefficients: Vector, least_gain: float) -> Point:
+        """Newton's method on the steps that are not zero."""
+        point = self._evaluate(coefficients)
+        for _ in range(5):  # The quadratic model may ask for far too much.
+            if point.loss <= self._point.loss + self._start.null.loss:
+                break
+            coefficients = np.append(self._point.coefficients[0], coefficients[1:] / 4)
+            point = self._evaluate(coefficients)
+        gain_before = np.inf
+        for _ in range(_MOST_PASSES):
+            swaps = Swaps(self._landscape(point), only_members=True)
+            if swaps.decrease < least_gain if least_gain else self._violation(point) <= _TOLERANCE:
+                break
+            if swaps.decrease > 0.1 * gain_before and self._curvature.follow(point, 0.0):
+                gain_before = np.inf
+                continue
+            gain_before, goal = swaps.decrease, swaps.coefficients(swaps.start)
+            if (moved := self._descend(point, goal)) is None:
+                break
+            point = moved
+        return point
+
+    def _descend(self, point: Point, goal: Vector) -> Point | None:
+        move = goal - point.coefficients
+        length = (
+            1.0 if self._problem.family.quadratic else _LONGEST_MOVE / max(np.abs(move).max(), _LONGEST_MOVE)
+        )
+        for _ in range(12):
+            trial = self._evaluate(goal if length == 1 else point.coefficients + length * move)
+            change = self._objective(trial) - self._objective(point)
+            if abs(change) < 1e-9 * point.loss + self._problem.rounding * np.abs(move).sum():
+                # Differences of the loss drown in rounding here, while the trapezoid rule is all but exact.
+                change = float(move @ (self._gradient(point) + self._gradient(trial)))
+            if change < 0:
+                return trial
+            length /= 3
+        return None
+
+    def _evaluate(self, coefficients: Vector) -> Point:
+        self._passes += 1
+        return self._problem.evaluate(coefficients)

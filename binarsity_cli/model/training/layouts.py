@@ -1,0 +1,90 @@
+"""The columns as the solver sees them, with the constraints that the user put on each."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from binarsity_cli.base.errors import InputError, quoted
+from binarsity_cli.model.binning.binned import BinnedColumn
+from binarsity_cli.model.binning.bins import Intervals
+from binarsity_cli.model.families.family import Family
+from binarsity_cli.model.solver.basis import ColumnLayout
+from binarsity_cli.model.solver.rows import Rows
+from binarsity_cli.model.solver.shard import Shard
+from binarsity_cli.model.training.passes import EncodedShard
+from binarsity_cli.model.training.roles import Constraints
+from binarsity_cli.model.training.settings import FitSettings
+
+
+def lay_out(
+    rows: Rows, columns: Sequence[BinnedColumn], constraints: Constraints, settings: FitSettings
+) -> tuple[list[ColumnLayout], dict[str, str]]:
+    """Also gives the reason for each column that is frozen as a duplicate."""
+    per_bin, start = rows.total(Shard.bin_counts), 1
+    layouts, twins = [], {}
+    first_with: dict[object, str] = {}
+    for column, *digests in zip(columns, *rows.map(EncodedShard.column_digests), strict=True):
+        bins, name = column.bins, column.name
+        sign, forced = constraints.directions.get(name, 0), name in constraints.forced
+        n_levels = 0 if isinstance(bins, Intervals) else len(bins.levels)
+        n_chain = (
+            bins.n_ordered if isinstance(bins, Intervals) else n_levels * (settings.chosen_penalty == "btv")
+        )
+        first = first_with.setdefault((n_chain, sign, *digests), name)
+        # FISTA is the slides' algorithm on all columns, and inside a ball a duplicate changes the problem.
+        if first != name and settings.solver == "newton" and not forced:
+            twins[name] = f"duplicate of {quoted(first)}"
+        counts, penalised = per_bin[start : start + bins.size], name not in constraints.unpenalized
+        layouts.append(ColumnLayout(counts, n_chain, sign, name in twins, n_levels, forced, penalised))
+        start += bins.size
+    return layouts, twins
+
+
+def refuse_unmet(
+    rows: Rows,
+    family: Family,
+    columns: Sequence[BinnedColumn],
+    layouts: Sequence[ColumnLayout],
+    settings: FitSettings,
+) -> None:
+    """Refuse limits that the table, or the bins that the user forces, cannot meet."""
+    if not (settings.min_events or any(layout.forced for layout in layouts)):
+        return
+    totals, least_events = rows.total(Shard.bin_totals, family, None), settings.min_events or 0
+    if totals[1, 0] < 2 * least_events:
+        cause = f"the table has {totals[1, 0]:,.10g} events, too few for two bins of {least_events:,}."
+        raise InputError(cause, "Lower it.", "--min-events")
+    steps, stop = 0, 1
+    for column, layout in zip(columns, layouts, strict=True):
+        start, stop = stop, stop + len(layout.counts)
+        if not layout.forced:
+            continue
+        flag, n_ordinary = (
+            "--cuts" if layout.penalised else "--unpenalized",
+            layout.n_chain or layout.n_levels,
+        )
+        if n_ordinary > (settings.max_bins or n_ordinary):
+            cause = f"{flag} gives {quoted(column.name)} {n_ordinary:,} bins, more than --max-bins."
+            raise InputError(cause, "Raise --max-bins, or force fewer bins.")
+        counts, events = totals[:, start : start + n_ordinary if layout.penalised else stop]
+        shares, counted = counts / totals[0, 0], (np.arange(len(counts)) < n_ordinary) | (counts > 0)
+        for at in np.flatnonzero(counted):
+            if fault := _fault(shares[at] if at < n_ordinary else 1, events[at], settings):
+                cause = (
+                    f"{flag} forces the bin {column.labels()[at]} of {quoted(column.name)}, which {fault[0]}."
+                )
+                raise InputError(cause, f"{fault[1]}, or take the column out of {flag}.")
+        steps += int(counted.sum()) - 1
+    if not isinstance(settings.max_steps, str | None) and steps > settings.max_steps:
+        cause = f"--cuts and --unpenalized force {steps:,} steps, but --max-steps is {settings.max_steps:,}."
+        raise InputError(cause, "Raise --max-steps, or force fewer cuts.")
+
+
+def _fault(share: float, events: float, settings: FitSettings) -> tuple[str, str] | None:
+    if share == 0:
+        return "has no training row", "Remove a cut"
+    if share < (settings.min_share or 0) - 1e-12:
+        return f"holds {share:.2%} of the rows", "Lower --min-share"
+    if events < (settings.min_events or 0) * (1 - 1e-12):
+        return f"has {events:,.10g} events", "Lower --min-events"
+    return None

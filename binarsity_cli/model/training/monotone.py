@@ -1,0 +1,54 @@
+"""`--monotone auto`: the direction that suits each ordered column, given the others."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from binarsity_cli.base.arrays import Vector
+from binarsity_cli.model.solver.basis import Basis
+from binarsity_cli.model.solver.design import Design
+from binarsity_cli.model.solver.newton import Newton
+from binarsity_cli.model.solver.path import PATH_TOLERANCE, strength_grid
+from binarsity_cli.model.solver.problem import Point, Problem
+from binarsity_cli.model.solver.shard import Shard
+
+_PILOT_DEVIATIONS = 1.5
+_PILOT_STEPS = 300
+
+
+def with_directions(problem: Problem) -> Problem:
+    """It reads the targets of the problem's training rows alone, so each fold decides for itself.
+
+    A pilot fit, free of the constraints, gives each bin a working response: its effect after one Newton step
+    of its own. The direction is that of the better isotonic regression of those.
+    """
+    basis, pilot = problem.basis, _pilot(problem)
+    applied, effects = problem.design.applied(pilot.coefficients), basis.effects(pilot.coefficients)
+    curvatures = problem.rows.total(Shard.bin_curvatures, problem.family, problem.held_out, applied)
+    columns = list(basis.columns)
+    for number, (layout, start) in enumerate(zip(basis.columns, basis.starts[1:].tolist(), strict=False)):
+        seen = start + np.flatnonzero(curvatures[start : start + layout.n_chain] > 0)
+        if not (layout.direction or layout.n_levels) and len(seen):
+            weights = curvatures[seen] / problem.total_weight
+            responses = effects[seen] - pilot.per_bin[seen] / weights
+            rises = _misfit(responses, weights) <= _misfit(-responses, weights)
+            columns[number] = replace(layout, direction=1 if rises else -1)
+    return problem.on(Design(Basis(columns, basis.penalty)))
+
+
+def _pilot(problem: Problem) -> Point:
+    """The lasso, down to the lambda at which noise starts to come in freely."""
+    solver, point = Newton(problem), problem.null
+    for strength in strength_grid(problem)[3::3].tolist():
+        fit = solver.solve(strength, 2 * PATH_TOLERANCE)
+        point, applied = fit.point, problem.design.applied(fit.point.coefficients)
+        squares = problem.rows.total(Shard.noise_sums, problem.family, problem.held_out, applied)[0]
+        if fit.binarsity > _PILOT_STEPS or strength * problem.total_weight < _PILOT_DEVIATIONS * squares**0.5:
+            break
+    return point
+
+
+def _misfit(values: Vector, weights: Vector) -> float:
+    from scipy.optimize import isotonic_regression
+
+    return float(weights @ (values - isotonic_regression(values, weights=weights).x) ** 2)

@@ -1,0 +1,104 @@
+import itertools
+
+import cvxpy as cp
+import numpy as np
+import pytest
+from sklearn.linear_model import LogisticRegression
+
+from binarsity_cli.model.solver.search.levels import shrunk
+from binarsity_cli.model.solver.search.limits import Limits
+from binarsity_cli.model.solver.search.search import Search
+from tests.convex import design, half_deviance, solved
+from tests.problems import build, dense_ranks, draw_columns, draw_target, scores
+
+
+def searched(problem, size, limits=None, ridge=0.0):
+    search = Search(problem, limits or Limits(), ridge)
+    for smaller in range(1, size + 1):
+        search.grow(smaller)
+    fit = search.finish(size, np.zeros(problem.basis.size))
+    assert fit.certificate.holds
+    return fit
+
+
+def small_table(seed, family):
+    rng = np.random.default_rng(seed)
+    codes = [dense_ranks(own) for own in rng.integers(5, size=(3, 150))]
+    codes[1] = np.where(rng.random(150) < 0.5, codes[0], codes[1])
+    target = draw_target(rng, family, sum(rng.normal(size=5)[own] for own in codes) / 2)
+    return [(own, 5, 0) for own in codes], target
+
+
+def least_loss(family, steps, target):
+    if family == "gaussian":
+        full = np.column_stack([np.ones(len(target)), steps])
+        return np.mean((full @ np.linalg.lstsq(full, target)[0] - target) ** 2) / 2
+    score = (
+        LogisticRegression(C=1e12, solver="newton-cholesky", tol=1e-10)
+        .fit(steps, target)
+        .decision_function(steps)
+    )
+    return np.mean(np.logaddexp(0, score) - target * score)
+
+
+@pytest.mark.parametrize(("family", "size"), [("gaussian", 2), ("gaussian", 4), ("logistic", 2)])
+@pytest.mark.parametrize("seed", range(6))
+def test_the_search_finds_the_subset_that_enumeration_finds(family, size, seed):
+    columns, target = small_table(seed, family)
+    matrix = design(columns, "centered", np.ones(len(target)))[0]
+    subsets = itertools.combinations(range(matrix.shape[1]), size)
+    best = min(least_loss(family, matrix[:, subset], target) for subset in subsets)
+    assert searched(build(columns, target, family, "centered"), size).point.loss == pytest.approx(
+        best, rel=1e-6
+    )
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_it_finds_the_best_subset_that_limits_allow(seed):
+    columns, target = small_table(seed, "gaussian")
+    matrix = design(columns, "centered", np.ones(len(target)))[0]
+
+    def is_allowed(subset):
+        cuts = [[index % 4 + 1 for index in subset if index // 4 == column] for column in range(3)]
+        counts = [np.bincount(np.digitize(column[0], own)) for column, own in zip(columns, cuts, strict=True)]
+        return all(len(own) <= 3 and own.min() >= 0.22 * len(target) for own in counts)
+
+    subsets = filter(is_allowed, itertools.combinations(range(12), 3))
+    best = min(least_loss("gaussian", matrix[:, subset], target) for subset in subsets)
+    fit = searched(build(columns, target, "gaussian", "centered"), 3, Limits(3, 0.22))
+    assert fit.point.loss == pytest.approx(best, rel=1e-6)
+
+
+@pytest.mark.parametrize("family", ["gaussian", "logistic", "poisson", "gamma", "tweedie"])
+def test_the_chosen_steps_are_fitted_as_cvxpy_fits_them_with_weights_offsets_and_signs(family):
+    rng = np.random.default_rng(2)
+    columns, score = draw_columns(rng, "plain")
+    columns[0], columns[1] = (columns[0][0], 6, 1), (columns[1][0], 8, -1)
+    weight = rng.uniform(0.2, 3, len(score))
+    offset = None if family in ("gaussian", "logistic") else np.log(rng.uniform(0.1, 2, len(score)))
+    target = draw_target(rng, family, score)
+    problem = build(columns, target, family, "centered", weight, offset, shards=3)
+    fit = searched(problem, 6, ridge=8.0)
+
+    matrix, _, signs = design(columns, "centered", weight)
+    values = fit.point.coefficients[problem.basis.may_rise | problem.basis.may_fall][1:]
+    assert np.count_nonzero(values) == fit.binarsity == 6
+    assert (values * signs >= 0).all()
+    jumps, level = cp.Variable(6), cp.Variable()
+    fitted = matrix[:, values != 0] @ jumps + level
+    loss = weight / weight.sum() @ half_deviance(family, fitted + (0 if offset is None else offset), target)
+    ridge = 8 / len(target) * problem.null_curvature
+    assert fit.objective == pytest.approx(
+        solved(cp.Problem(cp.Minimize(loss + ridge * cp.sum_squares(jumps) / 2)))
+    )
+    assert scores(problem, fit, columns) == pytest.approx(fitted.value, abs=1e-3)
+
+
+def test_levels_are_shrunk_as_bayes_rule_says_and_an_outlier_is_spared():
+    rng = np.random.default_rng(0)
+    variances = rng.choice([0.5, 4.0], 20_000)
+    estimates = 3 + rng.normal(size=20_000) + rng.normal(size=20_000) * np.sqrt(variances)
+    estimates[0], variances[:2] = 30, (4, np.inf)
+    means = shrunk(estimates, variances, np.arange(20_000) == 0)
+    assert means[1:] == pytest.approx(3 + (estimates[1:] - 3) / (1 + variances[1:]), abs=0.15)
+    assert means[0] > 29
