@@ -8,7 +8,7 @@ from pathlib import Path
 from benchmarks.harness import ROOT, Bench
 from binarsity_cli.parallel.threads import default_threads
 
-SUITES = ("ebm", "fitting", "reading", "columns", "quadrature", "scale")
+SUITES = ("ebm", "steps", "fitting", "reading", "columns", "quadrature", "scale")
 
 
 def main() -> int:

@@ -1,0 +1,166 @@
+"""Small models: a budget of steps against FastSparse, and limits on bins against optbinning.
+
+The recorded figures were measured on the same split. A target follows the best of them and of this run's
+peer, so that a poor run of the peer cannot ease it.
+"""
+
+import json
+import statistics
+from collections.abc import Iterator
+
+from benchmarks.harness import Bench, Result
+from benchmarks.held_out import Fit, Split, absent, shown, split_tables
+from benchmarks.public import synthetic
+
+_BUDGETS = (10, 20, 40)
+_RECORDED = {
+    "hmeq": {
+        "lasso": (0.878, 0.903, 0.913),
+        "search": (0.902, 0.916, 0.922),
+        "FastSparse": (0.902, 0.914, 0.925),
+    },
+    "german_credit": {"lasso": (0.719, 0.727, 0.756), "search": (0.712, 0.725, 0.733)},
+    "adult": {"lasso": (0.865, 0.892, 0.903), "search": (0.894, 0.907, 0.923)},
+    "housing": {
+        "lasso": (103_800, 100_500, 74_500),
+        "search": (69_400, 64_600, 60_200),
+        "FastSparse": (72_300, 66_500, 62_400),
+    },
+}
+"""At each budget: the lasso path stopped there, a prototype of the swap search, and fastsparsegams 0.2."""
+_FASTSPARSE_TABLES = ("hmeq", "german_credit", "housing")
+_OPTBINNING = {"hmeq": (0.9125, 63), "german_credit": (0.7558, 68), "adult": (0.9041, 47)}
+"""The AUC and bins of optbinning 1.0."""
+_MAX_BINS, _MIN_SHARE = 5, 0.05
+
+
+def measure(bench: Bench) -> Iterator[Result]:
+    names = (*_RECORDED, "bemtpl97")
+    splits = split_tables(bench, names)
+    yield from absent(names, splits)
+    yield from _budgets([splits[name] for name in _RECORDED if name in splits])
+    yield from _scorecards([splits[name] for name in _OPTBINNING if name in splits])
+    if "bemtpl97" in splits:
+        yield _tariff(splits["bemtpl97"])
+    yield _large(bench, 10**6)
+
+
+def _budgets(splits: list[Split]) -> Iterator[Result]:
+    gains = []
+    for split in splits:
+        name = split.table.name
+        seconds, peers = _fastsparse(split) if name in _FASTSPARSE_TABLES else (None, {})
+        for budget in _BUDGETS:
+            ours = split.fit("--max-steps", budget, repeats=3 if budget == 20 and seconds else 1)
+            yield _accuracy(split, budget, ours, peers.get(budget))
+            if budget == 20 and name in ("hmeq", "adult"):
+                slope = split.bench.job("steps_slope", split.test, split.table.target, ours.predictions)
+                work = f"{name}, 20 steps, calibration slope"
+                yield Result(work, f"{slope:.3f}", "0.9 to 1.1", 0.9 <= slope <= 1.1)
+            if budget == 20 and seconds:
+                gains.append(seconds / ours.seconds)
+                yield Result(
+                    f"{name}, 20 steps, time",
+                    f"{ours.seconds:.2f} s; FastSparse path {seconds:.1f} s: {gains[-1]:.1f} times faster",
+                )
+    if gains:
+        mean = statistics.geometric_mean(gains)
+        yield Result(
+            f"Time of 20 steps, geometric mean over {len(gains)} of {len(_FASTSPARSE_TABLES)} tables",
+            f"{mean:.1f} times faster",
+            "5 times faster",
+            mean >= 5 if len(gains) == len(_FASTSPARSE_TABLES) else None,
+        )
+
+
+def _fastsparse(split: Split) -> tuple[float, dict[int, tuple[float, int]]]:
+    """The seconds in one path over our candidate steps, and its score and steps at each budget."""
+    bench, table = split.bench, split.table
+    bins, codes = bench.scratch / "bins.json", bench.scratch / "codes.parquet"
+    options = "--exclude", table.target, "--bins", 128, "--format", "codes"
+    bench.binarsity("binarize", split.train, *options, "--save-bins", bins, "-o", codes)
+    roles = table.target, table.family
+    path = bench.job(
+        "steps_fastsparse", split.train, split.test, *roles, bins, bench.scratch, *_BUDGETS, peer=True
+    )
+    models = zip(split.scores(*path["predictions"]), path["steps"], strict=True)
+    return path["seconds"], dict(zip(_BUDGETS, models, strict=True))
+
+
+def _accuracy(split: Split, budget: int, ours: Fit, peer: tuple[float, int] | None) -> Result:
+    name = split.table.name
+    recorded = {who: scores[_BUDGETS.index(budget)] for who, scores in _RECORDED[name].items()}
+    leader = next(who for who, score in recorded.items() if score == split.best(*recorded.values()))
+    reference = recorded[leader]
+    measured = f"{shown(ours.score)} with {ours.steps}; recorded {leader} {shown(reference)}"
+    if peer:
+        measured += f"; FastSparse {shown(peer[0])} with {peer[1]}"
+        reference = split.best(reference, peer[0])
+    target, met = split.within(ours.score, reference, 0.015 if name == "german_credit" else 0.005, 0.02)
+    return Result(
+        f"{name}, {budget} steps, test {split.measure}", measured, target, met and ours.steps <= budget
+    )
+
+
+def _scorecards(splits: list[Split]) -> Iterator[Result]:
+    work = f"`--max-bins {_MAX_BINS} --min-share {_MIN_SHARE}`"
+    rows = []
+    for split in splits:
+        rows.append(_scorecard(split))
+        yield Result(f"{split.table.name}, {work}", _beside_optbinning(*rows[-1]))
+    if rows:
+        auc, bins, peer_auc, peer_bins = map(statistics.fmean, zip(*rows, strict=True))
+        recorded = (_OPTBINNING[split.table.name] for split in splits)
+        recorded_auc, recorded_bins = map(statistics.fmean, zip(*recorded, strict=True))
+        least, most = max(peer_auc, recorded_auc), min(peer_bins, recorded_bins)
+        yield Result(
+            f"{work}, mean over {len(rows)} of {len(_OPTBINNING)} tables",
+            _beside_optbinning(auc, bins, peer_auc, peer_bins),
+            f"at least {least:.4f}, with under {most:.3g} bins",
+            (auc >= least and bins < most) if len(rows) == len(_OPTBINNING) else None,
+        )
+
+
+def _beside_optbinning(auc: float, bins: float, peer_auc: float, peer_bins: float) -> str:
+    return f"AUC {auc:.4f} with {bins:.3g} bins; optbinning {peer_auc:.4f} with {peer_bins:.3g}"
+
+
+def _scorecard(split: Split) -> tuple[float, int, float, int]:
+    """Our AUC and bins, then optbinning's.
+
+    On both sides, a column that is not split has one ordinary bin, and one with missing values has one more.
+    """
+    bench, predictions = split.bench, split.bench.scratch / "optbinning.csv"
+    ours = split.fit("--max-bins", _MAX_BINS, "--min-share", _MIN_SHARE)
+    arguments = split.train, split.test, split.table.target, _MAX_BINS, _MIN_SHARE, bench.threads, predictions
+    output = bench.run(bench.tick_python, "-m", "benchmarks.jobs.steps_optbinning", *arguments).stdout
+    peer = json.loads(output.splitlines()[-1])
+    ordinary = dict.fromkeys(peer["ordinary"], 1) | {
+        term["column"]["name"]: len(term["groups" if term["kind"] == "levels" else "effects"])
+        for term in ours.model["terms"]
+    }
+    bins, peer_bins = (sum(counts.values()) + peer["missing"] for counts in (ordinary, peer["ordinary"]))
+    return ours.score, bins, split.scores(predictions)[0], peer_bins
+
+
+def _tariff(split: Split) -> Result:
+    ours = split.fit("--max-steps", 30, "--min-events", 30)
+    return Result(
+        "bemtpl97, `--max-steps 30 --min-events 30`, test deviance",
+        f"{ours.score:.4f} with {ours.steps} steps",
+        "at most 0.5385",
+        ours.score <= 0.5385 and ours.steps <= 30,
+    )
+
+
+def _large(bench: Bench, rows: int) -> Result:
+    fit = "fit", synthetic(bench, rows, 30), "--target", "y", "-o", bench.scratch / "model.json"
+    default, ours = bench.binarsity(*fit, repeats=2), bench.binarsity(*fit, "--max-steps", 30, repeats=2)
+    time, memory = ours.seconds / default.seconds, ours.peak_mb / default.peak_mb
+    return Result(
+        f"`--max-steps 30`, {rows:,} x 30",
+        f"{ours.seconds:.1f} s and {ours.peak_mb:,.0f} MB: {time:.2f} and {memory:.2f} times "
+        f"the default fit's {default.seconds:.1f} s and {default.peak_mb:,.0f} MB",
+        "at most 2 times each",
+        max(time, memory) <= 2,
+    )
