@@ -62,7 +62,13 @@ def sizes(least: int, most: int) -> Iterator[int]:
 
 
 def search_trials(
-    folds: Sequence[Problem], lasso: Curve, limits: Limits, most: int, threads: int, progress: Progress
+    folds: Sequence[Problem],
+    lasso: Curve,
+    limits: Limits,
+    most: int,
+    smallest_will_do: bool,
+    threads: int,
+    progress: Progress,
 ) -> list[Trial]:
     """Both methods with the lightest ridge; then the better one with heavier ridges, as long as they help."""
     least = folds[0].design.binarsity(np.zeros(folds[0].design.size))
@@ -78,7 +84,7 @@ def search_trials(
                     search.pool = _support(fold, guide) if way.method == "guided" else None
                 loss, error = pooled([point.held_out for point in each(methodcaller("grow", size), searches)])
                 trials.append(Trial(way, size, sum(own.size for own in searches) / len(folds), loss, error))
-                if _is_spent([trial.loss for trial in trials]):
+                if _is_spent([trial.loss for trial in trials], error * smallest_will_do):
                     break
             return trials
 
@@ -113,8 +119,10 @@ def _support(problem: Problem, lasso: Named) -> Mask:
     return is_used | (is_text & np.logical_or.reduceat(is_used, basis.starts[:-1]))[basis.column]
 
 
-def _is_spent(losses: Sequence[float]) -> bool:
-    return len(losses) > 8 and min(losses[-4:]) >= min(losses[:-4]) - 0.005 * (losses[0] - min(losses))
+def _is_spent(losses: Sequence[float], error: float) -> bool:
+    """Whether the last sizes gained next to nothing, or little beside an error that will be forgiven."""
+    enough = max(0.005 * (losses[0] - min(losses)), error / 2)
+    return len(losses) > 8 and min(losses[-4:]) >= min(losses[:-4]) - enough
 
 
 def lasso_trials(lasso: Curve, most: int) -> list[Trial]:

@@ -91,12 +91,15 @@ def _within_budget(
     validation, chosen = None, budget.Trial(budget.Way("search"), min(most, budget.MOST_SEARCHED_STEPS))
     if folds:
         lasso = _validate(problem, folds, settings, resources, budget.GUIDE_SURPLUS * most)
-        trials = budget.search_trials(folds, lasso, limits, most, resources.threads, resources.progress)
+        smallest = settings.max_steps == "cv" or settings.strength == "cv-1se"
+        trials = budget.search_trials(
+            folds, lasso, limits, most, smallest, resources.threads, resources.progress
+        )
         # The lasso can neither heed a limit on bins nor be made to keep a penalised cut.
         if not (limits or any(layout.forced and layout.penalised for layout in data.layouts)):
             trials += budget.lasso_trials(lasso, most)
         trials = budget.frontier(trials)
-        index = budget.pick(trials, settings.max_steps == "cv" or settings.strength == "cv-1se")
+        index = budget.pick(trials, smallest)
         strengths, losses, errors, steps = np.array(
             [(own.strength, own.loss, own.error, own.steps) for own in trials]
         ).T

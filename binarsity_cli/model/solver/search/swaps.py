@@ -94,13 +94,35 @@ class Swaps:
 
     def filled(self, subset: Subset, size: int, least_gain: float) -> Subset:
         """Add the best step again and again, up to this size."""
-        while self.size(subset) < size:
+        while (room := size - self.size(subset)) > 0:
+            if room > 1 and (many := self._with_several(subset, room, least_gain)) is not None:
+                subset = many
+                continue
             gains = self._gains(*self._left_over(subset)) * self._open(subset.members)
             trials = (self.exchanged(subset, None, new) for new in _best(gains, least_gain))
             if (better := _first_below(trials, subset.objective - least_gain)) is None:
                 break
             subset = better
         return subset
+
+    def _with_several(self, subset: Subset, count: int, least_gain: float) -> Subset | None:
+        """The same additions, far quicker, by extending the Cholesky factor. Signs are mended at the end."""
+        (gradient, curvature), members = self._left_over(subset), subset.members
+        factored = np.empty((len(members) + count, len(self.candidates)))
+        factored[: len(members)] = subset.factor.T @ subset.projections
+        for at in range(len(members), len(factored)):
+            gains = self._gains(gradient, curvature) * self._open(members)
+            if gains[new := gains.argmax()] <= least_gain:
+                break
+            root = np.sqrt(max(curvature[new], _COLLINEAR * self._diagonal[new]))
+            factored[at] = (self._stack(np.array([new]))[0] - factored[:at, new] @ factored[:at]) / root
+            gradient, curvature = (
+                gradient - factored[at] * gradient[new] / root,
+                curvature - factored[at] ** 2,
+            )
+            members = np.append(members, new)
+        trial = self._minimum(members, np.pad(subset.values, (0, len(members) - len(subset.values))))
+        return trial if trial.objective < subset.objective - least_gain else None
 
     def swapped(self, subset: Subset, size: int, least_gain: float, most_swaps: int = 1000) -> Subset:
         """Add and swap until no single move gains."""
