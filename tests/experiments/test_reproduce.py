@@ -40,7 +40,8 @@ def test_every_config_is_run_by_a_command_that_accepts_its_keys(tmp_path, monkey
     for name in "BASEHOCK.mat", "colon.mat", "hmeq.csv", "housing.csv":
         (tmp_path / name).touch()
     plan = planned(tmp_path)
-    assert {name for _, name in plan} == NAMES == {path.stem for path in CONFIGS.glob("*.toml")}
+    for_users = {"scorecard", "tariff"}  # tests/cli/test_fit_budget.py runs these.
+    assert {name for _, name in plan} == NAMES == {path.stem for path in CONFIGS.glob("*.toml")} - for_users
     monkeypatch.chdir(ROOT)
     root = root_command()
     for line, _ in plan:
