@@ -54,6 +54,8 @@ def fit(
     min_events: int | None = None,
     monotone: str | None = None,
     unpenalized: Names = (),
+    depth: int | None = None,
+    interact: Names = (),
     strength: str | float = "cv",
     folds: int | None = None,
     seed: int = 0,

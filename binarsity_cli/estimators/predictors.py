@@ -27,7 +27,7 @@ from binarsity_cli.tables.cells.scan import read_cell
 from binarsity_cli.tables.cells.traits import Conventions, Trait
 from binarsity_cli.tables.options import ReadOptions
 
-_SAVED_LIMITS = ("max_steps", "max_bins", "min_share", "min_events", "monotone", "unpenalized")
+_SAVED = ("max_steps", "max_bins", "min_share", "min_events", "monotone", "unpenalized", "depth", "interact")
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -48,6 +48,8 @@ class _StepEstimator(TableEstimator):
     min_events: int | None = None
     monotone: str | None = None
     unpenalized: Names = ()
+    depth: int | None = None
+    interact: Names = ()
     categorical: Names = ()
     random_state: Any = 0
     n_jobs: int | None = None
@@ -72,7 +74,7 @@ class _StepEstimator(TableEstimator):
         estimator.set_params(
             strength=strength, bins=fit["bins"], penalty=fit["penalty"], random_state=fit["seed"]
         )
-        estimator.set_params(**{name: fit[name] for name in _SAVED_LIMITS if name in fit})
+        estimator.set_params(**{name: fit[name] for name in _SAVED if name in fit})
         estimator._adopt(document)
         estimator.model_ = model
         return estimator

@@ -27,7 +27,7 @@ def quantile_cuts(values: np.ndarray, weights: Vector | None, n_bins: int, round
     mass[0] += counts[distinct == -np.inf].sum()
     mass[-1] += counts[distinct == np.inf].sum()
     distinct = distinct[finite]
-    starts = _bin_starts(mass, n_bins)
+    starts = bin_starts(mass, n_bins)
     first, last = _leeway(mass, starts) if rounded else (starts, starts)
     return shortest_decimals(distinct[first - 1], distinct[last])
 
@@ -47,7 +47,7 @@ def _leeway(mass: Vector, starts: Indices) -> tuple[Indices, Indices]:
     return np.where(is_fixed, starts, upper[:-1] + 1), np.where(is_fixed, starts, lower[1:])
 
 
-def _bin_starts(mass: Vector, n_bins: int) -> Indices:
+def bin_starts(mass: Vector, n_bins: int) -> Indices:
     """The distinct value at which each bin but the first starts.
 
     A value that would fill a bin gets its own, and the runs of values between those share all other bins.
@@ -63,7 +63,7 @@ def _bin_starts(mass: Vector, n_bins: int) -> Indices:
     for _ in range(n_bins - len(lengths)):
         shares[np.argmax(np.where(shares < lengths, masses / (shares + 0.5), -1))] += 1
     inner = [
-        start + _bin_starts(mass[start:stop], share)
+        start + bin_starts(mass[start:stop], share)
         for (start, stop), share in zip(itertools.pairwise(edges), shares.tolist(), strict=True)
         if share > 1
     ]

@@ -9,6 +9,7 @@ import numpy as np
 
 from binarsity_cli.base.arrays import Vector
 from binarsity_cli.model.binning.bins import Intervals
+from binarsity_cli.model.explain.heat_map import heat_map
 from binarsity_cli.model.explain.svg import (
     CHARACTER,
     LEFT,
@@ -23,6 +24,7 @@ from binarsity_cli.model.explain.svg import (
     line,
     vertical_axis,
 )
+from binarsity_cli.model.explain.wording import folds_used
 from binarsity_cli.model.families.family import Family
 from binarsity_cli.model.fitted.cases import Case, Condition
 from binarsity_cli.model.fitted.model import Validation
@@ -83,9 +85,10 @@ def _column_chart(term: ColumnTerm, counted: str) -> tuple[Element, str]:
     return chart(_AXIS + room, f"Effect and {counted} by {spec.name}", elements + labels), " ".join(captions)
 
 
-CHARTS: dict[str, Callable[[Any, str], tuple[Element, str]]] = {
+CHARTS: dict[str, Callable[[Any, str], tuple[Element, str] | None]] = {
     "steps": _column_chart,
     "levels": _column_chart,
+    "rules": heat_map,
 }
 """By kind of term. A kind that has none shows only its table."""
 
@@ -166,8 +169,7 @@ def validation_chart(family: Family, validation: Validation) -> tuple[Element, s
         *horizontal_labels(ticks, _AXIS),
         label("steps (mean over the folds)", (LEFT + RIGHT) / 2, _AXIS + 34),
     ]
-    scheme = f"{validation.folds} split{'s' * (validation.folds > 1)}"
-    scheme = f"One row in {validation.folds} held out" if validation.one_split else scheme
+    scheme = folds_used(validation).capitalize()
     scheme += "" if validation.group is None else f', by "{validation.group}"'
     caption = f"{scheme}; the band is one standard error. The model was chosen on this curve."
     return chart(_AXIS + 40, f"Held-out {name} against the number of steps", elements), caption

@@ -5,7 +5,15 @@ from collections import defaultdict
 import numpy as np
 
 from binarsity_cli.base.errors import listed, quoted
-from binarsity_cli.model.explain.wording import columns_kept, how_chosen, model_title, rounded, row_count
+from binarsity_cli.model.explain.wording import (
+    columns_kept,
+    folds_used,
+    how_chosen,
+    model_title,
+    rounded,
+    row_count,
+    rule_facts,
+)
 from binarsity_cli.model.families.family import Family
 from binarsity_cli.model.fitted.model import StepModel, Validation
 from binarsity_cli.output.terminal import text_table
@@ -23,7 +31,7 @@ def fit_summary(model: StepModel) -> str:
     }
     if model.validation is not None:
         facts["validation"] = _validation_line(model.family, model.validation)
-    facts |= {"steps": f"{fit.binarsity:,}", "columns": f"{columns_kept(model)} kept"}
+    facts |= {"steps": f"{fit.binarsity:,}", **rule_facts(model), "columns": f"{columns_kept(model)} kept"}
     lines = [f"{name:<11} {fact}" for name, fact in facts.items()]
     by_reason = defaultdict(list)
     for item in model.dropped:
@@ -36,8 +44,19 @@ def fit_summary(model: StepModel) -> str:
             (term.name, str(sum(case.has_bin for case in term.cases(grouped=True))), rounded(term.importance))
             for term in terms[:_MOST_COLUMNS]
         ]
-        lines += ["", text_table(("column", "bins", "importance"), cells, "<>>")]
-        lines += [f"and {len(terms) - _MOST_COLUMNS:,} more columns"] if len(terms) > _MOST_COLUMNS else []
+        lines += [
+            "",
+            text_table(
+                (
+                    "column",
+                    "bins or rules" if any(len(term.columns) > 1 for term in terms) else "bins",
+                    "importance",
+                ),
+                cells,
+                "<>>",
+            ),
+        ]
+        lines += [f"and {len(terms) - _MOST_COLUMNS:,} more"] if len(terms) > _MOST_COLUMNS else []
     return "\n".join(lines)
 
 
@@ -56,8 +75,5 @@ def _curve(family: Family, validation: Validation) -> str:
 
 def _validation_line(family: Family, validation: Validation) -> str:
     name, value = family.named_loss(float(validation.losses[validation.chosen]))
-    scheme = (
-        f"one row in {validation.folds} held out" if validation.one_split else f"{validation.folds} folds"
-    )
     grouped = "" if validation.group is None else f", by {quoted(validation.group)}"
-    return f"{name} {rounded(value)} ({scheme}{grouped})"
+    return f"{name} {rounded(value)} ({folds_used(validation)}{grouped})"

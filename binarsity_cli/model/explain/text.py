@@ -15,7 +15,8 @@ _LONGEST_GROUP = 80
 def text(model: StepModel) -> str:
     head = [
         f"model      {wording.model_title(model)}",
-        f"formula    {wording.formula(model)}; score = intercept + one effect from each column",
+        f"formula    {wording.formula(model)}; score = intercept + one effect from each column"
+        + " + the effects of the rules that hold" * any(len(term.columns) > 1 for term in model.terms),
         f"intercept  {wording.rounded(model.intercept, 6)}",
         f"steps      {model.fit.binarsity:,}",
         *([f"optimum    {wording.LOCAL}"] if model.fit.optimum == "local" else []),
@@ -23,6 +24,7 @@ def text(model: StepModel) -> str:
     ]
     paragraphs = ["\n".join(head), *(_column(model, term) for term in model.by_importance)]
     paragraphs.append(wording.NO_BIN if model.terms else "No column has an effect.")
+    paragraphs += [wording.RULES] * any(len(term.columns) > 1 for term in model.terms)
     if model.dropped:
         paragraphs.append(text_table(("dropped column", "reason"), wording.dropped(model), "<<"))
     return "\n\n".join(paragraphs) + "\n"
@@ -30,6 +32,13 @@ def text(model: StepModel) -> str:
 
 def _column(model: StepModel, term: Term) -> str:
     shown = term.cases(grouped=True)
+    if len(term.columns) > 1:
+        header, cells = wording.case_table(model, shown)
+        # The words go last, since a rule may be of any length.
+        lines = text_table(
+            [*header[1:], header[0]], [[*own[1:], own[0]] for own in cells], ">" * (len(header) - 1) + "<"
+        )
+        return f"{printable(term.name)} ({wording.remarks(term)})\n{lines}"
     long = [case for case in shown if len(case.conditions[0].levels) > 1 and len(case.text) > _LONGEST_GROUP]
     if long and model.fit.method == "lasso":
         long = []

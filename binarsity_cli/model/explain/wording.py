@@ -5,12 +5,13 @@ import math
 from binarsity_cli.base.errors import listed, quoted
 from binarsity_cli.model.families.links import LARGEST_SCORE
 from binarsity_cli.model.fitted.cases import Case
-from binarsity_cli.model.fitted.model import FitRecord, StepModel
+from binarsity_cli.model.fitted.model import FitRecord, StepModel, Validation
 from binarsity_cli.model.fitted.term import Term
 
 NO_BIN = "A level or a missing value that training never saw has effect 0, which is its column's average."
 NOT_CONVERGED = "The solver did not converge, so these effects may be far from the optimum."
 LOCAL = "local: the search is not proven to have found the best steps"
+RULES = 'A row also gets the effect of every rule that it meets. Only "is missing" takes a missing value.'
 _LAMBDA_RULES = {
     "cv": "lowest validation loss",
     "cv-1se": "largest within one standard error of the lowest validation loss",
@@ -59,6 +60,33 @@ def how_chosen(fit: FitRecord) -> dict[str, str]:
     return facts | ({"limits": kept} if kept else {})
 
 
+def folds_used(validation: Validation) -> str:
+    if validation.one_split:
+        return f"one row in {validation.folds} held out"
+    return f"{validation.folds_held_out} of " * bool(validation.folds_held_out) + f"{validation.folds} folds"
+
+
+def rule_facts(model: StepModel) -> dict[str, str]:
+    """How many rules there are, whether they were worth it, and what is proven about them."""
+    if model.fit.covers is None:
+        return {}
+    terms, validation = [term for term in model.terms if len(term.columns) > 1], model.validation
+    count = sum(len(term.cases()) for term in terms)
+    facts = {
+        "rules": f"{count:,} of the steps, over {len(terms):,} sets of columns"
+        if terms
+        else "none worth keeping"
+    }
+    if validation and validation.additive_loss is not None and validation.rules_loss is not None:
+        (name, plain), (_, ruled) = map(
+            model.family.named_loss, (validation.additive_loss, validation.rules_loss)
+        )
+        facts["additive"] = (
+            f"{name} {rounded(plain)}, against {rounded(ruled)} with rules on the same held-out rows"
+        )
+    return facts | ({"certificate": f"covers {model.fit.covers}"} if terms else {})
+
+
 def columns_kept(model: StepModel) -> str:
     return f"{len(model.features):,} of {len(model.features) + len(model.dropped):,}"
 
@@ -101,7 +129,12 @@ def case_table(model: StepModel, shown: list[Case]) -> tuple[list[str], list[lis
     """The header, and each case's text, share, effect and ratio. The effects all get the same decimals."""
     largest, ratio_name = max(abs(case.effect) for case in shown) or 1.0, model.family.link.ratio
     style = f"+z,.{max(0, 3 - math.floor(math.log10(largest)))}f" if 1e-6 < largest < 1e15 else "+.3e"
-    return ["bin", share_name(model), "effect", *filter(None, [ratio_name])], [
+    return [
+        "rule" if len(shown[0].conditions) > 1 else "bin",
+        share_name(model),
+        "effect",
+        *filter(None, [ratio_name]),
+    ], [
         [
             case.text,
             _percent(case.share),

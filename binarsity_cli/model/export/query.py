@@ -7,11 +7,17 @@ from sqlglot.generator import Generator
 
 from binarsity_cli.base.errors import InputError
 from binarsity_cli.model.export.literals import double, identifier, table_parts
-from binarsity_cli.model.export.query_terms import Sql, addends, as_number, chain, choice, with_exposure
+from binarsity_cli.model.export.query_terms import (
+    Sql,
+    addends,
+    as_number,
+    bracketed_sum,
+    chain,
+    choice,
+    with_exposure,
+)
 from binarsity_cli.model.fitted.model import StepModel
 
-_LONGEST_SUM = 50
-"""Engines refuse an expression 1,000 deep, and a flat sum is as deep as it is long."""
 _EXPOSURE_ROOM = 50.0
 
 
@@ -36,7 +42,7 @@ def query(model: StepModel, table: str = "data", keep: Sequence[str] = ()) -> st
 def _score(model: StepModel, cells: dict[str, Sql]) -> Sql:
     effects = [addend for term in model.terms for addend in addends(term, cells)]
     offset = [exp.Ln(this=as_number(cells[model.exposure.name]))] if model.exposure else []
-    score = _sum([double(model.intercept), *(addend.sql for addend in effects), *offset])
+    score = bracketed_sum([double(model.intercept), *(addend.sql for addend in effects), *offset])
     # `predict` clips the score. Engines share no name for LEAST, so that repeats the sum, and is written
     # only for a model that can come near the limit.
     clips, limit = [], model.family.link.limit
@@ -45,14 +51,6 @@ def _score(model: StepModel, cells: dict[str, Sql]) -> Sql:
         if sign * reach > limit - _EXPOSURE_ROOM:
             clips.append((beyond(this=score, expression=double(sign * limit)), double(sign * limit)))
     return choice(clips, score)
-
-
-def _sum(items: list[Sql]) -> Sql:
-    """In brackets. A short sum adds in the order of `predict`, and so rounds as it does."""
-    if len(items) > _LONGEST_SUM:
-        step = max(_LONGEST_SUM, -(-len(items) // _LONGEST_SUM))
-        items = [_sum(items[start : start + step]) for start in range(0, len(items), step)]
-    return exp.Paren(this=chain(exp.Add, items))
 
 
 def _mean(formula: str, score: Sql) -> Sql:

@@ -7,15 +7,18 @@ import re
 import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import replace
 from functools import reduce
+from itertools import compress
 from typing import Any, NamedTuple
 
 import numpy as np
 from sqlglot import exp
 
 from binarsity_cli.model.binning.binned import BinnedColumn
+from binarsity_cli.model.binning.bins import Intervals, Levels
 from binarsity_cli.model.export.literals import double, exact, float32_range, number, string
-from binarsity_cli.model.fitted.cases import Condition, conditions, missing_values
+from binarsity_cli.model.fitted.cases import Case, Condition, conditions, missing_values
 from binarsity_cli.model.fitted.term import Term
 from binarsity_cli.tables.cells.levels import BOOLEANS, canonical
 from binarsity_cli.tables.cells.numbers import read_number
@@ -29,6 +32,8 @@ _SPACES = string(" \t\u00a0\u3000\r\n")
 # LIKE, because DuckDB makes a join of each long IN list, and cannot plan a thousand of them.
 _NO_NUMBER = string("|".join(["", *sorted(NO_NUMBER), ""]))
 _TEXT, _DOUBLE, _ZERO = exp.DataType.build("text"), exp.DataType.build("double"), number("0")
+_LONGEST_SUM = 50
+"""Engines refuse an expression 1,000 deep, and a flat sum is as deep as it is long."""
 _LONGEST_CASE = 64
 _DEEPEST_CASE = 3
 
@@ -40,7 +45,7 @@ class Addend(NamedTuple):
 
 
 def addends(term: Term, cells: Mapping[str, Sql]) -> Iterator[Addend]:
-    """One look-up for a term of one column; otherwise, for each case, its effect times 0 or 1 a condition."""
+    """One look-up for a term of one column. Rules that need values in the same columns share their guards."""
     if len(term.columns) == 1:
         effects: dict[int, float] = defaultdict(float)
         for case in term.cases():
@@ -48,9 +53,49 @@ def addends(term: Term, cells: Mapping[str, Sql]) -> Iterator[Addend]:
                 effects[code] += case.effect
         yield Addend(_by_bin(term.columns[0], effects, cells), [0.0, *effects.values()])
         return
+    by_need: dict[tuple[bool, ...], list[Case]] = defaultdict(list)
     for case in term.cases():
-        met = [_by_bin(own.column, dict.fromkeys(own.codes, 1.0), cells) for own in case.conditions]
-        yield Addend(chain(exp.Mul, [double(case.effect), *met]), [0.0, case.effect])
+        by_need[tuple(own.kind in ("interval", "special") for own in case.conditions)].append(case)
+    for needs, cases in by_need.items():
+        specs = [own.column.spec for own in compress(cases[0].conditions, needs)]
+        guards = [(test, _ZERO) for spec in specs for test in _missing_tests(spec, cells[spec.name])]
+        tests = [chain(exp.And, [_meets(own, cells) for own in case.conditions]) for case in cases]
+        parts = [
+            choice([(test, double(case.effect))], _ZERO) for test, case in zip(tests, cases, strict=True)
+        ]
+        reach = [sum(extreme(case.effect, 0) for case in cases) for extreme in (min, max)]
+        yield Addend(choice(guards, bracketed_sum(parts)), reach)
+
+
+def _meets(condition: Condition, cells: Mapping[str, Sql]) -> Sql:
+    """An interval or a special value is tested only where the cell is not missing."""
+    column, spec, cell = condition.column, condition.column.spec, cells[condition.column.name]
+    if spec.kind == "text":
+        few = replace(column, bins=Levels(condition.levels, True))
+        codes = range(len(condition.levels)) if condition.levels else [0]
+        return exp.EQ(this=_by_bin(few, dict.fromkeys(codes, 1.0), cells), expression=number("1"))
+    value = _as_value(spec, cell)
+    if condition.kind == "missing":
+        return exp.Paren(this=chain(exp.Or, _missing_tests(spec, cell)))
+    if condition.kind == "special":
+        return _equals(spec, value, condition.values[0])
+    tests: list[Sql] = (
+        [exp.Not(this=exp.Is(this=cell, expression=exp.Null()))]
+        if condition.lower is condition.upper is None
+        else []
+    )
+    tests += [] if condition.upper is None else [_below(spec, value, condition.upper)]
+    tests += [] if condition.lower is None else [exp.GTE(**_below(spec, value, condition.lower).args)]
+    specials = column.bins.specials if isinstance(column.bins, Intervals) else ()
+    return chain(exp.And, [*tests, *(exp.Not(this=_equals(spec, value, own)) for own in specials)])
+
+
+def bracketed_sum(items: list[Sql]) -> Sql:
+    """A short sum adds in the order of `predict`, and so rounds as it does."""
+    if len(items) > _LONGEST_SUM:
+        step = max(_LONGEST_SUM, -(-len(items) // _LONGEST_SUM))
+        items = [bracketed_sum(items[start : start + step]) for start in range(0, len(items), step)]
+    return exp.Paren(this=chain(exp.Add, items))
 
 
 def with_exposure(prediction: Sql, spec: ColumnSpec, cell: Sql) -> Sql:

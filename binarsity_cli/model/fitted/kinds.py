@@ -8,10 +8,11 @@ from binarsity_cli.base.arrays import Vector
 from binarsity_cli.model.binning.binned import BinnedColumn
 from binarsity_cli.model.binning.bins import Intervals
 from binarsity_cli.model.fitted.levels import LevelsTerm, SavedLevels
+from binarsity_cli.model.fitted.rules import SavedRules
 from binarsity_cli.model.fitted.steps import Histogram, SavedSteps, StepsTerm
 from binarsity_cli.model.fitted.term import Term
 
-SavedTerm = SavedSteps | SavedLevels
+SavedTerm = SavedSteps | SavedLevels | SavedRules
 """Every kind that a model file may hold, told apart by the key `kind`."""
 
 

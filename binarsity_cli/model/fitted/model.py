@@ -45,6 +45,10 @@ class FitRecord(Struct, frozen=True):
     min_events: int | None = None
     monotone: str | None = None
     unpenalized: tuple[str, ...] = ()
+    depth: int | None = None
+    interact: Sequence[str] = ()
+    covers: str | None = None
+    """The rules, found or not, that the certificate speaks for."""
 
 
 class Validation(Struct, frozen=True, eq=False):
@@ -59,6 +63,12 @@ class Validation(Struct, frozen=True, eq=False):
     errors: Vector = field(name="standard_error")
     binarsities: Vector = field(name="binarsity")
     chosen: int = field()
+    folds_held_out: int | None = None
+    """If only some were."""
+    additive_loss: float | None = None
+    rules_loss: float | None = None
+    compared_on: int | None = None
+    """If rules were allowed: the best held-out loss without and with them, on this many of the folds."""
 
     def __post_init__(self) -> None:
         if len({len(curve) for curve in (self.strengths, self.losses, self.errors, self.binarsities)}) > 1:
@@ -99,4 +109,11 @@ class StepModel:
 
     @property
     def by_importance(self) -> list[Term]:
-        return sorted(self.terms, key=lambda term: -term.importance)
+        """Without the empty terms of columns that act through rules alone."""
+        in_rules = {column.name for term in self.terms if len(term.columns) > 1 for column in term.columns}
+        shown = [
+            term
+            for term in self.terms
+            if term.importance or len(term.columns) > 1 or term.name not in in_rules
+        ]
+        return sorted(shown, key=lambda term: -term.importance)

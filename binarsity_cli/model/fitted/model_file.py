@@ -12,7 +12,7 @@ from binarsity_cli.model.outcomes import Target
 from binarsity_cli.model.saved import FileKind, plain, require_distinct
 from binarsity_cli.tables.columns import ColumnSpec
 
-_FILE = FileKind("model", written_by="fit", upgrades=())
+_FILE = FileKind("model", written_by="fit", upgrades=(dict,))
 
 
 class _SavedModel(Struct, kw_only=True):
@@ -70,7 +70,7 @@ def _model(saved: _SavedModel) -> StepModel:
     if any(spec.kind != "number" for spec in (saved.weight, saved.exposure) if spec):
         raise ValueError("weight and exposure must be numbers")
     terms = [term.term() for term in saved.terms]
-    require_distinct([term.name for term in terms], "columns")
+    require_distinct([repr([column.name for column in term.columns]) for term in terms], "columns")
     return StepModel(
         family_named(saved.family, saved.power),
         Target(saved.target, *labels),

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from functools import partial
+from functools import cached_property, partial
 from pathlib import Path
 
 import numpy as np
@@ -13,6 +13,8 @@ from binarsity_cli.base.arrays import Vector
 from binarsity_cli.base.errors import InputError, quoted
 from binarsity_cli.model.binning.binned import Surprises
 from binarsity_cli.model.fitted.model import StepModel
+from binarsity_cli.model.fitted.rules import RulesTerm
+from binarsity_cli.model.scoring.shared import SharedBins
 from binarsity_cli.output.files import Inputs, atomic_folder
 from binarsity_cli.output.writers import Columns, table_writer
 from binarsity_cli.parallel.cluster import Client
@@ -28,18 +30,23 @@ class Scorer:
     model: StepModel
     surprises: Surprises = field(default_factory=Surprises)
 
+    @cached_property
+    def _shared(self) -> SharedBins:
+        return SharedBins([term for term in self.model.terms if isinstance(term, RulesTerm)])
+
     def batches(self, table: Table, keep: Sequence[str] = ()) -> Iterator[Batch]:
         return table.batches(self.model.specs, keep, [item.column for item in self.model.dropped])
 
     def effects(self, batch: Batch) -> Iterator[tuple[str, Vector]]:
         """What each term adds to the score of each row; the exposure adds its logarithm."""
-        counted = set()
+        shared = self._shared.encode(batch)
         for term in self.model.terms:
+            if isinstance(term, RulesTerm):
+                yield term.name, self._shared.effect(term, shared)
+                continue
             codes = [column.encode(batch.columns[column.name]) for column in term.columns]
-            for column, own in zip(term.columns, codes, strict=True):
-                if column.name not in counted:
-                    counted.add(column.name)
-                    self.surprises.count(column, batch.columns[column.name], own)
+            if len(term.columns) == 1:
+                self.surprises.count(term.columns[0], batch.columns[term.name], codes[0])
             yield term.name, term.effect(codes)
         if (spec := self.model.exposure) is not None:
             exposure = np.asarray(batch.columns[spec.name], np.float64)
@@ -60,7 +67,9 @@ class Scorer:
         for name, effect in self.effects(batch):
             score += effect
             if effects is not None:
-                effects[name] = effect
+                effects[name] = (
+                    effects[name] + effect if name in effects else effect
+                )  # A column may be called a:b.
         return score
 
     def mean(self, score: Vector) -> Vector:

@@ -1,7 +1,7 @@
 """The columns of the lasso, in blocks. None is ever built: a block scores and sums the rows' bin codes."""
 
 import itertools
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, Protocol
 
 import numpy as np
@@ -11,7 +11,7 @@ from binarsity_cli.model.solver.basis import Basis
 from binarsity_cli.model.solver.codes import Codes
 from binarsity_cli.model.solver.gram import Features
 
-Named = Mapping[tuple[int, Hashable], float]
+Named = Mapping[tuple[int, Any], float]
 """The coefficients that are not zero, by block and key, so that they carry over to another design."""
 
 
@@ -60,6 +60,10 @@ class Design:
             for name in ("weight", "scale", "may_rise", "may_fall", "chain")
         )
 
+    def widened(self, of_steps: np.ndarray, filler: object = 0) -> np.ndarray:
+        """An array over the plain steps, extended over the other blocks."""
+        return np.append(of_steps, np.full(self.size - len(of_steps), filler, of_steps.dtype))
+
     def _split(self, values: Vector) -> list[tuple[Block, Vector]]:
         spans = zip(self.blocks, itertools.pairwise(self._starts), strict=True)
         return [(block, values[start:stop]) for block, (start, stop) in spans]
@@ -86,9 +90,11 @@ class Design:
     def placed(self, named: Named) -> Vector:
         """Those of the coefficients that this design has, and allows their sign."""
         coefficients = np.zeros(self.size)
-        for (number, key), value in named.items():
-            if number < len(self.blocks) and key in (keys := self.blocks[number].keys):
-                coefficients[self._starts[number] + keys.index(key)] = value
+        for number, block in enumerate(self.blocks):
+            at = block.keys if block is self.steps else {key: index for index, key in enumerate(block.keys)}
+            for (owner, key), value in named.items():
+                if owner == number and key in at:
+                    coefficients[self._starts[number] + at[key]] = value
         return coefficients * np.where(coefficients > 0, self.may_rise, self.may_fall)
 
     def pull(self, gradient: Vector) -> Vector:
@@ -110,8 +116,7 @@ class Design:
 
     def binarsity(self, coefficients: Vector) -> int:
         """The number of steps. The intercept is one only where it is penalised; a forced cut always is."""
-        is_step = coefficients != 0
-        is_step[: self.steps.size] |= self.steps.forced
+        is_step = (coefficients != 0) | self.widened(self.steps.forced)
         return int(np.count_nonzero(is_step[0 if self.weight[0] else 1 :]))
 
 

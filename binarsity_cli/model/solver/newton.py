@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from binarsity_cli.base.arrays import Indices, Vector
+from binarsity_cli.base.arrays import Indices, Matrix, Vector
 from binarsity_cli.base.errors import InputError
 from binarsity_cli.model.solver.active_set import QuadraticModel
 from binarsity_cli.model.solver.certificate import Certificate
@@ -19,12 +19,12 @@ _LONGEST_MOVE = 8.0
 
 class Newton:
     def __init__(
-        self, problem: Problem, start: Vector | None = None, max_iterations: int | None = None
+        self, problem: Problem, start: Vector | Point | None = None, max_iterations: int | None = None
     ) -> None:
         self._problem = problem
         self._max_iterations = max_iterations or 300
         self._quadratic_loss = problem.family.quadratic
-        self._point = problem.null if start is None else problem.evaluate(start)
+        self._point = problem.evaluate(start) if isinstance(start, np.ndarray) else start or problem.null
         self._model: QuadraticModel | None = None
         self._sample_size: int | None = None
         self._least_sample = 0
@@ -83,38 +83,42 @@ class Newton:
             self._model = None
 
     def _new_model(self, violation: Vector) -> QuadraticModel:
-        problem, coefficients = self._problem, self._point.coefficients
-        self._model = None
-        n_rows, n_active = problem.rows.n_rows, int(np.count_nonzero(coefficients))
+        problem, n_active = self._problem, int(np.count_nonzero(self._point.coefficients))
+        self._model, self._wasted = None, 0.0
         if n_active > MAX_ACTIVE:
             raise InputError(
                 f"the model would have more than {MAX_ACTIVE:,} steps.",
                 "Use a larger lambda or fewer bins, or leave out columns with very many levels.",
             )
         indices = self._working_set(violation, n_active)
+        hessian = self._hessian(indices, n_active)
+        return QuadraticModel(problem.design, indices, hessian, 1e-15 * problem.null_curvature)
+
+    def _hessian(self, indices: Indices, n_active: int) -> Matrix:
+        problem, n_rows = self._problem, self._problem.rows.n_rows
         cheap = min(n_rows // 25, _SAMPLE_SIZES[-1])  # Such a sample's Hessian costs about one pass.
         wanted = max(self._least_sample, _SAMPLED_ROWS_PER_STEP * n_active, cheap)
         self._sample_size = next((size for size in _SAMPLE_SIZES if wanted <= size <= n_rows / 2), None)
         n_columns = len(np.unique(problem.basis.column[indices[indices < problem.basis.size]]))
         cost = min(gram_costs(self._sample_size or n_rows, len(indices), n_columns)) + n_active**3 / 60
         self._model_cost = cost / (300_000 + n_rows * (15 + 2 * len(problem.rows.widths)) + 8 * n_active**2)
-        self._wasted = 0.0
-        hessian = problem.hessian(coefficients, indices, self._sample_size)
-        return QuadraticModel(problem.design, indices, hessian, 1e-15 * problem.null_curvature)
+        return problem.hessian(self._point.coefficients, indices, self._sample_size)
+
+    def _working_size(self, n_active: int) -> int:
+        rows = self._problem.rows
+        # On a long table the size of the Hessian hardly adds to its cost, and a large one lasts longer.
+        room = min(1200, rows.n_rows // (4 if self._quadratic_loss else 16)) if len(rows.widths) < 100 else 0
+        return min(max(room, 100 + int(2.5 * n_active)), n_active + 2000)
 
     def _working_set(self, violation: Vector, n_active: int) -> Indices:
         """The intercept, the non-zero coefficients, and those nearest to joining them."""
         design = self._problem.design
-        usable = design.may_rise | design.may_fall
-        # On a long table the size of the Hessian hardly adds to its cost, and a large one lasts longer.
-        rows_per_feature = 4 if self._quadratic_loss else 16
-        room = (
-            min(1200, self._problem.rows.n_rows // rows_per_feature) if len(design.steps.widths) <= 100 else 0
-        )
-        size = min(max(room, 100 + int(2.5 * n_active)), n_active + 2000)
+        usable, size = design.may_rise | design.may_fall, self._working_size(n_active)
         if np.count_nonzero(usable) <= size:
             return np.flatnonzero(usable)
-        priority = np.where(usable, design.pull(self._point.gradient) / design.scale, -1.0)
+        priority = np.where(
+            usable, design.pull(self._point.gradient) / np.maximum(design.scale, design.weight), -1.0
+        )
         priority[self._point.coefficients != 0] = priority[0] = priority[violation.argmax()] = np.inf
         return np.sort(np.argpartition(priority, -size)[-size:])
 

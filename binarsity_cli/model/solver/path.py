@@ -96,8 +96,12 @@ def cross_validate(
     threads: int,
     advance: Callable[[float], None] = ignore,
     most_steps: float = np.inf,
+    eager: bool = False,
 ) -> Curve:
-    """Walk all folds down the grid together, until the held-out loss has clearly turned up or gone flat."""
+    """Walk all folds down the grid together, until the held-out loss has clearly turned up or gone flat.
+
+    Where each lambda costs far more than the last, be `eager`, and stop as soon as they no longer pay.
+    """
     losses, errors, binarsities, found = [], [], [], []
     with in_step(threads) as each:
         for done, strength in enumerate(grid.tolist(), 1):
@@ -109,7 +113,7 @@ def cross_validate(
             found.append([fit.point.design.named(fit.point.coefficients) for fit in fits])
             advance(done / len(grid))
             is_full = binarsities[-1] > most_steps or max(fit.binarsity for fit in fits) > _MOST_STEPS
-            if is_full or _has_turned(losses, errors, binarsities):
+            if is_full or (_has_stalled(losses) if eager else _has_turned(losses, errors, binarsities)):
                 break
     return Curve(grid[: len(losses)], np.array(losses), np.array(errors), np.array(binarsities), found)
 
@@ -123,6 +127,14 @@ def pooled(folds: Sequence[HeldOutLoss]) -> tuple[float, float]:
         else:
             variance, count = float(np.average((means - mean) ** 2, weights=weights)), len(folds)
     return mean, float(np.sqrt(max(variance, 0) / max(count - 1, 1))) if np.isfinite(variance) else 0.0
+
+
+def _has_stalled(losses: Sequence[float]) -> bool:
+    if len(losses) < 4:
+        return False
+    gain, last = losses[0] - min(losses), losses[-2] - losses[-1]
+    is_flat = abs(last) < 0.015 * gain and losses[-3] - losses[-2] < 0.03 * gain
+    return bool(is_flat or last < -0.03 * gain or np.argmin(losses) < len(losses) - 2)
 
 
 def _has_turned(losses: Sequence[float], errors: Sequence[float], binarsities: Sequence[float]) -> bool:

@@ -71,7 +71,12 @@ class Problem:
     def on(self, design: Design) -> "Problem":
         """The same rows under another design, without summing again what does not depend on it."""
         other = replace(self, design=design)
-        vars(other).update(_null_sums=self._null_sums, _magnitudes=self._magnitudes)
+        vars(other).update(
+            _null_sums=self._null_sums,
+            _magnitudes=self._magnitudes,
+            signal=self.signal,
+            rounding=self.rounding,
+        )
         return other
 
     @cached_property

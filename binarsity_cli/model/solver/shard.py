@@ -86,15 +86,29 @@ class Shard:
         ones = np.ones(self.n_rows)
         return self.codes.histogram(self._in_training(ones, None) if weighted else ones)
 
+    def weights(self, held_out: int | None) -> Vector:
+        """Like the next three, one for each row: weighted, and zero if it is held out."""
+        return self._in_training(np.ones(self.n_rows), held_out)
+
+    def events(self, family: Family, held_out: int | None) -> Vector:
+        return self._in_training(np.array(family.events(self._target()), np.float64), held_out)
+
+    def slopes(self, family: Family, held_out: int | None, effects: Sequence[Effects]) -> Vector:
+        return self._in_training(family.loss_and_slope(self._score(effects), self._target())[1], held_out)
+
+    def curvatures(self, family: Family, held_out: int | None, effects: Sequence[Effects]) -> Vector:
+        return self._in_training(family.curvature(self._score(effects), self._target()), held_out)
+
     def bin_totals(self, family: Family, held_out: int | None) -> Matrix:
         """The rows and the events in each bin, shape (2, bins)."""
-        counted = np.ones(self.n_rows), np.array(family.events(self._target()), np.float64)
-        return np.array([self.codes.histogram(self._in_training(own, held_out)) for own in counted])
+        return np.array(
+            list(map(self.codes.histogram, (self.weights(held_out), self.events(family, held_out))))
+        )
 
     def null_sums(self, family: Family, held_out: int | None) -> Vector:
         """Total weight, then the sums of the family's two null terms."""
         offset = np.zeros(self.n_rows) if self._offset is None else self._offset()
-        weight = self._in_training(np.ones(self.n_rows), held_out)
+        weight = self.weights(held_out)
         return np.array(
             [weight.sum(), *(weight @ term for term in family.null_terms(self._target(), offset))]
         )
@@ -110,10 +124,6 @@ class Shard:
         score, target = self._score(effects), self._target()
         slope = self._in_training(family.loss_and_slope(score, target)[1], held_out)
         return np.array([slope @ slope, self._in_training(family.curvature(score, target), held_out).sum()])
-
-    def curvatures(self, family: Family, held_out: int | None, effects: Sequence[Effects]) -> Vector:
-        """Each row's, weighted."""
-        return self._in_training(family.curvature(self._score(effects), self._target()), held_out)
 
     def bin_curvatures(self, family: Family, held_out: int | None, effects: Sequence[Effects]) -> Vector:
         return self.codes.histogram(self.curvatures(family, held_out, effects))

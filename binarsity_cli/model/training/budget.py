@@ -116,7 +116,8 @@ def _support(problem: Problem, lasso: Named) -> Mask:
     """The lasso's steps, and every split of a text column that it uses."""
     basis, is_used = problem.basis, problem.design.placed(lasso) != 0
     is_text = np.array([False, *(layout.n_levels > 0 for layout in basis.columns)])
-    return is_used | (is_text & np.logical_or.reduceat(is_used, basis.starts[:-1]))[basis.column]
+    has_step = np.logical_or.reduceat(is_used[: basis.size], basis.starts[:-1])
+    return is_used | problem.design.widened((is_text & has_step)[basis.column])
 
 
 def _is_spent(losses: Sequence[float], error: float) -> bool:

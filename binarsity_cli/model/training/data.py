@@ -21,12 +21,13 @@ from binarsity_cli.model.fitted.model import Dropped
 from binarsity_cli.model.outcomes import Roles
 from binarsity_cli.model.solver.basis import ColumnLayout
 from binarsity_cli.model.solver.rows import Rows
+from binarsity_cli.model.solver.rules.space import Scope
 from binarsity_cli.model.solver.shard import Shard
 from binarsity_cli.model.solver.storage import InMemory, Spill
 from binarsity_cli.model.training.folds import plan_folds
 from binarsity_cli.model.training.layouts import lay_out, refuse_unmet
 from binarsity_cli.model.training.passes import Encoding, Passes
-from binarsity_cli.model.training.roles import assign_roles, constraints_and_bins
+from binarsity_cli.model.training.roles import assign_roles, constraints_and_bins, interacting
 from binarsity_cli.model.training.settings import DEFAULT_MEMORY, FitSettings
 from binarsity_cli.model.training.target import Tally, decide_target
 from binarsity_cli.parallel.cluster import Client
@@ -61,18 +62,15 @@ class TrainingData:
     useless: Sequence[Dropped]
     twins: dict[str, str]
     """The reason for each column that is frozen as a duplicate."""
-
-    @property
-    def scheme(self) -> tuple[int, bool, str | None]:
-        """The number of folds, whether only the first is held out, and the column that groups their rows."""
-        folds = self.encoding.folds
-        return (folds.count, folds.one_split, folds.group) if folds else (len(self.held_out), False, None)
+    scope: Scope
+    """Of the rules."""
 
 
 @contextmanager
 def prepare(table: Table, settings: FitSettings, resources: Resources) -> Iterator[TrainingData]:
     roles = assign_roles(table, settings)
     constraints, rules = constraints_and_bins(table, roles, settings)
+    sets = interacting(table, roles, settings)
     with Spill(resources.memory) as spill, runner_for(resources.threads, resources.client) as runner:
         passes = Passes(table, len(roles.features), runner, resources.progress)
         profiles, tally = passes.survey(roles, settings.named_family, settings.seed)
@@ -94,7 +92,18 @@ def prepare(table: Table, settings: FitSettings, resources: Resources) -> Iterat
             held_out.append((_checked_split(encode(replace(encoding, split=split)), family), 0))
         layouts, twins = lay_out(rows, columns, constraints, settings)
         refuse_unmet(rows, family, columns, layouts, settings)
-        yield TrainingData(family, encoding, tally, rows, held_out, layouts, n_bins, useless, twins)
+        yield TrainingData(
+            family,
+            encoding,
+            tally,
+            rows,
+            held_out,
+            layouts,
+            n_bins,
+            useless,
+            twins,
+            _scope(sets, columns, settings),
+        )
 
 
 def _bin_columns(
@@ -112,6 +121,11 @@ def _bin_columns(
             columns.append(BinnedColumn(spec, bins))
     note_identifiers([item.column for item in dropped if item.reason == IDENTIFIER], note)
     return columns, dropped, n_bins
+
+
+def _scope(sets: Sequence[set[str]], columns: Sequence[BinnedColumn], settings: FitSettings) -> Scope:
+    numbered = [tuple(at for at, column in enumerate(columns) if column.name in own) for own in sets]
+    return Scope(settings.depth or max(map(len, sets), default=1), numbered if sets else None)
 
 
 def _checked_split(rows: Rows, family: Family) -> Rows:

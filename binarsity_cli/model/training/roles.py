@@ -3,10 +3,12 @@
 import math
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
+from itertools import combinations, pairwise
 
 import numpy as np
 
 from binarsity_cli.base.errors import InputError, quoted
+from binarsity_cli.base.lists import split_lists
 from binarsity_cli.model.binning.profiles import BinRules
 from binarsity_cli.model.outcomes import Roles
 from binarsity_cli.model.training.settings import MAX_BINS, FitSettings
@@ -70,6 +72,44 @@ def constraints_and_bins(table: Table, roles: Roles, settings: FitSettings) -> t
     coarse = dict.fromkeys(free, min(settings.bins, settings.max_bins or _UNPENALIZED_BINS))
     forced = free | set(rules.cuts if settings.searches else ())
     return Constraints(signs, free, forced), replace(rules, own_n_bins=coarse, rounded=settings.searches)
+
+
+def interacting(table: Table, roles: Roles, settings: FitSettings) -> list[set[str]]:
+    """The sets of --interact. A name may itself hold a colon or a comma."""
+    sets = []
+    for entry in settings.interact:
+        whole = _split_set(table, entry)
+        for typed, names in (
+            [(entry, whole)]
+            if whole
+            else [(own, _split_set(table, own) or own.split(":")) for own in split_lists(entry)]
+        ):
+            own = {
+                _feature(roles, table.resolve(name.strip(), "--interact"), "--interact").name
+                for name in names
+            }
+            if not 2 <= len(own) == len(names) <= 3:
+                raise InputError(
+                    f"{quoted(typed)} is not two or three different columns.",
+                    "Write --interact A:B,C:D.",
+                    "--interact",
+                )
+            if len(own) > (settings.depth or 3):
+                raise InputError(
+                    f"--interact {typed} does not go with --depth {settings.depth}.", "Leave out --depth."
+                )
+            sets.append(own)
+    return sets
+
+
+def _split_set(table: Table, typed: str) -> list[str] | None:
+    """Two or three names of columns with colons between them, if it can be read so."""
+    words = typed.split(":")
+    for cuts in (own for count in (1, 2) for own in combinations(range(1, min(len(words), 20)), count)):
+        names = [":".join(words[start:stop]) for start, stop in pairwise([0, *cuts, len(words)])]
+        if all(name in table.names for name in names):
+            return names
+    return None
 
 
 def _directions(table: Table, roles: Roles, settings: FitSettings) -> dict[str, int]:

@@ -99,6 +99,16 @@ class BudgetSettings:
 
 
 @dataclass(frozen=True, kw_only=True)
+class RuleSettings:
+    """Rules over several columns"""
+
+    depth: int | None = option(
+        None, "Find rules over up to this many columns at once.", "1|2|3", whole(1, 3), shown="1"
+    )
+    interact: Names = option((), "Allow rules over these sets of columns alone.", "A:B,C:D")
+
+
+@dataclass(frozen=True, kw_only=True)
 class ShapeSettings:
     """Shape of the effects"""
 
@@ -169,7 +179,13 @@ class SolverSettings:
 
 @dataclass(frozen=True)
 class FitSettings(
-    SolverSettings, PenaltySettings, ShapeSettings, BudgetSettings, ColumnSettings, TargetSettings
+    SolverSettings,
+    PenaltySettings,
+    ShapeSettings,
+    RuleSettings,
+    BudgetSettings,
+    ColumnSettings,
+    TargetSettings,
 ):
     @property
     def validates(self) -> bool:
@@ -194,7 +210,7 @@ class FitSettings(
             if declared.check and (value := getattr(self, item.name)) is not None:
                 declared.check(flag, value)
         rule, solver = f"--lambda {self.strength}", f"--solver {self.solver}"
-        shaping = [*options_of(BudgetSettings), "--unpenalized"]
+        shaping = [*options_of(BudgetSettings), "--unpenalized", "--depth 2", "--depth 3", "--interact"]
         if self.penalty == "btv":
             self._refuse(shaping, "--penalty btv", "--penalty centered")
         if not self.validates and (self.strength != 0 or isinstance(self.max_steps, str | None)):
@@ -235,7 +251,7 @@ class FitSettings(
         for words in typed:
             flag, _, wanted = words.partition(" ")
             value = getattr(self, options_of(self)[flag][0].name)
-            if value == wanted if wanted else value not in (None, (), []):
+            if str(value) == wanted if wanted else value not in (None, (), []):
                 raise InputError(f"{words} does not go with {clash}.", f"Leave out {words}, or use {needed}.")
 
 

@@ -11,4 +11,6 @@ from binarsity_cli.tables.table import Table
 def train(table: Table, settings: FitSettings, resources: Resources) -> StepModel:
     settings.check()
     with prepare(table, settings, resources) as data:
-        return assemble(data, settings, choose(data, settings, resources))
+        choice = choose(data, settings, resources)
+        resources.progress("Fitting", 0.0)
+        return assemble(data, settings, choice, choice.solve())

@@ -1,17 +1,18 @@
-"""From training data to the final fit: lambda by the chosen rule, then the chosen solver."""
+"""From training data to the final fit: what to validate, and which of the models to fit."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
+from msgspec import structs
 
 from binarsity_cli.base.arrays import Vector
 from binarsity_cli.model.binning.bins import Intervals
 from binarsity_cli.model.binning.decimals import digits
 from binarsity_cli.model.fitted.model import Validation
 from binarsity_cli.model.solver.basis import Basis
-from binarsity_cli.model.solver.design import Design
+from binarsity_cli.model.solver.design import Design, Named
 from binarsity_cli.model.solver.fista.fista import Fista
 from binarsity_cli.model.solver.newton import MAX_ACTIVE, Newton
 from binarsity_cli.model.solver.path import (
@@ -23,20 +24,31 @@ from binarsity_cli.model.solver.path import (
     warm_start,
 )
 from binarsity_cli.model.solver.problem import Fit, Problem, Solver
-from binarsity_cli.model.training import budget
+from binarsity_cli.model.solver.rules.space import RuleSpace
+from binarsity_cli.model.solver.search.limits import Limits
+from binarsity_cli.model.training import budget, interactions
 from binarsity_cli.model.training.data import Resources, TrainingData
 from binarsity_cli.model.training.monotone import with_directions
 from binarsity_cli.model.training.settings import FitSettings
 
 DEFAULT_CONFIDENCE = 3.0
 _TOLERANCES = {"newton": 1e-9, "fista": 1e-7}
+_ROWS_FOR_TWO_FOLDS = 3000
+"""Rules are costly to fit, so on this many rows they are validated on two of the folds, unless told more."""
+_CLEAR_GAIN = 8
+"""Rules must save as much as this many held-out rows' loss, which chance seldom does."""
 
 
 @dataclass(frozen=True)
 class Choice:
-    fit: Fit
+    solve: Callable[[], Fit]
     validation: Validation | None = None
     way: budget.Way = budget.LASSO
+
+    @property
+    def loss(self) -> float:
+        assert self.validation is not None
+        return float(self.validation.losses[self.validation.chosen])
 
 
 def choose(data: TrainingData, settings: FitSettings, resources: Resources) -> Choice:
@@ -48,102 +60,155 @@ def choose(data: TrainingData, settings: FitSettings, resources: Resources) -> C
         resources.progress("Choosing directions", 0.0)
         with in_step(resources.threads) as each:
             problem, *folds = each(with_directions, [problem, *folds])
-    return (_within_budget if settings.searches else _by_lambda)(data, problem, folds, settings, resources)
+    chooser = _Chooser(data, settings, resources, problem, folds)
+    return chooser.additive() if data.scope.depth == 1 else chooser.with_rules()
 
 
-def _by_lambda(
-    data: TrainingData,
-    problem: Problem,
-    folds: Sequence[Problem],
-    settings: FitSettings,
-    resources: Resources,
-) -> Choice:
-    validation = start = None
-    if folds:
-        curve = _validate(problem, folds, settings, resources)
-        chosen = curve.best if settings.strength == "cv" else curve.one_standard_error
-        if 0 < chosen == len(curve.losses) - 1:
-            resources.note(
+@dataclass(frozen=True)
+class _Chooser:
+    data: TrainingData
+    settings: FitSettings
+    resources: Resources
+    problem: Problem
+    folds: Sequence[Problem]
+
+    def additive(self) -> Choice:
+        if self.settings.searches:
+            return self._within_budget()
+        if not self.folds:
+            return Choice(partial(self._solve, self._given_strength(), {}))
+        curve = self._lasso()
+        if 0 < self._chosen(curve) == len(curve.losses) - 1:
+            self.resources.note(
                 "the validation loss was still falling at the smallest lambda tried (see --lambda)."
             )
-        strength, start = float(curve.strengths[chosen]), problem.design.placed(curve.coefficients[chosen][0])
-        validation = Validation(
-            *data.scheme, curve.strengths, curve.losses, curve.errors, curve.binarsities, chosen
+        return self._on_curve(curve, self._solve)
+
+    def with_rules(self) -> Choice:
+        """The additive model, unless rules are clearly better on the same folds."""
+        settings, rows = self.settings, self.problem.rows
+        if not self.folds:
+            if settings.searches:
+                return self._pooled()._within_budget()
+            return Choice(partial(self._solve_with_rules, None, self._given_strength(), {}))
+        is_free = self.data.encoding.folds is not None and settings.folds is None and not settings.searches
+        few = replace(self, folds=self.folds[:2]) if is_free and rows.n_rows >= _ROWS_FOR_TWO_FOLDS else self
+        plain, ruled = (
+            (few._within_budget(), few._pooled()._within_budget()) if settings.searches else few._paths()
         )
-    elif settings.strength == "theory":
+        held_out = sum(fold.null.held_out.rows for fold in few.folds)
+        compared = {"additive_loss": plain.loss, "rules_loss": ruled.loss, "compared_on": len(few.folds)}
+        if ruled.loss < plain.loss * (1 - _CLEAR_GAIN / held_out):
+            chosen = ruled
+        else:
+            chosen = plain if len(few.folds) == len(self.folds) else self.additive()
+        assert chosen.validation is not None
+        return replace(chosen, validation=structs.replace(chosen.validation, **compared))
+
+    def _paths(self) -> tuple[Choice, Choice]:
+        curve, advance = self._lasso(), partial(self.resources.progress, "Finding rules")
+        plain = self._on_curve(curve, self._solve)
+        path = interactions.rule_path(self.folds, curve, self.data.scope, self.resources.threads, advance)
+        return plain, self._on_curve(path[0], partial(self._solve_with_rules, path[1])) if path else plain
+
+    def _pooled(self) -> "_Chooser":
+        self.resources.progress("Finding rules", 0.0)
+        pool = partial(
+            interactions.with_rule_pool, scope=self.data.scope, limits=self._limits, most_steps=self._most
+        )
+        with in_step(self.resources.threads) as each:
+            problem, *folds = each(pool, [self.problem, *self.folds])
+        return replace(self, problem=problem, folds=folds)
+
+    @property
+    def _limits(self) -> Limits:
+        return Limits(self.settings.max_bins, self.settings.min_share or 0.0, self.settings.min_events or 0.0)
+
+    @property
+    def _most(self) -> int:
+        return MAX_ACTIVE if isinstance(most := self.settings.max_steps, str | None) else most
+
+    def _within_budget(self) -> Choice:
+        settings, limits, most, resources = self.settings, self._limits, self._most, self.resources
+        validation, chosen = None, budget.Trial(budget.Way("search"), min(most, budget.MOST_SEARCHED_STEPS))
+        if self.folds:
+            lasso = self._lasso(budget.GUIDE_SURPLUS * most)
+            smallest = settings.max_steps == "cv" or settings.strength == "cv-1se"
+            trials = budget.search_trials(
+                self.folds, lasso, limits, most, smallest, resources.threads, resources.progress
+            )
+            # The lasso can neither heed a limit on bins nor be made to keep a penalised cut.
+            if not (limits or any(layout.forced and layout.penalised for layout in self.data.layouts)):
+                trials += budget.lasso_trials(lasso, most)
+            trials = budget.frontier(trials)
+            index = budget.pick(trials, smallest)
+            curves = np.array([(own.strength, own.loss, own.error, own.steps) for own in trials]).T
+            validation, chosen = self._validation(curves, index), trials[index]
+        if chosen.way == budget.LASSO:
+            return Choice(
+                partial(budget.lasso_fit, self.problem, chosen.strength, most, settings.max_iterations),
+                validation,
+            )
+        return Choice(
+            partial(budget.search_fit, self.problem, limits, chosen, self._digits()), validation, chosen.way
+        )
+
+    def _digits(self) -> Vector:
+        """Of the cut below each bin; zero where there is no number to round."""
+        found = [0.0]
+        for column in self.data.encoding.columns:
+            bins = column.bins
+            cuts = bins.cuts.tolist() if isinstance(bins, Intervals) and column.spec.kind == "number" else []
+            found += [0.0, *map(digits, cuts), *[0.0] * (bins.size - 1 - len(cuts))]
+        return np.pad(found, (0, self.problem.design.size - len(found)))
+
+    def _given_strength(self) -> float:
+        settings = self.settings
+        if settings.strength != "theory":
+            return float(settings.strength)
         confidence = settings.confidence or DEFAULT_CONFIDENCE
-        strength = theory_strength(problem.total_weight, data.n_bins, confidence, settings.sigma)
-    else:
-        strength = float(settings.strength)
-    resources.progress("Fitting", 0.0)
-    return Choice(_solve(problem, strength, start, settings), validation)
+        return theory_strength(self.problem.total_weight, self.data.n_bins, confidence, settings.sigma)
 
+    def _lasso(self, most_steps: float = np.inf) -> Curve:
+        # Without a ball both solvers solve one problem, so the faster one ranks the lambdas.
+        radius, advance = self.settings.radius, partial(self.resources.progress, "Choosing lambda")
+        solvers: list[Solver] = [
+            Newton(fold) if radius is None else Fista(fold, radius) for fold in self.folds
+        ]
+        grid = strength_grid(self.problem)
+        if not len(grid):  # Nothing beats a constant, so the folds are held to one too.
+            grid = np.array([max(fold.signal for fold in self.folds)])
+        return cross_validate(solvers, grid, self.resources.threads, advance, most_steps)
 
-def _within_budget(
-    data: TrainingData,
-    problem: Problem,
-    folds: Sequence[Problem],
-    settings: FitSettings,
-    resources: Resources,
-) -> Choice:
-    limits = budget.Limits(settings.max_bins, settings.min_share or 0.0, settings.min_events or 0.0)
-    most = MAX_ACTIVE if isinstance(settings.max_steps, str | None) else settings.max_steps
-    validation, chosen = None, budget.Trial(budget.Way("search"), min(most, budget.MOST_SEARCHED_STEPS))
-    if folds:
-        lasso = _validate(problem, folds, settings, resources, budget.GUIDE_SURPLUS * most)
-        smallest = settings.max_steps == "cv" or settings.strength == "cv-1se"
-        trials = budget.search_trials(
-            folds, lasso, limits, most, smallest, resources.threads, resources.progress
+    def _chosen(self, curve: Curve) -> int:
+        return curve.best if self.settings.strength == "cv" else curve.one_standard_error
+
+    def _on_curve(self, curve: Curve, solve: Callable[[float, Named], Fit]) -> Choice:
+        chosen = self._chosen(curve)
+        validation = self._validation(
+            np.array([curve.strengths, curve.losses, curve.errors, curve.binarsities]), chosen
         )
-        # The lasso can neither heed a limit on bins nor be made to keep a penalised cut.
-        if not (limits or any(layout.forced and layout.penalised for layout in data.layouts)):
-            trials += budget.lasso_trials(lasso, most)
-        trials = budget.frontier(trials)
-        index = budget.pick(trials, smallest)
-        strengths, losses, errors, steps = np.array(
-            [(own.strength, own.loss, own.error, own.steps) for own in trials]
-        ).T
-        validation, chosen = Validation(*data.scheme, strengths, losses, errors, steps, index), trials[index]
-    resources.progress("Fitting", 0.0)
-    if chosen.way == budget.LASSO:
-        return Choice(budget.lasso_fit(problem, chosen.strength, most, settings.max_iterations), validation)
-    fit = budget.search_fit(problem, limits, chosen, _digits(data))
-    return Choice(fit, validation, chosen.way)
+        return Choice(
+            partial(solve, float(curve.strengths[chosen]), curve.coefficients[chosen][0]), validation
+        )
 
+    def _validation(self, curves: np.ndarray, chosen: int) -> Validation:
+        plan, (strengths, losses, errors, steps) = self.data.encoding.folds, curves
+        count, one_split, group = (
+            (plan.count, plan.one_split, plan.group) if plan else (len(self.folds), False, None)
+        )
+        held_out = len(self.folds) if 1 < len(self.folds) < count else None
+        return Validation(count, one_split, group, strengths, losses, errors, steps, chosen, held_out)
 
-def _digits(data: TrainingData) -> Vector:
-    """Of the cut below each bin; zero where there is no number to round."""
-    found = [0.0]
-    for column in data.encoding.columns:
-        bins = column.bins
-        cuts = bins.cuts.tolist() if isinstance(bins, Intervals) and column.spec.kind == "number" else []
-        found += [0.0, *map(digits, cuts), *[0.0] * (bins.size - 1 - len(cuts))]
-    return np.array(found)
+    def _solve(self, strength: float, start: Named) -> Fit:
+        problem, settings, tolerance = self.problem, self.settings, _TOLERANCES[self.settings.solver]
+        if settings.solver == "fista":
+            return Fista(problem, settings.radius, settings.max_iterations).solve(strength, tolerance)
+        if not (coefficients := problem.design.placed(start))[1:].any():
+            coefficients = warm_start(problem, strength)
+        return Newton(problem, coefficients, settings.max_iterations).solve(strength, tolerance)
 
-
-def _validate(
-    problem: Problem,
-    folds: Sequence[Problem],
-    settings: FitSettings,
-    resources: Resources,
-    most_steps: float = np.inf,
-) -> Curve:
-    # Without a ball both solvers solve one problem, so the faster one ranks the lambdas.
-    solvers: list[Solver] = [
-        Newton(fold) if settings.radius is None else Fista(fold, settings.radius) for fold in folds
-    ]
-    grid = strength_grid(problem)
-    if not len(grid):  # Nothing beats a constant, so the folds are held to one too.
-        grid = np.array([max(fold.signal for fold in folds)])
-    return cross_validate(
-        solvers, grid, resources.threads, partial(resources.progress, "Choosing lambda"), most_steps
-    )
-
-
-def _solve(problem: Problem, strength: float, start: Vector | None, settings: FitSettings) -> Fit:
-    tolerance = _TOLERANCES[settings.solver]
-    if settings.solver == "fista":
-        return Fista(problem, settings.radius, settings.max_iterations).solve(strength, tolerance)
-    if start is None or not start[1:].any():
-        start = warm_start(problem, strength)
-    return Newton(problem, start, settings.max_iterations).solve(strength, tolerance)
+    def _solve_with_rules(self, scores: Vector | None, strength: float, start: Named) -> Fit:
+        start = start or self.problem.design.named(warm_start(self.problem, strength))
+        space = RuleSpace(self.problem, self.data.scope, Limits())
+        return interactions.rule_fit(space, strength, start, scores, self.settings.max_iterations)

@@ -14,7 +14,7 @@ from binarsity_cli.model.saved import FileKind
 from tests.policies import table
 
 SAVED = Path(__file__).parents[2] / "saved"
-MODELS = ["logistic-v1", "tweedie-v1"]
+MODELS = ["logistic-v1", "tweedie-v1", "rules-v2"]
 DOCUMENT = json.loads((SAVED / "tweedie-v1.json").read_text())
 
 
@@ -51,7 +51,7 @@ def with_first_term(**changes):
         ("[1]", "not a model file"),
         ((SAVED / "bins-v1.json").read_text(), "not a model file"),
         (json.dumps(DOCUMENT)[:500], "not valid JSON"),
-        (json.dumps(DOCUMENT | {"format_version": 2}), "newer"),
+        (json.dumps(DOCUMENT | {"format_version": 3}), "newer"),
         (json.dumps(DOCUMENT | {"intercept": float("nan")}), "must be finite"),
         (with_first_term(kind="pair"), "'pair' is unknown"),
         (with_first_term(effects=[1.0]), "effects of"),

@@ -1,8 +1,11 @@
 """Rows of the Hessian, each from one histogram over a bounded sample of the table."""
 
+from typing import cast
+
 import numpy as np
 
 from binarsity_cli.base.arrays import Indices, Vector
+from binarsity_cli.model.solver.design import Design
 from binarsity_cli.model.solver.problem import Point, Problem
 from binarsity_cli.model.solver.search.chains import Chains
 
@@ -14,6 +17,7 @@ class Curvature:
     def __init__(self, problem: Problem, point: Point) -> None:
         size = min(_SAMPLE_ROWS, max(_LEAST_SAMPLE_ROWS, _SAMPLE_CELLS // max(len(problem.rows.widths), 1)))
         self._problem, self._sample = problem, problem.rows.sample(min(size, problem.rows.n_rows))
+        self._effects = problem.design.applied(point.coefficients)
         self._renew(self._weights_at(point))
 
     def _weights_at(self, point: Point) -> Vector:
@@ -21,8 +25,11 @@ class Curvature:
         return self._sample.curvatures(problem.family, problem.held_out, effects) / problem.total_weight
 
     def _renew(self, weights: Vector) -> None:
-        self._weights, self.per_bin = weights, self._sample.codes.histogram(weights)
+        self._weights, self.per_bin = weights, self._sums(weights)
         self._clear()
+
+    def _sums(self, values: Vector) -> Vector:
+        return np.concatenate([block.sums(self._sample.codes, values) for block in self._effects])
 
     def _clear(self) -> None:
         self._by_bin: dict[int, Vector] = {0: self.per_bin}
@@ -43,14 +50,17 @@ class Curvature:
         self._by_bin = {index: self._by_bin[index] for index in {0, *indices.tolist()} & self._by_bin.keys()}
         self._rows = {}
 
-    def row(self, chains: Chains, index: int) -> Vector:
-        if len(self._by_bin) * chains.size > _CACHED_CELLS:
+    def row(self, design: Design, index: int) -> Vector:
+        if len(self._by_bin) * design.size > _CACHED_CELLS:
             self._clear()
         if index not in self._by_bin:
-            codes = self._sample.codes.columns(chains.column[[index]] - 1)[0]
-            self._by_bin[index] = self._sample.codes.histogram(
-                self._weights * chains.table(index).take(codes)
-            )
+            self._by_bin[index] = self._sums(self._weights * self._values(design, index))
         if index not in self._rows:
-            self._rows[index] = chains.gradient(self._by_bin[index])
+            self._rows[index] = design.gradient(self._by_bin[index])
         return self._rows[index]
+
+    def _values(self, design: Design, index: int) -> Vector:
+        chains, codes = cast(Chains, design.steps), self._sample.codes
+        if index >= chains.size:
+            return design.select(np.array([index]))[0].on_rows(codes, slice(None))[0]
+        return chains.table(index).take(codes.columns(chains.column[[index]] - 1)[0])

@@ -47,9 +47,15 @@ class Room:
 
     def allows(self, candidates: Indices, members: Indices) -> Mask:
         """Whether each candidate may join these steps."""
+        allowed, size = np.ones(len(candidates), bool), self._chains.size
+        if self._limits:  # Rules come after the plain steps, and were sifted when they were listed.
+            allowed[candidates < size] = self._allows_steps(
+                candidates[candidates < size], members[members < size]
+            )
+        return allowed
+
+    def _allows_steps(self, candidates: Indices, members: Indices) -> Mask:
         chains, is_cut = self._chains, self._chains.in_chain[candidates]
-        if not self._limits:
-            return np.ones(len(candidates), bool)
         cuts = members[chains.in_chain[members]]
         edges = np.sort(np.concatenate([self._edges, cuts]))
         after = np.searchsorted(edges, candidates, side="right")

@@ -1,6 +1,7 @@
 """The search on the true loss. All rows give the loss and the gradient, and a sample the Hessian."""
 
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -37,12 +38,12 @@ class Search:
         self._limits = replace(limits, min_events=limits.min_events * share)
         self._problem = self._start = problem
         self._arrange(None)
-        chains = self._chains
+        design = self._problem.design
         self._row_curvature = problem.null_curvature / (problem.rows.n_rows * share)
-        self._ridge = self._row_curvature * np.maximum(ridge * (chains.weight > 0), _LEAST_RIDGE)
+        self._ridge = self._row_curvature * np.maximum(ridge * (design.weight > 0), _LEAST_RIDGE)
         self._ridge[0] = 0
-        self._forced: Mask = chains.forced
-        self._luck = np.zeros(chains.size)
+        self._forced: Mask = design.widened(design.steps.forced)
+        self._luck = np.zeros(design.size)
         """The part of each coefficient's gradient that is put down to chance in the levels."""
         self._point = self._problem.evaluate(problem.null.coefficients)
         self._curvature = Curvature(self._problem, self._point)
@@ -108,7 +109,7 @@ class Search:
             for old in np.flatnonzero(own[members] == index):
                 gains = swaps.swap_gains(swaps.start)[old]
                 same_gap = np.searchsorted(np.sort(np.delete(own[members], old)), own)
-                near = (self._chains.chain[own] == self._chains.chain[index]) & (
+                near = (self._problem.design.chain[own] == self._problem.design.chain[index]) & (
                     same_gap == same_gap[members[old]]
                 )
                 rounder = np.flatnonzero(near & (digits[own] < digits[index]) & (gains > -cost))
@@ -126,7 +127,7 @@ class Search:
     def _arrange(self, order: np.ndarray | None) -> None:
         self._chains = Chains(self._columns, order)
         self._room = Room(self._chains, self._limits, self._totals)
-        self._problem = self._problem.on(Design(self._chains))
+        self._problem = self._problem.on(Design(self._chains, *self._problem.design.blocks[1:]))
 
     def _sort_levels(self) -> None:
         """Sort the levels within each group, which leaves the groups and their cuts as they are."""
@@ -138,7 +139,11 @@ class Search:
         ]
         if not texts:
             return
-        order, luck, effects = chains.order.copy(), np.zeros(chains.size), chains.effects(point.coefficients)
+        order, luck, effects = (
+            chains.order.copy(),
+            np.zeros(chains.size),
+            chains.effects(point.coefficients[: chains.size]),
+        )
         noise, curvatures = self._noise(), self._curvature.per_bin
         for own in texts:
             curvature, is_seen = curvatures[own], curvatures[own] > 0
@@ -153,10 +158,12 @@ class Search:
         if not np.array_equal(order, chains.order):
             self._curvature.keep(np.flatnonzero(point.coefficients))
             self._arrange(order)
-        self._luck = self._chains.gradient(luck)
-        self._point = replace(
-            point, design=self._problem.design, gradient=self._chains.gradient(point.per_bin)
+        design, gradient = self._problem.design, point.gradient.copy()
+        self._luck, gradient[: chains.size] = (
+            design.widened(self._chains.gradient(luck)),
+            self._chains.gradient(point.per_bin),
         )
+        self._point = replace(point, design=design, gradient=gradient)
 
     def _noise(self) -> float:
         """The variance of a sum of slopes, over its curvature. A useless step gains about half of it."""
@@ -171,13 +178,13 @@ class Search:
         return point.gradient + self._ridge * point.coefficients - self._luck
 
     def _landscape(self, point: Point) -> Landscape:
-        chains, curvature = self._chains, self._curvature
+        design, sums, size = self._problem.design, self._curvature.per_bin, self._chains.size
         return Landscape(
-            chains,
+            design,
             self._room,
             self.pool,
-            lambda index: curvature.row(chains, index),
-            chains.squares(curvature.per_bin),
+            partial(self._curvature.row, design),
+            np.append(self._chains.squares(sums[:size]), sums[size:]),
             self._ridge,
             point.coefficients,
             self._gradient(point),
@@ -187,7 +194,7 @@ class Search:
         """The largest gradient among the chosen steps, as a share of the largest at the start."""
         problem, gradient, is_member = self._problem, self._gradient(point), point.coefficients != 0
         pull = np.where(is_member, np.abs(gradient), problem.design.pull(gradient) * self._forced)
-        excess = np.maximum(pull - problem.rounding, 0) / self._chains.scale
+        excess = np.maximum(pull - problem.rounding, 0) / problem.design.scale
         return float(excess.max() / max(self._start.signal, problem.rounding, np.finfo(float).tiny))
 
     def _refit(self, coefficients: Vector, least_gain: float) -> Point:

@@ -14,7 +14,7 @@ from scipy.linalg import lapack
 
 from binarsity_cli.base.arrays import Indices, Mask, Matrix, Vector
 from binarsity_cli.model.solver.cholesky import lower_factor
-from binarsity_cli.model.solver.search.chains import Chains
+from binarsity_cli.model.solver.design import Design
 from binarsity_cli.model.solver.search.limits import Room
 
 _COLLINEAR = 1e-8
@@ -27,7 +27,7 @@ _MOST_TRIES = 6
 class Landscape:
     """The penalised loss near a point, over every coefficient."""
 
-    chains: Chains
+    design: Design
     room: Room
     pool: Mask | None
     row: Callable[[int], Vector]
@@ -59,12 +59,16 @@ class Subset:
 
 class Swaps:
     def __init__(self, near: Landscape, only_members: bool = False) -> None:
-        chains, self._near = near.chains, near
-        is_member = (near.coefficients != 0) | chains.forced
+        design, self._near = near.design, near
+        forced, column = (
+            design.widened(design.steps.forced),
+            design.widened(design.steps.column, len(design.steps.widths)),
+        )
+        is_member = (near.coefficients != 0) | forced
         is_member[0] = True
         self.candidates = own = np.flatnonzero(is_member if only_members else _screened(near, is_member))
-        self._column, self._forced = chains.column[own], chains.forced[own]
-        self._direction = chains.may_rise[own].astype(float) - chains.may_fall[own]
+        self._column, self._forced = column[own], forced[own]
+        self._direction = design.may_rise[own].astype(float) - design.may_fall[own]
         self._diagonal = near.diagonal[own] + near.ridge[own]
         self._rows: dict[int, Vector] = {}
         members = np.flatnonzero(is_member[own])
@@ -207,15 +211,15 @@ class Swaps:
 
 def _screened(near: Landscape, is_member: Mask) -> Mask:
     """On a wide table: the candidates that pull hardest on their own, and those beside a chosen step."""
-    chains = near.chains
-    usable = (chains.may_rise | chains.may_fall) & (True if near.pool is None else near.pool | is_member)
+    design = near.design
+    usable = (design.may_rise | design.may_fall) & (True if near.pool is None else near.pool | is_member)
     if np.count_nonzero(usable) <= _MOST_CANDIDATES:
         return usable
     alone = np.where(usable, near.gradient**2 / (near.diagonal + near.ridge), -1)
     if near.room:
-        alone[~near.room.allows(np.arange(chains.size), np.empty(0, np.intp))] = -1
-    kept = np.zeros(chains.size, bool)
-    kept[np.clip(np.flatnonzero(is_member)[:, None] + np.arange(-64, 65), 0, chains.size - 1)] = True
+        alone[~near.room.allows(np.arange(design.size), np.empty(0, np.intp))] = -1
+    kept = np.zeros(design.size, bool)
+    kept[np.clip(np.flatnonzero(is_member)[:, None] + np.arange(-64, 65), 0, design.size - 1)] = True
     kept[np.argpartition(-alone, _MOST_CANDIDATES // 2)[: _MOST_CANDIDATES // 2]] = True
     return kept & usable
 

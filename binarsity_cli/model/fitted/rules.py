@@ -1,0 +1,186 @@
+"""The term of two or three columns: rules, each of which adds its effect to the rows that meet it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from msgspec import Struct
+
+from binarsity_cli.base.arrays import BinCodes, Indices, Mask, Vector
+from binarsity_cli.base.errors import quoted
+from binarsity_cli.model.binning.binned import BinnedColumn
+from binarsity_cli.model.binning.bins import Intervals, Levels, sorted_levels
+from binarsity_cli.model.fitted.cases import Case, Condition, conditions
+from binarsity_cli.model.fitted.term import Term
+from binarsity_cli.model.saved import intervals, levels, require_distinct
+from binarsity_cli.tables.columns import ColumnSpec
+
+_MOST_CELLS = 20_000_000
+
+
+class SavedCondition(Struct, frozen=True):
+    """An interval, a special value, some levels, or missing. An interval without bounds takes any value."""
+
+    column: str
+    lower: float | None = None
+    upper: float | None = None
+    value: float | None = None
+    levels: tuple[str, ...] = ()
+    missing: bool = False
+
+
+class SavedRule(Struct):
+    conditions: list[SavedCondition]
+    effect: float
+    rows: float
+    share: float
+
+
+class SavedRules(Struct, kw_only=True, tag_field="kind", tag="rules"):
+    columns: list[ColumnSpec]
+    special: tuple[tuple[float, ...], ...] = ()
+    """For each column, the values that no interval takes."""
+    importance: float
+    rules: list[SavedRule]
+    grid: tuple[tuple[float, ...], ...] = ()
+    """For two columns, the training rows in each pair of cells."""
+
+    def term(self) -> "RulesTerm":
+        names = [spec.name for spec in self.columns]
+        require_distinct(names, "the columns of a term")
+        if len(names) not in (2, 3) or not self.rules:
+            raise ValueError("a term of rules needs two or three columns, and a rule")
+        if any([own.column for own in rule.conditions] != names for rule in self.rules):
+            raise ValueError(f"each rule of {quoted(':'.join(names))} needs one condition for each column")
+        term = RulesTerm(self)
+        term.cases()  # Which checks each condition.
+        shape = [int(own.max()) + 1 for own in term.cell_of_code]
+        if np.prod(shape) > _MOST_CELLS:
+            raise ValueError(f"the rules of {quoted(term.name)} have too many cuts")
+        if self.grid and list(map(len, self.grid)) != [shape[1]] * shape[0]:
+            raise ValueError(f'"grid" of {quoted(term.name)} does not suit its rules; remove it')
+        return term
+
+
+@dataclass(frozen=True, eq=False)
+class RulesTerm(Term):
+    """A row that meets no rule gets zero."""
+
+    kind = "rules"
+    version = 2
+    _saved: SavedRules
+
+    @cached_property
+    def columns(self) -> tuple[BinnedColumn, ...]:
+        """With just the cuts and the levels that the rules name."""
+        saved, found = self._saved, []
+        for at, (spec, special) in enumerate(zip(saved.columns, saved.special or [()] * 3, strict=False)):
+            own = [rule.conditions[at] for rule in saved.rules]
+            cuts = {cut for condition in own for cut in (condition.lower, condition.upper) if cut is not None}
+            if (names := {level for condition in own for level in condition.levels}) or spec.kind == "text":
+                found.append(BinnedColumn(spec, levels(spec, sorted_levels(list(names)), True)))
+            else:
+                found.append(BinnedColumn(spec, intervals(spec, sorted(cuts), special, True)))
+        if len(found) != len(saved.columns):
+            raise ValueError('"special" needs a list for each column')
+        return tuple(found)
+
+    @property
+    def importance(self) -> float:
+        return self._saved.importance
+
+    @cached_property
+    def _cases(self) -> list[Case]:
+        by_column = [
+            [_condition(column, rule.conditions[at], taken) for rule in self._saved.rules]
+            for at, column in enumerate(self.columns)
+            for taken in [sorted({value for own in conditions(column) for value in own.values})]
+        ]
+        return [
+            Case(tuple(own), rule.effect, rule.rows, rule.share)
+            for rule, *own in zip(self._saved.rules, *by_column, strict=True)
+        ]
+
+    def cases(self, *, grouped: bool = False) -> list[Case]:
+        return self._cases
+
+    def _met(self, at: int) -> Mask:
+        """Shape (rules, codes), with the code of an unseen level last."""
+        met = np.zeros((len(self._cases), self.columns[at].bins.size + 1), bool)
+        for own, case in zip(met, self._cases, strict=True):
+            own[list(case.conditions[at].codes)] = True
+        return met
+
+    @cached_property
+    def cell_of_code(self) -> list[Indices]:
+        """For each column. A cell is a bin, or the levels that all rules treat alike; missing comes last."""
+        found = []
+        for at, column in enumerate(self.columns):
+            missing = column.bins.missing_code
+            cells = np.minimum(np.arange(missing + 2), missing)
+            if isinstance(column.bins, Levels):
+                numbers: dict[bytes, int] = {}
+                patterns = np.delete(self._met(at), missing, axis=1).T
+                ordinary = [numbers.setdefault(pattern.tobytes(), len(numbers)) for pattern in patterns]
+                cells = np.insert(ordinary, missing, len(numbers))
+            found.append(cells)
+        return found
+
+    @cached_property
+    def table(self) -> np.ndarray:
+        """The effect in each combination of cells."""
+        met = [
+            self._met(at)[:, np.unique(own, return_index=True)[1]] for at, own in enumerate(self.cell_of_code)
+        ]
+        table = np.zeros([own.shape[1] for own in met])
+        for case, *own in zip(self._cases, *met, strict=True):
+            table[np.ix_(*own)] += case.effect
+        return table
+
+    @property
+    def grid(self) -> np.ndarray:
+        return np.array(self._saved.grid)
+
+    def effect(self, codes: Sequence[BinCodes], recodings: Sequence[Indices] = ()) -> Vector:
+        """`recodings` give this term's codes from those that are passed."""
+        strides = np.array(self.table.strides) // self.table.itemsize
+        offsets = [cells * stride for cells, stride in zip(self.cell_of_code, strides, strict=True)]
+        offsets = [own[recoding] for own, recoding in zip(offsets, recodings, strict=False)] or offsets
+        index = offsets[0].take(codes[0], mode="clip")
+        for own, code in zip(offsets[1:], codes[1:], strict=True):
+            index += own.take(code, mode="clip")
+        return self.table.take(index, mode="clip")
+
+    def saved(self) -> SavedRules:
+        return self._saved
+
+
+def _condition(column: BinnedColumn, saved: SavedCondition, taken: Sequence[float]) -> Condition:
+    bins, lower, upper = column.bins, saved.lower, saved.upper
+    is_interval = lower is not None or upper is not None
+    if saved.missing + bool(saved.levels) + (saved.value is not None) + is_interval > 1:
+        raise ValueError(f"a condition on {quoted(column.name)} is of two kinds at once")
+    if saved.missing:
+        return conditions(column)[0]
+    if isinstance(bins, Levels):
+        if not saved.levels:
+            raise ValueError(f"a condition on {quoted(column.name)} needs levels")
+        codes = bins.encode(np.arange(len(saved.levels)), list(saved.levels))
+        return Condition(column, "level", tuple(codes.tolist()), levels=saved.levels)
+    if saved.value is not None:
+        if saved.value not in bins.specials:
+            raise ValueError(f"{saved.value:g} is not a special value of {quoted(column.name)}")
+        return Condition(
+            column, "special", (bins.n_ordered + bins.specials.index(saved.value),), values=(saved.value,)
+        )
+    return _interval(column, bins, lower, upper, taken)
+
+
+def _interval(
+    column: BinnedColumn, bins: Intervals, lower: float | None, upper: float | None, taken: Sequence[float]
+) -> Condition:
+    low, high = -np.inf if lower is None else lower, np.inf if upper is None else upper
+    first, last = np.searchsorted(bins.cuts, low, "right"), np.searchsorted(bins.cuts, high)
+    inside = tuple(value for value in taken if low <= value < high)
+    return Condition(column, "interval", tuple(range(first, last + 1)), lower, upper, inside)

@@ -1,0 +1,75 @@
+"""From the solver's rules over bin codes to terms over values."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+
+import numpy as np
+
+from binarsity_cli.base.arrays import Indices, Vector
+from binarsity_cli.model.binning.binned import BinnedColumn
+from binarsity_cli.model.binning.bins import Intervals
+from binarsity_cli.model.fitted.rules import RulesTerm, SavedCondition, SavedRule, SavedRules
+from binarsity_cli.model.saved import plain_numbers
+from binarsity_cli.model.scoring.shared import recoding
+from binarsity_cli.model.solver.problem import Point
+from binarsity_cli.model.solver.rows import Rows
+from binarsity_cli.model.solver.rules.block import RuleBlock
+from binarsity_cli.model.solver.rules.clauses import Clause
+from binarsity_cli.model.solver.shard import Shard
+
+
+def rule_terms(point: Point, columns: Sequence[BinnedColumn], rows: Rows) -> list[RulesTerm]:
+    """One for each set of columns, with its weightiest rule first."""
+    basis, block = point.design.steps, point.design.blocks[-1]
+    if not isinstance(block, RuleBlock):
+        return []
+    effects, total = point.coefficients[basis.size :], float(basis.columns[0].counts.sum())
+    by_set = defaultdict(list)
+    for at in np.argsort(-np.abs(effects) * block.scale, kind="stable")[: np.count_nonzero(effects)].tolist():
+        own = [_condition(columns[clause.column], clause) for clause in block.keys[at]]
+        share = float(block.shares[at])
+        rule = SavedRule(own, float(effects[at]), plain_numbers([float(f"{share * total:.13g}")])[0], share)
+        by_set[tuple(clause.column for clause in block.keys[at])].append(rule)
+    return [_term(numbers, columns, by_set[numbers], rows) for numbers in sorted(by_set)]
+
+
+def _term(
+    numbers: tuple[int, ...], table: Sequence[BinnedColumn], rules: list[SavedRule], rows: Rows
+) -> RulesTerm:
+    columns = [table[number] for number in numbers]
+    special = tuple(getattr(column.bins, "specials", ()) for column in columns)
+    specs = [column.spec for column in columns]
+    saved = SavedRules(columns=specs, special=special if any(special) else (), importance=0, rules=rules)
+    term = saved.term()
+    cells = [
+        own[recoding(column.bins, coarse.bins)]
+        for own, column, coarse in zip(term.cell_of_code, columns, term.columns, strict=True)
+    ]
+    counts = rows.total(_rows_by_cell, np.array(numbers), cells, term.table.shape)
+    effects = term.table.ravel()
+    saved.importance = float(
+        np.average(np.abs(effects - np.average(effects, weights=counts)), weights=counts)
+    )
+    if len(columns) == 2:
+        saved.grid = tuple(tuple(plain_numbers(own)) for own in counts.reshape(term.table.shape))
+    return term
+
+
+def _rows_by_cell(shard: Shard, columns: Indices, cells: Sequence[Indices], shape: tuple[int, ...]) -> Vector:
+    own = tuple(table.take(codes) for table, codes in zip(cells, shard.codes.columns(columns), strict=True))
+    return np.bincount(np.ravel_multi_index(own, shape), shard.weights(None), int(np.prod(shape))).astype(
+        float
+    )
+
+
+def _condition(column: BinnedColumn, clause: Clause) -> SavedCondition:
+    bins = column.bins
+    if clause.start == bins.missing_code:
+        return SavedCondition(column.name, missing=True)
+    if not isinstance(bins, Intervals):
+        met = np.flatnonzero(clause.holds(np.arange(bins.size)))
+        return SavedCondition(column.name, levels=tuple(bins.levels[code] for code in met))
+    if clause.start >= bins.n_ordered:
+        return SavedCondition(column.name, value=bins.specials[clause.start - bins.n_ordered])
+    edges = [None, *plain_numbers(bins.cuts), None]
+    return SavedCondition(column.name, edges[clause.start], edges[clause.stop])
