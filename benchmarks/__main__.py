@@ -8,7 +8,18 @@ from pathlib import Path
 from benchmarks.harness import ROOT, Bench
 from binarsity_cli.parallel.threads import default_threads
 
-SUITES = ("ebm", "steps", "fitting", "reading", "columns", "quadrature", "scale")
+SUITES = (
+    "ebm",
+    "steps",
+    "fitting",
+    "reading",
+    "columns",
+    "quadrature",
+    "scale",
+    "rules",
+    "rules_ebm",
+    "rules_scale",
+)
 
 
 def main() -> int:

@@ -52,7 +52,10 @@ TABLES = (
 )
 
 
-def synthetic(bench: Bench, rows: int, columns: int, family: str = "logistic", parts: int = 1) -> Path:
+def synthetic(
+    bench: Bench, rows: int, columns: int, family: str = "logistic", parts: int = 1, pairs: bool = False
+) -> Path:
     """A generated table with the target `y`, kept in the scratch folder."""
-    path = bench.scratch / (f"{family}-{rows}x{columns}" + (f"-{parts}-parts" if parts > 1 else ".parquet"))
-    return Path(bench.job("synthetic", path, rows, columns, family, parts))
+    name = f"{family}-{rows}x{columns}" + ("-pairs" if pairs else "")
+    path = bench.scratch / (name + (f"-{parts}-parts" if parts > 1 else ".parquet"))
+    return Path(bench.job("synthetic", path, rows, columns, family, parts, int(pairs)))

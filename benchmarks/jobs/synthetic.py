@@ -1,7 +1,8 @@
-"""Generated tables: `python -m benchmarks.jobs.synthetic PATH ROWS COLUMNS FAMILY [PARTS]`.
+"""Generated tables: `python -m benchmarks.jobs.synthetic PATH ROWS COLUMNS FAMILY [PARTS [PAIRS]]`.
 
 Columns are standard normal, each correlated 0.3 with the one before. The first ten act on the target, half
-through steps and half through smooth curves; the others are noise.
+through steps and half through smooth curves; the others are noise. If PAIRS is 1, four pairs of columns
+also interact, and one of those pairs has no main effects.
 """
 
 import json
@@ -15,7 +16,13 @@ import pyarrow.parquet as pq
 _ROWS_PER_GROUP = 1_000_000
 
 
-def draw(rng, rows, columns, family):
+def interactions(x):
+    """Two corners, a smooth product, and an exclusive or."""
+    corners = 1.0 * ((x[0] > 0.5) & (x[3] < 0)) - 0.8 * ((x[2] < -0.3) & (x[7] < 0.4))
+    return corners + 0.6 * np.tanh(x[5]) * np.tanh(x[9]) + 0.8 * (((x[12] > 0) ^ (x[20] > 0)) - 0.5)
+
+
+def draw(rng, rows, columns, family, pairs=False):
     features = rng.standard_normal((columns, rows))
     for column in range(1, columns):
         features[column] = 0.3 * features[column - 1] + np.sqrt(1 - 0.3**2) * features[column]
@@ -23,6 +30,8 @@ def draw(rng, rows, columns, family):
     for column, values in enumerate(features[:10]):
         steps = (values > 0.2 * column - 0.8) - 0.7 * (values > 1.2) - 0.4
         score += (-1) ** (column // 2) * (0.6 * np.sin(values * (1 + column / 8)) if column % 2 else steps)
+    if pairs:
+        score += interactions(features)
     if family == "logistic":
         target = (rng.random(rows) < 1 / (1 + np.exp(-score))).astype(np.int64)
     else:
@@ -30,7 +39,7 @@ def draw(rng, rows, columns, family):
     return pa.table({f"x{column}": values for column, values in enumerate(features)} | {"y": target})
 
 
-def write(path, rows, columns, family, parts=1):
+def write(path, rows, columns, family, parts=1, pairs=False):
     """One Parquet file, or a folder of `parts` files."""
     rng = np.random.default_rng(0)
     unfinished = path.with_name(path.name + ".unfinished")
@@ -40,7 +49,9 @@ def write(path, rows, columns, family, parts=1):
     for file in files:
         with pq.ParquetWriter(file, draw(np.random.default_rng(0), 1, columns, family).schema) as writer:
             for start in range(0, rows // parts, _ROWS_PER_GROUP):
-                writer.write_table(draw(rng, min(_ROWS_PER_GROUP, rows // parts - start), columns, family))
+                writer.write_table(
+                    draw(rng, min(_ROWS_PER_GROUP, rows // parts - start), columns, family, pairs)
+                )
     unfinished.rename(path)
 
 
