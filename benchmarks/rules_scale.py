@@ -29,7 +29,7 @@ def _count_rules(model: dict) -> int:
 def _fit(bench: Bench, rows: int, columns: int) -> Result:
     model = bench.scratch / "model.json"
     fit = "fit", synthetic(bench, rows, columns, pairs=True), "--target", "y", "-o", model
-    additive, ours = bench.binarsity(*fit, repeats=2), bench.binarsity(*fit, "--depth", 2, repeats=2)
+    additive, ours = bench.binarsity(*fit), bench.binarsity(*fit, "--depth", 2)
     ratio = ours.seconds / additive.seconds
     return Result(
         f"`--depth 2`, {rows:,} x {columns}",

@@ -28,6 +28,8 @@ _RECORDED = {
     },
 }
 """At each budget: the lasso path stopped there, a prototype of the swap search, and fastsparsegams 0.2."""
+_FASTSPARSE = {"with swaps": "CDPSI", "without": "CD"}
+"""Swaps are the published method. Without them it is far quicker and as accurate, so both are run."""
 _FASTSPARSE_TABLES = ("hmeq", "german_credit", "housing")
 _OPTBINNING = {"hmeq": (0.9125, 63), "german_credit": (0.7558, 68), "adult": (0.9041, 47)}
 """The AUC and bins of optbinning 1.0."""
@@ -46,34 +48,36 @@ def measure(bench: Bench) -> Iterator[Result]:
 
 
 def _budgets(splits: list[Split]) -> Iterator[Result]:
-    gains = []
+    gains: dict[str, list[float]] = {setting: [] for setting in _FASTSPARSE}
     for split in splits:
         name = split.table.name
-        seconds, peers = _fastsparse(split) if name in _FASTSPARSE_TABLES else (None, {})
+        paths = {
+            own: _fastsparse(split, _FASTSPARSE[own]) for own in _FASTSPARSE if name in _FASTSPARSE_TABLES
+        }
         for budget in _BUDGETS:
-            ours = split.fit("--max-steps", budget, repeats=3 if budget == 20 and seconds else 1)
-            yield _accuracy(split, budget, ours, peers.get(budget))
+            ours = split.fit("--max-steps", budget, repeats=3 if budget == 20 and paths else 1)
+            yield _accuracy(split, budget, ours, {own: models[budget] for own, (_, models) in paths.items()})
             if budget == 20 and name in ("hmeq", "adult"):
                 slope = split.bench.job("steps_slope", split.test, split.table.target, ours.predictions)
                 work = f"{name}, 20 steps, calibration slope"
                 yield Result(work, f"{slope:.3f}", "0.9 to 1.1", 0.9 <= slope <= 1.1)
-            if budget == 20 and seconds:
-                gains.append(seconds / ours.seconds)
-                yield Result(
-                    f"{name}, 20 steps, time",
-                    f"{ours.seconds:.2f} s; FastSparse path {seconds:.1f} s: {gains[-1]:.1f} times faster",
-                )
-    if gains:
-        mean = statistics.geometric_mean(gains)
-        yield Result(
-            f"Time of 20 steps, geometric mean over {len(gains)} of {len(_FASTSPARSE_TABLES)} tables",
-            f"{mean:.1f} times faster",
-            "5 times faster",
-            mean >= 5 if len(gains) == len(_FASTSPARSE_TABLES) else None,
-        )
+            if budget == 20 and paths:
+                for own, (seconds, _) in paths.items():
+                    gains[own].append(seconds / ours.seconds)
+                peers = "; ".join(f"FastSparse {own} {seconds:.1f} s" for own, (seconds, _) in paths.items())
+                yield Result(f"{name}, 20 steps, time", f"{ours.seconds:.2f} s; {peers}")
+    for setting, own in gains.items():
+        if own:
+            mean = statistics.geometric_mean(own)
+            yield Result(
+                f"Time of 20 steps against FastSparse {setting}, geometric mean over {len(own)} tables",
+                f"{mean:.1f} times as fast",
+                "5 times faster",
+                mean >= 5 if len(own) == len(_FASTSPARSE_TABLES) else None,
+            )
 
 
-def _fastsparse(split: Split) -> tuple[float, dict[int, tuple[float, int]]]:
+def _fastsparse(split: Split, algorithm: str) -> tuple[float, dict[int, tuple[float, int]]]:
     """The seconds in one path over our candidate steps, and its score and steps at each budget."""
     bench, table = split.bench, split.table
     bins, codes = bench.scratch / "bins.json", bench.scratch / "codes.parquet"
@@ -81,20 +85,28 @@ def _fastsparse(split: Split) -> tuple[float, dict[int, tuple[float, int]]]:
     bench.binarsity("binarize", split.train, *options, "--save-bins", bins, "-o", codes)
     roles = table.target, table.family
     path = bench.job(
-        "steps_fastsparse", split.train, split.test, *roles, bins, bench.scratch, *_BUDGETS, peer=True
+        "steps_fastsparse",
+        split.train,
+        split.test,
+        *roles,
+        bins,
+        bench.scratch,
+        algorithm,
+        *_BUDGETS,
+        peer=True,
     )
     models = zip(split.scores(*path["predictions"]), path["steps"], strict=True)
     return path["seconds"], dict(zip(_BUDGETS, models, strict=True))
 
 
-def _accuracy(split: Split, budget: int, ours: Fit, peer: tuple[float, int] | None) -> Result:
+def _accuracy(split: Split, budget: int, ours: Fit, peers: dict[str, tuple[float, int]]) -> Result:
     name = split.table.name
     recorded = {who: scores[_BUDGETS.index(budget)] for who, scores in _RECORDED[name].items()}
     leader = next(who for who, score in recorded.items() if score == split.best(*recorded.values()))
     reference = recorded[leader]
     measured = f"{shown(ours.score)} with {ours.steps}; recorded {leader} {shown(reference)}"
-    if peer:
-        measured += f"; FastSparse {shown(peer[0])} with {peer[1]}"
+    for setting, peer in peers.items():
+        measured += f"; FastSparse {setting} {shown(peer[0])} with {peer[1]}"
         reference = split.best(reference, peer[0])
     target, met = split.within(ours.score, reference, 0.015 if name == "german_credit" else 0.005, 0.02)
     return Result(

@@ -1,4 +1,4 @@
-"""TRAIN TEST TARGET FAMILY BINS FOLDER BUDGET...: one FastSparse path over the steps of a bins file.
+"""TRAIN TEST TARGET FAMILY BINS FOLDER ALGORITHM BUDGET...: one FastSparse path over a bins file's steps.
 
 For each budget, the test predictions of the path's largest model within it are written to FOLDER. Imports,
 reading and building the step columns are not timed.
@@ -32,7 +32,7 @@ def step_columns(table, binned):
     return np.array(steps, float).T
 
 
-def main(train, test, target, family, bins, folder, *budgets):
+def main(train, test, target, family, bins, folder, algorithm, *budgets):
     binned, budgets = json.loads(Path(bins).read_text())["columns"], list(map(int, budgets))
     table, logistic = read(train), family == "logistic"
     steps, held_out = step_columns(table, binned), step_columns(read(test), binned)
@@ -43,7 +43,7 @@ def main(train, test, target, family, bins, folder, *budgets):
         2 * values - 1 if logistic else values,
         loss="Logistic" if logistic else "SquaredError",
         penalty="L0L2",
-        algorithm="CDPSI",
+        algorithm=algorithm,
         max_support_size=max(budgets),
         gamma_max=_RIDGE,
         gamma_min=_RIDGE,

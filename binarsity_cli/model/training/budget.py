@@ -149,10 +149,15 @@ def frontier(trials: Sequence[Trial]) -> list[Trial]:
     return sorted(searched + lassos, key=lambda trial: trial.steps)
 
 
-def pick(trials: Sequence[Trial], one_standard_error: bool) -> int:
+def pick(trials: Sequence[Trial], one_standard_error: bool, folds: Sequence[Problem]) -> int:
+    """A near tie goes to the larger model, since each step will rest on more rows than it did in a fold."""
     best = min(trials, key=lambda trial: trial.loss)
-    enough = best.loss + best.error * one_standard_error
-    return next(index for index, trial in enumerate(trials) if trial.loss <= enough)
+    if one_standard_error:
+        return next(index for index, trial in enumerate(trials) if trial.loss <= best.loss + best.error)
+    n_rows, held_out = folds[0].rows.n_rows, folds[0].null.held_out.rows
+    relief = 2 * best.loss * (1 / max(n_rows - held_out, 1) - 1 / n_rows)
+    credits = [min(relief * (trial.steps - best.steps), best.error / 10) for trial in trials]
+    return int(np.argmin([trial.loss - credit for trial, credit in zip(trials, credits, strict=True)]))
 
 
 def search_fit(problem: Problem, limits: Limits, trial: Trial, digits: Vector) -> Fit:

@@ -141,7 +141,7 @@ class _Chooser:
             if not (limits or any(layout.forced and layout.penalised for layout in self.data.layouts)):
                 trials += budget.lasso_trials(lasso, most)
             trials = budget.frontier(trials)
-            index = budget.pick(trials, smallest)
+            index = budget.pick(trials, smallest, self.folds)
             curves = np.array([(own.strength, own.loss, own.error, own.steps) for own in trials]).T
             validation, chosen = self._validation(curves, index), trials[index]
         if chosen.way == budget.LASSO:
