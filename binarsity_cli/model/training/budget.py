@@ -26,6 +26,8 @@ GUIDE_SURPLUS = 1.5
 """The guiding lasso has this many times the search's steps."""
 _RIDGES = (4.0, 16.0, 64.0, 256.0)
 _NEIGHBOURS = 2
+_CELLS_WORTH_THREADS = 400_000
+"""On a smaller table the search is mostly short calls, and threads only fight over the interpreter."""
 _BISECTIONS = 8
 
 
@@ -73,7 +75,8 @@ def search_trials(
     """Both methods with the lightest ridge; then the better one with heavier ridges, as long as they help."""
     least = folds[0].design.binarsity(np.zeros(folds[0].design.size))
     grid = list(sizes(least, max(least, min(most, MOST_SEARCHED_STEPS))))
-    with in_step(threads) as each:
+    is_large = folds[0].rows.n_rows * len(folds[0].rows.widths) >= _CELLS_WORTH_THREADS
+    with in_step(threads if is_large else 1) as each:
 
         def walk(way: Way, smallest: float = 0) -> list[Trial]:
             searches, trials = [Search(fold, limits, way.ridge) for fold in folds], list[Trial]()
@@ -149,11 +152,15 @@ def frontier(trials: Sequence[Trial]) -> list[Trial]:
     return sorted(searched + lassos, key=lambda trial: trial.steps)
 
 
-def pick(trials: Sequence[Trial], one_standard_error: bool, folds: Sequence[Problem]) -> int:
-    """A near tie goes to the larger model, since each step will rest on more rows than it did in a fold."""
+def pick(trials: Sequence[Trial], errors_forgiven: float, folds: Sequence[Problem]) -> int:
+    """The smallest model within so many standard errors of the best.
+
+    If none is forgiven, a near tie goes to the larger, whose steps will rest on more rows than in a fold.
+    """
     best = min(trials, key=lambda trial: trial.loss)
-    if one_standard_error:
-        return next(index for index, trial in enumerate(trials) if trial.loss <= best.loss + best.error)
+    if errors_forgiven:
+        enough = best.loss + errors_forgiven * best.error
+        return next(index for index, trial in enumerate(trials) if trial.loss <= enough)
     n_rows, held_out = folds[0].rows.n_rows, folds[0].null.held_out.rows
     relief = 2 * best.loss * (1 / max(n_rows - held_out, 1) - 1 / n_rows)
     credits = [min(relief * (trial.steps - best.steps), best.error / 10) for trial in trials]

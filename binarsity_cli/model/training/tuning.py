@@ -35,6 +35,8 @@ DEFAULT_CONFIDENCE = 3.0
 _TOLERANCES = {"newton": 1e-9, "fista": 1e-7}
 _ROWS_FOR_TWO_FOLDS = 3000
 """Rules are costly to fit, so on this many rows they are validated on two of the folds, unless told more."""
+_ROWS_WORTH_THREADS = 5000
+"""On fewer, searches and scans are short calls, and threads only fight over the interpreter."""
 _CLEAR_GAIN = 8
 """Rules must save as much as this many held-out rows' loss, which chance seldom does."""
 
@@ -60,6 +62,8 @@ def choose(data: TrainingData, settings: FitSettings, resources: Resources) -> C
         resources.progress("Choosing directions", 0.0)
         with in_step(resources.threads) as each:
             problem, *folds = each(with_directions, [problem, *folds])
+    if (settings.searches or data.scope.depth > 1) and data.rows.n_rows < _ROWS_WORTH_THREADS:
+        resources = replace(resources, threads=1)
     chooser = _Chooser(data, settings, resources, problem, folds)
     return chooser.additive() if data.scope.depth == 1 else chooser.with_rules()
 
@@ -141,7 +145,7 @@ class _Chooser:
             if not (limits or any(layout.forced and layout.penalised for layout in self.data.layouts)):
                 trials += budget.lasso_trials(lasso, most)
             trials = budget.frontier(trials)
-            index = budget.pick(trials, smallest, self.folds)
+            index = budget.pick(trials, 1.0 if smallest else 0.1 * (settings.max_steps is None), self.folds)
             curves = np.array([(own.strength, own.loss, own.error, own.steps) for own in trials]).T
             validation, chosen = self._validation(curves, index), trials[index]
         if chosen.way == budget.LASSO:

@@ -19,7 +19,7 @@ from binarsity_cli.model.solver.rules.triples import TripleScan
 _SAMPLE_ROWS = 50_000
 _SCANNED_CELLS, _FEWEST_PAIRS, _MOST_PAIRS = 40_000_000, 20, 200
 _ADMITTED = 200
-_PATH_ROUNDS, _TRIPLE_ROUNDS, _MOST_ROUNDS = 2, 6, 200
+_PATH_ROUNDS, _TRIPLE_ROUNDS, _MOST_ROUNDS = 2, 12, 200
 _ROUGH, _FINE = 0.02, 1e-3
 _PATIENCE = 8
 """Slow iterations that are borne before a larger sample, or all rows, give the Hessian."""

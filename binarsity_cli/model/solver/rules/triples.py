@@ -14,7 +14,7 @@ from binarsity_cli.model.solver.rules.scan import Found, pulls
 from binarsity_cli.model.solver.rules.space import RuleSpace
 from binarsity_cli.model.solver.shard import Shard
 
-_MOST_PARENTS = 400
+_MOST_PARENTS = 1500
 _MOST_COLUMNS = 40
 _BATCH_ROWS = 8192
 
