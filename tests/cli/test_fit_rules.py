@@ -218,6 +218,21 @@ def test_impossible_requests_are_refused(binarsity, flags, message):
     assert message in fit(binarsity, frame.assign(y=noise), "y", *flags.split(), status=2)[1].err
 
 
+def test_too_many_columns_are_refused_unless_sets_are_named():
+    table = np.random.default_rng(0).integers(2, size=(30, 1002))
+    with pytest.raises(binarsity_cli.InputError, match="limit of 1,000"):
+        binarsity_cli.fit(table, "x0", depth=2)
+    assert binarsity_cli.fit(table, "x0", interact="x1:x2", strength=1).to_dict()["fit"]["depth"] == 2
+
+
+def test_sql_reads_a_rules_levels_as_those_of_the_whole_column():
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame({"t": rng.choice(["true", "1", "other"], 300), "x": rng.integers(2, size=300)})
+    model = binarsity_cli.fit(frame.assign(y=5.0 * (frame.t == "true") * frame.x), "y", depth=2, strength=0.1)
+    frame.to_sql("data", database := sqlite3.connect(":memory:"))
+    assert np.ravel(database.execute(model.explain("sql")).fetchall()) == pytest.approx(model.predict(frame))
+
+
 def test_the_estimator_takes_a_depth():
     frame, high, noise = signs(400)
     assert (

@@ -40,7 +40,8 @@ def query(model: StepModel, table: str = "data", keep: Sequence[str] = ()) -> st
 
 
 def _score(model: StepModel, cells: dict[str, Sql]) -> Sql:
-    effects = [addend for term in model.terms for addend in addends(term, cells)]
+    wholes = {term.name: term.columns[0] for term in model.terms if len(term.columns) == 1}
+    effects = [addend for term in model.terms for addend in addends(term, cells, wholes)]
     offset = [exp.Ln(this=as_number(cells[model.exposure.name]))] if model.exposure else []
     score = bracketed_sum([double(model.intercept), *(addend.sql for addend in effects), *offset])
     # `predict` clips the score. Engines share no name for LEAST, so that repeats the sum, and is written

@@ -10,7 +10,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 from functools import reduce
 from itertools import compress
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 from sqlglot import exp
@@ -44,8 +44,11 @@ class Addend(NamedTuple):
     """All that it can be."""
 
 
-def addends(term: Term, cells: Mapping[str, Sql]) -> Iterator[Addend]:
-    """One look-up for a term of one column. Rules that need values in the same columns share their guards."""
+def addends(term: Term, cells: Mapping[str, Sql], wholes: Mapping[str, BinnedColumn]) -> Iterator[Addend]:
+    """One look-up for a term of one column. Rules that need values in the same columns share their guards.
+
+    `wholes` are the columns with all their levels, on which it depends how a cell is read.
+    """
     if len(term.columns) == 1:
         effects: dict[int, float] = defaultdict(float)
         for case in term.cases():
@@ -59,7 +62,7 @@ def addends(term: Term, cells: Mapping[str, Sql]) -> Iterator[Addend]:
     for needs, cases in by_need.items():
         specs = [own.column.spec for own in compress(cases[0].conditions, needs)]
         guards = [(test, _ZERO) for spec in specs for test in _missing_tests(spec, cells[spec.name])]
-        tests = [chain(exp.And, [_meets(own, cells) for own in case.conditions]) for case in cases]
+        tests = [chain(exp.And, [_meets(own, cells, wholes) for own in case.conditions]) for case in cases]
         parts = [
             choice([(test, double(case.effect))], _ZERO) for test, case in zip(tests, cases, strict=True)
         ]
@@ -67,13 +70,15 @@ def addends(term: Term, cells: Mapping[str, Sql]) -> Iterator[Addend]:
         yield Addend(choice(guards, bracketed_sum(parts)), reach)
 
 
-def _meets(condition: Condition, cells: Mapping[str, Sql]) -> Sql:
+def _meets(condition: Condition, cells: Mapping[str, Sql], wholes: Mapping[str, BinnedColumn]) -> Sql:
     """An interval or a special value is tested only where the cell is not missing."""
     column, spec, cell = condition.column, condition.column.spec, cells[condition.column.name]
     if spec.kind == "text":
-        few = replace(column, bins=Levels(condition.levels, True))
-        codes = range(len(condition.levels)) if condition.levels else [0]
-        return exp.EQ(this=_by_bin(few, dict.fromkeys(codes, 1.0), cells), expression=number("1"))
+        known = cast(Levels, wholes.get(column.name, column).bins).levels
+        bins = Levels(tuple(dict.fromkeys([*condition.levels, *known])), True)
+        codes = range(len(condition.levels)) if condition.levels else [bins.missing_code]
+        is_met = _by_bin(replace(column, bins=bins), dict.fromkeys(codes, 1.0), cells)
+        return exp.EQ(this=is_met, expression=number("1"))
     value = _as_value(spec, cell)
     if condition.kind == "missing":
         return exp.Paren(this=chain(exp.Or, _missing_tests(spec, cell)))
@@ -211,6 +216,7 @@ def _levels(column: BinnedColumn, results: list[tuple[Condition, Sql]], cell: Sq
             digit: known[word] for digit, word in zip("10", BOOLEANS, strict=True) if word in known
         } | known
     spelt = {spelling: own for level, own in known.items() for spelling in _spellings(level)} | known
+    spelt = {key: own for key, own in spelt.items() if own is not unseen}
     return _lookup(cell, {key.lower(): own for key, own in spelt.items()} if is_boolean else spelt, unseen)
 
 

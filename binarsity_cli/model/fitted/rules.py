@@ -157,7 +157,8 @@ class RulesTerm(Term):
 
 
 def _condition(column: BinnedColumn, saved: SavedCondition, taken: Sequence[float]) -> Condition:
-    bins, lower, upper = column.bins, saved.lower, saved.upper
+    bins = column.bins
+    lower, upper = (None if cut is None else float(cut) for cut in (saved.lower, saved.upper))
     is_interval = lower is not None or upper is not None
     if saved.missing + bool(saved.levels) + (saved.value is not None) + is_interval > 1:
         raise ValueError(f"a condition on {quoted(column.name)} is of two kinds at once")

@@ -15,6 +15,8 @@ from binarsity_cli.model.training.settings import MAX_BINS, FitSettings
 from binarsity_cli.tables.columns import ColumnSpec
 from binarsity_cli.tables.table import Table, memory_table
 
+_MOST_COLUMNS_FOR_RULES = 1000
+"""The certificate has to scan every pair of them."""
 _UNPENALIZED_BINS = 10
 """No penalty merges the bins of such a column, so it gets few."""
 
@@ -76,6 +78,9 @@ def constraints_and_bins(table: Table, roles: Roles, settings: FitSettings) -> t
 
 def interacting(table: Table, roles: Roles, settings: FitSettings) -> list[set[str]]:
     """The sets of --interact. A name may itself hold a colon or a comma."""
+    if (settings.depth or 1) > 1 and not settings.interact and len(roles.features) > _MOST_COLUMNS_FOR_RULES:
+        cause = f"{len(roles.features):,} columns are past the limit of {_MOST_COLUMNS_FOR_RULES:,}."
+        raise InputError(cause, "Use fewer columns, or name their sets with --interact.", "--depth")
     sets = []
     for entry in settings.interact:
         whole = _split_set(table, entry)
