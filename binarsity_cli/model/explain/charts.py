@@ -22,6 +22,7 @@ from binarsity_cli.model.explain.svg import (
     horizontal_labels,
     label,
     line,
+    shortened,
     vertical_axis,
 )
 from binarsity_cli.model.explain.wording import folds_used
@@ -129,7 +130,7 @@ def _name(condition: Condition) -> str:
     if condition.kind == "special":
         return condition.column.spec.show(condition.values[0])
     name = condition.levels[0] if condition.levels else "(missing)"
-    return name if len(name) <= _LONGEST_LABEL else name[: _LONGEST_LABEL - 1] + "\u2026"
+    return shortened(name, _LONGEST_LABEL)
 
 
 def _slot_labels(names: list[str], middles: list[float], width: float) -> tuple[list[Element], float]:

@@ -12,6 +12,7 @@ from binarsity_cli.model.explain.svg import (
     chart,
     horizontal_labels,
     label,
+    shortened,
 )
 from binarsity_cli.model.explain.wording import rounded
 from binarsity_cli.model.fitted.rules import RulesTerm
@@ -84,6 +85,5 @@ def _axis(
             names = ", ".join(
                 labels[code] for code in np.flatnonzero(cell_of_code[: bins.size + (not n_ordered)] == cell)
             )
-            short = names if len(names) <= _LONGEST_LABEL else names[: _LONGEST_LABEL - 1] + "\u2026"
-            ticks.append((short, (low + high) / 2))
+            ticks.append((shortened(names, _LONGEST_LABEL), (low + high) / 2))
     return spans, ticks

@@ -65,6 +65,10 @@ def label(text: str, x: float, y: float, anchor: str = "middle", turn: int = 0) 
     return Element("text", {"transform": place, "text-anchor": anchor}, [text])
 
 
+def shortened(text: str, longest: int) -> str:
+    return text if len(text) <= longest else text[: longest - 1] + "\u2026"
+
+
 def vertical_axis(scale: Scale, title: str) -> list[Element]:
     elements = [label(title, 11, (scale.start + scale.end) / 2, turn=-90)]
     for tick in scale.ticks():

@@ -138,7 +138,7 @@ class RulesTerm(Term):
             table[np.ix_(*own)] += case.effect
         return table
 
-    @property
+    @cached_property
     def grid(self) -> np.ndarray:
         return np.array(self._saved.grid)
 

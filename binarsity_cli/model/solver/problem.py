@@ -1,5 +1,6 @@
 """What is minimised: mean loss over the training rows, plus lambda times the design's norm."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Protocol
@@ -101,9 +102,7 @@ class Problem:
 
     @cached_property
     def _magnitudes(self) -> Vector:
-        effects = self.design.applied(self.null.coefficients)
-        sums = self.rows.total(Shard.magnitudes, self.family, self.held_out, effects)
-        return sums / self.total_weight
+        return self.total_at(Shard.magnitudes, self.null.coefficients) / self.total_weight
 
     @property
     def null_curvature(self) -> float:
@@ -115,8 +114,12 @@ class Problem:
         slope, curvature = self._magnitudes
         return float(8 * _EPSILON * (slope + curvature * abs(self.null.coefficients[0])))
 
+    def total_at(self, sums: Callable[..., Vector], coefficients: Vector) -> Vector:
+        """One of a shard's sums over the training rows, at these coefficients."""
+        return self.rows.total(sums, self.family, self.held_out, self.design.applied(coefficients))
+
     def evaluate(self, coefficients: Vector) -> Point:
-        sums = self.rows.total(Shard.pass_sums, self.family, self.held_out, self.design.applied(coefficients))
+        sums = self.total_at(Shard.pass_sums, coefficients)
         loss, rows, weight, held_loss, held_square = sums[self.design.size :].tolist()
         held_out = HeldOutLoss(rows, weight, held_loss / (weight or 1), held_square / (weight or 1))
         with np.errstate(over="ignore", invalid="ignore"):

@@ -67,8 +67,7 @@ def with_rule_pool(problem: Problem, scope: Scope, limits: Limits, most_steps: i
     for strength in _below(max(solver.first_strength(), problem.signal), problem).tolist():
         point = (fit := solver.solve(strength, PATH_TOLERANCE)).point
         pool |= dict.fromkeys(solver.listed)
-        applied = point.design.applied(point.coefficients)
-        noise = problem.rows.total(Shard.noise_sums, problem.family, problem.held_out, applied)[0] ** 0.5
+        noise = problem.on(point.design).total_at(Shard.noise_sums, point.coefficients)[0] ** 0.5
         if (
             fit.binarsity > min(_POOL_SURPLUS * most_steps, _LARGEST_POOL)
             or strength * problem.total_weight < noise

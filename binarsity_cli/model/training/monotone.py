@@ -23,8 +23,8 @@ def with_directions(problem: Problem) -> Problem:
     of its own. The direction is that of the better isotonic regression of those.
     """
     basis, pilot = problem.basis, _pilot(problem)
-    applied, effects = problem.design.applied(pilot.coefficients), basis.effects(pilot.coefficients)
-    curvatures = problem.rows.total(Shard.bin_curvatures, problem.family, problem.held_out, applied)
+    effects = basis.effects(pilot.coefficients)
+    curvatures = problem.total_at(Shard.bin_curvatures, pilot.coefficients)
     columns = list(basis.columns)
     for number, (layout, start) in enumerate(zip(basis.columns, basis.starts[1:].tolist(), strict=False)):
         seen = start + np.flatnonzero(curvatures[start : start + layout.n_chain] > 0)
@@ -41,8 +41,8 @@ def _pilot(problem: Problem) -> Point:
     solver, point = Newton(problem), problem.null
     for strength in strength_grid(problem)[3::3].tolist():
         fit = solver.solve(strength, 2 * PATH_TOLERANCE)
-        point, applied = fit.point, problem.design.applied(fit.point.coefficients)
-        squares = problem.rows.total(Shard.noise_sums, problem.family, problem.held_out, applied)[0]
+        point = fit.point
+        squares = problem.total_at(Shard.noise_sums, point.coefficients)[0]
         if fit.binarsity > _PILOT_STEPS or strength * problem.total_weight < _PILOT_DEVIATIONS * squares**0.5:
             break
     return point

@@ -164,7 +164,7 @@ class _Chooser:
             bins = column.bins
             cuts = bins.cuts.tolist() if isinstance(bins, Intervals) and column.spec.kind == "number" else []
             found += [0.0, *map(digits, cuts), *[0.0] * (bins.size - 1 - len(cuts))]
-        return np.pad(found, (0, self.problem.design.size - len(found)))
+        return self.problem.design.widened(np.array(found))
 
     def _given_strength(self) -> float:
         settings = self.settings

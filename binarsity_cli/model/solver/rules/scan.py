@@ -80,7 +80,8 @@ class PairScan:
     def scan(self, point: Point, strength: float, numbers: Indices) -> Found:
         """The local peaks above this lambda, among all the rules of the pairs with these numbers."""
         space, problem, found = self._space, self._space.problem, Found()
-        slopes = partial(_slopes, problem.family, problem.held_out, point.design.applied(point.coefficients))
+        effects = point.design.applied(point.coefficients)
+        slopes = partial(Shard.slopes, family=problem.family, held_out=problem.held_out, effects=effects)
         for start in range(0, len(numbers), _PAIRS_PER_CALL):
             own = np.sort(numbers[start : start + _PAIRS_PER_CALL]).tolist()
             pairs = [space.pairs[number] for number in own]
@@ -133,10 +134,6 @@ def _peaks(scores: Matrix, least: float) -> list[list[int]]:
     is_peak[:, 1:] &= scores[:, 1:] > scores[:, :-1]
     is_peak[:, :-1] &= scores[:, :-1] >= scores[:, 1:]
     return np.argwhere(is_peak)[np.argsort(-scores[is_peak], kind="stable")[:_PEAKS_PER_PAIR]].tolist()
-
-
-def _slopes(family: Family, held_out: int | None, effects: Sequence[Effects], shard: Shard) -> Vector:
-    return shard.slopes(family, held_out, effects)
 
 
 def _squared_change(

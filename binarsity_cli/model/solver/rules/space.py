@@ -105,9 +105,8 @@ def _worth_of_bins(problem: Problem) -> Matrix:
     """Each bin's effect if its column were alone, after one Newton step, and the variance of that."""
     if not any(layout.n_levels > 2 for layout in problem.basis.columns):
         return np.zeros((2, problem.basis.size))
-    arguments = problem.family, problem.held_out, problem.design.applied(problem.null.coefficients)
-    curvatures = problem.rows.total(Shard.bin_curvatures, *arguments)
-    noise = max(problem.rows.total(Shard.noise_sums, *arguments)[0] / curvatures[0], 1e-300)
+    curvatures = problem.total_at(Shard.bin_curvatures, problem.null.coefficients)
+    noise = max(problem.total_at(Shard.noise_sums, problem.null.coefficients)[0] / curvatures[0], 1e-300)
     inverse = np.divide(1, curvatures, np.zeros(len(curvatures)), where=curvatures > 0)
     effects = -problem.null.per_bin * problem.total_weight * inverse
     return np.array([effects, np.where(inverse > 0, noise * inverse, np.inf)])

@@ -167,8 +167,8 @@ class Search:
 
     def _noise(self) -> float:
         """The variance of a sum of slopes, over its curvature. A useless step gains about half of it."""
-        problem, effects = self._problem, self._problem.design.applied(self._point.coefficients)
-        squares, curvature = problem.rows.total(Shard.noise_sums, problem.family, problem.held_out, effects)
+        problem = self._problem
+        squares, curvature = problem.total_at(Shard.noise_sums, self._point.coefficients)
         return float(squares / max(curvature, np.finfo(float).tiny) / problem.total_weight)
 
     def _objective(self, point: Point) -> float:
