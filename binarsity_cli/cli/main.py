@@ -3,7 +3,6 @@
 Command modules import numpy and the rest only once they run.
 """
 
-import errno
 import gc
 import io
 import os
@@ -18,9 +17,11 @@ import typer
 
 from binarsity_cli.base.errors import InputError, printable
 from binarsity_cli.base.version import __version__
+from binarsity_cli.base.writes import NO_ROOM
 from binarsity_cli.cli.config import origin
 from binarsity_cli.cli.groups import expand_groups
 from binarsity_cli.cli.options import hide_types
+from binarsity_cli.output.files import standard_output
 
 _COMMANDS = (
     "binarize",
@@ -120,7 +121,7 @@ def _usage_message(error: typer.TyperException) -> str:
 
 
 def _system_message(error: OSError) -> str:
-    is_full = error.errno in (errno.ENOSPC, errno.EDQUOT)
+    is_full = error.errno in NO_ROOM
     remedy = "Free some space. Temporary files go to the folder that TMPDIR names." if is_full else ""
     return str(InputError(f"{error.strerror or error}.", remedy, str(error.filename or "")))
 
@@ -165,7 +166,7 @@ def _prepare_streams() -> None:
             setattr(sys, name, open(os.devnull, "w"))  # noqa: SIM115
     if isinstance(sys.stdout, io.TextIOWrapper) and not sys.stdout.isatty():
         # With PYTHONUNBUFFERED, `sys.stdout.buffer` is a raw file, which may write only a part of its data.
-        sys.stdout = open(sys.stdout.fileno(), "w", encoding="utf-8", closefd=False)  # noqa: SIM115
+        sys.stdout = standard_output()
         if not os.environ.get("FORCE_COLOR"):
             os.environ["_TYPER_FORCE_DISABLE_TERMINAL"] = "1"  # typer colours its help in GitHub Actions.
 
@@ -182,7 +183,7 @@ def main() -> None:
     try:
         _stop_on_signals()
         status = run(sys.argv[1:])
-        with suppress(OSError):
+        with suppress(OSError, InputError):
             sys.stdout.flush()
     except _Stopped as stopped:
         status = _KILLED + stopped.args[0]

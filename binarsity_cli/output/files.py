@@ -8,9 +8,10 @@ import sys
 from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import Any, BinaryIO, TextIO
 
 from binarsity_cli.base.errors import InputError
+from binarsity_cli.base.writes import NO_ROOM, failed_write, writing
 
 Inputs = Sequence[str | Path]
 
@@ -27,7 +28,7 @@ def atomic_file(path: Path | None, inputs: Inputs = ()) -> Iterator[BinaryIO]:
         yield sys.stdout.buffer
         sys.stdout.buffer.flush()
         return
-    with _writing(path):
+    with writing(path):
         _refuse_input(path, inputs)
         if path.is_dir():
             raise InputError("this is a folder.", "Give the name of a file to write.", str(path))
@@ -47,7 +48,7 @@ def atomic_file(path: Path | None, inputs: Inputs = ()) -> Iterator[BinaryIO]:
             with suppress(OSError):
                 shutil.copymode(target, staging)
             yield file
-        with _writing(path):
+        with writing(path):
             staging.replace(target)
     finally:
         with suppress(OSError):
@@ -60,16 +61,17 @@ def atomic_folder(path: Path, inputs: Inputs = ()) -> Iterator[Path]:
 
     Other files in `path` are left alone.
     """
-    with _writing(path):
+    with writing(path):
         _refuse_input(path, inputs)
         target = Path(os.path.realpath(path))
         home = next(folder for folder in (target, *target.parents) if folder.exists())
     staging = home / _staging_name()
     try:
-        with _writing(path):
+        with writing(path):
             staging.mkdir()
-        yield staging
-        with _writing(path):
+        with _named_as(staging, path):
+            yield staging
+        with writing(path):
             if target.exists():
                 _move_files(staging, path, inputs)
             else:
@@ -81,6 +83,28 @@ def atomic_folder(path: Path, inputs: Inputs = ()) -> Iterator[Path]:
 
 def optional_folder(path: Path | None, inputs: Inputs = ()) -> AbstractContextManager[Path | None]:
     return atomic_folder(path, inputs) if path else nullcontext()
+
+
+def standard_output() -> TextIO:
+    """Standard output anew: buffered, in UTF-8, and naming itself when a write fails."""
+    raw = _NamedFile(sys.stdout.fileno(), "w", closefd=False)
+    raw.output, raw.otherwise = "standard output", "send the output elsewhere"
+    return io.TextIOWrapper(io.BufferedWriter(raw), encoding="utf-8")
+
+
+@contextmanager
+def _named_as(staging: Path, folder: Path) -> Iterator[None]:
+    """A failed write in the staging folder is reported under the name that the user gave."""
+    try:
+        yield
+    except InputError as error:
+        if error.place.startswith(str(staging)):
+            error.place = str(folder) + error.place.removeprefix(str(staging))
+        raise
+    except OSError as error:
+        if error.errno in NO_ROOM or str(error.filename).startswith(str(staging)):
+            raise failed_write(error, folder) from error
+        raise
 
 
 def _staging_name() -> str:
@@ -116,40 +140,26 @@ def _is_same(source: str | Path, path: Path) -> bool:
         return False
 
 
-@contextmanager
-def _writing(path: Path) -> Iterator[None]:
-    try:
-        yield
-    except BrokenPipeError:
-        raise
-    except OSError as error:
-        remedies = {
-            errno.ENOENT: "Create its folder first, or choose another output.",
-            errno.ENOSPC: "Free some space, or choose another output.",
-        }
-        remedy = remedies.get(error.errno or 0, "Choose another output.")
-        raise InputError(f"cannot write here ({error.strerror}).", remedy, str(path)) from error
-
-
 class _NamedFile(io.FileIO):
     """A file whose errors name the output that the user asked for."""
 
-    output: Path
+    output: Path | str
+    otherwise = "choose another output"
 
     def write(self, data: Any) -> int:
-        with _writing(self.output):
+        with writing(self.output, self.otherwise):
             return super().write(data)
 
 
 @contextmanager
 def _opened(path: Path, mode: str, output: Path) -> Iterator[BinaryIO]:
-    with _writing(output):
+    with writing(output):
         raw = _NamedFile(path, mode)
     raw.output = output
     file = io.BufferedWriter(raw)
     try:
         yield file
-        with _writing(output):
+        with writing(output):
             file.close()
     finally:
         raw.close()  # After an error this discards what is buffered, which might fail again or block.

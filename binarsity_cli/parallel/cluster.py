@@ -5,13 +5,17 @@ import logging
 import signal
 import tempfile
 import threading
+import warnings
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future, wait
 from contextlib import ExitStack, contextmanager
+from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar
 
 from binarsity_cli.base.errors import InputError, quoted
+from binarsity_cli.base.writes import writing_temporary
+from binarsity_cli.parallel.versions import Versions
 
 T = TypeVar("T")
 Client = Any
@@ -46,9 +50,10 @@ def connect(scheduler: str | None, threads: int) -> Iterator[Client | None]:
         )
         try:
             asyncio.run(asyncio.wait_for(_greet(address), _CONNECT_SECONDS))
-            client = stack.enter_context(
-                distributed.Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
-            )
+            with warnings.catch_warnings(record=True) as remarks:
+                client = stack.enter_context(
+                    distributed.Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
+                )
         except Exception as error:  # Whatever else listens there can make Dask fail in any way.
             raise InputError(
                 f"no Dask scheduler answers at {quoted(address)}.",
@@ -56,15 +61,14 @@ def connect(scheduler: str | None, threads: int) -> Iterator[Client | None]:
                 "--scheduler",
             ) from error
         try:
-            client.wait_for_workers(1, timeout=_WORKER_SECONDS)
-        except TimeoutError as error:
-            raise InputError(
-                f"the scheduler got no worker within {_WORKER_SECONDS} seconds.",
-                "Start the workers first.",
-                "--scheduler",
-            ) from error
-        try:
-            yield client
+            versions = Versions(client, partial(watched, client))
+            versions.check_scheduler()
+            _wait_for_a_worker(client)
+            versions.check_workers()
+            for remark in remarks:  # Dask's own, on the versions of other packages.
+                warnings.warn(remark.message, stacklevel=1)
+            with versions.watch():
+                yield client
         except distributed.KilledWorker as error:
             raise InputError(
                 "the same task killed several workers in turn.",
@@ -77,6 +81,14 @@ def connect(scheduler: str | None, threads: int) -> Iterator[Client | None]:
             distributed.comm.CommClosedError,
         ) as error:
             raise _scheduler_lost() from error
+
+
+def _wait_for_a_worker(client: Client) -> None:
+    try:
+        client.wait_for_workers(1, timeout=_WORKER_SECONDS)
+    except TimeoutError as error:
+        cause = f"the scheduler got no worker within {_WORKER_SECONDS} seconds."
+        raise InputError(cause, "Start the workers first.", "--scheduler") from error
 
 
 def results(client: Client, futures: list[Any]) -> list[Any]:
@@ -132,9 +144,10 @@ def _local_cluster(workers: int) -> Iterator[str]:
     import distributed
 
     with ExitStack() as stack:
-        folder = stack.enter_context(
-            tempfile.TemporaryDirectory(prefix="binarsity-", ignore_cleanup_errors=True)
-        )
+        with writing_temporary():
+            folder = stack.enter_context(
+                tempfile.TemporaryDirectory(prefix="binarsity-", ignore_cleanup_errors=True)
+            )
         stack.enter_context(dask.config.set({"temporary-directory": folder}))
         with _interrupts_held():
             cluster = distributed.LocalCluster(

@@ -10,6 +10,7 @@ import uuid
 import warnings
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
+from pkgutil import resolve_name
 from typing import Any, TypeVar
 
 import cloudpickle
@@ -35,12 +36,11 @@ class ClusterRunner(Runner):
     def __init__(self, threads: int, client: Client) -> None:
         super().__init__(threads)
         self._client = client
-        workers = sorted(client.nthreads().items())
-        self._slots = [worker for worker, count in workers for _ in range(count)] or [None]
+        self._slots = sum(client.nthreads().values()) or 1
 
     def _spans(self, length: int, per_task: int, most: int) -> list[slice]:
         """Equally many for each worker thread, and few, since each task has a cost of its own."""
-        count = min(most, len(self._slots) * -(-length // (len(self._slots) * per_task)))
+        count = min(most, self._slots * -(-length // (self._slots * per_task)))
         return even_slices(most, count) if count else []
 
     def map(self, work: Callable[[Any], T], items: Items, per_task: int = 32) -> Iterator[T]:
@@ -51,23 +51,29 @@ class ClusterRunner(Runner):
                 sent = client.submit(bytes, sent, pure=False)
         pending: deque[Any] = deque()
         for span in self._spans(len(items), per_task, len(items)):
-            pending.append(client.submit(_on_items, sent, cloudpickle.dumps(items[span]), pure=False))
-            if len(pending) > _TASKS_AHEAD * len(self._slots):
+            pending.append(
+                client.submit(_by_name(_on_items), sent, cloudpickle.dumps(items[span]), pure=False)
+            )
+            if len(pending) > _TASKS_AHEAD * self._slots:
                 yield from results(client, [pending.popleft()])[0]
         while pending:
             yield from results(client, [pending.popleft()])[0]
 
     def hold(self, make: Callable[[Any], object], items: Items, advance: Callable[[float], None]) -> Held:
-        """Each task makes whole groups. Its worker is only a preference."""
+        """Each task makes whole groups, and names no worker.
+
+        A task that prefers a lost worker is never given to one that joins later. Under names of their own
+        the tasks are not queued as roots, but dealt out evenly at once.
+        """
         advance(0.0)
-        groups, futures = shard_groups(len(items)), []
-        spans = self._spans(len(items), _HELD_PER_TASK, len(groups))
-        for span, worker in zip(spans, itertools.cycle(self._slots)):
-            own = groups[span]
-            task = cloudpickle.dumps(make), cloudpickle.dumps(items[own[0].start : own[-1].stop]), own
-            place = {"workers": worker, "allow_other_workers": bool(worker)}
-            futures.append(self._client.submit(_make_groups, *task, **place, pure=False))
-        return ClusterHeld(self._client, futures)
+        groups = shard_groups(len(items))
+        shares = [groups[span] for span in self._spans(len(items), _HELD_PER_TASK, len(groups))]
+        sent = [cloudpickle.dumps(items[own[0].start : own[-1].stop]) for own in shares]
+        names = [(f"rows{uuid.uuid4().int}", 0) for _ in shares]
+        makers = [cloudpickle.dumps(make)] * len(shares)
+        return ClusterHeld(
+            self._client, self._client.map(_by_name(_make_groups), makers, sent, shares, key=names)
+        )
 
 
 class ClusterHeld:
@@ -83,8 +89,21 @@ class ClusterHeld:
             # Under one name these tasks would look like roots, which Dask places far from their data.
             name = f"sums-{uuid.uuid4().hex}"
             lost, names = [self._futures[index] for index in absent], [(name, index) for index in absent]
-            done |= zip(absent, results(client, client.map(_apply, lost, key=names, work=sent)), strict=True)
+            done |= zip(
+                absent, results(client, client.map(_by_name(_apply), lost, key=names, work=sent)), strict=True
+            )
         return itertools.chain.from_iterable(done.pop(index) for index in range(len(keys)))
+
+
+def _by_name(function: Callable[..., T]) -> Callable[..., T]:
+    """A worker without this package dies of a task that it cannot unpickle, before it can be checked."""
+    name = f"{function.__module__}:{function.__name__}"
+
+    def call(*arguments: Any, **options: Any) -> Any:
+        return resolve_name(name)(*arguments, **options)
+
+    call.__name__ = function.__name__
+    return call
 
 
 def _apply(items: Items, work: bytes) -> list[Any]:

@@ -24,6 +24,8 @@ class Assessment:
     rule: Rule
     empty_error: float
     """The squared error of a rule without nodes, to compare with."""
+    due_sum: float
+    """The integral of a constant 1 against g, which the sum of the weights estimates."""
     supremum: SquaredError | None
     """None for equal weights: g need not be bounded at the nodes, so there is no finite supremum."""
     bounds: Bounds
@@ -53,6 +55,7 @@ def assess(g: WeightFunction, method: str, rule: Rule, values: Array | None = No
         method=method,
         rule=rule,
         empty_error=g.norm_squared,
+        due_sum=g.integral,
         supremum=None if method == "monte-carlo" else supremum_error(design),
         bounds=error_bounds(g, len(rule.nodes)),
         repeated_nodes=len(rule.nodes) - len(design.used),

@@ -37,6 +37,8 @@ class ConstantWeight:
 
     space: Space
     condition = 0.0
+    integral = 1.0
+    """Of g itself, which is what a rule's weights should sum to."""
 
     @property
     def norm_squared(self) -> float:
@@ -74,6 +76,10 @@ class SeriesWeight:
     @property
     def norm_squared(self) -> float:
         return float(self._features @ self._features)
+
+    @property
+    def integral(self) -> float:
+        return float(self.series @ self.space.constant_coefficients(len(self.series)))
 
     @property
     def condition(self) -> float:

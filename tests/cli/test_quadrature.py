@@ -59,7 +59,7 @@ def test_a_reference_case_comes_through_the_files(binarsity, reference):
 
 def test_the_seed_decides_the_nodes_and_more_draws_give_a_better_rule(binarsity):
     first = binarsity(*SOBOLEV, "-k", 9, "--quiet")
-    assert first.err == ""
+    assert "Sobolev" not in first.err  # The summary.
     assert first.out == binarsity(*SOBOLEV, "-k", 9).out != binarsity(*SOBOLEV, "-k", 9, "--seed", 1).out
     binarsity(*SOBOLEV, "-k", 9, "-o", "one")
     binarsity(*SOBOLEV, "-k", 9, "--draws", 30, "-o", "many")
@@ -175,3 +175,22 @@ def test_a_bad_nodes_file_is_refused_at_its_place(binarsity, content, words):
     outcome = binarsity(*options, status=2)
     assert words in outcome.err
     assert outcome.out == ""
+
+
+@pytest.mark.parametrize(
+    ("options", "due", "warns"),
+    [
+        ("korobov --dim 3 -k 256", 1, True),
+        ("sobolev -k 60", 1, False),
+        ("gaussian --dim 2 -k 4", 1, True),
+        ("gaussian -k 30", 1, False),
+        ("sobolev -k 64 --method grid --eigenfunction 2", 0, False),
+        ("gaussian -k 30 --eigenfunction 1", 5**0.125 * (2 / (1 + 5**0.5)) ** 0.5, False),
+        ("sobolev -k 5 --method monte-carlo --eigenfunction 2", 0, True),
+    ],
+)
+def test_weights_that_miss_a_constant_by_a_hundredth_get_a_warning(binarsity, options, due, warns):
+    outcome = binarsity("quadrature", "--space", *options.split(), "--quiet")
+    total = sum(float(line.rsplit(",", 1)[1]) for line in outcome.out.split()[1:])
+    assert (abs(total - due) >= 0.01) == warns
+    assert (f"warning: the weights sum to {total:.4g} instead of" in outcome.err) == warns

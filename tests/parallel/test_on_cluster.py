@@ -132,3 +132,26 @@ def test_a_thread_that_waits_for_workers_ends_when_the_connection_closes(cluster
             never = client.submit(abs, -1, workers="absent")
             waiting = pool.submit(connection.results, client, [never])
         assert isinstance(waiting.exception(timeout=10), InputError | CancelledError | RuntimeError)
+
+
+def test_a_fit_resumes_when_its_only_worker_dies_and_another_joins(binarsity, parts, monkeypatch, tmp_path):
+    from distributed import LocalCluster
+
+    passes, send = [], on_cluster.ClusterHeld.map_groups
+    places = {"dashboard_address": None, "scheduler_kwargs": {"dashboard_address": "127.0.0.1:0"}}
+    with LocalCluster(
+        n_workers=1, processes=False, host="127.0.0.1", protocol="tcp", local_directory=tmp_path, **places
+    ) as lone:
+
+        def replace_and_send(rows, *arguments):
+            passes.append(None)
+            if len(passes) == 5:
+                (address,) = lone.scheduler.workers
+                lone.sync(lone.scheduler.remove_worker, address, stimulus_id="lost")
+                lone.scale(2)
+            return send(rows, *arguments)
+
+        monkeypatch.setattr(on_cluster.ClusterHeld, "map_groups", replace_and_send)
+        binarsity(*FIT, "-o", "spread.json", "--scheduler", lone.scheduler_address, "--threads", 1)
+    assert len(passes) > 5
+    assert Path("spread.json").read_text() == Path("local.json").read_text()

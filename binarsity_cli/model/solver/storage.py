@@ -4,10 +4,13 @@ import mmap
 import tempfile
 import threading
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import IO, Self
 
 import numpy as np
+
+from binarsity_cli.base.writes import writing_temporary
 
 Kept = Callable[[], np.ndarray]
 """Gives the array back."""
@@ -35,10 +38,11 @@ class Spill:
 
     def __exit__(self, *_: object) -> None:
         if self._file is not None:
-            self._file.close()
+            with suppress(OSError):  # After a failed write, closing tries that write again.
+                self._file.close()
 
     def __call__(self, array: np.ndarray) -> Kept:
-        with self._lock:
+        with self._lock, writing_temporary("set TMPDIR to a folder with more room, or raise --memory"):
             if array.nbytes <= self._left:
                 self._left -= array.nbytes
                 return InMemory(array)

@@ -11,6 +11,8 @@ from binarsity_cli.quadrature.rules import Rule
 
 _FRAGILE = 1e3
 """The sum of absolute weights from which rounded or noisy values deserve a warning."""
+_SUM_TOLERANCE = 0.01
+"""Absolute, since g has norm 1 and its integral may be zero."""
 
 
 def point_columns(points: Array, **others: Array) -> dict[str, Array]:
@@ -71,14 +73,31 @@ def rule_summary(found: Assessment) -> str:
 def rule_notes(found: Assessment) -> Iterator[str]:
     if found.repeated_nodes:
         yield f"repeated or nearly repeated nodes, which add nothing: {found.repeated_nodes}."
-    if found.method != "monte-carlo" and found.rule.error.value > found.empty_error / 4:
+    if _too_few(found) and not _misses_constants(found):
         yield (
             "these nodes are too few for this space, so the weights shrink the integral far towards zero. "
             "Use more nodes, a smoother space, or --method monte-carlo."
         )
 
 
+def _too_few(found: Assessment) -> bool:
+    return found.method != "monte-carlo" and found.rule.error.value > found.empty_error / 4
+
+
+def _misses_constants(found: Assessment) -> bool:
+    return bool(abs(found.rule.weights.sum() - found.due_sum) >= _SUM_TOLERANCE)
+
+
 def rule_warnings(found: Assessment) -> Iterator[str]:
+    if _misses_constants(found):
+        total, due = float(found.rule.weights.sum()), round(found.due_sum, 12) + 0.0
+        remedy = "Use more nodes" + (
+            "." if found.method == "monte-carlo" else ", a smoother space, or --method monte-carlo."
+        )
+        yield (
+            f"the weights sum to {total:.4g} instead of {due:.4g}, so even a constant is integrated wrongly, "
+            f"by {abs(total - due):.1%} of its value. The nodes are too few or too uneven. {remedy}"
+        )
     if found.rule.amplification > _FRAGILE:
         yield (
             f"the weights magnify any noise or rounding in the values up to {found.rule.amplification:.2g} "
