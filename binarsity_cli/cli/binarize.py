@@ -71,7 +71,7 @@ def binarize(
             bins_file.write(bins_bytes(columns))
             bins_file.flush()
         binarizing = Binarizing(columns, form == "onehot")
-        for batch in table.batches([column.spec for column in columns], kept):
+        for batch in table.batches(binarizing.specs, kept):
             for part in binarizing.tables(batch):
                 writer.write(part)
             progress("Writing", batch.first_row / (table.n_rows or 2**62))

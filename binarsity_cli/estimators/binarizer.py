@@ -63,7 +63,7 @@ class Binarizer(TransformerMixin, TableEstimator):
     def transform(self, X: Data) -> Any:
         with opened(self._columns(X, fitting=False)) as table:
             binarizing = Binarizing(self._binned, self.format == "onehot")
-            batches = table.batches([column.spec for column in self._binned])
+            batches = table.batches(binarizing.specs)
             codes = np.vstack([np.column_stack(binarizing.codes(batch)) for batch in batches])
         if message := binarizing.warning():
             warn(message)

@@ -1,12 +1,13 @@
 """Target, weights and exposure: which rows count, which values are impossible."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from binarsity_cli.base.arrays import Mask, Vector
 from binarsity_cli.base.errors import InputError
+from binarsity_cli.model.binning.bins import Levels
 from binarsity_cli.model.families.family import Family
 from binarsity_cli.tables.columns import ColumnSpec, Text, Values
 from binarsity_cli.tables.shards import RawShard
@@ -78,12 +79,18 @@ class Target:
     negative: str | None = None
     """The two labels of a logistic model."""
 
+    @property
+    def scoring_spec(self) -> ColumnSpec:
+        """In new data, the labels 0 and 1 may be spelt as false and true."""
+        is_flag = self.spec.kind == "number" and {self.positive, self.negative} == {"0", "1"}
+        return replace(self.spec, truths=is_flag)
+
     def encode(self, values: Values) -> Vector:
         """Numbers as they are; or 1 for the positive label, 0 for the negative one and NaN for any other."""
         if self.positive is None or self.negative is None:
             return np.asarray(values, np.float64)
         if isinstance(values, Text):
-            known = {self.positive: 1.0, self.negative: 0.0}
-            return np.array([*(known.get(level, np.nan) for level in values.levels), np.nan])[values.codes]
+            codes = Levels((self.negative, self.positive)).encode(values.codes, values.levels)
+            return np.array([0.0, 1.0, np.nan, np.nan])[codes]
         positive, negative = (values.dtype.type(label) for label in (self.positive, self.negative))
         return np.where(values == positive, 1.0, np.where(values == negative, 0.0, np.nan))

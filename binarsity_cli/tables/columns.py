@@ -41,6 +41,8 @@ class ColumnSpec:
     """Cells that mean "no value", beyond the usual ones."""
     na_is_missing: bool = False
     """Whether NA and the like are missing although the column is text."""
+    truths: bool = field(default=False, compare=False)
+    """Whether true, no and the like are the numbers 1 and 0. It follows from the bins, and is not saved."""
 
     def show(self, value: float) -> str:
         """A cut as people read it: 42500, 0.7, 2024-03-01, 2024-03-01 12:30:00."""

@@ -21,6 +21,7 @@ def conventions_for(options: ReadOptions, spec: ColumnSpec) -> Conventions:
         frozenset(spec.missing + options.missing),
         percent_points=(options.percent or spec.percent) == "points",
         year_first=(options.date_order or spec.date_order) == "ymd",
+        truths=spec.truths,
     )
 
 

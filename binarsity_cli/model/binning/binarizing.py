@@ -13,7 +13,7 @@ from binarsity_cli.base.errors import InputError, quoted
 from binarsity_cli.base.notices import Notify
 from binarsity_cli.model import saved
 from binarsity_cli.model.binning.binned import BinnedColumn, Surprises
-from binarsity_cli.model.binning.bins import Levels
+from binarsity_cli.model.binning.bins import Levels, with_truths
 from binarsity_cli.model.binning.profiles import (
     BinRules,
     Sampling,
@@ -59,6 +59,13 @@ class Binarizing:
     columns: Sequence[BinnedColumn]
     one_hot: bool
     surprises: Surprises = field(default_factory=Surprises)
+
+    @property
+    def specs(self) -> list[ColumnSpec]:
+        return [
+            own.spec if isinstance(own.bins, Levels) else with_truths(own.spec, own.bins.cuts)
+            for own in self.columns
+        ]
 
     @cached_property
     def names(self) -> list[str]:

@@ -5,12 +5,18 @@ first, then special values, then missing. A value with no bin, which is an unsee
 where training had none, gets a code of `size` or more.
 """
 
-from dataclasses import dataclass
+from collections import Counter
+from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import TypeVar
 
 import numpy as np
 
 from binarsity_cli.base.arrays import BinCodes, Indices, Vector
+from binarsity_cli.tables.cells.traits import NOT_AVAILABLE, TRUTHS
+from binarsity_cli.tables.columns import ColumnSpec
+
+Key = TypeVar("Key")
 
 MAX_LEVELS = 60_000
 _GRID_CELLS = 16_384
@@ -95,16 +101,50 @@ class Levels:
         return self.missing_code + 1
 
     @cached_property
-    def _code_of(self) -> dict[str, int]:
+    def code_of(self) -> dict[str, int]:
         return {level: code for code, level in enumerate(self.levels)}
+
+    @cached_property
+    def code_of_truth(self) -> dict[str, int]:
+        """If the levels are true and false, however spelt: every spelling of them, in lower case."""
+        if not all(level.lower() in TRUTHS or level.lower() in NOT_AVAILABLE for level in self.levels):
+            return {}
+        codes = _sole([TRUTHS.get(level.lower()) for level in self.levels])
+        return {word: codes[truth] for word, truth in TRUTHS.items() if truth in codes}
+
+    @cached_property
+    def code_of_digits(self) -> dict[str, int]:
+        """Levels that are digits, without leading zeros; but none that differ by such zeros alone."""
+        return _sole([_unpadded(level) for level in self.levels])
 
     def encode(self, indices: Indices, labels: list[str]) -> BinCodes:
         """`indices` point into `labels`, with -1 for missing."""
-        codes = [self._code_of.get(label, self.unseen_code) for label in labels]
+        exact = self.code_of
+        codes = [exact[label] if label in exact else self._respelt(label) for label in labels]
         return np.array([*codes, self.missing_code], np.min_scalar_type(self.unseen_code))[indices]
+
+    def _respelt(self, label: str) -> int:
+        if (digits := _unpadded(label)) is not None and digits in self.code_of_digits:
+            return self.code_of_digits[digits]
+        return self.code_of_truth.get(label.lower(), self.unseen_code)
+
+
+def _unpadded(label: str) -> str | None:
+    return label.lstrip("0") if label.isascii() and label.isdigit() else None
+
+
+def _sole(keys: list[Key | None]) -> dict[Key, int]:
+    """The position of each key that occurs once."""
+    counts = Counter(keys)
+    return {key: code for code, key in enumerate(keys) if key is not None and counts[key] == 1}
 
 
 Bins = Intervals | Levels
+
+
+def with_truths(spec: ColumnSpec, cuts: Vector) -> ColumnSpec:
+    """How to read a column that training cut only here. One of 0 and 1 takes true and false as well."""
+    return replace(spec, truths=True) if spec.kind == "number" and cuts.tolist() == [1] else spec
 
 
 def sorted_levels(levels: list[str]) -> list[str]:

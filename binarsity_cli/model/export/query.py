@@ -17,6 +17,7 @@ from binarsity_cli.model.export.query_terms import (
     with_exposure,
 )
 from binarsity_cli.model.fitted.model import StepModel
+from binarsity_cli.model.scoring.shared import whole_levels
 
 _EXPOSURE_ROOM = 50.0
 
@@ -31,6 +32,8 @@ def query(model: StepModel, table: str = "data", keep: Sequence[str] = ()) -> st
     # Without its table, SQLite would read the name of an absent column as a string.
     names = [*keep, *(spec.name for spec in model.specs)]
     cells = {name: exp.Column(this=identifier(name), table=parts[-1]) for name in names}
+    for spec in model.specs:
+        cells[spec.name].meta["truths"] = spec.truths
     prediction = _mean(model.family.link.formula, _score(model, cells))
     if model.exposure:
         prediction = with_exposure(prediction, model.exposure, cells[model.exposure.name])
@@ -40,7 +43,7 @@ def query(model: StepModel, table: str = "data", keep: Sequence[str] = ()) -> st
 
 
 def _score(model: StepModel, cells: dict[str, Sql]) -> Sql:
-    wholes = {term.name: term.columns[0] for term in model.terms if len(term.columns) == 1}
+    wholes = whole_levels(model.terms)
     effects = [addend for term in model.terms for addend in addends(term, cells, wholes)]
     offset = [exp.Ln(this=as_number(cells[model.exposure.name]))] if model.exposure else []
     score = bracketed_sum([double(model.intercept), *(addend.sql for addend in effects), *offset])

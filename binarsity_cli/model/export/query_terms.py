@@ -22,7 +22,7 @@ from binarsity_cli.model.fitted.cases import Case, Condition, conditions, missin
 from binarsity_cli.model.fitted.term import Term
 from binarsity_cli.tables.cells.levels import BOOLEANS, canonical
 from binarsity_cli.tables.cells.numbers import read_number
-from binarsity_cli.tables.cells.traits import NO_NUMBER, NOT_AVAILABLE
+from binarsity_cli.tables.cells.traits import NO_NUMBER, NOT_AVAILABLE, TRUTHS
 from binarsity_cli.tables.columns import ColumnSpec
 
 Sql = Any
@@ -44,7 +44,7 @@ class Addend(NamedTuple):
     """All that it can be."""
 
 
-def addends(term: Term, cells: Mapping[str, Sql], wholes: Mapping[str, BinnedColumn]) -> Iterator[Addend]:
+def addends(term: Term, cells: Mapping[str, Sql], wholes: Mapping[str, Levels]) -> Iterator[Addend]:
     """One look-up for a term of one column. Rules that need values in the same columns share their guards.
 
     `wholes` are the columns with all their levels, on which it depends how a cell is read.
@@ -70,13 +70,12 @@ def addends(term: Term, cells: Mapping[str, Sql], wholes: Mapping[str, BinnedCol
         yield Addend(choice(guards, bracketed_sum(parts)), reach)
 
 
-def _meets(condition: Condition, cells: Mapping[str, Sql], wholes: Mapping[str, BinnedColumn]) -> Sql:
+def _meets(condition: Condition, cells: Mapping[str, Sql], wholes: Mapping[str, Levels]) -> Sql:
     """An interval or a special value is tested only where the cell is not missing."""
     column, spec, cell = condition.column, condition.column.spec, cells[condition.column.name]
     if spec.kind == "text":
-        known = cast(Levels, wholes.get(column.name, column).bins).levels
-        bins = Levels(tuple(dict.fromkeys([*condition.levels, *known])), True)
-        codes = range(len(condition.levels)) if condition.levels else [bins.missing_code]
+        bins = wholes[column.name]
+        codes = [bins.code_of[level] for level in condition.levels] or [bins.missing_code]
         is_met = _by_bin(replace(column, bins=bins), dict.fromkeys(codes, 1.0), cells)
         return exp.EQ(this=is_met, expression=number("1"))
     value = _as_value(spec, cell)
@@ -131,6 +130,9 @@ def _as_text(cell: Sql) -> Sql:
 
 def _as_value(spec: ColumnSpec, cell: Sql) -> Sql:
     """ISO text sorts as time does, and is the one form of a date that all engines share."""
+    if cell.meta.get("truths"):
+        words = [(string(word), number(str(int(truth)))) for word, truth in TRUTHS.items()]
+        return choice(words, as_number(cell), exp.Lower(this=exp.Trim(this=_as_text(cell))))
     if spec.kind == "number":
         return as_number(cell)
     spaced = exp.Replace(this=exp.Trim(this=_as_text(cell)), expression=string("T"), replacement=string(" "))
@@ -204,20 +206,33 @@ def _spellings_of_moment(spec: ColumnSpec, value: float) -> tuple[str, str]:
 def _levels(column: BinnedColumn, results: list[tuple[Condition, Sql]], cell: Sql) -> Sql:
     spec, (_, missing), (_, unseen) = column.spec, results[0], results[-1]
     known = {level: result for condition, result in results for level in condition.levels}
-    is_boolean = set(known) <= set(BOOLEANS)
+    bins, by_code = cast(Levels, column.bins), list(known.values())
     cell = exp.Trim(this=exp.Coalesce(this=_as_text(cell), expressions=[string("")]), expression=_SPACES)
     tokens = ["", *map(canonical, spec.missing), *(sorted(NOT_AVAILABLE) if spec.na_is_missing else ())]
     if all(map(read_number, known)):  # Such levels may be stored as floats, with DuckDB's NaN.
         tokens += ["nan", "-nan"]
-    known |= dict.fromkeys(tokens if column.bins.has_missing or missing is not unseen else (), missing)
-    if is_boolean:  # SQLite stores a boolean as 0 or 1.
-        cell = exp.Lower(this=cell)
-        known = {
-            digit: known[word] for digit, word in zip("10", BOOLEANS, strict=True) if word in known
-        } | known
-    spelt = {spelling: own for level, own in known.items() for spelling in _spellings(level)} | known
-    spelt = {key: own for key, own in spelt.items() if own is not unseen}
-    return _lookup(cell, {key.lower(): own for key, own in spelt.items()} if is_boolean else spelt, unseen)
+    matched = {*bins.code_of_truth.values(), *bins.code_of_digits.values()}
+    exactly = {level: own for code, (level, own) in enumerate(known.items()) if code not in matched}
+    exactly = _respelt(exactly | dict.fromkeys(tokens, missing))
+    if not matched:
+        return _lookup(cell, {key: own for key, own in exactly.items() if own is not unseen}, unseen)
+    truths = _respelt({word: by_code[code] for word, code in bins.code_of_truth.items()})
+    truths |= dict.fromkeys(sorted(NOT_AVAILABLE) if spec.na_is_missing else (), missing)
+    digits = _respelt({key or "0": by_code[code] for key, code in bins.code_of_digits.items()})
+    stages = [
+        (cell, exactly),
+        (exp.Lower(this=cell), {word: own for word, own in truths.items() if word == word.lower()}),
+        (
+            exp.Trim(this=cell, expression=string("0"), position="LEADING"),
+            {key.lstrip("0"): own for key, own in digits.items() if own is not unseen},
+        ),
+    ]
+    first, *others = [_lookup(subject, found, exp.Null()) for subject, found in stages if found]
+    return exp.Coalesce(this=first, expressions=[*others, unseen])
+
+
+def _respelt(known: dict[str, Sql]) -> dict[str, Sql]:
+    return {spelling: own for level, own in known.items() for spelling in _spellings(level)} | known
 
 
 def _spellings(level: str) -> list[str]:

@@ -6,7 +6,9 @@ from dataclasses import dataclass
 from msgspec import Struct, field
 
 from binarsity_cli.base.arrays import Vector
+from binarsity_cli.model.binning.bins import with_truths
 from binarsity_cli.model.families.family import Family
+from binarsity_cli.model.fitted.steps import StepsTerm
 from binarsity_cli.model.fitted.term import Term
 from binarsity_cli.model.outcomes import Target
 from binarsity_cli.model.solver.certificate import Certificate
@@ -105,7 +107,11 @@ class StepModel:
     @property
     def specs(self) -> list[ColumnSpec]:
         """The columns that scoring needs."""
-        return self.features + ([self.exposure] if self.exposure else [])
+        steps = [term for term in self.terms if isinstance(term, StepsTerm)]
+        read = {term.name: with_truths(term.column.spec, term.histogram.cuts) for term in steps}
+        return [read.get(spec.name, spec) for spec in self.features] + (
+            [self.exposure] if self.exposure else []
+        )
 
     @property
     def by_importance(self) -> list[Term]:

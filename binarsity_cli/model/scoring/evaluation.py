@@ -31,7 +31,7 @@ class Evaluation:
 def evaluate_model(
     model: StepModel, table: Table, warn: Notify = ignore, progress: Progress = ignore
 ) -> Evaluation:
-    roles = Roles(model.target.spec, (), model.weight, model.exposure)
+    roles = Roles(model.target.scoring_spec, (), model.weight, model.exposure)
     scorer = Scorer(replace(model, exposure=None))
     parts, n_rows, n_labelled = [], 0, 0
     for batch in table.batches([*scorer.model.specs, *roles.specs]):

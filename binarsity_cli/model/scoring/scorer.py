@@ -32,7 +32,7 @@ class Scorer:
 
     @cached_property
     def _shared(self) -> SharedBins:
-        return SharedBins([term for term in self.model.terms if isinstance(term, RulesTerm)])
+        return SharedBins(self.model.terms)
 
     def batches(self, table: Table, keep: Sequence[str] = ()) -> Iterator[Batch]:
         return table.batches(self.model.specs, keep, [item.column for item in self.model.dropped])

@@ -10,17 +10,19 @@ from binarsity_cli.base.arrays import BinCodes, Indices, Vector
 from binarsity_cli.model.binning.binned import BinnedColumn
 from binarsity_cli.model.binning.bins import Bins, Intervals, Levels
 from binarsity_cli.model.fitted.rules import RulesTerm
+from binarsity_cli.model.fitted.term import Term
 from binarsity_cli.tables.columns import Batch
 
 
 class SharedBins:
-    def __init__(self, terms: Sequence[RulesTerm]) -> None:
-        users = defaultdict(list)
+    def __init__(self, all_terms: Sequence[Term]) -> None:
+        terms = [term for term in all_terms if isinstance(term, RulesTerm)]
+        users, wholes = defaultdict(list), whole_levels(all_terms)
         for term in terms:
             for column in term.columns:
                 users[_key(column)].append(column)
         self._columns = {
-            key: replace(own[0], bins=_union([column.bins for column in own])) for key, own in users.items()
+            key: replace(own[0], bins=wholes.get(own[0].name) or _all_cuts(own)) for key, own in users.items()
         }
         self._recodings = {
             term: [recoding(self._columns[_key(column)].bins, column.bins) for column in term.columns]
@@ -40,14 +42,18 @@ def _key(column: BinnedColumn) -> object:
     return column.name, column.bins.specials if isinstance(column.bins, Intervals) else None
 
 
-def _union(bins: Sequence[Bins]) -> Bins:
-    if isinstance(first := bins[0], Intervals):
-        return replace(
-            first, cuts=np.unique(np.concatenate([own.cuts for own in bins if isinstance(own, Intervals)]))
-        )
-    return Levels(
-        tuple(dict.fromkeys(level for own in bins if isinstance(own, Levels) for level in own.levels)), True
-    )
+def _all_cuts(columns: Sequence[BinnedColumn]) -> Intervals:
+    bins = [column.bins for column in columns if isinstance(column.bins, Intervals)]
+    return replace(bins[0], cuts=np.unique(np.concatenate([own.cuts for own in bins])))
+
+
+def whole_levels(terms: Sequence[Term]) -> dict[str, Levels]:
+    """Every level of each text column. A rule names only some, but all decide how a cell is read."""
+    found: dict[str, list[str]] = defaultdict(list)
+    for column in (column for term in terms for column in term.columns):
+        if isinstance(column.bins, Levels):
+            found[column.name] += column.bins.levels
+    return {name: Levels(tuple(dict.fromkeys(levels)), True) for name, levels in found.items()}
 
 
 def recoding(fine: Bins, coarse: Bins) -> Indices:
@@ -56,6 +62,5 @@ def recoding(fine: Bins, coarse: Bins) -> Indices:
         ordered = np.searchsorted(coarse.cuts, fine.cuts, side="right")
         return np.concatenate([[0], ordered, np.arange(coarse.n_ordered, coarse.missing_code + 1)])
     assert isinstance(fine, Levels) and isinstance(coarse, Levels)
-    return np.append(
-        coarse.encode(np.append(np.arange(len(fine.levels)), -1), list(fine.levels)), coarse.unseen_code
-    )
+    codes = [coarse.code_of.get(level, coarse.unseen_code) for level in fine.levels]
+    return np.array([*codes, coarse.missing_code, coarse.unseen_code])

@@ -14,7 +14,7 @@ from binarsity_cli.base.arrays import Vector
 from binarsity_cli.tables.cells.dates import read_iso_moments, read_moment, stored_seconds
 from binarsity_cli.tables.cells.numbers import read_number, read_plain_numbers
 from binarsity_cli.tables.cells.shapes import number_shapes, read_by_shape
-from binarsity_cli.tables.cells.traits import NO_NUMBER, UNIT, Cell, Conventions, Trait
+from binarsity_cli.tables.cells.traits import NO_NUMBER, TRUTHS, UNIT, Cell, Conventions, Trait
 from binarsity_cli.tables.columns import DAY, ColumnSpec
 
 FEW = 20
@@ -75,6 +75,8 @@ def read_cell(text: str, conventions: Conventions) -> Cell:
     text = text.strip()
     if text.lower() in NO_NUMBER or text in conventions.missing:
         return _MISSING
+    if conventions.truths and text.lower() in TRUTHS:
+        text = str(int(TRUTHS[text.lower()]))
     cell = read_number(text, conventions.percent_points)
     if cell is None:
         return read_moment(text, conventions.year_first) or _WORD

@@ -18,6 +18,10 @@ NOT_AVAILABLE = frozenset(
 """In lower case. Missing in every column but a text column that is not the target."""
 NO_NUMBER = NOT_AVAILABLE | {"", "none"}
 """Missing among numbers and dates. As a level, None is a real answer even in the target."""
+TRUTHS = dict.fromkeys(("1", "true", "t", "yes", "y", "on"), True) | dict.fromkeys(
+    ("0", "false", "f", "no", "n", "off"), False
+)
+"""In lower case. A column of two values takes any of them for its own."""
 
 
 class Trait(StrEnum):
@@ -63,3 +67,4 @@ class Conventions:
     missing: frozenset[str] = frozenset()
     percent_points: bool = False
     year_first: bool = False
+    truths: bool = False

@@ -131,6 +131,25 @@ def test_levels_match_predict_however_they_are_stored(build, agree, has_missing)
     agree(build.model(*terms), data)
 
 
+def test_truths_and_padded_codes_match_predict_in_any_spelling(build, agree):
+    words = ["TRUE", "no", "1", "0", "Y", "f", "", None]
+    data = {
+        "boolean": [True, False, None, True] * 2,
+        "word": words,
+        "digit": [*words[:5], "01", "maybe", "0.0"],
+        "number": words,
+        "zip": ["2134", "002134", "7", "07", "007", "000", "", "0x"],
+        "stored_zip": [2134.0, 7, 0, None] * 2,
+    }
+    terms = [
+        *(build.levels(name, ["no", "yes", "NA"]) for name in ("boolean", "word")),
+        build.levels("digit", ["0", "1"], has_missing=False),
+        build.steps("number", [1]),
+        *(build.levels(name, ["02134", "7", "07", "0", "x"], False) for name in ("zip", "stored_zip")),
+    ]
+    agree(build.model(*terms), data)
+
+
 def test_dates_and_times_match_predict_on_and_beside_cuts(build, agree):
     day, noon, tick = date(2024, 3, 1), datetime(2024, 3, 1, 12), timedelta(microseconds=1)
     days, seconds = (day - date(1970, 1, 1)).days, (noon - datetime(1970, 1, 1)).total_seconds()
