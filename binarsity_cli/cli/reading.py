@@ -23,6 +23,7 @@ def _read_options(
     decimal: Annotated[str | None, _CELLS("dot|comma", "The decimal mark.")] = None,
     percent: Annotated[Percent | None, _CELLS("fraction|points", "Read 12% as 0.12 (default) or 12.")] = None,
     date_order: Annotated[DateOrder | None, _CELLS("dmy|mdy|ymd", "How to read 01/02/03.")] = None,
+    century: Annotated[int | None, _CELLS("YEAR", "Two-digit years start here (default 1969).")] = None,
     header: Annotated[
         bool | None,
         _FILE("", "Whether a row names the columns; if not, they are x0, x1, ...", "--header/--no-header"),
@@ -38,6 +39,9 @@ def _read_options(
         raise InputError(f"{quoted(quote)} cannot quote cells.", "Pass \", ' or none.", "--quote")
     if skip_lines is not None and not 0 <= skip_lines < 2**31:
         raise InputError(f"{skip_lines} is not a number of lines.", "Pass 0 or more.", "--skip-lines")
+    if century is not None and not 1000 <= century <= 9900:
+        remedy = "Pass the earliest year that two digits may stand for, such as 1900 or 1930."
+        raise InputError(f"{century} is not a year of four digits up to 9900.", remedy, "--century")
     return ReadOptions(
         categorical=tuple(categorical or ()),
         numeric=tuple(numeric or ()),
@@ -48,6 +52,7 @@ def _read_options(
         decimal=_DECIMALS.get(decimal or ""),
         percent=percent,
         date_order=date_order,
+        century=century,
         header=header,
         skip_lines=skip_lines,
         empty_rows=empty_rows,

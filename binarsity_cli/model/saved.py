@@ -1,14 +1,15 @@
 """What model files and bins files share: versioned JSON laid out for reading, and checked as it is loaded."""
 
+import io
 import json
 import math
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, is_dataclass
-from functools import cache
+from functools import cache, partial
 from itertools import pairwise
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, BinaryIO, TypeVar
 
 import msgspec
 import numpy as np
@@ -23,6 +24,8 @@ S = TypeVar("S")
 T = TypeVar("T")
 Document = dict[str, Any]
 
+MAX_BYTES = 1 << 30
+_PIECE_BYTES = 1 << 20
 _SWITCHES = ("float32", "thousands", "na_is_missing")
 _REWORDED = {
     r"Expected `.*`, got `_NotFinite`": "a number must be finite",
@@ -49,7 +52,7 @@ class FileKind:
         """`build` raises ValueError for the damage that `shape` cannot see."""
         remedy = f"Pass a file written by binarsity {self.written_by}."
         try:
-            document = _read(path)
+            document = _read(path, self.name)
         except OSError as error:
             cause = f"cannot read the {self.name} file: {error.strerror}."
             raise InputError(cause, "Check the path.", str(path)) from error
@@ -75,7 +78,7 @@ class _NotFinite:
     """Stands for NaN and infinity. No field has this type, so each is refused with its place."""
 
 
-def _read(path: Path) -> Document:
+def _read(path: Path, name: str) -> Document:
     """With the standard parser, which takes byte order marks, UTF-16 and lone surrogates."""
 
     def number(text: str) -> object:
@@ -90,7 +93,26 @@ def _read(path: Path) -> Document:
         head = file.read(4096)
         if not head.replace(b"\0", b"").lstrip(b"\xef\xbb\xbf\xff\xfe \t\r\n").startswith(b"{"):
             return {}
-        return json.loads(head + file.read(), parse_float=number, parse_constant=number, object_hook=record)
+        whole = file if file.seekable() else io.BytesIO(head + file.read(MAX_BYTES))
+        if (size := whole.seek(0, io.SEEK_END)) > MAX_BYTES:
+            cause = f"the file is past the limit of {MAX_BYTES >> 30} GB for a {name} file."
+            raise InputError(cause, "Check the path.", str(path))
+        if size > _PIECE_BYTES and not _names_format(whole, name):
+            return {}
+        whole.seek(0)
+        return json.loads(whole.read(), parse_float=number, parse_constant=number, object_hook=record)
+
+
+def _names_format(file: BinaryIO, name: str) -> bool:
+    """Parsing takes some 25 times a file's size, and looking for the key nothing. Tools may have moved it."""
+    key = re.compile(rb'"format"\s*:\s*"binarsity-%s"' % name.encode())
+    file.seek(0)
+    text = b""
+    for piece in iter(partial(file.read, _PIECE_BYTES), b""):
+        text = text[-200:] + piece.replace(b"\0", b"")
+        if b"binarsity-" in text and key.search(text):
+            return True
+    return False
 
 
 def checked(document: Any, shape: type[S]) -> S:

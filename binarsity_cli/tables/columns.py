@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
@@ -16,7 +17,7 @@ from binarsity_cli.tables.options import DateOrder, Percent
 if TYPE_CHECKING:
     import pyarrow as pa
 
-Kind = Literal["number", "text", "date", "datetime", "time"]
+Kind = Literal["number", "text", "month", "date", "datetime", "time"]
 DAY = 86_400
 EPOCH = datetime(1970, 1, 1)
 
@@ -25,7 +26,8 @@ EPOCH = datetime(1970, 1, 1)
 class ColumnSpec:
     """How one column is read. Models and bins files save it, so that scoring reads as training did.
 
-    A date is days since 1970-01-01, a datetime seconds since then (UTC), a time seconds since midnight.
+    A month is months since 1970-01, a date days since then and a datetime seconds since then (UTC).
+    A time is seconds since midnight.
     """
 
     name: str
@@ -43,13 +45,24 @@ class ColumnSpec:
     """Whether NA and the like are missing although the column is text."""
     truths: bool = field(default=False, compare=False)
     """Whether true, no and the like are the numbers 1 and 0. It follows from the bins, and is not saved."""
+    century: int | None = None
+    """The first of the hundred years that two digits may stand for, if the user chose it."""
+
+    def from_seconds(self, values: np.ndarray) -> np.ndarray:
+        """Cells in this column's unit. Any day of a month is that month."""
+        if self.kind == "month":
+            months = np.floor(values).astype("datetime64[s]").astype("datetime64[M]")
+            return np.where(np.isnan(values), np.nan, months.astype(np.int64))
+        return values / DAY if self.kind == "date" else values
 
     def show(self, value: float) -> str:
-        """A cut as people read it: 42500, 0.7, 2024-03-01, 2024-03-01 12:30:00."""
+        """A cut as people read it: 42500, 0.7, 2024-03, 2024-03-01, 2024-03-01 12:30:00."""
         value = float(value)
         try:
             if self.kind == "time":
                 return _clock(value)
+            if self.kind == "month":
+                return str(np.datetime64(math.ceil(value), "M"))
             if self.kind in ("date", "datetime"):
                 moment = EPOCH + timedelta(seconds=value * DAY if self.kind == "date" else value)
                 whole_day = self.kind == "date" and value.is_integer()

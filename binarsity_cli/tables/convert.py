@@ -9,8 +9,8 @@ from binarsity_cli.tables.cells.evidence import UNCLEAR, Context, Evidence
 from binarsity_cli.tables.cells.levels import text_column
 from binarsity_cli.tables.cells.scan import Scan, blank_moments, blank_sentinels, scan
 from binarsity_cli.tables.cells.stored import spellings, storage, stored_numbers, undictionary
-from binarsity_cli.tables.cells.traits import UNIT, Conventions
-from binarsity_cli.tables.columns import DAY, ColumnSpec, Text, Values
+from binarsity_cli.tables.cells.traits import MOMENTS, UNIT, Conventions
+from binarsity_cli.tables.columns import ColumnSpec, Text, Values
 from binarsity_cli.tables.options import ReadOptions
 from binarsity_cli.tables.sources.source import RawBatch
 
@@ -22,6 +22,7 @@ def conventions_for(options: ReadOptions, spec: ColumnSpec) -> Conventions:
         percent_points=(options.percent or spec.percent) == "points",
         year_first=(options.date_order or spec.date_order) == "ymd",
         truths=spec.truths,
+        century=options.century or spec.century,
     )
 
 
@@ -64,7 +65,7 @@ class Converter:
     def _stored(self, array: pa.Array, batch: RawBatch) -> np.ndarray:
         values = stored_numbers(array)
         stored = "number" if pa.types.is_boolean(array.type) else storage(array.type)
-        if stored != self.spec.kind and {stored, self.spec.kind} != {"date", "datetime"}:
+        if stored != self.spec.kind and not {stored, self.spec.kind}.issubset(MOMENTS):
             present = np.flatnonzero(~np.isnan(values))
             if len(present):
                 raise InputError(
@@ -79,7 +80,7 @@ class Converter:
         if not evidence.add(scanned, first_row, batch.locate):
             return
         evidence.refuse_strays(self.spec.kind, can_be_text=False)
-        evidence.warn_of_mixed_units(self._context.warn)
+        evidence.warn_of_doubtful_values(self._context, self.conventions.century)
         if evidence.has(UNIT + "%") and not (
             self.conventions.percent_points or self._context.options.percent
         ):
@@ -100,7 +101,6 @@ class Converter:
         self._format = chosen
 
     def _finish(self, values: np.ndarray) -> np.ndarray:
-        if self.spec.kind == "date":
-            return values / DAY
+        values = self.spec.from_seconds(values)
         with np.errstate(over="ignore"):
             return values.astype(np.float32, copy=False) if self.spec.float32 else values

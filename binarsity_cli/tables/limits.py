@@ -3,6 +3,15 @@
 MAX_COLUMNS = 200_000
 MAX_CELL_BYTES = 1 << 20
 MAX_ROW_BYTES = 64 << 20
+MAX_FOOTER_BYTES = 256 << 20
+"""Of a Parquet file."""
+MAX_LOADED_BYTES = 1 << 30
+MAX_LOADED_CELLS = 100_000_000
+"""Of a SAS, Stata, SPSS or ARFF file, which is held in memory."""
+MAX_MATRIX_ROWS = 100_000_000
+MAX_MATRIX_COLUMNS = 10_000_000
+MAX_MATRIX_CELLS = 1_000_000_000
+"""Stored in a matrix file that is loaded, not mapped."""
 
 CACHE_BYTES = 256 << 20
 """A text file whose parsed columns fit in this is parsed once."""

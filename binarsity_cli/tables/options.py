@@ -25,6 +25,8 @@ class ReadOptions:
     decimal: str | None = None
     percent: Percent | None = None
     date_order: DateOrder | None = None
+    century: int | None = None
+    """The first of the hundred years that two digits may stand for."""
     header: bool | None = None
     skip_lines: int | None = None
     empty_rows: EmptyRows | None = None

@@ -70,6 +70,8 @@ class Survey:
         options = context.options
         evidence = self.evidence.get(name)
         spec = ColumnSpec(name, kind, missing=options.missing)
+        if evidence is not None and name not in self._numeric:
+            evidence.warn_of_doubtful_kind(kind, context)
         if kind == "text":
             if evidence is not None:
                 evidence.note_similar_levels(context.notify)
@@ -77,9 +79,11 @@ class Survey:
         if evidence is None:
             return replace(spec, float32=self._source.types(name) <= {pa.float16(), pa.float32()})
         evidence.refuse_strays(kind, can_be_text=name not in self._numeric)
+        evidence.warn_of_doubtful_values(context, options.century)
+        if kind == "time":
+            return spec
         if kind != "number":
-            return replace(spec, date_order=None if kind == "time" else evidence.date_order(context))
-        evidence.warn_of_mixed_units(context.warn)
+            return replace(spec, date_order=evidence.date_order(context), century=options.century)
         mark = evidence.decimal(context) or usual_mark
         grouping = Trait.UNCLEAR_COMMA if mark == "." else Trait.UNCLEAR_DOT
         thousands = evidence.has(Trait.THOUSANDS, grouping)

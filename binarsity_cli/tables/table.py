@@ -106,6 +106,9 @@ class Table:
         numeric = set(self.resolve_all(self._options.numeric, "--numeric"))
         if both := sorted(categorical & numeric):
             raise InputError(f"--categorical and --numeric both name {listed(both)}.", "Choose one of them.")
+        # A target's codes say which class is positive, and its labels might sort the other way.
+        self._source.expect(dict.fromkeys(numeric | {target or ""}, "number"))
+        self._source.expect(dict.fromkeys(categorical, "text"))
         survey = Survey(self._source, names, categorical, numeric)
         if self._source.is_text or survey.evidence:
             self._survey(survey, list(dict.fromkeys(names) if self._source.is_text else survey.evidence))
@@ -122,6 +125,7 @@ class Table:
         `unused` names features that a model left out. Like those it reads, they may all be missing in a case.
         """
         columns = self._columns_of(specs)
+        self._source.expect({column: spec.kind for spec, column in zip(specs, columns, strict=True)})
         converters = [
             Converter(spec, column, self._context, spec in self._settled)
             for spec, column in zip(specs, columns, strict=True)

@@ -83,6 +83,9 @@ class _Writer(Generator):
         right = self.sql(expression.right)
         return self.sql(expression.left) + ("\n  + " if "\n" in right else " + ") + right
 
+    def strposition_sql(self, expression: exp.StrPosition) -> str:
+        return self.func("INSTR", expression.this, expression.args["substr"])
+
     def cast_sql(self, expression: exp.Cast, safe_prefix: str | None = None) -> str:
         if "text" not in expression.meta:  # All the cuts of a column share one cast.
             expression.meta["text"] = super().cast_sql(expression, safe_prefix)

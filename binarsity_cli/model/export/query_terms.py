@@ -18,6 +18,7 @@ from sqlglot import exp
 from binarsity_cli.model.binning.binned import BinnedColumn
 from binarsity_cli.model.binning.bins import Intervals, Levels
 from binarsity_cli.model.export.literals import double, exact, float32_range, number, string
+from binarsity_cli.model.export.months import iso_month
 from binarsity_cli.model.fitted.cases import Case, Condition, conditions, missing_values
 from binarsity_cli.model.fitted.term import Term
 from binarsity_cli.tables.cells.levels import BOOLEANS, canonical
@@ -135,6 +136,8 @@ def _as_value(spec: ColumnSpec, cell: Sql) -> Sql:
         return choice(words, as_number(cell), exp.Lower(this=exp.Trim(this=_as_text(cell))))
     if spec.kind == "number":
         return as_number(cell)
+    if spec.kind == "month":
+        return iso_month(exp.Lower(this=exp.Trim(this=_as_text(cell))), spec.century)
     spaced = exp.Replace(this=exp.Trim(this=_as_text(cell)), expression=string("T"), replacement=string(" "))
     return exp.Trim(this=spaced, expression=string("Z"), position="TRAILING")
 
@@ -158,7 +161,7 @@ def _by_bin(column: BinnedColumn, values: Mapping[int, float], cells: Mapping[st
         else:
             branches += [(test, result) for test in _missing_tests(spec, cell)]
             if spec.kind != "number":
-                shape = string("__:__%" if spec.kind == "time" else "____-__-__%")
+                shape = string({"time": "__:__%", "month": "____-__"}.get(spec.kind, "____-__-__%"))
                 branches.append((exp.Not(this=exp.Like(this=value, expression=shape)), exp.Null()))
     return choice(branches, otherwise)
 
@@ -197,6 +200,8 @@ def _bound(spec: ColumnSpec, value: float, side: int) -> Sql:
 
 def _spellings_of_moment(spec: ColumnSpec, value: float) -> tuple[str, str]:
     """The shortest and the longest, which sort first and last."""
+    if spec.kind == "month":
+        return spec.show(value), spec.show(value)
     whole, _, fraction = spec.show(value).partition(".")
     whole += "" if ":" in whole else " 00:00:00"
     longest = f"{whole}.{fraction:0<9}"

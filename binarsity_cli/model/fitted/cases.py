@@ -6,11 +6,13 @@ from dataclasses import dataclass
 from itertools import pairwise
 from typing import Literal
 
+import numpy as np
+
 from binarsity_cli.model.binning.binned import BinnedColumn
 from binarsity_cli.model.binning.bins import Levels
 from binarsity_cli.tables.cells.scan import read_cell
-from binarsity_cli.tables.cells.traits import Conventions, Trait
-from binarsity_cli.tables.columns import DAY, ColumnSpec
+from binarsity_cli.tables.cells.traits import MOMENTS, Conventions
+from binarsity_cli.tables.columns import ColumnSpec
 
 
 @dataclass(frozen=True)
@@ -89,10 +91,13 @@ def conditions(column: BinnedColumn) -> list[Condition]:
 
 def missing_values(spec: ColumnSpec) -> tuple[float, ...]:
     """Those extra missing tokens of an ordered column that are values of its kind, such as -999."""
-    kinds = (Trait.DATE, Trait.DATETIME) if spec.kind in ("date", "datetime") else (spec.kind,)
-    cells = [read_cell(token, Conventions()) for token in spec.missing if spec.kind != "text"]
-    unit = DAY if spec.kind == "date" else 1
-    return tuple(sorted({cell.first / unit for cell in cells if cell.traits and cell.traits[0] in kinds}))
+    # One missing day leaves the rest of its month.
+    kinds = MOMENTS if spec.kind in ("date", "datetime") else (spec.kind,)
+    cells = [
+        read_cell(token, Conventions(century=spec.century)) for token in spec.missing if spec.kind != "text"
+    ]
+    values = np.array([cell.first for cell in cells if cell.traits and cell.traits[0] in kinds])
+    return tuple(np.unique(spec.from_seconds(values)).tolist())
 
 
 def _between(spec: ColumnSpec, lower: float | None, upper: float | None) -> str:

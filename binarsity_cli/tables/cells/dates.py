@@ -9,7 +9,7 @@ import pyarrow as pa
 
 from binarsity_cli.base import arrow
 from binarsity_cli.base.arrays import Vector
-from binarsity_cli.tables.cells.traits import Cell, Trait
+from binarsity_cli.tables.cells.traits import Cell, Conventions, Trait
 from binarsity_cli.tables.columns import DAY, EPOCH
 
 _MONTH_NAMES = "january february march april may june july august september october november december"
@@ -18,6 +18,21 @@ _MONTHS = {
     for number, name in enumerate(_MONTH_NAMES.split(), 1)
     for spelling in (name, name[:3], name[:4])
 }
+MONTH_KEYS = (
+    {name[:3]: number for name, number in _MONTHS.items()}
+    | {
+        f"{mark}{number:0{width}}": number
+        for mark in ("", "m")
+        for width in (1, 2)
+        for number in range(1, 13)
+    }
+    | {f"q{quarter + 1}": 3 * quarter + 1 for quarter in range(4)}
+)
+"""What may stand beside a year. A quarter is its first month."""
+USUAL_CENTURY = 1969
+"""As in POSIX."""
+THIS_YEAR = date.today().year
+_YEARS_AHEAD = 5
 _MICROS = 10**6
 _FLAGS = re.ASCII | re.IGNORECASE
 _CLOCK = r"(\d{1,2}):([0-5]\d)(?::([0-5]\d)(?:[.,](\d{1,9}))?)? ?(?:([ap])\.?m\.?)?"
@@ -30,11 +45,23 @@ _DATE = re.compile(
     _FLAGS,
 )
 _SAS_DATE = re.compile(r"(\d\d)([a-z]{3})(\d\d|\d{4})(?:[: ](.+))?", _FLAGS)
+_YEAR = r"(?P<year>(?:1[89]|2[01])\d\d|9999)"
+"""Other numbers beside a dash are more likely codes."""
+_MONTH_FORMS = [
+    re.compile(form, _FLAGS)
+    for form in (
+        rf"{_YEAR}(?:[-/]|[-/ ]?(?=[a-z]))(?P<month>[mq]?\d\d?|[a-z]{{3,9}})",
+        rf"(?P<month>q?\d\d?)(?:[-/]|(?<=q\d) ){_YEAR}",
+        rf"(?P<month>[a-z]{{3,9}})[.,]?[-/ ]?{_YEAR}",
+        r"(?P<month>[a-z]{3})-(?P<year>\d\d)",
+    )
+]
 _ISO_COLUMN = re.compile(rb"\d{4}-\d\d-\d\d[T ]\d\d:\d\d")
 
 
-def read_moment(text: str, year_first: bool = False) -> Cell | None:
-    """The readings of a stripped cell, or None if it is no date or time."""
+def read_moment(text: str, conventions: Conventions) -> Cell | None:
+    """The readings of a stripped cell, or None if it is no month, date or time."""
+    year_first = conventions.year_first
     text = text.replace("\u202f", " ").replace("\u00a0", " ")
     if match := _TIME.fullmatch(text):
         micros = _clock_micros(*match.groups(""))
@@ -42,10 +69,10 @@ def read_moment(text: str, year_first: bool = False) -> Cell | None:
     if match := _SAS_DATE.fullmatch(text):
         text, year_first = "{}-{}-{} {}".format(*match.groups("")).rstrip(), False
     if not (match := _DATE.fullmatch(text)):
-        return None
+        return _read_month(text, conventions.century)
     one, gap, two, other_gap, three, *clock, east, zone_hours, zone_minutes = match.groups("")
     micros = _clock_micros(*clock) if clock[0] else 0
-    days = _days(one, gap, two, other_gap, three, year_first)
+    days = _days(one, gap, two, other_gap, three, year_first, conventions.century)
     if micros is None or micros > DAY * _MICROS or days is None:
         return None
     if east:
@@ -53,7 +80,25 @@ def read_moment(text: str, year_first: bool = False) -> Cell | None:
     first, second, order = days
     kind = Trait.DATETIME if micros % (DAY * _MICROS) else Trait.DATE
     seconds = (float(day * DAY * _MICROS + micros) / _MICROS for day in (first, second))
-    return Cell((kind, *order), *seconds)
+    is_short = len(one) != 4 or one.isalpha()
+    return Cell((kind, *order, *_far_ahead(first, is_short and len(three) <= 2)), *seconds)
+
+
+def _read_month(text: str, century: int | None) -> Cell | None:
+    """A month is its first day."""
+    if not (match := next(filter(None, (form.fullmatch(text) for form in _MONTH_FORMS)), None)):
+        return None
+    year, name = match["year"], match["month"].lower()
+    day = _day(year, str(MONTH_KEYS.get(name, name)), "1", century)
+    if day is None:
+        return None
+    doubt = [Trait.YEAR_OR_DAY if "01" <= year <= "31" else Trait.ONLY_YEAR] if len(year) == 2 else []
+    return Cell((Trait.MONTH, *doubt, *_far_ahead(day, len(year) == 2)), float(day * DAY), float(day * DAY))
+
+
+def _far_ahead(day: int, has_short_year: bool) -> tuple[Trait, ...]:
+    is_far = has_short_year and date.fromordinal(EPOCH.toordinal() + day).year > THIS_YEAR + _YEARS_AHEAD
+    return (Trait.FAR_AHEAD,) if is_far else ()
 
 
 def _clock_micros(hour: str, minute: str, second: str, fraction: str, half: str) -> int | None:
@@ -66,20 +111,21 @@ def _clock_micros(hour: str, minute: str, second: str, fraction: str, half: str)
 
 
 def _days(
-    one: str, gap: str, two: str, other_gap: str, three: str, year_first: bool
+    one: str, gap: str, two: str, other_gap: str, three: str, year_first: bool, century: int | None
 ) -> tuple[int, int, tuple[Trait, ...]] | None:
     """Days since 1970 with the day first and with the month first, and what the date shows of the order."""
     if one.isalpha():
-        day = _day(three, one, two)
+        day = _day(three, one, two, century)
     elif len(one) == 4 or (year_first and len(three) <= 2):
-        day = _day(one, two, three) if two.isalpha() or (gap == other_gap != " ") else None
+        day = _day(one, two, three, century) if two.isalpha() or (gap == other_gap != " ") else None
     elif two.isalpha():
-        day = _day(three, two, one)
+        day = _day(three, two, one, century)
     else:
         is_version = gap == "." and len(three) == 2 and len(one + two) < 4
         if gap != other_gap or gap == " " or is_version or year_first:
             return None
-        return _either_order(_day(three, two, one), _day(three, one, two), dotted=gap[0] == ".")
+        day_first, month_first = _day(three, two, one, century), _day(three, one, two, century)
+        return _either_order(day_first, month_first, dotted=gap[0] == ".")
     return None if day is None else (day, day, ())
 
 
@@ -94,14 +140,14 @@ def _either_order(
     return day_first, month_first, () if day_first == month_first else (unclear,)
 
 
-def _day(year: str, month: str, day: str) -> int | None:
+def _day(year: str, month: str, day: str, century: int | None) -> int | None:
     if len(year) not in (2, 4) or len(day) > 2:
         return None
     try:
-        # As in POSIX, 69 to 99 are in the twentieth century.
-        century = 0 if len(year) == 4 else 1900 if int(year) >= 69 else 2000
+        start = century or USUAL_CENTURY
+        whole_year = int(year) if len(year) == 4 else start + (int(year) - start) % 100
         number = _MONTHS.get(month.lower()) or int(month)
-        return date(century + int(year), number, int(day)).toordinal() - EPOCH.toordinal()
+        return date(whole_year, number, int(day)).toordinal() - EPOCH.toordinal()
     except ValueError:
         return None
 

@@ -1,5 +1,6 @@
 """What the cells of a column have shown so far, and the kind and formats that follow from it."""
 
+import re
 import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Callable, Collection
@@ -8,9 +9,11 @@ from typing import TypeVar
 
 from binarsity_cli.base.errors import InputError, quoted
 from binarsity_cli.base.notices import Notify
+from binarsity_cli.tables.cells.dates import THIS_YEAR, USUAL_CENTURY
 from binarsity_cli.tables.cells.levels import canonical
+from binarsity_cli.tables.cells.numbers import DOTTED_MONEY
 from binarsity_cli.tables.cells.scan import FEW, Scan
-from binarsity_cli.tables.cells.traits import UNIT, Trait
+from binarsity_cli.tables.cells.traits import MOMENTS, UNIT, Trait
 from binarsity_cli.tables.columns import ColumnSpec, Kind
 from binarsity_cli.tables.options import DateOrder, ReadOptions
 
@@ -18,11 +21,12 @@ Choice = TypeVar("Choice", bound=str)
 
 _ACCEPTED: dict[Kind, tuple[Trait, ...]] = {
     "number": (Trait.NUMBER,),
-    "date": (Trait.DATE, Trait.DATETIME),
-    "datetime": (Trait.DATE, Trait.DATETIME),
+    "date": MOMENTS,
+    "month": MOMENTS,
+    "datetime": MOMENTS,
     "time": (Trait.TIME,),
 }
-_CELL_KINDS = (Trait.NUMBER, Trait.DATE, Trait.DATETIME, Trait.TIME, Trait.WORD)
+_CELL_KINDS = (Trait.NUMBER, *MOMENTS, Trait.TIME, Trait.WORD)
 _MARK_NAMES = {".": "dot", ",": "comma"}
 UNCLEAR = frozenset({Trait.UNCLEAR_DOT, Trait.UNCLEAR_COMMA, Trait.UNCLEAR_ORDER, Trait.UNCLEAR_DOTTED_ORDER})
 
@@ -80,6 +84,9 @@ class Evidence:
         fitting = {kind: sum(self.counts[trait] for trait in traits) for kind, traits in _ACCEPTED.items()}
         kind = max(fitting, key=fitting.__getitem__)
         strays = self.counts.total() - fitting[kind]
+        if kind == "date" and not self.has(Trait.DATE, Trait.DATETIME):
+            # Codes and spans of years may look like months, so only a column of nothing else has that kind.
+            return "text" if strays or all(map(_is_span, self.samples[Trait.MONTH])) else "month"
         if strays and self._is_text(kind, fitting[kind], strays, notify):
             return "text"
         return "datetime" if kind == "date" and self.has(Trait.DATETIME) else kind
@@ -107,16 +114,16 @@ class Evidence:
         return is_banded
 
     def refuse_strays(self, kind: Kind, can_be_text: bool) -> None:
-        found = [
-            self.examples[trait] for trait in _CELL_KINDS if trait not in _ACCEPTED[kind] and self.has(trait)
-        ]
-        if found:
-            stray = min(found, key=lambda example: example.row)
+        if stray := self._first_stray(kind):
             flags = [f"--missing {_as_argument(stray.cell)}"] * ("," not in stray.cell)  # It would be split.
             flags += [f"--categorical {_as_argument(self.name)}"] * can_be_text
             remedy = f"Fix the value, or pass {' or '.join(flags)}." if flags else "Fix the value."
             wanted = "date" if kind == "datetime" else kind
             raise InputError(f"{quoted(stray.cell)} is not a {wanted}.", remedy, stray.place)
+
+    def _first_stray(self, kind: Kind) -> _Example | None:
+        strays = (trait for trait in _CELL_KINDS if trait not in _ACCEPTED[kind] and self.has(trait))
+        return min((self.examples[trait] for trait in strays), key=lambda example: example.row, default=None)
 
     def decimal(self, context: Context, saved: ColumnSpec | None = None) -> str | None:
         """The decimal mark, or None if no cell depends on it.
@@ -129,9 +136,19 @@ class Evidence:
             return own
         if not self.has(Trait.UNCLEAR_DOT, Trait.UNCLEAR_COMMA):
             return None
-        if mark := _unanimous(names, context.file_traits()) or self._usual_decimal(context.delimiter, saved):
+        if mark := _unanimous(names, context.file_traits()):
             return mark
         example = self.examples.get(Trait.UNCLEAR_COMMA) or self.examples[Trait.UNCLEAR_DOT]
+        mark = self._usual_decimal(context.delimiter, saved)
+        if DOTTED_MONEY.match(example.cell) or (mark and saved):
+            return mark or "."
+        if context.delimiter != ";" and self._units() - {"", "%"}:  # Such money is written both ways.
+            self._warn(
+                context, example, "is read with a decimal dot", "Pass --decimal comma or --decimal dot"
+            )
+            return "."
+        if mark:
+            return mark
         raise InputError(
             f"{quoted(example.cell)} is ambiguous: its mark could be decimal or separate thousands.",
             "Pass --decimal dot if the file writes one and a half as 1.5, or --decimal comma for 1,5.",
@@ -189,13 +206,50 @@ class Evidence:
                 notify(f"column {quoted(self.name)} has {quoted(other)} and {quoted(level)} as two levels.")
                 return
 
-    def warn_of_mixed_units(self, warn: Notify) -> None:
-        units = sorted(trait for trait in self.examples if trait.startswith(UNIT))
-        if UNIT + "%" not in units:
-            units = [unit for unit in units if unit != UNIT]
+    def warn_of_doubtful_kind(self, kind: Kind, context: Context) -> None:
+        """For a kind that the cells chose, and that they leave in doubt."""
+        name, found = _as_argument(self.name), self.examples
+        if kind == "number" and (padded := found.get(Trait.PADDED) or found.get(Trait.LEADING_ZERO)):
+            remedy = f"Pass --categorical {name} if these are codes, or else --numeric {name}"
+            self._warn(context, padded, "is read as a number, despite its leading zero", remedy)
+        is_mostly_months = 2 * self.counts[Trait.MONTH] > self.counts.total()
+        if kind == "text" and is_mostly_months and (stray := self._first_stray("month")):
+            remedy = f"To put the months in order, fix it or pass --missing {_as_argument(stray.cell)}"
+            if not _is_span(stray.cell):
+                self._warn(context, stray, "is no month, so the column is read as text", remedy)
+        if kind in ("date", "datetime") and self.has(Trait.MONTH):
+            remedy = "Give it a day, or pass it to --missing"
+            self._warn(context, found[Trait.MONTH], "is read as the first day of that month", remedy)
+        is_unclear = self.has(Trait.YEAR_OR_DAY) and not (
+            self.has(Trait.ONLY_YEAR) or context.options.century
+        )
+        if kind == "month" and is_unclear:
+            remedy = f"Pass --categorical {name} if the number is a day, or else --century {USUAL_CENTURY}"
+            self._warn(context, found[Trait.YEAR_OR_DAY], "is read as a month and a year", remedy)
+
+    def warn_of_doubtful_values(self, context: Context, century: int | None) -> None:
+        units = sorted(self._units() if "%" in self._units() else self._units() - {""})
         if len(units) > 1:
-            one, other = (quoted(self.examples[unit].cell) for unit in units[:2])
-            warn(f"column {quoted(self.name)} mixes units, as in {one} and {other}.")
+            one, other = (quoted(self.examples[UNIT + unit].cell) for unit in units[:2])
+            context.warn(f"column {quoted(self.name)} mixes units, as in {one} and {other}.")
+        if self.has(Trait.FAR_AHEAD) and not century:
+            cause = (
+                f"lands far ahead, since two-digit years are read as {USUAL_CENTURY} to {USUAL_CENTURY + 99}"
+            )
+            remedy = f"Pass --century {THIS_YEAR - 99} for the hundred years up to now, or another first year"
+            self._warn(context, self.examples[Trait.FAR_AHEAD], cause, remedy)
+
+    def _units(self) -> set[str]:
+        return {trait.removeprefix(UNIT) for trait in self.examples if trait.startswith(UNIT)}
+
+    def _warn(self, context: Context, example: _Example, cause: str, remedy: str) -> None:
+        context.warn(f"{quoted(example.cell)} in column {quoted(self.name)} {cause}. {remedy}.")
+
+
+def _is_span(cell: str) -> bool:
+    """A financial or school year, such as 2010-11."""
+    match = re.fullmatch(r"\d\d(\d\d)[-/](\d\d)", cell)
+    return match is not None and (int(match[1]) + 1) % 100 == int(match[2])
 
 
 def _unanimous(choices: Collection[Choice], traits: Collection[str]) -> Choice | None:

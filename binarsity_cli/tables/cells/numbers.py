@@ -22,6 +22,9 @@ _NUMBER = re.compile(
     rf"(?P<digits>[.,]?[0-9](?:[0-9.,' ]*[0-9.])?)(?:[eE](?P<exponent>[-+]?[0-9]{{1,4}}))?"
     rf" ?(?P<after>{_CURRENCY}|%)?(?P<end>[-)]?)"
 )
+DOTTED_MONEY = re.compile(r"[-+( ]*(?:(?!R)[A-Z]{0,2}\$|[£¥₹₩₪฿₦₱])|.*(?:USD|GBP|JPY|CNY|INR|AUD|NZD)")
+"""Starts an amount as it is written where the decimal mark is a dot."""
+_PADDED = re.compile(r"0\d+[.,]\d+")
 _ACCOUNTING_ZERO = re.compile(rf"({_CURRENCY}) *-|- +({_CURRENCY})")
 _PADDING = re.compile(rf"({_CURRENCY})  +|  +({_CURRENCY})")
 _SIGNS = {"": 1, "+": 1, "-": -1, "()": -1}
@@ -72,6 +75,8 @@ def read_number(text: str, percent_points: bool = False) -> Cell | None:
         traits.append(Trait.UNCLEAR_DOT if "." in digits else Trait.UNCLEAR_COMMA)
     elif text[0] == "0" and len(text) > 1 and text.isdigit():
         traits.append(Trait.LEADING_ZERO)
+    if text[0] == "0" and _PADDED.fullmatch(text):
+        traits.append(Trait.PADDED)
     return Cell(tuple(traits), sign * dot, sign * comma)
 
 
@@ -83,8 +88,8 @@ def _value(digits: str, mark: str, power: int) -> float | None:
 class PlainNumbers(NamedTuple):
     first: Vector
     second: Vector
-    marked: tuple[Trait, int] | None
-    """What the decimal marks show, and a row that has one."""
+    marks: dict[str, int]
+    """What decimal marks and leading zeros show, each with a row that shows it."""
 
 
 _PLAIN = re.compile(rb"[-+]?\d*[.,]?\d+(?:[eE][-+]?\d+)?")
@@ -112,10 +117,22 @@ def read_plain_numbers(cells: pa.Array) -> PlainNumbers | None:
         return None
     values = arrow.to_numpy(parsed, np.float64, np.nan)
     clear = Trait(mark.decode())
+    padded = _padded_rows(offsets, data)
     for row, cell in enumerate(probes):
         if _CLEAR_MARK.fullmatch(cell):
-            return PlainNumbers(values, values, (clear, row))
-    return _inspect_marks(values, offsets, data, mark)
+            zeros: dict[str, int] = {Trait.PADDED: int(padded[0])} if len(padded) else {}
+            return PlainNumbers(values, values, zeros | {clear: row})
+    return None if len(padded) else _inspect_marks(values, offsets, data, mark)
+
+
+def _padded_rows(offsets: NDArray[np.int32], data: bytes) -> NDArray[np.intp]:
+    """The cells that start with a zero and another digit."""
+    if len(data) < 2:
+        return np.empty(0, np.intp)
+    raw, starts = np.frombuffer(data, np.uint8), offsets[:-1].astype(np.intp)
+    first, second = raw.take(starts, mode="clip"), raw[1:].take(starts, mode="clip")
+    rows = np.flatnonzero((first == ord("0")) & (second >= ord("0")) & (second <= ord("9")))
+    return rows[offsets[rows + 1] - offsets[rows] > 1]
 
 
 def _parse(cells: pa.Array, offsets: NDArray[np.int32], data: bytes, mark: bytes) -> pa.Array | None:
@@ -139,28 +156,23 @@ def _parse(cells: pa.Array, offsets: NDArray[np.int32], data: bytes, mark: bytes
 def _inspect_marks(
     values: Vector, offsets: NDArray[np.int32], data: bytes, mark: bytes
 ) -> PlainNumbers | None:
-    """Look through every cell for leading zeros and for a mark that cannot be a thousands separator."""
-    raw = np.frombuffer(data + b" ", np.uint8)
-    zeros = np.flatnonzero(raw[offsets[:-1]] == ord("0"))
-    zeros = zeros[offsets[zeros + 1] - offsets[zeros] > 1]
-    if (raw[offsets[zeros] + 1] >= ord("0")).any():
-        return None
+    """Look through every cell for a mark that cannot be a thousands separator."""
     if mark not in data:
-        return PlainNumbers(values, values, None)
-    positions = np.flatnonzero(raw == ord(mark))
+        return PlainNumbers(values, values, {})
+    positions = np.flatnonzero(np.frombuffer(data, np.uint8) == ord(mark))
     rows = np.searchsorted(offsets, positions, side="right") - 1
     present = ~np.isnan(values[rows])
     positions, rows = positions[present], rows[present]
     if not len(rows):
-        return PlainNumbers(values, values, None)
+        return PlainNumbers(values, values, {})
     size = np.abs(values[rows])
     unclear = (offsets[rows + 1] - positions == 4) & (size >= 1) & (size < 1000)
     if not unclear.all():
-        return PlainNumbers(values, values, (Trait(mark.decode()), int(rows[unclear.argmin()])))
+        return PlainNumbers(values, values, {Trait(mark.decode()): int(rows[unclear.argmin()])})
     if b"e" in data or b"E" in data:
         return None
     grouped = values.copy()
     grouped[rows] = np.rint(1000 * values[rows])
     if mark == b".":
-        return PlainNumbers(values, grouped, (Trait.UNCLEAR_DOT, int(rows[0])))
-    return PlainNumbers(grouped, values, (Trait.UNCLEAR_COMMA, int(rows[0])))
+        return PlainNumbers(values, grouped, {Trait.UNCLEAR_DOT: int(rows[0])})
+    return PlainNumbers(grouped, values, {Trait.UNCLEAR_COMMA: int(rows[0])})

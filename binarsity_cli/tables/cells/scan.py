@@ -62,7 +62,7 @@ def scan(array: pa.Array, conventions: Conventions) -> Scan:
         missing = np.isnan(first)
         count = len(first) - int(np.count_nonzero(missing))
         rows: dict[str, int] = dict.fromkeys((Trait.NUMBER, UNIT), int(missing.argmin())) if count else {}
-        rows.update([plain.marked] if plain.marked else [])
+        rows.update(plain.marks)
         return Scan(first, second, {Trait.NUMBER: count}, _examples(rows, array))
     if not conventions.missing and (seconds := read_iso_moments(array)) is not None:
         return _scan_seconds(seconds)
@@ -79,7 +79,7 @@ def read_cell(text: str, conventions: Conventions) -> Cell:
         text = str(int(TRUTHS[text.lower()]))
     cell = read_number(text, conventions.percent_points)
     if cell is None:
-        return read_moment(text, conventions.year_first) or _WORD
+        return read_moment(text, conventions) or _WORD
     return _MISSING if cell.first == cell.second and cell.first in _sentinels(conventions.missing) else cell
 
 
@@ -93,7 +93,7 @@ def blank_sentinels(values: np.ndarray, missing: frozenset[str]) -> np.ndarray:
 
 def blank_moments(seconds: np.ndarray, missing: frozenset[str]) -> np.ndarray:
     """The same for stored dates and times, with tokens such as 9999-12-31."""
-    sentinels = [cell.first for token in missing if (cell := read_moment(token))]
+    sentinels = [cell.first for token in missing if (cell := read_moment(token, Conventions()))]
     return np.where(np.isin(seconds, sentinels), np.nan, seconds) if sentinels else seconds
 
 

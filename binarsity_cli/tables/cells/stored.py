@@ -17,7 +17,7 @@ Storage = Kind | Literal["string", "null", "other"]
 def storage(stored: pa.DataType) -> Storage:
     if types.is_floating(stored) or types.is_integer(stored):
         return "number"
-    if stored in (pa.string(), pa.large_string(), pa.string_view(), pa.binary(), pa.large_binary()):
+    if stored in (pa.string(), pa.large_string(), pa.binary(), pa.large_binary()):
         return "string"
     if types.is_dictionary(stored):
         return "other" if storage(stored.value_type) == "other" else "text"

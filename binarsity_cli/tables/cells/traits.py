@@ -28,6 +28,7 @@ class Trait(StrEnum):
     """Something that a cell shows about its column."""
 
     NUMBER = "number"
+    MONTH = "month"
     DATE = "date"
     DATETIME = "datetime"
     TIME = "time"
@@ -40,12 +41,20 @@ class Trait(StrEnum):
     UNCLEAR_COMMA = "1,234"
     THOUSANDS = "thousands"
     LEADING_ZERO = "leading zero"
+    PADDED = "042.1"
 
     DAY_FIRST = "dmy"
     MONTH_FIRST = "mdy"
     UNCLEAR_ORDER = "01/02/2024"
     UNCLEAR_DOTTED_ORDER = "01.02.2024"
+    FAR_AHEAD = "far ahead"
+    """A year of two digits that lands well after today."""
+    YEAR_OR_DAY = "Jan-10"
+    ONLY_YEAR = "Jan-85"
 
+
+MOMENTS = (Trait.MONTH, Trait.DATE, Trait.DATETIME)
+"""From coarse to fine. A column may mix them, and has the finest as its kind."""
 
 UNIT = "unit "
 """Starts the trait of a number with a unit: "unit %", "unit $", and this alone for a plain number."""
@@ -68,3 +77,4 @@ class Conventions:
     percent_points: bool = False
     year_first: bool = False
     truths: bool = False
+    century: int | None = None

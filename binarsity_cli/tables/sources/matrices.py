@@ -2,6 +2,7 @@
 
 import bz2
 import gzip
+import math
 import re
 import warnings
 import zipfile
@@ -19,6 +20,7 @@ from binarsity_cli.base.errors import InputError, listed, quoted
 from binarsity_cli.base.lists import split_lists
 from binarsity_cli.base.notices import Notify
 from binarsity_cli.tables.checksum import file_checksum
+from binarsity_cli.tables.limits import MAX_MATRIX_CELLS, MAX_MATRIX_COLUMNS, MAX_MATRIX_ROWS
 
 _SUFFIX = re.compile(r"\.(npy|npz|mat|mtx)$|\.(mtx)\.(?:gz|bz2)$", re.IGNORECASE)
 _DAMAGE = (
@@ -108,13 +110,29 @@ def _is_pickle(error: Exception) -> bool:
 def _read_numpy(source: str, variable: str | None, notify: Notify) -> object:
     if not zipfile.is_zipfile(source):
         _refuse_variable(source, variable)
-        return np.lib.format.open_memmap(source, mode="r")
+        mapped = np.lib.format.open_memmap(source, mode="r")
+        _refuse_too_large(source, mapped.shape, n_loaded=0)
+        return mapped
     with np.load(source, allow_pickle=False) as archive:
         if {"format", "shape", "data"} <= set(archive):
             _refuse_variable(source, variable)
+            _refuse_too_large(
+                source, archive["shape"].tolist(), math.prod(_stored_shape(archive.zip, "data"))
+            )
             return sparse.load_npz(source)
         shapes = {name: _stored_shape(archive.zip, name) for name in archive}
-        return archive[_choose(source, shapes, variable, notify)]
+        name = _choose(source, shapes, variable, notify)
+        _refuse_too_large(source, shapes[name], math.prod(shapes[name]))
+        return archive[name]
+
+
+def _refuse_too_large(source: str, shape: Sequence[int], n_loaded: int) -> None:
+    """From a file's header, before anything is loaded."""
+    limits = {"stored cells": MAX_MATRIX_CELLS, "rows": MAX_MATRIX_ROWS, "columns": MAX_MATRIX_COLUMNS}
+    for size, (what, limit) in zip((n_loaded, *shape), limits.items(), strict=False):
+        if size > limit:
+            remedy = "Keep fewer, or save a tall matrix as Parquet."
+            raise InputError(f"{size:,} {what} are past the limit of {limit:,}.", remedy, source)
 
 
 def _stored_shape(archive: zipfile.ZipFile, name: str) -> tuple[int, ...]:
@@ -130,7 +148,8 @@ def _read_market(source: str, variable: str | None, _notify: Notify) -> object:
     from scipy.io import mminfo, mmread
 
     _refuse_variable(source, variable)
-    *_, layout, field, symmetry = mminfo(source)
+    *shape, n_entries, layout, field, symmetry = mminfo(source)
+    _refuse_too_large(source, shape, n_entries)
     _check_market_entries(source, layout, field)
     values = mmread(source)
     # scipy mirrors every entry, so a file that lists both triangles would be doubled off its diagonal.
@@ -172,6 +191,8 @@ def _read_matlab(source: str, variable: str | None, notify: Notify) -> object:
         variables = matlab.whosmat(source)
         shapes = {name: shape for name, shape, kind in variables if kind not in ("char", "cell", "struct")}
         name = _choose(source, shapes, variable, notify)
+        is_dense = (name, shapes[name], "sparse") not in variables
+        _refuse_too_large(source, shapes[name], is_dense * math.prod(shapes[name]))
         return matlab.loadmat(source, variable_names=[name])[name]
     except NotImplementedError as error:
         raise InputError("MATLAB 7.3 files are not read.", "Save it with the option -v7.", source) from error

@@ -10,15 +10,17 @@ import pyarrow as pa
 
 from binarsity_cli.base import arrow
 from binarsity_cli.base.errors import InputError
-from binarsity_cli.tables.limits import batch_rows
+from binarsity_cli.tables.limits import MAX_LOADED_BYTES, MAX_LOADED_CELLS, batch_rows
 from binarsity_cli.tables.names import refuse_duplicates, refuse_too_wide
+from binarsity_cli.tables.sources.plain import plain
 from binarsity_cli.tables.sources.source import Arrays, RawBatch, Scanner, Source
 
 
 class MemorySource(Source):
     name = "the data"
 
-    def __init__(self, columns: Arrays, n_rows: int, first_row: int = 0) -> None:
+    def __init__(self, columns: Arrays, n_rows: int, first_row: int = 0, name: str = name) -> None:
+        self.name = name
         self.names = list(columns)
         self.n_rows: int = n_rows
         self._columns = columns
@@ -41,7 +43,7 @@ class MemorySource(Source):
             named = [(f"x{position}", values) for position, values in enumerate(matrix.T)]
         refuse_too_wide(len(named), cls.name)
         refuse_duplicates([name for name, _ in named], cls.name)
-        columns = {name: _as_arrow(values) for name, values in named}
+        columns = {name: plain(_as_arrow(values)) for name, values in named}
         lengths = set(map(len, columns.values()))
         if len(lengths) > 1:
             raise InputError("the columns differ in length.", "Give each a value for every row.", cls.name)
@@ -64,7 +66,7 @@ class MemorySource(Source):
 
     def slice(self, start: int, stop: int) -> "MemorySource":
         columns = {name: array[start:stop] for name, array in self._columns.items()}
-        return MemorySource(columns, len(range(self.n_rows)[start:stop]), self._first_row + start)
+        return MemorySource(columns, len(range(self.n_rows)[start:stop]), self._first_row + start, self.name)
 
     def checksum(self) -> str:
         """SHA-256 of the table in Arrow's stream format."""
@@ -75,6 +77,15 @@ class MemorySource(Source):
         return hashlib.sha256(sink.getvalue()).hexdigest()
 
 
+def refuse_too_much_to_load(name: str, n_bytes: int, n_cells: int = 0) -> None:
+    if n_bytes > MAX_LOADED_BYTES or n_cells > MAX_LOADED_CELLS:
+        limit = (
+            f"{MAX_LOADED_BYTES >> 30} GB" if n_bytes > MAX_LOADED_BYTES else f"{MAX_LOADED_CELLS:,} cells"
+        )
+        cause = f"the file is past the limit of {limit} for a format that is held in memory."
+        raise InputError(cause, "Save the table as Parquet or CSV, which are streamed.", name)
+
+
 def _as_arrow(values: Any) -> pa.Array:
     if np.ma.isMaskedArray(values) and values.ndim == 1:
         # What lies under the mask must not decide the column's type either.
@@ -82,6 +93,8 @@ def _as_arrow(values: Any) -> pa.Array:
         return _as_arrow(values.compressed()).take(pa.array(np.cumsum(~hidden) - 1, mask=hidden))
     if isinstance(values, np.ndarray) and values.dtype.kind in "biuf" and values.ndim == 1:
         return arrow.from_numpy(values)
+    if isinstance(values, np.ndarray) and values.dtype == "datetime64[M]":
+        values = pa.array(values.astype(str), mask=np.isnat(values))
     if not isinstance(values, pa.Array | pa.ChunkedArray):
         try:
             values = pa.array(values, from_pandas=True)

@@ -14,6 +14,13 @@ from binarsity_cli.tables.sources.streams import DamagedText, Input, Pieces, rea
 
 _PARQUET = re.compile(rb"PAR1[\x00-\x08\x15-\x1f]")
 _ZIP = b"PK\x03\x04"
+_STATISTICAL = re.compile(
+    rb"(?P<sas7bdat>\0{12}\xc2\xea\x81\x60)|(?P<xport>HEADER RECORD\*{7}LIB)|(?P<sav>\$FL[23]@)"
+    rb"|(?P<dta><stata_dta>|[h-s][\x01\x02]\x01.{,6}\0)|(?P<por>.{40}ASCII SPSS PORT FILE)",
+    re.DOTALL,
+)
+_ARFF = re.compile(rb"(?i)(?:\xef\xbb\xbf)?(?:(?:\s*+%.*+)*+\s*@relation\s|(?:\s*+%.*+){9,}+\s*\Z)")
+"""Its opening comments may be longer than the bytes in view."""
 _UNSUPPORTED = {
     rb"\xd0\xcf\x11\xe0": "an old .xls or a password-protected workbook",
     rb"ARROW1\x00": "an Arrow or Feather file",
@@ -68,6 +75,14 @@ def _open_file(
         return ParquetSource.open(given.name, {seekable(): given.name}, options.keep_index, notify)
     if head.startswith(_ZIP):
         return _open_archive(given.name, seekable(), options, notify, warn, resources)
+    if match := _STATISTICAL.match(head):
+        from binarsity_cli.tables.sources.statistical import StatisticalSource
+
+        return StatisticalSource(given.name, seekable(), str(match.lastgroup), options, notify)
+    if _ARFF.match(head):
+        from binarsity_cli.tables.sources.arff import read_arff
+
+        return read_arff(given.name, seekable(), options, notify)
     for pattern, description in _UNSUPPORTED.items():
         if re.match(pattern, head):
             raise InputError(f"this is {description}, which cannot be read.", _SAVE_AS, given.name)

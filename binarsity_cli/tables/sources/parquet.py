@@ -21,12 +21,23 @@ from binarsity_cli.base.errors import InputError, listed
 from binarsity_cli.base.notices import Notify
 from binarsity_cli.parallel.threads import default_threads
 from binarsity_cli.tables.checksum import file_checksum
-from binarsity_cli.tables.limits import batch_rows
+from binarsity_cli.tables.limits import MAX_COLUMNS, MAX_FOOTER_BYTES, batch_rows
 from binarsity_cli.tables.names import name_columns
+from binarsity_cli.tables.sources.plain import plain, plain_type, register_pandas_types
 from binarsity_cli.tables.sources.source import RawBatch, Scanner, Source
 
 _BUFFER_BYTES = 1 << 16
 _HIVE_NULL = "__HIVE_DEFAULT_PARTITION__"
+_TOO_LARGE = "Exceeded size limit"
+"""In Arrow's words."""
+_LOGS = {"Delta": "_delta_log", "Hudi": ".hoodie", "Iceberg": "metadata/*.metadata.json*"}
+"""What marks a folder that keeps replaced and deleted rows beside the current ones."""
+_open = partial(
+    parquet.ParquetFile,
+    coerce_int96_timestamp_unit="us",  # Nanoseconds overflow after 2262.
+    page_checksum_verification=True,
+    thrift_container_size_limit=MAX_COLUMNS + 1,  # The schema's list also holds its root.
+)
 
 
 @dataclass(frozen=True)
@@ -61,8 +72,7 @@ class ParquetSource(Source):
         stored: dict[str, str] = {}
         for path, label in files.items():
             with _reading(label):
-                metadata = _metadata(str(path))
-                schema = metadata.schema.to_arrow_schema()
+                metadata, schema = _footer(str(path))
             header = schema.names
             folders = Path(label).relative_to(name).parts[:-1]
             pairs = [unquote(folder).split("=", 1) for folder in folders if "=" in folder]
@@ -83,10 +93,10 @@ class ParquetSource(Source):
         return cls(name, spans, stored, types)
 
     def types(self, name: str) -> set[pa.DataType]:
-        return self._types[self._stored[name]]
+        return set(map(plain_type, self._types[self._stored[name]]))
 
     def row_groups(self) -> list[int]:
-        return [size for span in self._spans for size in _group_sizes(_metadata(span.path))]
+        return [size for span in self._spans for size in _group_sizes(_footer(span.path)[0])]
 
     def slice(self, start: int, stop: int) -> "ParquetSource":
         spans = []
@@ -103,7 +113,7 @@ class ParquetSource(Source):
         stored = [self._stored[name] for name in names]
         for span in self._spans:
             for first_row, batch in _read_span(span, [name for name in stored if name not in span.partition]):
-                found = dict(zip(batch.schema.names, batch.columns, strict=True))
+                found = dict(zip(batch.schema.names, map(plain, batch.columns), strict=True))
                 for key, cell in span.partition.items():
                     found[key] = arrow.take(arrow.from_strings([cell]), np.zeros(len(batch), np.int8))
                 columns = {name: found[self._stored[name]] for name in names}
@@ -118,12 +128,12 @@ def _read_span(span: _Span, columns: list[str]) -> Iterator[tuple[int, pa.Record
     if span.start == span.stop:
         return
     with _reading(span.label):
-        metadata = _metadata(span.path)
+        metadata, _ = _footer(span.path)
         starts = list(accumulate(_group_sizes(metadata), initial=0))
         groups = range(bisect_right(starts, span.start) - 1, bisect_right(starts, span.stop - 1))
         row = starts[groups.start]
         # Without these two settings a whole row group is held in memory.
-        file = parquet.ParquetFile(
+        file = _open(
             pa.OSFile(os.fsencode(span.path)), metadata=metadata, pre_buffer=False, buffer_size=_BUFFER_BYTES
         )
         threaded = default_threads() > 1 and span.stop - span.start > batch_rows(len(columns))
@@ -144,16 +154,24 @@ def _group_sizes(metadata: parquet.FileMetaData) -> list[int]:
     return [metadata.row_group(group).num_rows for group in range(metadata.num_row_groups)]
 
 
-def _metadata(path: str) -> parquet.FileMetaData:
+def _footer(path: str) -> tuple[parquet.FileMetaData, pa.Schema]:
     status = os.stat(path)
-    return _read_metadata(path, (status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns))
+    return _read_footer(path, (status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns))
 
 
 @lru_cache(maxsize=4)
-def _read_metadata(path: str, _version: tuple[int, ...]) -> parquet.FileMetaData:
+def _read_footer(path: str, _version: tuple[int, ...]) -> tuple[parquet.FileMetaData, pa.Schema]:
     """Kept, since a footer grows with the row groups and each of them may be read on its own."""
     with pa.OSFile(os.fsencode(path)) as file:
-        return parquet.ParquetFile(file).metadata
+        end = file.read_at(8, max(file.size() - 8, 0))
+        if end[4:] == b"PAR1" and MAX_FOOTER_BYTES < int.from_bytes(end[:4], "little") < file.size():
+            raise OSError(_TOO_LARGE)
+        opened = _open(file)
+        extensions = {(field.metadata or {}).get(b"ARROW:extension:name") for field in opened.schema_arrow}
+        if extensions & {b"pandas.period", b"pandas.interval"}:
+            register_pandas_types()
+            opened = _open(file)
+        return opened.metadata, opened.schema_arrow
 
 
 @contextmanager
@@ -165,6 +183,12 @@ def _reading(label: str) -> Iterator[None]:
             raise
         if isinstance(error, OSError) and error.errno:
             raise InputError(f"{os.strerror(error.errno)}.", "Check the path.", label) from error
+        if _TOO_LARGE in str(error):
+            cause = (
+                f"this Parquet file is damaged, or past the limit of {MAX_COLUMNS:,} columns, "
+                f"as many row groups or a footer of {MAX_FOOTER_BYTES >> 20} MB."
+            )
+            raise InputError(cause, "Write it with fewer columns or larger row groups.", label) from error
         cause = (
             f"this Parquet file is truncated or damaged ({str(error).strip().splitlines()[0].rstrip('.')})."
         )
@@ -173,6 +197,7 @@ def _reading(label: str) -> Iterator[None]:
 
 def folder_parts(folder: Path, notify: Notify) -> list[Path]:
     """The Parquet files below a folder, with part.2 before part.10."""
+    _refuse_logged_table(folder)
     parts: list[Path] = []
     others: list[Path] = []
     for path in folder.rglob("*"):
@@ -186,6 +211,19 @@ def folder_parts(folder: Path, notify: Notify) -> list[Path]:
     if others:
         notify(f"files that are not Parquet are left out: {listed(sorted(path.name for path in others), 3)}.")
     return sorted(parts, key=_natural_order)
+
+
+def _refuse_logged_table(folder: Path) -> None:
+    """Also if the folder holds such a table further down, or is a partition or the data of one."""
+    above = [folder.resolve()]
+    while "=" in above[-1].name or above[-1].name == "data":
+        above.append(above[-1].parent)
+    for name, log in _LOGS.items():
+        if any(folder.rglob(log)) or any(any(root.glob(log)) for root in above[1:]):
+            cause = f"this is a table in {name} format, whose files may hold replaced or deleted rows."
+            raise InputError(
+                cause, f"Export the table to plain Parquet with a tool that reads {name}.", str(folder)
+            )
 
 
 def _is_part(path: Path) -> bool:

@@ -1,12 +1,13 @@
 """What every kind of file gives the reader: named columns of Arrow arrays, batch by batch."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 import pyarrow as pa
 
 from binarsity_cli.tables.cells.scan import Scan
+from binarsity_cli.tables.columns import Kind
 
 Arrays = dict[str, pa.Array]
 Scanner = Callable[[Arrays], dict[str, Scan]]
@@ -39,6 +40,9 @@ class Source(ABC):
     def types(self, name: str) -> set[pa.DataType]:
         """The column's type in each file."""
         return {pa.string()}
+
+    def expect(self, kinds: Mapping[str, Kind]) -> None:  # noqa: B027
+        """Told before columns are read, for a source that holds both codes and their labels."""
 
     def sample(self) -> list[list[str]]:
         """The first cells of each column of a text file."""

@@ -1,6 +1,7 @@
 """tests/saved holds files of every released format version, with what they gave. Never regenerate them."""
 
 import json
+import tracemalloc
 from pathlib import Path
 
 import pandas as pd
@@ -103,3 +104,21 @@ def test_a_file_goes_through_the_upgrades_after_its_own_version(tmp_path):
     for version, passed in ((1, [2, 3]), (2, [3]), (3, [])):
         path.write_bytes(kind.dumps({"passed": []}, version))
         assert kind.load(path, dict, dict)["passed"] == passed
+
+
+def test_a_large_json_of_another_kind_is_refused_unparsed(tmp_path):
+    (path := tmp_path / "rows.json").write_text('{"rows": [' + "{}, " * 2_000_000 + "{}]}")
+    tracemalloc.start()
+    with pytest.raises(InputError, match="not a model file"):
+        load_model(path)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < path.stat().st_size
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16"])
+def test_a_large_model_opens_wherever_its_format_is_named(tmp_path, encoding):
+    released = Path(__file__).parents[2] / "saved" / "logistic-v1.json"
+    document = {"remarks": "x" * 2_000_000} | json.loads(released.read_bytes())
+    (path := tmp_path / "model.json").write_text(json.dumps(document), encoding)
+    assert model_bytes(load_model(path)) == model_bytes(load_model(released))

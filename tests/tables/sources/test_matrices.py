@@ -134,3 +134,11 @@ def test_two_matrices_need_a_name(tmp_path, name):
 def test_only_real_matrices_are_accepted(data):
     with pytest.raises(InputError):
         named_matrix(data, "data")
+
+
+@pytest.mark.parametrize("name", WRITERS)
+def test_each_format_is_held_to_the_limit_of_columns(tmp_path, monkeypatch, name):
+    monkeypatch.setattr("binarsity_cli.tables.sources.matrices.MAX_MATRIX_COLUMNS", 2)
+    WRITERS[name](tmp_path / name)
+    with pytest.raises(InputError, match="3 columns are past the limit of 2"):
+        read_matrix(str(tmp_path / name), None, ignore)

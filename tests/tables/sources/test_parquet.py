@@ -160,3 +160,38 @@ def test_masked_cells_are_missing(read):
 def test_what_is_not_a_table_is_refused(data):
     with pytest.raises(InputError):
         memory_table(data)
+
+
+def test_int96_timestamps_reach_the_end_of_the_calendar(read, tmp_path):
+    moments = pa.array([datetime(9999, 12, 31), datetime(1, 1, 1)], pa.timestamp("us"))
+    parquet.write_table(pa.table({"x": moments}), tmp_path / "a", use_deprecated_int96_timestamps=True)
+    reading = read(tmp_path / "a")
+    assert list(map(reading.specs[0].show, reading.columns["x"])) == ["9999-12-31", "0001-01-01"]
+
+
+def test_a_page_whose_checksum_fails_is_refused(read, tmp_path):
+    path = tmp_path / "a"
+    parquet.write_table(pa.table({"x": ["abc", "def"]}), path, compression="none", write_page_checksum=True)
+    assert "checksum" in read.refusal(path.read_bytes().replace(b"abc", b"abd", 1))
+
+
+@pytest.mark.parametrize("given", ["", "loans", "loans/data", "loans/data/year=2024"])
+@pytest.mark.parametrize(
+    ("name", "log"),
+    [
+        ("Delta", "_delta_log/0.json"),
+        ("Hudi", ".hoodie/hoodie.properties"),
+        ("Iceberg", "metadata/v1.metadata.json"),
+    ],
+)
+def test_a_folder_with_a_log_of_changes_is_refused_by_name(read, tmp_path, name, log, given):
+    part, log = tmp_path / "loans/data/year=2024/a.parquet", tmp_path / "loans" / log
+    for path in (part, log):
+        path.parent.mkdir(parents=True)
+        parquet.write_table(pa.table({"x": [1]}), path)
+    assert f"in {name} format" in read.refusal(tmp_path / given)
+
+
+def test_a_footer_past_the_limit_is_refused(read, monkeypatch):
+    monkeypatch.setattr("binarsity_cli.tables.sources.parquet.MAX_FOOTER_BYTES", 10)
+    assert "past the limit" in read.refusal(pa.table({"x": [1]}))
