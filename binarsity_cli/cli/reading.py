@@ -31,6 +31,7 @@ def _read_options(
     skip_lines: Annotated[int | None, _FILE("N", "Lines above the table.")] = None,
     empty_rows: Annotated[EmptyRows | None, _FILE("keep|skip", "What to do with a row of no values.")] = None,
     keep_index: Annotated[bool, _FILE("", "Read the row index of pandas or R too.", "--keep-index")] = False,
+    keep_totals: Annotated[bool, _FILE("", "Read a row that sums the others too.", "--keep-totals")] = False,
     sheet: Annotated[str | None, _FILE("NAME", "The sheet of a workbook.")] = None,
 ) -> ReadOptions:
     if decimal is not None and decimal not in _DECIMALS:
@@ -57,6 +58,7 @@ def _read_options(
         skip_lines=skip_lines,
         empty_rows=empty_rows,
         keep_index=keep_index,
+        keep_totals=keep_totals,
         sheet=sheet,
     )
 

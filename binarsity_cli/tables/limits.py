@@ -12,6 +12,12 @@ MAX_MATRIX_ROWS = 100_000_000
 MAX_MATRIX_COLUMNS = 10_000_000
 MAX_MATRIX_CELLS = 1_000_000_000
 """Stored in a matrix file that is loaded, not mapped."""
+MAX_WORKBOOK_BYTES = 1 << 30
+"""Unpacked. A sheet is held in memory whole."""
+MAX_SPARSE_CELLS = 5_000_000
+"""From A1 to the farthest value of an .xlsx sheet in which less than one cell in 20 is filled."""
+SPARE_WORKBOOK_BYTES = 300 << 20
+"""The memory that other workbooks may take to load, beyond what their size explains."""
 
 CACHE_BYTES = 256 << 20
 """A text file whose parsed columns fit in this is parsed once."""

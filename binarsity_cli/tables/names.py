@@ -61,6 +61,10 @@ def _folded(name: str) -> str:
     return unicodedata.normalize("NFC", " ".join(name.replace("_", " ").split())).casefold()
 
 
+def count_found(typed: Sequence[str], cells: Sequence[str]) -> float:
+    return NameFinder(cells, "").count(typed)
+
+
 class NameFinder:
     def __init__(self, names: Sequence[str], table: str) -> None:
         self._names = dict.fromkeys(names)
@@ -76,6 +80,11 @@ class NameFinder:
     def matches(self, name: str) -> list[str]:
         """The column of this name, or else those that differ from it only in case, spaces and underscores."""
         return [name] if name in self._names else self._by_folded.get(_folded(name), [])
+
+    def count(self, typed: Sequence[str]) -> float:
+        """How many of these names are here. A list `A,B` counts by its share."""
+        lists = ([entry] if self.matches(entry) else split_lists(entry) or [entry] for entry in typed)
+        return sum(sum(bool(self.matches(name)) for name in names) / len(names) for names in lists)
 
     def find(self, name: str, purpose: str) -> str:
         """The one column that fits. `purpose` follows the name in a message."""

@@ -31,4 +31,5 @@ class ReadOptions:
     skip_lines: int | None = None
     empty_rows: EmptyRows | None = None
     keep_index: bool = False
+    keep_totals: bool = False
     sheet: str | None = None

@@ -42,6 +42,7 @@ class Survey:
             name: Evidence(name) for name in names if self._storage[name] in ("string", "datetime")
         }
         """The columns whose cells must be seen."""
+        self.stored_numbers = [name for name, stored in self._storage.items() if stored == "number"]
 
     def add(self, batch: RawBatch, first_row: int) -> None:
         for name, scan in batch.scans.items():

@@ -7,7 +7,7 @@ they come from this table or from a saved model.
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
-from functools import cache
+from functools import cache, cached_property
 from itertools import accumulate, pairwise
 from pathlib import Path
 
@@ -28,9 +28,13 @@ from binarsity_cli.tables.options import ReadOptions
 from binarsity_cli.tables.sources.memory import MemorySource
 from binarsity_cli.tables.sources.opening import open_source
 from binarsity_cli.tables.sources.source import Arrays, RawBatch, Scanner, Source
+from binarsity_cli.tables.sources.trimmed import TrimmedSource
 from binarsity_cli.tables.survey import Survey, column_storage
+from binarsity_cli.tables.totals import Totals, TotalsWatch, may_have_totals
 
 _DEFAULTS = ReadOptions()
+_SUMMED_COLUMNS = 8
+"""At each end of a table of stored numbers, where looking for totals takes a pass of its own."""
 
 
 @contextmanager
@@ -65,7 +69,7 @@ class Part:
 
     def batches(self, specs: Sequence[ColumnSpec], keep: Sequence[str] = ()) -> Iterator[Batch]:
         if self.n_rows:
-            for batch in Table(self.source, self.options).batches(specs, keep):
+            for batch in Table(self.source, replace(self.options, keep_totals=True)).batches(specs, keep):
                 yield replace(batch, first_row=self.first_row + batch.first_row)
 
 
@@ -79,26 +83,51 @@ class Table:
         checksum: Callable[[], str] = str,
     ) -> None:
         self.name = source.name
-        self.names = source.names
         self.n_rows = source.n_rows
         """Known at once for Parquet and memory, and after one pass for text."""
         self.checksum = checksum
         """Call it for the SHA-256 of the input's bytes."""
         self._source = source
         self._options = options
-        self._finder = NameFinder(source.names, source.name)
-        file_traits = cache(lambda: _sample_traits(source.sample()))
-        self._context = Context(options, source.delimiter, file_traits, notify, warn)
+        self._notify, self._warn = notify, warn
+        self._finder: NameFinder | None = None
+        self._found: list[str] = []
+        self._seeks_totals = not options.keep_totals
         self._settled: set[ColumnSpec] = set()
         self._kept_batches: list[RawBatch] | None = None
 
+    @property
+    def names(self) -> list[str]:
+        """Until this is read, each name that is looked up helps to find the sheet, separator and header."""
+        self._finder_for([])
+        return self._source.names
+
+    @cached_property
+    def _context(self) -> Context:
+        file_traits = cache(lambda: _sample_traits(self._source.sample()))
+        delimiter = self._source.delimiter if self.names else None
+        return Context(self._options, delimiter, file_traits, self._notify, self._warn)
+
+    def _finder_for(self, typed: Sequence[str]) -> NameFinder:
+        if self._finder is None:
+            typed = [*typed, *self._options.categorical, *self._options.numeric]
+        elif self._finder.count(typed) == len(typed):
+            self._found += typed
+            return self._finder
+        self._finder = NameFinder(self._source.seek([*self._found, *typed]), self.name)
+        self._found += typed
+        if self._finder.count(typed) < len(typed):
+            # The notes on what was read instead come before the error.
+            self._finder = NameFinder(self._source.names, self.name)
+        return self._finder
+
     def resolve(self, name: str, flag: str) -> str:
         """The column that the user means by `name`, given to `flag`."""
-        return self._finder.find(name, f" for {flag}")
+        return self._finder_for([name]).find(name, f" for {flag}")
 
     def resolve_all(self, lists: Sequence[str] | None, flag: str) -> list[str]:
         """The columns named by the values of a repeatable `A,B` flag."""
-        return self._finder.find_all(lists or (), f" for {flag}")
+        return self._finder_for(lists).find_all(lists, f" for {flag}") if lists else []
 
     def specs(self, names: Sequence[str], target: str | None = None) -> list[ColumnSpec]:
         """How to read these columns, decided from all their rows. In `target`, NA is always missing."""
@@ -110,10 +139,17 @@ class Table:
         self._source.expect(dict.fromkeys(numeric | {target or ""}, "number"))
         self._source.expect(dict.fromkeys(categorical, "text"))
         survey = Survey(self._source, names, categorical, numeric)
-        if self._source.is_text or survey.evidence:
-            self._survey(survey, list(dict.fromkeys(names) if self._source.is_text else survey.evidence))
+        if totals := self._survey(survey, list(dict.fromkeys(names))):
+            if isinstance(self._source, MemorySource):  # Its caller counts on every row.
+                self._warn(f"{totals.described} Drop it unless it is a case.")
+            else:
+                self._warn(f"{totals.described} It is skipped (see --keep-totals).")
+                self._source = TrimmedSource(self._source, totals.rows)
+                self.n_rows = self._source.n_rows
+                return self.specs(names, target)
         self._refuse_empty()
-        decided = {spec.name: spec for spec in survey.specs(self._context, target)}
+        with self._explained():
+            decided = {spec.name: spec for spec in survey.specs(self._context, target)}
         self._settled.update(decided.values())
         return [decided[name] for name in names]
 
@@ -144,7 +180,15 @@ class Table:
         source = self._source.slice(start, stop)
         return Part(start, source.n_rows or 0, source, self._options)
 
-    def _survey(self, survey: Survey, names: list[str]) -> None:
+    def _survey(self, survey: Survey, names: list[str]) -> Totals | None:
+        if not self._source.is_text:
+            summed = survey.stored_numbers[:_SUMMED_COLUMNS] + survey.stored_numbers[-_SUMMED_COLUMNS:]
+            summed = list(dict.fromkeys(summed)) if self._seeks_totals else []
+            names = [*survey.evidence, *(summed if summed and may_have_totals(self._source, summed) else ())]
+            if not names:
+                return None
+        watch = TotalsWatch(names if self._seeks_totals else [])
+        self._seeks_totals = False
         conventions = conventions_for(self._options, ColumnSpec("", "number"))
         kept: list[RawBatch] | None = [] if self._source.is_text else None
         room = limits.CACHE_BYTES
@@ -153,6 +197,7 @@ class Table:
             names, dict.fromkeys(survey.evidence, conventions), keep_empty_rows=False
         ):
             survey.add(batch, n_rows)
+            watch.add(batch)
             n_rows += batch.n_rows
             if kept is not None:
                 unscanned = {name: array for name, array in batch.arrays.items() if name not in batch.scans}
@@ -161,13 +206,15 @@ class Table:
                 kept = kept if room >= 0 else None
         self.n_rows = n_rows
         self._kept_batches = kept
+        return watch.found()
 
     def _columns_of(self, specs: Sequence[ColumnSpec]) -> list[str]:
-        if len(absent := [spec.name for spec in specs if not self._finder.matches(spec.name)]) > 1:
+        finder = self._finder_for([spec.name for spec in specs])
+        if len(absent := [spec.name for spec in specs if not finder.matches(spec.name)]) > 1:
             remedy = f"The columns are {listed(self.names)}."
             raise InputError(f"no columns {listed(absent)}, which are needed.", remedy, self.name)
         owners: dict[str, str] = {}
-        columns = [self._finder.find(spec.name, ", which is needed") for spec in specs]
+        columns = [finder.find(spec.name, ", which is needed") for spec in specs]
         for spec, column in zip(specs, columns, strict=True):
             column_storage(self._source, column)
             if owners.setdefault(column, spec.name) != spec.name:
@@ -189,15 +236,22 @@ class Table:
             # With no other column to fill it, an empty row may be a case of which nothing is known.
             keep_empty_rows = not self._settled and {*read, *unused}.issuperset(self.names)
             batches = self._raw_batches(list(read | dict.fromkeys(keep.values())), scanned, keep_empty_rows)
+        watched = [converter.column for converter in converters] + list(keep.values())
+        watch = TotalsWatch(watched if self._seeks_totals and not self._settled else [])
         n_rows = 0
         for batch in batches:
-            with self._decoding():
+            watch.add(batch)
+            with self._explained():
                 columns = {converter.spec.name: converter.convert(batch, n_rows) for converter in converters}
             kept = {name: batch.arrays[column] for name, column in keep.items()}
             yield Batch(n_rows, batch.n_rows, columns, kept, batch.locate)
             n_rows += batch.n_rows
         self.n_rows = n_rows
         self._refuse_empty()
+        if totals := watch.found():
+            self._warn(
+                f"{totals.described} It is read as a case: delete it, or pass --keep-totals if it is one."
+            )
 
     def _reusable_batches(self, converters: list[Converter]) -> Iterator[RawBatch] | None:
         """The batches of the survey, if they hold all that these columns need."""
@@ -215,13 +269,15 @@ class Table:
     def _raw_batches(
         self, names: list[str], scanned: dict[str, Conventions], keep_empty_rows: bool
     ) -> Iterator[RawBatch]:
-        with self._decoding():
+        with self._explained():
             yield from self._source.batches(names, _scanner(scanned), keep_empty_rows)
 
     @contextmanager
-    def _decoding(self) -> Iterator[None]:
+    def _explained(self) -> Iterator[None]:
         try:
             yield
+        except InputError as error:
+            raise self._source.explain(error) from error.__cause__
         except UnicodeDecodeError as error:
             cause = "a column holds bytes that are not text."
             raise InputError(cause, "Leave out binary columns with --exclude.", self.name) from error

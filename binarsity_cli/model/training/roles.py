@@ -33,12 +33,13 @@ def assign_roles(table: Table, settings: FitSettings) -> Roles:
     for flag, name in names.items():
         if flag != "--target" and name == names["--target"]:
             raise InputError(f"--target and {flag} both name {quoted(name)}.", "Name two different columns.")
+    excluded = table.resolve_all(settings.exclude, "--exclude")
     listed = (
         table.names
         if settings.columns is None
         else [table.resolve(n, "--columns-from") for n in settings.columns]
     )
-    wanted = set(listed) - {*names.values(), *table.resolve_all(settings.exclude, "--exclude")}
+    wanted = set(listed) - {*names.values(), *excluded}
     features = [name for name in table.names if name in wanted]
     if not features:
         raise InputError(

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,6 +12,7 @@ from binarsity_cli.tables import limits
 from binarsity_cli.tables.delimited.dialect import Dialect
 from binarsity_cli.tables.sources.streams import DamagedText, Pieces
 
+FOOTER_BYTES = 1 << 13
 _CLOSE_QUOTE = "Close the quote, or pass --quote none if quotes are ordinary text."
 
 
@@ -26,6 +27,12 @@ class TextBatch:
     is_regular: bool
     """Whether every quote opens a cell, closes it or is doubled."""
     has_quotes: bool
+    is_last: bool
+
+    def head(self, n_rows: int) -> "TextBatch":
+        ends = self.ends[:n_rows]
+        data = self.data[: ends[-1] + 1 if n_rows else 0]
+        return replace(self, data=data, ends=ends, lines=self.lines[:n_rows])
 
 
 def cut_batches(pieces: Pieces, dialect: Dialect, name: str, line: int, size: int) -> Iterator[TextBatch]:
@@ -45,6 +52,10 @@ def cut_batches(pieces: Pieces, dialect: Dialect, name: str, line: int, size: in
             if len(quotes)
             else np.arange(len(line_ends))
         )
+        open_bytes = len(data) - (line_ends[ending[-1]] if len(ending) else 0)
+        if not is_last:  # The last rows wait for the next batch, so that a footer is in the last one, whole.
+            waiting = min(FOOTER_BYTES, size // 4)
+            ending = ending[: np.searchsorted(ending, np.searchsorted(line_ends, len(data) - waiting))]
         n_lines = int(ending[-1]) + 1 if len(ending) else 0
         stop = int(line_ends[n_lines - 1]) + 1 if n_lines else 0
         if n_lines:
@@ -52,13 +63,13 @@ def cut_batches(pieces: Pieces, dialect: Dialect, name: str, line: int, size: in
                 range(line, line + n_lines) if len(ending) == n_lines else line + np.r_[0, ending[:-1] + 1]
             )
             yield TextBatch(
-                memoryview(data)[:stop], line, line_ends[ending], lines, is_regular, len(quotes) > 0
+                memoryview(data)[:stop], line, line_ends[ending], lines, is_regular, len(quotes) > 0, is_last
             )
         rest, line = data[stop:], line + n_lines
         if is_last and rest:
             cause = "a quote in this row is never closed, or the file is truncated."
             raise InputError(cause, _CLOSE_QUOTE, f"{name}, line {line}")
-        if len(rest) > limits.MAX_ROW_BYTES:
+        if open_bytes > limits.MAX_ROW_BYTES:
             raise row_too_long(f"{name}, line {line}")
 
 

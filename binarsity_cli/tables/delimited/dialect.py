@@ -8,7 +8,8 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from binarsity_cli.tables.cells.numbers import read_number
-from binarsity_cli.tables.cells.traits import NO_NUMBER
+from binarsity_cli.tables.cells.scan import read_cell
+from binarsity_cli.tables.cells.traits import NO_NUMBER, Conventions, Trait
 from binarsity_cli.tables.limits import MAX_ROW_BYTES
 
 DELIMITER_NAMES = {",": "commas", ";": "semicolons", "\t": "tabs", "|": "pipes", " ": "spaces"}
@@ -37,11 +38,28 @@ class Record(NamedTuple):
     def is_blank(self) -> bool:
         return not "".join(self.cells).strip()
 
+    @property
+    def shown(self) -> str:
+        return " ".join(" ".join(self.cells[:100])[:1000].split())
+
 
 @dataclass(frozen=True)
 class Dialect:
     delimiter: str
     quote: str
+    is_aligned: bool = False
+    """Whether any number of spaces separates two cells."""
+
+    @classmethod
+    def of(cls, delimiter: str, quote: str, sample: bytes) -> "Dialect":
+        """Two spaces may stand around an empty cell. They line up columns if that gives as many like rows."""
+        single, aligned = cls(delimiter, quote), cls(delimiter, quote, is_aligned=True)
+        if delimiter != " " or not re.search(rb"(?m)^ |  ", sample):
+            return single
+        return max(aligned, single, key=lambda dialect: _score(dialect.rows(sample), " ")[0])
+
+    def rows(self, sample: bytes) -> list[list[str]]:
+        return [record.cells for record in self.records(sample, 1) if not record.is_blank]
 
     @property
     def filler(self) -> bytes:
@@ -56,7 +74,8 @@ class Dialect:
             nonlocal line, offset
             for match in _LINE.finditer(data):
                 line, offset = line + match[0].endswith(b"\n"), match.end()
-                yield match[0].decode(errors="replace")
+                text = match[0].decode(errors="replace")
+                yield text.strip() + "\n" if self.is_aligned else text
 
         csv.field_size_limit(max(csv.field_size_limit(), 2 * MAX_ROW_BYTES))
         reader = csv.reader(
@@ -64,7 +83,7 @@ class Dialect:
             delimiter=self.delimiter,
             quotechar=self.quote or None,
             quoting=csv.QUOTE_MINIMAL if self.quote else csv.QUOTE_NONE,
-            skipinitialspace=padded and self.delimiter != " ",
+            skipinitialspace=self.is_aligned or (padded and self.delimiter != " "),
         )
         start_line, start = line, offset
         for cells in reader:
@@ -85,16 +104,13 @@ def detect_delimiter(sample: bytes, quote: str) -> str:
     scores = {}
     for delimiter in ",;\t|":
         if delimiter.encode() in sample:
-            rows = [
-                record.cells for record in Dialect(delimiter, quote).records(sample, 1) if not record.is_blank
-            ]
-            scores[delimiter] = _score(rows, delimiter)
+            scores[delimiter] = _score(Dialect(delimiter, quote).rows(sample), delimiter)
     best = max(scores, key=scores.__getitem__, default=",")
     if best == "," and _is_one_column_of_numbers(sample):
         return NO_DELIMITER
     if scores.get(best, (0,))[0]:
         return best
-    return " " if _is_spaced_numbers(sample) else ","
+    return " " if _is_spaced(sample, quote) else ","
 
 
 def _score(rows: list[list[str]], delimiter: str) -> tuple[int, int, int]:
@@ -107,14 +123,20 @@ def _score(rows: list[list[str]], delimiter: str) -> tuple[int, int, int]:
     return count, -foreign, width
 
 
-def _is_spaced_numbers(sample: bytes) -> bool:
-    """As numpy's savetxt writes them. Spaces in one column of text, or in 1 234, separate nothing."""
-    header, *lines = sample.decode(errors="replace").strip().splitlines() or [""]
-    return any(" " in line and not read_number(line.strip()) for line in lines) and all(
-        line.count(" ") >= header.count(" ") > 0
-        and all(cell.lower() in NO_NUMBER or read_number(cell) for cell in line.split(" ")[:_PROBED_CELLS])
-        for line in lines
-    )
+def _is_spaced(sample: bytes, quote: str) -> bool:
+    """Whether spaces give like rows with a column of numbers. 1 234, 1 May 2024 and 36 months are cells."""
+    header, *rows = Dialect.of(" ", quote, sample).rows(sample) or [[]]
+    width = Counter(map(len, rows)).most_common(1)[0][0] if rows else 0
+    like = [row[:_PROBED_CELLS] for row in rows if len(row) == width]
+    if all(read_cell(" ".join(row), Conventions()).traits[:1] != (Trait.WORD,) for row in like):
+        return False
+    numeric = [
+        all(cell.lower() in NO_NUMBER or read_number(cell) for cell in cells)
+        for cells in zip(*like, strict=True)
+    ]
+    if all(numeric):
+        return width >= len(header) > 1
+    return any(numeric) and width == len(header) > 2 and 3 * len(like) >= 2 * len(rows)
 
 
 def _is_one_column_of_numbers(sample: bytes) -> bool:

@@ -1,19 +1,23 @@
 """Where the table is in a text file or a sheet: its header, its columns and its first row of data."""
 
+import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import takewhile
 
 from binarsity_cli.base.errors import InputError, listed, quoted
 from binarsity_cli.base.notices import Notify
 from binarsity_cli.tables.cells.scan import read_cell
 from binarsity_cli.tables.cells.traits import Conventions, Trait
 from binarsity_cli.tables.delimited.dialect import Record
-from binarsity_cli.tables.names import name_columns, refuse_too_wide
+from binarsity_cli.tables.delimited.footers import footer_start
+from binarsity_cli.tables.names import count_found, name_columns, refuse_too_wide
 from binarsity_cli.tables.options import ReadOptions
 
 _PROBED_ROWS = 12
 _PROBED_COLUMNS = 100
+_RULE = re.compile(r"[-=+|: ]*[-=]{2}[-=+|: ]*")
 
 
 @dataclass(frozen=True)
@@ -24,10 +28,32 @@ class Layout:
     unused: frozenset[int]
     """Positions with no name and, in the first rows, no value."""
     header: Record | None
-    first: Record
-    """The header or, without one, the first row of data."""
-    sample: list[list[str]]
+    above: Record
+    """The last row above the data: the header or a rule under it. Without a header, an empty record."""
+    sample: list[Record]
     """The first rows of data."""
+    ordered: list[int]
+    """Positions that hold numbers or dates."""
+    is_found_by_name: bool
+
+    def fits_sample(self) -> bool:
+        return 2 * sum(len(row.cells) == self.width for row in self.sample) > len(self.sample)
+
+    def repeats_header(self, cells: list[str]) -> bool:
+        """As where files were joined end to end, each perhaps with its byte order mark."""
+        if self.header is None or len(self.positions) < 2 or self.header.cells[-1:] != cells[-1:]:
+            return False
+        names = self.header.cells
+        return cells[1:] == names[1:] and cells[0].lstrip("\ufeff").strip('"') == names[0]
+
+    def descriptions(self) -> list[Record]:
+        """The rows right under the header that have only words where the others have numbers."""
+
+        def describes(row: Record) -> bool:
+            cells = [row.cells[at].strip() for at in self.ordered if at < len(row.cells)]
+            return {_kind(cell) for cell in cells} - {None} == {Trait.WORD}
+
+        return list(takewhile(describes, self.sample[:3])) if self.header else []
 
     def fit(self, cells: list[str], place: str) -> list[str]:
         """The row at full width. Only unused cells at its end may be absent or extra."""
@@ -62,35 +88,56 @@ class Layout:
         return wanted or self.width == 1 or has_gaps_everywhere
 
     def sample_columns(self) -> list[list[str]]:
-        rows = [row for row in self.sample if len(row) == self.width]
+        rows = [row.cells for row in self.sample if len(row.cells) == self.width]
         return [[row[position] for row in rows] for position in self.positions.values()]
 
 
 def find_layout(
-    records: Sequence[Record], name: str, options: ReadOptions, notify: Notify, warn: Notify
+    records: Sequence[Record],
+    name: str,
+    options: ReadOptions,
+    sought: Sequence[str],
+    notify: Notify,
+    warn: Notify,
 ) -> Layout:
-    """From the first records of a file."""
-    rows = [record for record in records if not record.is_blank]
+    """From the first records of a file, and the names that should be in its header."""
+    refuse_too_wide(max((len(record.cells) for record in records), default=0), name)
+    rows = [record for record in records[: footer_start(records)] if not record.is_blank]
     if not rows:
         raise InputError("the table is empty.", "Check the file.", name)
-    refuse_too_wide(max(len(row.cells) for row in rows), name)
-    width = Counter(len(row.cells) for row in reversed(rows)).most_common(1)[0][0]
-    ordered = _ordered_columns([row.cells for row in rows[1:] if len(row.cells) == width])
-    start = 0 if options.skip_lines is not None else _find_start(rows, width, ordered, options.header)
-    if doubtful := [row for row in rows[:start] if _could_be_header(row.cells, width)]:
-        line, above = doubtful[0].line, rows[start].line - 1
+    width, ordered = _shape(rows)
+    guess = 0 if options.skip_lines is not None else _find_start(rows, width, ordered, options.header)
+    may_move = sought and options.skip_lines is None and options.header is not False
+    start = _find_names(rows, guess, sought, width, ordered) if may_move else guess
+    if start != guess:
+        width, ordered = _shape(rows[start:])
+    is_named = bool(may_move) and count_found(sought, rows[start].cells) > max(
+        (count_found(sought, row.cells) for row in rows[:start]), default=0
+    )
+    if start != guess and sum(_is_data(row.cells, width, ordered) for row in rows[:start]) > 1:
         warn(
-            f"line {line} of {name} is skipped as a title: {quoted(_shown(doubtful[0]))}. "
-            f"Pass --skip-lines {line - 1} if it is the header, or --skip-lines {above} if not."
+            f"line {rows[start].line} of {name} has the names asked for and is read as the header, but the "
+            "rows skipped above it look like data (see --skip-lines)."
+        )
+    elif not is_named and (doubtful := [row for row in rows[:start] if _could_be_header(row.cells, width)]):
+        line, n_above = doubtful[0].line, rows[start].line - 1
+        warn(
+            f"line {line} of {name} is skipped as a title: {quoted(doubtful[0].shown)}. "
+            f"Pass --skip-lines {line - 1} if it is the header, or --skip-lines {n_above} if not."
         )
     elif start:
-        notify(f"the title above the table is skipped: {quoted(_shown(rows[0]))} (see --skip-lines).")
+        notify(f"the title above the table is skipped: {quoted(rows[0].shown)} (see --skip-lines).")
     first = rows[start]
-    data = [row.cells for row in rows[start + (options.header is not False) :]]
+    above, body = first, rows[start + 1 :]
+    if options.header is False:
+        above, body = Record([], first.line - 1, first.start, first.start), rows[start:]
+    elif body and _is_rule(body[0], first):
+        above, *body = body
+    data = [row.cells for row in body]
     if options.header is False:
         header = [""] * len(first.cells)
     else:
-        header = _aligned_header(rows[start:])
+        header = _aligned_header([first, *body])
         if options.header is None and _looks_like_data(header, ordered, data):
             warn(
                 f"the header of {name} looks like data: {listed(first.cells, 4)}. "
@@ -105,21 +152,61 @@ def find_layout(
         used = max(set(range(len(header))) - unused) + 1
         header[:used], unused = [f"x{position}" for position in range(used)], set(range(used, len(header)))
     positions = name_columns(header, name, options.keep_index, notify, unused)
-    return Layout(
-        positions, len(header), frozenset(unused), None if options.header is False else first, first, data
-    )
+    named = None if options.header is False else first
+    return Layout(positions, len(header), frozenset(unused), named, above, body, ordered, start != guess)
 
 
-def report_empty_rows(skipped: list[int], unit: str, options: ReadOptions, warn: Notify) -> None:
-    if skipped and options.empty_rows is None:
+def report_skipped(
+    empty: list[int], repeats: list[int], unit: str, options: ReadOptions, warn: Notify
+) -> None:
+    if empty and options.empty_rows is None:
+        count = "1 row of empty cells is" if len(empty) == 1 else f"{len(empty):,} rows of empty cells are"
+        warn(f"{count} skipped, the first at {unit} {empty[0]} (see --empty-rows).")
+    if repeats:
         count = (
-            "1 row of empty cells is" if len(skipped) == 1 else f"{len(skipped):,} rows of empty cells are"
+            "1 row repeats the header and is"
+            if len(repeats) == 1
+            else f"{len(repeats):,} rows repeat the header and are"
         )
-        warn(f"{count} skipped, the first at {unit} {skipped[0]} (see --empty-rows).")
+        warn(f"{count} skipped, the first at {unit} {repeats[0]}.")
 
 
-def _shown(row: Record) -> str:
-    return " ".join(" ".join(row.cells).split())
+def _shape(rows: list[Record]) -> tuple[int, list[int]]:
+    """The usual number of cells, and the positions of numbers and dates."""
+    width = Counter(len(row.cells) for row in reversed(rows)).most_common(1)[0][0]
+    return width, _ordered_columns([row.cells for row in rows[1:] if len(row.cells) == width])
+
+
+def _is_rule(row: Record, header: Record) -> bool:
+    """The dashes with which SQL clients and Markdown underline a header."""
+    return row.cells == ["-" * len(name) for name in header.cells] or bool(_RULE.fullmatch(row.shown))
+
+
+def _find_names(rows: list[Record], guess: int, sought: Sequence[str], width: int, ordered: list[int]) -> int:
+    """The row with most of the names. A case that has one of them as a value is no header."""
+    best, most = guess, count_found(sought, rows[guess].cells)
+    for at, row in enumerate(rows[:-1]):
+        is_fuller = most > 0 and _filled(row.cells) > max(2, 2 * _filled(rows[best].cells))
+        if most == len(sought) and not is_fuller:
+            continue
+        found = count_found(sought, row.cells)
+        if found < most or (found == most and not is_fuller):
+            continue
+        others = [other.cells for other in rows[min(at, guess) + 1 :] if other.cells != row.cells]
+        recurs = any(
+            cell == other and count_found(sought, [cell])
+            for cells in others
+            for cell, other in zip(row.cells[:_PROBED_COLUMNS], cells, strict=False)
+        )
+        follows_data = at > 0 and all(_is_data(other.cells, width, ordered) for other in (row, rows[at - 1]))
+        is_case = recurs or follows_data or (at == guess + 1 and _is_case(row, rows[guess], width, ordered))
+        if not is_case and 2 * _filled(row.cells) > _filled(rows[at + 1].cells):
+            best, most = at, found
+    return best
+
+
+def _is_case(row: Record, header: Record, width: int, ordered: list[int]) -> bool:
+    return _is_data(row.cells, width, ordered) and _filled(header.cells) >= _filled(row.cells)
 
 
 def _kind(cell: str) -> str | None:

@@ -3,23 +3,28 @@
 from collections.abc import Callable, Iterator, Sequence
 from itertools import chain
 
+import numpy as np
+
 from binarsity_cli.base.errors import InputError, quoted
 from binarsity_cli.base.notices import Notify
 from binarsity_cli.parallel.threads import default_threads, ordered_map
 from binarsity_cli.tables import limits
-from binarsity_cli.tables.delimited.batches import TextBatch, cut_batches, row_too_long
+from binarsity_cli.tables.delimited.batches import FOOTER_BYTES, TextBatch, cut_batches, row_too_long
 from binarsity_cli.tables.delimited.decoding import as_utf8
 from binarsity_cli.tables.delimited.dialect import (
     DELIMITER_NAMES,
     NO_DELIMITER,
     Dialect,
+    Record,
     declared_delimiter,
     detect_delimiter,
 )
-from binarsity_cli.tables.delimited.layout import find_layout, report_empty_rows
-from binarsity_cli.tables.delimited.rows import RowParser
+from binarsity_cli.tables.delimited.footers import FOOTER_ROWS, footer_start, report_footer
+from binarsity_cli.tables.delimited.layout import report_skipped
+from binarsity_cli.tables.delimited.rows import ParsedBatch, RowParser
+from binarsity_cli.tables.delimited.search import SearchedSource
 from binarsity_cli.tables.options import ReadOptions
-from binarsity_cli.tables.sources.source import RawBatch, Scanner, Source
+from binarsity_cli.tables.sources.source import RawBatch, Scanner
 from binarsity_cli.tables.sources.streams import DamagedText, Pieces
 
 _SAMPLE_LINES = 100
@@ -28,9 +33,7 @@ _SAMPLE_BYTES = 1 << 20
 _MOST_THREADS = 6
 
 
-class DelimitedSource(Source):
-    is_text = True
-
+class DelimitedSource(SearchedSource[Dialect]):
     def __init__(
         self,
         name: str,
@@ -40,33 +43,30 @@ class DelimitedSource(Source):
         notify: Notify,
         warn: Notify,
     ) -> None:
-        self.name = name
+        super().__init__(name, options, notify, warn)
         self._reopen = reopen
-        self._options = options
-        self._notify = notify
-        self._warn = warn
         self._unread: Pieces | None
-        sample, self._unread = self._start(pieces)
-        line = 1 + (options.skip_lines or 0)
-        declared = declared_delimiter(sample)
-        offset = sample.index(b"\n") + 1 if declared else 0
-        self.delimiter = options.delimiter or declared or detect_delimiter(sample, options.quote)
-        usual = (",", NO_DELIMITER, "\t") if ".tsv" in name.lower() else (",", NO_DELIMITER)
-        if options.delimiter is None and self.delimiter not in usual:
+        self._sample, self._unread = self._start(pieces)
+        self._declared = declared_delimiter(self._sample)
+        self._offset = self._sample.index(b"\n") + 1 if self._declared else 0
+        self._line = 1 + (options.skip_lines or 0)
+
+    def _ways(self) -> Iterator[Dialect]:
+        sample, quote = self._sample, self._options.quote
+        given = self._options.delimiter or self._declared
+        others = [] if given else [mark for mark in DELIMITER_NAMES if mark == "," or mark.encode() in sample]
+        for delimiter in dict.fromkeys([given or detect_delimiter(sample, quote), *others]):
+            yield Dialect.of(delimiter, quote, sample)
+
+    def _head(self, way: Dialect) -> list[Record]:
+        return list(way.records(self._sample[self._offset :], self._line + bool(self._declared)))
+
+    def _adopt(self, way: Dialect) -> None:
+        self.delimiter = way.delimiter
+        usual = (",", NO_DELIMITER, "\t") if ".tsv" in self.name.lower() else (",", NO_DELIMITER)
+        if self._options.delimiter is None and self.delimiter not in usual:
             marks = DELIMITER_NAMES.get(self.delimiter, quoted(self.delimiter))
-            notify(f"cells are separated by {marks} (see --delimiter).")
-        self._dialect = Dialect(self.delimiter, options.quote)
-        records = list(self._dialect.records(sample[offset:], line + bool(declared)))
-        self._layout = find_layout(records, name, options, notify, warn)
-        self.names = list(self._layout.positions)
-        header = self._layout.header
-        self._above = sample[: offset + (header.stop if header else self._layout.first.start)]
-        """The text above the first row of data."""
-        self._first_line = line + self._above.count(b"\n")
-        # This refuses a quote left open in the header, which would make one name of the rows below.
-        list(cut_batches(iter([self._above]), self._dialect, name, line, len(sample) + 1))
-        wanted_bytes = max(limits.BATCH_BYTES, limits.FEWEST_BATCH_ROWS * len(sample) // len(records))
-        self._batch_bytes = min(wanted_bytes, limits.MAX_ROW_BYTES // 2)
+            self._notify(f"cells are separated by {marks} (see --delimiter).")
 
     def _start(self, raw: Pieces) -> tuple[bytes, Pieces]:
         """The first lines after those skipped, and all the text from there."""
@@ -94,33 +94,63 @@ class DelimitedSource(Source):
         line = 1 + (self._options.skip_lines or 0) + head.count(b"\n")
         return f"{self.name}, line {line}"
 
-    def sample(self) -> list[list[str]]:
-        return self._layout.sample_columns()
-
     def batches(
         self, names: Sequence[str], scanner: Scanner, keep_empty_rows: bool = False
     ) -> Iterator[RawBatch]:
-        pieces, self._unread = self._unread or self._start(self._reopen())[1], None
-        body = chain([next(pieces)[len(self._above) :]], pieces)
-        texts = cut_batches(body, self._dialect, self.name, self._first_line, self._batch_bytes)
-        keep_empty_rows = self._layout.keeps_empty_rows(self._options, keep_empty_rows)
-        positions = {name: self._layout.positions[name] for name in names}
-        parser = RowParser(self.name, self._dialect, self._layout, positions, keep_empty_rows)
+        dialect, layout = self._chosen
+        header = (
+            self._sample[self._offset :][layout.header.start : layout.header.stop] if layout.header else b""
+        )
+        parser = RowParser(
+            self.name,
+            dialect,
+            layout,
+            {name: layout.positions[name] for name in names},
+            layout.keeps_empty_rows(self._options, keep_empty_rows),
+            header.removesuffix(b"\n")[-16:],
+        )
 
-        def read(text: TextBatch) -> tuple[RawBatch, list[int]]:
+        def read(text: TextBatch) -> tuple[RawBatch, ParsedBatch]:
             rows = parser.parse(text)
             lines = rows.lines
             scans = scanner(rows.columns) if len(lines) else {}
-            return RawBatch(
-                len(lines), rows.columns, scans, lambda row: parser.place(lines[row])
-            ), rows.skipped
+            return RawBatch(len(lines), rows.columns, scans, lambda row: parser.place(lines[row])), rows
 
-        skipped: list[int] = []
-        for batch, lines in ordered_map(read, texts, min(default_threads(), _MOST_THREADS)):
-            skipped += lines
+        empty: list[int] = []
+        repeats: list[int] = []
+        for batch, rows in ordered_map(read, self._body(), min(default_threads(), _MOST_THREADS)):
+            empty += rows.skipped
+            repeats += rows.repeats
             if batch.n_rows:
                 yield batch
-        report_empty_rows(skipped, "line", self._options, self._warn)
+        report_skipped(empty, repeats, "line", self._options, self._warn)
+
+    def _body(self) -> Iterator[TextBatch]:
+        """The text between the header and the footer."""
+        dialect, layout = self._chosen
+        above = self._sample[: self._offset + layout.above.stop]
+        # This refuses a quote left open in the header, which would make one name of the rows below.
+        list(cut_batches(iter([above]), dialect, self.name, self._line, len(self._sample) + 1))
+        row_bytes = len(self._sample) // (len(layout.sample) + 1)
+        size = min(max(limits.BATCH_BYTES, limits.FEWEST_BATCH_ROWS * row_bytes), limits.MAX_ROW_BYTES // 2)
+        pieces, self._unread = self._unread or self._start(self._reopen())[1], None
+        body = chain([next(pieces)[len(above) :]], pieces)
+        for text in cut_batches(body, dialect, self.name, self._line + above.count(b"\n"), size):
+            yield self._without_footer(text) if text.is_last else text
+
+    def _without_footer(self, text: TextBatch) -> TextBatch:
+        dialect, layout = self._chosen
+        near_end = int(np.searchsorted(text.ends, len(text.data) - FOOTER_BYTES))
+        first = max(near_end, len(text.ends) - 2 * FOOTER_ROWS)
+        tail = bytes(text.data[text.ends[first - 1] + 1 if first else 0 :])
+        if len(tail) > _SAMPLE_BYTES:
+            return text
+        rows = dialect.records(tail, int(text.lines[first]), padded=not text.is_regular)
+        records = [layout.above._replace(start=0, stop=0), *rows]  # There may be no other row above a footer.
+        if not (footer := records[footer_start(records) :]):
+            return text
+        report_footer(footer, layout.width, "line", self._notify, self._warn)
+        return text.head(int(np.searchsorted(text.lines, footer[0].line)))
 
 
 def _is_enough(ends: list[int]) -> bool:

@@ -23,6 +23,8 @@ class ParsedBatch:
     lines: NDArray[np.intp] | Sequence[int]
     skipped: list[int]
     """The lines of rows that had delimiters but no values."""
+    repeats: list[int]
+    """The lines that repeated the header."""
 
 
 @dataclass(frozen=True)
@@ -33,9 +35,12 @@ class RowParser:
     positions: dict[str, int]
     """The columns to read."""
     keep_empty_rows: bool
+    header_end: bytes
+    """The last bytes of the header's line, without the line feed."""
 
     def parse(self, batch: TextBatch) -> ParsedBatch:
-        rows = (self._parse_quickly(batch) if batch.is_regular else None) or self._parse_slowly(batch)
+        is_plain = batch.is_regular and len(batch.ends) and not self.dialect.is_aligned
+        rows = (self._parse_quickly(batch) if is_plain else None) or self._parse_slowly(batch)
         if len(rows.lines) and np.diff(batch.ends, prepend=0).max() > limits.MAX_CELL_BYTES:
             self._refuse_long_cells(rows)
         return rows
@@ -77,13 +82,27 @@ class RowParser:
         has_unnamed_values = any(cells.null_count < len(cells) for cells in unused)
         if has_unnamed_values or len(table) != len(batch.ends) - len(blank):
             return None
-        lines, skipped = batch.lines, []
-        if blank or (empty and not keep_empty_rows):
+        lines, repeats, empty = batch.lines, self._repeated_headers(batch), [] if keep_empty_rows else empty
+        if blank or empty or repeats:
             rows = np.delete(np.arange(len(lines)), blank)
-            kept = np.flatnonzero(~np.isin(rows, [] if keep_empty_rows else empty))
-            skipped = [] if keep_empty_rows else [int(lines[row]) for row in empty]
+            kept = np.flatnonzero(~np.isin(rows, empty + repeats))
             lines, columns = np.asarray(lines)[rows[kept]], [arrow.take(column, kept) for column in columns]
-        return ParsedBatch(dict(zip(positions, columns, strict=False)), lines, skipped)
+        skipped = ([int(batch.lines[row]) for row in rows] for rows in (empty, repeats))
+        return ParsedBatch(dict(zip(positions, columns, strict=False)), lines, *skipped)
+
+    def _repeated_headers(self, batch: TextBatch) -> list[int]:
+        """Only the few rows that end as the header does are parsed."""
+        if not self.header_end:
+            return []
+        raw = np.frombuffer(batch.data, np.uint8)
+        rows = np.flatnonzero(raw.take(batch.ends - 1, mode="clip") == self.header_end[-1])
+        for back, byte in enumerate(self.header_end[-2::-1], 2):
+            rows = rows[raw.take(batch.ends[rows] - back, mode="clip") == byte]
+        texts = {
+            row: batch.data[batch.ends[row - 1] + 1 if row else 0 : batch.ends[row]] for row in rows.tolist()
+        }
+        records = {row: next(self.dialect.records(bytes(text) + b"\n", 1)) for row, text in texts.items()}
+        return [row for row, record in records.items() if self.layout.repeats_header(record.cells)]
 
     def _rows_without_values(self, batch: TextBatch) -> tuple[list[int], list[int]]:
         """The rows that pyarrow passes over as blank lines, and the other rows of empty cells."""
@@ -106,7 +125,7 @@ class RowParser:
 
     def _parse_slowly(self, batch: TextBatch) -> ParsedBatch:
         layout, positions, keep_empty_rows = self.layout, self.positions, self.keep_empty_rows
-        rows, lines, skipped = [], [], []
+        rows, lines, skipped, repeats = [], [], [], []
         for record in self.dialect.records(bytes(batch.data), batch.first_line, padded=not batch.is_regular):
             cells = record.cells
             if record.is_blank:
@@ -116,12 +135,15 @@ class RowParser:
                     skipped.append(record.line)
                     continue
                 cells = [""] * layout.width
+            elif layout.repeats_header(cells):
+                repeats.append(record.line)
+                continue
             if len(cells) != layout.width or layout.unused:
                 cells = layout.fit(cells, self.place(record.line))
             rows.append(cells)
             lines.append(record.line)
         columns = {name: arrow.from_strings([row[at] for row in rows]) for name, at in positions.items()}
-        return ParsedBatch(columns, lines, skipped)
+        return ParsedBatch(columns, lines, skipped, repeats)
 
     def _refuse_long_cells(self, rows: ParsedBatch) -> None:
         for name, cells in rows.columns.items():

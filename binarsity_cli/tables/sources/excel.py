@@ -1,54 +1,188 @@
-"""A sheet of an .xlsx workbook. Its cells are spelt as text, and read like those of a CSV file."""
+"""A sheet of a workbook. Its cells are spelt as text, and read like those of a CSV file."""
 
-import re
-import warnings
+import subprocess
+import sys
+from collections import deque
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from datetime import timedelta
 from functools import partial
-from itertools import chain, islice
+from itertools import islice
 from pathlib import Path
 from typing import Any
+from zipfile import ZipFile, is_zipfile
 
 from binarsity_cli.base import arrow
 from binarsity_cli.base.errors import InputError, listed, quoted
 from binarsity_cli.base.notices import Notify
+from binarsity_cli.tables import limits
 from binarsity_cli.tables.columns import ColumnSpec
 from binarsity_cli.tables.delimited.dialect import Record
-from binarsity_cli.tables.delimited.layout import find_layout, report_empty_rows
-from binarsity_cli.tables.limits import batch_rows
+from binarsity_cli.tables.delimited.footers import FOOTER_ROWS, footer_start, report_footer
+from binarsity_cli.tables.delimited.layout import report_skipped
+from binarsity_cli.tables.delimited.search import SearchedSource
 from binarsity_cli.tables.options import ReadOptions
-from binarsity_cli.tables.sources.source import RawBatch, Scanner, Source
+from binarsity_cli.tables.sources.source import RawBatch, Scanner
+from binarsity_cli.tables.sources.xlsx import Markup, read_markup
 
 _SAMPLE_ROWS = 100
 _ROWS_AT_ONCE = 8192
+_CLEAR_STRAY = "Clear the cells that lie far from the table (Ctrl+End goes there), or save the sheet as CSV."
+_TRIAL = """
+import resource, sys, python_calamine
+resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+resource.setrlimit(resource.RLIMIT_DATA, (int(sys.argv[2]),) * 2)
+book = python_calamine.load_workbook(open(sys.argv[1], "rb"))
+for title in book.sheet_names:
+    book.get_sheet_by_name(title)
+"""
 
 
-class ExcelSource(Source):
-    is_text = True
+class ExcelSource(SearchedSource[str]):
+    unit = "row"
 
     def __init__(self, name: str, path: Path, options: ReadOptions, notify: Notify, warn: Notify) -> None:
-        self.name = name
-        self._options = options
-        self._warn = warn
-        self._read = partial(_records, name, path, options, notify)
-        self._unread: Iterator[Record] | None = self._read()
-        head = list(islice(self._unread, _SAMPLE_ROWS))
-        self._unread = chain(head, self._unread)
-        width = max((len(record.cells) for record in head), default=0)
-        self._layout = find_layout([_padded(record, width) for record in head], name, options, notify, warn)
-        self.names = list(self._layout.positions)
+        super().__init__(name, options, notify, warn)
+        try:
+            import python_calamine as calamine
+        except ImportError as error:
+            remedy = 'Run pip install ".[excel]" in the checkout, or save the sheet as CSV.'
+            raise InputError("reading a workbook needs the excel extra.", remedy, name) from error
+        self._path = path
+        self._loaded: tuple[str, Any, Markup] | None = None
+        with self._reading(), open(path, "rb") as file:
+            self._is_xlsx = self._check_size()
+            file.seek(0)
+            self._book = calamine.load_workbook(file)  # Given a path, it would trust the extension.
+        sheets = [item for item in self._book.sheets_metadata if item.typ == calamine.SheetTypeEnum.WorkSheet]
+        self._titles = [sheet.name for sheet in sheets]
+        visible = [sheet.name for sheet in sheets if sheet.visible == calamine.SheetVisibleEnum.Visible]
+        self._visible = visible or self._titles[:1]
+        if not sheets:
+            raise InputError("the workbook has no sheet of cells.", "Check the file.", name)
 
-    def sample(self) -> list[list[str]]:
-        return self._layout.sample_columns()
+    def _check_size(self) -> bool:
+        """Returns whether the format is .xlsx, whose sheets are measured one by one."""
+        size, members = self._path.stat().st_size, []
+        if is_zipfile(self._path):
+            with ZipFile(self._path) as archive:
+                size, members = sum(item.file_size for item in archive.infolist()), archive.namelist()
+        if size > limits.MAX_WORKBOOK_BYTES:
+            most = limits.MAX_WORKBOOK_BYTES >> 20
+            cause = f"the workbook unpacks to {size >> 20:,} MB, past the limit of {most:,} MB."
+            raise InputError(cause, "Save the sheet as CSV.", self.name)
+        if "xl/workbook.xml" in members:
+            return True
+        # calamine allocates every cell up to the farthest, and aborts the process if it cannot.
+        room = limits.SPARE_WORKBOOK_BYTES + 30 * size
+        trial = subprocess.run([sys.executable, "-c", _TRIAL, self._path, str(room)], capture_output=True)
+        if trial.returncode < 0:
+            cause = (
+                f"a sheet is nearly empty, but spans more cells than fit in the limit of {room >> 20:,} MB."
+            )
+            raise InputError(cause, _CLEAR_STRAY, self.name)
+        return False
+
+    @contextmanager
+    def _reading(self) -> Iterator[None]:
+        try:
+            yield
+        except (InputError, MemoryError, KeyboardInterrupt):
+            raise
+        except BaseException as error:  # A panic in calamine is no Exception.
+            cause = f"this is not a readable workbook ({str(error).rstrip('.')})."
+            raise InputError(
+                cause, "Save it again as .xlsx or CSV, without a password.", self.name
+            ) from error
+
+    def _ways(self) -> Iterator[str]:
+        if (wanted := self._options.sheet) is not None:
+            named = [title for title in self._titles if title.casefold() == wanted.casefold()]
+            if not named:
+                raise InputError(
+                    f"no sheet {quoted(wanted)}.", f"The sheets are {listed(self._titles)}.", self.name
+                )
+            return iter(named[:1])
+        # A cover or a page of notes may come first, so prefer a sheet with several rows and columns.
+        first = next(filter(self._holds_table, self._visible), self._visible[0])
+        return iter(dict.fromkeys([first, *self._visible]))
+
+    def _holds_table(self, title: str) -> bool:
+        return sum(sum(map(bool, row.cells)) > 1 for row in self._head(title)) > 1
+
+    def _head(self, way: str) -> list[Record]:
+        head = list(islice(self._records(way), _SAMPLE_ROWS))
+        width = max((len(record.cells) for record in head), default=0)
+        return [_padded(record, width) for record in head]
+
+    def _adopt(self, way: str) -> None:
+        if self._options.sheet is None and len(self._visible) > 1:
+            self._notify(f"sheet {quoted(way)} is read of {listed(self._visible)} (see --sheet).")
+
+    def _load(self, title: str) -> tuple[Any, Markup]:
+        """One sheet is in memory at a time."""
+        if self._loaded is None or self._loaded[0] != title:
+            self._loaded, markup = None, Markup()
+            with self._reading():
+                if self._is_xlsx:
+                    with ZipFile(self._path) as archive:
+                        markup = read_markup(archive, title)
+                if markup.n_spanned > max(limits.MAX_SPARSE_CELLS, 20 * markup.n_filled):
+                    far = listed(list(dict.fromkeys([markup.last_row[1], markup.last_column[1]])))
+                    raise InputError(
+                        f"values as far out as {far} make the sheet span {markup.n_spanned:,} cells, past "
+                        f"the limit of {limits.MAX_SPARSE_CELLS:,} for one that is nearly empty.",
+                        _CLEAR_STRAY,
+                        f"{self.name}, sheet {quoted(title)}",
+                    )
+                self._loaded = title, self._book.get_sheet_by_name(title), markup
+        return self._loaded[1:]
+
+    def _records(self, title: str) -> Iterator[Record]:
+        """The rows that hold anything. A cell merged downwards gives its value to each of its rows."""
+        sheet, markup = self._load(title)
+        if sheet.start is None:
+            return
+        merges: dict[int, list[tuple[int, int]]] = {}
+        for (top, left), (bottom, _) in sheet.merged_cell_ranges or ():
+            merges.setdefault(top, []).append((left, bottom))
+        running: dict[int, tuple[str, int]] = {}
+        margin = [""] * sheet.start[1]
+        for row, values in enumerate(sheet.iter_rows()):
+            if values.count("") == len(values) and row not in markup.errors:
+                continue
+            cells = margin + [value if type(value) is str else _spell(value) for value in values]
+            for column, error in markup.errors.get(row, {}).items():
+                cells[column] = error
+            for column, digits in markup.digits.get(row, {}).items():
+                if column < len(cells) and cells[column].removeprefix("-").isdigit():
+                    cells[column] = cells[column].zfill(digits)
+            running = {column: merge for column, merge in running.items() if merge[1] >= row}
+            is_own = running and any(cell and column not in running for column, cell in enumerate(cells))
+            for column, (value, _) in running.items() if is_own else ():
+                cells[column] = value
+            running |= {left: (cells[left], end) for left, end in merges.get(row, ()) if left < len(cells)}
+            while cells and not cells[-1].strip():
+                cells.pop()
+            if cells and row >= (self._options.skip_lines or 0):
+                yield Record(cells, row + 1, start=row + 1, stop=row + 2)
 
     def batches(
         self, names: Sequence[str], scanner: Scanner, keep_empty_rows: bool = False
     ) -> Iterator[RawBatch]:
-        rows = self._rows(self._layout.keeps_empty_rows(self._options, keep_empty_rows))
-        while batch := list(islice(rows, min(_ROWS_AT_ONCE, batch_rows(self._layout.width)))):
-            positions = self._layout.positions
+        title, layout = self._chosen
+        uncomputed = self._load(title)[1].uncomputed
+        if stale := [name for name in names if layout.positions[name] in uncomputed]:
+            self._warn(
+                f"formulas in {listed(stale, 4)} were never computed, and read as missing or as 0, the "
+                f"first in cell {uncomputed[layout.positions[stale[0]]]}. Recalculate the workbook in a "
+                "spreadsheet program and save it."
+            )
+        rows = self._rows(layout.keeps_empty_rows(self._options, keep_empty_rows))
+        while batch := list(islice(rows, min(_ROWS_AT_ONCE, limits.batch_rows(layout.width)))):
             columns = {
-                name: arrow.from_strings([row.cells[positions[name]] for row in batch]) for name in names
+                name: arrow.from_strings([row.cells[layout.positions[name]] for row in batch])
+                for name in names
             }
             locate = partial(self._locate, [row.line for row in batch])
             yield RawBatch(len(batch), columns, scanner(columns), locate)
@@ -56,87 +190,46 @@ class ExcelSource(Source):
     def _locate(self, numbers: list[int], row: int) -> str:
         return f"{self.name}, row {numbers[row]}"
 
+    def _body(self) -> Iterator[Record]:
+        """The rows between the header and the footer."""
+        title, layout = self._chosen
+        last: deque[Record] = deque()
+        for record in self._records(title):
+            if record.line > layout.above.line:
+                last.append(_padded(record, layout.width))
+            if len(last) > FOOTER_ROWS:
+                yield last.popleft()
+        tail = [layout.above, *last]
+        start = footer_start(tail)
+        report_footer(tail[start:], layout.width, "row", self._notify, self._warn)
+        yield from tail[1:start]
+
     def _rows(self, keep_empty_rows: bool) -> Iterator[Record]:
-        records, self._unread = self._unread or self._read(), None
-        layout = self._layout
-        expected = layout.first.line + (layout.header is not None)
-        skipped: list[int] = []
-        for record in records:
-            if record.line < expected:
-                continue
-            gap = range(expected, record.line)
+        layout = self._chosen[1]
+        expected = layout.above.line + 1
+        empty: list[int] = []
+        repeats: list[int] = []
+        for record in self._body():
+            gap, expected = range(expected, record.line), record.line + 1
             if keep_empty_rows:
                 yield from (Record([""] * layout.width, number) for number in gap)
             else:
-                skipped += gap
-            cells = layout.padded(record.cells, f"{self.name}, row {record.line}")
-            yield Record(cells, record.line)
-            expected = record.line + 1
-        report_empty_rows(skipped, "row", self._options, self._warn)
+                empty += gap
+            if layout.repeats_header(record.cells):
+                repeats.append(record.line)
+            else:
+                yield Record(layout.padded(record.cells, f"{self.name}, row {record.line}"), record.line)
+        report_skipped(empty, repeats, "row", self._options, self._warn)
 
 
 def _padded(record: Record, width: int) -> Record:
-    return record._replace(cells=record.cells + [""] * (width - len(record.cells)))
+    short = width - len(record.cells)
+    return record._replace(cells=record.cells + [""] * short) if short > 0 else record
 
 
-def _records(name: str, path: Path, options: ReadOptions, notify: Notify) -> Iterator[Record]:
-    """The rows that hold anything."""
-    try:
-        import openpyxl
-    except ImportError as error:
-        remedy = 'Run pip install ".[excel]" in the checkout, or save the sheet as CSV.'
-        raise InputError("reading a workbook needs the excel extra.", remedy, name) from error
-    warnings.filterwarnings("ignore", module="openpyxl")  # They concern styles and extensions.
-    try:
-        with open(path, "rb") as file:
-            workbook = openpyxl.load_workbook(file, read_only=True, data_only=True)
-            sheet = _choose_sheet(workbook.worksheets, name, options.sheet, notify)
-            rows = islice(enumerate(sheet.iter_rows(), 1), options.skip_lines, None)
-            for number, row in rows:
-                cells = [_spell(cell) for cell in row]
-                while cells and not cells[-1].strip():
-                    cells.pop()
-                if cells:
-                    yield Record(cells, number, start=number, stop=number + 1)
-    except (InputError, MemoryError):
-        raise
-    except Exception as error:  # openpyxl passes on whatever its parsers raise.
-        cause = f"this is not a readable .xlsx workbook ({error})."
-        raise InputError(cause, "Save it again as .xlsx or CSV.", name) from error
-
-
-def _choose_sheet(sheets: list[Any], name: str, wanted: str | None, notify: Notify) -> Any:
-    for sheet in sheets:
-        sheet.reset_dimensions()  # Some programs record a wrong size, which would cut the sheet short.
-    if wanted is not None:
-        for sheet in sheets:
-            if sheet.title.casefold() == wanted.casefold():
-                return sheet
-        remedy = f"The sheets are {listed([sheet.title for sheet in sheets])}."
-        raise InputError(f"no sheet {quoted(wanted)}.", remedy, name)
-    visible = [sheet for sheet in sheets if sheet.sheet_state == "visible"]
-    if len(visible) <= 1:
-        return (visible or sheets)[0]
-    # A cover or a page of notes may come first, so prefer a sheet with several rows and columns.
-    tables = (sheet for sheet in visible if _holds_table(sheet))
-    chosen = next(tables, visible[0])
-    notify(
-        f"sheet {quoted(chosen.title)} is read of {listed([sheet.title for sheet in visible])} (see --sheet)."
-    )
-    return chosen
-
-
-def _holds_table(sheet: Any) -> bool:
-    rows = islice(sheet.iter_rows(values_only=True), _SAMPLE_ROWS)
-    return sum(len(row) - row.count(None) > 1 for row in rows) > 1
-
-
-def _spell(cell: Any) -> str:
-    value = cell.value
-    if value is None or isinstance(value, str):
-        return value or ""
+def _spell(value: object) -> str:
+    if isinstance(value, float):
+        return str(value).removesuffix(".0")
     if isinstance(value, timedelta):
         return ColumnSpec("", "time").show(value.total_seconds())
-    if type(value) is int and re.fullmatch("00+", cell.number_format or ""):
-        return f"{value:0{len(cell.number_format)}}"
     return str(value).removesuffix(" 00:00:00")

@@ -13,6 +13,7 @@ from binarsity_cli.tables.sources.source import Source
 from binarsity_cli.tables.sources.streams import DamagedText, Input, Pieces, read_compressed
 
 _PARQUET = re.compile(rb"PAR1[\x00-\x08\x15-\x1f]")
+_XLS = b"\xd0\xcf\x11\xe0"
 _ZIP = b"PK\x03\x04"
 _STATISTICAL = re.compile(
     rb"(?P<sas7bdat>\0{12}\xc2\xea\x81\x60)|(?P<xport>HEADER RECORD\*{7}LIB)|(?P<sav>\$FL[23]@)"
@@ -22,7 +23,6 @@ _STATISTICAL = re.compile(
 _ARFF = re.compile(rb"(?i)(?:\xef\xbb\xbf)?(?:(?:\s*+%.*+)*+\s*@relation\s|(?:\s*+%.*+){9,}+\s*\Z)")
 """Its opening comments may be longer than the bytes in view."""
 _UNSUPPORTED = {
-    rb"\xd0\xcf\x11\xe0": "an old .xls or a password-protected workbook",
     rb"ARROW1\x00": "an Arrow or Feather file",
     rb"SQLite format 3": "an SQLite database",
     rb"%PDF-": "a PDF document",
@@ -73,6 +73,10 @@ def _open_file(
         from binarsity_cli.tables.sources.parquet import ParquetSource
 
         return ParquetSource.open(given.name, {seekable(): given.name}, options.keep_index, notify)
+    if head.startswith(_XLS):
+        from binarsity_cli.tables.sources.excel import ExcelSource
+
+        return ExcelSource(given.name, seekable(), options, notify, warn)
     if head.startswith(_ZIP):
         return _open_archive(given.name, seekable(), options, notify, warn, resources)
     if match := _STATISTICAL.match(head):
@@ -106,10 +110,10 @@ def _open_archive(
             "this workbook or archive is truncated or damaged.", "Save it again.", name
         ) from error
     members = [member for member in archive.namelist() if not re.search(r"^__MACOSX/|/$|\.DS_Store$", member)]
-    if "[Content_Types].xml" in members:
+    if "[Content_Types].xml" in members or "mimetype" in members:
         return ExcelSource(name, path, options, notify, warn)
     if len(members) != 1:
-        remedy = _SAVE_AS if "mimetype" in members else "Unpack it and name one file."
+        remedy = "Unpack it and name one file."
         raise InputError(f"this archive does not hold one table, but {listed(members, 4)}.", remedy, name)
     reopen = partial(read_compressed, partial(archive.open, members[0]))
     return DelimitedSource(name, reopen(), reopen, options, notify, warn)

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 import pyarrow as pa
 
+from binarsity_cli.base.errors import InputError
 from binarsity_cli.tables.cells.scan import Scan
 from binarsity_cli.tables.columns import Kind
 
@@ -36,6 +37,14 @@ class Source(ABC):
         self, names: Sequence[str], scanner: Scanner, keep_empty_rows: bool = False
     ) -> Iterator[RawBatch]:
         """These columns in order of rows. No batch is empty."""
+
+    def seek(self, names: Sequence[str]) -> list[str]:
+        """The columns, after a search for the table that has these. Reading `names` ends the search."""
+        return self.names
+
+    def explain(self, error: InputError) -> InputError:
+        """An error about a cell, with its deeper cause if the source knows one."""
+        return error
 
     def types(self, name: str) -> set[pa.DataType]:
         """The column's type in each file."""

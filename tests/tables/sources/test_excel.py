@@ -1,8 +1,13 @@
+import io
 import sys
+import zipfile
 from datetime import date, datetime, time
 
 import openpyxl
 import pytest
+import xlsxwriter
+
+from binarsity_cli.tables import limits
 
 ROWS = [
     ["x", "g", "day", "at", "clock", "ok"],
@@ -66,5 +71,84 @@ def test_an_error_names_the_row_of_the_sheet(read, workbook):
 
 def test_without_the_extra_the_message_names_it(read, workbook, monkeypatch):
     path = workbook(data=ROWS)
-    monkeypatch.setitem(sys.modules, "openpyxl", None)
+    monkeypatch.setitem(sys.modules, "python_calamine", None)
     assert 'pip install ".[excel]"' in read.refusal(path)
+
+
+def test_the_sheet_with_the_typed_names_is_read(binarsity, workbook):
+    notes = [["column", "meaning"], ["x", "a dose"], ["y", "its effect"], ["z", "unused"]]
+    path = workbook(notes=notes, data=[["Trial", 2024], ["x", "y", "z"], *[[n, n, 1] for n in range(20)]])
+    fitted = binarsity("fit", path, "--target", "y", "--lambda", 0.01, "-o", "m.json")
+    assert 'sheet "data" is read' in fitted.err
+    assert len(binarsity("predict", "m.json", path).out.split()) == 21
+
+
+def test_a_cell_merged_downwards_fills_its_rows_and_a_merged_title_stays_one(read, workbook):
+    rows = [["Title"], ["region", "y"], *[[{0: "north", 20: "south"}.get(n), n] for n in range(22)]]
+    book = openpyxl.load_workbook(path := workbook(data=rows))
+    book.active.merge_cells("A1:B1")
+    book.active.merge_cells("A3:A22")
+    book.save(path)
+    assert read(path).columns == {"region": ["north"] * 20 + ["south", None], "y": list(range(22))}
+
+
+def test_a_footer_and_a_repeated_header_are_skipped(read, workbook):
+    reading = read(workbook(data=[["x", "y"], [1, 2], ["x", "y"], [3, 5], [], ["Source: our survey"]]))
+    assert reading.columns == {"x": [1, 3], "y": [2, 5]}
+    assert "footer from row 6" in reading.notes
+    assert reading.warnings == "1 row repeats the header and is skipped, the first at row 3."
+
+
+def test_an_error_in_a_text_column_is_a_level_as_in_csv(read, workbook):
+    assert read(workbook(data=[["g"], ["a"], ["#N/A"], ["b"]])).columns == {"g": ["a", "#N/A", "b"]}
+
+
+def test_formulas_without_a_saved_result_draw_a_warning(read, workbook):
+    reading = read(workbook(data=[["x", "y"], [1, 5], [2, "=A3*2"]]))
+    assert 'formulas in "y" were never computed' in reading.warnings
+    assert "cell B3" in reading.warnings
+
+
+@pytest.mark.parametrize(("results", "is_stale"), [((0, 0), True), ((0, 1), False)])
+def test_the_zeros_that_xlsxwriter_saves_for_formulas_draw_a_warning(read, tmp_path, results, is_stale):
+    with xlsxwriter.Workbook(tmp_path / "a.xlsx") as book:
+        sheet = book.add_worksheet()
+        sheet.write_row(0, 0, ["x", "y"])
+        for row, result in enumerate(results, 1):
+            sheet.write(row, 0, row)
+            sheet.write_formula(row, 1, f"=A{row + 1}-1", None, result)
+    assert ("never computed" in read(tmp_path / "a.xlsx").warnings) == is_stale
+
+
+def test_a_value_in_the_far_corner_is_refused_by_name_but_a_format_there_is_harmless(read, workbook):
+    book = openpyxl.load_workbook(path := workbook(data=[["x", "y"], [1, 2]]))
+    book.active["XFD1048576"].number_format = "0.0"
+    book.save(path)
+    assert read(path).columns == {"x": [1], "y": [2]}
+    book.active["XFD1048576"] = 1
+    book.save(path)
+    assert '"XFD1048576"' in read.refusal(path)
+
+
+def test_a_workbook_that_unpacks_past_the_limit_is_refused(read, workbook, monkeypatch):
+    monkeypatch.setattr(limits, "MAX_WORKBOOK_BYTES", 1000)
+    assert "past the limit" in read.refusal(workbook(data=ROWS))
+
+
+def ods(rows):
+    file = io.BytesIO()
+    with zipfile.ZipFile(file, "w") as archive:
+        archive.writestr("mimetype", "application/vnd.oasis.opendocument.spreadsheet")
+        archive.writestr("META-INF/manifest.xml", "<manifest:manifest/>")
+        archive.writestr("content.xml", f'<table:table table:name="data">{rows}</table:table>')
+    return file.getvalue()
+
+
+def test_an_ods_file_is_read_unless_a_far_value_would_fill_the_memory(read):
+    row = '<table:table-row table:number-rows-repeated="{}">{}</table:table-row>'.format
+    number = '<table:table-cell office:value-type="float" office:value="{}"/>'.format
+    gap = '<table:table-cell table:number-columns-repeated="80"/>'
+    table = row(1, number(1) + number(2.5)) + row(1, number(3) + number(4))
+    assert read(ods(table), header=False).columns == {"x0": [1, 3], "x1": [2.5, 4]}
+    if sys.platform == "linux":
+        assert "limit" in read.refusal(ods(table + row(1_000_000, gap) + row(1, gap + number(1))))

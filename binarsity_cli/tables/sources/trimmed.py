@@ -1,0 +1,66 @@
+"""A source without some of its rows."""
+
+from bisect import bisect_left, bisect_right
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+from itertools import accumulate, pairwise
+
+import numpy as np
+import pyarrow as pa
+
+from binarsity_cli.base import arrow
+from binarsity_cli.base.arrays import Indices
+from binarsity_cli.base.errors import InputError
+from binarsity_cli.tables.sources.source import RawBatch, Scanner, Source
+
+
+class TrimmedSource(Source):
+    def __init__(self, whole: Source, left_out: list[int]) -> None:
+        """`left_out` are row numbers from zero, in order."""
+        self.name, self.names = whole.name, whole.names
+        self.delimiter, self.is_text = whole.delimiter, whole.is_text
+        self.n_rows = None if whole.n_rows is None else whole.n_rows - len(left_out)
+        self._whole = whole
+        self._left_out = left_out
+
+    def batches(
+        self, names: Sequence[str], scanner: Scanner, keep_empty_rows: bool = False
+    ) -> Iterator[RawBatch]:
+        start = 0
+        for batch in self._whole.batches(names, scanner, keep_empty_rows):
+            dropped = self._between(start, start + batch.n_rows)
+            start += batch.n_rows
+            if not dropped:
+                yield batch
+            elif len(kept := np.delete(np.arange(batch.n_rows), dropped)):
+                arrays = {name: arrow.take(array, kept) for name, array in batch.arrays.items()}
+                yield RawBatch(len(kept), arrays, scanner(arrays), partial(_locate, batch.locate, kept))
+
+    def _between(self, start: int, stop: int) -> list[int]:
+        """The rows left out of a range of the whole, counted from its start."""
+        rows = self._left_out
+        return [row - start for row in rows[bisect_left(rows, start) : bisect_left(rows, stop)]]
+
+    def explain(self, error: InputError) -> InputError:
+        return self._whole.explain(error)
+
+    def types(self, name: str) -> set[pa.DataType]:
+        return self._whole.types(name)
+
+    def sample(self) -> list[list[str]]:
+        return self._whole.sample()
+
+    def row_groups(self) -> list[int] | None:
+        if (sizes := self._whole.row_groups()) is None:
+            return None
+        ranges = pairwise(accumulate(sizes, initial=0))
+        return [stop - start - len(self._between(start, stop)) for start, stop in ranges]
+
+    def slice(self, start: int, stop: int) -> Source:
+        kept_above = [row - count for count, row in enumerate(self._left_out)]
+        start, stop = (end + bisect_right(kept_above, end) for end in (start, stop))
+        return TrimmedSource(self._whole.slice(start, stop), self._between(start, stop))
+
+
+def _locate(locate: Callable[[int], str], kept: Indices, row: int) -> str:
+    return locate(int(kept[row]))

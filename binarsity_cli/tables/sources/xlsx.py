@@ -1,0 +1,100 @@
+"""What calamine does not tell about a sheet of an .xlsx file, found in its XML before the sheet is loaded."""
+
+import posixpath
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from functools import cache
+from xml.etree import ElementTree
+from zipfile import ZipFile
+
+_CHUNK_BYTES = 1 << 22
+_FILLED = re.compile(rb""" r=["']([A-Z]{1,3})(\d+)["'][^>]*+(?<!/)>(?!</)""")
+_CELL = rb"""<(?:\w+:)?c(?=[^>]*? r=["']([A-Z]{1,3})(\d+)["'])"""
+_VALUE = rb"(?:<(?:\w+:)?v>([^<]*))?"
+_FORMULA = rb"<(?:\w+:)?f\b[^>]*?(?:/>|>[^<]*</[^>]*>)\s*"
+_ERRORS = re.compile(_CELL + rb"""[^>]*? t=["']e["'][^>]*>\s*(?:""" + _FORMULA + rb")?" + _VALUE)
+_FORMULAS = re.compile(_CELL + rb"([^>]*)>\s*" + _FORMULA + _VALUE)
+_STYLED = _CELL + rb"""[^>]*? s=["'](%b)["']"""
+
+
+@dataclass
+class Markup:
+    """Rows and columns count from zero."""
+
+    n_filled: int = 0
+    last_row: tuple[int, str] = (0, "A1")
+    last_column: tuple[int, str] = (0, "A1")
+    """Each with the name of a filled cell in it."""
+    errors: dict[int, dict[int, str]] = field(default_factory=dict)
+    """By row and column, cells such as #N/A."""
+    digits: dict[int, dict[int, int]] = field(default_factory=dict)
+    """By row and column, the length to which a format such as 00000 pads a code."""
+    uncomputed: dict[int, str] = field(default_factory=dict)
+    """By column, the first formula whose result was not saved."""
+
+    @property
+    def n_spanned(self) -> int:
+        return (self.last_row[0] + 1) * (self.last_column[0] + 1)
+
+
+def read_markup(archive: ZipFile, title: str) -> Markup:
+    book = ElementTree.fromstring(archive.read("xl/workbook.xml"))
+    padding = _padding_styles(archive)
+    styled = re.compile(_STYLED % b"|".join(padding))
+    markup = Markup()
+    zeros: dict[int, str] = {}
+    computed: set[int] = set()
+    for text in _whole_rows(archive, _sheet_path(archive, book, title)):
+        if filled := _FILLED.findall(text):
+            markup.n_filled += len(filled)
+            letters, number = max(dict(filled).items(), key=lambda cell: _column(cell[0]))
+            markup.last_column = max(markup.last_column, (_column(letters), (letters + number).decode()))
+            letters, number = filled[-1]
+            markup.last_row = max(markup.last_row, (int(number) - 1, (letters + number).decode()))
+        for letters, number, value in _ERRORS.findall(text) if b'"e"' in text or b"'e'" in text else ():
+            markup.errors.setdefault(int(number) - 1, {})[_column(letters)] = value.decode()
+        for letters, number, style in styled.findall(text) if padding else ():
+            markup.digits.setdefault(int(number) - 1, {})[_column(letters)] = padding[style]
+        has_formulas = b"</f>" in text or b":f>" in text
+        for letters, number, attributes, value in _FORMULAS.findall(text) if has_formulas else ():
+            if value == b"0":
+                zeros.setdefault(_column(letters), (letters + number).decode())
+            elif value or b"str" in attributes.lower():  # An empty string is a result.
+                computed.add(_column(letters))
+            else:
+                markup.uncomputed.setdefault(_column(letters), (letters + number).decode())
+    # XlsxWriter saves 0 for every formula, and asks for them all to be computed on opening.
+    if any(item.get("fullCalcOnLoad") in ("1", "true") for item in book.iterfind("{*}calcPr")):
+        markup.uncomputed |= {column: cell for column, cell in zeros.items() if column not in computed}
+    return markup
+
+
+@cache
+def _column(letters: bytes) -> int:
+    return sum((letter - ord("A") + 1) * 26**power for power, letter in enumerate(reversed(letters))) - 1
+
+
+def _sheet_path(archive: ZipFile, book: ElementTree.Element, title: str) -> str:
+    sheet = next(item for item in book.iterfind("{*}sheets/{*}sheet") if item.get("name") == title)
+    link = next(value for key, value in sheet.items() if key.endswith("}id"))
+    links = ElementTree.fromstring(archive.read("xl/_rels/workbook.xml.rels"))
+    target = next(item.attrib["Target"] for item in links if item.get("Id") == link)
+    return posixpath.normpath(posixpath.join("/xl", target)).lstrip("/")
+
+
+def _padding_styles(archive: ZipFile) -> dict[bytes, int]:
+    if "xl/styles.xml" not in archive.namelist():
+        return {}
+    styles = ElementTree.fromstring(archive.read("xl/styles.xml"))
+    codes = {item.get("numFmtId"): item.get("formatCode", "") for item in styles.iterfind("{*}numFmts/*")}
+    used = (codes.get(item.get("numFmtId"), "") for item in styles.iterfind("{*}cellXfs/*"))
+    return {b"%d" % style: len(code) for style, code in enumerate(used) if re.fullmatch("00+", code)}
+
+
+def _whole_rows(archive: ZipFile, path: str) -> Iterator[bytes]:
+    rest = b""
+    with archive.open(path) as file:
+        while chunk := file.read(max(_CHUNK_BYTES, len(rest))):
+            text, end, rest = (rest + chunk).rpartition(b"row>")
+            yield text + end
