@@ -112,7 +112,7 @@ def fit_with(
     named |= {role: names[name] for role, name in wanted.items()}
     settings = replace(settings, **named)
     with opened(data, reading) as table:
-        model = train(table, settings, Resources(threads, note=note))
+        model = train(table, settings, Resources(threads, note=note, warn=warn))
     if not model.fit.converged:
         warn("the solver did not converge, so the effects may be far from the optimum. Raise the strength.")
     return Model(model)

@@ -84,7 +84,7 @@ class Model:
         scorer = Scorer(self._model)
         with opened(self._with(data, exposure=exposure)) as table:
             results = [result(scorer, batch) for batch in scorer.batches(table)]
-        if message := scorer.warning():
+        for message in scorer.watch.warnings():
             warn(message)
         return results
 

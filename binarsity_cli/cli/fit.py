@@ -37,7 +37,7 @@ def fit(
         raise InputError(
             "--memory does not go with --scheduler.", "Set the workers' memory limit in Dask instead."
         )
-    budget = memory_bytes(memory)
+    budget, findings = memory_bytes(memory), list[str]()
     inputs = [data, str(names_file)] if (names_file := run.options["columns-from"]) else [data]
     with (
         atomic_file(output, inputs) as file,
@@ -45,9 +45,13 @@ def fit(
         connect(scheduler, run.threads) as client,
         run.progress() as progress,
     ):
-        model = train(table, settings, Resources(run.threads, budget, client, run.note, progress))
+        model = train(
+            table, settings, Resources(run.threads, budget, client, run.note, progress, findings.append)
+        )
         file.write(model_bytes(model))
     run.say(fit_summary(model))
+    for message in findings:  # After the summary, which would scroll them away.
+        run.warn(message)
     if not model.fit.converged:
         proof = model.fit.certificate
         run.warn(

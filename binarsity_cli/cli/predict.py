@@ -48,5 +48,5 @@ def predict(
         else:
             with parts_folder(output, inputs) as folder, connect(scheduler, run.threads) as client:
                 score_on_cluster(scorer, table, kept, contributions, folder, client)
-    if message := scorer.warning():
+    for message in scorer.watch.warnings():
         run.warn(message)

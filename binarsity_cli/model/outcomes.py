@@ -39,7 +39,9 @@ class Outcomes:
     exposure: Vector | None
     has_target: Mask
     usable: Mask
-    """Rows with a target and a weight above zero."""
+    """Rows with a target, and a weight and an exposure above zero."""
+    zero_exposure: int = 0
+    """Rows left out for having neither exposure nor anything to show for it."""
 
 
 def read_outcomes(raw: RawShard, roles: Roles, family: Family | None) -> Outcomes:
@@ -57,19 +59,23 @@ def read_outcomes(raw: RawShard, roles: Roles, family: Family | None) -> Outcome
     target = raw.column(roles.target.name)
     usable = has_target = target.codes >= 0 if isinstance(target, Text) else ~np.isnan(target)
     weight = exposure = None
+    zero_exposure = 0
     if roles.weight is not None:
         weight = raw.numbers(roles.weight.name)
         require(roles.weight, weight, weight >= 0, usable, "a weight must be zero or more")
         usable = usable & (weight > 0)
     if roles.exposure is not None:
         exposure = raw.numbers(roles.exposure.name)
-        require(roles.exposure, exposure, exposure > 1 / LARGEST, usable, "an exposure must be above zero")
+        is_void = usable & (exposure == 0) & (not isinstance(target, Text) and target == 0)
+        usable, zero_exposure = usable & ~is_void, int(np.count_nonzero(is_void))
+        rule = "an exposure must be above zero, unless the target is zero too"
+        require(roles.exposure, exposure, exposure > 1 / LARGEST, usable, rule)
     if not isinstance(target, Text):
         target = target.astype(np.float64, copy=False)
         allowed = usable if family is None else family.allows(target)
         rule = "" if family is None else f"a {family.name} target {family.target_rule}"
         require(roles.target, target, allowed, usable, rule)
-    return Outcomes(target, weight, exposure, has_target, usable)
+    return Outcomes(target, weight, exposure, has_target, usable, zero_exposure)
 
 
 @dataclass(frozen=True)

@@ -69,7 +69,7 @@ def test_bad_usage_is_named(binarsity, arguments, message):
         ("severity", 0, "severity --family gamma"),
         ("weight", -1, "cost --weight weight"),
         ("weight", np.nan, "cost --weight weight"),
-        ("years", 0, "claims --family poisson --exposure years"),
+        ("years", 0, "severity --family poisson --exposure years"),
         ("years", np.nan, "claims --family poisson --exposure years"),
         ("lapsed", "perhaps", "lapsed"),
     ],

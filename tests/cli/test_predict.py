@@ -45,7 +45,9 @@ def test_values_outside_the_training_range_fall_in_the_end_bins(binarsity, model
 
 
 def test_values_without_a_bin_get_the_average_effect_and_one_counted_warning(binarsity, model):
-    Path("new.csv").write_text("age,income,region,years\n,1,moon,1\n40,1,moon,1\n40,1,,1\n40,1,south,1\n")
+    Path("new.csv").write_text(
+        "age,income,region,years\n,9000,moon,1\n40,2e4,moon,1\n50,3e4,,1\n25,4e4,south,1\n"
+    )
     outcome = binarsity("predict", "model.json", "new.csv", "--contributions")
     scored = table(outcome)
     assert (scored.effect_region == 0).tolist() == [True, True, True, False]

@@ -1,6 +1,6 @@
 """What a first pass learns about each column, and the bins that follow from it."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 
@@ -12,6 +12,7 @@ from binarsity_cli.base.hashing import keyed_uniform
 from binarsity_cli.base.notices import Notify
 from binarsity_cli.model.binning.bins import MAX_LEVELS, Bins, Intervals, Levels, sorted_levels
 from binarsity_cli.model.binning.cuts import quantile_cuts
+from binarsity_cli.model.binning.keys import Distinct, counts_rows, name_says_key, nearly_all_differ
 from binarsity_cli.tables.columns import ColumnSpec, Text
 from binarsity_cli.tables.shards import RawShard
 
@@ -19,8 +20,6 @@ SAMPLE_ROWS = 200_000
 _SAMPLE_CELLS = 50_000_000
 _LEAST_SAMPLE_ROWS = 10_000
 _SAMPLE_STREAM = 1
-_IDENTIFIER_SHARE = 0.9
-_IDENTIFIER_ROWS = 20
 
 ALL_MISSING = "all missing"
 CONSTANT = "constant"
@@ -50,8 +49,22 @@ class OrderedProfile:
     """Each shard's least and greatest value, so that a value too rare for the sample still gets its bin."""
     has_missing: bool
     integer: bool
+    distinct: Distinct | None
+    """Counted only for whole numbers under the name of a key."""
+
+    @property
+    def span(self) -> tuple[float, float] | None:
+        extremes = np.concatenate(self.extremes)
+        if not len(extremes := extremes[~np.isnan(extremes)]) or np.isinf(extremes).any():
+            return None
+        return float(str(extremes.min())), float(str(extremes.max()))  # A float32 keeps its few digits.
+
+    @property
+    def counts_rows(self) -> bool:
+        return self.integer and counts_rows(np.concatenate(self.samples))
 
     def add(self, other: "OrderedProfile") -> None:
+        self.distinct = self.distinct and other.distinct and self.distinct | other.distinct
         self.integer &= other.integer
         self.samples += other.samples
         self.extremes += other.extremes
@@ -60,17 +73,20 @@ class OrderedProfile:
 
 @dataclass
 class TextProfile:
-    levels: set[str] | None
-    """None once there are more than any model may have."""
-    distinct_within_shards: int
+    levels: set[str] | Distinct
+    """Only counted once there are more than any model may have."""
     has_missing: bool
 
+    @property
+    def distinct(self) -> Distinct:
+        return Distinct.of_levels(self.levels) if isinstance(self.levels, set) else self.levels
+
     def add(self, other: "TextProfile") -> None:
-        if self.levels is not None and other.levels is not None:
+        if isinstance(self.levels, set) and isinstance(other.levels, set):
             self.levels |= other.levels
-        if other.levels is None or len(self.levels or ()) > MAX_LEVELS:
-            self.levels = None
-        self.distinct_within_shards += other.distinct_within_shards
+            self.levels = self.distinct if len(self.levels) > MAX_LEVELS else self.levels
+        else:
+            self.levels = self.distinct | other.distinct
         self.has_missing |= other.has_missing
 
 
@@ -100,24 +116,29 @@ def profile_shard(
     columns: dict[str, OrderedProfile | TextProfile] = {}
     for name in names:
         values = raw.column(name)
-        columns[name] = _text(values, rows) if isinstance(values, Text) else _ordered(values[rows], sampled)
+        columns[name] = (
+            _text(values, rows) if isinstance(values, Text) else _ordered(name, values[rows], sampled)
+        )
     return Profiles(len(chosen[rows]), columns, [] if weight is None else [weight[rows][sampled]])
 
 
-def _ordered(values: np.ndarray, sampled: np.ndarray) -> OrderedProfile:
+def _ordered(name: str, values: np.ndarray, sampled: np.ndarray) -> OrderedProfile:
     extremes = [values.min(), values.max()] if len(values) else []
     has_missing = bool(np.isnan(extremes).any())
     if has_missing:
         extremes = [np.fmin.reduce(values), np.fmax.reduce(values)]
     integer = not any((own > np.floor(own)).any() for own in (values[:100], values))
-    return OrderedProfile([values.take(sampled)], [np.array(extremes, values.dtype)], has_missing, integer)
+    distinct = Distinct.of_numbers(values) if integer and name_says_key(name) else None
+    return OrderedProfile(
+        [values.take(sampled)], [np.array(extremes, values.dtype)], has_missing, integer, distinct
+    )
 
 
 def _text(text: Text, rows: slice | np.ndarray) -> TextProfile:
     seen = np.bincount(text.codes[rows] + 1, minlength=1) > 0
     codes = np.flatnonzero(seen[1:]).tolist()
-    levels = {text.levels[code] for code in codes} if len(codes) <= MAX_LEVELS else None
-    return TextProfile(levels, len(codes), bool(seen[0]))
+    levels = {text.levels[code] for code in codes}
+    return TextProfile(levels if len(levels) <= MAX_LEVELS else Distinct.of_levels(levels), bool(seen[0]))
 
 
 @dataclass(frozen=True)
@@ -126,6 +147,8 @@ class BinRules:
     cuts: Mapping[str, Sequence[float]] = field(default_factory=dict)
     specials: Mapping[str, Sequence[float]] = field(default_factory=dict)
     keep_identifiers: bool = False
+    may_be_keys: Collection[str] = ()
+    """The numeric columns that are left out, as text is, if they turn out to be identifiers."""
     own_n_bins: Mapping[str, int] = field(default_factory=dict)
     """For columns that differ from `n_bins`."""
     rounded: bool = False
@@ -135,9 +158,11 @@ class BinRules:
 def choose_bins(spec: ColumnSpec, profiles: Profiles, rules: BinRules) -> Bins | None:
     """The column's bins, or None for an identifier."""
     profile = profiles.columns[spec.name]
+    is_judged = not rules.keep_identifiers and (spec.kind == "text" or spec.name in rules.may_be_keys)
+    if is_judged and _is_identifier(profile, profiles.n_rows):
+        return None
     if isinstance(profile, TextProfile):
-        is_dropped = not rules.keep_identifiers and _is_identifier(profile, profiles.n_rows)
-        return None if is_dropped else _levels(spec, profile)
+        return _levels(spec, profile)
     specials = tuple(rules.specials.get(spec.name, ()))
     with_cuts = partial(
         Intervals,
@@ -160,13 +185,14 @@ def choose_bins(spec: ColumnSpec, profiles: Profiles, rules: BinRules) -> Bins |
     return with_cuts(quantile_cuts(values, weights, n_bins, rules.rounded and spec.kind == "number"))
 
 
-def _is_identifier(profile: TextProfile, n_rows: int) -> bool:
-    distinct = profile.distinct_within_shards if profile.levels is None else len(profile.levels)
-    return n_rows >= _IDENTIFIER_ROWS and distinct >= _IDENTIFIER_SHARE * n_rows
+def _is_identifier(profile: OrderedProfile | TextProfile, n_rows: int) -> bool:
+    if isinstance(profile, TextProfile) and isinstance(profile.levels, set):
+        return nearly_all_differ(len(profile.levels), n_rows)
+    return profile.distinct is not None and nearly_all_differ(profile.distinct.count, n_rows)
 
 
 def _levels(spec: ColumnSpec, profile: TextProfile) -> Levels:
-    if profile.levels is None:
+    if not isinstance(profile.levels, set):
         raise InputError(
             f"more than {MAX_LEVELS:,} levels, which is the limit.",
             "Group its levels, or leave it out with --exclude.",

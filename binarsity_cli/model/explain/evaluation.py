@@ -17,7 +17,12 @@ def evaluation_document(model: StepModel, evaluation: Evaluation) -> dict[str, o
 def evaluation_table(model: StepModel, evaluation: Evaluation) -> str:
     facts = {
         "model": model_title(model),
-        "rows": row_count(evaluation.rows, evaluation.rows_without_target, evaluation.rows_with_zero_weight),
+        "rows": row_count(
+            evaluation.rows,
+            evaluation.rows_without_target,
+            evaluation.rows_with_zero_weight,
+            evaluation.rows_with_zero_exposure,
+        ),
         "mean": f"{_shown(evaluation.mean_target)} observed, {_shown(evaluation.mean_prediction)} predicted",
     }
     cells = [

@@ -26,7 +26,9 @@ def fit_summary(model: StepModel) -> str:
     fit = model.fit
     facts = {
         "model": model_title(model),
-        "rows": row_count(fit.rows, fit.rows_without_target, fit.rows_with_zero_weight),
+        "rows": row_count(
+            fit.rows, fit.rows_without_target, fit.rows_with_zero_weight, fit.rows_with_zero_exposure
+        ),
         **how_chosen(fit),
     }
     if model.validation is not None:

@@ -31,8 +31,12 @@ def model_title(model: StepModel) -> str:
     return "; ".join(parts)
 
 
-def row_count(rows: int, without_target: int, zero_weight: int) -> str:
-    dropped = ((without_target, "without a target"), (zero_weight, "with weight zero"))
+def row_count(rows: int, without_target: int, zero_weight: int, zero_exposure: int) -> str:
+    dropped = (
+        (without_target, "without a target"),
+        (zero_weight, "with weight zero"),
+        (zero_exposure, "with exposure zero"),
+    )
     return "; ".join([f"{rows:,}", *(f"dropped {count:,} {reason}" for count, reason in dropped if count)])
 
 

@@ -10,6 +10,7 @@ import numpy as np
 
 from binarsity_cli.model.binning.binned import BinnedColumn
 from binarsity_cli.model.binning.bins import Levels
+from binarsity_cli.model.fitted.evidence import Totals
 from binarsity_cli.tables.cells.scan import read_cell
 from binarsity_cli.tables.cells.traits import MOMENTS, Conventions
 from binarsity_cli.tables.columns import ColumnSpec
@@ -63,6 +64,7 @@ class Case:
     share: float = 0.0
     has_bin: bool = True
     """False for values that training never saw."""
+    totals: Totals | None = None
 
     @property
     def text(self) -> str:

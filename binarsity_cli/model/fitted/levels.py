@@ -9,6 +9,7 @@ from binarsity_cli.base.errors import quoted
 from binarsity_cli.model.binning.binned import BinnedColumn
 from binarsity_cli.model.binning.bins import sorted_levels
 from binarsity_cli.model.fitted.cases import Case
+from binarsity_cli.model.fitted.evidence import Evidence
 from binarsity_cli.model.fitted.term import ColumnTerm, SavedBin
 from binarsity_cli.model.saved import levels, plain_numbers
 from binarsity_cli.tables.columns import ColumnSpec
@@ -25,7 +26,8 @@ class LevelsTerm(ColumnTerm):
         for effect, (codes, names) in sorted(self._groups().items(), reverse=True):
             condition = replace(cases[codes[0]].conditions[0], codes=tuple(codes), levels=tuple(names))
             rows = sum(cases[code].rows for code in codes)
-            merged.append(Case((condition,), effect, rows, rows / total))
+            totals = self.evidence.total(codes) if self.evidence else None
+            merged.append(Case((condition,), effect, rows, rows / total, totals=totals))
         return merged + cases[self.column.bins.missing_code :]
 
     def saved(self) -> "SavedLevels":
@@ -35,7 +37,8 @@ class LevelsTerm(ColumnTerm):
             for effect, (codes, names) in self._groups().items()
         ]
         missing = SavedBin(self.effects[-1], rows[-1]) if self.column.bins.has_missing else None
-        return SavedLevels(self.column.spec, groups, missing)
+        order = [code for codes, _ in self._groups().values() for code in codes] + [-1] * bool(missing)
+        return SavedLevels(self.column.spec, groups, missing, self.evidence and self.evidence.take(order))
 
     def _groups(self) -> dict[float, tuple[list[int], list[str]]]:
         """The codes and the levels that have each effect."""
@@ -57,6 +60,8 @@ class SavedLevels(Struct, tag_field="kind", tag=LevelsTerm.kind):
     column: ColumnSpec
     groups: list[_Group]
     missing: SavedBin | None
+    evidence: Evidence | None = None
+    """In the order of the groups' levels, then missing."""
 
     def term(self) -> LevelsTerm:
         if any(len(group.rows) != len(group.levels) for group in self.groups):
@@ -67,4 +72,7 @@ class SavedLevels(Struct, tag_field="kind", tag=LevelsTerm.kind):
         by_level = dict(zip(names, saved, strict=True))
         found = [*(by_level[level] for level in bins.levels), *filter(None, [self.missing])]
         effects, rows = np.array([item.effect for item in found]), np.array([item.rows for item in found])
-        return LevelsTerm(BinnedColumn(self.column, bins), effects, rows)
+        if evidence := self.evidence and self.evidence.if_of_size(bins.size):
+            place = {level: at for at, level in enumerate(names)}
+            evidence = evidence.take([place[level] for level in bins.levels] + [-1] * bins.has_missing)
+        return LevelsTerm(BinnedColumn(self.column, bins), effects, rows, evidence=evidence)

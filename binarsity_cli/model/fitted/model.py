@@ -34,6 +34,7 @@ class FitRecord(Struct, frozen=True):
     rows: int
     rows_without_target: int
     rows_with_zero_weight: int
+    rows_with_zero_exposure: int = 0
     radius: float | None = None
     norm: float | None = None
     method: str = "lasso"

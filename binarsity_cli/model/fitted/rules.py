@@ -12,6 +12,7 @@ from binarsity_cli.base.errors import quoted
 from binarsity_cli.model.binning.binned import BinnedColumn
 from binarsity_cli.model.binning.bins import Intervals, Levels, sorted_levels
 from binarsity_cli.model.fitted.cases import Case, Condition, conditions
+from binarsity_cli.model.fitted.evidence import Evidence
 from binarsity_cli.model.fitted.term import Term
 from binarsity_cli.model.saved import intervals, levels, require_distinct
 from binarsity_cli.tables.columns import ColumnSpec
@@ -45,6 +46,7 @@ class SavedRules(Struct, kw_only=True, tag_field="kind", tag="rules"):
     rules: list[SavedRule]
     grid: tuple[tuple[float, ...], ...] = ()
     """For two columns, the training rows in each pair of cells."""
+    evidence: Evidence | None = None
 
     def term(self) -> "RulesTerm":
         names = [spec.name for spec in self.columns]
@@ -97,9 +99,11 @@ class RulesTerm(Term):
             for at, column in enumerate(self.columns)
             for taken in [sorted({value for own in conditions(column) for value in own.values})]
         ]
+        rules, evidence = self._saved.rules, self._saved.evidence
+        totals = evidence.by_bin() if evidence and evidence.if_of_size(len(rules)) else [None] * len(rules)
         return [
-            Case(tuple(own), rule.effect, rule.rows, rule.share)
-            for rule, *own in zip(self._saved.rules, *by_column, strict=True)
+            Case(tuple(own), rule.effect, rule.rows, rule.share, totals=sums)
+            for rule, sums, own in zip(rules, totals, zip(*by_column, strict=True), strict=True)
         ]
 
     def cases(self, *, grouped: bool = False) -> list[Case]:

@@ -10,6 +10,7 @@ from binarsity_cli.base.arrays import Vector
 from binarsity_cli.base.errors import quoted
 from binarsity_cli.model.binning.binned import BinnedColumn
 from binarsity_cli.model.binning.bins import Intervals
+from binarsity_cli.model.fitted.evidence import Evidence
 from binarsity_cli.model.fitted.term import ColumnTerm, SavedBin
 from binarsity_cli.model.saved import intervals, plain_numbers
 from binarsity_cli.tables.columns import ColumnSpec
@@ -23,6 +24,8 @@ class Histogram:
 
     cuts: Vector
     rows: Vector
+    span: tuple[float, float] | None = None
+    """The least and the greatest training value."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,7 +36,7 @@ class StepsTerm(ColumnTerm):
 
     def saved(self) -> "SavedSteps":
         bins, effects = cast(Intervals, self.column.bins), self.effects.tolist()
-        rows, chain = plain_numbers(self.rows), bins.n_ordered
+        rows, chain, original = plain_numbers(self.rows), bins.n_ordered, self.histogram
         return SavedSteps(
             column=self.column.spec,
             cuts=plain_numbers(bins.cuts),
@@ -43,7 +46,10 @@ class StepsTerm(ColumnTerm):
             direction=_DIRECTIONS.get(self.direction),
             special=tuple(map(_Special, plain_numbers(bins.specials), effects[chain:], rows[chain:])),
             missing=SavedBin(effects[-1], rows[-1]) if bins.has_missing else None,
-            original_bins=_Original(plain_numbers(self.histogram.cuts), plain_numbers(self.histogram.rows)),
+            evidence=self.evidence,
+            original_bins=_Original(
+                plain_numbers(original.cuts), plain_numbers(original.rows), original.span
+            ),
         )
 
 
@@ -56,6 +62,7 @@ class _Special(Struct):
 class _Original(Struct):
     cuts: list[float]
     rows: list[float]
+    range: tuple[float, float] | None = None
 
 
 class SavedSteps(Struct, kw_only=True, tag_field="kind", tag=StepsTerm.kind):
@@ -67,6 +74,7 @@ class SavedSteps(Struct, kw_only=True, tag_field="kind", tag=StepsTerm.kind):
     direction: Any = None
     special: tuple[_Special, ...] = ()
     missing: SavedBin | None
+    evidence: Evidence | None = None
     original_bins: _Original
 
     def term(self) -> StepsTerm:
@@ -79,6 +87,7 @@ class SavedSteps(Struct, kw_only=True, tag_field="kind", tag=StepsTerm.kind):
             BinnedColumn(spec, replace(bins, integer=self.integer)),
             np.array(self.effects + [item.effect for item in others]),
             np.array(self.rows + [item.rows for item in others]),
-            Histogram(original.cuts, np.array(self.original_bins.rows)),
+            Histogram(original.cuts, np.array(self.original_bins.rows), self.original_bins.range),
             next((sign for sign, word in _DIRECTIONS.items() if word == self.direction), 0),
+            evidence=self.evidence and self.evidence.if_of_size(bins.size),
         )

@@ -2,7 +2,8 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from itertools import repeat
 from typing import Any, ClassVar
 
 import numpy as np
@@ -12,6 +13,7 @@ from binarsity_cli.base.arrays import BinCodes, Vector
 from binarsity_cli.base.errors import quoted
 from binarsity_cli.model.binning.binned import BinnedColumn
 from binarsity_cli.model.fitted.cases import Case, conditions
+from binarsity_cli.model.fitted.evidence import Evidence
 
 
 class Term(ABC):
@@ -55,6 +57,7 @@ class ColumnTerm(Term):
     effects: Vector
     rows: Vector
     """Training rows in each bin; with row weights, their sum."""
+    evidence: Evidence | None = field(default=None, kw_only=True)
 
     def __post_init__(self) -> None:
         for what, values in (("effects", self.effects), ("rows", self.rows)):
@@ -76,9 +79,10 @@ class ColumnTerm(Term):
 
     def cases(self, *, grouped: bool = False) -> list[Case]:
         in_order = sorted(conditions(self.column), key=lambda condition: condition.codes)
-        binned = zip(in_order, self.effects.tolist(), self.rows.tolist(), strict=False)
+        totals = self.evidence.by_bin() if self.evidence else repeat(None)
+        binned = zip(in_order, self.effects.tolist(), self.rows.tolist(), totals, strict=False)
         total = float(self.rows.sum())
-        found = [Case((condition,), effect, rows, rows / total) for condition, effect, rows in binned]
+        found = [Case((own,), effect, rows, rows / total, totals=sums) for own, effect, rows, sums in binned]
         return found + [Case((condition,), has_bin=False) for condition in in_order[len(found) :][::-1]]
 
 

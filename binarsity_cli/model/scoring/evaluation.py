@@ -21,6 +21,7 @@ class Evaluation:
     rows: int
     rows_without_target: int
     rows_with_zero_weight: int
+    rows_with_zero_exposure: int
     mean_target: float
     mean_prediction: float
     measures: Measures
@@ -33,7 +34,7 @@ def evaluate_model(
 ) -> Evaluation:
     roles = Roles(model.target.scoring_spec, (), model.weight, model.exposure)
     scorer = Scorer(replace(model, exposure=None))
-    parts, n_rows, n_labelled = [], 0, 0
+    parts, n_rows, n_labelled, n_void = [], 0, 0, 0
     for batch in table.batches([*scorer.model.specs, *roles.specs]):
         outcomes = read_outcomes(RawShard(0, [(batch, slice(0, batch.n_rows))]), roles, model.family)
         usable, target = outcomes.usable, model.target.encode(outcomes.target)
@@ -43,23 +44,24 @@ def evaluate_model(
         weight = np.ones(len(score)) if outcomes.weight is None else outcomes.weight[usable]
         offset = np.zeros(len(score)) if outcomes.exposure is None else np.log(outcomes.exposure[usable])
         parts.append(np.array([target[usable], score + offset, weight, offset]))
-        n_rows += batch.n_rows
+        n_rows, n_void = n_rows + batch.n_rows, n_void + outcomes.zero_exposure
         n_labelled += int(np.count_nonzero(outcomes.has_target))
         progress(f"Scored {n_rows:,} rows", n_rows / (table.n_rows or 2**62))
     target, score, weight, offset = np.concatenate(parts, axis=1)
     del parts
     if not len(target):
-        cause = "every row with a target has weight zero." if n_labelled else "no row has a target."
+        role = "exposure" if n_void else "weight"
+        cause = f"every row with a target has {role} zero." if n_labelled else "no row has a target."
         place = f"{table.name}, column {quoted(roles.target.name)}"
         raise InputError(cause, "To score rows without a target, use predict.", place)
-    if message := scorer.warning():
+    for message in scorer.watch.warnings():
         warn(message)
     rows = Scored(model.family, target, score, weight)
     baseline = rows.best_constant(offset)
     found = model.family.measures(rows, baseline)
     if undefined := [name for name, value in found.items() if value is None]:
         warn(f"the target does not vary, which leaves {listed(undefined)} undefined.")
-    counts = len(target), n_rows - n_labelled, n_labelled - len(target)
+    counts = len(target), n_rows - n_labelled, n_labelled - len(target) - n_void, n_void
     means = rows.average(target), rows.average(rows.prediction)
     return Evaluation(*counts, *means, found, model.family.measures(baseline, baseline))
 

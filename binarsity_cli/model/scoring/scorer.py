@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cached_property, partial
 from pathlib import Path
 
@@ -11,10 +11,10 @@ import numpy as np
 
 from binarsity_cli.base.arrays import Vector
 from binarsity_cli.base.errors import InputError, quoted
-from binarsity_cli.model.binning.binned import Surprises
 from binarsity_cli.model.fitted.model import StepModel
 from binarsity_cli.model.fitted.rules import RulesTerm
 from binarsity_cli.model.scoring.shared import SharedBins
+from binarsity_cli.model.scoring.watch import Watch
 from binarsity_cli.output.files import Inputs, atomic_folder
 from binarsity_cli.output.writers import Columns, table_writer
 from binarsity_cli.parallel.cluster import Client
@@ -25,10 +25,13 @@ from binarsity_cli.tables.table import Part, Table
 
 @dataclass(frozen=True)
 class Scorer:
-    """Scores batches of rows, and counts the values that had no bin."""
+    """Scores batches of rows, and watches how they fall into the bins."""
 
     model: StepModel
-    surprises: Surprises = field(default_factory=Surprises)
+
+    @cached_property
+    def watch(self) -> Watch:
+        return Watch(self.model)
 
     @cached_property
     def _shared(self) -> SharedBins:
@@ -46,7 +49,7 @@ class Scorer:
                 continue
             codes = [column.encode(batch.columns[column.name]) for column in term.columns]
             if len(term.columns) == 1:
-                self.surprises.count(term.columns[0], batch.columns[term.name], codes[0])
+                self.watch.count(term.name, batch.columns[term.name], codes[0])
             yield term.name, term.effect(codes)
         if (spec := self.model.exposure) is not None:
             exposure = np.asarray(batch.columns[spec.name], np.float64)
@@ -89,9 +92,6 @@ class Scorer:
             )
         return batch.kept | columns
 
-    def warning(self) -> str | None:
-        return self.surprises.message("Each got its column's average effect.")
-
 
 @contextmanager
 def parts_folder(path: Path, inputs: Inputs) -> Iterator[Path]:
@@ -121,15 +121,13 @@ def score_on_cluster(
     Scorer(scorer.model).columns(next(scorer.batches(table, keep)), contributions)
     paths = [folder.absolute() / f"part-{index:06}.parquet" for index in range(len(parts))]
     work = partial(_score_part, scorer.model, keep, contributions)
-    for surprises in runner_for(1, client).map(work, list(zip(parts, paths, strict=True)), per_task=1):
-        scorer.surprises.add(surprises)
+    for watch in runner_for(1, client).map(work, list(zip(parts, paths, strict=True)), per_task=1):
+        scorer.watch.add(watch)
 
 
-def _score_part(
-    model: StepModel, keep: Sequence[str], contributions: bool, job: tuple[Part, Path]
-) -> Surprises:
+def _score_part(model: StepModel, keep: Sequence[str], contributions: bool, job: tuple[Part, Path]) -> Watch:
     scorer, (part, path) = Scorer(model), job
     with table_writer(path) as writer:
         for batch in part.batches(model.specs, keep):
             writer.write(scorer.columns(batch, contributions))
-    return scorer.surprises
+    return scorer.watch

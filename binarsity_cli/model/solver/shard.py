@@ -71,9 +71,20 @@ class Shard:
             return slice(0, 0)
         return slice(self._fold_sizes[:fold].sum(), self._fold_sizes[: fold + 1].sum())
 
+    @property
+    def target(self) -> Vector:
+        return self._target()
+
+    @property
+    def offset(self) -> Vector:
+        return np.zeros(self.n_rows) if self._offset is None else self._offset()
+
+    def score(self, effects: Sequence[Effects]) -> Vector:
+        """Without the offset."""
+        return reduce(add, (block.score(self.codes) for block in effects))
+
     def _score(self, effects: Sequence[Effects]) -> Vector:
-        score = reduce(add, (block.score(self.codes) for block in effects))
-        return score if self._offset is None else score + self._offset()
+        return self.score(effects) if self._offset is None else self.score(effects) + self._offset()
 
     def _in_training(self, values: Vector, held_out: int | None) -> Vector:
         """Weight the values, and zero the held-out rows', in place."""
@@ -107,10 +118,9 @@ class Shard:
 
     def null_sums(self, family: Family, held_out: int | None) -> Vector:
         """Total weight, then the sums of the family's two null terms."""
-        offset = np.zeros(self.n_rows) if self._offset is None else self._offset()
         weight = self.weights(held_out)
         return np.array(
-            [weight.sum(), *(weight @ term for term in family.null_terms(self._target(), offset))]
+            [weight.sum(), *(weight @ term for term in family.null_terms(self._target(), self.offset))]
         )
 
     def magnitudes(self, family: Family, held_out: int | None, effects: Sequence[Effects]) -> Vector:

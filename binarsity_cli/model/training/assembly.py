@@ -1,16 +1,27 @@
 """From the solver's coefficients to a model that people can read."""
 
+from collections.abc import Mapping
+from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 
-from binarsity_cli.model.fitted.kinds import fused_term
+from binarsity_cli.base.arrays import Vector
+from binarsity_cli.model.binning.binned import BinnedColumn
+from binarsity_cli.model.binning.bins import Intervals
+from binarsity_cli.model.fitted.evidence import Evidence
+from binarsity_cli.model.fitted.levels import LevelsTerm
 from binarsity_cli.model.fitted.model import Dropped, FitRecord, StepModel
+from binarsity_cli.model.fitted.steps import Histogram, StepsTerm
+from binarsity_cli.model.fitted.term import Term
+from binarsity_cli.model.solver.basis import ColumnLayout
 from binarsity_cli.model.solver.problem import Fit
 from binarsity_cli.model.solver.rules.block import RuleBlock
 from binarsity_cli.model.solver.rules.space import Scope
 from binarsity_cli.model.training.budget import LASSO
 from binarsity_cli.model.training.data import TrainingData
+from binarsity_cli.model.training.evidence import gather_evidence
 from binarsity_cli.model.training.rule_terms import rule_terms
 from binarsity_cli.model.training.settings import FitSettings
 from binarsity_cli.model.training.tuning import Choice
@@ -18,24 +29,29 @@ from binarsity_cli.model.training.tuning import Choice
 NO_EFFECT, NOT_CHOSEN = "no effect at this lambda", "not worth a step"
 
 
-def assemble(data: TrainingData, settings: FitSettings, choice: Choice, fit: Fit) -> StepModel:
+def assemble(
+    data: TrainingData, settings: FitSettings, choice: Choice, fit: Fit, opposed: Mapping[str, str]
+) -> StepModel:
     """Centre each column's effects, with the intercept taking up the difference, and merge fused bins."""
     basis, roles = fit.point.design.steps, data.encoding.roles
     level, *effects = np.split(basis.effects(fit.point.coefficients[: basis.size]), basis.starts[1:-1])
-    rules = rule_terms(fit.point, data.encoding.columns, data.rows)
+    evidence = gather_evidence(data, fit.point)
+    rules = rule_terms(fit.point, data.encoding.columns, data.rows, evidence)
+    reasons = {name: f"its effect runs against {flag}" for name, flag in opposed.items()} | data.twins
     in_rules = {column.name for term in rules for column in term.columns}
     intercept, terms, dropped = float(level[0]), [], list(data.useless)
-    for column, layout, own in zip(data.encoding.columns, basis.columns, effects, strict=True):
+    for column, layout, own, start in zip(
+        data.encoding.columns, basis.columns, effects, basis.starts[1:-1], strict=True
+    ):
         # A column that only rules use keeps a term too, which records its levels and its rows.
         if own.any() or layout.forced or column.name in in_rules:
             mean = float(np.average(own, weights=layout.counts))
             intercept += mean
-            terms.append(fused_term(column, own - mean, layout.counts, layout.direction, layout.forced))
+            totals = evidence.take(slice(start, start + len(own)))
+            terms.append(_fused_term(column, own - mean, layout, totals, data.spans.get(column.name)))
         else:
             dropped.append(
-                Dropped(
-                    column.name, data.twins.get(column.name, NOT_CHOSEN if settings.searches else NO_EFFECT)
-                )
+                Dropped(column.name, reasons.get(column.name, NOT_CHOSEN if settings.searches else NO_EFFECT))
             )
     record, target = _record(data, settings, choice, fit), data.encoding.target
     return StepModel(
@@ -48,6 +64,29 @@ def assemble(data: TrainingData, settings: FitSettings, choice: Choice, fit: Fit
         dropped,
         roles.weight,
         roles.exposure,
+    )
+
+
+def _fused_term(
+    column: BinnedColumn,
+    effects: Vector,
+    layout: ColumnLayout,
+    evidence: Evidence,
+    span: tuple[float, float] | None,
+) -> Term:
+    """From the original bins. Neighbouring intervals with one effect are merged, unless they are forced."""
+    bins, rows = column.bins, layout.counts
+    if not isinstance(bins, Intervals):
+        return LevelsTerm(column, effects, rows, evidence=evidence)
+    jumps = np.flatnonzero((np.diff(effects[: bins.n_ordered]) != 0) | layout.forced)
+    starts = np.concatenate([[0], jumps + 1, np.arange(bins.n_ordered, bins.size)])
+    merged = BinnedColumn(column.spec, replace(bins, cuts=bins.cuts[jumps]))
+    histogram, added = (
+        Histogram(bins.cuts, rows[: bins.n_ordered], span),
+        partial(np.add.reduceat, indices=starts),
+    )
+    return StepsTerm(
+        merged, effects[starts], added(rows), histogram, layout.direction, evidence=evidence.each(added)
     )
 
 
@@ -67,6 +106,7 @@ def _record(data: TrainingData, settings: FitSettings, choice: Choice, fit: Fit)
         "rows": sum(data.tally.usable_by_shard),
         "rows_without_target": data.tally.without_target,
         "rows_with_zero_weight": data.tally.zero_weight,
+        "rows_with_zero_exposure": data.tally.zero_exposure,
         "norm": fit.norm,
         "unpenalized": tuple(column.name for column, layout in columns if not layout.penalised),
     }

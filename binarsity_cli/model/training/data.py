@@ -1,6 +1,6 @@
 """A table made ready for fitting: its target, bins and folds, and its rows as shards of bin codes."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import partial
@@ -11,6 +11,7 @@ from binarsity_cli.model.binning.binned import BinnedColumn
 from binarsity_cli.model.binning.profiles import (
     IDENTIFIER,
     BinRules,
+    OrderedProfile,
     Profiles,
     choose_bins,
     note_identifiers,
@@ -45,6 +46,7 @@ class Resources:
     client: Client | None = None
     note: Notify = ignore
     progress: Progress = ignore
+    warn: Notify = ignore
 
 
 @dataclass(frozen=True)
@@ -64,6 +66,10 @@ class TrainingData:
     """The reason for each column that is frozen as a duplicate."""
     scope: Scope
     """Of the rules."""
+    spans: Mapping[str, tuple[float, float]]
+    """The least and the greatest value of each ordered column."""
+    counters: Sequence[str]
+    """The columns that seem to number the rows."""
 
 
 @contextmanager
@@ -77,7 +83,12 @@ def prepare(table: Table, settings: FitSettings, resources: Resources) -> Iterat
         family, target = decide_target(roles.target, tally, settings, table.name)
         settings.check_family(family)
         columns, useless, n_bins = _bin_columns(roles, profiles, rules, runner.each, resources.note)
-        del profiles
+        ordered = {name: own for name, own in profiles.columns.items() if isinstance(own, OrderedProfile)}
+        spans = {name: span for name, own in ordered.items() if (span := own.span)}
+        counters = [
+            own.name for own in columns if own.spec.kind == "number" and ordered[own.name].counts_rows
+        ]
+        del profiles, ordered
         folds = None
         if settings.validates and not settings.splits:
             group, sizes = roles.group.name if roles.group else None, passes.count_groups(roles, target)
@@ -103,6 +114,8 @@ def prepare(table: Table, settings: FitSettings, resources: Resources) -> Iterat
             useless,
             twins,
             _scope(sets, columns, settings),
+            spans,
+            counters,
         )
 
 

@@ -1,4 +1,4 @@
-"""`--monotone auto`: the direction that suits each ordered column, given the others."""
+"""The direction that suits an ordered column, given the others: to choose it, or to question the user's."""
 
 from dataclasses import replace
 
@@ -9,11 +9,13 @@ from binarsity_cli.model.solver.basis import Basis
 from binarsity_cli.model.solver.design import Design
 from binarsity_cli.model.solver.newton import Newton
 from binarsity_cli.model.solver.path import PATH_TOLERANCE, strength_grid
-from binarsity_cli.model.solver.problem import Point, Problem
+from binarsity_cli.model.solver.problem import Fit, Point, Problem
 from binarsity_cli.model.solver.shard import Shard
+from binarsity_cli.model.training.data import TrainingData
 
 _PILOT_DEVIATIONS = 1.5
 _PILOT_STEPS = 300
+_CLEAR_DEVIATIONS = 3.0
 
 
 def with_directions(problem: Problem) -> Problem:
@@ -34,6 +36,24 @@ def with_directions(problem: Problem) -> Problem:
             rises = _misfit(responses, weights) <= _misfit(-responses, weights)
             columns[number] = replace(layout, direction=1 if rises else -1)
     return problem.on(Design(Basis(columns, basis.penalty)))
+
+
+def opposed_columns(data: TrainingData, fit: Fit) -> dict[str, str]:
+    """The flag of each column that has no step only because it was constrained the wrong way."""
+    point, basis, found = fit.point, fit.point.design.steps, {}
+    if not any(layout.direction for layout in data.layouts):
+        return {}
+    squares = data.rows.total(Shard.noise_sums, data.family, None, point.design.applied(point.coefficients))[
+        0
+    ]
+    deviations = min(_CLEAR_DEVIATIONS, 0.7 * data.rows.n_rows**0.5)  # A tiny table cannot reach more.
+    least = max(fit.strength, deviations * squares**0.5 / data.layouts[0].counts.sum())
+    for column, layout, start in zip(data.encoding.columns, data.layouts, basis.starts[1:], strict=False):
+        chain = slice(start, start + layout.n_chain)
+        against = layout.direction * point.gradient[chain] / basis.scale[chain]
+        if not point.coefficients[chain].any() and against.max(initial=0) > least:
+            found[column.name] = "--increasing" if layout.direction > 0 else "--decreasing"
+    return found
 
 
 def _pilot(problem: Problem) -> Point:

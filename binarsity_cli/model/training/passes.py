@@ -59,10 +59,10 @@ class Passes:
         return profiles, tally
 
     def count_groups(self, roles: Roles, target: Target) -> GroupSizes | None:
-        """A pass over the target and the group column alone, if there is one."""
+        """A pass without the features, if there is a group column."""
         if roles.group is None:
             return None
-        roles = replace(roles, features=(), exposure=None)
+        roles = replace(roles, features=())
         found = self._runner.map(partial(_count_groups, roles, target), self._shards(roles))
         return reduce(lambda sizes, more: sizes and sizes.merged(more), found)
 

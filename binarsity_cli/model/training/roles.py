@@ -74,7 +74,10 @@ def constraints_and_bins(table: Table, roles: Roles, settings: FitSettings) -> t
     }
     coarse = dict.fromkeys(free, min(settings.bins, settings.max_bins or _UNPENALIZED_BINS))
     forced = free | set(rules.cuts if settings.searches else ())
-    return Constraints(signs, free, forced), replace(rules, own_n_bins=coarse, rounded=settings.searches)
+    shaped = {*signs, *free, *rules.cuts, *rules.specials}
+    numeric = {spec.name for spec in roles.features if spec.kind == "number"}
+    rules = replace(rules, own_n_bins=coarse, rounded=settings.searches, may_be_keys=numeric - shaped)
+    return Constraints(signs, free, forced), rules
 
 
 def interacting(table: Table, roles: Roles, settings: FitSettings) -> list[set[str]]:

@@ -8,6 +8,7 @@ import numpy as np
 from binarsity_cli.base.arrays import Indices, Vector
 from binarsity_cli.model.binning.binned import BinnedColumn
 from binarsity_cli.model.binning.bins import Intervals
+from binarsity_cli.model.fitted.evidence import Evidence
 from binarsity_cli.model.fitted.rules import RulesTerm, SavedCondition, SavedRule, SavedRules
 from binarsity_cli.model.saved import plain_numbers
 from binarsity_cli.model.scoring.shared import recoding
@@ -18,28 +19,39 @@ from binarsity_cli.model.solver.rules.clauses import Clause
 from binarsity_cli.model.solver.shard import Shard
 
 
-def rule_terms(point: Point, columns: Sequence[BinnedColumn], rows: Rows) -> list[RulesTerm]:
+def rule_terms(
+    point: Point, columns: Sequence[BinnedColumn], rows: Rows, evidence: Evidence
+) -> list[RulesTerm]:
     """One for each set of columns, with its weightiest rule first."""
     basis, block = point.design.steps, point.design.blocks[-1]
     if not isinstance(block, RuleBlock):
         return []
     effects, total = point.coefficients[basis.size :], float(basis.columns[0].counts.sum())
-    by_set = defaultdict(list)
+    by_set: dict[tuple[int, ...], dict[int, SavedRule]] = defaultdict(dict)
     for at in np.argsort(-np.abs(effects) * block.scale, kind="stable")[: np.count_nonzero(effects)].tolist():
         own = [_condition(columns[clause.column], clause) for clause in block.keys[at]]
         share = float(block.shares[at])
         rule = SavedRule(own, float(effects[at]), plain_numbers([float(f"{share * total:.13g}")])[0], share)
-        by_set[tuple(clause.column for clause in block.keys[at])].append(rule)
-    return [_term(numbers, columns, by_set[numbers], rows) for numbers in sorted(by_set)]
+        by_set[tuple(clause.column for clause in block.keys[at])][basis.size + at] = rule
+    return [
+        _term(numbers, columns, list(rules.values()), rows, evidence.take(list(rules)))
+        for numbers, rules in sorted(by_set.items())
+    ]
 
 
 def _term(
-    numbers: tuple[int, ...], table: Sequence[BinnedColumn], rules: list[SavedRule], rows: Rows
+    numbers: tuple[int, ...],
+    table: Sequence[BinnedColumn],
+    rules: list[SavedRule],
+    rows: Rows,
+    evidence: Evidence,
 ) -> RulesTerm:
     columns = [table[number] for number in numbers]
     special = tuple(getattr(column.bins, "specials", ()) for column in columns)
     specs = [column.spec for column in columns]
-    saved = SavedRules(columns=specs, special=special if any(special) else (), importance=0, rules=rules)
+    saved = SavedRules(
+        columns=specs, special=special if any(special) else (), importance=0, rules=rules, evidence=evidence
+    )
     term = saved.term()
     cells = [
         own[recoding(column.bins, coarse.bins)]

@@ -74,7 +74,7 @@ class ColumnSettings:
     columns: Names | None = option(
         None, "Use only the columns named in this file, one a line.", "F", flag="--columns-from"
     )
-    keep_identifiers: bool = option(False, "Keep text columns with a new value on nearly every row.")
+    keep_identifiers: bool = option(False, "Keep text columns and keys that differ on nearly every row.")
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -26,6 +26,7 @@ class Tally:
     usable_by_shard: list[int]
     without_target: int
     zero_weight: int
+    zero_exposure: int
     extremes: list[float]
 
     @classmethod
@@ -43,7 +44,12 @@ class Tally:
             left &= ~same
         n_usable, n_labelled = int(np.count_nonzero(usable)), int(np.count_nonzero(outcomes.has_target))
         extremes = [values[usable].min(), values[usable].max()] if n_usable else []
-        return cls([counts], places, [n_usable], len(usable) - n_labelled, n_labelled - n_usable, extremes)
+        left_out = (
+            len(usable) - n_labelled,
+            n_labelled - n_usable - outcomes.zero_exposure,
+            outcomes.zero_exposure,
+        )
+        return cls([counts], places, [n_usable], *left_out, extremes)
 
     def add(self, other: "Tally") -> None:
         self.by_shard += other.by_shard
@@ -51,6 +57,7 @@ class Tally:
         self.usable_by_shard += other.usable_by_shard
         self.without_target += other.without_target
         self.zero_weight += other.zero_weight
+        self.zero_exposure += other.zero_exposure
         self.extremes += other.extremes
 
     def count(self, label: str) -> int:
@@ -61,10 +68,11 @@ def decide_target(spec: ColumnSpec, tally: Tally, settings: FitSettings, table: 
     place = f"{table}, column {quoted(spec.name)}"
     labels = sorted_levels(list(tally.first_place))
     if not labels:
-        cause = "every row with a target has weight zero." if tally.zero_weight else "no row has a target."
-        raise InputError(
-            cause, "Check --target and --weight." if tally.zero_weight else "Check --target.", place
-        )
+        for role, count in (("weight", tally.zero_weight), ("exposure", tally.zero_exposure)):
+            if count:
+                cause = f"every row with a target has {role} zero."
+                raise InputError(cause, f"Check --target and --{role}.", place)
+        raise InputError("no row has a target.", "Check --target.", place)
     if len(labels) == 1:
         raise InputError(f"the target is constant: always {quoted(labels[0])}.", "Check --target.", place)
     default = FOR_LABELS if len(labels) == 2 or spec.kind == "text" else FOR_NUMBERS

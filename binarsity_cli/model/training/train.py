@@ -2,7 +2,10 @@
 
 from binarsity_cli.model.fitted.model import StepModel
 from binarsity_cli.model.training.assembly import assemble
+from binarsity_cli.model.training.checks import fit_warnings
+from binarsity_cli.model.training.cliffs import final_fit
 from binarsity_cli.model.training.data import Resources, prepare
+from binarsity_cli.model.training.monotone import opposed_columns
 from binarsity_cli.model.training.settings import FitSettings
 from binarsity_cli.model.training.tuning import choose
 from binarsity_cli.tables.table import Table
@@ -13,4 +16,9 @@ def train(table: Table, settings: FitSettings, resources: Resources) -> StepMode
     with prepare(table, settings, resources) as data:
         choice = choose(data, settings, resources)
         resources.progress("Fitting", 0.0)
-        return assemble(data, settings, choice, choice.solve())
+        choice, fit = final_fit(data, choice)
+        opposed = opposed_columns(data, fit)
+        model = assemble(data, settings, choice, fit, opposed)
+        for message in fit_warnings(data, model, fit.point.loss, opposed):
+            resources.warn(message)
+        return model

@@ -46,6 +46,8 @@ class Choice:
     solve: Callable[[], Fit]
     validation: Validation | None = None
     way: budget.Way = budget.LASSO
+    at: Callable[[int], "Choice"] | None = None
+    """Gives the choice of another point of the validation curve."""
 
     @property
     def loss(self) -> float:
@@ -134,28 +136,27 @@ class _Chooser:
 
     def _within_budget(self) -> Choice:
         settings, limits, most, resources = self.settings, self._limits, self._most, self.resources
-        validation, chosen = None, budget.Trial(budget.Way("search"), min(most, budget.MOST_SEARCHED_STEPS))
-        if self.folds:
-            lasso = self._lasso(budget.GUIDE_SURPLUS * most)
-            smallest = settings.max_steps == "cv" or settings.strength == "cv-1se"
-            trials = budget.search_trials(
-                self.folds, lasso, limits, most, smallest, resources.threads, resources.progress
-            )
-            # The lasso can neither heed a limit on bins nor be made to keep a penalised cut.
-            if not (limits or any(layout.forced and layout.penalised for layout in self.data.layouts)):
-                trials += budget.lasso_trials(lasso, most)
-            trials = budget.frontier(trials)
-            index = budget.pick(trials, 1.0 if smallest else 0.1 * (settings.max_steps is None), self.folds)
-            curves = np.array([(own.strength, own.loss, own.error, own.steps) for own in trials]).T
-            validation, chosen = self._validation(curves, index), trials[index]
-        if chosen.way == budget.LASSO:
-            return Choice(
-                partial(budget.lasso_fit, self.problem, chosen.strength, most, settings.max_iterations),
-                validation,
-            )
-        return Choice(
-            partial(budget.search_fit, self.problem, limits, chosen, self._digits()), validation, chosen.way
+        if not self.folds:
+            return self._of_trial(budget.Trial(budget.Way("search"), min(most, budget.MOST_SEARCHED_STEPS)))
+        lasso = self._lasso(budget.GUIDE_SURPLUS * most)
+        smallest = settings.max_steps == "cv" or settings.strength == "cv-1se"
+        trials = budget.search_trials(
+            self.folds, lasso, limits, most, smallest, resources.threads, resources.progress
         )
+        # The lasso can neither heed a limit on bins nor be made to keep a penalised cut.
+        if not (limits or any(layout.forced and layout.penalised for layout in self.data.layouts)):
+            trials += budget.lasso_trials(lasso, most)
+        trials = budget.frontier(trials)
+        index = budget.pick(trials, 1.0 if smallest else 0.1 * (settings.max_steps is None), self.folds)
+        curves = np.array([(own.strength, own.loss, own.error, own.steps) for own in trials]).T
+        return self._validated(curves, index, lambda at: self._of_trial(trials[at]))
+
+    def _of_trial(self, trial: budget.Trial) -> Choice:
+        if trial.way == budget.LASSO:
+            iterations = self.settings.max_iterations
+            return Choice(partial(budget.lasso_fit, self.problem, trial.strength, self._most, iterations))
+        solve = partial(budget.search_fit, self.problem, self._limits, trial, self._digits())
+        return Choice(solve, way=trial.way)
 
     def _digits(self) -> Vector:
         """Of the cut below each bin; zero where there is no number to round."""
@@ -188,21 +189,20 @@ class _Chooser:
         return curve.best if self.settings.strength == "cv" else curve.one_standard_error
 
     def _on_curve(self, curve: Curve, solve: Callable[[float, Named], Fit]) -> Choice:
-        chosen = self._chosen(curve)
-        validation = self._validation(
-            np.array([curve.strengths, curve.losses, curve.errors, curve.binarsities]), chosen
-        )
-        return Choice(
-            partial(solve, float(curve.strengths[chosen]), curve.coefficients[chosen][0]), validation
-        )
+        def at(index: int) -> Choice:
+            return Choice(partial(solve, float(curve.strengths[index]), curve.coefficients[index][0]))
 
-    def _validation(self, curves: np.ndarray, chosen: int) -> Validation:
+        curves = np.array([curve.strengths, curve.losses, curve.errors, curve.binarsities])
+        return self._validated(curves, self._chosen(curve), at)
+
+    def _validated(self, curves: np.ndarray, chosen: int, at: Callable[[int], Choice]) -> Choice:
         plan, (strengths, losses, errors, steps) = self.data.encoding.folds, curves
         count, one_split, group = (
             (plan.count, plan.one_split, plan.group) if plan else (len(self.folds), False, None)
         )
         held_out = len(self.folds) if 1 < len(self.folds) < count else None
-        return Validation(count, one_split, group, strengths, losses, errors, steps, chosen, held_out)
+        validation = Validation(count, one_split, group, strengths, losses, errors, steps, chosen, held_out)
+        return replace(at(chosen), validation=validation, at=at)
 
     def _solve(self, strength: float, start: Named) -> Fit:
         problem, settings, tolerance = self.problem, self.settings, _TOLERANCES[self.settings.solver]

@@ -1,0 +1,68 @@
+"""Signs that a column names its rows instead of describing them."""
+
+import re
+import zlib
+from collections.abc import Collection
+from dataclasses import dataclass
+
+import numpy as np
+
+from binarsity_cli.base.arrays import Vector
+from binarsity_cli.base.hashing import keyed_uniform
+
+_DISTINCT_SHARE = 0.9
+_LEAST_ROWS = 20
+_SKETCH_SIZE = 4096
+_THINGS = (
+    "account|acct|applicant|application|case|claim|client|contract|cust|customer|employee|invoice|item|line|"
+    "listing|loan|member|obs|observation|order|participant|passenger|patient|person|pol|policy|product|rec|"
+    "record|respondent|row|sample|seq|sequence|serial|subject|ticket|transaction|user"
+)
+_NUMBERINGS = "#|code|id|identifier|idx|index|key|no|nr|num|number|ref|reference"
+_KEY_NAME = re.compile(
+    rf"(.* )?(id|identifier|key|pk|[gu]?uid)( .*)?|(.* )?({_THINGS}) ?({_NUMBERINGS})"
+    rf"|{_NUMBERINGS}|obs|pid|record|row|row ?names?|seq|seqn|serial"
+)
+
+
+def name_says_key(name: str) -> bool:
+    """CustomerID, IDpol and policy_no do. A bare ending does not, or paid and cell_number would too."""
+    words = re.findall(r"ID(?=[a-z])|[A-Z]+(?![a-z])|[A-Z]?[a-z]+|#|[^\W_]", name)
+    return _KEY_NAME.fullmatch(" ".join(words).lower()) is not None
+
+
+def nearly_all_differ(n_distinct: float, n_rows: int) -> bool:
+    return n_rows >= _LEAST_ROWS and n_distinct >= _DISTINCT_SHARE * n_rows
+
+
+def counts_rows(values: np.ndarray) -> bool:
+    """Whether whole numbers, given in row order, nearly always rise, or nearly always fall."""
+    moves = max(np.count_nonzero(values[1:] > values[:-1]), np.count_nonzero(values[1:] < values[:-1]))
+    return nearly_all_differ(int(moves), len(values)) and nearly_all_differ(
+        len(np.unique(values)), len(values)
+    )
+
+
+@dataclass(frozen=True)
+class Distinct:
+    """Counts distinct values by their smallest hashes: in bounded memory, and alike in any row order."""
+
+    smallest: Vector
+
+    @classmethod
+    def of_numbers(cls, values: np.ndarray) -> "Distinct":
+        bits = (values[~np.isnan(values)].astype(np.float64) + 0.0).view(np.int64)
+        return cls(np.unique(keyed_uniform(bits, 0, 0))[:_SKETCH_SIZE].copy())
+
+    @classmethod
+    def of_levels(cls, levels: Collection[str]) -> "Distinct":
+        return cls.of_numbers(np.fromiter(map(zlib.crc32, map(str.encode, levels)), np.float64, len(levels)))
+
+    def __or__(self, other: "Distinct") -> "Distinct":
+        return Distinct(np.union1d(self.smallest, other.smallest)[:_SKETCH_SIZE])
+
+    @property
+    def count(self) -> float:
+        """Exact up to the size of the sketch, and within about 2% beyond it."""
+        held = len(self.smallest)
+        return held if held < _SKETCH_SIZE else (held - 1) / float(self.smallest[-1])

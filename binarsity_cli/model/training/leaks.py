@@ -1,0 +1,48 @@
+"""Columns that give the target away on their own.
+
+Sorted by such a column, neighbouring rows have almost the same target. Half the mean squared difference
+between neighbours estimates what the column leaves unexplained, with nothing fitted, so a column of many
+levels gets no credit for memorising rows.
+"""
+
+from collections.abc import Collection
+
+import numpy as np
+
+from binarsity_cli.base.arrays import BinCodes, Indices, Vector
+from binarsity_cli.base.hashing import keyed_uniform
+from binarsity_cli.model.solver.shard import Shard
+from binarsity_cli.model.training.data import TrainingData
+
+_SAMPLE_ROWS = 50_000
+_OF_RANKS, _OF_EVENTS = 0.99, 0.9
+"""The share that one column must explain: of the target's ranks, or of whether it is at its least."""
+_LEAST_ROWS = 5
+
+
+def leaking_columns(data: TrainingData, among: Collection[str]) -> list[str]:
+    numbers = [at for at, column in enumerate(data.encoding.columns) if column.name in among]
+    if not numbers:
+        return []
+    parts = list(data.rows.map(_sample, _SAMPLE_ROWS / data.rows.n_rows, np.array(numbers)))
+    codes, target = (np.concatenate(own, axis=-1) for own in zip(*parts, strict=True))
+    _, inverse, counts = np.unique(target, return_inverse=True, return_counts=True)
+    if len(target) - counts.max(initial=0) < _LEAST_ROWS:
+        return []
+    responses = [((np.cumsum(counts) - counts / 2)[inverse], _OF_RANKS)]
+    if counts[0] >= len(target) / 4 or len(counts) == 2:
+        responses.append(((inverse > 0).astype(np.float64), _OF_EVENTS))
+    # Ties are put in an order of their own, since the file may be sorted by the target.
+    shuffled = np.argsort(keyed_uniform(np.arange(len(target)), 0, 1))
+    limits = [(values, 2 * (1 - share) * values.var()) for values, share in responses]
+    found = []
+    for number, own in zip(numbers, codes, strict=True):
+        order = shuffled[np.argsort(own[shuffled], kind="stable")]
+        if any(np.mean(np.diff(values[order]) ** 2) <= limit for values, limit in limits):
+            found.append(data.encoding.columns[number].name)
+    return found
+
+
+def _sample(shard: Shard, fraction: float, columns: Indices) -> tuple[BinCodes, Vector]:
+    rows = np.flatnonzero(keyed_uniform(np.arange(shard.n_rows), 0, 0) < fraction)
+    return shard.codes.columns(columns, rows), shard.target[rows]
