@@ -11,6 +11,7 @@ from binarsity_cli.cli.options import (
     OutputOption,
     SchedulerOption,
 )
+from binarsity_cli.cli.points import PointsOptions
 from binarsity_cli.cli.reading import ReadingOptions
 from binarsity_cli.cli.run import RunOptions
 
@@ -20,6 +21,7 @@ def predict(
     data: DataArgument,
     reading: ReadingOptions,
     run: RunOptions,
+    points: PointsOptions,
     output: OutputOption = None,
     keep: KeepOption = None,
     contributions: Annotated[
@@ -29,12 +31,14 @@ def predict(
 ) -> None:
     """Score each row of DATA with a fitted model."""
     from binarsity_cli.model.fitted.model_file import load_model
+    from binarsity_cli.model.scoring.points import Scorecard
     from binarsity_cli.model.scoring.scorer import Scorer, parts_folder, score_on_cluster
     from binarsity_cli.output.writers import table_writer
     from binarsity_cli.parallel.cluster import connect
     from binarsity_cli.tables.table import open_table
 
-    scorer, inputs = Scorer(load_model(model_path)), (model_path, data)
+    model = load_model(model_path)
+    scorer, inputs = Scorer(model, Scorecard.asked(model, **points)), (model_path, data)
     with open_table(data, reading, run.note, run.warn, single_pass=True) as table:
         kept = table.resolve_all(keep, "--keep")
         if scheduler is None:

@@ -6,6 +6,7 @@ from binarsity_cli.model.binning.bins import Intervals, Levels, sorted_levels
 from binarsity_cli.model.families import family_named
 from binarsity_cli.model.fitted.levels import LevelsTerm
 from binarsity_cli.model.fitted.model import FitRecord, StepModel
+from binarsity_cli.model.fitted.rules import SavedCondition, SavedRule, SavedRules
 from binarsity_cli.model.fitted.steps import Histogram, StepsTerm
 from binarsity_cli.model.outcomes import Target
 from binarsity_cli.model.solver.certificate import Certificate
@@ -29,6 +30,18 @@ class Build:
         bins = Levels(tuple(sorted_levels(levels)), has_missing)
         column = BinnedColumn(ColumnSpec(name, "text", **reading), bins)
         return LevelsTerm(column, self.random.normal(size=bins.size), np.arange(1.0, bins.size + 1))
+
+    def rules(self, terms, *rules):
+        """Each rule has, for each term's column, the fields of a condition."""
+        specs = [term.column.spec for term in terms]
+        saved = [
+            SavedRule(
+                [SavedCondition(s.name, **own) for s, own in zip(specs, rule, strict=True)], effect, 1, 0.1
+            )
+            for rule, effect in zip(rules, self.random.normal(size=len(rules)).tolist(), strict=True)
+        ]
+        special = tuple(getattr(term.column.bins, "specials", ()) for term in terms)
+        return SavedRules(columns=specs, special=special, importance=0.3, rules=saved).term()
 
     def model(self, *terms, family="gaussian", intercept=0.25, target="y", dropped=(), exposure=None):
         record = FitRecord(

@@ -95,6 +95,16 @@ def test_workers_predict_part_by_part_in_order_and_replace_earlier_parts(binarsi
     assert pd.read_parquet("out").equals(pd.read_parquet("local.parquet"))
 
 
+def test_workers_give_the_same_points_and_reasons(binarsity, parts, cluster):
+    model = Path(__file__).parents[1] / "saved" / "logistic-v1.json"
+    pd.read_csv(model.with_name("rows.csv")).to_parquet("rows.parquet")
+    command = "predict", model, "rows.parquet", "--points", 600, "--reasons", 2
+    binarsity(*command, "-o", "local.parquet")
+    binarsity(*command, "-o", "out", "--scheduler", cluster.scheduler_address)
+    assert list(pd.read_parquet("out")) == ["prediction", "points", "reason_1", "reason_2"]
+    assert pd.read_parquet("out").equals(pd.read_parquet("local.parquet"))
+
+
 def test_a_workers_refusal_reaches_the_user_with_its_place(binarsity, parts, cluster):
     parts[-5:].assign(years=[1, 1, -1, 1, 1.0]).to_parquet("parts/part-3.parquet", index=False)
     for arguments in ((*FIT, "-o", "out"), ("predict", "local.json", "parts", "-o", "out")):

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from pathlib import Path
 
@@ -13,6 +13,7 @@ from binarsity_cli.base.arrays import Vector
 from binarsity_cli.base.errors import InputError, quoted
 from binarsity_cli.model.fitted.model import StepModel
 from binarsity_cli.model.fitted.rules import RulesTerm
+from binarsity_cli.model.scoring.points import Scorecard
 from binarsity_cli.model.scoring.shared import SharedBins
 from binarsity_cli.model.scoring.watch import Watch
 from binarsity_cli.output.files import Inputs, atomic_folder
@@ -28,6 +29,7 @@ class Scorer:
     """Scores batches of rows, and watches how they fall into the bins."""
 
     model: StepModel
+    card: Scorecard | None = None
 
     @cached_property
     def watch(self) -> Watch:
@@ -80,9 +82,10 @@ class Scorer:
         return np.where(score == -np.inf, 0.0, self.model.family.mean(score))
 
     def columns(self, batch: Batch, contributions: bool = False) -> Columns:
-        """The output table: kept columns, the prediction, and if asked the contributions to the score."""
+        """The output table: kept columns, the prediction, and if asked points and contributions."""
         effects: dict[str, Vector] = {}
         columns = {"prediction": self.mean(self.score(batch, effects if contributions else None))}
+        columns |= self.card.columns(batch) if self.card else {}
         if contributions:
             columns["intercept"] = np.full(batch.n_rows, self.model.intercept)
             columns |= {f"effect_{name}": effect for name, effect in effects.items()}
@@ -118,16 +121,16 @@ def score_on_cluster(
 
     parts = parquet_parts(table)
     # Tried here first, so that an empty table or an absent column is refused before any task starts.
-    Scorer(scorer.model).columns(next(scorer.batches(table, keep)), contributions)
+    replace(scorer).columns(next(scorer.batches(table, keep)), contributions)
     paths = [folder.absolute() / f"part-{index:06}.parquet" for index in range(len(parts))]
-    work = partial(_score_part, scorer.model, keep, contributions)
+    work = partial(_score_part, replace(scorer), keep, contributions)
     for watch in runner_for(1, client).map(work, list(zip(parts, paths, strict=True)), per_task=1):
         scorer.watch.add(watch)
 
 
-def _score_part(model: StepModel, keep: Sequence[str], contributions: bool, job: tuple[Part, Path]) -> Watch:
-    scorer, (part, path) = Scorer(model), job
+def _score_part(unused: Scorer, keep: Sequence[str], contributions: bool, job: tuple[Part, Path]) -> Watch:
+    scorer, (part, path) = replace(unused), job
     with table_writer(path) as writer:
-        for batch in part.batches(model.specs, keep):
+        for batch in part.batches(scorer.model.specs, keep):
             writer.write(scorer.columns(batch, contributions))
     return scorer.watch

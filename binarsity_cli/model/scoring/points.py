@@ -1,0 +1,133 @@
+"""A logistic model as a scorecard: whole points for each bin and rule, and the reasons for a low total.
+
+Each number is rounded once, here. Tables, `predict` and SQL only add them, and so agree exactly.
+"""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import cast
+
+import numpy as np
+from msgspec import structs
+
+from binarsity_cli.base import arrow
+from binarsity_cli.base.arrays import Vector
+from binarsity_cli.base.errors import InputError
+from binarsity_cli.base.refusals import require_range
+from binarsity_cli.model.families.links import LOGIT
+from binarsity_cli.model.fitted.model import StepModel
+from binarsity_cli.model.fitted.rules import RulesTerm
+from binarsity_cli.model.fitted.term import ColumnTerm, Term
+from binarsity_cli.model.scoring.shared import SharedBins
+from binarsity_cli.output.writers import Columns
+from binarsity_cli.tables.columns import Batch
+
+MOST_REASONS = 50
+
+
+@dataclass(frozen=True)
+class Scale:
+    """`points` at `odds` to 1 against the positive label, and `pdo` more each time those odds double."""
+
+    points: float = 600
+    odds: float = 50
+    pdo: float = 20
+
+    def __post_init__(self) -> None:
+        require_range("--points", self.points, -1e6, 1e6)
+        require_range("--odds", self.odds, 1e-6, 1e6)
+        require_range("--pdo", self.pdo, 1, 1e5)
+
+    @property
+    def per_effect(self) -> float:
+        """Points for one unit of the score, which is the log odds for the positive label."""
+        return -self.pdo / math.log(2)
+
+
+@dataclass(frozen=True, eq=False)
+class Scorecard:
+    """A row's total is `base`, plus the points of its bin in each column and of each rule that it meets."""
+
+    model: StepModel
+    scale: Scale
+    reasons: int = 0
+    has_total: bool = True
+    """Whether an output of rows has the column `points`."""
+
+    def __post_init__(self) -> None:
+        if self.model.family.link is not LOGIT:
+            raise InputError(
+                f"points measure the odds of a label, which a {self.model.family.name} model does not give.",
+                "Use a logistic model, or leave out --points, --odds, --pdo and --reasons.",
+            )
+
+    @classmethod
+    def asked(cls, model: StepModel, reasons: int | None = None, **scale: float | None) -> "Scorecard | None":
+        """From the flags, where None is one not given. Reasons alone are measured on the default scale."""
+        require_range("--reasons", reasons, 1, MOST_REASONS)
+        given = {name: value for name, value in scale.items() if value is not None}
+        return cls(model, Scale(**given), reasons or 0, bool(given)) if given or reasons else None
+
+    @property
+    def base(self) -> int:
+        scale = self.scale
+        return round(scale.points + scale.per_effect * (self.model.intercept + math.log(scale.odds)))
+
+    def points(self, effect: float) -> int:
+        """Of a bin or a rule with this effect."""
+        return round(self.scale.per_effect * effect)
+
+    def in_points(self, term: Term) -> Term:
+        """The same term, with points for its effects."""
+        if isinstance(term, ColumnTerm):
+            return replace(term, effects=np.array(list(map(self.points, term.effects.tolist())), float))
+        saved = term.saved()
+        rules = [structs.replace(rule, effect=float(self.points(rule.effect))) for rule in saved.rules]
+        return RulesTerm(structs.replace(saved, rules=rules))
+
+    @cached_property
+    def terms(self) -> list[Term]:
+        """In points and by importance. Of two that lose equally, the earlier is the earlier reason."""
+        return [self.in_points(term) for term in self.model.by_importance]
+
+    @property
+    def reason_names(self) -> list[str]:
+        return [f"reason_{rank}" for rank in range(1, self.reasons + 1)]
+
+    def columns(self, batch: Batch) -> Columns:
+        """`points` and the reasons. A column that loses nothing is no reason, so the last may be empty."""
+        total, count = np.full(batch.n_rows, self.base), len(self.terms)
+        # A key orders by the points lost, and then by the earlier term. Each row keeps its largest few.
+        largest = np.zeros((self.reasons, batch.n_rows), np.int64)
+        for place, (term, found) in enumerate(self._earned(batch)):
+            total += (earned := found.astype(np.int64))
+            key = (best_points(term) - earned) * count - place
+            for kept in largest[: place + 1]:
+                kept[:], key = np.maximum(kept, key), np.minimum(kept, key)
+        names = arrow.from_strings([*(term.name for term in self.terms), ""])
+        reasons = [arrow.take(names, np.where(key > 0, -key % max(count, 1), count)) for key in largest]
+        return ({"points": total} if self.has_total else {}) | dict(
+            zip(self.reason_names, reasons, strict=True)
+        )
+
+    @cached_property
+    def _shared(self) -> SharedBins:
+        return SharedBins([*self.terms, *(term for term in self.model.terms if len(term.columns) == 1)])
+
+    def _earned(self, batch: Batch) -> Iterator[tuple[Term, Vector]]:
+        codes = self._shared.encode(batch)
+        for term in self.terms:
+            if isinstance(term, RulesTerm):
+                yield term, self._shared.effect(term, codes)
+            else:
+                yield (
+                    term,
+                    term.effect([column.encode(batch.columns[column.name]) for column in term.columns]),
+                )
+
+
+def best_points(term: Term) -> int:
+    """Of a term in points: those of its best bin, or of the best combination of rules that a row can meet."""
+    return int((term.table if isinstance(term, RulesTerm) else cast(ColumnTerm, term).effects).max())
