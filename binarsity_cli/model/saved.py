@@ -7,7 +7,7 @@ import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, is_dataclass
 from functools import cache, partial
-from itertools import pairwise
+from itertools import chain, pairwise
 from pathlib import Path
 from typing import Any, BinaryIO, TypeVar
 
@@ -51,8 +51,11 @@ class FileKind:
     def load(self, path: Path, shape: type[S], build: Callable[[S], T]) -> T:
         """`build` raises ValueError for the damage that `shape` cannot see."""
         remedy = f"Pass a file written by binarsity {self.written_by}."
+        keys = [field.encode_name for field in getattr(_described(shape), "fields", ()) if field.required]
         try:
-            document = _read(path, self.name)
+            document = _read(path, [f"binarsity-{self.name}", *keys])
+        except InputError:
+            raise
         except OSError as error:
             cause = f"cannot read the {self.name} file: {error.strerror}."
             raise InputError(cause, "Check the path.", str(path)) from error
@@ -78,8 +81,11 @@ class _NotFinite:
     """Stands for NaN and infinity. No field has this type, so each is refused with its place."""
 
 
-def _read(path: Path, name: str) -> Document:
-    """With the standard parser, which takes byte order marks, UTF-16 and lone surrogates."""
+def _read(path: Path, words: list[str]) -> Document:
+    """With the standard parser, which takes byte order marks, UTF-16 and lone surrogates.
+
+    It can take 25 times a file's size, so a large file that lacks one of `words` counts as empty.
+    """
 
     def number(text: str) -> object:
         return value if math.isfinite(value := float(text)) else _NotFinite()
@@ -95,24 +101,21 @@ def _read(path: Path, name: str) -> Document:
             return {}
         whole = file if file.seekable() else io.BytesIO(head + file.read(MAX_BYTES))
         if (size := whole.seek(0, io.SEEK_END)) > MAX_BYTES:
-            cause = f"the file is past the limit of {MAX_BYTES >> 30} GB for a {name} file."
+            cause = f"the file is past the limit of {MAX_BYTES >> 30} GB for model and bins files."
             raise InputError(cause, "Check the path.", str(path))
-        if size > _PIECE_BYTES and not _names_format(whole, name):
+        if size > _PIECE_BYTES and not all(_holds(whole, word, json.detect_encoding(head)) for word in words):
             return {}
         whole.seek(0)
         return json.loads(whole.read(), parse_float=number, parse_constant=number, object_hook=record)
 
 
-def _names_format(file: BinaryIO, name: str) -> bool:
-    """Parsing takes some 25 times a file's size, and looking for the key nothing. Tools may have moved it."""
-    key = re.compile(rb'"format"\s*:\s*"binarsity-%s"' % name.encode())
+def _holds(file: BinaryIO, word: str, encoding: str) -> bool:
+    """Anywhere, since a tool may have sorted the keys. The gaps serve both orders of bytes."""
+    gap = b"\0" * {"utf-16": 1, "utf-32": 3}.get(encoding[:6], 0)
+    wanted = gap.join(letter.encode() for letter in f'"{word}"')
     file.seek(0)
-    text = b""
-    for piece in iter(partial(file.read, _PIECE_BYTES), b""):
-        text = text[-200:] + piece.replace(b"\0", b"")
-        if b"binarsity-" in text and key.search(text):
-            return True
-    return False
+    pieces = chain([b""], iter(partial(file.read, _PIECE_BYTES), b""))
+    return any(wanted in before[-len(wanted) :] + piece for before, piece in pairwise(pieces))
 
 
 def checked(document: Any, shape: type[S]) -> S:

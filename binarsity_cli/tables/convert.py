@@ -7,7 +7,7 @@ from binarsity_cli.base import arrow
 from binarsity_cli.base.errors import InputError, quoted
 from binarsity_cli.tables.cells.evidence import UNCLEAR, Context, Evidence
 from binarsity_cli.tables.cells.levels import text_column
-from binarsity_cli.tables.cells.scan import Scan, blank_moments, blank_sentinels, scan
+from binarsity_cli.tables.cells.scan import Scan, blank_moments, blank_sentinels, missing_months, scan
 from binarsity_cli.tables.cells.stored import spellings, storage, stored_numbers, undictionary
 from binarsity_cli.tables.cells.traits import MOMENTS, UNIT, Conventions
 from binarsity_cli.tables.columns import ColumnSpec, Text, Values
@@ -102,5 +102,7 @@ class Converter:
 
     def _finish(self, values: np.ndarray) -> np.ndarray:
         values = self.spec.from_seconds(values)
+        if self.spec.kind == "month":
+            values[np.isin(values, self.spec.from_seconds(missing_months(self.conventions)))] = np.nan
         with np.errstate(over="ignore"):
             return values.astype(np.float32, copy=False) if self.spec.float32 else values

@@ -12,7 +12,7 @@ from binarsity_cli.model.binning.binned import BinnedColumn
 from binarsity_cli.model.binning.bins import Levels
 from binarsity_cli.model.fitted.evidence import Totals
 from binarsity_cli.tables.cells.scan import read_cell
-from binarsity_cli.tables.cells.traits import MOMENTS, Conventions
+from binarsity_cli.tables.cells.traits import Conventions, Trait
 from binarsity_cli.tables.columns import ColumnSpec
 
 
@@ -93,8 +93,7 @@ def conditions(column: BinnedColumn) -> list[Condition]:
 
 def missing_values(spec: ColumnSpec) -> tuple[float, ...]:
     """Those extra missing tokens of an ordered column that are values of its kind, such as -999."""
-    # One missing day leaves the rest of its month.
-    kinds = MOMENTS if spec.kind in ("date", "datetime") else (spec.kind,)
+    kinds = (Trait.DATE, Trait.DATETIME) if spec.kind in ("date", "datetime") else (spec.kind,)
     cells = [
         read_cell(token, Conventions(century=spec.century)) for token in spec.missing if spec.kind != "text"
     ]

@@ -93,8 +93,15 @@ def blank_sentinels(values: np.ndarray, missing: frozenset[str]) -> np.ndarray:
 
 def blank_moments(seconds: np.ndarray, missing: frozenset[str]) -> np.ndarray:
     """The same for stored dates and times, with tokens such as 9999-12-31."""
-    sentinels = [cell.first for token in missing if (cell := read_moment(token, Conventions()))]
+    cells = filter(None, (read_moment(token, Conventions()) for token in missing))
+    sentinels = [cell.first for cell in cells if Trait.MONTH not in cell.traits]
     return np.where(np.isin(seconds, sentinels), np.nan, seconds) if sentinels else seconds
+
+
+def missing_months(conventions: Conventions) -> Vector:
+    """The missing tokens that are months, in seconds. They cover a month in any spelling, and its days."""
+    cells = filter(None, (read_moment(token, conventions) for token in conventions.missing))
+    return np.array([cell.first for cell in cells if Trait.MONTH in cell.traits])
 
 
 @lru_cache(maxsize=64)

@@ -26,7 +26,7 @@ _Lines = Iterator[tuple[int, str]]
 
 
 def read_arff(name: str, path: Path, options: ReadOptions, notify: Notify) -> MemorySource:
-    """A nominal column is text. The cells of the others are judged as in any text file."""
+    """Nominal and string columns are text. The cells of the others are judged as in any text file."""
     refuse_too_much_to_load(name, path.stat().st_size)
     try:
         with path.open(encoding=options.encoding or "utf-8-sig") as file:
@@ -47,7 +47,7 @@ def read_arff(name: str, path: Path, options: ReadOptions, notify: Notify) -> Me
     columns |= {
         column: columns[column].dictionary_encode()
         for column, at in positions.items()
-        if header[at][1] == "{"
+        if header[at][1].lower() in ("{", "string")
     }
     return MemorySource(columns, max(map(len, columns.values()), default=0), name=name)
 

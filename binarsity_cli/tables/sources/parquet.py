@@ -4,7 +4,7 @@ import hashlib
 import os
 import re
 from bisect import bisect_right
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import lru_cache, partial
@@ -21,9 +21,10 @@ from binarsity_cli.base.errors import InputError, listed
 from binarsity_cli.base.notices import Notify
 from binarsity_cli.parallel.threads import default_threads
 from binarsity_cli.tables.checksum import file_checksum
+from binarsity_cli.tables.columns import Kind
 from binarsity_cli.tables.limits import MAX_COLUMNS, MAX_FOOTER_BYTES, batch_rows
 from binarsity_cli.tables.names import name_columns
-from binarsity_cli.tables.sources.plain import plain, plain_type, register_pandas_types
+from binarsity_cli.tables.sources.plain import plain, register_pandas_types
 from binarsity_cli.tables.sources.source import RawBatch, Scanner, Source
 
 _BUFFER_BYTES = 1 << 16
@@ -63,6 +64,7 @@ class ParquetSource(Source):
         self._stored = stored
         """Each column's name in the files."""
         self._types = types
+        self._numbers: set[str] = set()
 
     @classmethod
     def open(cls, name: str, files: dict[Path, str], keep_index: bool, notify: Notify) -> "ParquetSource":
@@ -93,7 +95,16 @@ class ParquetSource(Source):
         return cls(name, spans, stored, types)
 
     def types(self, name: str) -> set[pa.DataType]:
-        return set(map(plain_type, self._types[self._stored[name]]))
+        return {self._plain(name, pa.nulls(0, stored)).type for stored in self._types[self._stored[name]]}
+
+    def expect(self, kinds: Mapping[str, Kind]) -> None:
+        """Older models hold a pandas Period as the number that Parquet stores for it."""
+        self._numbers -= kinds.keys()
+        self._numbers |= {name for name, kind in kinds.items() if kind == "number"}
+
+    def _plain(self, name: str, array: pa.Array) -> pa.Array:
+        is_period = getattr(array.type, "extension_name", "") == "pandas.period"
+        return array.storage if is_period and name in self._numbers else plain(array)
 
     def row_groups(self) -> list[int]:
         return [size for span in self._spans for size in _group_sizes(_footer(span.path)[0])]
@@ -113,10 +124,10 @@ class ParquetSource(Source):
         stored = [self._stored[name] for name in names]
         for span in self._spans:
             for first_row, batch in _read_span(span, [name for name in stored if name not in span.partition]):
-                found = dict(zip(batch.schema.names, map(plain, batch.columns), strict=True))
+                found = dict(zip(batch.schema.names, batch.columns, strict=True))
                 for key, cell in span.partition.items():
                     found[key] = arrow.take(arrow.from_strings([cell]), np.zeros(len(batch), np.int8))
-                columns = {name: found[self._stored[name]] for name in names}
+                columns = {name: self._plain(name, found[self._stored[name]]) for name in names}
                 yield RawBatch(len(batch), columns, scanner(columns), partial(_locate, span.label, first_row))
 
 

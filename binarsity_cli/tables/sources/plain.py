@@ -25,14 +25,12 @@ def plain(array: pa.Array) -> pa.Array:
         return array
     if stored.extension_name in ("pandas.period", "pandas.interval"):
         codes, values = stored.to_pandas_dtype().__from_arrow__(array).factorize()
-        return arrow.take(arrow.from_strings([*map(str, values), ""]), codes % (len(values) + 1))
+        # A year is its January, so that no period is read as a number.
+        texts = [text + "-01" * text.isdigit() for text in map(str, values)]
+        return arrow.take(arrow.from_strings([*texts, ""]), codes % (len(values) + 1))
     if stored.extension_name == "arrow.uuid":
         return arrow.from_strings([str(value or "") for value in array.to_pylist()])
     return arrow.cast(array.storage, pa.bool_()) if stored == pa.bool8() else plain(array.storage)
-
-
-def plain_type(stored: pa.DataType) -> pa.DataType:
-    return plain(pa.nulls(0, stored)).type
 
 
 def register_pandas_types() -> None:

@@ -90,6 +90,11 @@ def test_a_saved_kind_decides_between_months_days_and_levels(read):
     assert scored("text", "2020-01", "Jan-2010") == ["2020-01", "Jan-2010"]
 
 
+def test_a_missing_month_covers_its_other_spellings_but_no_day_of_a_column_of_dates(read):
+    assert read(column("Jan-1970", "Feb-1970"), missing=("1970-01",)).columns["x"] == [None, 1]
+    assert read(column("1970-01", "1970-01-01"), missing=("1970-01",)).columns["x"] == [None, 0]
+
+
 def test_months_score_in_order_and_alike_in_sql(binarsity):
     pd.DataFrame({"x": MONTHS, "y": np.arange(36) // 9 * 1.5}).to_parquet("a.parquet")
     binarsity("fit", "a.parquet", "--target", "y", "--bins", 4, "--lambda", 0, "-o", "m.json")

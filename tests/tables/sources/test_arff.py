@@ -22,6 +22,10 @@ def test_every_kind_of_attribute_is_read(read, comments):
     }
 
 
+def test_a_string_attribute_is_text_even_if_most_cells_are_numbers(read):
+    assert read(HEADER + "1,1,11,?\n1,1,12,?\n1,1,'PC 13',?\n").columns["note"] == ["11", "12", "PC 13"]
+
+
 @pytest.mark.parametrize(
     ("text", "message"),
     [

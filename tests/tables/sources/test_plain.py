@@ -7,6 +7,7 @@ import pandas as pd
 import pyarrow as pa
 import pytest
 
+from binarsity_cli.tables.columns import ColumnSpec
 from binarsity_cli.tables.table import memory_table
 
 WORDS = ["b", None, "a", "b"]
@@ -52,6 +53,11 @@ def test_stored_months_are_months(read, months):
     specs = table.specs(["x"])
     assert specs[0].kind == "month"
     assert read.gather(table.batches(specs), specs).columns == {"x": [2, None, -1]}
+
+
+def test_a_model_that_holds_periods_as_numbers_still_gets_them(read):
+    assert read(pa.table({"x": MONTHS}), saved=[ColumnSpec("x", "number")]).columns == {"x": [2, None, -1]}
+    assert read(pa.table({"x": MONTHS.dt.asfreq("Y")})).columns == {"x": [0, None, -12]}
 
 
 def test_periods_in_parquet_are_read_by_a_process_that_has_not_met_pandas(tmp_path):
