@@ -5,13 +5,17 @@ PYTHON := $(VENV)/bin/python
 BINARSITY := $(VENV)/bin/binarsity
 READY := $(VENV)/.installed
 DEMO := results/demo
+MICROMAMBA ?= micromamba
+SERVERS ?= .venv-databases
+DIALECT_TESTS := tests/model/export/test_dialects.py
 
 .DELETE_ON_ERROR:
-.PHONY: help demo test lint install-check bench clean
+.PHONY: help demo test test-databases test-spark lint install-check bench clean
 
 help:
 	@echo "make demo        fit, score and select columns on a real table"
 	@echo "make test        run the tests"
+	@echo "make test-databases  run the SQL in PostgreSQL and MySQL (needs micromamba); test-spark in Spark (needs Java)"
 	@echo "make lint        run ruff, mypy and import-linter"
 	@echo "make data        download the public data sets"
 	@echo "make reproduce   rerun the experiments of both talks into results/"
@@ -37,6 +41,19 @@ demo: | $(READY)
 
 test: | $(READY)
 	$(PYTHON) -m pytest -q --numprocesses auto --maxprocesses 4
+
+$(SERVERS)/.installed:
+	$(MICROMAMBA) create --yes --quiet --prefix $(abspath $(SERVERS)) --override-channels --channel conda-forge postgresql mysql-server
+	touch $@
+
+# The tests start each server in a temporary folder, on a socket there, and stop it afterwards.
+test-databases: $(SERVERS)/.installed | $(READY)
+	$(PYTHON) -m pip install --quiet --disable-pip-version-check "psycopg[binary]" pymysql
+	PATH="$(abspath $(SERVERS))/bin:$$PATH" DIALECTS=postgres,mysql $(PYTHON) -m pytest -q $(DIALECT_TESTS)
+
+test-spark: | $(READY)
+	$(PYTHON) -m pip install --quiet --disable-pip-version-check "pyspark>=4"
+	DIALECTS=spark $(PYTHON) -m pytest -q $(DIALECT_TESTS)
 
 lint: | $(READY)
 	$(VENV)/bin/ruff check .

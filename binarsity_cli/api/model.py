@@ -67,9 +67,11 @@ class Model:
         with opened(self._with(data, target=target, weight=weight, exposure=exposure)) as table:
             return evaluation_document(self._model, evaluate_model(self._model, table, warn))
 
-    def explain(self, format: str = "table", *, table: str | None = None, keep: Names = ()) -> str:
+    def explain(
+        self, format: str = "table", *, table: str | None = None, keep: Names = (), dialect: str | None = None
+    ) -> str:
         """The text that `binarsity explain` writes with this `--format`."""
-        return explanation(self._model, format, table=table, keep=texts(keep) or None)
+        return explanation(self._model, format, table=table, keep=texts(keep) or None, dialect=dialect)
 
     def to_dict(self) -> dict[str, Any]:
         """The content of the model file."""

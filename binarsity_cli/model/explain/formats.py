@@ -23,7 +23,7 @@ FORMATS = {
     "table": Format("explain.text:text", (".txt", "")),
     "csv": Format("explain.spreadsheet:spreadsheet", (".csv",)),
     "html": Format("explain.page:page", (".html", ".htm")),
-    "sql": Format("export.query:query", (".sql",), takes=("table", "keep")),
+    "sql": Format("export.query:query", (".sql",), takes=("table", "keep", "dialect", "points")),
 }
 
 
@@ -40,8 +40,10 @@ def explanation(model: "StepModel", form: str, **options: object) -> str:
     return resolve_name(f"binarsity_cli.model.{FORMATS[form].writer}")(model, **given)
 
 
-def format_of(output: Path | None) -> str:
-    extension = output.suffix.lower() if output else ""
+def format_of(output: Path | None, default: str = "table") -> str:
+    if output is None:
+        return default
+    extension = output.suffix.lower()
     for name, own in FORMATS.items():
         if extension in own.extensions:
             return name

@@ -1,7 +1,9 @@
 """Names, text and numbers in SQL, written so that every engine reads the same thing."""
 
+import math
 import re
 from decimal import Decimal
+from fractions import Fraction
 
 import numpy as np
 from sqlglot import exp
@@ -31,6 +33,13 @@ def string(text: str) -> exp.Literal:
 def number(text: str) -> exp.Literal:
     """Written as it is."""
     return exp.Literal(this=text, is_string=False)
+
+
+ZERO = number("0")
+
+
+def whole(value: float) -> exp.Literal:
+    return number(str(int(value)))
 
 
 def table_parts(name: str) -> list[exp.Identifier]:
@@ -68,6 +77,27 @@ def exact(value: float) -> str:
     operator, shift = ("/", denominator.bit_length() - 1) if denominator > 1 else ("*", zeros)
     shifts = [min(left, _LARGEST_SHIFT) for left in range(shift, 0, -_LARGEST_SHIFT)]
     return f" {operator} ".join([f"{whole >> zeros}e0", *(str(2**step) for step in shifts)])
+
+
+def plain(value: float, rounds_decimals: bool) -> exp.Literal:
+    """As people write it, wherever the engine reads that as this very double.
+
+    SQLite rounds a decimal twice, which matters only if it lies nearly midway between two doubles.
+    """
+    text = repr(value + 0.0).removesuffix(".0")
+    is_short = "e" not in text and len(text.lstrip("-").replace(".", "")) <= 15
+    if is_short and (rounds_decimals or abs(Fraction(text) - Fraction(value)) < 0.49 * _spacing(value)):
+        return number(text)
+    if rounds_decimals:
+        return double(value)
+    quotient = number(exact(value))
+    quotient.comments = [text]
+    return quotient
+
+
+def _spacing(value: float) -> float:
+    """To the nearer neighbour."""
+    return math.ulp(math.nextafter(value, 0)) if value else math.inf
 
 
 def float32_range(value: float) -> tuple[float, float]:

@@ -1,96 +1,90 @@
-"""The model as one SQL query, the same text for SQLite and DuckDB."""
+"""The model as one SQL query: for one database, or the same text for SQLite and DuckDB."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from sqlglot import exp, parse_one
-from sqlglot.generator import Generator
 
-from binarsity_cli.base.errors import InputError
+from binarsity_cli.base.errors import InputError, listed, quoted
+from binarsity_cli.model.export.dialects import DIALECTS, PORTABLE, Dialect
 from binarsity_cli.model.export.literals import double, identifier, table_parts
-from binarsity_cli.model.export.query_terms import (
-    Sql,
-    addends,
-    as_number,
-    bracketed_sum,
-    chain,
-    choice,
-    with_exposure,
-)
+from binarsity_cli.model.export.nodes import Sql, bracketed_sum, chain, choice, filled, listing, written
+from binarsity_cli.model.export.query_points import card_columns, earned
+from binarsity_cli.model.export.query_terms import Cells, addends, with_exposure
+from binarsity_cli.model.families.links import LARGEST_SCORE, LOGIT
 from binarsity_cli.model.fitted.model import StepModel
-from binarsity_cli.model.scoring.shared import whole_levels
+from binarsity_cli.model.scoring.points import Scorecard
 
 _EXPOSURE_ROOM = 50.0
 
 
-def query(model: StepModel, table: str = "data", keep: Sequence[str] = ()) -> str:
+def query(
+    model: StepModel,
+    table: str = "data",
+    keep: Sequence[str] = (),
+    dialect: str | None = None,
+    points: Scorecard | None = None,
+) -> str:
     for flag, names in (("--table", [table]), ("--keep", keep)):
         if not all(name.strip() for name in names):
             raise InputError("a name is empty.", "Pass the name as the database has it.", flag)
-    if any(name.lower() == "prediction" for name in keep):
-        raise InputError('the query has a column "prediction" of its own.', "Rename the table's.", "--keep")
-    parts = table_parts(table)
-    # Without its table, SQLite would read the name of an absent column as a string.
+    if dialect is not None and dialect not in DIALECTS:
+        raise InputError(f"{quoted(dialect)} is unknown.", f"Pass one of {listed([*DIALECTS])}.", "--dialect")
+    own, parts = DIALECTS[dialect] if dialect else PORTABLE, table_parts(table)
     names = [*keep, *(spec.name for spec in model.specs)]
-    cells = {name: exp.Column(this=identifier(name), table=parts[-1]) for name in names}
-    for spec in model.specs:
-        cells[spec.name].meta["truths"] = spec.truths
-    prediction = _mean(model.family.link.formula, _score(model, cells))
+    for name in [table, *names] if dialect == "spark" else []:
+        if "${" in name:
+            raise InputError(f"Spark would read a variable in the name {quoted(name)}.", "Rename it.")
+    # Without its table, SQLite would read the name of an absent column as a string.
+    columns = {name: exp.Column(this=identifier(name), table=parts[-1]) for name in names}
+    cells = Cells(model, columns, own)
+    prediction = _mean(model.family.link.formula, filled(own.score, _score(model, cells, own)))
     if model.exposure:
-        prediction = with_exposure(prediction, model.exposure, cells[model.exposure.name])
-    selected = [*map(cells.get, dict.fromkeys(keep)), exp.Alias(this=prediction, alias="prediction")]
-    select = exp.Select(expressions=selected).from_(exp.Table(this=chain(exp.Dot, parts)), copy=False)
-    return _Writer().generate(select, copy=False) + "\n"
+        prediction = with_exposure(prediction, cells.ordered[model.exposure.name])
+    kept, source = {name: columns[name] for name in keep}, exp.Table(this=chain(exp.Dot, parts))
+    selected = {"prediction": prediction}
+    if points and points.reasons:
+        by_term = {f"points_{place}": sql for place, sql in enumerate(earned(points, cells), 1)}
+        source = filled("(\n{0}\n) AS scored", _select(kept, selected | by_term, source))
+        kept = {name: exp.Column(this=identifier(name), table="scored") for name in keep}
+        prediction, *named = (exp.column(name, "scored") for name in [*selected, *by_term])
+        selected = {"prediction": prediction} | card_columns(points, named, own)
+    elif points:
+        selected |= card_columns(points, earned(points, cells), own)
+    hint = own.hint * any(spec.kind in ("month", "date", "datetime") for spec in model.specs)
+    return written(_select(kept, selected, source, hint), own) + "\n"
 
 
-def _score(model: StepModel, cells: dict[str, Sql]) -> Sql:
-    wholes = whole_levels(model.terms)
-    effects = [addend for term in model.terms for addend in addends(term, cells, wholes)]
-    offset = [exp.Ln(this=as_number(cells[model.exposure.name]))] if model.exposure else []
+def _select(kept: Mapping[str, Sql], selected: Mapping[str, Sql], source: Sql, hint: str = "") -> Sql:
+    for name in kept:
+        if name.lower() in selected:
+            cause = f"the query has a column {quoted(name.lower())} of its own."
+            raise InputError(cause, "Rename the table's.", "--keep")
+    named = listing((filled(f"{{0}} AS {name}", sql) for name, sql in selected.items()), ",\n  ")
+    return filled(f"SELECT {hint}{{0}} FROM {{1}}", listing([*kept.values(), named]), source)
+
+
+def _score(model: StepModel, cells: Cells, dialect: Dialect) -> Sql:
+    effects = [addend for term in model.terms for addend in addends(term, cells)]
+    offset = [exp.Ln(this=cells.ordered[model.exposure.name].number)] if model.exposure else []
     score = bracketed_sum([double(model.intercept), *(addend.sql for addend in effects), *offset])
-    # `predict` clips the score. Engines share no name for LEAST, so that repeats the sum, and is written
-    # only for a model that can come near the limit.
-    clips, limit = [], model.family.link.limit
+    # `predict` clips the score, and most engines stop if EXP overflows. The clip is written only for a model
+    # that can come near the limit. Without a dialect it repeats the sum, as engines share no name for LEAST.
+    link = model.family.link
+    limit = LARGEST_SCORE if link is LOGIT and dialect.clip else link.limit
+    clips = []
     for beyond, sign, extreme in ((exp.GT, 1, max), (exp.LT, -1, min)):
         reach = model.intercept + sum(extreme(addend.values) for addend in effects)
         if sign * reach > limit - _EXPOSURE_ROOM:
             clips.append((beyond(this=score, expression=double(sign * limit)), double(sign * limit)))
+    if dialect.clip and (clips or offset):
+        return filled(dialect.clip, score, double(limit))
     return choice(clips, score)
 
 
 def _mean(formula: str, score: Sql) -> Sql:
-    def filled(node: Sql) -> Sql:
+    def with_score(node: Sql) -> Sql:
         if isinstance(node, exp.Literal):  # SQLite would take 1 / 2 for zero.
             return double(float(node.name))
         return score if isinstance(node, exp.Column) else node
 
-    return parse_one(formula).transform(filled, copy=False)
-
-
-class _Writer(Generator):
-    """A line for each branch. It indents as it goes, since a literal may hold line ends of its own."""
-
-    depth = 1
-
-    def case_sql(self, expression: exp.Case) -> str:
-        self.depth += 1
-        lines = [f"CASE {self.sql(expression, 'this')}".rstrip()]
-        lines += [f"WHEN {self.sql(own.this)} THEN {self.sql(own, 'true')}" for own in expression.args["ifs"]]
-        lines.append(f"ELSE {self.sql(expression, 'default')} END")
-        self.depth -= 1
-        return ("\n  " + "  " * self.depth).join(lines)
-
-    def add_sql(self, expression: exp.Add) -> str:
-        right = self.sql(expression.right)
-        return self.sql(expression.left) + ("\n  + " if "\n" in right else " + ") + right
-
-    def strposition_sql(self, expression: exp.StrPosition) -> str:
-        return self.func("INSTR", expression.this, expression.args["substr"])
-
-    def cast_sql(self, expression: exp.Cast, safe_prefix: str | None = None) -> str:
-        if "text" not in expression.meta:  # All the cuts of a column share one cast.
-            expression.meta["text"] = super().cast_sql(expression, safe_prefix)
-        return expression.meta["text"]
-
-    def datatype_sql(self, expression: exp.DataType) -> str:
-        is_double = expression.this == exp.DataType.Type.DOUBLE
-        return "DOUBLE PRECISION" if is_double else super().datatype_sql(expression)
+    return parse_one(formula).transform(with_score, copy=False)

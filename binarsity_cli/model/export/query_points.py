@@ -1,0 +1,33 @@
+"""A scorecard's points and reasons in SQL."""
+
+from sqlglot import exp
+
+from binarsity_cli.model.export.dialects import Dialect
+from binarsity_cli.model.export.literals import ZERO, string, whole
+from binarsity_cli.model.export.nodes import Sql, bracketed_sum, filled, listing
+from binarsity_cli.model.export.query_terms import Cells, addends
+from binarsity_cli.model.scoring.points import Scorecard, best_points
+
+
+def earned(card: Scorecard, cells: Cells) -> list[Sql]:
+    """A row's points from each of the card's terms."""
+    by_term = ([addend.sql for addend in addends(term, cells, whole)] or [ZERO] for term in card.terms)
+    return [own[0] if len(own) == 1 else bracketed_sum(own) for own in by_term]
+
+
+def card_columns(card: Scorecard, points: list[Sql], dialect: Dialect) -> dict[str, Sql]:
+    """`points` stand for what is `earned`. Reasons repeat them, so there they should be names."""
+    columns = {"points": bracketed_sum([whole(card.base), *points])} if card.has_total else {}
+    losses = [
+        filled(
+            dialect.loss,
+            exp.Sub(this=whole(best_points(term)), expression=own),
+            whole(place),
+            string(term.name),
+        )
+        for place, (term, own) in enumerate(zip(card.terms, points, strict=True), 1)
+    ]
+    rows = filled("\n    {0}", listing(losses, dialect.losses_joined_by + "\n    "))
+    for rank, name in enumerate(card.reason_names):
+        columns[name] = filled(dialect.reason, rows, whole(rank)) if losses else exp.Null()
+    return columns
