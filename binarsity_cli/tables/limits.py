@@ -21,6 +21,8 @@ SPARE_WORKBOOK_BYTES = 300 << 20
 
 CACHE_BYTES = 256 << 20
 """A text file whose parsed columns fit in this is parsed once."""
+LONG_ROW_BYTES = 16 << 20
+"""A longer row is probably past some limit, so it is parsed only once, and abridged."""
 BATCH_BYTES = 8 << 20
 """Text parsed by one thread at a time."""
 FEWEST_BATCH_ROWS = 256

@@ -47,7 +47,7 @@ def name_columns(
 
 def refuse_too_wide(n_columns: int, place: str) -> None:
     if n_columns > MAX_COLUMNS:
-        cause = f"{n_columns:,} columns are past the limit of {MAX_COLUMNS:,}."
+        cause = f"the table is past the limit of {MAX_COLUMNS:,} columns."
         raise InputError(cause, "Check the delimiter and the line ends, or keep fewer columns.", place)
 
 

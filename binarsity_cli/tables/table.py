@@ -143,7 +143,7 @@ class Table:
             if isinstance(self._source, MemorySource):  # Its caller counts on every row.
                 self._warn(f"{totals.described} Drop it unless it is a case.")
             else:
-                self._warn(f"{totals.described} It is skipped (see --keep-totals).")
+                self._warn(f"{totals.described} The total is skipped (see --keep-totals).")
                 self._source = TrimmedSource(self._source, totals.rows)
                 self.n_rows = self._source.n_rows
                 return self.specs(names, target)

@@ -7,7 +7,7 @@ powers of ten, and a row is taken for a total when its evidence adds up to `_ENO
 import math
 import re
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -25,9 +25,10 @@ _MOST_COLUMNS = 128
 _SUMMARY_ROWS = 3
 """A total may stand among rows such as a count and a mean."""
 _LABEL = re.compile(
-    r"(?i)\b(?:(?:sub)?tota+l\w{,2}|sum(?:m[ae]|a)?|somm[ae]|\w*gesamt\w*|\w+summe|all|razem|toplam|celkem)\b"
-    "|итого|всего|[合总總小][計计]|합계"
+    r"(?i)(?:\b(?:(?:sub)?tota+l\w{,2}|sum(?:m[ae]|a)?|somm[ae]|\w*gesamt\w*|\w+summe|^(?-i:All)|razem|toplam)"
+    r"|итого|всего|[合总總小][計计]|합계)(?: g[eé]\w+)?\W*$"
 )
+"""Extra evidence for a table too small for its sums to tell. "Total loss" is a level."""
 
 
 @dataclass
@@ -60,12 +61,15 @@ class Totals:
     place: str
     """Of the row that gave them away."""
     columns: list[str]
+    has_more: bool = False
+    """Whether the other rows add up to twice the total, so that subtotals must be among them."""
 
     @property
     def described(self) -> str:
         more = len(self.rows) - 1
         others = f", with {more:,} more row{'s' * (more > 1)} of sums or summary" if more else ""
-        return f"{self.place} looks like a row of totals{others}: it sums {listed(self.columns, 3)}."
+        rest = " Subtotals seem to stand above it too: delete those." if self.has_more else ""
+        return f"{self.place} looks like a row of totals{others}: it sums {listed(self.columns, 3)}.{rest}"
 
 
 class TotalsWatch:
@@ -124,6 +128,9 @@ class TotalsWatch:
                 len(summary) > 1
             ):
                 return self._totals([at % n_rows for at in summary], row % n_rows, list(evidence))
+        evidence = _best([(item.name, _total_evidence(item, -1, [-1], n_rows, times=2)) for item in columns])
+        if evidence and self._weigh(evidence, columns, -1, [-1]) >= _ENOUGH + 1.5:
+            return replace(self._totals([n_rows - 1], n_rows - 1, list(evidence)), has_more=True)
         return None
 
     def _weigh(
@@ -181,9 +188,10 @@ def _best(evidence: list[tuple[str, float]]) -> dict[str, float]:
     return {name: weight for name, weight in sorted(evidence, key=lambda item: item[1]) if weight > 0}
 
 
-def _total_evidence(column: _Column, row: int, summary: list[int], n_rows: int) -> float:
+def _total_evidence(column: _Column, row: int, summary: list[int], n_rows: int, times: int = 1) -> float:
     value = float(column.ends[row])
     rest = column.total - sum(cell for cell in column.ends[summary].tolist() if not math.isnan(cell))
+    rest /= times
     if not abs(rest - value) <= 0.05 * abs(value):
         return 0.0
     return _evidence(value, rest, np.nan_to_num(np.delete(column.ends, summary)), n_rows - len(summary))

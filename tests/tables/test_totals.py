@@ -84,10 +84,16 @@ def test_small_honest_tables_keep_every_row():
             random.integers(-3, 4, size),
             np.sort(random.integers(1, 99, size)),
         ]
+    columns += [[1, 2, 3] * 20]
     said = []
     for values in columns:
         memory_table({"x": np.array(values), "y": 2 * np.array(values)}, notify=said.append).specs(["x", "y"])
     assert not said
+
+
+def test_subtotals_that_cannot_be_found_are_still_named(read, monkeypatch):
+    monkeypatch.setattr(totals, "_KEPT_ROWS", 8)
+    assert "Subtotals seem to stand above it" in read(as_csv(FORMS["subtotals and a total"])).warnings
 
 
 def test_the_flag_keeps_the_row_and_scoring_keeps_it_with_a_warning(read):

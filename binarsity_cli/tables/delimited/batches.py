@@ -40,12 +40,16 @@ def cut_batches(pieces: Pieces, dialect: Dialect, name: str, line: int, size: in
     rest = b""
     is_last = False
     while not is_last:
-        data, is_last = _gather(rest, pieces, max(size, 2 * len(rest)), name, line)
+        wanted = max(size, min(2 * len(rest), limits.MAX_ROW_BYTES + 1))
+        data, is_last = _gather(rest, pieces, wanted, name, line)
+        if len(data) > limits.MAX_ROW_BYTES and b"\n" not in data:
+            raise row_too_long(f"{name}, line {line}")
         if is_last:
             data = data.removesuffix(b"\x1a")  # The end-of-file mark of DOS.
             data += b"\n" if data and not data.endswith(b"\n") else b""
-        line_ends = np.flatnonzero(np.frombuffer(data, np.uint8) == ord("\n"))
-        quotes, is_regular = _find_quotes(data, dialect, name, line)
+        quotes, is_regular = _find_quotes(data if b"\n" in data else b"", dialect, name, line)
+        closed = quotes[-1] if len(quotes) % 2 else len(data)
+        line_ends = np.flatnonzero(np.frombuffer(data, np.uint8, closed) == ord("\n"))
         # A line feed ends a row when an even number of quotes precede it.
         ending = (
             np.flatnonzero(np.searchsorted(quotes, line_ends) % 2 == 0)

@@ -1,6 +1,7 @@
 """How the cells of a text file are separated and quoted."""
 
 import csv
+import io
 import re
 from collections import Counter
 from collections.abc import Iterator
@@ -10,14 +11,13 @@ from typing import NamedTuple
 from binarsity_cli.tables.cells.numbers import read_number
 from binarsity_cli.tables.cells.scan import read_cell
 from binarsity_cli.tables.cells.traits import NO_NUMBER, Conventions, Trait
-from binarsity_cli.tables.limits import MAX_ROW_BYTES
+from binarsity_cli.tables.limits import MAX_CELL_BYTES, MAX_COLUMNS, MAX_ROW_BYTES
 
 DELIMITER_NAMES = {",": "commas", ";": "semicolons", "\t": "tabs", "|": "pipes", " ": "spaces"}
 NO_DELIMITER = "\x1f"
 """For one column of numbers with commas in them."""
 
 _PROBED_CELLS = 20
-_LINE = re.compile(rb"[^\r\n]*(?:\r*\n|\r)|[^\r\n]+")
 _DECLARATION = re.compile(rb'"?sep=([\t -~])"?[,;]*\r*\n', re.IGNORECASE)
 _QUOTED_AND_SPACED = re.compile(rb'"[^"\n]*"(?: "[^"\n]*")+\r*\n|"[^"\n]*"\r*\n"[^"\n]*" [^\s,;|]')
 """How R's write.table starts, with several columns or with one."""
@@ -54,7 +54,7 @@ class Dialect:
     def of(cls, delimiter: str, quote: str, sample: bytes) -> "Dialect":
         """Two spaces may stand around an empty cell. They line up columns if that gives as many like rows."""
         single, aligned = cls(delimiter, quote), cls(delimiter, quote, is_aligned=True)
-        if delimiter != " " or not re.search(rb"(?m)^ |  ", sample):
+        if delimiter != " " or not (b"  " in sample or b"\n " in sample):
             return single
         return max(aligned, single, key=lambda dialect: _score(dialect.rows(sample), " ")[0])
 
@@ -66,15 +66,27 @@ class Dialect:
         """The bytes of which a row without values is made."""
         return f"{self.delimiter}{self.quote} \t\r\n".encode()
 
+    def _abridged(self, line: bytes) -> bytes:
+        """A line past the limit of a cell or of columns stays past it, but becomes quick to parse."""
+        if len(line) <= MAX_CELL_BYTES:
+            return line
+        delimiter, quote, room = self.delimiter.encode(), self.quote.encode(), MAX_CELL_BYTES + 8
+        return delimiter.join(
+            cell[:room] + quote * (cell.count(quote, room, -3) % 2) + cell[-3:]
+            if len(cell) > room + 3
+            else cell
+            for cell in line.split(delimiter, MAX_COLUMNS)
+        )
+
     def records(self, data: bytes, first_line: int, padded: bool = True) -> Iterator[Record]:
         """Slower than pyarrow, but it takes rows of any width and, if `padded`, spaces before quotes."""
         line, offset = first_line, 0
 
         def lines() -> Iterator[str]:
             nonlocal line, offset
-            for match in _LINE.finditer(data):
-                line, offset = line + match[0].endswith(b"\n"), match.end()
-                text = match[0].decode(errors="replace")
+            for piece in _lines(data):
+                line, offset = line + piece.endswith(b"\n"), offset + len(piece)
+                text = self._abridged(piece).decode(errors="replace")
                 yield text.strip() + "\n" if self.is_aligned else text
 
         csv.field_size_limit(max(csv.field_size_limit(), 2 * MAX_ROW_BYTES))
@@ -89,6 +101,18 @@ class Dialect:
         for cells in reader:
             yield Record(cells, start_line, start, offset, data[start : start + 1] == self.quote.encode())
             start_line, start = line, offset
+
+
+def _lines(data: bytes) -> Iterator[bytes]:
+    """With their ends. Carriage returns end a line too, unless a line feed follows them."""
+    for line in io.BytesIO(data):
+        text = line.rstrip(b"\r\n")
+        if b"\r" in text:
+            *others, last = text.splitlines(keepends=True)
+            yield from others
+            yield last + line[len(text) :]
+        else:
+            yield line
 
 
 def declared_delimiter(head: bytes) -> str | None:

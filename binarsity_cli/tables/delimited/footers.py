@@ -12,8 +12,11 @@ from binarsity_cli.tables.delimited.dialect import Record
 FOOTER_ROWS = 40
 """How many rows at the end are looked at."""
 
-_ROW_COUNT = re.compile(r"\(\d+ [^\W\d].*\)$|\d+ (?:rows?|record\(?s?\)?) (?:in set|selected|affected)")
-_REMARK = re.compile(r"[^\W\d][\w .]{,30}(?::\s|:$|\uff1a)|[#*\u2020\u00a9]|-- |[(\[]\w[)\]] ")
+_ROW_COUNT = re.compile(r"\(\d+ rows?\b.*\)$|\d+ (?:rows?|record\(?s?\)?) (?:in set|selected|affected)")
+_SOURCE = re.compile(r"(?i)(?:sources?|notes?|quelle|fuente|fonte|bron) ?:")
+_REMARK = re.compile(
+    r"[^\W\d][\w .]{,30}(?::\s|:$|\uff1a)|[#*\u2020\u00a9]|-- |```|[(\[]\w[)\]] |\(\d+ \D+\)$"
+)
 
 
 def footer_start(records: Sequence[Record]) -> int:
@@ -24,26 +27,29 @@ def footer_start(records: Sequence[Record]) -> int:
     """
     filled = [at for at, record in enumerate(records) if not record.is_blank]
     width = max((len(records[at].cells) for at in filled), default=0)
-    start = len(records)
-    for position in range(len(filled) - 1, max(len(filled) - FOOTER_ROWS, 0), -1):
-        row, above = records[filled[position]], records[filled[position - 1]]
-        if width > 1 and len(row.cells) == width and not _is_prose(row):
-            break
-        is_apart = (
-            row.start > above.stop and position > 1 and above.start == records[filled[position - 2]].stop
-        )
-        if _opens_footer(row, above, width, is_apart):
-            start = filled[position - 1] + 1
-    return start
+    n_sure = len(filled)
+    while n_sure > max(1, len(filled) - FOOTER_ROWS) and (
+        len((row := records[filled[n_sure - 1]]).cells) < width or width == 1 or _is_prose(row)
+    ):
+        n_sure -= 1
+    table = [records[at] for at in filled[:n_sure]]
+    for position in range(max(n_sure, 1), len(filled)):
+        row, above, before = (records[filled[max(position - back, 0)]] for back in range(3))
+        is_apart = row.start > above.stop and above.start == before.stop
+        if _ROW_COUNT.match(row.shown) or (width > 1 and _opens_footer(row, table, width, is_apart)):
+            return filled[position - 1] + 1
+        table.append(row)
+    return len(records)
 
 
 def report_footer(footer: Sequence[Record], width: int, unit: str, notify: Notify, warn: Notify) -> None:
-    """Only a row of the table's width, and no sentence at that, could have been a case."""
+    """Only a row of the table's width, right under it, could have been a case."""
     if rows := [record for record in footer if not record.is_blank]:
-        first = rows[0].cells[0].strip()
-        is_sure = len(rows[0].cells) != width or _ROW_COUNT.match(first) or _REMARK.match(first)
+        first = rows[0]
+        is_sure = len(first.cells) != width or first is not footer[0] or _ROW_COUNT.match(first.shown)
+        is_sure = is_sure or _SOURCE.match(first.shown)
         (notify if is_sure else warn)(
-            f"the footer from {unit} {rows[0].line} on is skipped: {quoted(rows[0].shown)}."
+            f"the footer from {unit} {first.line} on is skipped: {quoted(first.shown)}."
         )
 
 
@@ -61,15 +67,14 @@ def _is_prose(row: Record) -> bool:
     )
 
 
-def _opens_footer(row: Record, above: Record, width: int, is_apart: bool) -> bool:
-    first, over = row.cells[0].strip(), above.cells[0].strip()
-    if _ROW_COUNT.match(row.shown):
-        return not _ROW_COUNT.match(over)
-    if width == 1 or not _is_word(row.shown):
+def _opens_footer(row: Record, table: list[Record], width: int, is_apart: bool) -> bool:
+    if not _is_word(row.shown):
         return False
-    if _REMARK.match(row.shown) and not _REMARK.match(above.shown):
+    margin = next(at for at, cell in enumerate(table[0].cells) if cell.strip())
+    first, *column = ("".join(item.cells[margin : margin + 1]).strip() for item in (row, *table[1:]))
+    is_short = len(row.cells) < width
+    if _REMARK.match(first) and (is_short or (column and not any(map(_REMARK.match, column)))):
         return True
-    is_text = len(row.cells) < width or " " in row.shown
-    stands_under_numbers = first[:1].isalpha() and over[:1].isdigit() and not _is_word(over)
-    has_values = not all(map(_is_word, filter(str.strip, row.cells))) and not first[:1].isalpha()
-    return is_text and not has_values and (stands_under_numbers or (is_apart and _is_prose(row)))
+    is_under_numbers = first[:1].isalpha() and any(column) and not any(map(_is_word, column))
+    stands_out = is_apart and _is_prose(row) and (is_short or not any(map(_is_prose, table[1:])))
+    return (is_short or " " in row.shown) and (is_under_numbers or stands_out)

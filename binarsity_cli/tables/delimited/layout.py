@@ -17,7 +17,7 @@ from binarsity_cli.tables.options import ReadOptions
 
 _PROBED_ROWS = 12
 _PROBED_COLUMNS = 100
-_RULE = re.compile(r"[-=+|: ]*[-=]{2}[-=+|: ]*")
+_RULE = re.compile(r"[-=+|: ]*[-=]{3}[-=+|: ]*")
 
 
 @dataclass(frozen=True)
@@ -57,6 +57,7 @@ class Layout:
 
     def fit(self, cells: list[str], place: str) -> list[str]:
         """The row at full width. Only unused cells at its end may be absent or extra."""
+        refuse_too_wide(len(cells), place)
         needed = self.width
         while needed - 1 in self.unused:
             needed -= 1
@@ -131,7 +132,8 @@ def find_layout(
     above, body = first, rows[start + 1 :]
     if options.header is False:
         above, body = Record([], first.line - 1, first.start, first.start), rows[start:]
-    elif body and _is_rule(body[0], first):
+    elif body and _is_rule(body, first) and body[0].cells[0].strip() not in options.missing:
+        notify("the dashes under the header are skipped.")
         above, *body = body
     data = [row.cells for row in body]
     if options.header is False:
@@ -177,9 +179,11 @@ def _shape(rows: list[Record]) -> tuple[int, list[int]]:
     return width, _ordered_columns([row.cells for row in rows[1:] if len(row.cells) == width])
 
 
-def _is_rule(row: Record, header: Record) -> bool:
-    """The dashes with which SQL clients and Markdown underline a header."""
-    return row.cells == ["-" * len(name) for name in header.cells] or bool(_RULE.fullmatch(row.shown))
+def _is_rule(rows: list[Record], header: Record) -> bool:
+    """Whether the rows start with the dashes by which SQL clients and Markdown underline a header."""
+    first = rows[0]
+    is_rule = first.cells == ["-" * len(name) for name in header.cells] or _RULE.fullmatch(first.shown)
+    return bool(is_rule) and not any(first.cells[0] in row.cells[:1] for row in rows[1:] if first.cells[0])
 
 
 def _find_names(rows: list[Record], guess: int, sought: Sequence[str], width: int, ordered: list[int]) -> int:

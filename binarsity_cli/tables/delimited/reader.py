@@ -30,6 +30,7 @@ from binarsity_cli.tables.sources.streams import DamagedText, Pieces
 _SAMPLE_LINES = 100
 _FEWEST_SAMPLE_LINES = 8
 _SAMPLE_BYTES = 1 << 20
+_PROBED_BYTES = 1 << 23
 _MOST_THREADS = 6
 
 
@@ -52,7 +53,7 @@ class DelimitedSource(SearchedSource[Dialect]):
         self._line = 1 + (options.skip_lines or 0)
 
     def _ways(self) -> Iterator[Dialect]:
-        sample, quote = self._sample, self._options.quote
+        sample, quote = self._sample[:_PROBED_BYTES], self._options.quote
         given = self._options.delimiter or self._declared
         others = [] if given else [mark for mark in DELIMITER_NAMES if mark == "," or mark.encode() in sample]
         for delimiter in dict.fromkeys([given or detect_delimiter(sample, quote), *others]):
@@ -83,7 +84,8 @@ class DelimitedSource(SearchedSource[Dialect]):
                 while (searched := head.find(b"\n", searched) + 1) and not _is_enough(ends):
                     ends.append(searched)
                 if _is_enough(ends):
-                    return bytes(head[: ends[-1]]), chain([bytes(head)], pieces)
+                    ends = ends[:-1] if _ends_in_long_row(ends) else ends
+                    return bytes(memoryview(head)[: ends[-1]]), chain([bytes(head)], pieces)
                 if len(head) - max(ends, default=0) > limits.MAX_ROW_BYTES:
                     raise row_too_long(self._locate_head(head))
         except DamagedText as error:
@@ -99,7 +101,9 @@ class DelimitedSource(SearchedSource[Dialect]):
     ) -> Iterator[RawBatch]:
         dialect, layout = self._chosen
         header = (
-            self._sample[self._offset :][layout.header.start : layout.header.stop] if layout.header else b""
+            self._sample[self._offset + layout.header.start : self._offset + layout.header.stop]
+            if layout.header
+            else b""
         )
         parser = RowParser(
             self.name,
@@ -157,4 +161,8 @@ def _is_enough(ends: list[int]) -> bool:
     """Whether lines that end at these offsets suffice to detect the dialect."""
     size = max(ends, default=0)
     is_large = size >= (_SAMPLE_BYTES if len(ends) >= _FEWEST_SAMPLE_LINES else limits.MAX_ROW_BYTES // 2)
-    return is_large or len(ends) >= _SAMPLE_LINES
+    return is_large or len(ends) >= _SAMPLE_LINES or _ends_in_long_row(ends)
+
+
+def _ends_in_long_row(ends: list[int]) -> bool:
+    return len(ends) > 1 and ends[-1] - ends[-2] > limits.LONG_ROW_BYTES

@@ -39,9 +39,10 @@ class RowParser:
     """The last bytes of the header's line, without the line feed."""
 
     def parse(self, batch: TextBatch) -> ParsedBatch:
-        is_plain = batch.is_regular and len(batch.ends) and not self.dialect.is_aligned
+        longest = np.diff(batch.ends, prepend=-1).max(initial=0)
+        is_plain = batch.is_regular and 0 < longest <= limits.LONG_ROW_BYTES and not self.dialect.is_aligned
         rows = (self._parse_quickly(batch) if is_plain else None) or self._parse_slowly(batch)
-        if len(rows.lines) and np.diff(batch.ends, prepend=0).max() > limits.MAX_CELL_BYTES:
+        if len(rows.lines) and longest > limits.MAX_CELL_BYTES:
             self._refuse_long_cells(rows)
         return rows
 

@@ -117,7 +117,7 @@ class SearchedSource(Source, Generic[Way]):
             )
         except InputError as error:
             # If the names are here and nowhere else, this error is what the user needs to hear.
-            found = max((count_found(self._sought, row.cells) for row in records[:10]), default=0)
+            found = max((count_found(self._sought, row.cells[:1000]) for row in records[:10]), default=0)
             return _Attempt(way, error, (found, False, False), said)
         found = count_found(self._sought, list(layout.positions))
         return _Attempt(way, layout, (found, not layout.is_found_by_name, bool(layout.ordered)), said)

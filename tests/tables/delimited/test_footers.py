@@ -21,6 +21,7 @@ TABLES = {
         '\n"Figures are rounded, and\nprovisional"\n',
         "\nConfidential\n",
         "* provisional\n",
+        "```\n",
     ],
 )
 def test_a_footer_is_skipped_and_named(read, table, footer):
@@ -28,6 +29,11 @@ def test_a_footer_is_skipped_and_named(read, table, footer):
     assert reading.columns == TABLES[table]
     assert "footer" in reading.notes
     assert not reading.warnings
+
+
+def test_cells_that_resemble_remarks_stay_cells(read):
+    assert read("g\n--\n(2 bed)\nNote: late\n#12\n").columns["g"] == ["--", "(2 bed)", "Note: late", "#12"]
+    assert read("x,g\n1,a\n2,b\n,Note: late\n").columns["x"] == [1, 2, None]
 
 
 @pytest.mark.parametrize("n_rows", range(120, 190, 7))

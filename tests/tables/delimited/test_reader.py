@@ -287,6 +287,12 @@ def test_input_past_a_limit_is_refused(read, monkeypatch):
     assert "line 302: a row is past" in read.refusal(LONG + '1,"' + "x\n" * 10_000)
 
 
+def test_a_late_row_may_pass_the_limit_of_columns_and_an_unread_cell_that_of_a_cell(read):
+    assert "line 302: the table is past the limit" in read.refusal(LONG + "123456," * 300_000 + "\n")
+    long_cell = '"' + 'y""' * 2**19 + '"'
+    assert read(f"b,a\n{long_cell},1\nx,2\n", read("a\n1\n").specs).columns == {"a": [1, 2]}
+
+
 def test_a_wide_table_is_read(read):
     names = [f"c{n}" for n in range(3000)]
     reading = read(",".join(names) + "\n" + ",".join(map(str, range(5, 3005))) + "\n")
