@@ -37,7 +37,7 @@ class AnyCell:
             return self.number
         if self.spec.kind == "month":
             return iso_month(exp.Lower(this=self.text), self.spec.century)
-        return filled("RTRIM(REPLACE({0}, 'T', ' '), 'Z')", self.text)
+        return filled("REPLACE(REPLACE({0}, 'T', ' '), 'Z', '')", self.text)
 
     def missing_tests(self) -> list[Sql]:
         return [*self._blank_tests(), *map(self.equals, missing_values(self.spec))]
