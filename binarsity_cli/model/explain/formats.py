@@ -20,9 +20,9 @@ class Format:
 
 
 FORMATS = {
-    "table": Format("explain.text:text", (".txt", "")),
-    "csv": Format("explain.spreadsheet:spreadsheet", (".csv",)),
-    "html": Format("explain.page:page", (".html", ".htm")),
+    "table": Format("explain.text:text", (".txt", ""), takes=("points",)),
+    "csv": Format("explain.spreadsheet:spreadsheet", (".csv",), takes=("points",)),
+    "html": Format("explain.page:page", (".html", ".htm"), takes=("points",)),
     "sql": Format("export.query:query", (".sql",), takes=("table", "keep", "dialect", "points")),
 }
 

@@ -7,6 +7,7 @@ from binarsity_cli.base.errors import printable
 from binarsity_cli.base.version import __version__
 from binarsity_cli.model.explain import charts, wording
 from binarsity_cli.model.fitted.model import StepModel
+from binarsity_cli.model.scoring.points import Scorecard
 
 
 def _spelt_out(value: object) -> object:
@@ -25,5 +26,5 @@ TEMPLATES = Environment(
 TEMPLATES.globals.update(version=__version__, wording=wording, charts=charts)
 
 
-def page(model: StepModel) -> str:
-    return TEMPLATES.get_template("model.html").render(model=model)
+def page(model: StepModel, points: Scorecard | None = None) -> str:
+    return TEMPLATES.get_template("model.html").render(model=model, card=points)

@@ -8,6 +8,7 @@ from binarsity_cli.model.explain import wording
 from binarsity_cli.model.fitted.cases import Case
 from binarsity_cli.model.fitted.model import StepModel
 from binarsity_cli.model.fitted.term import Term
+from binarsity_cli.model.scoring.points import Scorecard
 
 _FIELDS = (
     "column",
@@ -32,16 +33,21 @@ _INNER_FORMULA = re.compile(rf"(?<=[;\t\r\n])(?='|{_FORMULA})")
 Record = dict[str, str | float]
 
 
-def spreadsheet(model: StepModel) -> str:
+def spreadsheet(model: StepModel, points: Scorecard | None = None) -> str:
     records: list[Record] = [{"kind": "intercept", "rule": "every row", "effect": model.intercept}]
     for term in model.by_importance:
         shared: Record = {"column": _as_text(term.name, _NOT_A_WORD), "importance": term.importance}
+        shared |= {"best_points": points.best(term)} if points and points.reasons else {}
         records += [shared | _record(term, case) for case in term.cases()]
     fields = list(_FIELDS)
     if name := model.family.link.ratio:
         fields.append(name.replace(" ", "_"))
         for record in records:
             record[fields[-1]] = wording.ratio(float(record["effect"]))
+    if points:
+        fields += ["points", *["best_points"] * bool(points.reasons)]
+        for record in records:
+            record["points"] = points.base if record is records[0] else points.points(float(record["effect"]))
     output = io.StringIO()
     output.write(",".join(fields) + "\n")
     csv.DictWriter(output, fields, quoting=csv.QUOTE_NONNUMERIC, lineterminator="\n").writerows(records)

@@ -7,6 +7,9 @@ from binarsity_cli.model.families.links import LARGEST_SCORE
 from binarsity_cli.model.fitted.cases import Case
 from binarsity_cli.model.fitted.model import FitRecord, StepModel, Validation
 from binarsity_cli.model.fitted.term import Term
+from binarsity_cli.model.scoring.points import Scorecard
+
+CaseTable = tuple[list[str], list[list[str]]]
 
 NO_BIN = "A level or a missing value that training never saw has effect 0, which is its column's average."
 NOT_CONVERGED = "The solver did not converge, so these effects may be far from the optimum."
@@ -112,7 +115,30 @@ def dropped(model: StepModel) -> list[tuple[str, str]]:
     return [(item.column, item.reason) for item in model.dropped]
 
 
-def remarks(term: Term, digits: int = 4) -> str:
+def points_facts(card: Scorecard | None) -> dict[str, str]:
+    if card is None:
+        return {}
+    scale, label = card.scale, quoted(str(card.model.target.positive))
+    facts = {
+        "points": f"{card.base} + the points of each bin and rule that applies",
+        "scale": f"{scale.points:g} points at odds of {scale.odds:g} to 1 against {label}; "
+        f"{scale.pdo:g} more double those odds",
+    }
+    reasons = (
+        f"up to {card.reasons}: the columns that lose most against their best; in a tie, the more important"
+    )
+    return facts | ({"reasons": reasons} if card.reasons else {})
+
+
+def with_points(table: CaseTable, card: Scorecard | None, term: Term, shown: list[Case]) -> CaseTable:
+    header, cells = table
+    figures = card.figures(term, shown) if card else {}
+    return [*header, *figures], [
+        [*line, *(str(own[at]) for own in figures.values())] for at, line in enumerate(cells)
+    ]
+
+
+def remarks(term: Term, digits: int = 4, card: Scorecard | None = None) -> str:
     """What a reader needs to know about a column besides its bins."""
     specs = [column.spec for column in term.columns]
     said = {
@@ -122,6 +148,8 @@ def remarks(term: Term, digits: int = 4) -> str:
         "values and bounds are compared as float32": any(spec.float32 for spec in specs),
         "times are UTC": any(spec.kind == "datetime" for spec in specs),
     }
+    if card and card.reasons:
+        said[f"at best {card.best(term)} points"] = True
     return "; ".join(remark for remark, applies in said.items() if applies)
 
 
@@ -129,7 +157,7 @@ def rounded(value: float, digits: int = 4) -> str:
     return f"{value:,.0f}" if 10 ** (digits - 1) <= abs(value) < 1e15 else f"{value + 0.0:.{digits}g}"
 
 
-def case_table(model: StepModel, shown: list[Case]) -> tuple[list[str], list[list[str]]]:
+def case_table(model: StepModel, shown: list[Case]) -> CaseTable:
     """The header, and each case's text, share, effect and ratio. The effects all get the same decimals."""
     largest, ratio_name = max(abs(case.effect) for case in shown) or 1.0, model.family.link.ratio
     style = f"+z,.{max(0, 3 - math.floor(math.log10(largest)))}f" if 1e-6 < largest < 1e15 else "+.3e"

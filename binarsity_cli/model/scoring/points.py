@@ -4,7 +4,7 @@ Each number is rounded once, here. Tables, `predict` and SQL only add them, and 
 """
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import cast
@@ -17,6 +17,7 @@ from binarsity_cli.base.arrays import Vector
 from binarsity_cli.base.errors import InputError
 from binarsity_cli.base.refusals import require_range
 from binarsity_cli.model.families.links import LOGIT
+from binarsity_cli.model.fitted.cases import Case
 from binarsity_cli.model.fitted.model import StepModel
 from binarsity_cli.model.fitted.rules import RulesTerm
 from binarsity_cli.model.fitted.term import ColumnTerm, Term
@@ -86,6 +87,18 @@ class Scorecard:
         saved = term.saved()
         rules = [structs.replace(rule, effect=float(self.points(rule.effect))) for rule in saved.rules]
         return RulesTerm(structs.replace(saved, rules=rules))
+
+    def best(self, term: Term) -> int:
+        """The most points that one of the model's terms can give."""
+        return best_points(self.in_points(term))
+
+    def figures(self, term: Term, cases: Sequence[Case]) -> dict[str, list[int]]:
+        """Columns for a table of these cases. Rules lose points only together, so each has no loss."""
+        points = [self.points(case.effect) for case in cases]
+        if not self.reasons or len(term.columns) > 1:
+            return {"points": points}
+        best = self.best(term)
+        return {"points": points, "points lost": [best - own for own in points]}
 
     @cached_property
     def terms(self) -> list[Term]:

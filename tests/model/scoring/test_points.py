@@ -1,5 +1,6 @@
 import itertools
 import math
+import re
 
 import numpy as np
 import pandas as pd
@@ -82,3 +83,24 @@ def test_a_model_without_terms_has_its_base_points_and_no_reason(binarsity, buil
 def test_points_that_mean_nothing_are_refused(binarsity, build, family, flags, words):
     model = build.model(build.steps("points", [2]), family=family)
     assert words in scored(binarsity, model, {"points": [1]}, flags, status=2)
+
+
+def test_every_table_shows_the_points_that_predict_adds_up(binarsity, build):
+    a, b = build.steps("a", [2]), build.levels("b", ["u", "v"])
+    model = build.model(a, b, build.rules([a, b], [{"lower": 2}, {"levels": ("u",)}]), family="logistic")
+    flags = "--points 500 --pdo 40 --reasons 1"
+    total = scored(binarsity, model, {"a": [3], "b": ["u"]}, flags).points[0]
+    text, sheet, page = (
+        binarsity("explain", "m.json", "--format", form, *flags.split()) for form in ("table", "csv", "html")
+    )
+    card = table(sheet).set_index("rule")
+    met = card.loc[["a >= 2", 'b = "u"', 'a >= 2 and b = "u"']]
+    base = card.points["every row"]
+    assert base + met.points.sum() == total
+    assert met.best_points.tolist() == [max(0, *card.points[card.column == name]) for name in met.column]
+    assert f"points     {base} + " in text.out and f"<dd>{base} + " in page.out
+    for rule, own in met[:2].iterrows():
+        lost = int(own.best_points - own.points)
+        assert re.search(rf"^{rule} .* {own.points} +{lost}$", text.out, re.MULTILINE)
+        assert f"<td>{own.points}</td><td>{lost}</td></tr>" in page.out
+    assert f' {met.points.iloc[2]}  a >= 2 and b = "u"' in text.out
