@@ -86,6 +86,8 @@ def read_moment(text: str, conventions: Conventions) -> Cell | None:
 
 def _read_month(text: str, century: int | None) -> Cell | None:
     """A month is its first day."""
+    if not (text[:1].isdigit() or text[-1:].isdigit()):  # Most words end here, at little cost.
+        return None
     if not (match := next(filter(None, (form.fullmatch(text) for form in _MONTH_FORMS)), None)):
         return None
     year, name = match["year"], match["month"].lower()

@@ -129,9 +129,10 @@ def _padded_rows(offsets: NDArray[np.int32], data: bytes) -> NDArray[np.intp]:
     """The cells that start with a zero and another digit."""
     if len(data) < 2:
         return np.empty(0, np.intp)
-    raw, starts = np.frombuffer(data, np.uint8), offsets[:-1].astype(np.intp)
-    first, second = raw.take(starts, mode="clip"), raw[1:].take(starts, mode="clip")
-    rows = np.flatnonzero((first == ord("0")) & (second >= ord("0")) & (second <= ord("9")))
+    raw = np.frombuffer(data, np.uint8)
+    rows = np.flatnonzero(raw.take(offsets[:-1], mode="clip") == ord("0"))
+    second = raw[1:].take(offsets.take(rows), mode="clip")
+    rows = rows[(second >= ord("0")) & (second <= ord("9"))]
     return rows[offsets[rows + 1] - offsets[rows] > 1]
 
 

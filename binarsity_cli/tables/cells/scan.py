@@ -151,8 +151,9 @@ def _scan_distinct(array: pa.Array, conventions: Conventions) -> Scan:
 
 def _scan_shapes(array: pa.Array, conventions: Conventions) -> Scan | None:
     """Numbers such as $1,234.50, of which there are many, by their shapes, of which there are few."""
-    kinds = {read_cell(text or "", conventions).traits[:1] for text in array[:FEW].to_pylist()}
-    if conventions.missing or kinds - {()} != {(Trait.NUMBER,)}:
+    firsts = (read_cell(text or "", conventions).traits for text in array[:FEW].to_pylist())
+    kinds = (traits[0] for traits in firsts if traits)
+    if conventions.missing or next(kinds, None) != Trait.NUMBER or set(kinds) - {Trait.NUMBER}:
         return None
     codes, shapes = number_shapes(array)
     cells = [read_cell(shape, conventions) for shape in shapes]
