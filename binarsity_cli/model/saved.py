@@ -1,176 +1,21 @@
-"""What model files and bins files share: versioned JSON laid out for reading, and checked as it is loaded."""
+"""Bins as model files and bins files hold them."""
 
-import io
-import json
-import math
-import re
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, is_dataclass
-from functools import cache, partial
-from itertools import chain, pairwise
-from pathlib import Path
-from typing import Any, BinaryIO, TypeVar
+from collections.abc import Sequence
+from itertools import pairwise
 
-import msgspec
 import numpy as np
 
 from binarsity_cli.base.arrays import Vector
-from binarsity_cli.base.errors import InputError, quoted
-from binarsity_cli.base.version import __version__
+from binarsity_cli.base.errors import quoted
 from binarsity_cli.model.binning.bins import Intervals, Levels
+from binarsity_cli.output.versioned import require_distinct
 from binarsity_cli.tables.columns import ColumnSpec
-
-S = TypeVar("S")
-T = TypeVar("T")
-Document = dict[str, Any]
-
-MAX_BYTES = 1 << 30
-_PIECE_BYTES = 1 << 20
-_SWITCHES = ("float32", "thousands", "na_is_missing")
-_REWORDED = {
-    r"Expected `.*`, got `_NotFinite`": "a number must be finite",
-    r"Invalid (?:enum )?value (.*)(?= - at)": r"\1 is unknown to this release",
-    r"Object missing required field `(\w+)`": r"'\1' is missing",
-    r" - at `\$\.(.*)`$": r", at \1",
-    r"^Expected": "expected",
-}
-
-
-@dataclass(frozen=True)
-class FileKind:
-    name: str
-    written_by: str
-    upgrades: Sequence[Callable[[Document], Document]]
-    """The first takes version 1 to version 2, and so on. For a version that only adds, it is `dict`."""
-
-    def dumps(self, body: Document, version: int = 1) -> bytes:
-        """`version` is the lowest that holds this body, so that older releases read all that they can."""
-        head = {"format": f"binarsity-{self.name}", "format_version": version, "written_by": __version__}
-        return (_laid_out(head | body, "") + "\n").encode("utf-8", "backslashreplace")
-
-    def load(self, path: Path, shape: type[S], build: Callable[[S], T]) -> T:
-        """`build` raises ValueError for the damage that `shape` cannot see."""
-        remedy = f"Pass a file written by binarsity {self.written_by}."
-        keys = [field.encode_name for field in getattr(_described(shape), "fields", ()) if field.required]
-        try:
-            document = _read(path, [f"binarsity-{self.name}", *keys])
-        except InputError:
-            raise
-        except OSError as error:
-            cause = f"cannot read the {self.name} file: {error.strerror}."
-            raise InputError(cause, "Check the path.", str(path)) from error
-        except (ValueError, RecursionError) as error:
-            cause = f"the {self.name} file is not valid JSON: {error}."
-            raise InputError(cause, remedy, str(path)) from error
-        version, newest = document.get("format_version", 0), len(self.upgrades) + 1
-        if isinstance(version, int | float) and version > newest:
-            cause = f"format version {version} is newer than this release reads ({newest})."
-            raise InputError(cause, "Upgrade binarsity.", str(path))
-        if document.get("format") != f"binarsity-{self.name}" or version not in range(1, newest + 1):
-            raise InputError(f"not a {self.name} file.", remedy, str(path))
-        try:
-            for upgrade in self.upgrades[int(version) - 1 :]:
-                document = upgrade(document)
-            return build(checked(document, shape))
-        except ValueError as error:
-            cause = f"the {self.name} file is damaged: {error}."
-            raise InputError(cause, "Restore it, or make it again.", str(path)) from error
-
-
-class _NotFinite:
-    """Stands for NaN and infinity. No field has this type, so each is refused with its place."""
-
-
-def _read(path: Path, words: list[str]) -> Document:
-    """With the standard parser, which takes byte order marks, UTF-16 and lone surrogates.
-
-    It can take 25 times a file's size, so a large file that lacks one of `words` counts as empty.
-    """
-
-    def number(text: str) -> object:
-        return value if math.isfinite(value := float(text)) else _NotFinite()
-
-    def record(items: Document) -> Document:
-        items |= {key: bool(items[key]) for key in _SWITCHES if items.get(key) in (0, 1)}
-        return {key: value for key, value in items.items() if key.isascii()}  # msgspec fails on a surrogate.
-
-    with path.open("rb") as file:
-        # A large table given in its place is refused without being read.
-        head = file.read(4096)
-        if not head.replace(b"\0", b"").lstrip(b"\xef\xbb\xbf\xff\xfe \t\r\n").startswith(b"{"):
-            return {}
-        whole = file if file.seekable() else io.BytesIO(head + file.read(MAX_BYTES))
-        if (size := whole.seek(0, io.SEEK_END)) > MAX_BYTES:
-            cause = f"the file is past the limit of {MAX_BYTES >> 30} GB for model and bins files."
-            raise InputError(cause, "Check the path.", str(path))
-        if size > _PIECE_BYTES and not all(_holds(whole, word, json.detect_encoding(head)) for word in words):
-            return {}
-        whole.seek(0)
-        return json.loads(whole.read(), parse_float=number, parse_constant=number, object_hook=record)
-
-
-def _holds(file: BinaryIO, word: str, encoding: str) -> bool:
-    """Anywhere, since a tool may have sorted the keys. The gaps serve both orders of bytes."""
-    gap = b"\0" * {"utf-16": 1, "utf-32": 3}.get(encoding[:6], 0)
-    wanted = gap.join(letter.encode() for letter in f'"{word}"')
-    file.seek(0)
-    pieces = chain([b""], iter(partial(file.read, _PIECE_BYTES), b""))
-    return any(wanted in before[-len(wanted) :] + piece for before, piece in pairwise(pieces))
-
-
-def checked(document: Any, shape: type[S]) -> S:
-    """Unknown keys are ignored. Raises ValueError, with the place, if the rest does not have the shape."""
-    try:
-        return msgspec.convert(document, shape, dec_hook=lambda _, item: np.array(checked(item, list[float])))
-    except msgspec.ValidationError as error:
-        fault = str(error)
-        for pattern, wording in _REWORDED.items():
-            fault = re.sub(pattern, wording, fault)
-        raise ValueError(fault) from error
-
-
-_described: Callable[[type], Any] = cache(msgspec.inspect.type_info)
-
-
-def plain(value: Any) -> Any:
-    """As lists and dictionaries. A field of a struct or a dataclass is left out if it has its default."""
-    if isinstance(value, list | tuple):
-        return [item if isinstance(item, str | int | float) else plain(item) for item in value]
-    if not (isinstance(value, msgspec.Struct) or is_dataclass(value)):
-        return value.tolist() if isinstance(value, np.ndarray | np.generic) else value
-    shape = _described(type(value))
-    document = {shape.tag_field: shape.tag} if getattr(shape, "tag", None) else {}
-    for field in shape.fields:
-        item = getattr(value, field.name)
-        if field.required or plain(item) != plain(field.default):
-            document[field.encode_name] = plain(item)
-    return document
-
-
-def _laid_out(value: Any, indent: str) -> str:
-    """Indented JSON, with each list of numbers and each short record on one line."""
-    items = list(value.values()) if isinstance(value, dict) else value if isinstance(value, list) else []
-    nested = any(isinstance(item, dict) for item in items)
-    if not nested:
-        line = json.dumps(value, ensure_ascii=False, allow_nan=False)
-        if not isinstance(value, dict) or len(line) < 100:
-            return line
-    inner = indent + "  "
-    if isinstance(value, list):
-        return "[\n" + ",\n".join(inner + _laid_out(item, inner) for item in value) + f"\n{indent}]"
-    lines = (f"{inner}{json.dumps(key)}: {_laid_out(item, inner)}" for key, item in value.items())
-    return "{\n" + ",\n".join(lines) + f"\n{indent}}}"
 
 
 def plain_numbers(values: Vector | Sequence[float]) -> list[float]:
     """Whole numbers without a decimal point; both forms read back exactly."""
     numbers = np.asarray(values, np.float64).tolist()
     return [int(value) if value.is_integer() and abs(value) < 1e15 else value for value in numbers]
-
-
-def require_distinct(texts: Sequence[str], what: str) -> None:
-    if len(set(texts)) < len(texts):
-        raise ValueError(f"{what} must not repeat")
 
 
 def intervals(

@@ -1,1 +1,1 @@
-"""Atomic files, table writers, JSON reports, text tables and figures. Private."""
+"""Atomic files, table writers, JSON reports, versioned files, text tables and figures. Private."""

@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from binarsity_cli.model.saved import checked, plain
+from binarsity_cli.output.versioned import checked, plain
 from binarsity_cli.tables.columns import ColumnSpec
 
 

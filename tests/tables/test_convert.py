@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 import pytest
 
-from binarsity_cli.model.saved import checked, plain
+from binarsity_cli.output.versioned import checked, plain
 from binarsity_cli.tables.columns import ColumnSpec
 
 GERMAN = "x;big;day;code\n1,234;1.234;01/02/2024;007\n2,5;12.345,5;13/02/2024;12\n7;980;03/04/2024;NA\n"

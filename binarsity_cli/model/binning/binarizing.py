@@ -21,6 +21,7 @@ from binarsity_cli.model.binning.profiles import (
     note_identifiers,
     profile_shard,
 )
+from binarsity_cli.output import versioned
 from binarsity_cli.output.writers import Columns
 from binarsity_cli.parallel.sharding import shard_bounds
 from binarsity_cli.tables.columns import Batch, ColumnSpec
@@ -29,7 +30,7 @@ from binarsity_cli.tables.table import Table
 
 MAX_ONE_HOT_COLUMNS = 1_000_000
 _CELLS_PER_WRITE = 20_000_000
-_FILE = saved.FileKind("bins", written_by="binarize --save-bins", upgrades=())
+_FILE = versioned.FileKind("bins", written_by="binarize --save-bins", upgrades=())
 
 
 def learn_bins(
@@ -138,12 +139,12 @@ class _SavedBins(Struct):
     def binned(self) -> list[BinnedColumn]:
         if not self.columns:
             raise ValueError("it has no columns")
-        saved.require_distinct([item.column.name for item in self.columns], "columns")
+        versioned.require_distinct([item.column.name for item in self.columns], "columns")
         return [item.binned() for item in self.columns]
 
 
 def bins_bytes(columns: Sequence[BinnedColumn]) -> bytes:
-    return _FILE.dumps(saved.plain(_SavedBins([_SavedColumn.of(column) for column in columns])))
+    return _FILE.dumps(versioned.plain(_SavedBins([_SavedColumn.of(column) for column in columns])))
 
 
 def load_bins(path: Path) -> list[BinnedColumn]:

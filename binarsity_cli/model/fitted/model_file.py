@@ -9,7 +9,7 @@ from binarsity_cli.model.families import FAMILIES, family_named
 from binarsity_cli.model.fitted.kinds import SavedTerm
 from binarsity_cli.model.fitted.model import Dropped, FitRecord, StepModel, Validation
 from binarsity_cli.model.outcomes import Target
-from binarsity_cli.model.saved import FileKind, plain, require_distinct
+from binarsity_cli.output.versioned import FileKind, plain, require_distinct
 from binarsity_cli.tables.columns import ColumnSpec
 
 _FILE = FileKind("model", written_by="fit", upgrades=(dict,))

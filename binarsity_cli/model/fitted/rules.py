@@ -14,7 +14,8 @@ from binarsity_cli.model.binning.bins import Intervals, Levels, sorted_levels
 from binarsity_cli.model.fitted.cases import Case, Condition, conditions
 from binarsity_cli.model.fitted.evidence import Evidence
 from binarsity_cli.model.fitted.term import Term
-from binarsity_cli.model.saved import intervals, levels, require_distinct
+from binarsity_cli.model.saved import intervals, levels
+from binarsity_cli.output.versioned import require_distinct
 from binarsity_cli.tables.columns import ColumnSpec
 
 _MOST_CELLS = 20_000_000

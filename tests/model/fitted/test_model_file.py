@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 
 from binarsity_cli.base.errors import InputError
 from binarsity_cli.model.fitted.model_file import load_model, model_bytes
-from binarsity_cli.model.saved import FileKind
+from binarsity_cli.output.versioned import FileKind
 from tests.policies import table
 
 SAVED = Path(__file__).parents[2] / "saved"
@@ -107,7 +107,7 @@ def test_a_file_goes_through_the_upgrades_after_its_own_version(tmp_path):
 
 
 def test_a_file_past_the_limit_is_refused(monkeypatch):
-    monkeypatch.setattr("binarsity_cli.model.saved.MAX_BYTES", 100)
+    monkeypatch.setattr("binarsity_cli.output.versioned.MAX_BYTES", 100)
     with pytest.raises(InputError, match="json: the file is past the limit") as caught:
         load_model(Path(__file__).parents[2] / "saved" / "logistic-v1.json")
     assert "not valid" not in str(caught.value)
