@@ -149,7 +149,7 @@ def remarks(term: Term, digits: int = 4, card: Scorecard | None = None) -> str:
         "times are UTC": any(spec.kind == "datetime" for spec in specs),
     }
     if card and card.reasons:
-        said[f"at best {card.best(term)} points"] = True
+        said[f"best points {card.best(term)}"] = True
     return "; ".join(remark for remark, applies in said.items() if applies)
 
 
