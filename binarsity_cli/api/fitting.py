@@ -1,5 +1,6 @@
 """`fit`."""
 
+import os
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import fields, replace
 from typing import Any, get_args
@@ -25,7 +26,7 @@ from binarsity_cli.model.training.settings import DEFAULT_BINS, ByColumn, FitSet
 from binarsity_cli.model.training.train import train
 from binarsity_cli.tables.options import ReadOptions
 
-_ROLES = ("target", "weight", "exposure", "group")
+_ROLES = ("target", "weight", "exposure", "offset", "group")
 
 
 def fit(
@@ -37,12 +38,14 @@ def fit(
     power: float | None = None,
     weight: Column = None,
     exposure: Column = None,
+    offset: Column = None,
     group: Column = None,
     columns: Names | None = None,
     exclude: Names = (),
     categorical: Names = (),
     missing: Names = (),
     bins: int = DEFAULT_BINS,
+    bins_from: str | os.PathLike[str] | None = None,
     penalty: PenaltyName | None = None,
     increasing: Names = (),
     decreasing: Names = (),
@@ -63,12 +66,12 @@ def fit(
 ) -> Model:
     """Fit a step model to a data frame, a 2-D array or the path of a table, as `binarsity fit` does.
 
-    `target`, `weight`, `exposure` and `group` each name a column, or give one value for each row. `strength`
-    is lambda: "cv", "cv-1se" or a number. `columns` lists the only columns to use. The other arguments are
-    the command's flags of the same name. Bad input raises `InputError`.
+    `target`, `weight`, `exposure`, `offset` and `group` each name a column, or give one value for each row.
+    `strength` is lambda: "cv", "cv-1se" or a number. `columns` lists the only columns to use. The other
+    arguments are the command's flags of the same name. Bad input raises `InputError`.
     """
     settings = settings_from(locals())
-    roles = {"target": target, "weight": weight, "exposure": exposure, "group": group}
+    roles = {"target": target, "weight": weight, "exposure": exposure, "offset": offset, "group": group}
     reading = ReadOptions(categorical=texts(categorical), missing=texts(missing))
     return fit_with(data, roles, settings, reading, thread_count(threads))
 
@@ -97,7 +100,7 @@ def settings_from(arguments: Mapping[str, Any]) -> FitSettings:
 def fit_with(
     data: Data, roles: Mapping[str, Column], settings: FitSettings, reading: ReadOptions, threads: int
 ) -> Model:
-    """`roles` holds the target, weight, exposure and group; they replace those of the settings."""
+    """`roles` holds the target and the other columns with a part; they replace those of the settings."""
     if roles["target"] is None:
         raise InputError("it is None.", "Pass a column's name, or one value for each row.", "target")
     named: dict[str, Any] = {role: column for role, column in roles.items() if isinstance(column, str)}

@@ -38,7 +38,7 @@ def fit(
             "--memory does not go with --scheduler.", "Set the workers' memory limit in Dask instead."
         )
     budget, findings = memory_bytes(memory), list[str]()
-    inputs = [data, str(names_file)] if (names_file := run.options["columns-from"]) else [data]
+    inputs = [data, *(str(path) for path in (run.options["columns-from"], settings.bins_from) if path)]
     with (
         atomic_file(output, inputs) as file,
         open_table(data, reading, run.note, run.warn) as table,

@@ -23,10 +23,11 @@ class Roles:
     weight: ColumnSpec | None = None
     exposure: ColumnSpec | None = None
     group: ColumnSpec | None = None
+    offset: ColumnSpec | None = None
 
     @property
     def specs(self) -> list[ColumnSpec]:
-        others = (self.target, self.weight, self.exposure, self.group)
+        others = (self.target, self.weight, self.exposure, self.group, self.offset)
         return [*self.features, *dict.fromkeys(spec for spec in others if spec is not None)]
 
 
@@ -42,6 +43,7 @@ class Outcomes:
     """Rows with a target, and a weight and an exposure above zero."""
     zero_exposure: int = 0
     """Rows left out for having neither exposure nor anything to show for it."""
+    offset: Vector | None = None
 
 
 def read_outcomes(raw: RawShard, roles: Roles, family: Family | None) -> Outcomes:
@@ -58,7 +60,7 @@ def read_outcomes(raw: RawShard, roles: Roles, family: Family | None) -> Outcome
 
     target = raw.column(roles.target.name)
     usable = has_target = target.codes >= 0 if isinstance(target, Text) else ~np.isnan(target)
-    weight = exposure = None
+    weight = exposure = offset = None
     zero_exposure = 0
     if roles.weight is not None:
         weight = raw.numbers(roles.weight.name)
@@ -70,12 +72,15 @@ def read_outcomes(raw: RawShard, roles: Roles, family: Family | None) -> Outcome
         usable, zero_exposure = usable & ~is_void, int(np.count_nonzero(is_void))
         rule = "an exposure must be above zero, unless the target is zero too"
         require(roles.exposure, exposure, exposure > 1 / LARGEST, usable, rule)
+    if roles.offset is not None:
+        offset = raw.numbers(roles.offset.name)
+        require(roles.offset, offset, usable, usable, "every row needs an offset")
     if not isinstance(target, Text):
         target = target.astype(np.float64, copy=False)
         allowed = usable if family is None else family.allows(target)
         rule = "" if family is None else f"a {family.name} target {family.target_rule}"
         require(roles.target, target, allowed, usable, rule)
-    return Outcomes(target, weight, exposure, has_target, usable, zero_exposure)
+    return Outcomes(target, weight, exposure, has_target, usable, zero_exposure, offset)
 
 
 @dataclass(frozen=True)

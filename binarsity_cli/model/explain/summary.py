@@ -6,6 +6,7 @@ import numpy as np
 
 from binarsity_cli.base.errors import listed, quoted
 from binarsity_cli.model.explain.wording import (
+    balance,
     columns_kept,
     folds_used,
     how_chosen,
@@ -33,6 +34,7 @@ def fit_summary(model: StepModel) -> str:
     }
     if model.validation is not None:
         facts["validation"] = _validation_line(model.family, model.validation)
+    facts |= balance(model)
     facts |= {"steps": f"{fit.binarsity:,}", **rule_facts(model), "columns": f"{columns_kept(model)} kept"}
     lines = [f"{name:<11} {fact}" for name, fact in facts.items()]
     by_reason = defaultdict(list)

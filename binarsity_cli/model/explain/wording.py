@@ -14,6 +14,7 @@ CaseTable = tuple[list[str], list[list[str]]]
 NO_BIN = "A level or a missing value that training never saw has effect 0, which is its column's average."
 NOT_CONVERGED = "The solver did not converge, so these effects may be far from the optimum."
 LOCAL = "local: the search is not proven to have found the best steps"
+VALID_ERRORS = "standard errors are valid only if these rows played no part in choosing the bins"
 RULES = 'A row also gets the effect of every rule that it meets. Only "is missing" takes a missing value.'
 _LAMBDA_RULES = {
     "cv": "lowest validation loss",
@@ -29,7 +30,7 @@ def model_title(model: StepModel) -> str:
     parts = [f"{family.name}{power}, of {quoted(target.spec.name)}"]
     if target.positive is not None:
         parts.append(f"the positive label is {quoted(target.positive)}")
-    for role, spec in (("weight", model.weight), ("exposure", model.exposure)):
+    for role, spec in (("weight", model.weight), ("exposure", model.exposure), ("offset", model.offset)):
         parts += [f"the {role} is {quoted(spec.name)}"] if spec else []
     return "; ".join(parts)
 
@@ -50,6 +51,8 @@ def how_chosen(fit: FitRecord) -> dict[str, str]:
         is_smallest = fit.max_steps == "cv" or fit.rule == "cv-1se"
         rule = "smallest within one standard error of the lowest validation loss" if is_smallest else rule
     facts = {"lambda": f"{fit.strength:.4g} ({rule}); penalty {fit.penalty}"}
+    if fit.method == "unpenalized":
+        facts = {"method": "maximum likelihood on given bins, without a penalty", "errors": VALID_ERRORS}
     if fit.optimum == "local":
         among = " among the lasso's steps" * (fit.method == "guided")
         facts = {
@@ -92,6 +95,15 @@ def rule_facts(model: StepModel) -> dict[str, str]:
             f"{name} {rounded(plain)}, against {rounded(ruled)} with rules on the same held-out rows"
         )
     return facts | ({"certificate": f"covers {model.fit.covers}"} if terms else {})
+
+
+def balance(model: StepModel) -> dict[str, str]:
+    """Only some losses make the predictions add up to the targets."""
+    fit = model.fit
+    if not (model.family.link.ratio and fit.observed and fit.fitted is not None):
+        return {}
+    totals = f"{rounded(fit.fitted, 5)} predicted against {rounded(fit.observed, 5)} observed"
+    return {"totals": f"{totals} ({fit.fitted / fit.observed:.1%})"}
 
 
 def columns_kept(model: StepModel) -> str:

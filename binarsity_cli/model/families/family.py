@@ -23,6 +23,10 @@ class Family(ABC):
     """What `allows` asks of a target, to end the sentence "a NAME target ..."."""
     quadratic: ClassVar[bool] = False
     """Whether the curvature is the same at every score."""
+    has_dispersion: ClassVar[bool] = True
+    """Whether the variance has a factor that must be estimated."""
+    has_closed_null: ClassVar[bool] = True
+    """Whether `null_terms` gives the best constant even on top of an offset."""
     curvature_bound: ClassVar[float] = np.inf
     decades: ClassVar[int] = 8
     """How far lambda may fall: room for a weak column to enter beside one a million times stronger."""
@@ -46,6 +50,10 @@ class Family(ABC):
     @abstractmethod
     def curvature(self, score: Vector, target: Vector) -> Vector:
         """Each row's second derivative in the score, or any positive stand-in for it."""
+
+    def information(self, score: Vector, target: Vector) -> Vector:
+        """The expectation of the curvature."""
+        return self.curvature(score, self.mean(score))
 
     def null_terms(self, target: Vector, offset: Vector) -> tuple[Vector, Vector]:
         """Row terms whose weighted sums have the best constant's mean as their ratio."""

@@ -24,6 +24,9 @@ class Gaussian(Family):
     def curvature(self, score: Vector, target: Vector) -> Vector:
         return np.ones(len(score))
 
+    def null_terms(self, target: Vector, offset: Vector) -> tuple[Vector, Vector]:
+        return target - offset, np.ones(len(target))
+
     def named_loss(self, loss: float) -> tuple[str, float]:
         return "RMSE", math.sqrt(2 * max(loss, 0.0))
 

@@ -25,6 +25,14 @@ class Link:
     """If finite, `mean` clips the score to this size first, and an export must too."""
 
 
+def best_level(slope: Callable[[float], float]) -> float:
+    """The constant score at which a loss with this rising slope is least, where no formula gives it."""
+    from scipy.optimize import brentq
+
+    low, high = -LARGEST_SCORE, LARGEST_SCORE
+    return low if slope(low) >= 0 else high if slope(high) <= 0 else brentq(slope, low, high, xtol=1e-15)
+
+
 def _exponential(score: Vector) -> Vector:
     return np.exp(np.clip(score, -LARGEST_SCORE, LARGEST_SCORE))
 

@@ -13,6 +13,7 @@ class Logistic(Family):
     link = LOGIT
     takes = ("--positive", "--solver fista", "--lambda theory")
     has_labels = True
+    has_dispersion = has_closed_null = False
     curvature_bound = 0.25
     decades = 5  # Smaller lambdas would only push the scores of separable rows further out.
 

@@ -7,6 +7,7 @@ from binarsity_cli.model.families.tweedie import Tweedie, finite_log
 class Poisson(Tweedie):
     name = "poisson"
     takes = ("--exposure",)
+    has_dispersion = False
     power = 1.0
 
     def events(self, target: Vector) -> Vector:

@@ -65,6 +65,8 @@ class Case:
     has_bin: bool = True
     """False for values that training never saw."""
     totals: Totals | None = None
+    errors: tuple[float, ...] = ()
+    """If known, the standard errors of the effect: against the column's average, and its largest bin."""
 
     @property
     def text(self) -> str:

@@ -10,7 +10,7 @@ from binarsity_cli.model.binning.binned import BinnedColumn
 from binarsity_cli.model.binning.bins import sorted_levels
 from binarsity_cli.model.fitted.cases import Case
 from binarsity_cli.model.fitted.evidence import Evidence
-from binarsity_cli.model.fitted.term import ColumnTerm, SavedBin
+from binarsity_cli.model.fitted.term import ColumnTerm, SavedBin, loaded_errors
 from binarsity_cli.model.saved import levels, plain_numbers
 from binarsity_cli.tables.columns import ColumnSpec
 
@@ -27,16 +27,22 @@ class LevelsTerm(ColumnTerm):
             condition = replace(cases[codes[0]].conditions[0], codes=tuple(codes), levels=tuple(names))
             rows = sum(cases[code].rows for code in codes)
             totals = self.evidence.total(codes) if self.evidence else None
-            merged.append(Case((condition,), effect, rows, rows / total, totals=totals))
+            merged.append(
+                Case((condition,), effect, rows, rows / total, True, totals, cases[codes[0]].errors)
+            )
         return merged + cases[self.column.bins.missing_code :]
 
     def saved(self) -> "SavedLevels":
         rows = plain_numbers(self.rows)
         groups = [
-            _Group(names, effect, [rows[code] for code in codes])
+            _Group(names, effect, [rows[code] for code in codes], *self.saved_errors(codes[0]))
             for effect, (codes, names) in self._groups().items()
         ]
-        missing = SavedBin(self.effects[-1], rows[-1]) if self.column.bins.has_missing else None
+        missing = (
+            SavedBin(self.effects[-1], rows[-1], *self.saved_errors(-1))
+            if self.column.bins.has_missing
+            else None
+        )
         order = [code for codes, _ in self._groups().values() for code in codes] + [-1] * bool(missing)
         return SavedLevels(self.column.spec, groups, missing, self.evidence and self.evidence.take(order))
 
@@ -54,6 +60,8 @@ class _Group(Struct):
     levels: list[str]
     effect: float
     rows: list[float]
+    standard_error: float | None = None
+    standard_error_against_largest: float | None = None
 
 
 class SavedLevels(Struct, tag_field="kind", tag=LevelsTerm.kind):
@@ -68,11 +76,17 @@ class SavedLevels(Struct, tag_field="kind", tag=LevelsTerm.kind):
             raise ValueError(f"rows of {quoted(self.column.name)} must number as its levels do")
         names = [level for group in self.groups for level in group.levels]
         bins = levels(self.column, sorted_levels(names), self.missing is not None)
-        saved = (SavedBin(group.effect, rows) for group in self.groups for rows in group.rows)
+        saved = (
+            SavedBin(group.effect, rows, group.standard_error, group.standard_error_against_largest)
+            for group in self.groups
+            for rows in group.rows
+        )
         by_level = dict(zip(names, saved, strict=True))
         found = [*(by_level[level] for level in bins.levels), *filter(None, [self.missing])]
         effects, rows = np.array([item.effect for item in found]), np.array([item.rows for item in found])
         if evidence := self.evidence and self.evidence.if_of_size(bins.size):
             place = {level: at for at, level in enumerate(names)}
             evidence = evidence.take([place[level] for level in bins.levels] + [-1] * bins.has_missing)
-        return LevelsTerm(BinnedColumn(self.column, bins), effects, rows, evidence=evidence)
+        return LevelsTerm(
+            BinnedColumn(self.column, bins), effects, rows, evidence=evidence, errors=loaded_errors(found)
+        )

@@ -35,10 +35,13 @@ class FitRecord(Struct, frozen=True):
     rows_without_target: int
     rows_with_zero_weight: int
     rows_with_zero_exposure: int = 0
+    observed: float | None = None
+    fitted: float | None = None
+    """The weighted totals of the target and of the predictions."""
     radius: float | None = None
     norm: float | None = None
     method: str = "lasso"
-    """Or search, or guided for a search among the steps of a lasso."""
+    """Or search, or guided for a search among the steps of a lasso, or unpenalized for given bins."""
     optimum: str = "global"
     """A search's is local: no single swap improves it, but other steps might."""
     ridge: float | None = None
@@ -80,6 +83,19 @@ class Validation(Struct, frozen=True, eq=False):
             raise ValueError("the chosen lambda is not on the curve")
 
 
+class ScoreBins(Struct, frozen=True, eq=False):
+    """The training rows by tenth of their score, without the exposure."""
+
+    cuts: Vector
+    rows: Vector
+
+    def __post_init__(self) -> None:
+        if len(self.rows) != len(self.cuts) + 1 or (self.cuts[1:] <= self.cuts[:-1]).any():
+            raise ValueError("the cuts of the scores must increase, and number one less than their rows")
+        if (self.rows < 0).any() or not self.rows.any():
+            raise ValueError("the rows of the scores must be counts")
+
+
 @dataclass(frozen=True)
 class Dropped:
     column: str
@@ -88,7 +104,7 @@ class Dropped:
 
 @dataclass(frozen=True, eq=False)
 class StepModel:
-    """The mean of a row is exposure * inverse link(intercept + the effect of each term)."""
+    """The mean of a row is exposure * inverse link(offset + intercept + the effect of each term)."""
 
     family: Family
     target: Target
@@ -99,6 +115,8 @@ class StepModel:
     dropped: Sequence[Dropped]
     weight: ColumnSpec | None = None
     exposure: ColumnSpec | None = None
+    offset: ColumnSpec | None = None
+    scores: ScoreBins | None = None
 
     @property
     def features(self) -> list[ColumnSpec]:
@@ -110,9 +128,8 @@ class StepModel:
         """The columns that scoring needs."""
         steps = [term for term in self.terms if isinstance(term, StepsTerm)]
         read = {term.name: with_truths(term.column.spec, term.histogram.cuts) for term in steps}
-        return [read.get(spec.name, spec) for spec in self.features] + (
-            [self.exposure] if self.exposure else []
-        )
+        others = [spec for spec in (self.exposure, self.offset) if spec]
+        return [read.get(spec.name, spec) for spec in self.features] + others
 
     @property
     def by_importance(self) -> list[Term]:

@@ -7,12 +7,12 @@ from msgspec import Struct
 
 from binarsity_cli.model.families import FAMILIES, family_named
 from binarsity_cli.model.fitted.kinds import SavedTerm
-from binarsity_cli.model.fitted.model import Dropped, FitRecord, StepModel, Validation
+from binarsity_cli.model.fitted.model import Dropped, FitRecord, ScoreBins, StepModel, Validation
 from binarsity_cli.model.outcomes import Target
 from binarsity_cli.output.versioned import FileKind, plain, require_distinct
 from binarsity_cli.tables.columns import ColumnSpec
 
-_FILE = FileKind("model", written_by="fit", upgrades=(dict,))
+MODEL_FILE = FileKind("model", written_by="fit", upgrades=(dict,))
 
 
 class _SavedModel(Struct, kw_only=True):
@@ -25,11 +25,13 @@ class _SavedModel(Struct, kw_only=True):
     negative: Any = None
     weight: ColumnSpec | None = None
     exposure: ColumnSpec | None = None
+    offset: ColumnSpec | None = None
     intercept: float
     terms: list[SavedTerm]
     fit: FitRecord
     validation: Validation | None = None
     dropped: list[Dropped]
+    scores: ScoreBins | None = None
 
 
 def model_bytes(model: StepModel) -> bytes:
@@ -41,20 +43,22 @@ def model_bytes(model: StepModel) -> bytes:
         negative=model.target.negative,
         weight=model.weight,
         exposure=model.exposure,
+        offset=model.offset,
         intercept=model.intercept,
         terms=[term.saved() for term in model.terms],
         fit=model.fit,
         validation=model.validation,
         dropped=list(model.dropped),
+        scores=model.scores,
     )
     body = plain(saved)
     if model.validation:  # The long curves go last.
         body["validation"] = dict(sorted(body["validation"].items(), key=lambda item: type(item[1]) is list))
-    return _FILE.dumps(body, max((term.version for term in model.terms), default=1))
+    return MODEL_FILE.dumps(body, max([2 if model.offset else 1, *(term.version for term in model.terms)]))
 
 
 def load_model(path: Path) -> StepModel:
-    return _FILE.load(path, _SavedModel, _model)
+    return MODEL_FILE.load(path, _SavedModel, _model)
 
 
 def _model(saved: _SavedModel) -> StepModel:
@@ -67,8 +71,8 @@ def _model(saved: _SavedModel) -> StepModel:
     if not all(isinstance(label, str) for label in labels):
         raise ValueError("labels must be text")
     require_distinct(labels, "labels")
-    if any(spec.kind != "number" for spec in (saved.weight, saved.exposure) if spec):
-        raise ValueError("weight and exposure must be numbers")
+    if any(spec.kind != "number" for spec in (saved.weight, saved.exposure, saved.offset) if spec):
+        raise ValueError("weight, exposure and offset must be numbers")
     terms = [term.term() for term in saved.terms]
     require_distinct([repr([column.name for column in term.columns]) for term in terms], "columns")
     return StepModel(
@@ -81,4 +85,6 @@ def _model(saved: _SavedModel) -> StepModel:
         saved.dropped,
         saved.weight,
         saved.exposure,
+        saved.offset,
+        saved.scores,
     )

@@ -11,7 +11,7 @@ from binarsity_cli.base.errors import quoted
 from binarsity_cli.model.binning.binned import BinnedColumn
 from binarsity_cli.model.binning.bins import Intervals
 from binarsity_cli.model.fitted.evidence import Evidence
-from binarsity_cli.model.fitted.term import ColumnTerm, SavedBin
+from binarsity_cli.model.fitted.term import ColumnTerm, SavedBin, loaded_errors
 from binarsity_cli.model.saved import intervals, plain_numbers
 from binarsity_cli.tables.columns import ColumnSpec
 
@@ -37,15 +37,22 @@ class StepsTerm(ColumnTerm):
     def saved(self) -> "SavedSteps":
         bins, effects = cast(Intervals, self.column.bins), self.effects.tolist()
         rows, chain, original = plain_numbers(self.rows), bins.n_ordered, self.histogram
+        errors = [self.saved_errors(code) for code in range(bins.size)]
+        centred, against = zip(*errors[:chain], strict=True) if self.errors is not None else ((), ())
+        others = list(
+            zip(plain_numbers(bins.specials), effects[chain:], rows[chain:], errors[chain:], strict=False)
+        )
         return SavedSteps(
             column=self.column.spec,
             cuts=plain_numbers(bins.cuts),
             effects=effects[:chain],
+            standard_errors=centred,
+            standard_errors_against_largest=against,
             rows=rows[:chain],
             integer=bins.integer,
             direction=_DIRECTIONS.get(self.direction),
-            special=tuple(map(_Special, plain_numbers(bins.specials), effects[chain:], rows[chain:])),
-            missing=SavedBin(effects[-1], rows[-1]) if bins.has_missing else None,
+            special=tuple(_Special(value, effect, count, *own) for value, effect, count, own in others),
+            missing=SavedBin(effects[-1], rows[-1], *errors[-1]) if bins.has_missing else None,
             evidence=self.evidence,
             original_bins=_Original(
                 plain_numbers(original.cuts), plain_numbers(original.rows), original.span
@@ -57,6 +64,8 @@ class _Special(Struct):
     value: float
     effect: float
     rows: float
+    standard_error: float | None = None
+    standard_error_against_largest: float | None = None
 
 
 class _Original(Struct):
@@ -69,6 +78,8 @@ class SavedSteps(Struct, kw_only=True, tag_field="kind", tag=StepsTerm.kind):
     column: ColumnSpec
     cuts: list[float]
     effects: list[float]
+    standard_errors: tuple[float | None, ...] = ()
+    standard_errors_against_largest: tuple[float | None, ...] = ()
     rows: list[float]
     integer: bool = False
     direction: Any = None
@@ -83,6 +94,8 @@ class SavedSteps(Struct, kw_only=True, tag_field="kind", tag=StepsTerm.kind):
             raise ValueError(f"original rows of {quoted(spec.name)} must number {original.size}")
         bins = intervals(spec, self.cuts, [item.value for item in self.special], self.missing is not None)
         others: list[_Special | SavedBin] = [*self.special, *filter(None, [self.missing])]
+        errors = zip(self.standard_errors, self.standard_errors_against_largest, strict=False)
+        chain = [SavedBin(0, 0, *own) for own in errors]
         return StepsTerm(
             BinnedColumn(spec, replace(bins, integer=self.integer)),
             np.array(self.effects + [item.effect for item in others]),
@@ -90,4 +103,5 @@ class SavedSteps(Struct, kw_only=True, tag_field="kind", tag=StepsTerm.kind):
             Histogram(original.cuts, np.array(self.original_bins.rows), self.original_bins.range),
             next((sign for sign, word in _DIRECTIONS.items() if word == self.direction), 0),
             evidence=self.evidence and self.evidence.if_of_size(bins.size),
+            errors=loaded_errors([*chain, *others]) if len(chain) == bins.n_ordered else None,
         )

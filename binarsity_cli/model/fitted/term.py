@@ -1,5 +1,6 @@
 """What every kind of term can do, and what the kinds over one column share."""
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -9,7 +10,7 @@ from typing import Any, ClassVar
 import numpy as np
 from msgspec import Struct
 
-from binarsity_cli.base.arrays import BinCodes, Vector
+from binarsity_cli.base.arrays import BinCodes, Matrix, Vector
 from binarsity_cli.base.errors import quoted
 from binarsity_cli.model.binning.binned import BinnedColumn
 from binarsity_cli.model.fitted.cases import Case, conditions
@@ -58,6 +59,8 @@ class ColumnTerm(Term):
     rows: Vector
     """Training rows in each bin; with row weights, their sum."""
     evidence: Evidence | None = field(default=None, kw_only=True)
+    errors: Matrix | None = field(default=None, kw_only=True)
+    """Shape (2, bins), as in `Case`; NaN for a bin that has none."""
 
     def __post_init__(self) -> None:
         for what, values in (("effects", self.effects), ("rows", self.rows)):
@@ -80,12 +83,34 @@ class ColumnTerm(Term):
     def cases(self, *, grouped: bool = False) -> list[Case]:
         in_order = sorted(conditions(self.column), key=lambda condition: condition.codes)
         totals = self.evidence.by_bin() if self.evidence else repeat(None)
-        binned = zip(in_order, self.effects.tolist(), self.rows.tolist(), totals, strict=False)
+        errors = repeat(()) if self.errors is None else map(tuple, self.errors.T.tolist())
+        binned = zip(in_order, self.effects.tolist(), self.rows.tolist(), totals, errors, strict=False)
         total = float(self.rows.sum())
-        found = [Case((own,), effect, rows, rows / total, totals=sums) for own, effect, rows, sums in binned]
+        found = [
+            Case((own,), effect, rows, rows / total, True, sums, error)
+            for own, effect, rows, sums, error in binned
+        ]
         return found + [Case((condition,), has_bin=False) for condition in in_order[len(found) :][::-1]]
+
+    def largest_case(self) -> Case:
+        """The bin with most exposure, or without one most rows."""
+        return max(
+            self.cases(grouped=True), key=lambda case: (case.totals and case.totals.exposure) or case.rows
+        )
+
+    def saved_errors(self, code: int) -> list[float | None]:
+        found = [math.nan] * 2 if self.errors is None else self.errors[:, code].tolist()
+        return [None if math.isnan(error) else error for error in found]
 
 
 class SavedBin(Struct):
     effect: float
     rows: float
+    standard_error: float | None = None
+    standard_error_against_largest: float | None = None
+
+
+def loaded_errors(bins: Sequence[Any]) -> Matrix | None:
+    """From records with the last two fields of `SavedBin`."""
+    errors = np.array([(own.standard_error, own.standard_error_against_largest) for own in bins], float).T
+    return None if np.isnan(errors).all() else errors

@@ -63,6 +63,11 @@ class Scorecard:
                 f"points measure the odds of a label, which a {self.model.family.name} model does not give.",
                 "Use a logistic model, or leave out --points, --odds, --pdo and --reasons.",
             )
+        if self.model.offset:
+            raise InputError(
+                "the model has an offset, which no table of points can hold.",
+                "Fit the existing score as a column instead, or leave out --points and --reasons.",
+            )
 
     @classmethod
     def asked(cls, model: StepModel, reasons: int | None = None, **scale: float | None) -> "Scorecard | None":

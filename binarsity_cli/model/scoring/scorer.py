@@ -43,7 +43,7 @@ class Scorer:
         return table.batches(self.model.specs, keep, [item.column for item in self.model.dropped])
 
     def effects(self, batch: Batch) -> Iterator[tuple[str, Vector]]:
-        """What each term adds to the score of each row; the exposure adds its logarithm."""
+        """What each term and the offset add to each row's score. The exposure adds its logarithm."""
         shared = self._shared.encode(batch)
         for term in self.model.terms:
             if isinstance(term, RulesTerm):
@@ -65,6 +65,12 @@ class Scorer:
                 remedy = "Give each row an exposure of zero or more."
                 raise InputError(cause, remedy, batch.place(wrong[0], spec.name))
             yield spec.name, np.log(exposure, out=np.full(len(exposure), -np.inf), where=exposure > 0)
+        if (spec := self.model.offset) is not None:
+            offset = np.asarray(batch.columns[spec.name], np.float64)
+            if (wrong := np.flatnonzero(~np.isfinite(offset))).size:
+                cause = "the offset is missing or infinite."
+                raise InputError(cause, "Give each row its score.", batch.place(wrong[0], spec.name))
+            yield spec.name, offset
 
     def score(self, batch: Batch, effects: dict[str, Vector] | None = None) -> Vector:
         """The linear score. Each term's effect is also put into `effects`, if that is given."""

@@ -33,6 +33,8 @@ class ColumnLayout:
     forced: bool = False
     """Whether every cut must stay in the model."""
     penalised: bool = True
+    leaders: Indices | None = None
+    """Without a chain: for each bin, the one whose coefficient it shares."""
 
 
 class Basis:
@@ -52,7 +54,12 @@ class Basis:
         self.keys: Sequence[int] = range(self.size)
         self.chain: Indices = self.column * self.in_chain
 
-        counts = np.concatenate([layout.counts for layout in layouts])
+        self._ties = {at: own.leaders for at, own in enumerate(layouts) if own.leaders is not None}
+        self.leaders: Indices = np.arange(self.size)
+        for at, leaders in self._ties.items():
+            self.leaders[self.starts[at] : self.starts[at + 1]] = self.starts[at] + leaders
+
+        counts = self.tied_sums(np.concatenate([layout.counts for layout in layouts]))
         self.share = counts / self._spread(np.add.reduceat(counts, self.starts[:-1]))
         above, below = self._chain_shares()
         chain_share = np.maximum(above + below, np.finfo(float).tiny)
@@ -71,9 +78,8 @@ class Basis:
         is_free = ~self._spread(np.array([layout.penalised for layout in layouts]))
         for start, layout in zip(self.starts.tolist(), layouts, strict=False):
             if not (layout.penalised or layout.n_chain):
-                usable[start + int(layout.counts.argmax())] = (
-                    False  # The level that the others are set against.
-                )
+                # The level that the others are set against.
+                usable[start + int(counts[start : start + len(layout.counts)].argmax())] = False
         self.weight[is_free] = 0
         is_forced = self._spread(np.array([layout.forced for layout in layouts]))
         self.forced: Mask = usable & (is_free | (is_forced & self.in_chain))
@@ -81,6 +87,10 @@ class Basis:
         direction = self._spread(np.array([layout.direction for layout in layouts])) * self.in_chain
         self.may_rise: Mask = usable & (direction >= 0)
         self.may_fall: Mask = usable & (direction <= 0)
+
+    def tied_sums(self, per_bin: Vector) -> Vector:
+        """With the sums of bins that share a coefficient moved to their leader."""
+        return np.bincount(self.leaders, per_bin, self.size).astype(float) if self._ties else per_bin
 
     def _spread(self, per_column: np.ndarray) -> np.ndarray:
         return np.repeat(per_column, self.widths)
@@ -99,14 +109,18 @@ class Basis:
         jumps = coefficients * self.in_chain
         level = np.cumsum(jumps)
         base = level[self.starts[:-1]] + np.add.reduceat(jumps * self.centre, self.starts[:-1])
-        return np.where(self.in_chain, level - self._spread(base), coefficients)
+        return np.where(
+            self.in_chain,
+            level - self._spread(base),
+            coefficients[self.leaders] if self._ties else coefficients,
+        )
 
     def gradient(self, per_bin: Vector) -> Vector:
         """Inner products with every step and indicator, from sums by bin: the adjoint of `effects`."""
         running = np.concatenate([[0.0], np.cumsum(per_bin * self.in_chain)])
         at_starts = running[self.starts]
         steps = self._spread(at_starts[1:]) - running[:-1] - self.centre * self._spread(np.diff(at_starts))
-        return np.where(self.in_chain, steps, per_bin)
+        return np.where(self.in_chain, steps, self.tied_sums(per_bin))
 
     def applied(self, coefficients: Vector) -> "BinEffects":
         return BinEffects(self.effects(coefficients))
@@ -119,7 +133,7 @@ class Basis:
         position, in_chain = self.position[indices], self.in_chain[indices]
         column = self.column[indices]
         stop = np.where(in_chain, self.chain_lengths[column], position + 1)
-        return StepFeatures(column, position, stop, self.centre[indices], in_chain, self.widths)
+        return StepFeatures(column, position, stop, self.centre[indices], in_chain, self.widths, self._ties)
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,7 @@
 """Weighted inner products between features, from bin codes."""
 
 import itertools
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Protocol
 
@@ -36,6 +36,8 @@ class StepFeatures:
     is_step: Mask
     widths: Indices
     """Number of bins of every table column, selected or not."""
+    leaders: Mapping[int, Indices]
+    """For a column whose bins are tied: the code that each one counts as."""
 
     def __len__(self) -> int:
         return len(self.column)
@@ -49,6 +51,8 @@ class StepFeatures:
     def on_rows(self, codes: Codes, rows: slice) -> Matrix:
         columns, source = np.unique(self.column[1:], return_inverse=True)
         own = codes.columns(columns - 1, rows)
+        for at in np.flatnonzero(np.isin(columns, list(self.leaders))) if self.leaders else ():
+            own[at] = self.leaders[columns[at]].take(own[at])
         return self.values(slice(None), np.vstack([np.zeros(own.shape[1], own.dtype), own[source]]))
 
 
@@ -147,6 +151,7 @@ def _cells(features: StepFeatures, which: slice) -> _Cells:
         return _Cells(column, which, cell_of_bin, features.values(which, edges))
     cell_of_bin = np.full(width, len(start))
     cell_of_bin[start] = np.arange(len(start))
+    cell_of_bin = cell_of_bin[features.leaders.get(column, slice(None))]
     shape = len(start), len(start) + 1
     return _Cells(
         column,

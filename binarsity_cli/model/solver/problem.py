@@ -9,6 +9,7 @@ import numpy as np
 
 from binarsity_cli.base.arrays import Indices, Matrix, Vector
 from binarsity_cli.model.families.family import Family
+from binarsity_cli.model.families.links import best_level
 from binarsity_cli.model.solver.basis import Basis
 from binarsity_cli.model.solver.certificate import Certificate
 from binarsity_cli.model.solver.design import Design
@@ -93,6 +94,9 @@ class Problem:
         """The best constant."""
         coefficients = np.zeros(self.design.size)
         coefficients[0] = self.family.link.score(self._null_sums[1] / self._null_sums[2])
+        if self._null_sums[3] and not self.family.has_closed_null:
+            unit = np.eye(1, self.design.size)[0]
+            coefficients[0] = best_level(lambda level: self.evaluate(level * unit).gradient[0])
         return self.evaluate(coefficients)
 
     @cached_property
@@ -137,6 +141,11 @@ class Problem:
             hessian = self.rows.sample(sample_size).hessian(*arguments, self.rows.on_threads)
         hessian /= self.total_weight
         return hessian
+
+    def information(self, coefficients: Vector, indices: Indices) -> Matrix:
+        """The Hessian's expectation under the model."""
+        arguments = self.family, self.held_out, self.design.applied(coefficients), self.design.select(indices)
+        return self.rows.total(Shard.information, *arguments) / self.total_weight
 
     def objective(self, point: Point, strength: float) -> float:
         return point.loss + strength * self.design.norm(point.coefficients)

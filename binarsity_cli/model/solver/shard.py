@@ -30,13 +30,15 @@ class CodedBatch:
     weight: Vector | None = None
     offset: Vector | None = None
     fold: Indices | None = None
+    prior: Vector | None = None
+    """The part of the offset that is an earlier score, and no exposure."""
 
     def take(self, rows: Indices) -> "CodedBatch":
-        weight, offset, fold = (None if part is None else part[rows] for part in self._optional())
-        return CodedBatch(self.codes.take(rows, axis=1), self.target[rows], weight, offset, fold)
+        optional = (None if part is None else part[rows] for part in self._optional())
+        return CodedBatch(self.codes.take(rows, axis=1), self.target[rows], *optional)
 
     def _optional(self) -> tuple[np.ndarray | None, ...]:
-        return self.weight, self.offset, self.fold
+        return self.weight, self.offset, self.fold, self.prior
 
     @classmethod
     def join(cls, batches: Sequence[Self]) -> Self:
@@ -61,6 +63,7 @@ class Shard:
         self._target = keep(batch.target)
         self._weight = None if batch.weight is None else keep(batch.weight)
         self._offset = None if batch.offset is None else keep(batch.offset)
+        self._prior = None if batch.prior is None else keep(batch.prior)
 
     def __sizeof__(self) -> int:
         """Roughly; Dask reads it to leave shards where they are."""
@@ -78,6 +81,10 @@ class Shard:
     @property
     def offset(self) -> Vector:
         return np.zeros(self.n_rows) if self._offset is None else self._offset()
+
+    @property
+    def prior(self) -> Vector:
+        return np.zeros(self.n_rows) if self._prior is None else self._prior()
 
     def score(self, effects: Sequence[Effects]) -> Vector:
         """Without the offset."""
@@ -117,11 +124,10 @@ class Shard:
         )
 
     def null_sums(self, family: Family, held_out: int | None) -> Vector:
-        """Total weight, then the sums of the family's two null terms."""
+        """Total weight, the sums of the family's two null terms, and that of the offsets' sizes."""
         weight = self.weights(held_out)
-        return np.array(
-            [weight.sum(), *(weight @ term for term in family.null_terms(self._target(), self.offset))]
-        )
+        terms = [*family.null_terms(self._target(), self.offset), np.abs(self.offset)]
+        return np.array([weight.sum(), *(weight @ term for term in terms)])
 
     def magnitudes(self, family: Family, held_out: int | None, effects: Sequence[Effects]) -> Vector:
         """Sums of |slope| and of curvature, which set the rounding error of a gradient."""
@@ -134,6 +140,18 @@ class Shard:
         score, target = self._score(effects), self._target()
         slope = self._in_training(family.loss_and_slope(score, target)[1], held_out)
         return np.array([slope @ slope, self._in_training(family.curvature(score, target), held_out).sum()])
+
+    def pearson_sums(self, family: Family, held_out: int | None, effects: Sequence[Effects]) -> Vector:
+        """The sum of the squared Pearson residuals, and how many weights are not whole."""
+        score, target, weight = self._score(effects), self._target(), self.weights(held_out)
+        squares = family.loss_and_slope(score, target)[1] ** 2 / family.information(score, target)
+        return np.array([weight @ squares, np.count_nonzero(weight % 1)])
+
+    def information(
+        self, family: Family, held_out: int | None, effects: Sequence[Effects], features: Sequence[Features]
+    ) -> Matrix:
+        expected = self._in_training(family.information(self._score(effects), self._target()), held_out)
+        return gram_matrix(self.codes, expected, features)
 
     def bin_curvatures(self, family: Family, held_out: int | None, effects: Sequence[Effects]) -> Vector:
         return self.codes.histogram(self.curvatures(family, held_out, effects))

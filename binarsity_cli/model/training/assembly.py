@@ -10,7 +10,7 @@ import numpy as np
 from binarsity_cli.base.arrays import Vector
 from binarsity_cli.model.binning.binned import BinnedColumn
 from binarsity_cli.model.binning.bins import Intervals
-from binarsity_cli.model.fitted.evidence import Evidence
+from binarsity_cli.model.fitted.evidence import Evidence, Totals
 from binarsity_cli.model.fitted.levels import LevelsTerm
 from binarsity_cli.model.fitted.model import Dropped, FitRecord, StepModel
 from binarsity_cli.model.fitted.steps import Histogram, StepsTerm
@@ -21,7 +21,7 @@ from binarsity_cli.model.solver.rules.block import RuleBlock
 from binarsity_cli.model.solver.rules.space import Scope
 from binarsity_cli.model.training.budget import LASSO
 from binarsity_cli.model.training.data import TrainingData
-from binarsity_cli.model.training.evidence import gather_evidence
+from binarsity_cli.model.training.evidence import gather_evidence, score_bins
 from binarsity_cli.model.training.rule_terms import rule_terms
 from binarsity_cli.model.training.settings import FitSettings
 from binarsity_cli.model.training.tuning import Choice
@@ -53,7 +53,7 @@ def assemble(
             dropped.append(
                 Dropped(column.name, reasons.get(column.name, NOT_CHOSEN if settings.searches else NO_EFFECT))
             )
-    record, target = _record(data, settings, choice, fit), data.encoding.target
+    record, target = _record(data, settings, choice, fit, evidence.total([0])), data.encoding.target
     return StepModel(
         data.family,
         target,
@@ -64,6 +64,8 @@ def assemble(
         dropped,
         roles.weight,
         roles.exposure,
+        roles.offset,
+        score_bins(data, fit.point),
     )
 
 
@@ -78,7 +80,8 @@ def _fused_term(
     bins, rows = column.bins, layout.counts
     if not isinstance(bins, Intervals):
         return LevelsTerm(column, effects, rows, evidence=evidence)
-    jumps = np.flatnonzero((np.diff(effects[: bins.n_ordered]) != 0) | layout.forced)
+    is_kept = layout.forced if layout.leaders is None else np.diff(layout.leaders[: bins.n_ordered]) != 0
+    jumps = np.flatnonzero((np.diff(effects[: bins.n_ordered]) != 0) | is_kept)
     starts = np.concatenate([[0], jumps + 1, np.arange(bins.n_ordered, bins.size)])
     merged = BinnedColumn(column.spec, replace(bins, cuts=bins.cuts[jumps]))
     histogram, added = (
@@ -90,7 +93,7 @@ def _fused_term(
     )
 
 
-def _record(data: TrainingData, settings: FitSettings, choice: Choice, fit: Fit) -> FitRecord:
+def _record(data: TrainingData, settings: FitSettings, choice: Choice, fit: Fit, totals: Totals) -> FitRecord:
     """A setting is saved if the record has a field of its name."""
     given = {name: value for name, value in vars(settings).items() if name in FitRecord.__annotations__}
     columns = zip(data.encoding.columns, data.layouts, strict=True)
@@ -107,6 +110,8 @@ def _record(data: TrainingData, settings: FitSettings, choice: Choice, fit: Fit)
         "rows_without_target": data.tally.without_target,
         "rows_with_zero_weight": data.tally.zero_weight,
         "rows_with_zero_exposure": data.tally.zero_exposure,
+        "observed": totals.observed,
+        "fitted": totals.fitted,
         "norm": fit.norm,
         "unpenalized": tuple(column.name for column, layout in columns if not layout.penalised),
     }
@@ -116,7 +121,9 @@ def _record(data: TrainingData, settings: FitSettings, choice: Choice, fit: Fit)
             "depth": data.scope.depth,
             "covers": _covered(data.scope, is_proven and not settings.searches),
         }
-    if choice.way != LASSO:
+    if settings.bins_from is not None:
+        found |= {"method": choice.way.method, "rule": "given"}
+    elif choice.way != LASSO:
         found |= {"method": choice.way.method, "ridge": choice.way.ridge, "optimum": "local"}
     return FitRecord(**given | found)
 

@@ -21,9 +21,7 @@ _BOUNDLESS = math.log(1e7)
 _MOST_NAMED = 4
 
 
-def fit_warnings(
-    data: TrainingData, model: StepModel, mean_loss: float, opposed: Mapping[str, str]
-) -> Iterator[str]:
+def fit_warnings(data: TrainingData, model: StepModel, opposed: Mapping[str, str]) -> Iterator[str]:
     used = {spec.name for spec in model.features}
     if counters := [name for name in data.counters if name in used]:
         yield (
@@ -39,12 +37,12 @@ def fit_warnings(
     named = {*counters, *leaks} - set(model.fit.unpenalized) if model.validation else set()
     if boundless := [term for term in model.terms if term.name not in named and _is_boundless(model, term)]:
         yield _separation(model, boundless)
-    if thin := sorted(_thin_bins(model, mean_loss), reverse=True):
+    if thin := sorted(_thin_bins(model), reverse=True):
         more = f"; and {len(thin) - _MOST_NAMED:,} more" * (len(thin) > _MOST_NAMED)
         yield (
             f"large effects rest on a handful of rows or events: "
             f"{'; '.join(text for _, text in thin[:_MOST_NAMED])}{more}. "
-            "To prevent such bins, pass --min-events 20 or --min-share 0.01."
+            "To prevent such bins, choose them with --min-events 20 or --min-share 0.01."
         )
     for name, flag in opposed.items():
         yield (
@@ -73,10 +71,12 @@ def _separation(model: StepModel, terms: list[Term]) -> str:
     )
 
 
-def _thin_bins(model: StepModel, mean_loss: float) -> Iterator[tuple[float, str]]:
+def _thin_bins(model: StepModel) -> Iterator[tuple[float, str]]:
     """The size and the description of each. A rise rests on its events, and a fall on its rows."""
     has_ratio = model.family.link.ratio is not None
-    notable = math.log(_NOTABLE_RATIO) if has_ratio else _NOTABLE_DEVIATIONS * math.sqrt(2 * mean_loss)
+    notable = (
+        math.log(_NOTABLE_RATIO) if has_ratio else _NOTABLE_DEVIATIONS * math.sqrt(2 * model.fit.objective)
+    )
     for term in model.terms:
         if not isinstance(term, ColumnTerm) or term.evidence is None:
             continue

@@ -5,6 +5,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import partial
 
+from binarsity_cli.base.arrays import Indices
 from binarsity_cli.base.errors import InputError
 from binarsity_cli.base.notices import Notify, Progress, ignore
 from binarsity_cli.model.binning.binned import BinnedColumn
@@ -26,6 +27,7 @@ from binarsity_cli.model.solver.rules.space import Scope
 from binarsity_cli.model.solver.shard import Shard
 from binarsity_cli.model.solver.storage import InMemory, Spill
 from binarsity_cli.model.training.folds import plan_folds
+from binarsity_cli.model.training.given import GivenColumn
 from binarsity_cli.model.training.layouts import lay_out, refuse_unmet
 from binarsity_cli.model.training.passes import Encoding, Passes
 from binarsity_cli.model.training.roles import assign_roles, constraints_and_bins, interacting
@@ -70,12 +72,19 @@ class TrainingData:
     """The least and the greatest value of each ordered column."""
     counters: Sequence[str]
     """The columns that seem to number the rows."""
+    groups: Sequence[Indices]
+    """With given bins: for each column, the one that holds each of its own."""
 
 
 @contextmanager
-def prepare(table: Table, settings: FitSettings, resources: Resources) -> Iterator[TrainingData]:
-    roles = assign_roles(table, settings)
+def prepare(
+    table: Table, settings: FitSettings, resources: Resources, given: Sequence[GivenColumn] = ()
+) -> Iterator[TrainingData]:
+    roles = assign_roles(table, settings, [own.spec for own in given])
     constraints, rules = constraints_and_bins(table, roles, settings)
+    if given:
+        specials = {own.spec.name: [item.value for item in own.special] for own in given}
+        rules = replace(rules, specials=specials, keep_identifiers=True)
     sets = interacting(table, roles, settings)
     with Spill(resources.memory) as spill, runner_for(resources.threads, resources.client) as runner:
         passes = Passes(table, len(roles.features), runner, resources.progress)
@@ -83,6 +92,9 @@ def prepare(table: Table, settings: FitSettings, resources: Resources) -> Iterat
         family, target = decide_target(roles.target, tally, settings, table.name)
         settings.check_family(family)
         columns, useless, n_bins = _bin_columns(roles, profiles, rules, runner.each, resources.note)
+        source = {own.spec.name: own for own in given}
+        laid = [source[own.name].laid_over(own.bins, resources.warn) for own in columns if given]
+        columns, groups = [own for own, _ in laid] or columns, [own for _, own in laid]
         ordered = {name: own for name, own in profiles.columns.items() if isinstance(own, OrderedProfile)}
         spans = {name: span for name, own in ordered.items() if (span := own.span)}
         counters = [
@@ -116,6 +128,7 @@ def prepare(table: Table, settings: FitSettings, resources: Resources) -> Iterat
             _scope(sets, columns, settings),
             spans,
             counters,
+            groups,
         )
 
 

@@ -105,12 +105,16 @@ def _encode(encoding: Encoding, keep: Keep, raw: RawShard) -> EncodedShard:
     if not usable.all():
         codes = codes.compress(usable, axis=1)
     target = encoding.target.encode(outcomes.target)[usable]
+    prior = None if outcomes.offset is None else outcomes.offset[usable]
+    parts = [np.log(outcomes.exposure[usable])] if outcomes.exposure is not None else []
+    parts += [] if prior is None else [prior]
     batch = CodedBatch(
         codes,
         target,
         None if outcomes.weight is None else outcomes.weight[usable],
-        None if outcomes.exposure is None else np.log(outcomes.exposure[usable]),
+        reduce(np.add, parts) if parts else None,
         None if encoding.folds is None else encoding.folds.assign(raw, usable, target),
+        prior,
     )
     if encoding.split is not None:
         rows, fold = split_rows(encoding.split, raw.row_numbers[usable])

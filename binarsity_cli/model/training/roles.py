@@ -21,13 +21,17 @@ _UNPENALIZED_BINS = 10
 """No penalty merges the bins of such a column, so it gets few."""
 
 
-def assign_roles(table: Table, settings: FitSettings) -> Roles:
-    """Every column without another part is a feature, unless it is excluded or a list of columns omits it."""
+def assign_roles(table: Table, settings: FitSettings, given: Sequence[ColumnSpec] = ()) -> Roles:
+    """Every column without another part is a feature, unless it is excluded or a list of columns omits it.
+
+    If features are `given`, there are no others, and they are read as a model reads them.
+    """
     typed = {
         "--target": settings.target,
         "--weight": settings.weight,
         "--exposure": settings.exposure,
         "--group": settings.group,
+        "--offset": settings.offset,
     }
     names = {flag: table.resolve(name, flag) for flag, name in typed.items() if name is not None}
     for flag, name in names.items():
@@ -40,12 +44,14 @@ def assign_roles(table: Table, settings: FitSettings) -> Roles:
         else [table.resolve(n, "--columns-from") for n in settings.columns]
     )
     wanted = set(listed) - {*names.values(), *excluded}
-    features = [name for name in table.names if name in wanted]
+    known = {table.resolve(spec.name, "--bins-from"): spec for spec in given}
+    features = [name for name in (known if given else table.names) if name in wanted]
     if not features:
         raise InputError(
             "no column is left to fit on.", "The table needs one besides the target.", table.name
         )
-    specs = {spec.name: spec for spec in table.specs([*features, *names.values()], names["--target"])}
+    surveyed = [*(() if given else features), *names.values()]
+    specs = known | {spec.name: spec for spec in table.specs(surveyed, names["--target"])}
     for flag, name in names.items():
         allowed = {"--group": (specs[name].kind,), "--target": ("number", "text")}.get(flag, ("number",))
         if specs[name].kind not in allowed:

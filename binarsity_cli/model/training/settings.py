@@ -6,6 +6,7 @@ choice to the data or to the default. Columns are named as the user typed them.
 
 from collections.abc import Mapping, Sequence
 from dataclasses import MISSING, dataclass, fields
+from pathlib import Path
 from typing import TYPE_CHECKING, Literal, get_args
 
 from binarsity_cli.base.errors import InputError, quoted
@@ -64,6 +65,7 @@ class TargetSettings:
     power: float | None = option(None, "The Tweedie power, between 1 and 2.", "P", _check_power, shown="1.5")
     weight: str | None = option(None, "How much each row counts.", "COL")
     exposure: str | None = option(None, "Multiplies the prediction, as years insured do claims.", "COL")
+    offset: str | None = option(None, "An existing score to add to, such as log odds.", "COL")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -113,6 +115,9 @@ class ShapeSettings:
     """Shape of the effects"""
 
     bins: int = option(DEFAULT_BINS, "Bins of a numeric column before any are merged.", "N", check_bins)
+    bins_from: Path | None = option(
+        None, "Fit this model's bins without a penalty, and give standard errors.", "MODEL.json"
+    )
     increasing: Names = option((), "Columns whose effect may only rise.", "A,B")
     decreasing: Names = option((), "Columns whose effect may only fall.", "A,B")
     monotone: str | None = option(
@@ -189,7 +194,7 @@ class FitSettings(
 ):
     @property
     def validates(self) -> bool:
-        return self.strength in ("cv", "cv-1se")
+        return self.strength in ("cv", "cv-1se") and self.bins_from is None
 
     @property
     def searches(self) -> bool:
@@ -211,6 +216,11 @@ class FitSettings(
                 declared.check(flag, value)
         rule, solver = f"--lambda {self.strength}", f"--solver {self.solver}"
         shaping = [*options_of(BudgetSettings), "--unpenalized", "--depth 2", "--depth 3", "--interact"]
+        if self.bins_from is not None:
+            choosing = [*shaping, "--increasing", "--decreasing", "--monotone auto", "--cuts", "--special"]
+            choosing += ["--folds", "--group", "--penalty btv", "--solver fista"]
+            choosing += ["--lambda"] * (self.strength not in ("cv", 0))
+            self._refuse(choosing, "--bins-from", "it in the fit that chooses the bins")
         if self.penalty == "btv":
             self._refuse(shaping, "--penalty btv", "--penalty centered")
         if not self.validates and (self.strength != 0 or isinstance(self.max_steps, str | None)):
@@ -221,7 +231,9 @@ class FitSettings(
             self._refuse(("--folds", "--group"), rule, "--lambda cv or cv-1se")
         if self.solver == "fista":
             self._refuse(
-                ("--increasing", "--decreasing", "--monotone auto", *shaping), solver, "--solver newton"
+                ("--increasing", "--decreasing", "--monotone auto", "--offset", *shaping),
+                solver,
+                "--solver newton",
             )
         else:
             self._refuse(("--radius",), solver, "--solver fista")
@@ -251,7 +263,7 @@ class FitSettings(
         for words in typed:
             flag, _, wanted = words.partition(" ")
             value = getattr(self, options_of(self)[flag][0].name)
-            if str(value) == wanted if wanted else value not in (None, (), []):
+            if str(value) == wanted if wanted else value not in (None, (), [], {}):
                 raise InputError(f"{words} does not go with {clash}.", f"Leave out {words}, or use {needed}.")
 
 

@@ -15,6 +15,7 @@ from binarsity_cli.tables.columns import ColumnSpec, Text
 from binarsity_cli.tables.shards import RawShard
 
 _MOST_LABELS = 12
+_LARGEST_OFFSET = 100
 
 
 @dataclass
@@ -28,6 +29,7 @@ class Tally:
     zero_weight: int
     zero_exposure: int
     extremes: list[float]
+    largest_offset: float
 
     @classmethod
     def of(cls, raw: RawShard, spec: ColumnSpec, outcomes: Outcomes) -> "Tally":
@@ -49,7 +51,8 @@ class Tally:
             n_labelled - n_usable - outcomes.zero_exposure,
             outcomes.zero_exposure,
         )
-        return cls([counts], places, [n_usable], *left_out, extremes)
+        offset = 0.0 if outcomes.offset is None else np.abs(outcomes.offset[usable]).max(initial=0.0)
+        return cls([counts], places, [n_usable], *left_out, extremes, offset)
 
     def add(self, other: "Tally") -> None:
         self.by_shard += other.by_shard
@@ -59,6 +62,7 @@ class Tally:
         self.zero_weight += other.zero_weight
         self.zero_exposure += other.zero_exposure
         self.extremes += other.extremes
+        self.largest_offset = max(self.largest_offset, other.largest_offset)
 
     def count(self, label: str) -> int:
         return sum(counts.get(label, 0) for counts in self.by_shard)
@@ -77,6 +81,10 @@ def decide_target(spec: ColumnSpec, tally: Tally, settings: FitSettings, table: 
         raise InputError(f"the target is constant: always {quoted(labels[0])}.", "Check --target.", place)
     default = FOR_LABELS if len(labels) == 2 or spec.kind == "text" else FOR_NUMBERS
     family = family_named(settings.family or default, settings.power)
+    if family.link.ratio and tally.largest_offset > _LARGEST_OFFSET:
+        scale = "log odds" if family.has_labels else "a logarithm"
+        cause = f"an offset of size {tally.largest_offset:g} cannot be {scale}, which is what it is added to."
+        raise InputError(cause, f"Convert the column to {scale}.", "--offset")
     if not family.has_labels:
         if spec.kind == "text":
             cause = f"--family {family.name} needs numbers, but the target has the labels {listed(labels)}."

@@ -1,11 +1,15 @@
 """Fitting a model to a table."""
 
+from pathlib import Path
+
 from binarsity_cli.model.fitted.model import StepModel
 from binarsity_cli.model.training.assembly import assemble
 from binarsity_cli.model.training.checks import fit_warnings
 from binarsity_cli.model.training.cliffs import final_fit
 from binarsity_cli.model.training.data import Resources, prepare
+from binarsity_cli.model.training.given import Given
 from binarsity_cli.model.training.monotone import opposed_columns
+from binarsity_cli.model.training.refit import refit
 from binarsity_cli.model.training.settings import FitSettings
 from binarsity_cli.model.training.tuning import choose
 from binarsity_cli.tables.table import Table
@@ -13,12 +17,20 @@ from binarsity_cli.tables.table import Table
 
 def train(table: Table, settings: FitSettings, resources: Resources) -> StepModel:
     settings.check()
-    with prepare(table, settings, resources) as data:
-        choice = choose(data, settings, resources)
-        resources.progress("Fitting", 0.0)
-        choice, fit = final_fit(data, choice)
-        opposed = opposed_columns(data, fit)
-        model = assemble(data, settings, choice, fit, opposed)
-        for message in fit_warnings(data, model, fit.point.loss, opposed):
+    given = Given.load(Path(settings.bins_from)) if settings.bins_from is not None else None
+    if given:
+        settings = given.completed(settings, table.names, resources.note)
+        settings.check()
+    with prepare(table, settings, resources, given.columns if given else ()) as data:
+        if given:
+            resources.progress("Fitting", 0.0)
+            model, opposed = refit(data, settings, given, resources.warn), {}
+        else:
+            choice = choose(data, settings, resources)
+            resources.progress("Fitting", 0.0)
+            choice, fit = final_fit(data, choice)
+            opposed = opposed_columns(data, fit)
+            model = assemble(data, settings, choice, fit, opposed)
+        for message in fit_warnings(data, model, opposed):
             resources.warn(message)
         return model
