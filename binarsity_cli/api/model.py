@@ -13,7 +13,7 @@ import numpy as np
 from binarsity_cli.api.inputs import Column, Data, Names, joined, opened, texts, warn
 from binarsity_cli.base.arrays import Vector
 from binarsity_cli.base.errors import InputError
-from binarsity_cli.model.explain.evaluation import evaluation_document
+from binarsity_cli.model.explain.evaluation import Report
 from binarsity_cli.model.explain.formats import explanation
 from binarsity_cli.model.explain.wording import model_title
 from binarsity_cli.model.fitted.model import StepModel
@@ -61,11 +61,19 @@ class Model:
         return pandas.DataFrame(columns, index=data.index if isinstance(data, pandas.DataFrame) else None)
 
     def evaluate(
-        self, data: Data, target: Column = None, *, weight: Column = None, exposure: Column = None
+        self,
+        data: Data,
+        target: Column = None,
+        *,
+        weight: Column = None,
+        exposure: Column = None,
+        by: str | None = None,
+        against: str | None = None,
     ) -> dict[str, Any]:
         """The document of `binarsity evaluate --json`, without its provenance."""
         with opened(self._with(data, target=target, weight=weight, exposure=exposure)) as table:
-            return evaluation_document(self._model, evaluate_model(self._model, table, warn))
+            found = evaluate_model(self._model, table, warn, by=by, against=against)
+        return Report(self._model, found).document()
 
     def explain(
         self, format: str = "table", *, table: str | None = None, keep: Names = (), dialect: str | None = None

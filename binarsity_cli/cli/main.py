@@ -28,6 +28,7 @@ _COMMANDS = (
     "fit",
     "predict",
     "evaluate",
+    "drift",
     "explain",
     "select-columns",
     "quadrature",

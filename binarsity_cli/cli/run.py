@@ -6,7 +6,7 @@ import stat
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Annotated, TextIO
 
@@ -28,6 +28,8 @@ class Run:
     quiet: bool
     options: dict[str, object]
     """The options that decide the result, by flag name, for a report's provenance."""
+    warnings: list[str] = field(default_factory=list)
+    """Those given so far, which a page repeats."""
 
     def say(self, text: str) -> None:
         """Print a summary."""
@@ -40,6 +42,7 @@ class Run:
 
     def warn(self, message: str) -> None:
         """Print something that may make the result wrong. `--quiet` does not hide it."""
+        self.warnings.append(message)
         print(f"warning: {printable(message)}", file=sys.stderr)
 
     @contextmanager

@@ -121,6 +121,9 @@ class Table:
             self._finder = NameFinder(self._source.names, self.name)
         return self._finder
 
+    def has(self, name: str) -> bool:
+        return bool(self._finder_for([]).matches(name))
+
     def resolve(self, name: str, flag: str) -> str:
         """The column that the user means by `name`, given to `flag`."""
         return self._finder_for([name]).find(name, f" for {flag}")

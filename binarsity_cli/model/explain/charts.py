@@ -11,7 +11,6 @@ from binarsity_cli.base.arrays import Vector
 from binarsity_cli.model.binning.bins import Intervals
 from binarsity_cli.model.explain.heat_map import heat_map
 from binarsity_cli.model.explain.svg import (
-    CHARACTER,
     LEFT,
     RIGHT,
     TOP,
@@ -19,13 +18,14 @@ from binarsity_cli.model.explain.svg import (
     Scale,
     box,
     chart,
+    dot,
     horizontal_labels,
     label,
     line,
-    shortened,
+    slot_labels,
     vertical_axis,
 )
-from binarsity_cli.model.explain.wording import folds_used
+from binarsity_cli.model.explain.wording import folds_used, shortened
 from binarsity_cli.model.families.family import Family
 from binarsity_cli.model.fitted.cases import Case, Condition
 from binarsity_cli.model.fitted.model import Validation
@@ -82,7 +82,7 @@ def _column_chart(term: ColumnTerm, counted: str) -> tuple[Element, str]:
     elements += [label(f"{rows.high / term.rows.sum():.0%}", LEFT - 6, _ROWS_TOP + 8, "end")]
     elements.append(line("zero", (LEFT, RIGHT), (_AXIS, _AXIS)))
     names = [_name(case.conditions[0]) for case in slots]
-    labels, room = _slot_labels(names, middles, width)
+    labels, room = slot_labels(names, middles, width, _AXIS)
     return chart(_AXIS + room, f"Effect and {counted} by {spec.name}", elements + labels), " ".join(captions)
 
 
@@ -133,15 +133,6 @@ def _name(condition: Condition) -> str:
     return shortened(name, _LONGEST_LABEL)
 
 
-def _slot_labels(names: list[str], middles: list[float], width: float) -> tuple[list[Element], float]:
-    """Upright if they fit, else slanted; and the height that they take."""
-    longest = CHARACTER * max(map(len, names), default=0)
-    if longest <= width - 2 or len(names) == 1:
-        return [label(name, x, _AXIS + 16) for name, x in zip(names, middles, strict=True)], 24
-    slanted = [label(name, x + 4, _AXIS + 10, "end", -50) for name, x in zip(names, middles, strict=True)]
-    return slanted, 18 + 0.8 * longest
-
-
 def validation_chart(family: Family, validation: Validation) -> tuple[Element, str]:
     """From the simplest model on the left to the richest, with a band of one standard error."""
     name = family.named_loss(0.0)[0]
@@ -164,7 +155,7 @@ def validation_chart(family: Family, validation: Validation) -> tuple[Element, s
         line("band", [*xs, *xs[::-1]], map(measure, [*below, *above[::-1]])),
         line("step", xs, map(measure, curve)),
         line("chosen", (x, x), (TOP + 16, _AXIS)),
-        Element("circle", {"cx": f"{x:.1f}", "cy": f"{y:.1f}", "r": "4"}),
+        dot("first", x, y, 4),
         label("chosen", x, TOP + 10),
         line("zero", (LEFT, RIGHT), (_AXIS, _AXIS)),
         *horizontal_labels(ticks, _AXIS),

@@ -1,37 +1,160 @@
-"""The result of `evaluate`, as a table and as a document."""
+"""The result of `evaluate`, as tables and as a document."""
 
-from dataclasses import asdict
+from dataclasses import asdict, dataclass
 
-from binarsity_cli.model.explain.wording import model_title, rounded, row_count
+from binarsity_cli.model.explain.wording import Table, model_title, rounded, row_count, shortened
+from binarsity_cli.model.fitted.cases import Case
 from binarsity_cli.model.fitted.model import StepModel
-from binarsity_cli.model.scoring.evaluation import Evaluation
+from binarsity_cli.model.scoring.comparison import Difference
+from binarsity_cli.model.scoring.evaluation import Evaluation, Performance, Tally
 from binarsity_cli.output.terminal import text_table
 
-_NAMES = {"auc": "AUC", "gini": "Gini", "brier": "Brier score", "rmse": "RMSE", "mae": "MAE", "r2": "R2"}
+_NAMES = {"auc": "AUC", "gini": "Gini", "normalized_gini": "normalised Gini", "brier": "Brier score"}
+_NAMES |= {name: name.upper() for name in ("ks", "rmse", "mae", "r2")}
+_LEFT_OUT = ("rows_without_target", "rows_with_zero_weight", "rows_with_zero_exposure")
+_MOST_COLUMNS = 30
 
 
-def evaluation_document(model: StepModel, evaluation: Evaluation) -> dict[str, object]:
-    return {"family": model.family.name, "target": model.target.spec.name} | asdict(evaluation)
+@dataclass(frozen=True)
+class Report:
+    template = "evaluation.html"
+    model: StepModel
+    found: Evaluation
+
+    def document(self) -> dict[str, object]:
+        found = self.found
+        head = {"family": self.model.family.name, "target": self.model.target.spec.name}
+        body = self._performance(found.overall) | dict(zip(_LEFT_OUT, found.left_out, strict=True))
+        lifts = [{"lift": found.lift(own)} if self.has_ratios else {} for own in found.tenths]
+        columns = [
+            {"column": lines.term.name, "bins": [{"bin": case.text} | self._tally(own) for case, own in bins]}
+            for lines, bins in found.columns
+        ]
+        body |= {
+            "baseline": found.baseline,
+            "calibration": [self._tally(own) | lift for own, lift in zip(found.tenths, lifts, strict=True)],
+            "columns": columns,
+        }
+        groups = [{"value": label} | self._performance(own) for label, own in found.segments.items()]
+        return head | body | ({"by": found.by, "groups": groups} if found.by else {})
+
+    def _performance(self, own: Performance) -> dict[str, object]:
+        tally, comparison = own.tally, own.comparison
+        body: dict[str, object] = {
+            "rows": tally.rows,
+            "mean_target": tally.observed,
+            "mean_prediction": tally.predicted,
+        }
+        against = {"against": {"column": self.found.against} | asdict(comparison)} if comparison else {}
+        return body | {"measures": own.measures} | against
+
+    def _tally(self, own: Tally) -> dict[str, object]:
+        model = self.model
+        absent = {"weight": not model.weight, "exposure": not model.exposure}
+        return {name: value for name, value in asdict(own).items() if not absent.get(name)}
+
+    @property
+    def has_ratios(self) -> bool:
+        return self.model.family.link.ratio is not None
+
+    def facts(self) -> dict[str, str]:
+        tally = self.found.overall.tally
+        return {
+            "model": model_title(self.model),
+            "rows": row_count(tally.rows, *self.found.left_out),
+            "mean": f"{shown(tally.observed)} observed, {shown(tally.predicted)} predicted",
+        }
+
+    def measures(self) -> Table:
+        found, comparison = self.found, self.found.overall.comparison
+        header = ["measure", "model", "best constant" + " on the offset" * bool(self.model.offset)]
+        cells = [
+            [measure_name(name), shown(value), shown(found.baseline[name])]
+            for name, value in found.overall.measures.items()
+        ]
+        if comparison:
+            header += [shortened(str(found.against), 30), "difference", "95% interval"]
+            for line, (name, value) in zip(cells, comparison.measures.items(), strict=True):
+                line += [shown(value), *_difference(comparison.differences.get(name))]
+        return header, cells
+
+    def tenths(self) -> Table:
+        cells = [
+            [str(rank), *self._figures(own), *[_ratio(self.found.lift(own))] * self.has_ratios]
+            for rank, own in enumerate(self.found.tenths, 1)
+        ]
+        return ["tenth", *self._figure_names(), *["lift"] * self.has_ratios], cells
+
+    def segments(self) -> Table:
+        names, against = list(self.model.family.headline), self.found.overall.comparison is not None
+        header = [str(self.found.by), *self._figure_names(), *map(measure_name, names)]
+        cells = []
+        for label, own in self.found.segments.items():
+            compared = _difference(own.comparison.differences.get(names[0])) if own.comparison else []
+            cells.append(
+                [label, *self._figures(own.tally), *(shown(own.measures[name]) for name in names), *compared]
+            )
+        return header + [f"{measure_name(names[0])} difference", "95% interval"] * against, cells
+
+    def by_segment(self, name: str) -> dict[str, list[float | None]]:
+        """One measure, for the model and any incumbent."""
+        segments = self.found.segments.values()
+        theirs = [own.comparison.measures[name] for own in segments if own.comparison]
+        return {"model": [own.measures[name] for own in segments]} | ({"incumbent": theirs} if theirs else {})
+
+    @property
+    def curve_axes(self) -> tuple[str, str]:
+        if self.model.family.has_labels:
+            return "false positive rate", "true positive rate"
+        return (
+            f"share of the {'exposure' if self.model.exposure else 'rows'}, highest rates first",
+            "share of the target",
+        )
+
+    def bins(self, bins: list[tuple[Case, Tally]]) -> Table:
+        cells = [[case.text, *self._figures(own), f"{case.effect:+z.4g}"] for case, own in bins]
+        return ["bin", *self._figure_names(), "effect"], cells
+
+    def widest_gaps(self) -> Table:
+        def gap(line: tuple[Case, Tally]) -> float:
+            return abs(line[1].observed - line[1].predicted) * line[1].weight
+
+        worst = sorted((max(bins, key=gap) for _, bins in self.found.columns), key=gap, reverse=True)
+        cells = [[shortened(case.text, 60), *self._figures(own)] for case, own in worst[:_MOST_COLUMNS]]
+        return ["each column's bin with the widest gap", *self._figure_names()], cells
+
+    def _figure_names(self) -> list[str]:
+        rate = " rate" * bool(self.model.exposure)
+        return ["rows", f"observed{rate}", f"predicted{rate}", "A/E" if self.has_ratios else "A-E"]
+
+    def _figures(self, own: Tally) -> list[str]:
+        gap = _ratio(own.ratio) if self.has_ratios else rounded(own.observed - own.predicted, 3)
+        return [f"{own.rows:,}", rounded(own.observed_rate), rounded(own.predicted_rate), gap]
+
+    def text(self) -> str:
+        tables = [self.measures(), self.tenths(), self.widest_gaps(), self.segments()]
+        paragraphs = [
+            text_table(header, cells, "<" + ">" * (len(header) - 1)) for header, cells in tables if cells
+        ]
+        return (
+            "\n\n".join(["\n".join(f"{name:<6} {fact}" for name, fact in self.facts().items()), *paragraphs])
+            + "\n"
+        )
 
 
-def evaluation_table(model: StepModel, evaluation: Evaluation) -> str:
-    facts = {
-        "model": model_title(model),
-        "rows": row_count(
-            evaluation.rows,
-            evaluation.rows_without_target,
-            evaluation.rows_with_zero_weight,
-            evaluation.rows_with_zero_exposure,
-        ),
-        "mean": f"{_shown(evaluation.mean_target)} observed, {_shown(evaluation.mean_prediction)} predicted",
-    }
-    cells = [
-        (_NAMES.get(name, name.replace("_", " ")), _shown(value), _shown(evaluation.baseline[name]))
-        for name, value in evaluation.measures.items()
-    ]
-    lines = [f"{name:<6} {fact}" for name, fact in facts.items()]
-    return "\n".join([*lines, "", text_table(("measure", "model", "best constant"), cells, "<>>"), ""])
+def measure_name(key: str) -> str:
+    return _NAMES.get(key, key.replace("_", " "))
 
 
-def _shown(value: float | None) -> str:
-    return "undefined" if value is None else rounded(value, 5)
+def shown(value: float | None, digits: int = 5) -> str:
+    return "undefined" if value is None else rounded(value, digits)
+
+
+def _ratio(value: float | None) -> str:
+    return "" if value is None else f"{value:,.2f}" if value < 1e6 else f"{value:.1e}"
+
+
+def _difference(own: Difference | None) -> list[str]:
+    if own is None:
+        return ["", ""]
+    return [rounded(own.value, 3), " to ".join(rounded(end, 3) for end in own.interval or ())]

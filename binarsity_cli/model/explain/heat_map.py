@@ -12,9 +12,8 @@ from binarsity_cli.model.explain.svg import (
     chart,
     horizontal_labels,
     label,
-    shortened,
 )
-from binarsity_cli.model.explain.wording import rounded
+from binarsity_cli.model.explain.wording import rounded, shortened
 from binarsity_cli.model.fitted.rules import RulesTerm
 
 _LEFT, _BOTTOM, _GAP = 128, 250, 5

@@ -1,11 +1,15 @@
 """HTML pages, without scripts and without anything to fetch."""
 
+import inspect
+from collections.abc import Mapping, Sequence
+from typing import Any
+
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from binarsity_cli.base.errors import printable
 from binarsity_cli.base.version import __version__
-from binarsity_cli.model.explain import charts, wording
+from binarsity_cli.model.explain import charts, report_charts, wording
 from binarsity_cli.model.fitted.model import StepModel
 from binarsity_cli.model.scoring.points import Scorecard
 
@@ -23,7 +27,13 @@ TEMPLATES = Environment(
     lstrip_blocks=True,
     keep_trailing_newline=True,
 )
-TEMPLATES.globals.update(version=__version__, wording=wording, charts=charts)
+TEMPLATES.globals.update(version=__version__, wording=wording, charts=charts, plots=report_charts)
+
+
+def report_page(report: Any, origin: Mapping[str, object], warnings: Sequence[str]) -> str:
+    """Of `evaluate` or `drift`. The template may use the functions that stand beside the report's class."""
+    context = {"report": report, "model": report.model, "words": inspect.getmodule(report)}
+    return TEMPLATES.get_template(report.template).render(context, origin=origin, warnings=warnings)
 
 
 def page(model: StepModel, points: Scorecard | None = None) -> str:

@@ -65,8 +65,20 @@ def label(text: str, x: float, y: float, anchor: str = "middle", turn: int = 0) 
     return Element("text", {"transform": place, "text-anchor": anchor}, [text])
 
 
-def shortened(text: str, longest: int) -> str:
-    return text if len(text) <= longest else text[: longest - 1] + "\u2026"
+def dot(style: str, x: float, y: float, radius: float, tip: str = "") -> Element:
+    attributes = {"class": style, "cx": f"{x:.1f}", "cy": f"{y:.1f}", "r": f"{radius:.1f}"}
+    return Element("circle", attributes, [Element("title", {}, [tip])] if tip else [])
+
+
+def slot_labels(
+    names: list[str], middles: list[float], width: float, y: float
+) -> tuple[list[Element], float]:
+    """Upright if they fit, else slanted; and the height that they take."""
+    longest = CHARACTER * max(map(len, names), default=0)
+    if longest <= width - 2 or len(names) == 1:
+        return [label(name, x, y + 16) for name, x in zip(names, middles, strict=True)], 24
+    slanted = [label(name, x + 4, y + 10, "end", -50) for name, x in zip(names, middles, strict=True)]
+    return slanted, 18 + 0.8 * longest
 
 
 def vertical_axis(scale: Scale, title: str) -> list[Element]:

@@ -11,6 +11,9 @@ from binarsity_cli.model.scoring.points import Scorecard
 
 CaseTable = tuple[list[str], list[list[str]]]
 
+Table = tuple[list[str], list[list[str]]]
+"""A header, and the cells of each line."""
+
 NO_BIN = "A level or a missing value that training never saw has effect 0, which is its column's average."
 NOT_CONVERGED = "The solver did not converge, so these effects may be far from the optimum."
 LOCAL = "local: the search is not proven to have found the best steps"
@@ -165,6 +168,10 @@ def remarks(term: Term, digits: int = 4, card: Scorecard | None = None) -> str:
     return "; ".join(remark for remark, applies in said.items() if applies)
 
 
+def shortened(text: str, longest: int) -> str:
+    return text if len(text) <= longest else text[: longest - 1] + "\u2026"
+
+
 def rounded(value: float, digits: int = 4) -> str:
     return f"{value:,.0f}" if 10 ** (digits - 1) <= abs(value) < 1e15 else f"{value + 0.0:.{digits}g}"
 
@@ -181,7 +188,7 @@ def case_table(model: StepModel, shown: list[Case]) -> CaseTable:
     ], [
         [
             case.text,
-            _percent(case.share),
+            percent(case.share),
             format(case.effect, style) if case.effect else "0",
             *([_ratio_text(ratio(case.effect))] if ratio_name else []),
         ]
@@ -189,7 +196,7 @@ def case_table(model: StepModel, shown: list[Case]) -> CaseTable:
     ]
 
 
-def _percent(share: float) -> str:
+def percent(share: float) -> str:
     return "<0.1%" if 0 < share < 0.0005 else f"{share:.1%}"
 
 

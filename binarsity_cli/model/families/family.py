@@ -30,6 +30,8 @@ class Family(ABC):
     curvature_bound: ClassVar[float] = np.inf
     decades: ClassVar[int] = 8
     """How far lambda may fall: room for a weak column to enter beside one a million times stronger."""
+    headline: ClassVar[tuple[str, ...]] = ("deviance",)
+    """The measures that a short report shows, the chief one first."""
     power: float | None = None
     """The variance is proportional to the mean to this power."""
 
@@ -62,6 +64,10 @@ class Family(ABC):
     def named_loss(self, loss: float) -> tuple[str, float]:
         """A mean loss under the name and on the scale that people use for this family."""
         return "deviance", 2 * max(loss, 0.0)
+
+    def ranked(self, rows: Scored) -> list[Vector]:
+        """What a ranking curve spends and what it gains, as rows are taken from the highest score down."""
+        return [rows.column("exposure"), rows.target]
 
     def measures(self, rows: Scored, baseline: Scored) -> Measures:
         """What `evaluate` reports. `baseline` holds the same rows, predicted by a constant."""

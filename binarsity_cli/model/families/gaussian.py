@@ -15,6 +15,7 @@ class Gaussian(Family):
     link = IDENTITY
     takes = ("--sigma", "--solver fista", "--lambda theory")
     quadratic = True
+    headline = ("rmse", "mae", "r2")
     curvature_bound = 1.0
 
     def loss_and_slope(self, score: Vector, target: Vector) -> tuple[Vector, Vector]:

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -17,12 +18,17 @@ class Link:
     formula: str
     """The mean in terms of `score`. People read it, and SQL is made from it, so it must parse as SQL."""
     mean: Callable[[Vector], Vector]
-    score: Callable[[float], float]
+    scores: Callable[[Any], Any]
     """The inverse of `mean`, kept finite."""
     ratio: str | None = None
     """What the exponential of an effect is called, if it means anything."""
     limit: float = math.inf
     """If finite, `mean` clips the score to this size first, and an export must too."""
+    bounds: tuple[float, float] = (-math.inf, math.inf)
+    """Of a mean."""
+
+    def score(self, mean: float) -> float:
+        return float(self.scores(mean))
 
 
 def best_level(slope: Callable[[float], float]) -> float:
@@ -37,19 +43,19 @@ def _exponential(score: Vector) -> Vector:
     return np.exp(np.clip(score, -LARGEST_SCORE, LARGEST_SCORE))
 
 
-def _logarithm(mean: float) -> float:
-    return float(np.log(max(mean, 1e-120)))
+def _logarithm(mean: Vector) -> Vector:
+    return np.log(np.maximum(mean, 1e-120))
 
 
 def _sigmoid(score: Vector) -> Vector:
     return 1 / (1 + np.exp(-np.maximum(score, -LARGEST_SCORE)))
 
 
-def _log_odds(mean: float) -> float:
-    share = min(max(mean, 1e-12), 1 - 1e-12)
-    return float(np.log(share / (1 - share)))
+def _log_odds(mean: Vector) -> Vector:
+    share = np.clip(mean, 1e-12, 1 - 1e-12)
+    return np.log(share / (1 - share))
 
 
-IDENTITY = Link("score", np.asarray, float)
-LOG = Link("exp(score)", _exponential, _logarithm, "multiplier", LARGEST_SCORE)
-LOGIT = Link("1 / (1 + exp(-score))", _sigmoid, _log_odds, "odds ratio")
+IDENTITY = Link("score", np.asarray, np.asarray)
+LOG = Link("exp(score)", _exponential, _logarithm, "multiplier", LARGEST_SCORE, (0, math.inf))
+LOGIT = Link("1 / (1 + exp(-score))", _sigmoid, _log_odds, "odds ratio", bounds=(0, 1))

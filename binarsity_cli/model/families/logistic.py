@@ -5,7 +5,7 @@ import numpy as np
 from binarsity_cli.base.arrays import Vector
 from binarsity_cli.model.families.family import Family
 from binarsity_cli.model.families.links import LARGEST_SCORE, LOGIT
-from binarsity_cli.model.families.measures import Measures, Scored
+from binarsity_cli.model.families.measures import Measures, Scored, area
 
 
 class Logistic(Family):
@@ -14,6 +14,7 @@ class Logistic(Family):
     takes = ("--positive", "--solver fista", "--lambda theory")
     has_labels = True
     has_dispersion = has_closed_null = False
+    headline = ("auc", "ks", "log_loss")
     curvature_bound = 0.25
     decades = 5  # Smaller lambdas would only push the scores of separable rows further out.
 
@@ -36,25 +37,29 @@ class Logistic(Family):
     def named_loss(self, loss: float) -> tuple[str, float]:
         return "log loss", max(loss, 0.0)
 
+    def ranked(self, rows: Scored) -> list[Vector]:
+        return [1 - rows.target, rows.target]
+
     def measures(self, rows: Scored, baseline: Scored) -> Measures:
-        auc, precision = _ranking(rows) if np.ptp(rows.target) > 0 else (None, None)
+        auc, ks, precision = self._ranking(rows) if rows.varies else (None, None, None)
         return {
             "auc": auc,
             "gini": None if auc is None else 2 * auc - 1,
+            "ks": ks,
             "average_precision": precision,
             "log_loss": rows.loss,
-            "brier": rows.average((rows.prediction - rows.target) ** 2),
-            "accuracy": rows.average((rows.prediction > 0.5) == rows.target),
+            "brier": rows.average(lambda own: (own.prediction - own.target) ** 2),
+            "accuracy": rows.average(lambda own: (own.prediction > 0.5) == own.target),
         }
 
-
-def _ranking(rows: Scored) -> tuple[float, float]:
-    """AUC, in which a tie counts half, and average precision."""
-    rank = np.unique(-rows.prediction, return_inverse=True)[1]
-    positive, negative = (np.bincount(rank, rows.weight * label) for label in (rows.target, 1 - rows.target))
-    found, false_alarms = np.cumsum(positive), np.cumsum(negative)
-    auc = (found - positive / 2) / found[-1] @ (negative / false_alarms[-1])
-    return float(auc), float(found / (found + false_alarms) @ (positive / found[-1]))
+    def _ranking(self, rows: Scored) -> tuple[float, float, float]:
+        """AUC, in which a tie counts half; Kolmogorov and Smirnov's statistic; and average precision."""
+        totals, auc, ks, precision = rows.totals(self.ranked)[:, None], 0.0, 0.0, 0.0
+        for piece in rows.running(lambda own: own.prediction, self.ranked):
+            shares = piece / totals
+            auc, ks = auc + area(shares), max(ks, float(np.abs(shares[1] - shares[0]).max()))
+            precision += float(np.diff(shares[1]) @ (piece[1, 1:] / piece[:, 1:].sum(axis=0)))
+        return min(auc, 1.0), min(ks, 1.0), min(precision, 1.0)
 
 
 FAMILY = Logistic

@@ -1,49 +1,151 @@
-"""Weighted measures of predictions, from which each family picks its own."""
+"""Weighted measures of predictions, from which each family picks its own.
+
+They are summed over parts of the rows, so that a long table needs no temporary array of its own length.
+"""
 
 import math
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import TYPE_CHECKING
 
 import numpy as np
 
-from binarsity_cli.base.arrays import Vector
+from binarsity_cli.base.arrays import Indices, Matrix, Vector
+from binarsity_cli.model.families.links import best_level
 
 if TYPE_CHECKING:
     from binarsity_cli.model.families.family import Family
 
 Measures = dict[str, float | None]
 """None marks a measure that a constant target leaves undefined."""
+ByRow = Callable[["Scored"], np.ndarray | Sequence[np.ndarray]]
+"""One or several values for each row of a part."""
+
+PART_ROWS = 1 << 18
+_ABSENT = {"weight": 1.0, "exposure": 1.0, "offset": 0.0}
 
 
 @dataclass(frozen=True, eq=False)
 class Scored:
+    """Rows with a target and a score. Read the columns from `parts`, which heeds the selection."""
+
     family: "Family"
     target: Vector
     score: Vector
-    """With the logarithm of the exposure."""
-    weight: Vector
+    """With the offset, and without the exposure."""
+    others: dict[str, Vector] = field(default_factory=dict)
+    """The weight, the exposure, the offset and an incumbent's score, where there are any."""
+    selection: Indices | None = None
+
+    def __len__(self) -> int:
+        return len(self.target if self.selection is None else self.selection)
+
+    def take(self, rows: slice | Indices) -> "Scored":
+        rows = rows if self.selection is None else self.selection[rows]
+        others = {name: own[rows] for name, own in self.others.items()}
+        return Scored(self.family, self.target[rows], self.score[rows], others)
+
+    def only(self, rows: Indices) -> "Scored":
+        """Copies no more than one part."""
+        if len(rows) <= PART_ROWS:
+            return self.take(rows)
+        return replace(self, selection=rows if self.selection is None else self.selection[rows])
+
+    def parts(self) -> Iterator["Scored"]:
+        if len(self) <= PART_ROWS:
+            return iter([self])
+        return (self.take(slice(start, start + PART_ROWS)) for start in range(0, len(self), PART_ROWS))
+
+    def column(self, name: str) -> Vector:
+        return self.others[name] if name in self.others else np.full(len(self), _ABSENT[name])
+
+    @property
+    def weight(self) -> Vector:
+        return self.column("weight")
+
+    @cached_property
+    def full_score(self) -> Vector:
+        return self.score + np.log(self.others["exposure"]) if "exposure" in self.others else self.score
 
     @cached_property
     def prediction(self) -> Vector:
-        return self.family.mean(self.score)
+        return self.family.mean(self.full_score)
 
-    def average(self, values: np.ndarray) -> float:
-        return float(np.average(values, weights=self.weight))
+    @cached_property
+    def total_weight(self) -> float:
+        return float(sum(part.weight.sum() for part in self.parts()))
+
+    def totals(self, of: ByRow) -> Vector:
+        return np.sum([np.atleast_2d(of(part)) @ part.weight for part in self.parts()], axis=0)
+
+    def average(self, of: ByRow) -> float:
+        return float(self.totals(of)[0] / self.total_weight)
+
+    @cached_property
+    def varies(self) -> bool:
+        """Whether the target does."""
+        return bool(np.ptp([(part.target.min(), part.target.max()) for part in self.parts()]) > 0)
 
     @cached_property
     def loss(self) -> float:
         """Half the mean deviance."""
-        return max(self.average(self.family.loss_and_slope(self.score, self.target)[0]), 0.0)
+        return max(self.average(lambda own: self.family.loss_and_slope(own.full_score, own.target)[0]), 0.0)
 
-    def best_constant(self, offset: Vector) -> "Scored":
-        """The same rows, predicted by their exposure and an intercept alone."""
-        above, below = map(self.average, self.family.null_terms(self.target, offset))
-        return replace(self, score=self.family.link.score(above / below) + offset)
+    def best_constant(self) -> "Scored":
+        """The same rows, predicted by their exposure, their offset and an intercept alone."""
+        family, offset = self.family, self.others.get("offset")
+        bare = replace(self, score=np.broadcast_to(0.0, self.target.shape) if offset is None else offset)
+        if offset is None or family.has_closed_null:
+            above, below = bare.totals(lambda own: family.null_terms(own.target, own.full_score))
+            level = family.link.score(above / below)
+        else:
+            level = best_level(
+                lambda at: bare.average(lambda own: family.loss_and_slope(own.full_score + at, own.target)[1])
+            )
+        return replace(
+            self, score=np.broadcast_to(level, self.target.shape) if offset is None else offset + level
+        )
 
     def explained(self, baseline: "Scored") -> float | None:
-        return 1 - self.loss / baseline.loss if np.ptp(self.target) > 0 and baseline.loss else None
+        return 1 - self.loss / baseline.loss if self.varies and baseline.loss else None
 
     def errors(self) -> Measures:
-        error = self.prediction - self.target
-        return {"rmse": math.sqrt(self.average(error * error)), "mae": self.average(np.abs(error))}
+        squared = self.average(lambda own: (own.prediction - own.target) ** 2)
+        return {
+            "rmse": math.sqrt(squared),
+            "mae": self.average(lambda own: np.abs(own.prediction - own.target)),
+        }
+
+    def running(self, key: ByRow, of: ByRow) -> Iterator[Matrix]:
+        """Running weighted totals from the highest key down, at the end of each run of equal keys.
+
+        They come in pieces of shape (values, points). Each starts where the last ended, the first at zero.
+        """
+        keys = np.empty(len(self))
+        for start, part in zip(range(0, len(self), PART_ROWS), self.parts(), strict=True):
+            keys[start : start + PART_ROWS] = key(part)
+        order, total = np.argsort(keys)[::-1], np.zeros((len(of(self.take(slice(0, 1)))), 1))
+        last = total
+        for start in range(0, len(self), PART_ROWS):
+            part, ahead = (
+                self.take(order[start : start + PART_ROWS]),
+                keys[order[start : start + PART_ROWS + 1]],
+            )
+            sums = total + np.cumsum(np.array(of(part)) * part.weight, axis=1)
+            is_end = np.append(ahead[1:] != ahead[:-1], True)[: len(part)]
+            yield (piece := np.hstack([last, sums[:, is_end]]))
+            total, last = sums[:, -1:], piece[:, -1:]
+
+    def running_at(self, key: ByRow, of: ByRow, marks: Vector) -> Matrix:
+        """The same totals where the first reaches each mark. Rows with equal keys are shared out evenly."""
+        found = np.zeros((len(of(self.take(slice(0, 1)))), len(marks)))
+        for piece in self.running(key, of):
+            is_ahead = marks >= piece[0, 0]
+            found[:, is_ahead] = [np.interp(marks[is_ahead], piece[0], own) for own in piece]
+        return found
+
+
+def area(piece: Matrix) -> float:
+    """Under the second running total, drawn against the first."""
+    return float(np.diff(piece[0]) @ (piece[1, 1:] + piece[1, :-1]) / 2)

@@ -7,6 +7,7 @@ import numpy as np
 from binarsity_cli.base.arrays import Mask, Vector
 from binarsity_cli.model.families.family import Family
 from binarsity_cli.model.families.links import LOG
+from binarsity_cli.model.families.measures import ByRow, Measures, Scored, area
 
 
 class Tweedie(Family):
@@ -14,6 +15,7 @@ class Tweedie(Family):
     link = LOG
     takes: ClassVar[tuple[str, ...]] = ("--exposure", "--power")
     target_rule = "cannot be negative"
+    headline = ("gini", "deviance", "deviance_explained")
     power: float = 1.5
 
     def __init__(self, power: float | None = None) -> None:
@@ -39,6 +41,14 @@ class Tweedie(Family):
 
     def null_terms(self, target: Vector, offset: Vector) -> tuple[Vector, Vector]:
         return target * np.exp((1 - self.power) * offset), np.exp((2 - self.power) * offset)
+
+    def measures(self, rows: Scored, baseline: Scored) -> Measures:
+        gini = best = None
+        if (whole := rows.totals(self.ranked).prod()) > 0:
+            keys: list[ByRow] = [lambda own: own.score, lambda own: own.target / own.column("exposure")]
+            gini, best = (2 * sum(map(area, rows.running(key, self.ranked))) / whole - 1 for key in keys)
+        normalized = gini / best if gini is not None and best and best > 1e-12 else None
+        return super().measures(rows, baseline) | {"gini": gini, "normalized_gini": normalized}
 
 
 def finite_log(ratio: Vector) -> Vector:

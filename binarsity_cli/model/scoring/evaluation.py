@@ -4,82 +4,146 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from binarsity_cli.base.arrays import Mask
-from binarsity_cli.base.errors import InputError, listed, quoted
+from binarsity_cli.base.arrays import Matrix, Vector
+from binarsity_cli.base.errors import listed
 from binarsity_cli.base.notices import Notify, Progress, ignore
 from binarsity_cli.model.families.measures import Measures, Scored
+from binarsity_cli.model.fitted.cases import Case
 from binarsity_cli.model.fitted.model import StepModel
-from binarsity_cli.model.outcomes import Roles, Target, read_outcomes
-from binarsity_cli.model.scoring.scorer import Scorer
-from binarsity_cli.tables.columns import Batch, Text
-from binarsity_cli.tables.shards import RawShard
+from binarsity_cli.model.scoring.comparison import Comparison, compare
+from binarsity_cli.model.scoring.labelled import Labelled, read_labelled, tallied
+from binarsity_cli.model.scoring.lines import Lines, report_lines
 from binarsity_cli.tables.table import Table
+
+_CURVE_POINTS = 200
+
+
+@dataclass(frozen=True)
+class Tally:
+    """Some rows. The last three are weighted means."""
+
+    rows: int
+    weight: float
+    exposure: float
+    observed: float
+    predicted: float
+
+    @classmethod
+    def of(cls, sums: Vector) -> "Tally":
+        rows, weight, *totals = sums.tolist()
+        return cls(round(rows), weight, *(total / weight for total in totals))
+
+    @property
+    def observed_rate(self) -> float:
+        return self.observed / self.exposure
+
+    @property
+    def predicted_rate(self) -> float:
+        return self.predicted / self.exposure
+
+    @property
+    def ratio(self) -> float | None:
+        """Actual over expected."""
+        return self.observed / self.predicted if self.predicted else None
+
+
+@dataclass(frozen=True)
+class Performance:
+    tally: Tally
+    measures: Measures
+    comparison: Comparison | None
 
 
 @dataclass(frozen=True)
 class Evaluation:
-    rows: int
-    rows_without_target: int
-    rows_with_zero_weight: int
-    rows_with_zero_exposure: int
-    mean_target: float
-    mean_prediction: float
-    measures: Measures
+    overall: Performance
+    left_out: tuple[int, int, int]
+    """Rows without a target, with weight zero and with exposure zero."""
     baseline: Measures
     """The same measures for the constant that fits these rows best."""
+    tenths: list[Tally]
+    """From the lowest predictions up."""
+    columns: list[tuple[Lines, list[tuple[Case, Tally]]]]
+    """With only the lines that hold a row."""
+    by: str | None
+    segments: dict[str, Performance]
+    against: str | None
+    curves: list[Matrix]
+    """If asked for: the model's ranking curve, then the incumbent's."""
+
+    def lift(self, tally: Tally) -> float | None:
+        """The observed rate as a multiple of the whole table's."""
+        whole = self.overall.tally
+        return tally.observed_rate / whole.observed_rate if whole.observed > 0 else None
 
 
 def evaluate_model(
-    model: StepModel, table: Table, warn: Notify = ignore, progress: Progress = ignore
+    model: StepModel,
+    table: Table,
+    warn: Notify = ignore,
+    progress: Progress = ignore,
+    by: str | None = None,
+    against: str | None = None,
+    with_curves: bool = False,
 ) -> Evaluation:
-    roles = Roles(model.target.scoring_spec, (), model.weight, model.exposure)
-    scorer = Scorer(replace(model, exposure=None))
-    parts, n_rows, n_labelled, n_void = [], 0, 0, 0
-    for batch in table.batches([*scorer.model.specs, *roles.specs]):
-        outcomes = read_outcomes(RawShard(0, [(batch, slice(0, batch.n_rows))]), roles, model.family)
-        usable, target = outcomes.usable, model.target.encode(outcomes.target)
-        if (unknown := np.flatnonzero(usable & np.isnan(target))).size:
-            raise _unknown_label(model.target, batch, int(unknown[0]))
-        score = scorer.score(_only(batch, usable))
-        weight = np.ones(len(score)) if outcomes.weight is None else outcomes.weight[usable]
-        offset = np.zeros(len(score)) if outcomes.exposure is None else np.log(outcomes.exposure[usable])
-        parts.append(np.array([target[usable], score + offset, weight, offset]))
-        n_rows, n_void = n_rows + batch.n_rows, n_void + outcomes.zero_exposure
-        n_labelled += int(np.count_nonzero(outcomes.has_target))
-        progress(f"Scored {n_rows:,} rows", n_rows / (table.n_rows or 2**62))
-    target, score, weight, offset = np.concatenate(parts, axis=1)
-    del parts
-    if not len(target):
-        role = "exposure" if n_void else "weight"
-        cause = f"every row with a target has {role} zero." if n_labelled else "no row has a target."
-        place = f"{table.name}, column {quoted(roles.target.name)}"
-        raise InputError(cause, "To score rows without a target, use predict.", place)
-    for message in scorer.watch.warnings():
-        warn(message)
-    rows = Scored(model.family, target, score, weight)
-    baseline = rows.best_constant(offset)
-    found = model.family.measures(rows, baseline)
-    if undefined := [name for name, value in found.items() if value is None]:
+    lines = report_lines(model)
+    found = read_labelled(model, table, lines, by, against, warn, progress)
+    progress("Measuring", 1.0)
+    rows, incumbent = found.rows, found.rows.others.get("incumbent")
+    overall = _performance(rows)
+    if undefined := [name for name, value in overall.measures.items() if value is None]:
         warn(f"the target does not vary, which leaves {listed(undefined)} undefined.")
-    counts = len(target), n_rows - n_labelled, n_labelled - len(target) - n_void, n_void
-    means = rows.average(target), rows.average(rows.prediction)
-    return Evaluation(*counts, *means, found, model.family.measures(baseline, baseline))
-
-
-def _only(batch: Batch, rows: Mask) -> Batch:
-    """So that a row which is left out raises no warning."""
-    if rows.all():
-        return batch
-    columns = {name: values[rows] for name, values in batch.columns.items()}
-    return Batch(batch.first_row, int(np.count_nonzero(rows)), columns)
-
-
-def _unknown_label(target: Target, batch: Batch, row: int) -> InputError:
-    values = batch.columns[target.spec.name]
-    label = values.levels[values.codes[row]] if isinstance(values, Text) else target.spec.show(values[row])
-    known = listed([str(target.negative), str(target.positive)])
-    return InputError(
-        f"{quoted(label)} is not one of the model's labels, which are {known}.",
-        "Fix the value, or pass --missing for a label that means no value.",
-        batch.place(row, target.spec.name),
+    columns = [
+        (own, [(case, Tally.of(line)) for case, line in zip(own.cases, sums.T, strict=True) if line[0]])
+        for own, sums in zip(lines, found.by_line, strict=True)
+    ]
+    ranked = [rows, *([] if incumbent is None else [replace(rows, score=incumbent)])] * with_curves
+    return Evaluation(
+        overall,
+        found.left_out,
+        _baseline(rows),
+        _tenths(rows),
+        columns,
+        None if found.segments is None else found.segments.spec.name,
+        _segments(rows, found),
+        against,
+        [curve for own in ranked if (curve := _curve(own)) is not None],
     )
+
+
+def _performance(rows: Scored) -> Performance:
+    tally = Tally.of(np.append(len(rows), rows.totals(tallied)))
+    if "incumbent" in rows.others:
+        measures, comparison = compare(rows)
+        return Performance(tally, measures, comparison)
+    return Performance(tally, rows.family.measures(rows, rows.best_constant()), None)
+
+
+def _baseline(rows: Scored) -> Measures:
+    constant = rows.best_constant()
+    return rows.family.measures(constant, constant)
+
+
+def _segments(rows: Scored, found: Labelled) -> dict[str, Performance]:
+    return {
+        label: _performance(rows.only(np.flatnonzero(found.segment_of_row == number).astype(np.uint32)))
+        for label, number in (() if found.segments is None else found.segments.in_order())
+    }
+
+
+def _tenths(rows: Scored) -> list[Tally]:
+    """Of equal weight. Rows with one prediction are shared out evenly, so their order does not matter."""
+    marks = np.linspace(0, rows.total_weight, min(10, len(rows)) + 1)
+    marks = marks if "weight" in rows.others else marks.round()
+    running = rows.running_at(lambda own: own.prediction, lambda own: [*tallied(own), 1 / own.weight], marks)
+    sums = np.diff(np.vstack([running[-1].round(), running[:-1]]))
+    return [Tally.of(own) for own in sums.T[::-1]]
+
+
+def _curve(rows: Scored) -> Matrix | None:
+    """The shares of the family's two ranked totals, from the highest scores down."""
+    if not rows.family.link.ratio or not (totals := rows.totals(rows.family.ranked)).all():
+        return None
+    marks = np.linspace(0, 1, _CURVE_POINTS) ** 2 * totals[0]
+    curve = rows.running_at(lambda own: own.score, rows.family.ranked, marks[1:]) / totals[:, None]
+    return np.column_stack([[0, 0], curve])

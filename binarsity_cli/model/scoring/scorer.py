@@ -51,7 +51,7 @@ class Scorer:
                 continue
             codes = [column.encode(batch.columns[column.name]) for column in term.columns]
             if len(term.columns) == 1:
-                self.watch.count(term.name, batch.columns[term.name], codes[0])
+                self.watch.count(term.columns[0], batch.columns[term.name], codes[0])
             yield term.name, term.effect(codes)
         if (spec := self.model.exposure) is not None:
             exposure = np.asarray(batch.columns[spec.name], np.float64)

@@ -4,16 +4,14 @@ import numpy as np
 
 from binarsity_cli.base.arrays import Vector
 
-_EMPTY_SHARE = 1e-4
-
 
 def psi_parts(expected: np.ndarray, actual: np.ndarray) -> Vector:
     """Each bin's part of the population stability index, from counts whose last axis runs over the bins.
 
-    A bin that is empty on one side would make it infinite, and counts as 0.01% of that side's rows.
+    A bin that is empty on one side would make it infinite, and has half a row in the logarithm.
     """
     before, after = (own / own.sum(axis=-1, keepdims=True) for own in (expected, actual))
-    filled = [np.where(own > 0, own, _EMPTY_SHARE) for own in (before, after)]
+    filled = [np.where(own > 0, own, 0.5) / own.sum(axis=-1, keepdims=True) for own in (expected, actual)]
     return np.abs((after - before) * np.log(filled[1] / filled[0]))
 
 

@@ -14,12 +14,12 @@ import numpy as np
 from binarsity_cli.base.arrays import BinCodes
 from binarsity_cli.base.errors import quoted
 from binarsity_cli.base.hashing import keyed_uniform
-from binarsity_cli.model.binning.binned import Surprises
+from binarsity_cli.model.binning.binned import BinnedColumn, Surprises
 from binarsity_cli.model.binning.bins import Intervals
 from binarsity_cli.model.fitted.cases import Condition, conditions
 from binarsity_cli.model.fitted.model import StepModel
 from binarsity_cli.model.fitted.steps import StepsTerm
-from binarsity_cli.model.fitted.term import ColumnTerm
+from binarsity_cli.model.scoring.lines import Lines, report_lines
 from binarsity_cli.model.scoring.stability import psi_parts, surprise
 from binarsity_cli.tables.columns import Values
 
@@ -33,13 +33,14 @@ _RANDOM = keyed_uniform(np.arange(_SAMPLE_ROWS), 0, 0)
 
 class Watch:
     def __init__(self, model: StepModel) -> None:
-        self._columns = {term.name: _Counts(term) for term in model.terms if isinstance(term, ColumnTerm)}
+        self._columns = {lines.term.name: _Counts(lines) for lines in report_lines(model)}
         self._training_rows, self._is_weighted = max(model.fit.rows, 1), model.weight is not None
         self._surprises = Surprises()
 
-    def count(self, name: str, values: Values, codes: BinCodes) -> None:
-        if len(codes) and (counts := self._columns.get(name)):
-            self._surprises.count(counts.term.column, values, codes)
+    def count(self, column: BinnedColumn, values: Values, codes: BinCodes) -> None:
+        if len(codes) and (counts := self._columns.get(column.name)):
+            self._surprises.count(column, values, codes)
+            codes = codes if column is counts.term.column else counts.term.column.encode(values)
             counts.count(values, codes)
 
     def add(self, other: "Watch") -> None:
@@ -51,7 +52,7 @@ class Watch:
         if message := self._surprises.message("Each got its column's average effect."):
             yield message
         found = [
-            (own.psi, f"{quoted(name)} (PSI {own.psi:.2f}): {shift}")
+            (psi := own.psi(self._training_rows), f"{quoted(name)} (PSI {psi:.2f}): {shift}")
             for name, own in self._columns.items()
             if own.fine.any() and (shift := own.beyond_range() or self._shift(own))
         ]
@@ -95,7 +96,8 @@ class Watch:
 class _Counts:
     """One column's scored rows: in the term's bins, and from a sample in the finer bins before fusion."""
 
-    def __init__(self, term: ColumnTerm) -> None:
+    def __init__(self, lines: Lines) -> None:
+        self._lines, term = lines, lines.term
         self.term, self.column, self.trained = term, term.column, term.rows
         if isinstance(term, StepsTerm) and isinstance(bins := term.column.bins, Intervals):
             self.column = replace(term.column, bins=replace(bins, cuts=term.histogram.cuts))
@@ -120,9 +122,11 @@ class _Counts:
         self.fine += other.fine
         self.least, self.most = min(self.least, other.least), max(self.most, other.most)
 
-    @property
-    def psi(self) -> float:
-        return float(psi_parts(np.append(self.term.rows, [0, 0]), self.coarse).sum())
+    def psi(self, training_rows: int) -> float:
+        """As `drift` reports it."""
+        lines, trained = self._lines.line_of_code, self._lines.trained
+        scored = np.bincount(lines, self.coarse[: len(lines)], len(trained))
+        return float(psi_parts(trained * training_rows / trained.sum(), scored).sum())
 
     def beyond_range(self) -> str | None:
         """Dates are spared, since they move on. A lone value must be out by more than the range is wide."""

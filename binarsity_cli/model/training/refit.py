@@ -103,7 +103,7 @@ def _warnings(
         if isinstance(bins, Intervals):
             if lost := np.setdiff1d(source.cuts, bins.cuts).tolist():
                 cuts = ", ".join(map(column.spec.show, lost))
-                yield f"{quoted(term.name)} loses its cut at {cuts}: no row lies in the bin beside it."
+                yield f"{quoted(term.name)} loses its cut at {cuts}: the bin beside it has no row."
             jumps: Vector = np.diff(term.effects[: bins.n_ordered])
             if (jumps * {"increasing": 1, "decreasing": -1}.get(str(source.direction), 0) < 0).any():
                 yield f"{quoted(term.name)} is no longer {source.direction}. Remove the cut that breaks it."

@@ -1,0 +1,130 @@
+"""The charts of the pages that `evaluate` and `drift` write."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+
+from binarsity_cli.base.arrays import Matrix
+from binarsity_cli.model.explain.svg import (
+    CHARACTER,
+    LEFT,
+    RIGHT,
+    TOP,
+    Element,
+    Scale,
+    box,
+    chart,
+    dot,
+    horizontal_labels,
+    label,
+    line,
+    slot_labels,
+    vertical_axis,
+)
+from binarsity_cli.model.explain.wording import shortened
+from binarsity_cli.model.fitted.cases import Case
+
+_STYLES = ("first", "second")
+_PLOT_TOP, _AXIS, _ROWS_HEIGHT = TOP + 20, 216, 40
+_MOST_SLOTS, _MOST_LABELS = 150, 24
+Series = Mapping[str, Sequence[float]]
+
+
+def bin_names(cases: Sequence[Case]) -> list[str]:
+    """Short enough for an axis: an interval by where it starts, and a group by its first level."""
+    names = []
+    for condition in (case.conditions[0] for case in cases):
+        show, levels = condition.column.spec.show, condition.levels
+        if condition.lower is not None:
+            names.append(f"\u2265 {show(condition.lower)}")
+        elif condition.upper is not None:
+            names.append(f"< {show(condition.upper)}")
+        elif levels:
+            names.append(levels[0] if len(levels) == 1 else f"{shortened(levels[0], 10)} +{len(levels) - 1}")
+        else:
+            kind = condition.kind.replace("interval", "any value")
+            names.append(show(condition.values[0]) if kind == "special" else f"({kind})")
+    return names
+
+
+def lines_chart(
+    names: Sequence[str], series: Series, title: str, rows: Sequence[float] = (), joined: int | None = None
+) -> tuple[Element, str]:
+    """A dot for each slot and series, above bars of `rows`. Lines join the first `joined` slots, or all."""
+    names, caption = _limited(names)
+    values = np.array([own[: len(names)] for own in series.values()], float)
+    bottom = _AXIS - (_ROWS_HEIGHT + 10) * bool(len(rows))
+    scale = Scale.around(values[np.isfinite(values)].tolist() or [0.0], bottom, _PLOT_TOP)
+    middles, width = _slots(len(names))
+    elements = vertical_axis(scale, title)
+    for style, own in zip(_STYLES, values, strict=False):
+        points = [
+            (x, scale(y), name) for x, y, name in zip(middles, own, names, strict=True) if np.isfinite(y)
+        ]
+        elements.append(line(style, [x for x, _, _ in points[:joined]], [y for _, y, _ in points[:joined]]))
+        elements += [dot(style, x, y, min(3.5, width / 3), name) for x, y, name in points]
+    if len(rows):
+        height, half = Scale(0, max(rows) or 1, _AXIS, _AXIS - _ROWS_HEIGHT), min(0.4 * width, 30)
+        elements += [
+            box("rows", (x - half, x + half), (_AXIS, height(own)))
+            for x, own in zip(middles, rows, strict=False)
+        ]
+        elements.append(label("rows", 11, _AXIS - _ROWS_HEIGHT / 2, turn=-90))
+    return _framed(names, list(series), title, elements), caption
+
+
+def bars_chart(names: Sequence[str], series: Series, title: str) -> tuple[Element, str]:
+    """Bars from zero, side by side in each slot."""
+    names, caption = _limited(names)
+    scale = Scale(0, 1.08 * max(max(own[: len(names)]) for own in series.values()) or 1, _AXIS, _PLOT_TOP)
+    middles, width = _slots(len(names))
+    elements, each = vertical_axis(scale, title), min(0.8 * width, 80) / len(series)
+    for at, (style, own) in enumerate(zip(_STYLES, series.values(), strict=False)):
+        lefts = [x + each * (at - len(series) / 2) for x in middles]
+        bars = zip(lefts, own, names, strict=False)
+        elements += [box(style, (x, x + each), (_AXIS, scale(y)), name) for x, y, name in bars]
+    return _framed(names, list(series), title, elements), caption
+
+
+def curves_chart(curves: Sequence[Matrix], names: Sequence[str], across: str, up: str) -> tuple[Element, str]:
+    """In the unit square, with the diagonal that chance would give."""
+    x, y = Scale(0, 1, LEFT, RIGHT - 10), Scale(0, 1, _AXIS, _PLOT_TOP)
+    elements = [*vertical_axis(y, up), line("chosen", (x(0), x(1)), (y(0), y(1)))]
+    elements += [
+        line(style, map(x, own[0]), map(y, own[1])) for style, own in zip(_STYLES, curves, strict=False)
+    ]
+    elements += horizontal_labels([(f"{tick / 5:g}", x(tick / 5)) for tick in range(6)], _AXIS)
+    elements += [label(across, (LEFT + RIGHT) / 2, _AXIS + 34), *_legend(names[: len(curves)])]
+    return chart(_AXIS + 40, f"{up} against {across}", elements), ""
+
+
+def _limited(names: Sequence[str]) -> tuple[list[str], str]:
+    caption = f"The chart shows the first {_MOST_SLOTS} of {len(names):,}." * (len(names) > _MOST_SLOTS)
+    return list(names[:_MOST_SLOTS]), caption
+
+
+def _slots(count: int) -> tuple[list[float], float]:
+    width = (RIGHT - LEFT) / max(count, 1)
+    return [LEFT + width * (at + 0.5) for at in range(count)], width
+
+
+def _framed(names: list[str], legend: list[str], title: str, elements: list[Element]) -> Element:
+    (middles, width), every = _slots(len(names)), -(-len(names) // _MOST_LABELS)
+    some = slice((len(names) - 1) % every, None, every)  # The last is often the missing bin.
+    labels, room = slot_labels(
+        [shortened(name, 16) for name in names[some]], middles[some], width * every, _AXIS
+    )
+    frame = [
+        line("zero", (LEFT, RIGHT), (_AXIS, _AXIS)),
+        *labels,
+        *(_legend(legend) if len(legend) > 1 else []),
+    ]
+    return chart(_AXIS + room, f"{title}: {', '.join(legend)}", elements + frame)
+
+
+def _legend(names: Sequence[str]) -> list[Element]:
+    elements, x = [], LEFT + 4.0
+    for style, name in zip(_STYLES, (shortened(name, 28) for name in names), strict=False):
+        elements += [dot(style, x, TOP, 4), label(name, x + 9, TOP + 4, "start")]
+        x += CHARACTER * len(name) + 28
+    return elements

@@ -1,0 +1,132 @@
+"""Scoring the rows of a table that has a target, and keeping the few numbers that measures need of each."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from binarsity_cli.base.arrays import BinCodes, Mask, Matrix, Vector
+from binarsity_cli.base.errors import InputError, listed, quoted
+from binarsity_cli.base.notices import Notify, Progress
+from binarsity_cli.model.families.measures import Scored
+from binarsity_cli.model.fitted.model import StepModel
+from binarsity_cli.model.outcomes import LARGEST, Roles, Target, read_outcomes
+from binarsity_cli.model.scoring.lines import Lines
+from binarsity_cli.model.scoring.scorer import Scorer
+from binarsity_cli.model.scoring.segments import Segments, shared_spec
+from binarsity_cli.tables.columns import Batch, ColumnSpec, Text
+from binarsity_cli.tables.shards import RawShard
+from binarsity_cli.tables.table import Table
+
+
+@dataclass(frozen=True)
+class Labelled:
+    rows: Scored
+    left_out: tuple[int, int, int]
+    """Rows without a target, with weight zero and with exposure zero."""
+    by_line: list[Matrix]
+    """For each column and each of its lines: rows, then the totals of `tallied`."""
+    segments: Segments | None
+    segment_of_row: BinCodes
+
+
+def tallied(rows: Scored) -> list[Vector]:
+    """What a line of a report adds up, with weights: ones, the exposure, the target and the prediction."""
+    return [np.ones(len(rows)), rows.column("exposure"), rows.target, rows.prediction]
+
+
+def read_labelled(
+    model: StepModel,
+    table: Table,
+    lines: Sequence[Lines],
+    by: str | None,
+    against: str | None,
+    warn: Notify,
+    progress: Progress,
+) -> Labelled:
+    roles = Roles(model.target.scoring_spec, (), model.weight, model.exposure, offset=model.offset)
+    scorer = Scorer(replace(model, exposure=None))
+    specs = list(dict.fromkeys([*scorer.model.specs, *roles.specs]))
+    rival = None if against is None else _incumbent_spec(table, against, specs)
+    specs += [rival] if rival and rival not in specs else []
+    segments = None if by is None else Segments(table, by, specs)
+    specs += [segments.spec] if segments is not None and segments.spec not in specs else []
+    # A bytearray grows in place, where joining a list of arrays would need twice the memory.
+    kept: dict[str, bytearray] = defaultdict(bytearray)
+    by_line, n_rows, n_labelled, n_void = [np.zeros((5, len(own.cases))) for own in lines], 0, 0, 0
+    for whole in table.batches(specs):
+        outcomes = read_outcomes(RawShard(0, [(whole, slice(0, whole.n_rows))]), roles, model.family)
+        usable, target = outcomes.usable, model.target.encode(outcomes.target)
+        if (unknown := np.flatnonzero(usable & np.isnan(target))).size:
+            raise _unknown_label(model.target, whole, int(unknown[0]))
+        batch = _only(whole, usable)
+        given = {"weight": outcomes.weight, "exposure": outcomes.exposure, "offset": outcomes.offset}
+        others = {name: own[usable] for name, own in given.items() if own is not None}
+        part = Scored(model.family, target[usable], scorer.score(batch), others)
+        columns: dict[str, np.ndarray] = {"target": part.target, "score": part.score, **others}
+        columns |= {"incumbent": _incumbent_score(part, batch, rival.name)} if rival else {}
+        columns |= {} if segments is None else {"segment": segments.of(batch)}
+        for name, own in columns.items():
+            kept[name] += own.tobytes()
+        values = [np.ones(len(part)), *(part.weight * own for own in tallied(part))]
+        for sums, column in zip(by_line, lines, strict=True):
+            sums += column.sums(batch, values)
+        n_rows, n_void = n_rows + whole.n_rows, n_void + outcomes.zero_exposure
+        n_labelled += int(np.count_nonzero(outcomes.has_target))
+        progress(f"Scored {n_rows:,} rows", n_rows / (table.n_rows or 2**62))
+    segment_of_row = np.frombuffer(kept.pop("segment", b""), np.uint16)
+    arrays = {name: np.frombuffer(own) for name, own in kept.items()}
+    rows = Scored(model.family, arrays.pop("target"), arrays.pop("score"), arrays)
+    if not len(rows):
+        role = "exposure" if n_void else "weight"
+        cause = f"every row with a target has {role} zero." if n_labelled else "no row has a target."
+        place = f"{table.name}, column {quoted(roles.target.name)}"
+        raise InputError(cause, "To score rows without a target, use predict.", place)
+    for message in scorer.watch.warnings():
+        warn(message)
+    left_out = n_rows - n_labelled, n_labelled - len(rows) - n_void, n_void
+    return Labelled(rows, left_out, by_line, segments, segment_of_row)
+
+
+def _incumbent_spec(table: Table, typed: str, needed: Sequence[ColumnSpec]) -> ColumnSpec:
+    found = shared_spec(table, typed, "--against", needed)
+    spec = ColumnSpec(found, "number") if isinstance(found, str) else found
+    if spec.kind != "number":
+        raise InputError(
+            f"{quoted(spec.name)} does not hold numbers.", "Name a column of predictions.", "--against"
+        )
+    return spec
+
+
+def _incumbent_score(part: Scored, batch: Batch, name: str) -> Vector:
+    values, link = np.asarray(batch.columns[name], np.float64), part.family.link
+    low, high = link.bounds
+    if (wrong := np.flatnonzero(~((values >= low) & (values <= high) & (np.abs(values) < LARGEST)))).size:
+        value = values[wrong[0]]
+        cause = "the prediction is missing." if np.isnan(value) else f"{value:g} cannot be a prediction."
+        wanted = "a probability of the positive label" if part.family.has_labels else "a mean of the target"
+        remedy = f"For --against, give each row {wanted}, as predict does."
+        raise InputError(cause, remedy, batch.place(wrong[0], name))
+    # In single precision, dividing by the exposure leaves equal rates tied.
+    rates = (values / part.others["exposure"]).astype(np.float32) if "exposure" in part.others else values
+    return link.scores(rates.astype(np.float64))
+
+
+def _only(batch: Batch, rows: Mask) -> Batch:
+    """So that a row which is left out raises no warning."""
+    if rows.all():
+        return batch
+    columns, numbers = {name: values[rows] for name, values in batch.columns.items()}, np.flatnonzero(rows)
+    return Batch(batch.first_row, len(numbers), columns, locate=lambda row: batch.locate(int(numbers[row])))
+
+
+def _unknown_label(target: Target, batch: Batch, row: int) -> InputError:
+    values = batch.columns[target.spec.name]
+    label = values.levels[values.codes[row]] if isinstance(values, Text) else target.spec.show(values[row])
+    known = listed([str(target.negative), str(target.positive)])
+    return InputError(
+        f"{quoted(label)} is not one of the model's labels, which are {known}.",
+        "Fix the value, or pass --missing for a label that means no value.",
+        batch.place(row, target.spec.name),
+    )

@@ -1,0 +1,63 @@
+"""`--by`: the segment or the period of each row."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from binarsity_cli.base.arrays import BinCodes
+from binarsity_cli.base.errors import InputError, quoted
+from binarsity_cli.model.binning.bins import sorted_levels
+from binarsity_cli.tables.columns import DAY, Batch, ColumnSpec, Text
+from binarsity_cli.tables.table import Table
+
+MOST_SEGMENTS = 1000
+_MISSING = "(missing)"
+
+
+def shared_spec(table: Table, typed: str, flag: str, needed: Sequence[ColumnSpec]) -> ColumnSpec | str:
+    """How the model reads the column that the user means; or its name, if the model does not read it."""
+    table.batches(needed)  # Which reports an absent column, and reads no row.
+    name = table.resolve(typed, flag)
+    return next((spec for spec in needed if table.resolve(spec.name, flag) == name), name)
+
+
+class Segments:
+    """Each value is a segment, except that dates go by calendar month. They are numbered as they are met."""
+
+    def __init__(self, table: Table, typed: str, needed: Sequence[ColumnSpec]) -> None:
+        found = shared_spec(table, typed, "--by", needed)
+        self.spec = table.specs([found])[0] if isinstance(found, str) else found
+        self._numbers: dict[str | None, int] = {}
+
+    def __len__(self) -> int:
+        return len(self._numbers)
+
+    def of(self, batch: Batch) -> BinCodes:
+        values, spec = batch.columns[self.spec.name], self.spec
+        if spec.kind in ("date", "datetime") and not isinstance(values, Text):
+            seconds, spec = values * (DAY if spec.kind == "date" else 1), replace(spec, kind="month")
+            values = spec.from_seconds(seconds)
+        distinct, inverse = np.unique(
+            values.codes if isinstance(values, Text) else values, return_inverse=True
+        )
+        for value in distinct[: MOST_SEGMENTS + 1]:
+            self._numbers.setdefault(self._label(spec, values, value), len(self._numbers))
+        if len(self) > MOST_SEGMENTS:
+            cause = f"{quoted(spec.name)} has more than {MOST_SEGMENTS:,} values, which is the limit."
+            raise InputError(cause, "Name a column of segments, or of dates.", "--by")
+        return np.array([self._numbers[self._label(spec, values, own)] for own in distinct], np.uint16)[
+            inverse
+        ]
+
+    @staticmethod
+    def _label(spec: ColumnSpec, values: object, value: np.number) -> str | None:
+        if isinstance(values, Text):
+            return values.levels[int(value)] if value >= 0 else None
+        return None if np.isnan(value) else spec.show(float(str(value)))
+
+    def in_order(self) -> list[tuple[str, int]]:
+        """Each label with its number; the rows without a value come last."""
+        labels = sorted_levels([label for label in self._numbers if label is not None])
+        missing = [(_MISSING, self._numbers[None])] if None in self._numbers else []
+        return [(label, self._numbers[label]) for label in labels] + missing
