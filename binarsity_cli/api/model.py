@@ -76,10 +76,21 @@ class Model:
         return Report(self._model, found).document()
 
     def explain(
-        self, format: str = "table", *, table: str | None = None, keep: Names = (), dialect: str | None = None
+        self,
+        format: str = "table",
+        *,
+        table: str | None = None,
+        keep: Names = (),
+        dialect: str | None = None,
+        base: str | None = None,
     ) -> str:
         """The text that `binarsity explain` writes with this `--format`."""
-        return explanation(self._model, format, table=table, keep=texts(keep) or None, dialect=dialect)
+        text = explanation(
+            self._model, format, table=table, keep=texts(keep) or None, dialect=dialect, base=base
+        )
+        if isinstance(text, bytes):
+            raise InputError(f"{format} is not text.", "Save the model, and run binarsity explain.", "format")
+        return text
 
     def to_dict(self) -> dict[str, Any]:
         """The content of the model file."""

@@ -20,6 +20,10 @@ def explain(
         Literal[*FORMATS] | None,  # type: ignore[valid-type]
         OUTPUT("", "What to write.", "--format", default="by the extension of -o, else table"),
     ] = None,
+    base: Annotated[
+        Literal["average", "largest"] | None,
+        OUTPUT("", "Set each column's effects against its average, or its largest bin.", default="average"),
+    ] = None,
     table: Annotated[str | None, _SQL("NAME", "The table to score, or schema.table.", default="data")] = None,
     keep: Annotated[list[str] | None, _SQL("A,B", "Columns to select beside the prediction.")] = None,
     dialect: Annotated[
@@ -27,7 +31,7 @@ def explain(
         _SQL("", "Write plain SQL for this database's typed columns."),
     ] = None,
 ) -> None:
-    """Show a model's bins as a table or a page, or write the SQL query that applies them."""
+    """Show a model's bins as a table, a page or a workbook, or write the SQL query that applies them."""
     from binarsity_cli.model.fitted.model_file import load_model
     from binarsity_cli.model.scoring.points import Scorecard
     from binarsity_cli.output.files import atomic_file
@@ -38,5 +42,5 @@ def explain(
     with atomic_file(output, [model_path]) as file:
         model = load_model(model_path)
         card = Scorecard.asked(model, **points)
-        text = explanation(model, chosen, table=table, keep=kept, dialect=dialect, points=card)
+        text = explanation(model, chosen, table=table, keep=kept, dialect=dialect, points=card, base=base)
         file.write(file_bytes(text, chosen, output))

@@ -10,6 +10,7 @@ import numpy as np
 from binarsity_cli.base.arrays import Vector
 from binarsity_cli.model.binning.bins import Intervals
 from binarsity_cli.model.explain.heat_map import heat_map
+from binarsity_cli.model.explain.report_charts import bin_names, lines_chart
 from binarsity_cli.model.explain.svg import (
     LEFT,
     RIGHT,
@@ -25,6 +26,7 @@ from binarsity_cli.model.explain.svg import (
     slot_labels,
     vertical_axis,
 )
+from binarsity_cli.model.explain.view import Z95
 from binarsity_cli.model.explain.wording import folds_used, shortened
 from binarsity_cli.model.families.family import Family
 from binarsity_cli.model.fitted.cases import Case, Condition
@@ -50,7 +52,8 @@ def _column_chart(term: ColumnTerm, counted: str) -> tuple[Element, str]:
         slots = sorted(slots, key=lambda case: -case.rows)[:_MOST_SLOTS]
     if not ordered:
         slots.sort(key=lambda case: (case.conditions[0].kind == "missing", -case.effect))
-    effect = Scale.around([0.0, *(case.effect for case in ordered + slots)], _EFFECT_BOTTOM, TOP)
+    ends = [end for case in ordered + slots for end in (case.effect, *_interval(case))]
+    effect = Scale.around([0.0, *ends], _EFFECT_BOTTOM, TOP)
     elements = [*vertical_axis(effect, "effect"), label(counted, 11, (_ROWS_TOP + _AXIS) / 2, turn=-90)]
     start, bars = float(LEFT), []
     if isinstance(bins, Intervals) and isinstance(term, StepsTerm):
@@ -124,6 +127,25 @@ def _histogram(histogram: Histogram, edges: Vector) -> list[tuple[tuple[float, f
 def _effects(shown: list[Case], spans: Sequence[tuple[float, float]], effect: Scale) -> Iterator[Element]:
     for case, span in zip(shown, spans, strict=True):
         yield box("up" if case.effect > 0 else "down", span, (effect(0), effect(case.effect)), case.text)
+        if ends := _interval(case):
+            yield box("interval", span, list(map(effect, ends)))
+
+
+def _interval(case: Case) -> list[float]:
+    error = case.errors[0] if case.errors else math.nan
+    return [] if math.isnan(error) else [case.effect + side * Z95 * error for side in (-1, 1)]
+
+
+def rates_chart(cases: Sequence[Case]) -> tuple[Element, str] | None:
+    """The training rows' observed and fitted rates, if the model holds them."""
+    if not (held := [(case, case.totals) for case in cases if case.totals and case.rows]):
+        return None
+    rates = {
+        name: [getattr(totals, name) / (totals.exposure or case.rows) for case, totals in held]
+        for name in ("observed", "fitted")
+    }
+    joined = sum(case.conditions[0].kind == "interval" for case, _ in held)
+    return lines_chart(bin_names([case for case, _ in held]), rates, "in training", joined=joined)
 
 
 def _name(condition: Condition) -> str:

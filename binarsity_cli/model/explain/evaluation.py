@@ -25,14 +25,15 @@ class Report:
         found = self.found
         head = {"family": self.model.family.name, "target": self.model.target.spec.name}
         body = self._performance(found.overall) | dict(zip(_LEFT_OUT, found.left_out, strict=True))
-        lifts = [{"lift": found.lift(own)} if self.has_ratios else {} for own in found.tenths]
+        lifts = [self._tally(own) | {"lift": found.lift(own)} for own in found.rate_tenths]
         columns = [
             {"column": lines.term.name, "bins": [{"bin": case.text} | self._tally(own) for case, own in bins]}
             for lines, bins in found.columns
         ]
         body |= {
             "baseline": found.baseline,
-            "calibration": [self._tally(own) | lift for own, lift in zip(found.tenths, lifts, strict=True)],
+            "calibration": list(map(self._tally, found.tenths)),
+            **({"lift": lifts} if self.has_ratios else {}),
             "columns": columns,
         }
         groups = [{"value": label} | self._performance(own) for label, own in found.segments.items()]
@@ -81,7 +82,7 @@ class Report:
     def tenths(self) -> Table:
         cells = [
             [str(rank), *self._figures(own), *[_ratio(self.found.lift(own))] * self.has_ratios]
-            for rank, own in enumerate(self.found.tenths, 1)
+            for rank, own in enumerate(self.found.rate_tenths, 1)
         ]
         return ["tenth", *self._figure_names(), *["lift"] * self.has_ratios], cells
 
@@ -115,13 +116,17 @@ class Report:
         cells = [[case.text, *self._figures(own), f"{case.effect:+z.4g}"] for case, own in bins]
         return ["bin", *self._figure_names(), "effect"], cells
 
-    def widest_gaps(self) -> Table:
+    def clearest_gaps(self) -> Table:
         def gap(line: tuple[Case, Tally]) -> float:
-            return abs(line[1].observed - line[1].predicted) * line[1].weight
+            own = line[1]
+            variance = max(own.observed, own.predicted, 1e-300) ** (
+                self.model.family.power or self.has_ratios
+            )
+            return (own.observed - own.predicted) ** 2 * own.weight / variance
 
         worst = sorted((max(bins, key=gap) for _, bins in self.found.columns), key=gap, reverse=True)
         cells = [[shortened(case.text, 60), *self._figures(own)] for case, own in worst[:_MOST_COLUMNS]]
-        return ["each column's bin with the widest gap", *self._figure_names()], cells
+        return ["each column's bin with the clearest gap", *self._figure_names()], cells
 
     def _figure_names(self) -> list[str]:
         rate = " rate" * bool(self.model.exposure)
@@ -132,7 +137,7 @@ class Report:
         return [f"{own.rows:,}", rounded(own.observed_rate), rounded(own.predicted_rate), gap]
 
     def text(self) -> str:
-        tables = [self.measures(), self.tenths(), self.widest_gaps(), self.segments()]
+        tables = [self.measures(), self.tenths(), self.clearest_gaps(), self.segments()]
         paragraphs = [
             text_table(header, cells, "<" + ">" * (len(header) - 1)) for header, cells in tables if cells
         ]

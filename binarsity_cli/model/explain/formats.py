@@ -1,5 +1,6 @@
 """The formats of `explain`. A writer is imported when it is asked for, so `--help` can list them all."""
 
+import sys
 from dataclasses import dataclass
 from pathlib import Path
 from pkgutil import resolve_name
@@ -14,20 +15,21 @@ if TYPE_CHECKING:
 @dataclass(frozen=True)
 class Format:
     writer: str
-    """A function below `binarsity_cli.model`, from the model and the options it takes to text."""
+    """A function below `binarsity_cli.model`, from the model and the options it takes to text or bytes."""
     extensions: tuple[str, ...]
     takes: tuple[str, ...] = ()
 
 
 FORMATS = {
-    "table": Format("explain.text:text", (".txt", ""), takes=("points",)),
-    "csv": Format("explain.spreadsheet:spreadsheet", (".csv",), takes=("points",)),
-    "html": Format("explain.page:page", (".html", ".htm"), takes=("points",)),
+    "table": Format("explain.text:text", (".txt", ""), takes=("points", "base")),
+    "csv": Format("explain.spreadsheet:spreadsheet", (".csv",), takes=("points", "base")),
+    "html": Format("explain.page:page", (".html", ".htm"), takes=("points", "base")),
+    "xlsx": Format("explain.workbook:workbook", (".xlsx",), takes=("points", "base")),
     "sql": Format("export.query:query", (".sql",), takes=("table", "keep", "dialect", "points")),
 }
 
 
-def explanation(model: "StepModel", form: str, **options: object) -> str:
+def explanation(model: "StepModel", form: str, **options: object) -> str | bytes:
     """An option that is None was not given."""
     if form not in FORMATS:
         raise InputError(f"{quoted(str(form))} is unknown.", f"Pass {_either([*FORMATS])}.", "--format")
@@ -51,7 +53,11 @@ def format_of(output: Path | None, default: str = "table") -> str:
     raise InputError(f"the extension {quoted(extension)} names no format of explain.", remedy, str(output))
 
 
-def file_bytes(text: str, form: str, output: Path | None) -> bytes:
+def file_bytes(text: str | bytes, form: str, output: Path | None) -> bytes:
+    if isinstance(text, bytes):
+        if output is None and sys.stdout.isatty():
+            raise InputError("a workbook cannot be shown in a terminal.", "Name a file with -o card.xlsx.")
+        return text
     # Without a byte order mark, Excel reads a CSV file in the system's code page.
     marked = form == "csv" and output and output.suffix.lower() == ".csv" and not text.isascii()
     return text.encode("utf-8-sig" if marked else "utf-8", "backslashreplace")

@@ -10,6 +10,7 @@ from markupsafe import Markup
 from binarsity_cli.base.errors import printable
 from binarsity_cli.base.version import __version__
 from binarsity_cli.model.explain import charts, report_charts, wording
+from binarsity_cli.model.explain.view import View
 from binarsity_cli.model.fitted.model import StepModel
 from binarsity_cli.model.scoring.points import Scorecard
 
@@ -32,9 +33,14 @@ TEMPLATES.globals.update(version=__version__, wording=wording, charts=charts, pl
 
 def report_page(report: Any, origin: Mapping[str, object], warnings: Sequence[str]) -> str:
     """Of `evaluate` or `drift`. The template may use the functions that stand beside the report's class."""
-    context = {"report": report, "model": report.model, "words": inspect.getmodule(report)}
+    context = {
+        "report": report,
+        "model": report.model,
+        "view": View(report.model),
+        "words": inspect.getmodule(report),
+    }
     return TEMPLATES.get_template(report.template).render(context, origin=origin, warnings=warnings)
 
 
-def page(model: StepModel, points: Scorecard | None = None) -> str:
-    return TEMPLATES.get_template("model.html").render(model=model, card=points)
+def page(model: StepModel, points: Scorecard | None = None, base: str | None = None) -> str:
+    return TEMPLATES.get_template("model.html").render(model=model, view=View(model, points, base))

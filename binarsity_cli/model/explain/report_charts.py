@@ -62,7 +62,10 @@ def lines_chart(
             (x, scale(y), name) for x, y, name in zip(middles, own, names, strict=True) if np.isfinite(y)
         ]
         elements.append(line(style, [x for x, _, _ in points[:joined]], [y for _, y, _ in points[:joined]]))
-        elements += [dot(style, x, y, min(3.5, width / 3), name) for x, y, name in points]
+        elements += [
+            dot(style, x, y, min(4.2 if style == _STYLES[0] else 2.8, width / 3), name)
+            for x, y, name in points
+        ]
     if len(rows):
         height, half = Scale(0, max(rows) or 1, _AXIS, _AXIS - _ROWS_HEIGHT), min(0.4 * width, 30)
         elements += [

@@ -4,7 +4,7 @@ import csv
 import io
 import re
 
-from binarsity_cli.model.explain import wording
+from binarsity_cli.model.explain.view import View
 from binarsity_cli.model.fitted.cases import Case
 from binarsity_cli.model.fitted.model import StepModel
 from binarsity_cli.model.fitted.term import Term
@@ -30,24 +30,24 @@ _NOT_A_WORD = re.compile(rf"[\W\d]|(?:true|false)$|(?:{_MONTH})[a-z]*\W*\d", re.
 # Where the list separator is a semicolon, a spreadsheet starts a cell there, whatever the quotes say.
 _INNER_FORMULA = re.compile(rf"(?<=[;\t\r\n])(?='|{_FORMULA})")
 
-Record = dict[str, str | float]
+Record = dict[str, str | float | None]
 
 
-def spreadsheet(model: StepModel, points: Scorecard | None = None) -> str:
-    records: list[Record] = [{"kind": "intercept", "rule": "every row", "effect": model.intercept}]
+def spreadsheet(model: StepModel, points: Scorecard | None = None, base: str | None = None) -> str:
+    view = View(model, points, base)
+    start = {own.key: own.values[0] for own in view.intercept_figures()}
+    records: list[Record] = [{"kind": "intercept", "rule": "every row", **start}]
     for term in model.by_importance:
         shared: Record = {"column": _as_text(term.name, _NOT_A_WORD), "importance": term.importance}
-        shared |= {"best_points": points.best(term)} if points and points.reasons else {}
-        records += [shared | _record(term, case) for case in term.cases()]
-    fields = list(_FIELDS)
-    if name := model.family.link.ratio:
-        fields.append(name.replace(" ", "_"))
-        for record in records:
-            record[fields[-1]] = wording.ratio(float(record["effect"]))
-    if points:
-        fields += ["points", *["best_points"] * bool(points.reasons)]
-        for record in records:
-            record["points"] = points.base if record is records[0] else points.points(float(record["effect"]))
+        more: Record = {"best_points": points.best(term)} if points and points.reasons else {}
+        more |= {} if (value := view.information_value(term)) is None else {"information_value": value}
+        figures = view.figures(term, cases := term.cases())
+        for at, case in enumerate(cases):
+            numbers = {
+                own.key: _plain(own.values[at], own.style) for own in figures if own.key != "points_lost"
+            }
+            records.append(shared | _record(term, case) | numbers | more)
+    fields = list(dict.fromkeys([*_FIELDS, *(key for record in records for key in record)]))
     output = io.StringIO()
     output.write(",".join(fields) + "\n")
     csv.DictWriter(output, fields, quoting=csv.QUOTE_NONNUMERIC, lineterminator="\n").writerows(records)
@@ -56,7 +56,7 @@ def spreadsheet(model: StepModel, points: Scorecard | None = None) -> str:
 
 def _record(term: Term, case: Case) -> Record:
     text = _as_text(case.text, _NOT_A_SENTENCE)
-    record: Record = {"rule": text, "rows": _plain(case.rows), "share": case.share, "effect": case.effect}
+    record: Record = {"rule": text}
     if len(case.conditions) > 1:
         return record | {"kind": term.kind}
     condition = case.conditions[0]
@@ -70,7 +70,9 @@ def _record(term: Term, case: Case) -> Record:
     return record
 
 
-def _plain(number: float) -> float:
+def _plain(number: float | None, style: str = "count") -> float | None:
+    if number is None or style != "count":
+        return number
     return int(number) if float(number).is_integer() and abs(number) < 1e15 else number
 
 

@@ -1,20 +1,19 @@
 """Phrases and rounded figures that the formats for people share."""
 
 import math
+from collections.abc import Sequence
 
 from binarsity_cli.base.errors import listed, quoted
 from binarsity_cli.model.families.links import LARGEST_SCORE
-from binarsity_cli.model.fitted.cases import Case
 from binarsity_cli.model.fitted.model import FitRecord, StepModel, Validation
 from binarsity_cli.model.fitted.term import Term
 from binarsity_cli.model.scoring.points import Scorecard
-
-CaseTable = tuple[list[str], list[list[str]]]
 
 Table = tuple[list[str], list[list[str]]]
 """A header, and the cells of each line."""
 
 NO_BIN = "A level or a missing value that training never saw has effect 0, which is its column's average."
+NO_BIN_REBASED = "A level or a missing value that training never saw gets its column's average effect."
 NOT_CONVERGED = "The solver did not converge, so these effects may be far from the optimum."
 LOCAL = "local: the search is not proven to have found the best steps"
 VALID_ERRORS = "standard errors are valid only if these rows played no part in choosing the bins"
@@ -105,7 +104,7 @@ def balance(model: StepModel) -> dict[str, str]:
     fit = model.fit
     if not (model.family.link.ratio and fit.observed and fit.fitted is not None):
         return {}
-    totals = f"{rounded(fit.fitted, 5)} predicted against {rounded(fit.observed, 5)} observed"
+    totals = f"{rounded(fit.fitted)} predicted against {rounded(fit.observed)} observed"
     return {"totals": f"{totals} ({fit.fitted / fit.observed:.1%})"}
 
 
@@ -145,14 +144,6 @@ def points_facts(card: Scorecard | None) -> dict[str, str]:
     return facts | ({"reasons": reasons} if card.reasons else {})
 
 
-def with_points(table: CaseTable, card: Scorecard | None, term: Term, shown: list[Case]) -> CaseTable:
-    header, cells = table
-    figures = card.figures(term, shown) if card else {}
-    return [*header, *figures], [
-        [*line, *(str(own[at]) for own in figures.values())] for at, line in enumerate(cells)
-    ]
-
-
 def remarks(term: Term, digits: int = 4, card: Scorecard | None = None) -> str:
     """What a reader needs to know about a column besides its bins."""
     specs = [column.spec for column in term.columns]
@@ -176,23 +167,23 @@ def rounded(value: float, digits: int = 4) -> str:
     return f"{value:,.0f}" if 10 ** (digits - 1) <= abs(value) < 1e15 else f"{value + 0.0:.{digits}g}"
 
 
-def case_table(model: StepModel, shown: list[Case]) -> CaseTable:
-    """The header, and each case's text, share, effect and ratio. The effects all get the same decimals."""
-    largest, ratio_name = max(abs(case.effect) for case in shown) or 1.0, model.family.link.ratio
-    style = f"+z,.{max(0, 3 - math.floor(math.log10(largest)))}f" if 1e-6 < largest < 1e15 else "+.3e"
+def decimals(values: Sequence[float | None], digits: int = 4) -> int:
+    """Enough to give the largest value so many digits."""
+    largest = max((abs(value) for value in values if value), default=1.0)
+    return min(max(0, digits - 1 - math.floor(math.log10(largest))), 15)
+
+
+def column_text(style: str, values: Sequence[float | None]) -> list[str]:
+    """The numbers of one column get the same decimals."""
+    largest = max((abs(value) for value in values if value), default=1.0)
+    signed = "+" * (style in ("effect", "woe"))
+    places = {"woe": 3, "whole": 0}.get(style, decimals(values, 3 if style in ("error", "count") else 4))
+    places *= style != "count" or any(value % 1 for value in values if value)
+    spec = f"{signed}z,.{places}f" if 1e-6 < largest < 1e15 else f"{signed}.3e"
+    special = {"share": percent, "ratio": _ratio_text, "whole": str}.get(style)
     return [
-        "rule" if len(shown[0].conditions) > 1 else "bin",
-        share_name(model),
-        "effect",
-        *filter(None, [ratio_name]),
-    ], [
-        [
-            case.text,
-            percent(case.share),
-            format(case.effect, style) if case.effect else "0",
-            *([_ratio_text(ratio(case.effect))] if ratio_name else []),
-        ]
-        for case in shown
+        "" if value is None else special(value) if special else format(value, spec) if value else "0"
+        for value in values
     ]
 
 

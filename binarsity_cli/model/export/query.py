@@ -6,7 +6,7 @@ from sqlglot import exp, parse_one
 
 from binarsity_cli.base.errors import InputError, listed, quoted
 from binarsity_cli.model.export.dialects import DIALECTS, PORTABLE, Dialect
-from binarsity_cli.model.export.literals import double, identifier, table_parts
+from binarsity_cli.model.export.literals import double, identifier, number, table_parts
 from binarsity_cli.model.export.nodes import Sql, bracketed_sum, chain, choice, filled, listing, written
 from binarsity_cli.model.export.query_points import card_columns, earned
 from binarsity_cli.model.export.query_terms import Cells, addends, with_exposure
@@ -40,6 +40,11 @@ def query(
     prediction = _mean(model.family.link.formula, filled(own.score, _score(model, cells, own)))
     if model.exposure:
         prediction = with_exposure(prediction, cells.ordered[model.exposure.name])
+    if model.offset:  # Which `predict` refuses, where a query can only give NULL.
+        cell = cells.ordered[model.offset.name]
+        is_finite = exp.Between(this=cell.number, low=number("-1e308"), high=number("1e308"))
+        refused = [*cell.missing_tests(), *cell.unreadable_tests(), exp.Not(this=is_finite)]
+        prediction = choice([(test, exp.Null()) for test in refused], prediction)
     kept, source = {name: columns[name] for name in keep}, exp.Table(this=chain(exp.Dot, parts))
     selected = {"prediction": prediction}
     if points and points.reasons:
@@ -66,6 +71,7 @@ def _select(kept: Mapping[str, Sql], selected: Mapping[str, Sql], source: Sql, h
 def _score(model: StepModel, cells: Cells, dialect: Dialect) -> Sql:
     effects = [addend for term in model.terms for addend in addends(term, cells)]
     offset = [exp.Ln(this=cells.ordered[model.exposure.name].number)] if model.exposure else []
+    offset += [cells.ordered[model.offset.name].number] if model.offset else []
     score = bracketed_sum([double(model.intercept), *(addend.sql for addend in effects), *offset])
     # `predict` clips the score, and most engines stop if EXP overflows. The clip is written only for a model
     # that can come near the limit. Without a dialect it repeats the sum, as engines share no name for LEAST.

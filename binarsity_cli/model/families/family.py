@@ -19,6 +19,8 @@ class Family(ABC):
     """Its share of the options that only some families take, as they are typed."""
     has_labels: ClassVar[bool] = False
     """Whether the target is two labels, coded 0 and 1, and the prediction a probability."""
+    event_name: ClassVar[str | None] = None
+    """What `events` counts, unless that is every row."""
     target_rule: ClassVar[str] = "must be finite"
     """What `allows` asks of a target, to end the sentence "a NAME target ..."."""
     quadratic: ClassVar[bool] = False

@@ -8,6 +8,7 @@ class Gamma(Tweedie):
     name = "gamma"
     takes = ("--exposure",)
     target_rule = "must be above zero"
+    event_name = None
     power = 2.0
 
     def allows(self, target: Vector) -> Mask:

@@ -13,6 +13,7 @@ class Logistic(Family):
     link = LOGIT
     takes = ("--positive", "--solver fista", "--lambda theory")
     has_labels = True
+    event_name = "events"
     has_dispersion = has_closed_null = False
     headline = ("auc", "ks", "log_loss")
     curvature_bound = 0.25

@@ -8,6 +8,7 @@ class Poisson(Tweedie):
     name = "poisson"
     takes = ("--exposure",)
     has_dispersion = False
+    event_name = "events"
     power = 1.0
 
     def events(self, target: Vector) -> Vector:

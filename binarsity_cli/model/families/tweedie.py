@@ -14,6 +14,7 @@ class Tweedie(Family):
     name = "tweedie"
     link = LOG
     takes: ClassVar[tuple[str, ...]] = ("--exposure", "--power")
+    event_name: ClassVar[str | None] = "non-zero"
     target_rule = "cannot be negative"
     headline = ("gini", "deviance", "deviance_explained")
     power: float = 1.5
@@ -46,8 +47,11 @@ class Tweedie(Family):
         gini = best = None
         if (whole := rows.totals(self.ranked).prod()) > 0:
             keys: list[ByRow] = [lambda own: own.score, lambda own: own.target / own.column("exposure")]
-            gini, best = (2 * sum(map(area, rows.running(key, self.ranked))) / whole - 1 for key in keys)
-        normalized = gini / best if gini is not None and best and best > 1e-12 else None
+            gini, best = (
+                round(2 * sum(map(area, rows.running(key, self.ranked))) / whole - 1, 13) + 0.0
+                for key in keys
+            )
+        normalized = gini / best if gini is not None and best and best > 1e-9 else None
         return super().measures(rows, baseline) | {"gini": gini, "normalized_gini": normalized}
 
 

@@ -34,12 +34,18 @@ class Comparison:
     differences: dict[str, Difference]
 
 
-def compare(rows: Scored) -> tuple[Measures, Comparison]:
-    """The rows hold the incumbent's scores, on the model's scale. Also gives the model's measures."""
+def compare(rows: Scored, siblings: int = 1) -> tuple[Measures, Comparison]:
+    """The rows hold the incumbent's scores, on the model's scale. Also gives the model's measures.
+
+    Where this is one of many `siblings`, fewer groups keep the time in bounds.
+    """
     ours, theirs = _measured(rows)
     names = [name for name, value in ours.items() if value is not None and theirs[name] is not None]
     whole = _differences(ours, theirs, names)
-    count, is_long = min(_GROUPS, len(rows)), len(rows) >= _LONG_TABLE
+    count, is_long = (
+        min(_GROUPS, len(rows), max(_FEWEST_GROUPS, 10 * _GROUPS // siblings)),
+        len(rows) >= _LONG_TABLE,
+    )
     if is_long:
         events = sum(np.count_nonzero(rows.family.events(part.target)) for part in rows.parts())
         count = int(np.clip(events // _EVENTS_A_GROUP, _FEWEST_GROUPS, _GROUPS))

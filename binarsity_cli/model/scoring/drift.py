@@ -99,8 +99,9 @@ def measure_drift(model: StepModel, table: Table, by: str | None, note: Notify, 
 class _Measurer:
     def __init__(self, model: StepModel, lines: list[Lines], tenths: Intervals) -> None:
         self._training_rows = max(model.fit.rows, 1)
-        edges = ["-inf", *(f"{cut:.4g}" for cut in tenths.cuts), "inf"]
+        edges = [f"{cut:.4g}" for cut in model.family.mean(tenths.cuts)]
         texts = [f"{low} to {high}" for low, high in pairwise(edges)]
+        texts = [f"below {edges[0]}", *texts, f"from {edges[-1]}"] if edges else ["any"]
         self._trained = [
             ("score", None, texts, None if model.scores is None else model.scores.rows),
             *((own.term.name, own, [case.text for case in own.cases], own.trained) for own in lines),

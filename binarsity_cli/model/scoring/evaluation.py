@@ -1,6 +1,7 @@
 """How well a model predicts the target of a table."""
 
 from dataclasses import dataclass, replace
+from operator import attrgetter
 
 import numpy as np
 
@@ -63,6 +64,8 @@ class Evaluation:
     """The same measures for the constant that fits these rows best."""
     tenths: list[Tally]
     """From the lowest predictions up."""
+    rate_tenths: list[Tally]
+    """Of the exposure, from the lowest predicted rates up; the same if there is no exposure."""
     columns: list[tuple[Lines, list[tuple[Case, Tally]]]]
     """With only the lines that hold a row."""
     by: str | None
@@ -102,7 +105,8 @@ def evaluate_model(
         overall,
         found.left_out,
         _baseline(rows),
-        _tenths(rows),
+        tenths := _tenths(rows, False),
+        _tenths(rows, True) if model.exposure else tenths,
         columns,
         None if found.segments is None else found.segments.spec.name,
         _segments(rows, found),
@@ -111,10 +115,10 @@ def evaluate_model(
     )
 
 
-def _performance(rows: Scored) -> Performance:
+def _performance(rows: Scored, siblings: int = 1) -> Performance:
     tally = Tally.of(np.append(len(rows), rows.totals(tallied)))
     if "incumbent" in rows.others:
-        measures, comparison = compare(rows)
+        measures, comparison = compare(rows, siblings)
         return Performance(tally, measures, comparison)
     return Performance(tally, rows.family.measures(rows, rows.best_constant()), None)
 
@@ -125,19 +129,26 @@ def _baseline(rows: Scored) -> Measures:
 
 
 def _segments(rows: Scored, found: Labelled) -> dict[str, Performance]:
+    segments = [] if found.segments is None else found.segments.in_order()
     return {
-        label: _performance(rows.only(np.flatnonzero(found.segment_of_row == number).astype(np.uint32)))
-        for label, number in (() if found.segments is None else found.segments.in_order())
+        label: _performance(
+            rows.only(np.flatnonzero(found.segment_of_row == number).astype(np.uint32)), len(segments)
+        )
+        for label, number in segments
     }
 
 
-def _tenths(rows: Scored) -> list[Tally]:
-    """Of equal weight. Rows with one prediction are shared out evenly, so their order does not matter."""
-    marks = np.linspace(0, rows.total_weight, min(10, len(rows)) + 1)
-    marks = marks if "weight" in rows.others else marks.round()
-    running = rows.running_at(lambda own: own.prediction, lambda own: [*tallied(own), 1 / own.weight], marks)
-    sums = np.diff(np.vstack([running[-1].round(), running[:-1]]))
-    return [Tally.of(own) for own in sums.T[::-1]]
+def _tenths(rows: Scored, by_rate: bool) -> list[Tally]:
+    """Of equal weight or exposure. Tied rows are shared out evenly, so their order does not matter."""
+
+    def columns(own: Scored) -> list[Vector]:
+        return [(sums := tallied(own))[by_rate], 1 / own.weight, *sums]
+
+    marks = np.linspace(0, rows.totals(tallied)[int(by_rate)], min(10, len(rows)) + 1)
+    marks = marks if by_rate or "weight" in rows.others else marks.round()
+    running = rows.running_at(attrgetter("score" if by_rate else "prediction"), columns, marks)[1:]
+    running[0] = running[0].round()
+    return [Tally.of(own) for own in np.diff(running).T[::-1]]
 
 
 def _curve(rows: Scored) -> Matrix | None:

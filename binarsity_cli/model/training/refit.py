@@ -109,7 +109,7 @@ def _warnings(
                 yield f"{quoted(term.name)} is no longer {source.direction}. Remove the cut that breaks it."
     if held:
         yield (
-            f"one class only, or no events, in {_named(held)}. The best effect would be infinite, so a normal "
+            f"one class only, or no events, in {_named(held)}. The best effect is infinite, so a normal "
             f"prior with deviation {PRIOR_DEVIATION} keeps it finite. Merge such a bin with a neighbour."
         )
     if aliased:

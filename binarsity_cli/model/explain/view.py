@@ -1,0 +1,210 @@
+"""A model as people see it: each bin with its evidence, its effect and its points, for every format."""
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import NamedTuple
+
+from binarsity_cli.base.errors import InputError, quoted
+from binarsity_cli.model.explain import wording
+from binarsity_cli.model.fitted.cases import Case
+from binarsity_cli.model.fitted.evidence import Totals
+from binarsity_cli.model.fitted.model import StepModel
+from binarsity_cli.model.fitted.term import ColumnTerm, Term
+from binarsity_cli.model.scoring.points import Scorecard
+
+Z95 = 1.959963984540054
+_LONGEST_GROUP = 80
+"""With a longer group than this, a lasso's levels get a line each."""
+
+
+class Figure(NamedTuple):
+    """One column of a table of bins."""
+
+    key: str
+    """Its name for programs."""
+    header: str
+    style: str
+    """How to round it: see `wording.column_text`."""
+    values: Sequence[float | None]
+
+
+@dataclass(frozen=True, eq=False)
+class View:
+    model: StepModel
+    card: Scorecard | None = None
+    base: str | None = None
+    """With "largest", effects are set against each column's largest bin instead of its average."""
+
+    def __post_init__(self) -> None:
+        if self.base not in (None, "average", "largest"):
+            raise InputError(f"{quoted(str(self.base))} is unknown.", "Pass average or largest.", "--base")
+
+    @property
+    def is_rebased(self) -> bool:
+        return self.base == "largest"
+
+    @cached_property
+    def _shifts(self) -> dict[Term, float]:
+        terms = self.model.terms if self.is_rebased else ()
+        return {term: term.largest_case().effect for term in terms if isinstance(term, ColumnTerm)}
+
+    @property
+    def intercept(self) -> float:
+        return self.model.intercept + sum(self._shifts.values())
+
+    def drawn(self, term: Term) -> Term:
+        """With its effects and errors as they are shown."""
+        if term not in self._shifts or not isinstance(term, ColumnTerm):
+            return term
+        errors = None if term.errors is None else term.errors[::-1]
+        return replace(term, effects=term.effects - self._shifts[term], errors=errors)
+
+    def cases(self, term: Term) -> list[Case]:
+        """Levels are grouped, unless a lasso has left very many of them alike."""
+        shown = term.cases(grouped=True)
+        if self.model.fit.method != "lasso" or not long_groups(shown):
+            return shown
+        return sorted(term.cases(), key=lambda case: (not case.conditions[0].levels, -case.effect))
+
+    def facts(self) -> dict[str, str]:
+        model, link = self.model, self.model.family.link
+        rules = " + the effects of the rules that hold" * any(len(term.columns) > 1 for term in model.terms)
+        sum_of = f"{'offset + ' * bool(model.offset)}intercept + one effect from each column{rules}"
+        facts = {
+            "model": wording.model_title(model),
+            "formula": f"{wording.formula(model)}; score = {sum_of}",
+            "intercept": wording.rounded(self.intercept, 6),
+            "steps": f"{model.fit.binarsity:,}",
+        }
+        if self.is_rebased:
+            mean = wording.rounded(float(link.mean(self.intercept)), 5)  # type: ignore[arg-type]
+            facts["base"] = f"each column's largest bin; a row in all of them gets {mean}"
+            facts["base"] += " for each unit of exposure" * bool(model.exposure)
+        facts |= wording.balance(model) | wording.points_facts(self.card)
+        facts |= {"errors": wording.VALID_ERRORS} if model.fit.method == "unpenalized" else {}
+        facts |= {"optimum": wording.LOCAL} if model.fit.optimum == "local" else {}
+        return facts | ({} if model.fit.converged else {"warning": wording.NOT_CONVERGED})
+
+    @property
+    def no_bin(self) -> str:
+        return wording.NO_BIN_REBASED if self.is_rebased else wording.NO_BIN
+
+    def remarks(self, term: Term, digits: int = 4) -> str:
+        value = self.information_value(term)
+        return wording.remarks(term, digits, self.card) + (
+            "" if value is None else f"; IV {value:.{digits}g}"
+        )
+
+    def figures(self, term: Term, cases: Sequence[Case]) -> list[Figure]:
+        model, shift = self.model, self._shifts.get(term, 0.0)
+        effects, ratio = [case.effect - shift for case in cases], model.family.link.ratio
+        found = [
+            Figure("share", "share", "share", [case.share for case in cases]),
+            Figure("rows", wording.share_name(model), "count", [case.rows for case in cases]),
+            *(self._evidence(term, cases) if any(case.totals for case in cases) else ()),
+            Figure("effect", "effect", "effect", effects),
+        ]
+        errors = [case.errors[self.is_rebased] if case.errors else math.nan for case in cases]
+        if has_errors := not all(map(math.isnan, errors)):
+            found.append(Figure("standard_error", "s.e.", "error", _known(errors)))
+        if ratio:
+            found.append(Figure(ratio.replace(" ", "_"), ratio, "ratio", list(map(wording.ratio, effects))))
+        for key, header, side in (("lower_95", "95% from", -1), ("upper_95", "to", 1)) if has_errors else ():
+            ends = [effect + side * Z95 * error for effect, error in zip(effects, errors, strict=True)]
+            found.append(
+                Figure(
+                    key,
+                    header,
+                    "ratio" if ratio else "effect",
+                    _known(ends, wording.ratio if ratio else float),
+                )
+            )
+        points = self.card.figures(term, cases) if self.card else {}
+        return found + [Figure(name.replace(" ", "_"), name, "whole", own) for name, own in points.items()]
+
+    def intercept_figures(self) -> list[Figure]:
+        ratio = self.model.family.link.ratio
+        found = [Figure("effect", "effect", "effect", [self.intercept])]
+        found += (
+            [Figure(ratio.replace(" ", "_"), ratio, "rate", [wording.ratio(self.intercept)])] if ratio else []
+        )
+        return found + ([Figure("points", "points", "whole", [self.card.base])] if self.card else [])
+
+    def _evidence(self, term: Term, cases: Sequence[Case]) -> list[Figure]:
+        def each(value: Callable[[Totals, float], float | None]) -> list[float | None]:
+            return [value(case.totals, case.rows) if case.totals and case.rows else None for case in cases]
+
+        model, found = self.model, []
+        if model.exposure:
+            found.append(Figure("exposure", "exposure", "count", each(lambda own, _: own.exposure)))
+        if name := model.family.event_name:
+            found.append(Figure("events", name, "count", each(lambda own, _: own.events)))
+        found += [
+            Figure(
+                "observed_rate",
+                "observed",
+                "rate",
+                each(lambda own, rows: own.observed / (own.exposure or rows)),
+            ),
+            Figure(
+                "fitted_rate", "fitted", "rate", each(lambda own, rows: own.fitted / (own.exposure or rows))
+            ),
+        ]
+        if whole := self._classes(term):
+            found.append(Figure("woe", "WoE", "woe", each(lambda own, rows: _woe(own.events, rows, whole))))
+        return found
+
+    def _classes(self, term: Term) -> tuple[float, float] | None:
+        """The weights of the positive and the negative rows, where a weight of evidence means something."""
+        if not (self.model.family.has_labels and isinstance(term, ColumnTerm) and term.evidence):
+            return None
+        events = term.evidence.total().events
+        return events, float(term.rows.sum()) - events
+
+    def information_value(self, term: Term) -> float | None:
+        """A bin of one class has no weight of evidence, and adds nothing."""
+        if not (whole := self._classes(term)):
+            return None
+        counts = [(case.totals.events, case.rows) for case in term.cases(grouped=True) if case.totals]
+        return sum(
+            ((rows - events) / whole[1] - events / whole[0]) * woe
+            for events, rows in counts
+            if (woe := _woe(events, rows, whole)) is not None
+        )
+
+    def table(self, term: Term, cases: Sequence[Case]) -> wording.Table:
+        """Rounded for reading."""
+        figures = self.figures(term, cases)
+        columns = [
+            [case.text for case in cases],
+            *(wording.column_text(own.style, own.values) for own in figures),
+        ]
+        header = ["rule" if len(term.columns) > 1 else "bin", *(own.header for own in figures)]
+        return header, list(map(list, zip(*columns, strict=True)))
+
+
+def long_groups(cases: Sequence[Case]) -> list[Case]:
+    single = (case for case in cases if len(case.conditions) == 1)
+    return [case for case in single if len(case.conditions[0].levels) > 1 and len(case.text) > _LONGEST_GROUP]
+
+
+def worth_a_line(term: Term, cases: Sequence[Case]) -> list[Case]:
+    """Without the values that training never saw, unless the user named tokens for them."""
+    has_tokens = any(column.spec.missing for column in term.columns)
+    return [case for case in cases if case.has_bin or (has_tokens and case.conditions[0].kind == "missing")]
+
+
+def _woe(events: float, rows: float, whole: tuple[float, float]) -> float | None:
+    """Positive where the positive label is rare."""
+    others = rows - events
+    return (
+        math.log(others / whole[1] * whole[0] / events)
+        if min(events, others, *whole) > 1e-12 * rows
+        else None
+    )
+
+
+def _known(values: Sequence[float], change: Callable[[float], float] = float) -> list[float | None]:
+    return [None if math.isnan(value) else change(value) for value in values]
