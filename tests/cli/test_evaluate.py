@@ -37,6 +37,7 @@ def expected(family, y, prediction, weight):
         return {
             "auc": measure(metrics.roc_auc_score),
             "gini": 2 * measure(metrics.roc_auc_score) - 1,
+            "ks": np.abs(np.subtract(*measure(metrics.roc_curve)[:2])).max(),
             "average_precision": measure(metrics.average_precision_score),
             "log_loss": measure(metrics.log_loss),
             "brier": measure(metrics.brier_score_loss),
@@ -45,7 +46,16 @@ def expected(family, y, prediction, weight):
     errors = {"rmse": measure(metrics.root_mean_squared_error), "mae": measure(metrics.mean_absolute_error)}
     if family == "gaussian":
         return errors | {"r2": measure(metrics.r2_score)}
+    weight = np.ones(len(y)) if weight is None else weight
+
+    def gini(order):
+        """The mean difference of the targets over all pairs of rows, signed by their order."""
+        order, mass = np.asarray(order), np.asarray(weight * y)
+        return mass @ np.sign(order[:, None] - order) @ np.asarray(weight) / mass.sum() / np.sum(weight)
+
     return errors | {
+        "gini": gini(prediction),
+        "normalized_gini": gini(prediction) / gini(y),
         "deviance": measure(metrics.mean_tweedie_deviance, power=POWERS[family]),
         "deviance_explained": measure(metrics.d2_tweedie_score, power=POWERS[family]),
     }

@@ -24,7 +24,7 @@ def loans(binarsity):
 
 def test_the_table_shows_each_rule_with_its_share_and_odds_ratio(binarsity, loans):
     text = binarsity("explain", "m.json").out
-    share, effect, odds = next(
+    share, *_, effect, odds = next(
         line for line in text.split("\n") if line.startswith("income < 42500")
     ).split()[3:]
     assert share == f"{(loans.income < 42500).mean():.1%}"

@@ -46,9 +46,9 @@ class View:
         return self.base == "largest"
 
     @cached_property
-    def _shifts(self) -> dict[Term, float]:
+    def _shifts(self) -> dict[int, float]:
         terms = self.model.terms if self.is_rebased else ()
-        return {term: term.largest_case().effect for term in terms if isinstance(term, ColumnTerm)}
+        return {id(term): term.largest_case().effect for term in terms if isinstance(term, ColumnTerm)}
 
     @property
     def intercept(self) -> float:
@@ -56,10 +56,10 @@ class View:
 
     def drawn(self, term: Term) -> Term:
         """With its effects and errors as they are shown."""
-        if term not in self._shifts or not isinstance(term, ColumnTerm):
+        if id(term) not in self._shifts or not isinstance(term, ColumnTerm):
             return term
         errors = None if term.errors is None else term.errors[::-1]
-        return replace(term, effects=term.effects - self._shifts[term], errors=errors)
+        return replace(term, effects=term.effects - self._shifts[id(term)], errors=errors)
 
     def cases(self, term: Term) -> list[Case]:
         """Levels are grouped, unless a lasso has left very many of them alike."""
@@ -98,7 +98,7 @@ class View:
         )
 
     def figures(self, term: Term, cases: Sequence[Case]) -> list[Figure]:
-        model, shift = self.model, self._shifts.get(term, 0.0)
+        model, shift = self.model, self._shifts.get(id(term), 0.0)
         effects, ratio = [case.effect - shift for case in cases], model.family.link.ratio
         found = [
             Figure("share", "share", "share", [case.share for case in cases]),

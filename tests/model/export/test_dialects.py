@@ -4,6 +4,7 @@ import itertools
 import os
 import sqlite3
 from contextlib import closing
+from dataclasses import replace
 from datetime import date, datetime, timedelta
 from decimal import Decimal
 
@@ -17,6 +18,7 @@ from binarsity_cli import InputError, Model
 from binarsity_cli.model.export.dialects import PORTABLE
 from binarsity_cli.model.export.literals import plain
 from binarsity_cli.model.export.nodes import written
+from binarsity_cli.tables.columns import ColumnSpec
 from tests import databases
 from tests.model.export.test_query import NAN, around, in_duckdb, in_sqlite
 
@@ -243,3 +245,10 @@ def test_what_a_dialect_cannot_write_is_refused(build):
         Model(build.model()).explain("sql", dialect="oracle")
     with pytest.raises(InputError, match="variable"):
         Model(build.model(build.steps("${x}", [2]))).explain("sql", dialect="spark")
+
+
+def test_an_offset_is_added_to_the_score(build, agree):
+    model = build.model(build.steps("x", [0.5]), family="logistic")
+    agree(
+        replace(model, offset=ColumnSpec("old", "number")), {"x": [0.0, 1.0, 1.0], "old": [-2.5, 0.0, -900.0]}
+    )
