@@ -19,6 +19,7 @@ SUITES = (
     "rules",
     "rules_ebm",
     "rules_scale",
+    "families",
 )
 
 

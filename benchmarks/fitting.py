@@ -18,10 +18,10 @@ print(json.dumps(list(sys.modules)))
 
 def measure(bench: Bench) -> Iterator[Result]:
     tall, wide = synthetic(bench, 50_000, 20), synthetic(bench, 200, 5000, "gaussian")
-    yield from _path(
+    yield from path_beside_adelie(
         bench, "Logistic path, 50,000 x 20, 50 bins, to 1/1000", (tall, "logistic", 50, 0.001), 10
     )
-    yield from _path(
+    yield from path_beside_adelie(
         bench, "Least-squares path, 200 x 5,000, 10 bins, to 1/20", (wide, "gaussian", 10, 0.05), 1
     )
     job = "benchmarks.jobs.fit_path", "tick", tall, "logistic", 50, 0.001, bench.threads
@@ -39,7 +39,7 @@ def measure(bench: Bench) -> Iterator[Result]:
     )
 
 
-def _path(bench: Bench, work: str, problem: tuple[object, ...], factor: int) -> Iterator[Result]:
+def path_beside_adelie(bench: Bench, work: str, problem: tuple[object, ...], factor: int) -> Iterator[Result]:
     ours = bench.job("fit_path", "ours", *problem, bench.threads)
     # adelie's threads do not always pay, so it gets the better of one and all.
     runs = [bench.job("fit_path", "adelie", *problem, count, peer=True) for count in {1, bench.threads}]

@@ -21,14 +21,18 @@ def ours(codes, target, family, n_bins, strengths, threads):
     from threadpoolctl import threadpool_limits
 
     from binarsity_cli.model.families import family_named
+    from binarsity_cli.model.families.timeline import Timeline
     from binarsity_cli.model.solver.dense import chain_problem
     from binarsity_cli.model.solver.newton import Newton
 
     with threadpool_limits(1), ThreadPoolExecutor(threads) as pool:
         start = time.perf_counter()
-        problem = chain_problem(
-            codes, target, family_named(family), "centered", pool if threads > 1 else None
-        )
+        loss = family_named(family)
+        if family == "cox":
+            (times, events), order = target, np.argsort(target[0])
+            loss = type(loss)(Timeline.of(times[events > 0], None))
+            codes, target = codes[:, order], 2 * loss.timeline.cells(times[order]) + events[order]
+        problem = chain_problem(codes, target, loss, "centered", pool if threads > 1 else None)
         solver = Newton(problem)
         path = [solver.solve(strength, TOLERANCE).point.coefficients for strength in strengths]
         seconds = time.perf_counter() - start
@@ -39,8 +43,13 @@ def ours(codes, target, family, n_bins, strengths, threads):
 def adelie(codes, target, family, n_bins, strengths, threads):
     import adelie
 
-    steps = np.asfortranarray((codes.T[:, :, None] >= np.arange(1, n_bins)).reshape(len(target), -1), float)
-    loss = adelie.glm.binomial(target) if family == "logistic" else adelie.glm.gaussian(target)
+    steps = np.asfortranarray(
+        (codes.T[:, :, None] >= np.arange(1, n_bins)).reshape(codes.shape[1], -1), float
+    )
+    if family == "cox":
+        loss = adelie.glm.cox(np.zeros(codes.shape[1]), *target, tie_method="breslow")
+    else:
+        loss = adelie.glm.binomial(target) if family == "logistic" else adelie.glm.gaussian(target)
     options = {"penalty": steps.std(axis=0), "early_exit": False, "progress_bar": False, "n_threads": threads}
     start = time.perf_counter()
     state = adelie.grpnet(adelie.matrix.dense(steps, n_threads=threads), loss, lmda_path=strengths, **options)
@@ -65,6 +74,7 @@ def tick(codes, target, n_bins, strength):
 def main(who, path, family, n_bins, ratio, threads):
     table = pd.read_parquet(path)
     target = table.pop("y").to_numpy(float)
+    events = table.pop("event").to_numpy(float) if family == "cox" else None
     ranks = table.to_numpy().T.argsort(axis=1).argsort(axis=1)
     codes = np.ascontiguousarray(ranks * n_bins // len(target), np.uint8)
 
@@ -75,19 +85,30 @@ def main(who, path, family, n_bins, ratio, threads):
 
     share = above(np.ones(len(target)))
     scale = np.sqrt(share * (1 - share))
-    strengths = np.max(np.abs(above(target - target.mean())) / scale) * np.geomspace(1, ratio, 50)
+    order = np.argsort(target)
+    if family == "cox":  # The table has no tied times.
+        residuals = events - np.cumsum(events[order] / np.arange(len(target), 0, -1))[order.argsort()]
+    else:
+        residuals = target - target.mean()
+    strengths = np.max(np.abs(above(residuals)) / scale) * np.geomspace(1, ratio, 50)
     if who == "tick":
         return {"seconds": tick(codes, target, n_bins, strengths[25])}
 
     def objective(level, jumps, strength):
         tables = np.pad(jumps.cumsum(axis=1), ((0, 0), (1, 0)))
         score = level + np.take_along_axis(tables, codes, axis=1).sum(axis=0)
-        loss = np.logaddexp(0, score) - target * score if family == "logistic" else (score - target) ** 2 / 2
+        if family == "cox":
+            loss = events[order] * (np.logaddexp.accumulate(score[order][::-1])[::-1] - score[order])
+        elif family == "logistic":
+            loss = np.logaddexp(0, score) - target * score
+        else:
+            loss = (score - target) ** 2 / 2
         return loss.mean() + strength * np.sum(scale * np.abs(jumps))
 
     solve = ours if who == "ours" else adelie
-    repeats = 1 if who == "adelie" and family == "logistic" else 3
-    runs = [solve(codes, target, family, n_bins, strengths, threads) for _ in range(repeats)]
+    repeats = 1 if who == "adelie" and family != "gaussian" else 3
+    outcome = (target, events) if family == "cox" else target
+    runs = [solve(codes, outcome, family, n_bins, strengths, threads) for _ in range(repeats)]
     seconds, levels, jumps = min(runs, key=lambda run: run[0])
     return {"seconds": seconds, "objectives": list(map(objective, levels, jumps, strengths))}
 

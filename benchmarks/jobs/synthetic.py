@@ -32,11 +32,15 @@ def draw(rng, rows, columns, family, pairs=False):
         score += (-1) ** (column // 2) * (0.6 * np.sin(values * (1 + column / 8)) if column % 2 else steps)
     if pairs:
         score += interactions(features)
+    more = {}
     if family == "logistic":
         target = (rng.random(rows) < 1 / (1 + np.exp(-score))).astype(np.int64)
+    elif family == "cox":  # No two times are equal, which is the costliest case, and half are cut short.
+        life, watch = rng.exponential(np.exp(-score)), rng.exponential(1, rows)
+        target, more = np.minimum(life, watch), {"event": (life < watch).astype(np.int8)}
     else:
         target = score + rng.standard_normal(rows)
-    return pa.table({f"x{column}": values for column, values in enumerate(features)} | {"y": target})
+    return pa.table({f"x{column}": values for column, values in enumerate(features)} | {"y": target} | more)
 
 
 def write(path, rows, columns, family, parts=1, pairs=False):

@@ -26,7 +26,7 @@ from binarsity_cli.model.training.settings import DEFAULT_BINS, ByColumn, FitSet
 from binarsity_cli.model.training.train import train
 from binarsity_cli.tables.options import ReadOptions
 
-_ROLES = ("target", "weight", "exposure", "offset", "group")
+_ROLES = ("target", "weight", "exposure", "offset", "event", "strata", "group")
 
 
 def fit(
@@ -39,6 +39,8 @@ def fit(
     weight: Column = None,
     exposure: Column = None,
     offset: Column = None,
+    event: Column = None,
+    strata: Column = None,
     group: Column = None,
     columns: Names | None = None,
     exclude: Names = (),
@@ -66,12 +68,12 @@ def fit(
 ) -> Model:
     """Fit a step model to a data frame, a 2-D array or the path of a table, as `binarsity fit` does.
 
-    `target`, `weight`, `exposure`, `offset` and `group` each name a column, or give one value for each row.
-    `strength` is lambda: "cv", "cv-1se" or a number. `columns` lists the only columns to use. The other
-    arguments are the command's flags of the same name. Bad input raises `InputError`.
+    `target`, `weight`, `exposure`, `offset`, `event`, `strata` and `group` each name a column, or give one
+    value for each row. `strength` is lambda: "cv", "cv-1se" or a number. `columns` lists the only columns to
+    use. The other arguments are the command's flags of the same name. Bad input raises `InputError`.
     """
-    settings = settings_from(locals())
-    roles = {"target": target, "weight": weight, "exposure": exposure, "offset": offset, "group": group}
+    settings = settings_from(arguments := dict(locals()))
+    roles = {role: value for role, value in arguments.items() if role in _ROLES}
     reading = ReadOptions(categorical=texts(categorical), missing=texts(missing))
     return fit_with(data, roles, settings, reading, thread_count(threads))
 

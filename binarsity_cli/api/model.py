@@ -48,8 +48,14 @@ class Model:
         return [spec.name for spec in self._model.specs]
 
     def predict(self, data: Data, *, exposure: Column = None) -> Vector:
-        """Each row's mean; for a logistic model, the probability of the positive label."""
+        """Each row's mean, probability of the positive label, or hazard ratio."""
         return np.concatenate(self._scored(data, exposure, lambda by, batch: by.mean(by.score(batch))))
+
+    def survival(self, data: Data, horizon: float) -> Vector:
+        """For a Cox model, each row's chance of lasting beyond this time."""
+        return np.concatenate(
+            self._scored(data, None, lambda by, batch: by.columns(batch)["survival"], horizon)
+        )
 
     def contributions(self, data: Data, *, exposure: Column = None) -> pandas.DataFrame:
         """The columns `intercept` and `effect_NAME`, which sum to each row's linear score."""
@@ -69,10 +75,12 @@ class Model:
         exposure: Column = None,
         by: str | None = None,
         against: str | None = None,
+        event: Column = None,
+        horizon: float | None = None,
     ) -> dict[str, Any]:
         """The document of `binarsity evaluate --json`, without its provenance."""
-        with opened(self._with(data, target=target, weight=weight, exposure=exposure)) as table:
-            found = evaluate_model(self._model, table, warn, by=by, against=against)
+        with opened(self._with(data, target=target, weight=weight, exposure=exposure, event=event)) as table:
+            found = evaluate_model(self._model, table, warn, by=by, against=against, horizon=horizon)
         return Report(self._model, found).document()
 
     def explain(
@@ -101,17 +109,20 @@ class Model:
         with atomic_file(Path(path)) as file:
             file.write(model_bytes(self._model))
 
-    def _scored(self, data: Data, exposure: Column, result: Callable[[Scorer, Batch], T]) -> list[T]:
-        scorer = Scorer(self._model)
+    def _scored(
+        self, data: Data, exposure: Column, result: Callable[[Scorer, Batch], T], horizon: float | None = None
+    ) -> list[T]:
+        scorer = Scorer(self._model, horizon=horizon)
         with opened(self._with(data, exposure=exposure)) as table:
             results = [result(scorer, batch) for batch in scorer.batches(table)]
-        for message in scorer.watch.warnings():
+        for message in scorer.warnings():
             warn(message)
         return results
 
     def _with(self, data: Data, **given: Column) -> Data:
         specs = {
-            "target": self._model.target.spec,
+            "target": (target := self._model.target).time or target.spec,
+            "event": target.time and target.spec,
             "weight": self._model.weight,
             "exposure": self._model.exposure,
         }

@@ -2,7 +2,7 @@
 
 from typing import Annotated
 
-from binarsity_cli.cli.options import DataArgument, ModelArgument, OutputOption
+from binarsity_cli.cli.options import DataArgument, HorizonOption, ModelArgument, OutputOption
 from binarsity_cli.cli.reading import ReadingOptions
 from binarsity_cli.cli.reports import (
     COMPARING,
@@ -25,6 +25,7 @@ def evaluate(
     as_json: JsonOption = False,
     by: ByOption = None,
     against: Annotated[str | None, COMPARING("COL", "Compare with the predictions in this column.")] = None,
+    horizon: HorizonOption = None,
 ) -> None:
     """Measure how well a fitted model predicts the target of DATA."""
     from binarsity_cli.model.explain.evaluation import Report
@@ -39,5 +40,5 @@ def evaluate(
         open_table(data, reading, run.note, run.warn, single_pass=by is None) as table,
     ):
         with run.progress() as progress:
-            found = evaluate_model(model, table, run.warn, progress, by, against, chosen == "html")
+            found = evaluate_model(model, table, run.warn, progress, by, against, chosen == "html", horizon)
         file.write(report_bytes(Report(model, found), chosen, run, model_path, table))

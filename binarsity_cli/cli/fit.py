@@ -32,7 +32,8 @@ def fit(
     from binarsity_cli.parallel.cluster import connect
     from binarsity_cli.tables.table import open_table
 
-    settings.check()
+    if settings.bins_from is None:  # Otherwise the model has yet to complete them.
+        settings.check()
     if memory is not None and scheduler is not None:
         raise InputError(
             "--memory does not go with --scheduler.", "Set the workers' memory limit in Dask instead."

@@ -35,6 +35,9 @@ SchedulerOption = Annotated[
     str | None, LARGE("ADDRESS", "Run on Dask: a scheduler's address, a scheduler file, or `local`.")
 ]
 KeepOption = Annotated[list[str] | None, OUTPUT("A,B", "Columns to copy to the output unchanged.")]
+HorizonOption = Annotated[
+    float | None, Panel("Survival")("T", "The time at which to give the chance of survival.")
+]
 BINS_HELP = "Most bins for a numeric column."
 
 

@@ -6,6 +6,7 @@ from binarsity_cli.base.errors import InputError
 from binarsity_cli.cli.options import (
     OUTPUT,
     DataArgument,
+    HorizonOption,
     KeepOption,
     ModelArgument,
     OutputOption,
@@ -27,6 +28,7 @@ def predict(
     contributions: Annotated[
         bool, OUTPUT("", "Add the intercept and each column's effect.", "--contributions")
     ] = False,
+    horizon: HorizonOption = None,
     scheduler: SchedulerOption = None,
 ) -> None:
     """Score each row of DATA with a fitted model."""
@@ -38,7 +40,7 @@ def predict(
     from binarsity_cli.tables.table import open_table
 
     model = load_model(model_path)
-    scorer, inputs = Scorer(model, Scorecard.asked(model, **points)), (model_path, data)
+    scorer, inputs = Scorer(model, Scorecard.asked(model, **points), horizon), (model_path, data)
     with open_table(data, reading, run.note, run.warn, single_pass=True) as table:
         kept = table.resolve_all(keep, "--keep")
         if scheduler is None:
@@ -52,5 +54,5 @@ def predict(
         else:
             with parts_folder(output, inputs) as folder, connect(scheduler, run.threads) as client:
                 score_on_cluster(scorer, table, kept, contributions, folder, client)
-    for message in scorer.watch.warnings():
+    for message in scorer.warnings():
         run.warn(message)

@@ -142,7 +142,11 @@ class BinarsityRegressor(RegressorMixin, _StepEstimator):
 
     def fit(self, X: Data, y: Column, sample_weight: Column = None, groups: Column = None) -> Self:
         """Rows with the same value in `groups` stay in one fold."""
-        if self.family not in (names := [name for name in FAMILIES if not family_named(name).has_labels]):
+        if self.family not in (
+            names := [
+                name for name in FAMILIES if not (own := family_named(name)).has_labels and not own.has_time
+            ]
+        ):
             raise InputError(f"{self.family!r} is not one of {', '.join(names)}.", place="family")
         if not isinstance(self.exposure, str | None):
             raise InputError("it must name a column of X, so that it follows the rows.", place="exposure")

@@ -24,10 +24,13 @@ class Roles:
     exposure: ColumnSpec | None = None
     group: ColumnSpec | None = None
     offset: ColumnSpec | None = None
+    time: ColumnSpec | None = None
+    """For survival, where `target` says whether the time ended in the event."""
+    strata: ColumnSpec | None = None
 
     @property
     def specs(self) -> list[ColumnSpec]:
-        others = (self.target, self.weight, self.exposure, self.group, self.offset)
+        others = (self.target, self.weight, self.exposure, self.group, self.offset, self.time, self.strata)
         return [*self.features, *dict.fromkeys(spec for spec in others if spec is not None)]
 
 
@@ -44,6 +47,7 @@ class Outcomes:
     zero_exposure: int = 0
     """Rows left out for having neither exposure nor anything to show for it."""
     offset: Vector | None = None
+    time: Vector | None = None
 
 
 def read_outcomes(raw: RawShard, roles: Roles, family: Family | None) -> Outcomes:
@@ -60,7 +64,11 @@ def read_outcomes(raw: RawShard, roles: Roles, family: Family | None) -> Outcome
 
     target = raw.column(roles.target.name)
     usable = has_target = target.codes >= 0 if isinstance(target, Text) else ~np.isnan(target)
-    weight = exposure = offset = None
+    weight = exposure = offset = time = None
+    if roles.time is not None:
+        time, family = raw.numbers(roles.time.name), None
+        usable = has_target = has_target & ~np.isnan(time)
+        require(roles.time, time, time >= 0, usable, "a time cannot be negative")
     zero_exposure = 0
     if roles.weight is not None:
         weight = raw.numbers(roles.weight.name)
@@ -80,7 +88,7 @@ def read_outcomes(raw: RawShard, roles: Roles, family: Family | None) -> Outcome
         allowed = usable if family is None else family.allows(target)
         rule = "" if family is None else f"a {family.name} target {family.target_rule}"
         require(roles.target, target, allowed, usable, rule)
-    return Outcomes(target, weight, exposure, has_target, usable, zero_exposure, offset)
+    return Outcomes(target, weight, exposure, has_target, usable, zero_exposure, offset, time)
 
 
 @dataclass(frozen=True)
@@ -88,7 +96,14 @@ class Target:
     spec: ColumnSpec
     positive: str | None = None
     negative: str | None = None
-    """The two labels of a logistic model."""
+    """The two labels of a logistic model, or of an event and its absence."""
+    time: ColumnSpec | None = None
+    strata: ColumnSpec | None = None
+
+    @property
+    def name(self) -> str:
+        """Of the column that the user calls the target."""
+        return (self.time or self.spec).name
 
     @property
     def scoring_spec(self) -> ColumnSpec:

@@ -1,5 +1,6 @@
 """The result of `evaluate`, as tables and as a document."""
 
+import math
 from dataclasses import asdict, dataclass
 
 from binarsity_cli.model.explain.wording import Table, model_title, rounded, row_count, shortened
@@ -23,7 +24,7 @@ class Report:
 
     def document(self) -> dict[str, object]:
         found = self.found
-        head = {"family": self.model.family.name, "target": self.model.target.spec.name}
+        head = {"family": self.model.family.name, "target": self.model.target.name}
         body = self._performance(found.overall) | dict(zip(_LEFT_OUT, found.left_out, strict=True))
         lifts = [self._tally(own) | {"lift": found.lift(own)} for own in found.rate_tenths]
         columns = [
@@ -33,7 +34,8 @@ class Report:
         body |= {
             "baseline": found.baseline,
             "calibration": list(map(self._tally, found.tenths)),
-            **({"lift": lifts} if self.has_ratios else {}),
+            **({"lift": lifts} if self.has_lift else {}),
+            **({} if found.horizon is None else {"horizon": found.horizon}),
             "columns": columns,
         }
         groups = [{"value": label} | self._performance(own) for label, own in found.segments.items()]
@@ -58,12 +60,19 @@ class Report:
     def has_ratios(self) -> bool:
         return self.model.family.link.ratio is not None
 
+    @property
+    def has_lift(self) -> bool:
+        return self.has_ratios and self.found.horizon is None
+
     def facts(self) -> dict[str, str]:
         tally = self.found.overall.tally
         return {
             "model": model_title(self.model),
             "rows": row_count(tally.rows, *self.found.left_out),
-            "mean": f"{shown(tally.observed)} observed, {shown(tally.predicted)} predicted",
+            "mean"
+            if self.found.horizon is None
+            else "events": f"{shown(tally.observed)} observed, {shown(tally.predicted)} predicted"
+            + ", for each row" * (self.found.horizon is not None),
         }
 
     def measures(self) -> Table:
@@ -80,6 +89,9 @@ class Report:
         return header, cells
 
     def tenths(self) -> Table:
+        if (horizon := self.found.horizon) is not None:
+            lines = [[str(rank), *self._figures(own)[:-1]] for rank, own in enumerate(self.found.tenths, 1)]
+            return ["tenth of risk", "rows", f"survival to {horizon:g}: observed", "predicted"], lines
         cells = [
             [str(rank), *self._figures(own), *[_ratio(self.found.lift(own))] * self.has_ratios]
             for rank, own in enumerate(self.found.rate_tenths, 1)
@@ -102,6 +114,13 @@ class Report:
         segments = self.found.segments.values()
         theirs = [own.comparison.measures[name] for own in segments if own.comparison]
         return {"model": [own.measures[name] for own in segments]} | ({"incumbent": theirs} if theirs else {})
+
+    @property
+    def risk_groups(self) -> list[str]:
+        count = len(self.found.curves)
+        return (
+            ["lowest risk", *["second", "third"][: count - 2], "highest risk"] if count > 1 else ["all rows"]
+        )
 
     @property
     def curve_axes(self) -> tuple[str, str]:
@@ -134,7 +153,12 @@ class Report:
 
     def _figures(self, own: Tally) -> list[str]:
         gap = _ratio(own.ratio) if self.has_ratios else rounded(own.observed - own.predicted, 3)
-        return [f"{own.rows:,}", rounded(own.observed_rate), rounded(own.predicted_rate), gap]
+        return [
+            f"{own.rows:,}",
+            "" if math.isnan(own.observed) else rounded(own.observed_rate),
+            rounded(own.predicted_rate),
+            gap,
+        ]
 
     def text(self) -> str:
         tables = [self.measures(), self.tenths(), self.clearest_gaps(), self.segments()]

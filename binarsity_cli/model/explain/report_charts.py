@@ -24,7 +24,7 @@ from binarsity_cli.model.explain.svg import (
 from binarsity_cli.model.explain.wording import shortened
 from binarsity_cli.model.fitted.cases import Case
 
-_STYLES = ("first", "second")
+_STYLES = ("first", "second", "third", "fourth", "fifth", "sixth", "seventh", "eighth")
 _PLOT_TOP, _AXIS, _ROWS_HEIGHT = TOP + 20, 216, 40
 _MOST_SLOTS, _MOST_LABELS = 150, 24
 Series = Mapping[str, Sequence[float]]
@@ -99,6 +99,17 @@ def curves_chart(curves: Sequence[Matrix], names: Sequence[str], across: str, up
     elements += horizontal_labels([(f"{tick / 5:g}", x(tick / 5)) for tick in range(6)], _AXIS)
     elements += [label(across, (LEFT + RIGHT) / 2, _AXIS + 34), *_legend(names[: len(curves)])]
     return chart(_AXIS + 40, f"{up} against {across}", elements), ""
+
+
+def survival_chart(curves: Sequence[Matrix], names: Sequence[str], across: str) -> tuple[Element, str]:
+    x, y = Scale(0, max(own[0, -1] for own in curves) or 1, LEFT, RIGHT - 10), Scale(0, 1, _AXIS, _PLOT_TOP)
+    elements = vertical_axis(y, "survival")
+    for style, (times, survival) in zip(_STYLES, curves, strict=False):
+        elements.append(line(style, map(x, np.repeat(times, 2)[1:]), map(y, np.repeat(survival, 2)[:-1])))
+    elements += horizontal_labels([(f"{tick:g}", x(tick)) for tick in x.ticks()], _AXIS)
+    elements += [label(shortened(across, 60), (LEFT + RIGHT) / 2, _AXIS + 34), *_legend(names)]
+    caption = "Kaplan and Meier's estimate for each quarter of the rows, by their hazard ratio."
+    return chart(_AXIS + 40, "Survival by risk group", elements), caption
 
 
 def _limited(names: Sequence[str]) -> tuple[list[str], str]:

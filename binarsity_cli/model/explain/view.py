@@ -78,6 +78,10 @@ class View:
             "intercept": wording.rounded(self.intercept, 6),
             "steps": f"{model.fit.binarsity:,}",
         }
+        if model.baseline:
+            facts["baseline"] = (
+                "a hazard ratio of 1 belongs to a score of 0, whose hazard the model file holds"
+            )
         if self.is_rebased:
             mean = wording.rounded(float(link.mean(self.intercept)), 5)  # type: ignore[arg-type]
             facts["base"] = f"each column's largest bin; a row in all of them gets {mean}"

@@ -29,8 +29,11 @@ _LAMBDA_RULES = {
 def model_title(model: StepModel) -> str:
     family, target = model.family, model.target
     power = f" with power {family.power:g}" if "--power" in family.takes else ""
-    parts = [f"{family.name}{power}, of {quoted(target.spec.name)}"]
-    if target.positive is not None:
+    parts = [f"{family.name}{power}, of {quoted(target.name)}"]
+    if target.time:
+        parts.append(f"the event is {quoted(target.spec.name)} = {quoted(str(target.positive))}")
+        parts += [f"the strata are {quoted(target.strata.name)}"] if target.strata else []
+    elif target.positive is not None:
         parts.append(f"the positive label is {quoted(target.positive)}")
     for role, spec in (("weight", model.weight), ("exposure", model.exposure), ("offset", model.offset)):
         parts += [f"the {role} is {quoted(spec.name)}"] if spec else []
@@ -102,7 +105,7 @@ def rule_facts(model: StepModel) -> dict[str, str]:
 def balance(model: StepModel) -> dict[str, str]:
     """Only some losses make the predictions add up to the targets."""
     fit = model.fit
-    if not (model.family.link.ratio and fit.observed and fit.fitted is not None):
+    if model.baseline or not (model.family.link.ratio and fit.observed and fit.fitted is not None):
         return {}
     totals = f"{rounded(fit.fitted)} predicted against {rounded(fit.observed)} observed"
     return {"totals": f"{totals} ({fit.fitted / fit.observed:.1%})"}
@@ -113,7 +116,9 @@ def columns_kept(model: StepModel) -> str:
 
 
 def formula(model: StepModel) -> str:
-    predicted = "probability" if model.family.has_labels else "prediction"
+    predicted = (
+        "probability" if model.family.has_labels else "hazard ratio" if model.baseline else "prediction"
+    )
     return f"{predicted} = {'exposure * ' if model.exposure else ''}{model.family.link.formula}"
 
 

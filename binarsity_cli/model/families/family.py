@@ -1,13 +1,20 @@
 """All that the rest of the package may know about a family. Nothing else tests a family's name."""
 
 from abc import ABC, abstractmethod
-from typing import ClassVar
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, ClassVar
 
 import numpy as np
 
-from binarsity_cli.base.arrays import Mask, Vector
+from binarsity_cli.base.arrays import Mask, Matrix, Vector
 from binarsity_cli.model.families.links import Link
 from binarsity_cli.model.families.measures import Measures, Scored
+
+if TYPE_CHECKING:
+    from binarsity_cli.model.solver.design import Effects
+    from binarsity_cli.model.solver.gram import Features
+    from binarsity_cli.model.solver.rows import Rows
+    from binarsity_cli.model.solver.shard import Shard
 
 
 class Family(ABC):
@@ -17,6 +24,12 @@ class Family(ABC):
     link: ClassVar[Link]
     takes: ClassVar[tuple[str, ...]] = ()
     """Its share of the options that only some families take, as they are typed."""
+    refuses: ClassVar[tuple[str, ...]] = ()
+    """Options that most families take, and this one does not."""
+    version: ClassVar[int] = 1
+    """The first format of the model file that can hold it."""
+    has_time: ClassVar[bool] = False
+    """Whether the target is a time to an event, which may have been cut short."""
     has_labels: ClassVar[bool] = False
     """Whether the target is two labels, coded 0 and 1, and the prediction a probability."""
     event_name: ClassVar[str | None] = None
@@ -34,6 +47,8 @@ class Family(ABC):
     """How far lambda may fall: room for a weak column to enter beside one a million times stronger."""
     headline: ClassVar[tuple[str, ...]] = ("deviance",)
     """The measures that a short report shows, the chief one first."""
+    typical_loss: ClassVar[float] = np.inf
+    """What one row's noise is worth, if that is less than its mean loss."""
     power: float | None = None
     """The variance is proportional to the mean to this power."""
 
@@ -43,6 +58,17 @@ class Family(ABC):
     def events(self, target: Vector) -> Vector:
         """How many events each row stands for, for --min-events."""
         return np.ones(len(target))
+
+    def observed(self, target: Vector) -> Vector:
+        """What `fitted` estimates."""
+        return target
+
+    def fitted(self, score: Vector, target: Vector) -> Vector:
+        return self.mean(score)
+
+    def expected(self, rows: Scored) -> Vector:
+        """The same, for scored rows."""
+        return rows.prediction
 
     def mean(self, score: Vector) -> Vector:
         return self.link.mean(score)
@@ -54,6 +80,36 @@ class Family(ABC):
     @abstractmethod
     def curvature(self, score: Vector, target: Vector) -> Vector:
         """Each row's second derivative in the score, or any positive stand-in for it."""
+
+    def held_out_loss(self, score: Vector, target: Vector, loss: Vector) -> Vector:
+        return loss
+
+    def at(self, rows: "Rows", held_out: int | None, effects: Sequence["Effects"]) -> "Family":
+        """A loss that ties rows together sums what they share, and gives a family for these scores alone.
+
+        Its `coupling` then corrects the Hessian: see `solver/risk_sets.py`.
+        """
+        return self
+
+    def coupling(
+        self,
+        total: Callable[..., np.ndarray],
+        held_out: int | None,
+        effects: Sequence["Effects"],
+        features: Sequence["Features"],
+        exact: bool,
+    ) -> Matrix | None:
+        return None
+
+    def coupled_product(
+        self, sample: "Shard", held_out: int | None, effects: Sequence["Effects"]
+    ) -> Callable[[Vector], Vector] | None:
+        return None
+
+    @property
+    def perfect_loss(self) -> float:
+        """The total that the objective counts, and the rows' losses leave out."""
+        return 0.0
 
     def information(self, score: Vector, target: Vector) -> Vector:
         """The expectation of the curvature."""

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -58,4 +58,5 @@ def _log_odds(mean: Vector) -> Vector:
 
 IDENTITY = Link("score", np.asarray, np.asarray)
 LOG = Link("exp(score)", _exponential, _logarithm, "multiplier", LARGEST_SCORE, (0, math.inf))
+HAZARD = replace(LOG, ratio="hazard ratio")
 LOGIT = Link("1 / (1 + exp(-score))", _sigmoid, _log_odds, "odds ratio", bounds=(0, 1))

@@ -35,7 +35,7 @@ class Scored:
     score: Vector
     """With the offset, and without the exposure."""
     others: dict[str, Vector] = field(default_factory=dict)
-    """The weight, the exposure, the offset and an incumbent's score, where there are any."""
+    """Where there are any: weight, exposure, offset, incumbent; time, stratum and baseline hazard."""
     selection: Indices | None = None
 
     def __len__(self) -> int:

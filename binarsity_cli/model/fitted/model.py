@@ -8,6 +8,7 @@ from msgspec import Struct, field
 from binarsity_cli.base.arrays import Vector
 from binarsity_cli.model.binning.bins import with_truths
 from binarsity_cli.model.families.family import Family
+from binarsity_cli.model.fitted.baseline import Baseline
 from binarsity_cli.model.fitted.steps import StepsTerm
 from binarsity_cli.model.fitted.term import Term
 from binarsity_cli.model.outcomes import Target
@@ -117,6 +118,7 @@ class StepModel:
     exposure: ColumnSpec | None = None
     offset: ColumnSpec | None = None
     scores: ScoreBins | None = None
+    baseline: Baseline | None = None
 
     @property
     def features(self) -> list[ColumnSpec]:

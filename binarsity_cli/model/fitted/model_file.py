@@ -1,11 +1,13 @@
 """The model file. docs/formats.md describes it; a released version must stay readable."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from msgspec import Struct
 
 from binarsity_cli.model.families import FAMILIES, family_named
+from binarsity_cli.model.fitted.baseline import Baseline, Stratum
 from binarsity_cli.model.fitted.kinds import SavedTerm
 from binarsity_cli.model.fitted.model import Dropped, FitRecord, ScoreBins, StepModel, Validation
 from binarsity_cli.model.outcomes import Target
@@ -21,6 +23,8 @@ class _SavedModel(Struct, kw_only=True):
     family: str
     power: Any = None
     target: ColumnSpec
+    event: ColumnSpec | None = None
+    strata: ColumnSpec | None = None
     positive: Any = None
     negative: Any = None
     weight: ColumnSpec | None = None
@@ -32,13 +36,16 @@ class _SavedModel(Struct, kw_only=True):
     validation: Validation | None = None
     dropped: list[Dropped]
     scores: ScoreBins | None = None
+    baseline: tuple[Stratum, ...] = ()
 
 
 def model_bytes(model: StepModel) -> bytes:
     saved = _SavedModel(
         family=model.family.name,
         power=model.family.power,
-        target=model.target.spec,
+        target=model.target.time or model.target.spec,
+        event=model.target.time and model.target.spec,
+        strata=model.target.strata,
         positive=model.target.positive,
         negative=model.target.negative,
         weight=model.weight,
@@ -50,11 +57,14 @@ def model_bytes(model: StepModel) -> bytes:
         validation=model.validation,
         dropped=list(model.dropped),
         scores=model.scores,
+        baseline=tuple(model.baseline.strata) if model.baseline else (),
     )
     body = plain(saved)
     if model.validation:  # The long curves go last.
         body["validation"] = dict(sorted(body["validation"].items(), key=lambda item: type(item[1]) is list))
-    return MODEL_FILE.dumps(body, max([2 if model.offset else 1, *(term.version for term in model.terms)]))
+    return MODEL_FILE.dumps(
+        body, max([2 if model.offset else model.family.version, *(term.version for term in model.terms)])
+    )
 
 
 def load_model(path: Path) -> StepModel:
@@ -67,17 +77,25 @@ def _model(saved: _SavedModel) -> StepModel:
     family = family_named(saved.family)
     if "--power" in family.takes and not (isinstance(saved.power, float) and 1 < saved.power < 2):
         raise ValueError("the power must lie between 1 and 2")
-    labels = [saved.positive, saved.negative] if family.has_labels else []
+    labels = [saved.positive, saved.negative] if family.has_labels or family.has_time else []
     if not all(isinstance(label, str) for label in labels):
         raise ValueError("labels must be text")
     require_distinct(labels, "labels")
     if any(spec.kind != "number" for spec in (saved.weight, saved.exposure, saved.offset) if spec):
         raise ValueError("weight, exposure and offset must be numbers")
+    target = Target(saved.target, *labels)
+    if family.has_time:
+        if not (saved.event and saved.baseline) or saved.target.kind != "number":
+            raise ValueError("a survival model needs a numeric target, an event and a baseline")
+        if saved.strata.kind != "text" if saved.strata else len(saved.baseline) > 1:
+            raise ValueError("several baselines need strata, which are text")
+        require_distinct([repr(own.level) for own in saved.baseline], "strata")
+        target = replace(target, spec=saved.event, time=saved.target, strata=saved.strata)
     terms = [term.term() for term in saved.terms]
     require_distinct([repr([column.name for column in term.columns]) for term in terms], "columns")
     return StepModel(
         family_named(saved.family, saved.power),
-        Target(saved.target, *labels),
+        target,
         saved.intercept,
         terms,
         saved.fit,
@@ -87,4 +105,5 @@ def _model(saved: _SavedModel) -> StepModel:
         saved.exposure,
         saved.offset,
         saved.scores,
+        Baseline(saved.baseline) if family.has_time else None,
     )

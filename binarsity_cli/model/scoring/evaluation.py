@@ -9,14 +9,17 @@ from binarsity_cli.base.arrays import Matrix, Vector
 from binarsity_cli.base.errors import listed
 from binarsity_cli.base.notices import Notify, Progress, ignore
 from binarsity_cli.model.families.measures import Measures, Scored
+from binarsity_cli.model.fitted.baseline import Baseline, check_horizon
 from binarsity_cli.model.fitted.cases import Case
 from binarsity_cli.model.fitted.model import StepModel
 from binarsity_cli.model.scoring.comparison import Comparison, compare
 from binarsity_cli.model.scoring.labelled import Labelled, read_labelled, tallied
 from binarsity_cli.model.scoring.lines import Lines, report_lines
+from binarsity_cli.model.scoring.survival import by_risk, kaplan_meier, survival_curve
 from binarsity_cli.tables.table import Table
 
 _CURVE_POINTS = 200
+_RISK_GROUPS = 4
 
 
 @dataclass(frozen=True)
@@ -72,7 +75,9 @@ class Evaluation:
     segments: dict[str, Performance]
     against: str | None
     curves: list[Matrix]
-    """If asked for: the model's ranking curve, then the incumbent's."""
+    """If asked for: the model's ranking curve, then the incumbent's. For survival, Kaplan and Meier's."""
+    horizon: float | None
+    """For survival, the time at which `tenths` compare it."""
 
     def lift(self, tally: Tally) -> float | None:
         """The observed rate as a multiple of the whole table's."""
@@ -88,7 +93,9 @@ def evaluate_model(
     by: str | None = None,
     against: str | None = None,
     with_curves: bool = False,
+    horizon: float | None = None,
 ) -> Evaluation:
+    check_horizon(model.baseline, horizon)
     lines = report_lines(model)
     found = read_labelled(model, table, lines, by, against, warn, progress)
     progress("Measuring", 1.0)
@@ -100,18 +107,27 @@ def evaluate_model(
         (own, [(case, Tally.of(line)) for case, line in zip(own.cases, sums.T, strict=True) if line[0]])
         for own, sums in zip(lines, found.by_line, strict=True)
     ]
-    ranked = [rows, *([] if incumbent is None else [replace(rows, score=incumbent)])] * with_curves
+    if model.baseline:
+        horizon = float(np.median(rows.others["time"])) if horizon is None else horizon
+        if message := model.baseline.beyond(horizon):
+            warn(message)
+        tenths = [_at_horizon(own, model.baseline, horizon) for own in by_risk(rows, 10)]
+        curves = list(map(survival_curve, by_risk(rows, _RISK_GROUPS) if with_curves else ()))
+    else:
+        ranked = [rows, *([] if incumbent is None else [replace(rows, score=incumbent)])] * with_curves
+        tenths, curves = _tenths(rows, False), [curve for own in ranked if (curve := _curve(own)) is not None]
     return Evaluation(
         overall,
         found.left_out,
         _baseline(rows),
-        tenths := _tenths(rows, False),
+        tenths,
         _tenths(rows, True) if model.exposure else tenths,
         columns,
         None if found.segments is None else found.segments.spec.name,
         _segments(rows, found),
         against,
-        [curve for own in ranked if (curve := _curve(own)) is not None],
+        curves,
+        horizon,
     )
 
 
@@ -149,6 +165,14 @@ def _tenths(rows: Scored, by_rate: bool) -> list[Tally]:
     running = rows.running_at(attrgetter("score" if by_rate else "prediction"), columns, marks)[1:]
     running[0] = running[0].round()
     return [Tally.of(own) for own in np.diff(running).T[::-1]]
+
+
+def _at_horizon(rows: Scored, baseline: Baseline, horizon: float) -> Tally:
+    def survival(own: Scored) -> Vector:
+        return np.exp(-baseline.hazard(horizon, own.others.get("stratum", 0 * own.score)) * own.prediction)
+
+    observed = float(kaplan_meier(rows, np.array([horizon]))[0])
+    return Tally(len(rows), rows.total_weight, 1.0, observed, rows.average(survival))
 
 
 def _curve(rows: Scored) -> Matrix | None:

@@ -33,7 +33,7 @@ class Labelled:
 
 def tallied(rows: Scored) -> list[Vector]:
     """What a line of a report adds up, with weights: ones, the exposure, the target and the prediction."""
-    return [np.ones(len(rows)), rows.column("exposure"), rows.target, rows.prediction]
+    return [np.ones(len(rows)), rows.column("exposure"), rows.target, rows.family.expected(rows)]
 
 
 def read_labelled(
@@ -46,6 +46,7 @@ def read_labelled(
     progress: Progress,
 ) -> Labelled:
     roles = Roles(model.target.scoring_spec, (), model.weight, model.exposure, offset=model.offset)
+    roles = replace(roles, time=model.target.time, strata=model.target.strata)
     scorer = Scorer(replace(model, exposure=None))
     specs = list(dict.fromkeys([*scorer.model.specs, *roles.specs]))
     rival = None if against is None else _incumbent_spec(table, against, specs)
@@ -63,6 +64,10 @@ def read_labelled(
         batch = _only(whole, usable)
         given = {"weight": outcomes.weight, "exposure": outcomes.exposure, "offset": outcomes.offset}
         others = {name: own[usable] for name, own in given.items() if own is not None}
+        if model.baseline and outcomes.time is not None:
+            stratum, others["time"] = model.baseline.numbers(batch, roles.strata), outcomes.time[usable]
+            others["hazard"] = model.baseline.hazard(others["time"], stratum)
+            others |= {"stratum": stratum.astype(np.float64)} if roles.strata else {}
         part = Scored(model.family, target[usable], scorer.score(batch), others)
         columns: dict[str, np.ndarray] = {"target": part.target, "score": part.score, **others}
         columns |= {"incumbent": _incumbent_score(part, batch, rival.name)} if rival else {}
@@ -83,7 +88,7 @@ def read_labelled(
         cause = f"every row with a target has {role} zero." if n_labelled else "no row has a target."
         place = f"{table.name}, column {quoted(roles.target.name)}"
         raise InputError(cause, "To score rows without a target, use predict.", place)
-    for message in scorer.watch.warnings():
+    for message in scorer.warnings():
         warn(message)
     left_out = n_rows - n_labelled, n_labelled - len(rows) - n_void, n_void
     return Labelled(rows, left_out, by_line, segments, segment_of_row)

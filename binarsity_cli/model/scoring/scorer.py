@@ -11,6 +11,7 @@ import numpy as np
 
 from binarsity_cli.base.arrays import Vector
 from binarsity_cli.base.errors import InputError, quoted
+from binarsity_cli.model.fitted.baseline import check_horizon
 from binarsity_cli.model.fitted.model import StepModel
 from binarsity_cli.model.fitted.rules import RulesTerm
 from binarsity_cli.model.scoring.points import Scorecard
@@ -19,7 +20,7 @@ from binarsity_cli.model.scoring.watch import Watch
 from binarsity_cli.output.files import Inputs, atomic_folder
 from binarsity_cli.output.writers import Columns, table_writer
 from binarsity_cli.parallel.cluster import Client
-from binarsity_cli.tables.columns import Batch
+from binarsity_cli.tables.columns import Batch, ColumnSpec
 from binarsity_cli.tables.shards import parquet_parts
 from binarsity_cli.tables.table import Part, Table
 
@@ -30,6 +31,20 @@ class Scorer:
 
     model: StepModel
     card: Scorecard | None = None
+    horizon: float | None = None
+
+    def __post_init__(self) -> None:
+        check_horizon(self.model.baseline, self.horizon)
+
+    @property
+    def specs(self) -> list[ColumnSpec]:
+        strata = self.model.target.strata
+        return self.model.specs + ([strata] if strata and self.horizon is not None else [])
+
+    def warnings(self) -> Iterator[str]:
+        yield from self.watch.warnings()
+        if self.model.baseline and self.horizon is not None:
+            yield from filter(None, [self.model.baseline.beyond(self.horizon)])
 
     @cached_property
     def watch(self) -> Watch:
@@ -40,7 +55,7 @@ class Scorer:
         return SharedBins(self.model.terms)
 
     def batches(self, table: Table, keep: Sequence[str] = ()) -> Iterator[Batch]:
-        return table.batches(self.model.specs, keep, [item.column for item in self.model.dropped])
+        return table.batches(self.specs, keep, [item.column for item in self.model.dropped])
 
     def effects(self, batch: Batch) -> Iterator[tuple[str, Vector]]:
         """What each term and the offset add to each row's score. The exposure adds its logarithm."""
@@ -91,6 +106,9 @@ class Scorer:
         """The output table: kept columns, the prediction, and if asked points and contributions."""
         effects: dict[str, Vector] = {}
         columns = {"prediction": self.mean(self.score(batch, effects if contributions else None))}
+        if (baseline := self.model.baseline) and self.horizon is not None:
+            hazard = baseline.hazard(self.horizon, baseline.numbers(batch, self.model.target.strata))
+            columns["survival"] = np.exp(-hazard * columns["prediction"])
         columns |= self.card.columns(batch) if self.card else {}
         if contributions:
             columns["intercept"] = np.full(batch.n_rows, self.model.intercept)
@@ -137,6 +155,6 @@ def score_on_cluster(
 def _score_part(unused: Scorer, keep: Sequence[str], contributions: bool, job: tuple[Part, Path]) -> Watch:
     scorer, (part, path) = replace(unused), job
     with table_writer(path) as writer:
-        for batch in part.batches(scorer.model.specs, keep):
+        for batch in part.batches(scorer.specs, keep):
             writer.write(scorer.columns(batch, contributions))
     return scorer.watch

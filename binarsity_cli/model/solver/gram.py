@@ -86,6 +86,40 @@ def explicit_gram(codes: Codes, row_weights: Vector, *blocks: Features) -> Matri
     return gram
 
 
+def grouped_sums(
+    codes: Codes, group: Indices, n_groups: int, row_weights: Matrix, blocks: Sequence[Features]
+) -> np.ndarray:
+    """Each feature's weighted sums over groups of rows: shape (weightings, groups, features)."""
+    found = []
+    for block in blocks:
+        if not isinstance(block, StepFeatures):
+            members, sums = np.arange(codes.n_rows), np.zeros((len(row_weights), n_groups, len(block)))
+            for start in range(0, codes.n_rows, height := max(256, _CELLS_PER_BATCH // len(block))):
+                values = block.on_rows(codes, rows := slice(start, start + height)).T
+                for own, weights in zip(sums, row_weights[:, rows], strict=True):
+                    own += (
+                        sparse.csr_array(
+                            (weights, (group[rows], members[: len(values)])), (n_groups, len(values))
+                        )
+                        @ values
+                    )
+            found.append(sums)
+            continue
+        for column in _by_column(block):
+            width = column.values.shape[1]
+            cells = group * width
+            cells += (
+                column.cell_of_bin.take(codes.columns(np.array([column.column - 1]))[0])
+                if column.column
+                else 0
+            )
+            joint = (
+                np.bincount(cells, own, n_groups * width).reshape(n_groups, width) for own in row_weights
+            )
+            found.append(np.array([own @ column.values.T for own in joint]))
+    return np.concatenate(found, axis=2)
+
+
 @dataclass(frozen=True)
 class _Cells:
     """One column's bins, merged wherever none of its selected features tells them apart."""
@@ -103,8 +137,7 @@ def histogram_gram(codes: Codes, row_weights: Vector, features: StepFeatures, ea
     Pairs are taken several at a time, since threads gain little from short calls.
     """
     size, n_rows = len(features.column), codes.n_rows
-    bounds = [0, *np.flatnonzero(np.diff(features.column)) + 1, size]
-    columns = [_cells(features, slice(*ends)) for ends in itertools.pairwise(bounds)]
+    columns = _by_column(features)
     starts = list(itertools.accumulate((column.values.shape[1] for column in columns), initial=0))
     cell_of_row = np.zeros((len(columns), n_rows), np.int32)
     at_once = min(len(columns), max(1, _CELLS_PER_HISTOGRAM // max(n_rows, 1)))
@@ -138,6 +171,11 @@ def histogram_gram(codes: Codes, row_weights: Vector, features: StepFeatures, ea
     list(each(against_later_cells, range(len(columns))))
     list(each(against_earlier_features, range(len(columns))))
     return gram
+
+
+def _by_column(features: StepFeatures) -> list[_Cells]:
+    bounds = [0, *np.flatnonzero(np.diff(features.column)) + 1, len(features)]
+    return [_cells(features, slice(*ends)) for ends in itertools.pairwise(bounds)]
 
 
 def _cells(features: StepFeatures, which: slice) -> _Cells:

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Protocol
+from typing import Any, Protocol
 
 import numpy as np
 
@@ -12,7 +12,7 @@ from binarsity_cli.model.families.family import Family
 from binarsity_cli.model.families.links import best_level
 from binarsity_cli.model.solver.basis import Basis
 from binarsity_cli.model.solver.certificate import Certificate
-from binarsity_cli.model.solver.design import Design
+from binarsity_cli.model.solver.design import Design, Effects
 from binarsity_cli.model.solver.rows import Rows
 from binarsity_cli.model.solver.shard import Shard
 
@@ -40,6 +40,8 @@ class Point:
     """The gradient in the bins' effects."""
     gradient: Vector
     held_out: HeldOutLoss
+    family: Family
+    """As it stands at these coefficients: see `Family.at`."""
 
 
 @dataclass(frozen=True)
@@ -120,32 +122,52 @@ class Problem:
 
     def total_at(self, sums: Callable[..., Vector], coefficients: Vector) -> Vector:
         """One of a shard's sums over the training rows, at these coefficients."""
-        return self.rows.total(sums, self.family, self.held_out, self.design.applied(coefficients))
+        return self.rows.total(sums, *self._at(coefficients))
+
+    def _at(self, coefficients: Vector) -> tuple[Family, int | None, list[Effects]]:
+        """The arguments of such a sum. The last family is kept, since a Hessian follows its gradient."""
+        effects, (before, family) = self.design.applied(coefficients), vars(self).get("_last", (None, None))
+        if before is None or not np.array_equal(before, coefficients):
+            family = self.family.at(self.rows, self.held_out, effects)
+            if family is not self.family:
+                vars(self)["_last"] = coefficients.copy(), family
+        return family, self.held_out, effects
 
     def evaluate(self, coefficients: Vector) -> Point:
-        sums = self.total_at(Shard.pass_sums, coefficients)
+        sums = self.rows.total(Shard.pass_sums, *(arguments := self._at(coefficients)))
         loss, rows, weight, held_loss, held_square = sums[self.design.size :].tolist()
         held_out = HeldOutLoss(rows, weight, held_loss / (weight or 1), held_square / (weight or 1))
         with np.errstate(over="ignore", invalid="ignore"):
             means = sums[: self.design.size] / self.total_weight
             per_bin, gradient = means[: self.basis.size], self.design.gradient(means)
-        return Point(self.design, coefficients, loss / self.total_weight, per_bin, gradient, held_out)
+        return Point(
+            self.design, coefficients, loss / self.total_weight, per_bin, gradient, held_out, arguments[0]
+        )
 
     def hessian(self, coefficients: Vector, indices: Indices, sample_size: int | None) -> Matrix:
         """Between the chosen coefficients, from all rows or from a sample of them."""
-        effects, features = self.design.applied(coefficients), self.design.select(indices)
-        arguments = self.family, self.held_out, effects, features
+        arguments = *self._at(coefficients), self.design.select(indices)
         if sample_size is None:
-            hessian = self.rows.total(Shard.hessian, *arguments)
-        else:
-            hessian = self.rows.sample(sample_size).hessian(*arguments, self.rows.on_threads)
-        hessian /= self.total_weight
-        return hessian
+            return self._uncoupled(self.rows.total(Shard.hessian, *arguments), self.rows.total, *arguments)
+        sample = self.rows.sample(sample_size)
+        hessian = sample.hessian(*arguments, self.rows.on_threads)
+        return self._uncoupled(hessian, lambda sums, *more: sums(sample, *more), *arguments)
 
     def information(self, coefficients: Vector, indices: Indices) -> Matrix:
-        """The Hessian's expectation under the model."""
-        arguments = self.family, self.held_out, self.design.applied(coefficients), self.design.select(indices)
-        return self.rows.total(Shard.information, *arguments) / self.total_weight
+        """The Hessian's expectation under the model, as exactly as it can be had."""
+        arguments = *self._at(coefficients), self.design.select(indices)
+        return self._uncoupled(
+            self.rows.total(Shard.information, *arguments), self.rows.total, *arguments, exact=True
+        )
+
+    def _uncoupled(
+        self, sums: Matrix, total: Callable[..., Matrix], family: Family, *more: Any, exact: bool = False
+    ) -> Matrix:
+        if (coupling := family.coupling(total, *more, exact=exact)) is not None:  # type: ignore[misc]
+            # A little is left, or a step that is constant in each stratum would have no curvature at all.
+            sums -= coupling * (1 if exact else 1 - 1e-6)
+        sums /= self.total_weight
+        return sums
 
     def objective(self, point: Point, strength: float) -> float:
         return point.loss + strength * self.design.norm(point.coefficients)

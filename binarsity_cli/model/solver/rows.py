@@ -25,6 +25,8 @@ class Rows:
         self._shards, self.n_rows, self.widths, self.on_threads = shards, n_rows, widths, on_threads
         self._samples: dict[int, Shard] = {}
         self._lock = threading.Lock()
+        self.kept: dict[object, np.ndarray] = {}
+        """Sums that depend on no coefficient, for whoever needs them on every pass."""
 
     def map(self, function: Callable[..., T], *arguments: Any) -> Iterator[T]:
         """`function(shard, *arguments)` for every shard, in order."""

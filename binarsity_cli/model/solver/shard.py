@@ -69,7 +69,7 @@ class Shard:
         """Roughly; Dask reads it to leave shards where they are."""
         return self.n_rows * (len(self.codes.widths) + 8)
 
-    def _rows_of(self, fold: int | None) -> slice:
+    def rows_of(self, fold: int | None) -> slice:
         if fold is None:
             return slice(0, 0)
         return slice(self._fold_sizes[:fold].sum(), self._fold_sizes[: fold + 1].sum())
@@ -90,32 +90,32 @@ class Shard:
         """Without the offset."""
         return reduce(add, (block.score(self.codes) for block in effects))
 
-    def _score(self, effects: Sequence[Effects]) -> Vector:
+    def full_score(self, effects: Sequence[Effects]) -> Vector:
         return self.score(effects) if self._offset is None else self.score(effects) + self._offset()
 
-    def _in_training(self, values: Vector, held_out: int | None) -> Vector:
+    def weighted(self, values: Vector, held_out: int | None) -> Vector:
         """Weight the values, and zero the held-out rows', in place."""
-        values[self._rows_of(held_out)] = 0
+        values[..., self.rows_of(held_out)] = 0
         if self._weight is not None:
             values *= self._weight()
         return values
 
     def bin_counts(self, weighted: bool = True) -> Vector:
         ones = np.ones(self.n_rows)
-        return self.codes.histogram(self._in_training(ones, None) if weighted else ones)
+        return self.codes.histogram(self.weighted(ones, None) if weighted else ones)
 
     def weights(self, held_out: int | None) -> Vector:
         """Like the next three, one for each row: weighted, and zero if it is held out."""
-        return self._in_training(np.ones(self.n_rows), held_out)
+        return self.weighted(np.ones(self.n_rows), held_out)
 
     def events(self, family: Family, held_out: int | None) -> Vector:
-        return self._in_training(np.array(family.events(self._target()), np.float64), held_out)
+        return self.weighted(np.array(family.events(self._target()), np.float64), held_out)
 
     def slopes(self, family: Family, held_out: int | None, effects: Sequence[Effects]) -> Vector:
-        return self._in_training(family.loss_and_slope(self._score(effects), self._target())[1], held_out)
+        return self.weighted(family.loss_and_slope(self.full_score(effects), self._target())[1], held_out)
 
     def curvatures(self, family: Family, held_out: int | None, effects: Sequence[Effects]) -> Vector:
-        return self._in_training(family.curvature(self._score(effects), self._target()), held_out)
+        return self.weighted(family.curvature(self.full_score(effects), self._target()), held_out)
 
     def bin_totals(self, family: Family, held_out: int | None) -> Matrix:
         """The rows and the events in each bin, shape (2, bins)."""
@@ -131,26 +131,26 @@ class Shard:
 
     def magnitudes(self, family: Family, held_out: int | None, effects: Sequence[Effects]) -> Vector:
         """Sums of |slope| and of curvature, which set the rounding error of a gradient."""
-        score, target = self._score(effects), self._target()
+        score, target = self.full_score(effects), self._target()
         terms = np.abs(family.loss_and_slope(score, target)[1]), family.curvature(score, target)
-        return np.array([self._in_training(term, held_out).sum() for term in terms])
+        return np.array([self.weighted(term, held_out).sum() for term in terms])
 
     def noise_sums(self, family: Family, held_out: int | None, effects: Sequence[Effects]) -> Vector:
         """Sums of the squared weighted slopes, and of the weighted curvatures."""
-        score, target = self._score(effects), self._target()
-        slope = self._in_training(family.loss_and_slope(score, target)[1], held_out)
-        return np.array([slope @ slope, self._in_training(family.curvature(score, target), held_out).sum()])
+        score, target = self.full_score(effects), self._target()
+        slope = self.weighted(family.loss_and_slope(score, target)[1], held_out)
+        return np.array([slope @ slope, self.weighted(family.curvature(score, target), held_out).sum()])
 
     def pearson_sums(self, family: Family, held_out: int | None, effects: Sequence[Effects]) -> Vector:
         """The sum of the squared Pearson residuals, and how many weights are not whole."""
-        score, target, weight = self._score(effects), self._target(), self.weights(held_out)
+        score, target, weight = self.full_score(effects), self._target(), self.weights(held_out)
         squares = family.loss_and_slope(score, target)[1] ** 2 / family.information(score, target)
         return np.array([weight @ squares, np.count_nonzero(weight % 1)])
 
     def information(
         self, family: Family, held_out: int | None, effects: Sequence[Effects], features: Sequence[Features]
     ) -> Matrix:
-        expected = self._in_training(family.information(self._score(effects), self._target()), held_out)
+        expected = self.weighted(family.information(self.full_score(effects), self._target()), held_out)
         return gram_matrix(self.codes, expected, features)
 
     def bin_curvatures(self, family: Family, held_out: int | None, effects: Sequence[Effects]) -> Vector:
@@ -158,18 +158,20 @@ class Shard:
 
     def pass_sums(self, family: Family, held_out: int | None, effects: Sequence[Effects]) -> Vector:
         """The blocks' sums of the slope; then the loss; then held-out rows, weight, loss and squared loss."""
-        held = self._rows_of(held_out)
+        held = self.rows_of(held_out)
         with np.errstate(over="ignore", invalid="ignore"):
-            loss, slope = family.loss_and_slope(self._score(effects), self._target())
+            score, target = self.full_score(effects), self._target()
+            loss, slope = family.loss_and_slope(score, target)
             weight = np.ones(held.stop - held.start) if self._weight is None else self._weight()[held]
-            validation = [len(weight), weight.sum(), weight @ loss[held], (weight * loss[held]) @ loss[held]]
-            self._in_training(slope, held_out)
+            tested = family.held_out_loss(score[..., held], target[held], loss[held])
+            validation = [len(weight), weight.sum(), weight @ tested, (weight * tested) @ tested]
+            self.weighted(slope, held_out)
             sums = [block.sums(self.codes, slope) for block in effects]
-            return np.concatenate([*sums, [self._in_training(loss, held_out).sum()], validation])
+            return np.concatenate([*sums, [self.weighted(loss, held_out).sum()], validation])
 
     def normal_product(self, held_out: int | None, effects: Vector) -> Vector:
         """X'WX times the effects, with X the one-hot matrix."""
-        return self.codes.histogram(self._in_training(self.codes.lookup(effects), held_out))
+        return self.codes.histogram(self.weighted(self.codes.lookup(effects), held_out))
 
     def hessian(
         self,

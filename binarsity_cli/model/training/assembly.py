@@ -19,6 +19,7 @@ from binarsity_cli.model.solver.basis import ColumnLayout
 from binarsity_cli.model.solver.problem import Fit
 from binarsity_cli.model.solver.rules.block import RuleBlock
 from binarsity_cli.model.solver.rules.space import Scope
+from binarsity_cli.model.solver.shard import Shard
 from binarsity_cli.model.training.budget import LASSO
 from binarsity_cli.model.training.data import TrainingData
 from binarsity_cli.model.training.evidence import gather_evidence, score_bins
@@ -54,7 +55,7 @@ def assemble(
                 Dropped(column.name, reasons.get(column.name, NOT_CHOSEN if settings.searches else NO_EFFECT))
             )
     record, target = _record(data, settings, choice, fit, evidence.total([0])), data.encoding.target
-    return StepModel(
+    model = StepModel(
         data.family,
         target,
         intercept,
@@ -67,6 +68,7 @@ def assemble(
         roles.offset,
         score_bins(data, fit.point),
     )
+    return data.encoding.follow_up.finished(model, fit.point) if data.encoding.follow_up else model
 
 
 def _fused_term(
@@ -97,10 +99,11 @@ def _record(data: TrainingData, settings: FitSettings, choice: Choice, fit: Fit,
     """A setting is saved if the record has a field of its name."""
     given = {name: value for name, value in vars(settings).items() if name in FitRecord.__annotations__}
     columns = zip(data.encoding.columns, data.layouts, strict=True)
+    total = float(data.rows.total(Shard.null_sums, data.family, None)[0]) if data.family.has_time else 1
     found: dict[str, Any] = {
         "strength": fit.strength,
         "rule": settings.strength if isinstance(settings.strength, str) else "given",
-        "objective": fit.objective,
+        "objective": fit.objective + fit.point.family.perfect_loss / total,
         "converged": fit.certificate.holds,
         "binarsity": fit.binarsity,
         "certificate": fit.certificate,

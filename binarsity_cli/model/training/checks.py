@@ -11,6 +11,7 @@ from binarsity_cli.model.fitted.model import StepModel
 from binarsity_cli.model.fitted.term import ColumnTerm, Term
 from binarsity_cli.model.training.data import TrainingData
 from binarsity_cli.model.training.leaks import leaking_columns
+from binarsity_cli.tables.cells.traits import TRUTHS
 
 _HANDFUL = 5
 _SMALL_PART = 0.02
@@ -21,8 +22,22 @@ _BOUNDLESS = math.log(1e7)
 _MOST_NAMED = 4
 
 
-def fit_warnings(data: TrainingData, model: StepModel, opposed: Mapping[str, str]) -> Iterator[str]:
+def fit_warnings(
+    data: TrainingData, model: StepModel, opposed: Mapping[str, str], is_chosen: bool
+) -> Iterator[str]:
+    """`is_chosen` says whether the user named the positive label."""
     used = {spec.name for spec in model.features}
+    target = model.target
+    if (
+        target.time
+        and not is_chosen
+        and target.spec.kind == "text"
+        and str(target.positive).lower() not in TRUTHS
+    ):
+        yield (
+            f"{quoted(str(target.positive))} is taken for the event, and {quoted(str(target.negative))} for "
+            "censoring. Pass --positive to confirm that, or to reverse it."
+        )
     if counters := [name for name in data.counters if name in used]:
         yield (
             f"{listed(counters)}: distinct whole numbers in row order, like a key. Such a column learns how "

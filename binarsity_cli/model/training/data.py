@@ -18,6 +18,7 @@ from binarsity_cli.model.binning.profiles import (
     note_identifiers,
     useless_because,
 )
+from binarsity_cli.model.families.cox import Cox
 from binarsity_cli.model.families.family import Family
 from binarsity_cli.model.fitted.model import Dropped
 from binarsity_cli.model.outcomes import Roles
@@ -89,8 +90,10 @@ def prepare(
     with Spill(resources.memory) as spill, runner_for(resources.threads, resources.client) as runner:
         passes = Passes(table, len(roles.features), runner, resources.progress)
         profiles, tally = passes.survey(roles, settings.named_family, settings.seed)
-        family, target = decide_target(roles.target, tally, settings, table.name)
+        family, target = decide_target(roles, tally, settings, table.name)
         settings.check_family(family)
+        if follow_up := passes.follow_up(roles, target):
+            family = Cox(follow_up.timeline)
         columns, useless, n_bins = _bin_columns(roles, profiles, rules, runner.each, resources.note)
         source = {own.spec.name: own for own in given}
         laid = [source[own.name].laid_over(own.bins, resources.warn) for own in columns if given]
@@ -106,7 +109,9 @@ def prepare(
             group, sizes = roles.group.name if roles.group else None, passes.count_groups(roles, target)
             folds = plan_folds(settings, target, tally, group, sizes, resources.note)
 
-        encoding = Encoding(replace(roles, features=[item.spec for item in columns]), columns, target, folds)
+        encoding = Encoding(
+            replace(roles, features=[item.spec for item in columns]), columns, target, folds, follow_up
+        )
         encode = partial(passes.encode, sum(tally.usable_by_shard), InMemory if runner.is_remote else spill)
         rows = encode(encoding)
         fold_rows = rows.unthreaded() if folds and len(folds.held_out) >= resources.threads else rows

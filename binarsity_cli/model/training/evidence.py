@@ -21,7 +21,7 @@ _SAMPLE_ROWS = 100_000
 def gather_evidence(data: TrainingData, point: Point) -> Evidence:
     """One entry for each of the design's coefficients. The intercept's covers all rows."""
     count = 3 + (data.encoding.roles.exposure is not None)
-    return Evidence(*data.rows.total(_sums, data.family, point.design.applied(point.coefficients), count))
+    return Evidence(*data.rows.total(_sums, point.family, point.design.applied(point.coefficients), count))
 
 
 def score_bins(data: TrainingData, point: Point) -> ScoreBins:
@@ -50,8 +50,13 @@ def _rows_by_score(shard: Shard, effects: Sequence[Effects], cuts: Vector) -> Ve
 
 def _sums(shard: Shard, family: Family, effects: Sequence[Effects], count: int) -> Matrix:
     weight, offset = shard.weights(None), shard.offset
-    fitted = family.mean(shard.score(effects) + offset)
-    by_row = [family.events(shard.target), shard.target, fitted, np.exp(offset - shard.prior)][:count]
+    fitted = family.fitted(shard.full_score(effects), shard.target)
+    by_row = [
+        family.events(shard.target),
+        family.observed(shard.target),
+        fitted,
+        np.exp(offset - shard.prior),
+    ][:count]
     return np.array(
         [np.concatenate([block.sums(shard.codes, weight * own) for block in effects]) for own in by_row]
     )

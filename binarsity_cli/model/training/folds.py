@@ -121,6 +121,8 @@ def plan_folds(
     units, noun = (
         (by_shard.sum(axis=0), "row") if sizes is None else (np.count_nonzero(sizes.counts, axis=0), "group")
     )
+    if target.time:  # Folds need events, but no censored row.
+        units, labels = units[1:], labels[1:]
     fewest, wanted = int(units.min()), settings.folds or DEFAULT_FOLDS
     scarce = f"only {fewest} {noun}{'s' * (fewest > 1)}"
     scarce = (
@@ -142,7 +144,7 @@ def plan_folds(
 
 def _balance(sizes: GroupSizes, count: int, seed: int) -> Indices:
     """Largest groups first, each to the fold that has least of the classes it brings."""
-    shares = sizes.counts / sizes.counts.sum(axis=0)
+    shares = sizes.counts / np.maximum(sizes.counts.sum(axis=0), 1)
     order = np.lexsort((keyed_uniform(sizes.keys, seed, _GROUP_STREAM), -shares.max(axis=1)))
     load, fold = np.zeros((count, shares.shape[1])), np.empty(len(shares), np.uint8)
     for group in order.tolist():

@@ -19,7 +19,7 @@ from binarsity_cli.model.fitted.model_file import MODEL_FILE
 from binarsity_cli.model.training.settings import FitSettings
 from binarsity_cli.tables.columns import ColumnSpec
 
-_INHERITED_COLUMNS = ("weight", "exposure", "offset")
+_INHERITED_COLUMNS = ("weight", "exposure", "offset", "event", "strata")
 
 
 class _Special(Struct):
@@ -77,6 +77,8 @@ class _Source(Struct):
     weight: ColumnSpec | None = None
     exposure: ColumnSpec | None = None
     offset: ColumnSpec | None = None
+    event: ColumnSpec | None = None
+    strata: ColumnSpec | None = None
 
     def checked(self) -> "_Source":
         single = [term for term in self.terms if term.column]

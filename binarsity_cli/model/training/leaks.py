@@ -26,6 +26,7 @@ def leaking_columns(data: TrainingData, among: Collection[str]) -> list[str]:
         return []
     parts = list(data.rows.map(_sample, _SAMPLE_ROWS / data.rows.n_rows, np.array(numbers)))
     codes, target = (np.concatenate(own, axis=-1) for own in zip(*parts, strict=True))
+    target = data.family.observed(target)
     _, inverse, counts = np.unique(target, return_inverse=True, return_counts=True)
     if len(target) - counts.max(initial=0) < _LEAST_ROWS:
         return []

@@ -43,7 +43,7 @@ def opposed_columns(data: TrainingData, fit: Fit) -> dict[str, str]:
     point, basis, found = fit.point, fit.point.design.steps, {}
     if not any(layout.direction for layout in data.layouts):
         return {}
-    squares = data.rows.total(Shard.noise_sums, data.family, None, point.design.applied(point.coefficients))[
+    squares = data.rows.total(Shard.noise_sums, point.family, None, point.design.applied(point.coefficients))[
         0
     ]
     deviations = min(_CLEAR_DEVIATIONS, 0.7 * data.rows.n_rows**0.5)  # A tiny table cannot reach more.

@@ -17,6 +17,7 @@ from binarsity_cli.model.solver.rows import Rows
 from binarsity_cli.model.solver.shard import CodedBatch, Shard
 from binarsity_cli.model.solver.storage import Keep
 from binarsity_cli.model.training.folds import Folds, GroupSizes, group_keys, split_rows
+from binarsity_cli.model.training.survival import FollowUp, times_seen
 from binarsity_cli.model.training.target import Tally
 from binarsity_cli.parallel.runner import Runner
 from binarsity_cli.parallel.sharding import shard_bounds
@@ -30,6 +31,7 @@ class Encoding:
     columns: Sequence[BinnedColumn]
     target: Target
     folds: Folds | None
+    follow_up: FollowUp | None = None
     split: tuple[Sequence[int], Sequence[int]] | None = None
     """Encode only the rows of this split."""
 
@@ -65,6 +67,13 @@ class Passes:
         roles = replace(roles, features=())
         found = self._runner.map(partial(_count_groups, roles, target), self._shards(roles))
         return reduce(lambda sizes, more: sizes and sizes.merged(more), found)
+
+    def follow_up(self, roles: Roles, target: Target) -> FollowUp | None:
+        """For survival, a pass without the features."""
+        if roles.time is None:
+            return None
+        roles = replace(roles, features=(), group=None)
+        return FollowUp.of(roles, self._runner.map(partial(times_seen, roles, target), self._shards(roles)))
 
     def encode(self, n_rows: int, keep: Keep, encoding: Encoding) -> Rows:
         make, advance = partial(_encode, encoding, keep), partial(self._progress, "Binning")
@@ -116,9 +125,14 @@ def _encode(encoding: Encoding, keep: Keep, raw: RawShard) -> EncodedShard:
         None if encoding.folds is None else encoding.folds.assign(raw, usable, target),
         prior,
     )
+    if (follow_up := encoding.follow_up) is not None:
+        order = np.argsort(keys := follow_up.keys(raw, encoding.roles, usable))
+        target[order] += 2 * follow_up.timeline.cells(keys[order])
     if encoding.split is not None:
         rows, fold = split_rows(encoding.split, raw.row_numbers[usable])
         batch = replace(batch.take(rows), fold=fold)
+    elif follow_up is not None:
+        batch = batch.take(order)  # So that rows look their hazards up in order.
     shard = EncodedShard(batch, widths, keep)
     shard.digests = [hashlib.sha256(row).digest() for row in codes]
     return shard

@@ -32,6 +32,8 @@ def assign_roles(table: Table, settings: FitSettings, given: Sequence[ColumnSpec
         "--exposure": settings.exposure,
         "--group": settings.group,
         "--offset": settings.offset,
+        "--event": settings.event,
+        "--strata": settings.strata,
     }
     names = {flag: table.resolve(name, flag) for flag, name in typed.items() if name is not None}
     for flag, name in names.items():
@@ -50,17 +52,27 @@ def assign_roles(table: Table, settings: FitSettings, given: Sequence[ColumnSpec
         raise InputError(
             "no column is left to fit on.", "The table needs one besides the target.", table.name
         )
+    labelled = names.get("--event", names["--target"])
     surveyed = [*(() if given else features), *names.values()]
-    specs = known | {spec.name: spec for spec in table.specs(surveyed, names["--target"])}
+    specs = known | {spec.name: spec for spec in table.specs(surveyed, labelled)}
     for flag, name in names.items():
-        allowed = {"--group": (specs[name].kind,), "--target": ("number", "text")}.get(flag, ("number",))
-        if specs[name].kind not in allowed:
+        allowed = ("number", "text") if name == labelled and flag in ("--target", "--event") else ("number",)
+        if flag not in ("--group", "--strata") and specs[name].kind not in allowed:
             raise InputError(
                 f"it holds {specs[name].kind} values, not numbers.",
                 f"Name another column for {flag}, or pass --numeric to find the cell at fault.",
                 f"{table.name}, column {quoted(name)}",
             )
     others = {flag.removeprefix("--"): specs[name] for flag, name in names.items()}
+    if "event" in others:
+        others["time"], others["target"] = others["target"], others.pop("event")
+    if (strata := others.get("strata")) and strata.kind != "text":
+        if list(names.values()).count(strata.name) > 1 + (names.get("--group") == strata.name):
+            raise InputError(
+                f"{quoted(strata.name)} has another part already.", "Name another column.", "--strata"
+            )
+        others["strata"] = ColumnSpec(strata.name, "text", missing=strata.missing, na_is_missing=True)
+        others |= {"group": others["strata"]} if names.get("--group") == strata.name else {}
     return Roles(features=[specs[name] for name in features], **others)
 
 

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Literal, get_args
 
 from binarsity_cli.base.errors import InputError, quoted
-from binarsity_cli.model.families import FAMILIES, family_named
+from binarsity_cli.model.families import FAMILIES, FOR_TIMES, family_named
 from binarsity_cli.model.training.options import POSITIVE, between, one_of, option, options_of, whole
 
 if TYPE_CHECKING:
@@ -59,12 +59,16 @@ class TargetSettings:
         f"The kind of target: {', '.join(FAMILIES)}.",
         "NAME",
         one_of(FAMILIES),
-        shown="logistic for two values, else gaussian",
+        shown="logistic for two values, cox with --event, else gaussian",
     )
-    positive: str | None = option(None, "The label whose probability is predicted.", "LABEL")
+    positive: str | None = option(
+        None, "The label whose probability is predicted, or that of the event.", "LABEL"
+    )
     power: float | None = option(None, "The Tweedie power, between 1 and 2.", "P", _check_power, shown="1.5")
     weight: str | None = option(None, "How much each row counts.", "COL")
     exposure: str | None = option(None, "Multiplies the prediction, as years insured do claims.", "COL")
+    event: str | None = option(None, "For survival: whether the target's time ended in the event.", "COL")
+    strata: str | None = option(None, "For survival: each value has a baseline hazard of its own.", "COL")
     offset: str | None = option(None, "An existing score to add to, such as log odds.", "COL")
 
 
@@ -202,7 +206,8 @@ class FitSettings(
 
     @property
     def named_family(self) -> "Family | None":
-        return None if self.family is None else family_named(self.family, self.power)
+        name = self.family or (FOR_TIMES if self.event is not None else None)
+        return None if name is None else family_named(name, self.power)
 
     @property
     def chosen_penalty(self) -> PenaltyName:
@@ -252,6 +257,12 @@ class FitSettings(
         for flag, (*others, last) in takers.items():
             if flag not in family.takes:
                 self._refuse((flag,), named, f"--family {', '.join(others)}{' or ' * bool(others)}{last}")
+        self._refuse(family.refuses, named, "another family")
+        if family.has_time and self.event is None:
+            remedy = (
+                "Pass the time as --target, and the column that tells an event from censoring as --event."
+            )
+            raise InputError(f"--family {family.name} needs --event.", remedy)
         if "--sigma" in family.takes and self.strength == "theory" and self.sigma is None:
             raise InputError(
                 "--lambda theory needs --sigma for least squares.",

@@ -8,9 +8,10 @@ from binarsity_cli.base.errors import InputError, listed, quoted
 from binarsity_cli.model.binning.bins import sorted_levels
 from binarsity_cli.model.families import FOR_LABELS, FOR_NUMBERS, family_named
 from binarsity_cli.model.families.family import Family
-from binarsity_cli.model.outcomes import LARGEST, Outcomes, Target
+from binarsity_cli.model.outcomes import LARGEST, Outcomes, Roles, Target
 from binarsity_cli.model.training.settings import FitSettings
 from binarsity_cli.tables.cells.levels import canonical
+from binarsity_cli.tables.cells.traits import TRUTHS
 from binarsity_cli.tables.columns import ColumnSpec, Text
 from binarsity_cli.tables.shards import RawShard
 
@@ -68,7 +69,8 @@ class Tally:
         return sum(counts.get(label, 0) for counts in self.by_shard)
 
 
-def decide_target(spec: ColumnSpec, tally: Tally, settings: FitSettings, table: str) -> tuple[Family, Target]:
+def decide_target(roles: Roles, tally: Tally, settings: FitSettings, table: str) -> tuple[Family, Target]:
+    spec = roles.target
     place = f"{table}, column {quoted(spec.name)}"
     labels = sorted_levels(list(tally.first_place))
     if not labels:
@@ -77,15 +79,17 @@ def decide_target(spec: ColumnSpec, tally: Tally, settings: FitSettings, table: 
                 cause = f"every row with a target has {role} zero."
                 raise InputError(cause, f"Check --target and --{role}.", place)
         raise InputError("no row has a target.", "Check --target.", place)
+    if roles.time is not None:
+        labels = _event_labels(labels, settings.positive, place)
     if len(labels) == 1:
         raise InputError(f"the target is constant: always {quoted(labels[0])}.", "Check --target.", place)
     default = FOR_LABELS if len(labels) == 2 or spec.kind == "text" else FOR_NUMBERS
-    family = family_named(settings.family or default, settings.power)
+    family = settings.named_family or family_named(default, settings.power)
     if family.link.ratio and tally.largest_offset > _LARGEST_OFFSET:
         scale = "log odds" if family.has_labels else "a logarithm"
         cause = f"an offset of size {tally.largest_offset:g} cannot be {scale}, which is what it is added to."
         raise InputError(cause, f"Convert the column to {scale}.", "--offset")
-    if not family.has_labels:
+    if not (family.has_labels or family.has_time):
         if spec.kind == "text":
             cause = f"--family {family.name} needs numbers, but the target has the labels {listed(labels)}."
             raise InputError(cause, "Leave out --family, or name a numeric target.", place)
@@ -93,16 +97,27 @@ def decide_target(spec: ColumnSpec, tally: Tally, settings: FitSettings, table: 
             raise InputError(f"the target varies by less than {1 / LARGEST:g}.", "Rescale it.", place)
         return family, Target(spec)
     if len(labels) > 2:
+        noun = "an event column" if family.has_time else f"a {family.name} target"
         rarest = min(reversed(labels), key=tally.count)
         found = listed(labels, 10) if len(labels) < _MOST_LABELS else listed(labels[:8]) + " and more"
         raise InputError(
-            f"{quoted(rarest)} is one label too many: "
-            f"a {family.name} target has two, and this one has {found}.",
+            f"{quoted(rarest)} is one label too many: {noun} has two, and this one has {found}.",
             "Merge the labels into two, or pass --missing for those that mean no value.",
             tally.first_place[rarest],
         )
     positive = _positive_label(labels, settings.positive, spec)
-    return family, Target(spec, positive, labels[labels[0] == positive])
+    return family, Target(spec, positive, labels[labels[0] == positive], roles.time, roles.strata)
+
+
+def _event_labels(labels: list[str], positive: str | None, place: str) -> list[str]:
+    """If no time was cut short, the second label is one that new data might have."""
+    if len(labels) > 1:
+        return labels
+    is_event = TRUTHS.get(labels[0].lower()) if positive is None else canonical(positive) == labels[0]
+    if not is_event:
+        cause = f"there is no event: the column is always {quoted(labels[0])}."
+        raise InputError(cause, "Check --event. If that value marks the event, pass it as --positive.", place)
+    return ["0" if labels[0] != "0" else "1", labels[0]]
 
 
 def _positive_label(labels: list[str], typed: str | None, spec: ColumnSpec) -> str:

@@ -16,11 +16,10 @@ from binarsity_cli.tables.table import Table
 
 
 def train(table: Table, settings: FitSettings, resources: Resources) -> StepModel:
-    settings.check()
     given = Given.load(Path(settings.bins_from)) if settings.bins_from is not None else None
     if given:
         settings = given.completed(settings, table.names, resources.note)
-        settings.check()
+    settings.check()
     with prepare(table, settings, resources, given.columns if given else ()) as data:
         if given:
             resources.progress("Fitting", 0.0)
@@ -31,6 +30,6 @@ def train(table: Table, settings: FitSettings, resources: Resources) -> StepMode
             choice, fit = final_fit(data, choice)
             opposed = opposed_columns(data, fit)
             model = assemble(data, settings, choice, fit, opposed)
-        for message in fit_warnings(data, model, opposed):
+        for message in fit_warnings(data, model, opposed, settings.positive is not None):
             resources.warn(message)
         return model

@@ -104,7 +104,7 @@ class _Chooser:
         )
         held_out = sum(fold.null.held_out.rows for fold in few.folds)
         compared = {"additive_loss": plain.loss, "rules_loss": ruled.loss, "compared_on": len(few.folds)}
-        if ruled.loss < plain.loss * (1 - _CLEAR_GAIN / held_out):
+        if ruled.loss < plain.loss - min(plain.loss, self.data.family.typical_loss) * _CLEAR_GAIN / held_out:
             chosen = ruled
         else:
             chosen = plain if len(few.folds) == len(self.folds) else self.additive()

@@ -3,12 +3,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from binarsity_cli.model.families import FAMILIES, family_named
+from binarsity_cli.model.families import family_named
 from binarsity_cli.model.solver import newton
 from binarsity_cli.model.solver.dense import chain_problem
 from binarsity_cli.model.solver.newton import Newton
 from binarsity_cli.model.solver.path import warm_start
 from tests.convex import design, minimum
+from tests.policies import TARGETS
 from tests.problems import build, dense_ranks, draw_columns, draw_target, scores
 
 
@@ -34,7 +35,7 @@ def test_objective_and_scores_match_cvxpy(family, penalty, shape):
 
 
 @pytest.mark.parametrize("penalty", ["centered", "btv"])
-@pytest.mark.parametrize("family", list(FAMILIES))
+@pytest.mark.parametrize("family", list(TARGETS))
 def test_weights_exposure_and_constraints_match_cvxpy(family, penalty):
     rng = np.random.default_rng(2)
     columns, score = draw_columns(rng, "mixed", penalty)

@@ -33,7 +33,7 @@ class GrowingGram:
             return False
         effects = point.design.applied(point.coefficients)
         now = (
-            self._sample.curvatures(problem.family, problem.held_out, effects)[self._rows]
+            self._sample.curvatures(point.family, problem.held_out, effects)[self._rows]
             / problem.total_weight
         )
         if is_stale := bool(np.abs(now - self._curvatures).sum() > change * now.sum()):

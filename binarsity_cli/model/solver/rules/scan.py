@@ -34,20 +34,20 @@ class PairScan:
         """Of each pair's best rule, when the pair was last scanned."""
         self._sizes: dict[Pair, tuple[Matrix, Matrix]] = {}
         """Each rule's share of the rows, and one over its weight; zero for a rule that is not allowed."""
-        self._whole_scan: tuple[Sequence[Effects], Vector] | None = None
+        self._whole_scan: tuple[tuple[Family, Sequence[Effects]], Vector] | None = None
 
     def scan_all(self, point: Point, strength: float) -> Found:
         """Every pair, except those that are proven to be still below this lambda.
 
         By Cauchy and Schwarz, no score has moved further since the first such scan than the slopes have.
         """
-        problem, effects = self._space.problem, point.design.applied(point.coefficients)
+        problem, now = self._space.problem, (point.family, point.design.applied(point.coefficients))
         if self._whole_scan is None:
             found = self.scan(point, strength, np.arange(len(self.scores)))
-            self._whole_scan = effects, self.scores.copy()
+            self._whole_scan = now, self.scores.copy()
             return found
         before, scores = self._whole_scan
-        squares = problem.rows.total(_squared_change, problem.family, problem.held_out, before, effects)
+        squares = problem.rows.total(_squared_change, problem.held_out, before, now)
         bounds = scores + np.sqrt(squares[0] / problem.total_weight) / (1 + self._space.surcharge)
         self.scores = np.minimum(self.scores, bounds)
         return self.scan(point, strength, np.flatnonzero(bounds > strength))
@@ -55,7 +55,7 @@ class PairScan:
     def guess(self, point: Point, sample: Shard) -> None:
         """Rough scores of very many pairs at once: the slope's products with a few clauses of each column."""
         space, problem = self._space, self._space.problem
-        slopes = sample.slopes(problem.family, problem.held_out, point.design.applied(point.coefficients))
+        slopes = sample.slopes(point.family, problem.held_out, point.design.applied(point.coefficients))
         unit, features, starts = np.abs(slopes).max() or 1.0, [], [0]
         for column, menu in space.menus.items():
             shares = np.bincount(menu.cell_of_bin, problem.basis.columns[column].counts) / space.total
@@ -81,7 +81,7 @@ class PairScan:
         """The local peaks above this lambda, among all the rules of the pairs with these numbers."""
         space, problem, found = self._space, self._space.problem, Found()
         effects = point.design.applied(point.coefficients)
-        slopes = partial(Shard.slopes, family=problem.family, held_out=problem.held_out, effects=effects)
+        slopes = partial(Shard.slopes, family=point.family, held_out=problem.held_out, effects=effects)
         for start in range(0, len(numbers), _PAIRS_PER_CALL):
             own = np.sort(numbers[start : start + _PAIRS_PER_CALL]).tolist()
             pairs = [space.pairs[number] for number in own]
@@ -136,11 +136,9 @@ def _peaks(scores: Matrix, least: float) -> list[list[int]]:
     return np.argwhere(is_peak)[np.argsort(-scores[is_peak], kind="stable")[:_PEAKS_PER_PAIR]].tolist()
 
 
-def _squared_change(
-    shard: Shard, family: Family, held_out: int | None, *effects: Sequence[Effects]
-) -> Vector:
+def _squared_change(shard: Shard, held_out: int | None, *points: tuple[Family, Sequence[Effects]]) -> Vector:
     change, weights = (
-        np.subtract(*(shard.slopes(family, held_out, own) for own in effects)),
+        np.subtract(*(shard.slopes(family, held_out, own) for family, own in points)),
         shard.weights(None),
     )
     return np.array([change @ (change / weights)])

@@ -57,7 +57,7 @@ class TripleScan:
     def _sums(self, point: Point, parents: Sequence[Clauses], columns: Sequence[int]) -> np.ndarray:
         """The mean slope and the share of the rows in each parent and cell: shape (2, parents, cells)."""
         space, problem, sample = self._space, self._space.problem, self._sample
-        slopes = sample.slopes(problem.family, problem.held_out, point.design.applied(point.coefficients))
+        slopes = sample.slopes(point.family, problem.held_out, point.design.applied(point.coefficients))
         unit = np.abs(slopes).max() or 1.0  # Single precision has little range.
         values = np.array([slopes / unit, sample.weights(None) / space.total], np.float32)
         menus = [space.menus[column] for column in columns]

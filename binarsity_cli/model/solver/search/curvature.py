@@ -14,17 +14,21 @@ _CACHED_CELLS = 1_000_000
 
 
 class Curvature:
-    def __init__(self, problem: Problem, point: Point) -> None:
+    def __init__(self, problem: Problem, point: Point, coupled: bool = False) -> None:
+        """Where a loss ties rows together, only `coupled` rows heed that. They no longer match `per_bin`."""
         size = min(_SAMPLE_ROWS, max(_LEAST_SAMPLE_ROWS, _SAMPLE_CELLS // max(len(problem.rows.widths), 1)))
         self._problem, self._sample = problem, problem.rows.sample(min(size, problem.rows.n_rows))
         self._effects = problem.design.applied(point.coefficients)
-        self._renew(self._weights_at(point))
+        self._coupled = coupled
+        self._renew(self._weights_at(point), point)
 
     def _weights_at(self, point: Point) -> Vector:
         problem, effects = self._problem, point.design.applied(point.coefficients)
-        return self._sample.curvatures(problem.family, problem.held_out, effects) / problem.total_weight
+        return self._sample.curvatures(point.family, problem.held_out, effects) / problem.total_weight
 
-    def _renew(self, weights: Vector) -> None:
+    def _renew(self, weights: Vector, point: Point) -> None:
+        at = self._sample, self._problem.held_out, point.design.applied(point.coefficients)
+        self._coupling = point.family.coupled_product(*at) if self._coupled else None
         self._weights, self.per_bin = weights, self._sums(weights)
         self._clear()
 
@@ -42,7 +46,7 @@ class Curvature:
             return False
         weights = self._weights_at(point)
         if is_stale := bool(np.abs(weights - self._weights).sum() > change * weights.sum()):
-            self._renew(weights)
+            self._renew(weights, point)
         return is_stale
 
     def keep(self, indices: Indices) -> None:
@@ -54,7 +58,9 @@ class Curvature:
         if len(self._by_bin) * design.size > _CACHED_CELLS:
             self._clear()
         if index not in self._by_bin:
-            self._by_bin[index] = self._sums(self._weights * self._values(design, index))
+            values = self._values(design, index)
+            less = self._coupling(values) * ((1 - 1e-6) / self._problem.total_weight) if self._coupling else 0
+            self._by_bin[index] = self._sums(self._weights * values - less)
         if index not in self._rows:
             self._rows[index] = design.gradient(self._by_bin[index])
         return self._rows[index]

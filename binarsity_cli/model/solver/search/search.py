@@ -85,6 +85,8 @@ class Search:
                 break
         self._overshoot(size)
         self._round(digits)
+        if self._point.family is not self._problem.family:
+            self._curvature = Curvature(self._problem, self._point, coupled=True)
         point = self._point = self._refit(self._point.coefficients, 0.0)
         certificate = Certificate("local", self._violation(point), _TOLERANCE)
         objective = point.loss + self._ridge @ point.coefficients**2 / 2

@@ -1,0 +1,78 @@
+"""A survival model's baseline: the cumulative hazard of a row whose score is zero."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from msgspec import Struct
+
+from binarsity_cli.base.arrays import Indices, Vector
+from binarsity_cli.base.errors import InputError, quoted
+from binarsity_cli.base.refusals import require_range
+from binarsity_cli.model.binning.bins import Levels
+from binarsity_cli.model.families.timeline import moments
+from binarsity_cli.tables.columns import Batch, ColumnSpec, Text
+
+
+class Stratum(Struct, frozen=True, eq=False, kw_only=True):
+    level: str | None = None
+    """None without strata, and for the rows that have no value."""
+    follow_up: float
+    """The longest."""
+    times: Vector
+    hazard: Vector
+    """Up to and including each of the times."""
+
+    def __post_init__(self) -> None:
+        rises = all((np.diff(own, prepend=0) >= 0).all() for own in (self.times, self.hazard))
+        if len(self.times) != len(self.hazard) or not rises:
+            raise ValueError(
+                "the times and the hazards of a baseline must match in number, and rise from zero"
+            )
+
+
+def check_horizon(baseline: "Baseline | None", horizon: float | None) -> None:
+    require_range("--horizon", horizon, 0, 1e100)
+    if horizon is not None and baseline is None:
+        raise InputError("--horizon needs a model of survival.", "Leave it out, or fit with --family cox.")
+
+
+class Baseline:
+    def __init__(self, strata: Sequence[Stratum]) -> None:
+        self.strata = strata
+        named = [at for at, own in enumerate(strata) if own.level is not None]
+        self._levels = Levels(tuple(str(strata[at].level) for at in named))
+        unnamed = next((at for at, own in enumerate(strata) if own.level is None), -1)
+        self._number_of_code = np.array([*named, unnamed, -1])
+        self._keys = np.concatenate(
+            [moments(np.append(-1, own.times), np.array(at)) for at, own in enumerate(strata)]
+        )
+        self._hazard = np.concatenate([np.append(0, own.hazard) for own in strata])
+
+    def numbers(self, batch: Batch, column: ColumnSpec | None) -> Indices:
+        """Of each row's stratum."""
+        if column is None or not isinstance(values := batch.columns[column.name], Text):
+            return np.zeros(batch.n_rows, np.intp)
+        found = self._number_of_code[self._levels.encode(values.codes, values.levels)]
+        if (unknown := np.flatnonzero(found < 0)).size:
+            code = values.codes[unknown[0]]
+            named = "a missing stratum" if code < 0 else f"the stratum {quoted(values.levels[code])}"
+            remedy = "Fix the value, or leave the row out."
+            raise InputError(
+                f"the model has no baseline for {named}.", remedy, batch.place(unknown[0], column.name)
+            )
+        return found
+
+    def hazard(self, time: Vector | float, stratum: np.ndarray) -> Vector:
+        keys = moments(np.broadcast_to(time, stratum.shape), stratum)
+        return self._hazard[np.searchsorted(self._keys, keys, side="right") - 1]
+
+    def beyond(self, horizon: float) -> str | None:
+        """A warning, if no training row of some stratum was followed that long."""
+        short = [own.follow_up for own in self.strata if own.follow_up < horizon]
+        if not short:
+            return None
+        where = f" in {len(short):,} of {len(self.strata):,} strata" * (len(self.strata) > 1)
+        return (
+            f"--horizon {horizon:g} lies past the longest follow-up{where}, {max(short):g}. Survival is "
+            "held at its last value from there on, and so is too high. Check the unit of time."
+        )

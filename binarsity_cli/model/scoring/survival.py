@@ -1,0 +1,33 @@
+"""Kaplan and Meier's estimate of survival, for groups of rows by their predicted risk."""
+
+import numpy as np
+
+from binarsity_cli.base.arrays import Matrix, Vector
+from binarsity_cli.model.families.measures import Scored
+
+_CURVE_POINTS = 300
+
+
+def by_risk(rows: Scored, count: int) -> list[Scored]:
+    """Groups of about equal weight, from the lowest scores up. Equal scores stay together."""
+    own = rows.take(slice(None))
+    cuts = np.quantile(own.score, np.arange(1, count) / count, weights=own.weight, method="inverted_cdf")
+    group = np.searchsorted(cuts, own.score).astype(np.uint8)
+    return [rows.only(found) for at in range(count) if len(found := np.flatnonzero(group == at))]
+
+
+def kaplan_meier(rows: Scored, times: Vector) -> Vector:
+    """At each of the times. It is NaN past the last follow-up, unless no one is left."""
+    own = rows.take(slice(None))
+    distinct, inverse = np.unique(own.others["time"], return_inverse=True)
+    leaving, events = (np.bincount(inverse, own.weight * counted) for counted in (1, own.target))
+    survival = np.append(1, np.cumprod(np.maximum(1 - events / np.cumsum(leaving[::-1])[::-1], 0)))
+    found = survival[np.searchsorted(distinct, times, side="right")]
+    return np.where((times > distinct[-1]) & (found > 1e-12), np.nan, found)
+
+
+def survival_curve(rows: Scored) -> Matrix:
+    """Times, and the survival from each of them on."""
+    time = rows.take(slice(None)).others["time"]
+    times = np.unique(np.append(0, np.quantile(time, np.linspace(0, 1, _CURVE_POINTS), method="lower")))
+    return np.array([times, kaplan_meier(rows, times)])
