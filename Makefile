@@ -13,7 +13,7 @@ DIALECT_TESTS := tests/model/export/test_dialects.py
 .PHONY: help demo test test-databases test-spark lint install-check bench clean
 
 help:
-	@echo "make demo        fit, score and select columns on a real table"
+	@echo "make demo        build, validate and export a scorecard, and select columns, on a real table"
 	@echo "make test        run the tests"
 	@echo "make test-databases  run the SQL in PostgreSQL and MySQL (needs micromamba); test-spark in Spark (needs Java)"
 	@echo "make lint        run ruff, mypy and import-linter"
@@ -29,12 +29,20 @@ $(READY): pyproject.toml
 
 demo: | $(READY)
 	$(PYTHON) demo/write_tables.py $(DEMO)
-	$(BINARSITY) fit $(DEMO)/train.csv --target diagnosis --positive malignant --lambda cv-1se -o $(DEMO)/model.json
-	$(BINARSITY) explain $(DEMO)/model.json
-	$(BINARSITY) explain $(DEMO)/model.json --format html -o $(DEMO)/model.html
-	$(BINARSITY) predict $(DEMO)/model.json $(DEMO)/test.csv --keep diagnosis -o $(DEMO)/predictions.csv
-	@echo; echo "Held-out score:"
+	$(BINARSITY) fit $(DEMO)/train.csv --target diagnosis --positive malignant --config configs/scorecard.toml --max-steps 8 -o $(DEMO)/model.json
+	@echo; echo "The scorecard, also as a workbook, a page and a query:"
+	$(BINARSITY) explain $(DEMO)/model.json --points 600
+	$(BINARSITY) explain $(DEMO)/model.json --points 600 -o $(DEMO)/model.xlsx
+	$(BINARSITY) explain $(DEMO)/model.json --points 600 -o $(DEMO)/model.html
+	$(BINARSITY) explain $(DEMO)/model.json --points 600 --reasons 2 --dialect sqlite -o $(DEMO)/model.sql
+	@echo; echo "Points and reasons for new rows:"
+	$(BINARSITY) predict $(DEMO)/model.json $(DEMO)/test.csv --keep diagnosis --points 600 --reasons 2 -o $(DEMO)/predictions.csv
+	@head -4 $(DEMO)/predictions.csv
+	@echo; echo "Held-out score, also as a page:"
 	$(BINARSITY) evaluate $(DEMO)/model.json $(DEMO)/test.csv
+	$(BINARSITY) evaluate $(DEMO)/model.json $(DEMO)/test.csv -o $(DEMO)/report.html
+	@echo; echo "Do the new rows resemble the training rows?"
+	$(BINARSITY) drift $(DEMO)/model.json $(DEMO)/test.csv
 	@echo; echo "Five columns that explain the other measurements:"
 	$(BINARSITY) select-columns $(DEMO)/train.csv -k 5 --exclude diagnosis --standardize -o $(DEMO)/columns
 	@cat $(DEMO)/columns/columns.txt

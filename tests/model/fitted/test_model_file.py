@@ -15,7 +15,7 @@ from binarsity_cli.output.versioned import FileKind
 from tests.policies import table
 
 SAVED = Path(__file__).parents[2] / "saved"
-MODELS = ["logistic-v1", "tweedie-v1", "rules-v2"]
+MODELS = ["logistic-v1", "tweedie-v1", "rules-v2", "offset-v2"]
 DOCUMENT = json.loads((SAVED / "tweedie-v1.json").read_text())
 
 
