@@ -15,6 +15,8 @@ SUITES = (
     "reading",
     "columns",
     "quadrature",
+    "box",
+    "box_speed",
     "scale",
     "rules",
     "rules_ebm",

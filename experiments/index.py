@@ -140,6 +140,21 @@ def _quadrature(name: str, report: Document) -> Pieces:
     )
 
 
+def _box(name: str, report: Document) -> Pieces:
+    yield tag("h3", "On a box, without periodicity")
+    yield tag(
+        "p",
+        "The talk's DPP beside scrambled Sobol nodes, both with a kernel fitted to the values, and beside "
+        "plain averages. First their worst cases under one fixed kernel, then their errors on two functions.",
+    )
+    yield image(f"{name}/convergence.png", "The squared worst-case error against the number of nodes")
+    yield image(f"{name}/errors.png", "The relative error against the number of nodes")
+    for function, errors in report["relative_errors"].items():
+        sizes = next(iter(errors.values()))
+        rows = [[k, *(f"{by_size[k]:.2g}" for by_size in errors.values())] for k in sizes]
+        yield table([f"Nodes, {function}", *errors], rows)
+
+
 def _eigenvalues(name: str, report: Document) -> Pieces:
     yield tag("h3", "The bounds and the eigenvalue rates")
     yield image(f"{name}/errors.png", "The errors beside their bounds")
@@ -181,7 +196,7 @@ SECTIONS: list[tuple[str, str, dict[str, _Show]]] = [
         "The talk gives rates only. In the Gaussian spaces the error falls faster than any power, so a slope "
         "describes only the sizes shown.",
         {f"quadrature-{name}": _quadrature for name in published.EIGENVALUE_RATES}
-        | {"eigenvalues": _eigenvalues},
+        | {"eigenvalues": _eigenvalues, "quadrature-box": _box},
     ),
     (
         "Binarsity against a linear model",

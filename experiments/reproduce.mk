@@ -22,7 +22,7 @@ SELECTIONS := $(call reports,basehock colon)
 BASELINES := $(call reports,hmeq housing)
 # The slowest come first, which suits `make -j`.
 EXPERIMENTS := $(call if_present,BASEHOCK.mat,basehock/boosting.json) $(call if_present,colon.mat,colon/boosting.json) \
-	$(TOYS) $(LEAST_SQUARES) $(QUADRATURES) $(call reports,eigenvalues theorem-2 algorithm-2 binarization fitted-vector) \
+	$(TOYS) $(LEAST_SQUARES) $(QUADRATURES) $(call reports,quadrature-box eigenvalues theorem-2 algorithm-2 binarization fitted-vector) \
 	$(call if_present,hmeq.csv,hmeq/report.json) $(call if_present,housing.csv,housing/report.json)
 
 # A second make sees the files that `make data reproduce` has just fetched.
@@ -69,6 +69,12 @@ $(RESULTS)/eigenvalues/report.json: configs/eigenvalues.toml $(PACKAGE) | $(READ
 $(QUADRATURES): $(RESULTS)/%/report.json: configs/%.toml $(PACKAGE) | $(READY)
 	@mkdir -p $(@D)
 	$(BINARSITY) quadrature $(CONFIGURED) -o $(@D)
+
+$(RESULTS)/quadrature-box/report.json: configs/quadrature-box.toml $(addprefix experiments/,box.py integrands.py) \
+		$(PACKAGE) | $(READY)
+	@mkdir -p $(@D)
+	$(BINARSITY) quadrature $(CONFIGURED) -o $(@D)
+	$(SCRIPT).box $(@D)
 
 $(RESULTS)/basehock/report.json: $(DATA_DIR)/BASEHOCK.mat
 $(RESULTS)/colon/report.json: $(DATA_DIR)/colon.mat

@@ -1,40 +1,100 @@
 """`binarsity quadrature`."""
 
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+from binarsity_cli.base.errors import InputError
+from binarsity_cli.base.refusals import refuse_given
 from binarsity_cli.cli.options import FolderOutputOption
-from binarsity_cli.cli.quadrature_options import RequestOptions, SettingOptions
+from binarsity_cli.cli.quadrature_options import Request, RequestOptions, Setting, SettingOptions
 from binarsity_cli.cli.reading import ReadingOptions
-from binarsity_cli.cli.run import RunOptions
+from binarsity_cli.cli.run import Run, RunOptions
 from binarsity_cli.output.files import optional_folder
+
+if TYPE_CHECKING:
+    from binarsity_cli.quadrature.tasks import Destination, Opening
 
 
 def quadrature(
-    setting: SettingOptions,
     request: RequestOptions,
+    setting: SettingOptions,
     reading: ReadingOptions,
     run: RunOptions,
     output: FolderOutputOption = None,
 ) -> None:
-    """Choose where to evaluate a costly function, then integrate it with a worst-case error.
+    """Choose where to run a costly simulation, then get its mean with an error.
 
-    Ask for -k nodes, add a column of your values to the rule, and come back with --nodes and --values.
+    Give each input a --range, ask for -k nodes, add your values, and come back with --nodes and --values.
     """
-    from binarsity_cli.quadrature.convergence import run_trials
-    from binarsity_cli.quadrature.tasks import Destination, report_trials, use_nodes
+    if request.ranges:
+        shape = {"--" + name.replace("_", "-"): value for name, value in vars(setting).items()}
+        refuse_given(shape, "and --range do not go together")
+    elif setting.space is None:
+        raise InputError("no inputs were described.", "Pass --range NAME=LOW:HIGH for each, or --space NAME.")
+    if output is None and request.add and request.at:
+        raise InputError("--add and --at each write a table.", "Pass -o DIR to get both.")
+    from binarsity_cli.quadrature.tasks import Destination
+
+    def opened(source: str | None) -> "Opening | None":
+        if source is None:
+            return None
+        from binarsity_cli.tables.table import open_table
+
+        return open_table(source, reading, run.note, run.warn)
 
     inputs = [source for source in (request.nodes, request.at) if source is not None]
     with optional_folder(output, inputs) as folder:
         to = Destination(folder, run.options, run.say, run.note, run.warn)
-        if request.nodes is None:
-            g = setting.weight_function()
-            with run.progress() as advance:
-                trials = run_trials(
-                    g, request.methods, request.sizes, request.draw_count, request.seed, advance
-                )
-            return report_trials(g, trials, to)
-        from binarsity_cli.tables.table import open_table
+        nodes, at = opened(request.nodes), opened(request.at)
+        integrals = (
+            _on_box(request, nodes, at, run, to)
+            if request.ranges
+            else _in_space(setting, request, nodes, at, run, to)
+        )
+    if output or not (request.at or request.add):
+        for integral in integrals:
+            print(repr(integral))
 
-        nodes = open_table(request.nodes, reading, run.note, run.warn)
-        points = None if request.at is None else open_table(request.at, reading, run.note, run.warn)
-        integral = use_nodes(nodes, setting.weight_function, request.values, points, bool(request.method), to)
-    if integral is not None and (output or request.at is None):
-        print(repr(integral))
+
+def _on_box(
+    request: Request, nodes: "Opening | None", at: "Opening | None", run: Run, to: "Destination"
+) -> list[float]:
+    from binarsity_cli.parallel.blas import one_blas_thread
+    from binarsity_cli.quadrature.box.inputs import parse_box
+    from binarsity_cli.quadrature.box.placement import box_trials
+    from binarsity_cli.quadrature.box.tasks import Job, report_box_trials, use_runs
+
+    box = parse_box(request.ranges or ())
+    with one_blas_thread():
+        if nodes is not None:
+            job = Job(box, request.methods[0], request.values or (), request.add, request.seed)
+            return use_runs(job, nodes, at, to, run.progress)
+        with run.progress() as advance:
+            trials = box_trials(
+                box, request.methods, request.sizes, request.draw_count, request.seed, advance
+            )
+    report_box_trials(box, trials, to)
+    return []
+
+
+def _in_space(
+    setting: Setting,
+    request: Request,
+    nodes: "Opening | None",
+    at: "Opening | None",
+    run: Run,
+    to: "Destination",
+) -> list[float]:
+    from binarsity_cli.quadrature.convergence import run_trials
+    from binarsity_cli.quadrature.tasks import report_trials, use_nodes
+
+    values = request.values[-1] if request.values else None
+    to = replace(to, options={**to.options, "values": values})
+    if nodes is not None:
+        integral = use_nodes(nodes, setting.weight_function, values, at, bool(request.method), to)
+        return [] if integral is None else [integral]
+    g = setting.weight_function()
+    with run.progress() as advance:
+        trials = run_trials(g, request.methods, request.sizes, request.draw_count, request.seed, advance)
+    report_trials(g, trials, to)
+    return []

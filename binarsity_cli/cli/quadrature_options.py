@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 _STUDY_DRAWS = 20
 SpaceName = Literal["sobolev", "korobov", "gaussian"]
 SPACE = Panel("The function to integrate")
-_NEW, _OWN = Panel("New nodes"), Panel("Your own nodes")
+_BOX, _NEW, _OWN = Panel("A box of inputs"), Panel("New nodes"), Panel("Your own nodes")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -38,18 +38,20 @@ class SpaceShape:
 @dataclass(frozen=True)
 class Setting(SpaceShape):
     space: Annotated[
-        SpaceName,
+        SpaceName | None,
         SPACE(
             "NAME",
+            "Instead of --range, for a worst-case error. "
             "sobolev: periodic on the unit interval. korobov: periodic on the unit cube. "
             "gaussian: smooth, with normally distributed inputs.",
         ),
-    ]
+    ] = None
 
     def weight_function(self, default_dim: int = 1) -> "WeightFunction":
         from binarsity_cli.quadrature.catalog import make_space
         from binarsity_cli.quadrature.targets import weight_function
 
+        assert self.space is not None
         dim = default_dim if self.dim is None else self.dim
         space = make_space(self.space, dim, self.order, self.lengthscale, self.measure_std)
         return weight_function(space, self.eigenfunction)
@@ -59,32 +61,61 @@ class Setting(SpaceShape):
 class Request:
     """Where the nodes come from, and what to do with them."""
 
-    k: Annotated[str | None, _NEW("K,K", "How many, up to 4096. Several give a comparison.", "-k")] = None
+    ranges: Annotated[
+        list[str] | None,
+        _BOX(
+            "NAME=LOW:HIGH",
+            "An input and its uniform range; repeat it for each, up to 32. "
+            "Also NAME=log:LOW:HIGH and NAME=normal:MEAN:DEVIATION.",
+            "--range",
+        ),
+    ] = None
+    k: Annotated[
+        str | None, _NEW("K,K", "How many: up to 2048 on a box, else 4096. Several give a comparison.", "-k")
+    ] = None
     method: Annotated[
-        str | None, _NEW("M,M", "dpp (spread out at random), iid, grid or monte-carlo.", default="dpp")
+        str | None,
+        _NEW(
+            "M,M",
+            "On a box: sobol, dpp, sobol-mean or monte-carlo. "
+            "In a space: dpp (spread out at random), iid, grid or monte-carlo.",
+            default="the first",
+        ),
     ] = None
     draws: Annotated[
         int | None, _NEW("N", "Keep the best of N rules.", default=f"1; {_STUDY_DRAWS} in a comparison")
     ] = None
     nodes: Annotated[
-        str | None, _OWN("FILE", "A table whose columns x1..xD set --dim, or - for standard input.")
+        str | None, _OWN("FILE", "A table with a column for each --range, or x1..xD; - is standard input.")
     ] = None
-    values: Annotated[str | None, _OWN("COL", "Integrate this column of the nodes file.")] = None
-    at: Annotated[str | None, _OWN("FILE", "Interpolate the values at these points, columns x1..xD.")] = None
+    values: Annotated[
+        list[str] | None, _OWN("COL", "Integrate this column of the nodes file; on a box, A,B too.")
+    ] = None
+    add: Annotated[int | None, _OWN("N", "On a box: write the file again with N further nodes.", min=1)] = (
+        None
+    )
+    at: Annotated[
+        str | None, _OWN("FILE", "Interpolate the values at these points, named as the nodes are.")
+    ] = None
     seed: SeedOption = 0
 
     def __post_init__(self) -> None:
         if self.nodes is None:
-            if self.values is not None or self.at is not None:
-                flag = "--at" if self.values is None else "--values"
-                raise InputError(f"{flag} needs --nodes.", "Give the file that holds the nodes and values.")
+            for flag, value in {"--values": self.values, "--at": self.at, "--add": self.add}.items():
+                if value is not None:
+                    raise InputError(
+                        f"{flag} needs --nodes.", "Give the file that holds the nodes and values."
+                    )
             if self.k is None:
                 raise InputError("no nodes were asked for.", "Pass -k K for new nodes, or --nodes FILE.")
         else:
-            method = {f"--method {self.method}": self.method not in (None, "monte-carlo")}
+            is_weighing = len(self.methods) == 1 if self.ranges else self.method in (None, "monte-carlo")
+            method = {f"--method {self.method}": not is_weighing}
             refuse_given({"-k": self.k, "--draws": self.draws} | method, "and --nodes do not go together")
         if self.at is not None and self.values is None:
             raise InputError("--at needs --values.", "Name the column of the nodes file to interpolate.")
+        if self.add and not self.ranges:
+            raise InputError("--add needs --range.", "Only the nodes of a box can be extended.")
         if self.at == self.nodes == "-":
             raise InputError("--nodes and --at cannot both read standard input.", "Give one of them a file.")
         require_range("--draws", self.draws, 1, 100_000)
@@ -95,7 +126,9 @@ class Request:
 
     @property
     def methods(self) -> list[str]:
-        return ["dpp"] if self.method is None else list(dict.fromkeys(split_lists(self.method) or [""]))
+        if self.method is None:
+            return ["sobol" if self.ranges else "dpp"]
+        return list(dict.fromkeys(split_lists(self.method) or [""]))
 
     @property
     def draw_count(self) -> int:

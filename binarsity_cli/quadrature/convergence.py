@@ -3,7 +3,7 @@
 import itertools
 import math
 import statistics
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -35,7 +35,7 @@ class Trial:
     def standard_error(self) -> float:
         """Of the mean; NaN for a single random draw."""
         if len(self.errors) == 1:
-            return math.nan if METHODS[self.method].random else 0.0
+            return 0.0 if self.method in METHODS and not METHODS[self.method].random else math.nan
         return statistics.stdev(error.value for error in self.errors) / math.sqrt(len(self.errors))
 
 
@@ -51,12 +51,25 @@ def run_trials(
     plan = list(itertools.product(methods, sizes))
     for method, k in plan:
         check_request(g.space, method, k)
+
+    def rules(method: str, k: int) -> Iterator[Rule]:
+        return draw_rules(g, method, k, draws, np.random.default_rng([list(METHODS).index(method), k, seed]))
+
+    return collect_trials(plan, rules, draws, advance)
+
+
+def collect_trials(
+    plan: Sequence[tuple[str, int]],
+    rules: Callable[[str, int], Iterator[Rule]],
+    draws: int,
+    advance: Progress,
+) -> list[Trial]:
+    """A trial for each method and size of the plan, from at most `draws` rules."""
     trials = []
     for done, (method, k) in enumerate(plan):
-        rng = np.random.default_rng([list(METHODS).index(method), k, seed])
         errors: list[SquaredError] = []
         best = None
-        for rule in draw_rules(g, method, k, draws, rng):
+        for rule in rules(method, k):
             errors.append(rule.error)
             if best is None or rule.error.upper < best.error.upper:
                 best = rule

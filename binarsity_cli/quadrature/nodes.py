@@ -18,7 +18,7 @@ from binarsity_cli.quadrature.space import Space
 if TYPE_CHECKING:
     from binarsity_cli.tables.table import Table
 
-_LARGEST_VALUE = 1e200
+LARGEST_VALUE = 1e200
 """Leaves room for any weight before a sum overflows."""
 
 
@@ -65,12 +65,12 @@ def read_nodes(table: Table, space: Space, values: str | None) -> Nodes:
     weights = None
     if "weight" in table.names and values != "weight":
         with suppress(InputError):
-            weights = _column(table, "weight")
-    return Nodes(points, None if values is None else _column(table, values), weights)
+            weights = number_column(table, "weight")
+    return Nodes(points, None if values is None else number_column(table, values), weights)
 
 
-def _column(table: Table, name: str) -> Array:
-    return np.concatenate(list(_numbers(table, [name], -_LARGEST_VALUE, _LARGEST_VALUE)))[:, 0]
+def number_column(table: Table, name: str) -> Array:
+    return np.concatenate(list(_numbers(table, [name], -LARGEST_VALUE, LARGEST_VALUE)))[:, 0]
 
 
 def _numbers(table: Table, names: Sequence[str], low: float, high: float) -> Iterator[Array]:

@@ -1,15 +1,26 @@
 """Ways to place k nodes. Each returns an array of shape (k, dim)."""
 
 import itertools
+from typing import Protocol
 
 import numpy as np
 from scipy.linalg import eigvalsh_tridiagonal
 
-from binarsity_cli.base.arrays import Array
+from binarsity_cli.base.arrays import Array, Indices
 from binarsity_cli.base.errors import InputError
 from binarsity_cli.quadrature.catalog import MAX_NODES
 from binarsity_cli.quadrature.gaussian import GaussianSpace
 from binarsity_cli.quadrature.space import Space
+
+
+class Basis(Protocol):
+    """Orthonormal products of one factor per coordinate, in order. `Space` describes the methods."""
+
+    def indices(self, count: int) -> Indices: ...
+
+    def eigenfunctions(self, points: Array, count: int) -> Array: ...
+
+    def sample_squared_factors(self, index: Indices, rng: np.random.Generator) -> Array: ...
 
 
 def independent_nodes(space: Space, k: int, rng: np.random.Generator) -> Array:
@@ -49,7 +60,7 @@ def _hermite_ensemble(space: GaussianSpace, k: int, rng: np.random.Generator) ->
     return spectrum[:, None] * space.hermite_unit / np.sqrt(2)
 
 
-def chain_rule_nodes(space: Space, k: int, rng: np.random.Generator) -> Array:
+def chain_rule_nodes(space: Basis, k: int, rng: np.random.Generator) -> Array:
     """The chain rule of Hough, Krishnapur, Peres and Virag, with rejection from the one-point density.
 
     A proposal x is accepted with probability the share of (phi_1..phi_k)(x) that lies outside the span of the

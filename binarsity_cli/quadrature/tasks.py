@@ -10,14 +10,19 @@ from binarsity_cli.base.notices import Notify
 from binarsity_cli.output.documents import provenance, write_report_json
 from binarsity_cli.output.writers import Columns, table_writer
 from binarsity_cli.quadrature.assessment import Assessment, assess
+from binarsity_cli.quadrature.bounds import error_bounds
 from binarsity_cli.quadrature.convergence import Trial
 from binarsity_cli.quadrature.nodes import coordinate_columns, read_nodes, read_points
 from binarsity_cli.quadrature.report import convergence, rule
-from binarsity_cli.quadrature.rules import equal_weight_rule, optimal_rule
+from binarsity_cli.quadrature.report.convergence import Study
+from binarsity_cli.quadrature.rules import METHODS, equal_weight_rule, optimal_rule
 from binarsity_cli.quadrature.targets import WeightFunction
 
 if TYPE_CHECKING:
     from binarsity_cli.tables.table import Table
+
+Opening = AbstractContextManager["Table"]
+"""A table that is not yet open."""
 
 
 @dataclass(frozen=True)
@@ -43,31 +48,43 @@ class Destination:
             self.warn(warning)
         if self.folder or found.integral is None:
             self.write_table("rule.csv", rule.rule_columns(found.rule))
+        self.write_report(rule.rule_document(found) | details, checksum)
+
+    def write_report(self, document: Mapping[str, object], checksum: str | None = None) -> None:
         if self.folder:
-            document = rule.rule_document(found) | details
             write_report_json(self.folder, document, provenance(self.options, checksum))
+
+    def best_of(self, study: Study, trials: Sequence[Trial]) -> tuple[Trial, dict[str, object]] | None:
+        """Compare several trials. Return the best of the largest size, and the keys for its report.
+
+        None says that the comparison has taken standard output.
+        """
+        best = min(trials, key=lambda trial: (-trial.k, trial.best.error.upper))
+        details: dict[str, object] = {"draws": len(best.errors)}
+        if len(trials) > 1:
+            self.say(convergence.convergence_summary(trials))
+            self.write_table("convergence.csv", convergence.convergence_columns(study, trials))
+            if self.folder is None:
+                return None
+            convergence.plot_convergence(self.folder / "convergence.png", study, trials)
+            details |= convergence.convergence_document(study, trials)
+            self.say("\nrule.csv holds the best rule of the largest size:")
+        return best, details
 
 
 def report_trials(g: WeightFunction, trials: Sequence[Trial], to: Destination) -> None:
     """The best rule of the largest size and, of several trials, their comparison."""
-    best = min(trials, key=lambda trial: (-trial.k, trial.best.error.upper))
-    details: dict[str, object] = {"draws": len(best.errors)}
-    if len(trials) > 1:
-        to.say(convergence.convergence_summary(trials))
-        to.write_table("convergence.csv", convergence.convergence_columns(g, trials))
-        if to.folder is None:
-            return
-        convergence.plot_convergence(to.folder / "convergence.png", g, trials)
-        details |= convergence.convergence_document(g, trials)
-        to.say("\nrule.csv holds the best rule of the largest size:")
-    to.report(assess(g, best.method, best.best), details)
+    study = Study(g.space.title, list(METHODS), lambda k: error_bounds(g, k).dpp_mean)
+    if chosen := to.best_of(study, trials):
+        best, details = chosen
+        to.report(assess(g, best.method, best.best), details)
 
 
 def use_nodes(
-    nodes_table: AbstractContextManager["Table"],
+    nodes_table: Opening,
     weight_in: Callable[[int], WeightFunction],
     values: str | None,
-    points_table: AbstractContextManager["Table"] | None,
+    points_table: Opening | None,
     equal_weights: bool,
     to: Destination,
 ) -> float | None:

@@ -1,6 +1,7 @@
 """The convergence of quadrature methods: a table, fitted slopes and a log-log plot."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -10,10 +11,7 @@ from binarsity_cli.base.arrow import from_strings
 from binarsity_cli.output.figures import figure
 from binarsity_cli.output.terminal import text_table
 from binarsity_cli.output.writers import Columns
-from binarsity_cli.quadrature.bounds import error_bounds
 from binarsity_cli.quadrature.convergence import Trial, fitted_slopes
-from binarsity_cli.quadrature.rules import METHODS
-from binarsity_cli.quadrature.targets import WeightFunction
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -21,7 +19,18 @@ if TYPE_CHECKING:
 _MARKERS = "os^D"
 
 
-def _rows(g: WeightFunction, trials: Sequence[Trial]) -> list[dict[str, object]]:
+@dataclass(frozen=True)
+class Study:
+    """The space in which methods are compared."""
+
+    title: str
+    methods: list[str]
+    """All that it offers, so that each keeps its colour."""
+    dpp_bound: Callable[[int], float] | None = None
+    """On the DPP's mean squared error at a size, if one is known."""
+
+
+def _rows(study: Study, trials: Sequence[Trial]) -> list[dict[str, object]]:
     return [
         {
             "method": trial.method,
@@ -32,18 +41,20 @@ def _rows(g: WeightFunction, trials: Sequence[Trial]) -> list[dict[str, object]]
             "median_error_squared": trial.median,
             "best_error_squared": trial.best.error.value,
             "below_resolution": not trial.mean.resolved,
-            "dpp_mean_bound": error_bounds(g, trial.k).dpp_mean if trial.method == "dpp" else np.nan,
+            "dpp_mean_bound": study.dpp_bound(trial.k)
+            if study.dpp_bound and trial.method == "dpp"
+            else np.nan,
         }
         for trial in trials
     ]
 
 
-def convergence_document(g: WeightFunction, trials: Sequence[Trial]) -> dict[str, object]:
-    return {"convergence": _rows(g, trials), "slopes": fitted_slopes(trials)}
+def convergence_document(study: Study, trials: Sequence[Trial]) -> dict[str, object]:
+    return {"convergence": _rows(study, trials), "slopes": fitted_slopes(trials)}
 
 
-def convergence_columns(g: WeightFunction, trials: Sequence[Trial]) -> Columns:
-    rows = _rows(g, trials)
+def convergence_columns(study: Study, trials: Sequence[Trial]) -> Columns:
+    rows = _rows(study, trials)
     columns = {name: np.array([row[name] for row in rows]) for name in rows[0]}
     return columns | {"method": from_strings([trial.method for trial in trials])}
 
@@ -61,20 +72,20 @@ def convergence_summary(trials: Sequence[Trial]) -> str:
     return "\n".join(lines)
 
 
-def plot_convergence(path: Path, g: WeightFunction, trials: Sequence[Trial]) -> None:
+def plot_convergence(path: Path, study: Study, trials: Sequence[Trial]) -> None:
     with figure(path, 8.5, 4.8) as drawing:
-        _draw_curves(drawing.subplots(), g, trials)
+        _draw_curves(drawing.subplots(), study, trials)
         drawing.legend(loc="outside right center", frameon=False)
 
 
-def _draw_curves(axes: "Axes", g: WeightFunction, trials: Sequence[Trial]) -> None:
+def _draw_curves(axes: "Axes", study: Study, trials: Sequence[Trial]) -> None:
     """Labelled curves; the caller places the legend."""
     from matplotlib.ticker import FixedLocator, NullLocator, ScalarFormatter
 
     sizes = sorted({trial.k for trial in trials})
     for method, slope in fitted_slopes(trials).items():
         own = sorted((trial for trial in trials if trial.method == method), key=lambda trial: trial.k)
-        rank = list(METHODS).index(method)
+        rank = study.methods.index(method)
         axes.plot(
             [trial.k for trial in own],
             [trial.mean.value for trial in own],
@@ -83,15 +94,15 @@ def _draw_curves(axes: "Axes", g: WeightFunction, trials: Sequence[Trial]) -> No
             markevery=[trial.mean.resolved for trial in own],
             label=method if slope is None else f"{method}, slope {slope:.2f}",
         )
-        if method == "dpp":
-            bounds = [error_bounds(g, trial.k).dpp_mean for trial in own]
+        if study.dpp_bound and method == "dpp":
+            bounds = [study.dpp_bound(trial.k) for trial in own]
             axes.plot(
                 [trial.k for trial in own], bounds, "_--", color=f"C{rank}", label="bound on the dpp mean"
             )
     if unresolved := [(trial.k, trial.mean.value) for trial in trials if not trial.mean.resolved]:
         axes.plot(*zip(*unresolved, strict=True), "kv", fillstyle="none", label="unresolved: upper bound")
     axes.set(xscale="log", yscale="log", xlabel="nodes k", ylabel="mean squared worst-case error")
-    axes.set_title(g.space.title, fontsize="medium")
+    axes.set_title(study.title, fontsize="medium")
     # A bound far below floating point's floor would flatten every curve.
     axes.set_ylim(bottom=max(axes.get_ylim()[0], min(trial.mean.value for trial in trials) / 100))
     axes.xaxis.set(major_locator=FixedLocator(sizes, nbins=8), minor_locator=NullLocator())

@@ -1,0 +1,143 @@
+import io
+import json
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from experiments import box, index
+
+BOX = ("quadrature", "--range", "load $=10:30", "--range", "k=log:0.1:10", "--range", "t=normal:20:2")
+MEAN = 20 * np.log(10) ** 2 / 3 + 404
+
+
+def frame(text):
+    return pd.read_csv(io.StringIO(text))
+
+
+def simulate(table):
+    return table["load $"] * np.log(table["k"]) ** 2 + table["t"] ** 2
+
+
+def report(folder="out"):
+    return json.loads(Path(folder, "report.json").read_text())
+
+
+@pytest.fixture
+def runs(binarsity):
+    table = frame(binarsity(*BOX, "-k", 32).out)
+    table["y"] = simulate(table)
+    table.to_csv("runs.csv", index=False)
+    return table
+
+
+def test_from_nodes_to_means_with_failed_runs_plots_and_interpolation(binarsity, runs):
+    assert list(runs) == ["load $", "k", "t", "weight", "y"] and runs["weight"].sum() == pytest.approx(1)
+    runs.assign(z=runs["t"].mask(runs.index == 4)).to_csv("runs.csv", index=False)
+    points = pd.DataFrame({"t": [19.0, 22.0], "k": [1.0, 5.0], "load $": [10.0, 25.0]})
+    points.to_csv("points.csv", index=False)
+    done = binarsity(*BOX, "--nodes", "runs.csv", "--values", "y,z", "--at", "points.csv", "-o", "out")
+    found, rule, at = report(), pd.read_csv("out/rule.csv"), pd.read_csv("out/interpolant.csv")
+    y, z = found["values"]
+    assert list(map(float, done.out.split())) == [found["integral"], z["integral"]]
+    assert MEAN - 0.1 < found["interval"][0] < MEAN < found["interval"][1] < MEAN + 0.1
+    assert rule["weight"] @ runs["y"] == pytest.approx(y["integral"]) and y["leave_one_out"]["trusted"]
+    assert (z["integral"], z["failed_runs"], rule["weight_z"][4]) == (pytest.approx(20), 1, 0)
+    assert z["sensitivity"] == pytest.approx({"load $": 0, "k": 0, "t": 1}, abs=1e-6)
+    assert (abs(at["value_y"] - simulate(points)) < at["error_bound_y"]).all() and at[
+        "error_bound_y"
+    ].max() < 1
+    assert "95% interval" in done.err and '"z" is empty in 1 of 32 runs' in done.err
+    assert {path.name for path in Path("out").glob("*.png")} == {"sensitivity.png", "leave-one-out.png"}
+
+
+def test_adding_keeps_every_cell_and_continues_the_sequence(binarsity, runs):
+    runs.assign(job=[f"{row:03}" for row in range(32)]).to_csv("runs.csv", index=False)
+    text = binarsity(*BOX, "--nodes", "runs.csv", "--add", 8).out
+    longer, direct = frame(text), frame(binarsity(*BOX, "-k", 40).out)
+    assert longer[list(direct)].equals(direct) and ",007," in text
+    assert longer["y"][:32].equals(runs["y"]) and longer["y"][32:].isna().all()
+
+
+def test_an_output_called_weight_is_never_overwritten(binarsity, runs):
+    runs.assign(weight=runs["y"]).to_csv("runs.csv", index=False)
+    longer = frame(binarsity(*BOX, "--nodes", "runs.csv", "--add", 2).out)
+    assert longer["weight"][:32].equals(runs["y"]) and longer["weight_"].sum() == pytest.approx(1)
+
+
+def test_a_file_that_a_spreadsheet_rounded_still_gives_the_mean_and_extends(binarsity, runs):
+    runs.to_csv("runs.csv", index=False, sep=";", decimal=",", float_format="%.4g", encoding="utf-8-sig")
+    mean = float(binarsity(*BOX, "--nodes", "runs.csv", "--values", "y").out)
+    assert mean == pytest.approx(MEAN, abs=0.2)
+    longer = frame(binarsity(*BOX, "--nodes", "runs.csv", "--add", 2).out)
+    assert longer["y"][:32].to_numpy() == pytest.approx(runs["y"], rel=1e-3)
+
+
+def test_a_node_may_pass_an_end_only_by_rounding_it(binarsity):
+    for node, status in ("3.142", 0), ("3.143", 2):
+        Path("n.csv").write_text(f"x\n1\n{node}\n")
+        binarsity("quadrature", "--range", f"x=0:{np.pi}", "--nodes", "n.csv", status=status)
+
+
+def test_plain_averaging_is_a_method_whose_interval_holds_the_truth(binarsity, runs):
+    done = binarsity(*BOX, "--nodes", "runs.csv", "--values", "y", "--method", "sobol-mean")
+    low, _, high = done.err.split("95% interval")[1].split()[:3]
+    assert float(done.out) == pytest.approx(runs["y"].mean()) and float(low) <= MEAN <= float(high)
+
+
+def test_methods_are_compared_in_the_worst_case_and_on_functions(binarsity):
+    methods = "--method", "sobol,dpp,monte-carlo"
+    binarsity(*BOX, "-k", 32, *methods, "--draws", 2, "-o", "quadrature-box")
+    box.add_errors(Path("quadrature-box"))
+    found = report("quadrature-box")
+    worst = {row["method"]: row["mean_error_squared"] for row in found["convergence"]}
+    actual = {method: errors["32"] for method, errors in found["relative_errors"]["borehole"].items()}
+    for errors in worst, actual:
+        assert max(errors["sobol"], errors["dpp"]) < errors["monte-carlo"]
+    index.write_index(Path())
+    assert f"{actual['dpp']:.2g}" in Path("index.html").read_text(encoding="utf-8")
+
+
+X = ("--range", "x=0:1")
+NODES = ("--nodes", "n.csv")
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (("--range", "x=2:1", "-k", 4), "reversed"),
+        (("--range", "x=1:1", "-k", 4), "empty"),
+        (("--range", "0:1", "-k", 4), "NAME=LOW:HIGH"),
+        (("--range", "x=0,5:1", "-k", 4), '"0,5" is not a number'),
+        (("--range", "x=0:inf", "-k", 4), "1e100"),
+        (("--range", "x=log:0:1", "-k", 4), "must be positive"),
+        (("--range", "x=normal:0:0", "-k", 4), "deviation"),
+        ((*X, *X, "-k", 4), "given twice"),
+        ((*X * 33, "-k", 4), "limit of 32"),
+        ((*X, "-k", 2049), "2048"),
+        ((*X, "-k", 42, "--method", "dpp"), "at most 41"),
+        ((*X, "-k", 4, "--method", "grid"), "sobol-mean"),
+        ((*X, "-k", 4, "--space", "gaussian"), "--space and --range"),
+        ((*X, "-k", 4, "--add", 4), "--add needs --nodes"),
+        (("-k", 4), "--range"),
+        (("--space", "sobolev", *NODES, "--add", 4), "--add needs --range"),
+        (("--range", "x=0:0.8", *NODES), 'line 5, column "x": 0.9 is outside its range (0 to 0.8)'),
+        (("--range", "x=normal:5:0.1", *NODES), "outside its range (mean 5"),
+        (("--range", "v=0:1", *NODES), 'no column "v"'),
+        (("--range", "few=0:9", *NODES), "input is missing"),
+        ((*X, *NODES, "--values", "x"), "is an input"),
+        ((*X, *NODES, "--values", "few"), "too few runs: 3"),
+        ((*X, *NODES, "--values", "none"), "too few runs: 0"),
+        ((*X, "--range", "same=0:9", *NODES, "--values", "y"), '"same" is the same in every run'),
+        ((*X, *NODES, "--add", 2044), "limit of 2048"),
+        ((*X, *NODES, "--add", 1, "--method", "dpp"), "Sobol nodes"),
+        ((*X, *NODES, "--add", 1, "--values", "y", "--at", "n.csv"), "-o DIR"),
+        ((*X, "--nodes", "long.csv"), "limit of 2048"),
+    ],
+)
+def test_bad_input_is_refused_with_its_cause(binarsity, arguments, message):
+    Path("n.csv").write_text("x,y,few,none,same\n.1,1,1,,2\n.3,4,2,,2\n.6,2,7,,2\n.9,8,,,2\n.5,3,,,2\n")
+    Path("long.csv").write_text("x\n" + "0.5\n" * 2049)
+    refused = binarsity("quadrature", *arguments, status=2)
+    assert message in refused.err and not refused.out
