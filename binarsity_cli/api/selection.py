@@ -1,5 +1,6 @@
 """`select_columns`."""
 
+import math
 import os
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
@@ -12,8 +13,9 @@ from binarsity_cli.api.inputs import Data, Names, is_path, note, opened, texts, 
 from binarsity_cli.base.errors import InputError
 from binarsity_cli.base.lists import split_lists
 from binarsity_cli.subset import selection
+from binarsity_cli.subset.input.candidates import Preparation
 from binarsity_cli.subset.input.source import open_source
-from binarsity_cli.subset.options import SelectionOptions
+from binarsity_cli.subset.options import Plan, SelectionOptions
 from binarsity_cli.tables.options import ReadOptions
 
 
@@ -26,6 +28,8 @@ class Subset:
     frobenius_ratio: float | None
     spectral_ratio: float | None
     """The error over that of the best rank-k approximation; None where that is zero."""
+    explained: float = math.nan
+    """The share of the sum of squares."""
 
 
 def select_columns(
@@ -38,6 +42,8 @@ def select_columns(
     center: bool = False,
     standardize: bool = False,
     exclude: Names = (),
+    include: Names = (),
+    forbid: Names = (),
     impute: Literal["mean"] | None = None,
     seed: int = 0,
     threads: int | None = None,
@@ -46,22 +52,40 @@ def select_columns(
 
     `data` is a data frame, an array, a sparse matrix or a path.
     """
+    preparation = Preparation(texts(exclude), center, standardize, impute)
+    plan = Plan(include=texts(include), forbid=texts(forbid))
+    return subset_of(selected(data, k, method, draws, norm, seed, preparation, plan, threads))
+
+
+def selected(
+    data: Data,
+    k: int,
+    method: Names,
+    draws: int,
+    norm: str,
+    seed: int,
+    preparation: Preparation,
+    plan: Plan | None,
+    threads: int | None,
+) -> selection.Selection:
     for name, number in (("k", k), ("draws", draws), ("seed", seed)):
         if not isinstance(number, int | np.integer) or number < 0:
             raise InputError(
                 f"{number!r} is out of range.", "Pass a whole number that is not negative.", name
             )
-    if impute not in (None, "mean"):
-        raise InputError(f"{impute!r} is unknown.", 'Pass "mean" or None.', "impute")
+    if preparation.impute not in (None, "mean"):
+        raise InputError(f"{preparation.impute!r} is unknown.", 'Pass "mean" or None.', "impute")
     options = SelectionOptions(int(k), tuple(split_lists(texts(method))), int(draws), norm, seed=int(seed))
-    preparation = selection.Preparation(texts(exclude), center, standardize, impute)
     with _source(data) as source:
-        result = selection.select_columns(
-            source, options, preparation, threads=thread_count(threads), notify=note, warn=warn
+        return selection.select_columns(
+            source, options, preparation, plan, threads=thread_count(threads), notify=note, warn=warn
         )
+
+
+def subset_of(result: selection.Selection) -> Subset:
     best = result.comparison.best
     spectral = None if best.spectral is None else best.spectral.ratio
-    return Subset(result.columns, result.indices, best.frobenius.ratio, spectral)
+    return Subset(result.columns, result.indices, best.frobenius.ratio, spectral, result.comparison.explained)
 
 
 def _source(data: Data) -> AbstractContextManager[Any]:

@@ -36,11 +36,9 @@ def _count_or_word(typed: str, _flag: str) -> str | int:
 
 
 def _names_in(path: Path, _flag: str) -> list[str]:
-    from binarsity_cli.tables.delimited.decoding import read_lines
+    from binarsity_cli.tables.delimited.decoding import read_names
 
-    if not (names := [line for line in read_lines(path) if line.strip()]):
-        raise InputError("it names no column.", "Write one name a line.", str(path))
-    return names
+    return read_names(path)
 
 
 def _by_column(typed: list[str], flag: str) -> dict[str, list[str]]:

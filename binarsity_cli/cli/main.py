@@ -31,6 +31,7 @@ _COMMANDS = (
     "drift",
     "explain",
     "select-columns",
+    "reconstruct",
     "quadrature",
     "oracle-check",
 )

@@ -121,8 +121,8 @@ def columns(
     """Check the bounds and identities of column selection."""
     from binarsity_cli.oracle.columns import ColumnPlan, check_columns, default_k, toy_matrices
     from binarsity_cli.oracle.report.columns import columns_report
+    from binarsity_cli.subset.input.candidates import Preparation, read_candidates
     from binarsity_cli.subset.input.source import open_source
-    from binarsity_cli.subset.selection import Preparation, read_candidates
 
     require_range("-k", k, 1, 500)
     require_range("--draws", draws, 2, MOST_DRAWS)

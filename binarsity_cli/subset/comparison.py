@@ -2,7 +2,8 @@
 
 import math
 import zlib
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 from functools import cache
 from itertools import groupby, islice
 
@@ -15,6 +16,10 @@ from binarsity_cli.subset.options import SelectionOptions
 from binarsity_cli.subset.residuals import column_basis, frobenius_squared, spectral_squared
 from binarsity_cli.subset.spectrum import Spectrum, decompose
 from binarsity_cli.subset.ties import first_largest
+
+Subset = tuple[int, ...]
+Observed = Callable[[Spectrum, list[Subset]], list[float]]
+"""On the cells that were not imputed: the sum of squares, the best rank-k error and that of each subset."""
 
 
 @dataclass(frozen=True)
@@ -35,6 +40,8 @@ class Draw:
     frobenius: Error
     spectral: Error | None
     """None for a draw that did not win, when only Frobenius errors were asked for."""
+    filled: Error | None = None
+    """The Frobenius error with imputed cells counted, which is what theory bounds; None without any."""
 
 
 @dataclass(frozen=True)
@@ -46,26 +53,54 @@ class Comparison:
     best: Draw
     best_larger: Draw | None
     """The best subset of more than k columns, when they ran beside methods that take k."""
+    total_squared: float
+    best_frobenius_squared: float
+    """Both leave out imputed cells, as the draws do."""
+
+    @property
+    def explained(self) -> float:
+        """The best subset's share of the sum of squares."""
+        return 1 - (self.best.frobenius.residual / self.matrix.unit) ** 2 / self.total_squared
+
+    @property
+    def pca_explained(self) -> float:
+        return 1 - self.best_frobenius_squared / self.total_squared
 
     @property
     def by_method(self) -> dict[str, list[Draw]]:
         return {name: list(draws) for name, draws in groupby(self.draws, lambda draw: draw.method)}
 
 
+def shared_spectrum(matrix: Matrix, options: SelectionOptions, *, clip: bool = False) -> Spectrum:
+    whole = any(method.whole_spectrum for method in chosen_methods(options).values())
+    return decompose(matrix, options.k, whole=whole, clip=clip)
+
+
 def compare(
-    matrix: Matrix, options: SelectionOptions, *, every_spectral: bool = True, advance: Progress = ignore
+    matrix: Matrix,
+    options: SelectionOptions,
+    spectrum: Spectrum | None = None,
+    *,
+    every_spectral: bool = True,
+    best_spectral: bool = True,
+    observed: Observed | None = None,
+    advance: Progress = ignore,
 ) -> Comparison:
-    """Each method has its own random stream, so its draws do not depend on which others run."""
+    """Each method has its own random stream, so its draws do not depend on which others run.
+
+    A `spectrum` that is given decides k.
+    """
     methods = chosen_methods(options)
     advance("decomposing", 0)
-    spectrum = decompose(matrix, options.k, whole=any(method.whole_spectrum for method in methods.values()))
+    spectrum = spectrum or shared_spectrum(matrix, options)
+    options = replace(options, k=spectrum.k)
 
     def error(squared: float, best_squared: float) -> Error:
-        ratio = None if spectrum.is_exact else math.sqrt(squared / best_squared)
+        ratio = math.sqrt(squared / best_squared) if best_squared and not spectrum.is_exact else None
         return Error(matrix.unit * math.sqrt(squared), ratio)
 
     @cache
-    def measure(indices: tuple[int, ...], with_spectral: bool) -> tuple[Error, Error | None]:
+    def measure(indices: Subset, with_spectral: bool) -> tuple[Error, Error | None]:
         basis = column_basis(matrix, list(indices))
         frobenius = error(frobenius_squared(matrix, basis), spectrum.best_frobenius_squared)
         if not with_spectral:
@@ -76,7 +111,7 @@ def compare(
         residuals = np.array([getattr(draw, options.norm).residual for draw in rivals]) / matrix.unit
         # Residuals that are all rounding error tie.
         winner = rivals[first_largest(-np.maximum(residuals, matrix.precision * spectrum.values[0]))]
-        return Draw(winner.method, winner.indices, *measure(winner.indices, True))
+        return replace(winner, spectral=measure(winner.indices, True)[1]) if best_spectral else winner
 
     draws = []
     for name, method in methods.items():
@@ -87,8 +122,14 @@ def compare(
             indices = tuple(sorted(subset.tolist()))
             draws.append(Draw(name, indices, *measure(indices, every_spectral or options.norm == "spectral")))
             advance(name, done / options.draws)
+    total, least = float(matrix.squared_norms.sum()), spectrum.best_frobenius_squared
+    if observed:
+        distinct = list(dict.fromkeys(draw.indices for draw in draws))
+        total, least, *squares = observed(spectrum, distinct)
+        errors = {subset: error(squared, least) for subset, squared in zip(distinct, squares, strict=True)}
+        draws = [replace(draw, frobenius=errors[draw.indices], filled=draw.frobenius) for draw in draws]
     larger = [draw for draw in draws if len(draw.indices) > options.k]
     if not larger or all(method.flag == "--samples" for method in methods.values()):
-        return Comparison(options, matrix, spectrum, draws, best_of(draws), None)
+        return Comparison(options, matrix, spectrum, draws, best_of(draws), None, total, least)
     within = [draw for draw in draws if len(draw.indices) <= options.k]
-    return Comparison(options, matrix, spectrum, draws, best_of(within), best_of(larger))
+    return Comparison(options, matrix, spectrum, draws, best_of(within), best_of(larger), total, least)

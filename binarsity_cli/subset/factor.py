@@ -3,7 +3,8 @@
 Every method and both residuals depend on X only through X'X, which its factor R shares.
 """
 
-from collections.abc import Iterable
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
 import numpy as np
@@ -13,6 +14,7 @@ from binarsity_cli.base.arrays import Array
 
 _CONDITION = 1e3
 """Cholesky's errors grow as the square of this, so a worse batch goes to the slower Householder QR."""
+_KEPT_CELLS = 4_000_000
 
 
 @dataclass(frozen=True)
@@ -23,6 +25,8 @@ class Factor:
     lowest: Array
     highest: Array
     """The range of each column, which tells exactly which are constant."""
+    batches: tuple[np.ndarray, ...]
+    """The rows themselves while they are few, for leave-one-out validation; otherwise nothing."""
 
 
 def batch_height(width: int) -> int:
@@ -43,31 +47,40 @@ def factor_batch(batch: np.ndarray) -> Factor:
             triangle = _cholesky(rows)
             rows = _householder(rows) if triangle is None else triangle
             rows[0, 1:] += rows[0, 0] * means
-    return Factor(rows, len(batch), lowest, highest)
+    return Factor(rows, len(batch), lowest, highest, (batch,) if batch.size <= _KEPT_CELLS else ())
 
 
 def merge_factors(factors: Iterable[Factor]) -> Factor:
     """The factor of one or more stacked batches, in constant memory."""
-    waiting: list[Factor] = []
-    height = 0
-    for factor in factors:
-        waiting.append(factor)
-        height += len(factor.rows)
-        if height >= 4 * factor.rows.shape[1]:
-            waiting = [_stacked(waiting)]
-            height = len(waiting[0].rows)
-    return _stacked(waiting)
+    return merge_by_fold({0: factor} for factor in factors)[0]
+
+
+def merge_by_fold(batches: Iterable[Mapping[int, Factor]]) -> dict[int, Factor]:
+    """The same for each fold, given the factors of its rows in each batch."""
+    waiting: dict[int, list[Factor]] = defaultdict(list)
+    heights: dict[int, int] = defaultdict(int)
+    for batch in batches:
+        for fold, factor in batch.items():
+            waiting[fold].append(factor)
+            heights[fold] += len(factor.rows)
+            if heights[fold] >= 4 * factor.rows.shape[1]:
+                waiting[fold] = [_stacked(waiting[fold])]
+                heights[fold] = len(waiting[fold][0].rows)
+    return {fold: _stacked(waiting[fold]) for fold in sorted(waiting)}
 
 
 def _stacked(factors: list[Factor]) -> Factor:
     if len(factors) == 1:
         return factors[0]
     rows = np.concatenate([factor.rows for factor in factors])
+    n_rows = sum(factor.n_rows for factor in factors)
+    are_few = n_rows * (rows.shape[1] - 1) <= _KEPT_CELLS
     return Factor(
         _householder(rows) if _is_tall(rows) else rows,
-        sum(factor.n_rows for factor in factors),
+        n_rows,
         np.min([factor.lowest for factor in factors], axis=0),
         np.max([factor.highest for factor in factors], axis=0),
+        tuple(batch for factor in factors if are_few for batch in factor.batches),
     )
 
 

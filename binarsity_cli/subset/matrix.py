@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
 from typing import Any, TypeVar
@@ -20,6 +21,26 @@ _Item = TypeVar("_Item")
 _Result = TypeVar("_Result")
 
 
+@dataclass(frozen=True)
+class Scaling:
+    """From the cells of the data to those that selection works on."""
+
+    means: Array
+    scales: Array
+    """Positive, also for a constant column."""
+    centered: bool
+
+    @property
+    def centers(self) -> Array:
+        return self.means if self.centered else np.zeros_like(self.means)
+
+    def __getitem__(self, columns: Columns) -> "Scaling":
+        return Scaling(self.means[columns], self.scales[columns], self.centered)
+
+    def applied(self, rows: np.ndarray) -> Array:
+        return (rows - self.centers) / self.scales
+
+
 class Matrix:
     """The matrix `unit * (values - offset)`, with `offset` taken from every row. `prepare` builds it.
 
@@ -34,6 +55,8 @@ class Matrix:
         offset: Array | None = None,
         unit: float = 1.0,
         n_rows: int | None = None,
+        scaling: Scaling | None = None,
+        batches: Sequence[np.ndarray] = (),
         threads: int = 1,
     ) -> None:
         self.values = values
@@ -43,6 +66,8 @@ class Matrix:
         self.width: int = values.shape[1]
         self.n_rows = n_rows or self.height
         """Rows of the data: more than `height` when `values` is their triangular factor."""
+        self.scaling = scaling or Scaling(np.zeros(self.width), np.ones(self.width), centered=False)
+        self._batches = batches
         self.is_sparse: bool = sparse.issparse(values)
         self.entries: int = values.size
         self._pool = ThreadPoolExecutor(threads) if threads > 1 else None
@@ -62,6 +87,23 @@ class Matrix:
             return column_squares(self.values)
         squares = self.values.power(2).sum(axis=0)
         return squares if self.offset is None else squares - self.height * self.offset**2
+
+    @cached_property
+    def squared_row_norms(self) -> Array:
+        if not self.is_sparse:
+            return column_squares(self.values.T)
+        squares = self.values.power(2).sum(axis=1)
+        if self.offset is None:
+            return squares
+        return squares - 2 * (self.values @ self.offset) + self.offset @ self.offset
+
+    def by_row(self) -> "Matrix | None":
+        """The same matrix with the data's own rows; None if only their factor was kept."""
+        if self.height == self.n_rows:
+            return self
+        if not self._batches:
+            return None
+        return Matrix(self.scaling.applied(np.concatenate(self._batches)), scaling=self.scaling)
 
     def times(self, right: Array) -> Array:
         """X @ right."""

@@ -10,9 +10,10 @@ from numpy.random import Generator
 
 from binarsity_cli.base.arrays import Array, Indices
 from binarsity_cli.base.errors import InputError, quoted
+from binarsity_cli.base.refusals import refuse_given
 from binarsity_cli.subset import pivoting, samplers, search
 from binarsity_cli.subset.matrix import Matrix
-from binarsity_cli.subset.options import SelectionOptions
+from binarsity_cli.subset.options import Plan, SelectionOptions
 from binarsity_cli.subset.spectral_search import lower_spectral_error
 from binarsity_cli.subset.spectrum import Spectrum
 
@@ -33,12 +34,14 @@ class SelectionMethod:
     flag: str | None = None
     """The flag that tunes it."""
     whole_spectrum: bool = False
+    takes_constraints: bool = False
 
 
 def _dpp_swap(task: Task) -> list[Indices]:
-    found = search.swap_search(task.matrix, task.spectrum, task.generator, task.options.search_steps)
+    steps, constraints = task.options.search_steps, task.options.constraints
+    found = search.swap_search(task.matrix, task.spectrum, task.generator, steps, constraints)
     if task.options.norm == "spectral":
-        return [lower_spectral_error(task.matrix, task.spectrum, found)]
+        return [lower_spectral_error(task.matrix, task.spectrum, found, constraints)]
     return found[:1]
 
 
@@ -52,7 +55,7 @@ def _independent(weights: Callable[[Task], Array]) -> SelectionMethod:
 
 
 METHODS: dict[str, SelectionMethod] = {
-    "dpp-swap": SelectionMethod(_dpp_swap, flag="--search-steps"),
+    "dpp-swap": SelectionMethod(_dpp_swap, flag="--search-steps", takes_constraints=True),
     "dpp": SelectionMethod(
         lambda task: samplers.dpp_draws(task.spectrum, task.generator, task.options.effective_sparsity),
         random=True,
@@ -70,7 +73,10 @@ METHODS: dict[str, SelectionMethod] = {
         lambda task: (pivoting.double_phase(task.spectrum, task.generator) for _ in count()), random=True
     ),
     "derandomized": SelectionMethod(lambda task: [pivoting.derandomized(task.matrix, task.spectrum)]),
-    "greedy": SelectionMethod(lambda task: [search.greedy(task.matrix, task.options.k)]),
+    "greedy": SelectionMethod(
+        lambda task: [search.greedy(task.matrix, task.options.k, task.options.constraints)],
+        takes_constraints=True,
+    ),
 }
 
 
@@ -96,3 +102,14 @@ def chosen_methods(options: SelectionOptions) -> dict[str, SelectionMethod]:
                 f"{flag} does not go with --method {','.join(chosen)}.", f"It applies to {', '.join(users)}."
             )
     return chosen
+
+
+def check_plan(options: SelectionOptions, plan: Plan) -> None:
+    """Refuses what the methods cannot do, before any data is read."""
+    unable = [name for name, method in chosen_methods(options).items() if not method.takes_constraints]
+    if unable and (plan.include or plan.forbid):
+        able = " or ".join(name for name, method in METHODS.items() if method.takes_constraints)
+        flag = "--include" if plan.include else "--forbid"
+        raise InputError(f"{flag} does not go with --method {','.join(unable)}.", f"Use --method {able}.")
+    if plan.smaller or plan.explained:
+        refuse_given({"--samples": options.samples}, "fixes the size of a subset, so it needs a single -k")

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator
+from itertools import count
 
 import numpy as np
 from scipy import sparse
@@ -9,7 +10,7 @@ from scipy import sparse
 from binarsity_cli.base.arrays import Array
 from binarsity_cli.base.errors import InputError
 from binarsity_cli.subset.factor import Factor, batch_height, factor_batch, merge_factors
-from binarsity_cli.subset.matrix import Matrix, Stored, column_squares
+from binarsity_cli.subset.matrix import Matrix, Scaling, Stored, column_squares
 
 _SPARSE_SHARE = 0.1
 _SMALL_ENTRIES = 50_000
@@ -68,6 +69,11 @@ def row_batches(data: Stored) -> Iterator[np.ndarray]:
         yield batch.toarray() if sparse.issparse(batch) else batch
 
 
+def numbered_batches(data: Stored) -> Iterator[tuple[int, np.ndarray]]:
+    """Each with the number of its first row."""
+    return zip(count(0, batch_height(data.shape[1])), row_batches(data))
+
+
 def _is_mostly_zero(array: np.ndarray) -> bool:
     if array.size <= _SMALL_ENTRIES:
         return False
@@ -88,44 +94,52 @@ def _compressed(array: np.ndarray) -> Stored:
 def _from_factor(factor: Factor, center: bool, standardize: bool, threads: int) -> Matrix:
     if not np.isfinite(factor.rows).all():
         raise _overflow()
-    ones = factor.rows[:, 0]
-    varies = factor.lowest < factor.highest
-    unit, divisors = _divisors(np.maximum(-factor.lowest, factor.highest), varies, center, standardize)
+    ones, n_rows = factor.rows[:, 0], factor.n_rows
+    unit, scales, divisors = _divisors(factor.lowest, factor.highest, center, standardize)
     values = np.divide(factor.rows[:, 1:], divisors, order="F")
+    means = np.clip(ones @ values / n_rows * scales, factor.lowest, factor.highest)
     if center:
         for _ in range(2):  # The second pass removes the rounding error of a mean that dwarfs the spread.
-            values -= np.outer(ones, ones @ values / factor.n_rows)
+            values -= np.outer(ones, ones @ values / n_rows)
     if standardize:
-        values *= _to_unit_variance(column_squares(values), factor.n_rows)
-    return Matrix(values, unit=unit, n_rows=factor.n_rows, threads=threads)
+        weights = _to_unit_variance(column_squares(values), n_rows)
+        values *= weights
+        scales /= weights
+    scaling = Scaling(means, scales, center)
+    return Matrix(values, unit=unit, n_rows=n_rows, scaling=scaling, batches=factor.batches, threads=threads)
 
 
 def _from_sparse(values: Stored, center: bool, standardize: bool, threads: int) -> Matrix:
     n_rows = values.shape[0]
     lowest, highest = values.min(axis=0).toarray().ravel(), values.max(axis=0).toarray().ravel()
-    unit, divisors = _divisors(np.maximum(-lowest, highest), lowest < highest, center, standardize)
+    unit, scales, divisors = _divisors(lowest, highest, center, standardize)
     values.data /= np.repeat(divisors, np.diff(values.indptr))
+    offset = values.sum(axis=0) / n_rows
+    means = np.clip(offset * scales, lowest, highest)
     if not center:
-        return Matrix(values, unit=unit, threads=threads)
+        return Matrix(values, unit=unit, scaling=Scaling(means, scales, center), threads=threads)
     # A mean kept aside would cancel against a nearly constant column, so full columns are centred in place.
     full = np.diff(values.indptr) > n_rows / 2
-    shift = sparse.csr_array(np.where(full, values.sum(axis=0) / n_rows, 0.0)[None, :])
+    shift = sparse.csr_array(np.where(full, offset, 0.0)[None, :])
     values = sparse.csc_array(values - sparse.csc_array(np.ones((n_rows, 1))) @ shift)
     offset = values.sum(axis=0) / n_rows
     if standardize:
         weights = _to_unit_variance(Matrix(values, offset=offset).squared_norms, n_rows)
         values.data *= np.repeat(weights, np.diff(values.indptr))
         offset *= weights
-    return Matrix(values, offset=offset, unit=unit, threads=threads)
+        scales /= weights
+    return Matrix(values, offset=offset, unit=unit, scaling=Scaling(means, scales, center), threads=threads)
 
 
-def _divisors(largest: Array, varies: np.ndarray, center: bool, standardize: bool) -> tuple[float, Array]:
-    """The matrix's unit, and powers of two that bring the columns near 1; infinite for a void column."""
-    kept = varies if center else largest > 0
-    powers = np.ldexp(0.5, np.frexp(largest)[1])
+def _divisors(lowest: Array, highest: Array, center: bool, standardize: bool) -> tuple[float, Array, Array]:
+    """The matrix's unit; powers of two that bring the columns near 1; the same, but infinite if void."""
+    largest = np.maximum(-lowest, highest)
+    kept = lowest < highest if center else largest > 0
+    powers = np.ldexp(0.5, np.frexp(np.where(largest > 0, largest, largest.max()))[1])
     unit = 1.0 if standardize or not kept.any() else float(powers[kept].max())
-    return unit, np.where(kept, powers if standardize else unit, np.inf)
+    scales = powers if standardize else np.full(len(powers), unit)
+    return unit, scales, np.where(kept, scales, np.inf)
 
 
 def _to_unit_variance(squared_norms: Array, n_rows: int) -> Array:
-    return np.sqrt(n_rows / np.where(squared_norms > 0, squared_norms, np.inf))
+    return np.sqrt(n_rows / np.where(squared_norms > 0, squared_norms, n_rows))

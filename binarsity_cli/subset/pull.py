@@ -1,5 +1,7 @@
 """The pull |E'E_j|^2 of column j of a residual E. Choosing j lowers |E|^2 by its pull over |E_j|^2."""
 
+from weakref import WeakKeyDictionary
+
 import numpy as np
 
 from binarsity_cli.base.arrays import Array, Indices
@@ -8,10 +10,18 @@ from binarsity_cli.subset.matrix import Matrix, Stored, column_squares, project_
 _SPARSE_PRODUCTS = 1 << 20
 _SPARSE_COST = 100
 """About how many dense multiplications take as long as one in a product of sparse matrices."""
+_KNOWN: WeakKeyDictionary[Matrix, Array] = WeakKeyDictionary()
 
 
 def initial_pull(matrix: Matrix) -> Array:
-    """The pull of every column before any is chosen. X'X is never held whole."""
+    """The pull of every column before any is chosen. It is the costliest step, so it is done once."""
+    if matrix not in _KNOWN:
+        _KNOWN[matrix] = _initial_pull(matrix)
+    return _KNOWN[matrix].copy()
+
+
+def _initial_pull(matrix: Matrix) -> Array:
+    """X'X is never held whole."""
     if matrix.is_sparse:
         by_row = matrix.values.tocsr()
         products = float(np.sum(np.diff(by_row.indptr) ** 2.0))

@@ -4,7 +4,8 @@ import numpy as np
 from numpy.random import Generator
 
 from binarsity_cli.base.arrays import Indices
-from binarsity_cli.subset.matrix import Columns, Matrix
+from binarsity_cli.subset.matrix import Matrix
+from binarsity_cli.subset.options import UNCONSTRAINED, Constraints
 from binarsity_cli.subset.pivoting import derandomized, pivoted_qr
 from binarsity_cli.subset.residuals import CANCELLATION, column_basis, frobenius_squared
 from binarsity_cli.subset.span import Span
@@ -20,34 +21,40 @@ _WORK = 6e9
 """The arithmetic allowed to the tabu search, in the units of `_swap_work`."""
 
 
-def greedy(matrix: Matrix, k: int) -> Indices:
+def greedy(matrix: Matrix, k: int, constraints: Constraints = UNCONSTRAINED) -> Indices:
     """Each time, the column that lowers the Frobenius error most (Farahat, Ghodsi and Kamel 2011)."""
-    span = Span(matrix, k)
-    return np.array(span.chosen) if _fill_greedily(span, k) else pivoted_qr(matrix, k)
+    span = Span(matrix, k, constraints)
+    return span.subset if fill_greedily(span) or constraints else pivoted_qr(matrix, k)
 
 
 def swap_search(
-    matrix: Matrix, spectrum: Spectrum, generator: Generator, steps: int | None = None
+    matrix: Matrix,
+    spectrum: Spectrum,
+    generator: Generator,
+    steps: int | None = None,
+    constraints: Constraints = UNCONSTRAINED,
 ) -> list[Indices]:
-    """Good subsets, the best first. It is never worse than `derandomized`, so it has the same guarantee.
+    """Good subsets, the best first. Unconstrained, it is never worse than `derandomized`, and has its bound.
 
     Both starts descend to a local optimum, and the better goes on by tabu search: `steps` swaps, or by
-    default as long as they pay.
+    default as long as they pay. If the allowed columns have a rank below k, the subset is smaller.
     """
     k, start = spectrum.k, derandomized(matrix, spectrum)
-    if spectrum.is_exact:
+    if spectrum.is_exact and not constraints:
         return [start]
-    empty = Span(matrix, k)
-    spans = [spanning(empty, start)]
-    if _fill_greedily(empty, k):
-        spans.append(empty)
+    empty = Span(matrix, k, constraints)
+    if empty.is_full:
+        return [empty.subset]
+    spans = [span for span in (empty.copy().extend(start), empty) if fill_greedily(span)]
+    if not spans or (constraints and empty.closed.all()):
+        return [empty.subset if constraints else start]
     for span in spans:
         _descend(span)
-    found = [start, *(np.array(span.chosen) for span in spans)]
+    found = [start] * (not constraints) + [span.subset for span in spans]
     better = spans[first_largest(-np.array([span.error for span in spans]))]
     if steps is None:
         # The nearer the error is to the best rank-k one, the less there is left to find.
-        excess = np.sqrt(better.error / spectrum.best_frobenius_squared) - 1
+        excess = 1 if spectrum.is_exact else np.sqrt(better.error / spectrum.best_frobenius_squared) - 1
         steps = int(_WORK / _swap_work(matrix, k))
         patience = min(round(1000 * excess * (1 + 60 * excess)), _MOST_PATIENCE, 2 * k * (matrix.width - k))
     else:
@@ -58,16 +65,10 @@ def swap_search(
     return [found[place] for place in decreasing_order(errors.min() / errors)]
 
 
-def spanning(empty: Span, subset: Columns) -> Span:
-    span = empty.copy()
-    for column in subset:
-        span.add(int(column))
-    return span
-
-
-def _fill_greedily(span: Span, k: int) -> bool:
-    while len(span.chosen) < k:
-        if span.spanned.all():
+def fill_greedily(span: Span, enough: float = -np.inf) -> bool:
+    """Add columns until the span is full or its error is low `enough`. False if they run out before."""
+    while not span.is_full and span.error > enough:
+        if span.closed.all():
             return False
         before = span.error
         span.add(first_largest(span.addition_gains()))
@@ -99,8 +100,8 @@ def _improve(span: Span, position: int) -> None:
 def _tabu_search(span: Span, generator: Generator, steps: int, patience: int) -> Indices:
     """The best subset met by always taking the best swap, even a loss, that does not undo a recent one."""
     k, width = len(span.chosen), span.matrix.width
-    tenure = min(_TENURE, (width - k) // 4)
-    best, least, last_gain = np.array(span.chosen), span.error, 0
+    tenure = min(_TENURE, (width - k - int(span.forbidden.sum())) // 4)
+    best, least, last_gain = span.subset, span.error, 0
     barred_until, held_until = np.zeros(width), np.zeros(width)
     for step in range(steps):
         gains = span.swap_gains()
@@ -115,7 +116,7 @@ def _tabu_search(span: Span, generator: Generator, steps: int, patience: int) ->
         held_until[column] = step + 1 + generator.integers(k // 2 + 1)
         span.swap(position, column)
         if span.error < (1 - TIE) * least:
-            best, least, last_gain = np.array(span.chosen), span.error, step
+            best, least, last_gain = span.subset, span.error, step
     return best
 
 

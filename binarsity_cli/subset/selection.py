@@ -2,51 +2,29 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, Literal
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import TYPE_CHECKING
 
 import numpy as np
-from scipy import sparse
 
 from binarsity_cli.base.errors import InputError, listed, quoted
 from binarsity_cli.base.notices import Notify, Progress, ignore
 from binarsity_cli.parallel.blas import one_blas_thread
 from binarsity_cli.parallel.cluster import Client
 from binarsity_cli.subset.comparison import Comparison, Draw, compare
-from binarsity_cli.subset.input.cells import finite_matrix
-from binarsity_cli.subset.input.stream import factor_table
-from binarsity_cli.subset.matrix import Matrix, Stored
-from binarsity_cli.subset.methods import chosen_methods
-from binarsity_cli.subset.options import SelectionOptions
-from binarsity_cli.subset.preparation import prepare
-from binarsity_cli.tables.sources.matrices import NamedMatrix, named_matrix
+from binarsity_cli.subset.input.candidates import Candidates, Preparation, read_candidates
+from binarsity_cli.subset.matrix import Stored
+from binarsity_cli.subset.methods import check_plan, chosen_methods
+from binarsity_cli.subset.options import Plan, SelectionOptions
+from binarsity_cli.subset.panel.errors import observed_squares
+from binarsity_cli.subset.panel.sizes import Point, fewest_columns, training_curve
+from binarsity_cli.subset.panel.validation import Validation, validate
+from binarsity_cli.subset.residuals import column_basis
+from binarsity_cli.tables.sources.matrices import NamedMatrix
 
 if TYPE_CHECKING:
     from binarsity_cli.tables.table import Table
-
-
-@dataclass(frozen=True)
-class Preparation:
-    """What happens to the data before selection."""
-
-    exclude: Sequence[str] = ()
-    """Each entry is a name or a list `A,B`."""
-    center: bool = False
-    standardize: bool = False
-    """Centre, and scale to unit variance."""
-    impute: Literal["mean"] | None = None
-
-
-@dataclass(frozen=True)
-class Candidates:
-    """The numeric columns that were not excluded, as a matrix."""
-
-    matrix: Matrix
-    names: list[str]
-    positions: list[int]
-    """Zero-based, among all the columns of the input."""
-    imputed_cells: int
 
 
 @dataclass(frozen=True)
@@ -54,6 +32,9 @@ class Selection:
     candidates: Candidates
     comparison: Comparison
     """Its indices count the candidates."""
+    curve: list[Point]
+    """One point for each size, the last being that of `comparison`."""
+    validation: Validation | None
 
     def names_of(self, draw: Draw) -> list[str]:
         return [self.candidates.names[index] for index in draw.indices]
@@ -76,6 +57,7 @@ def select_columns(
     data: Table | NamedMatrix | Stored,
     options: SelectionOptions,
     preparation: Preparation | None = None,
+    plan: Plan | None = None,
     *,
     threads: int = 1,
     client: Client | None = None,
@@ -88,59 +70,68 @@ def select_columns(
 
     The best subset gets both errors; the other draws get the spectral one if `every_spectral`.
     """
+    plan = plan or Plan()
+    check_plan(options, plan)
     methods = chosen_methods(options)
     if options.draws > 1 and not any(method.random for method in methods.values()):
         notify(f"--draws has no effect on {', '.join(methods)}: it counts the subsets of a sampling method.")
     advance("reading", 0)
-    candidates = read_candidates(data, preparation, threads=threads, client=client, notify=notify, warn=warn)
+    candidates = read_candidates(
+        data, preparation, plan, seed=options.seed, threads=threads, client=client, notify=notify, warn=warn
+    )
+    options = replace(options, constraints=candidates.constraints)
+    n_included, smallest = len(options.constraints.include), min((*plan.smaller, options.k))
+    if n_included > smallest > 0 and plan.explained is None:
+        cause = f"it names {n_included:,} {plan.axis}, which is more than k = {smallest}."
+        raise InputError(cause, "They count towards k, so raise -k.", "--include")
+    observed = partial(observed_squares, candidates) if candidates.gaps else None
+    run = partial(compare, candidates.matrix, observed=observed)
+    run_fully = partial(run, every_spectral=every_spectral, advance=advance)
     with one_blas_thread():
-        comparison = compare(candidates.matrix, options, every_spectral=every_spectral, advance=advance)
-    _warn_of_scale(candidates, warn)
-    if comparison.spectrum.is_ambiguous:
-        notify(f"singular values {options.k} and {options.k + 1} tie, so the leverage scores are not unique.")
-    return Selection(candidates, comparison)
-
-
-def read_candidates(
-    data: Table | NamedMatrix | Stored,
-    preparation: Preparation | None = None,
-    *,
-    threads: int = 1,
-    client: Client | None = None,
-    notify: Notify = ignore,
-    warn: Notify = ignore,
-) -> Candidates:
-    preparation = preparation or Preparation()
-    source = named_matrix(data, "data") if isinstance(data, np.ndarray) or sparse.issparse(data) else data
-    excluded = set(source.resolve_all(preparation.exclude, "--exclude"))
-    names = [name for name in source.names if name not in excluded]
-    if not names:
-        raise InputError("every column is excluded.", "Shorten the list.", "--exclude")
-    if client is not None and (isinstance(source, NamedMatrix) or source.parts() is None):
-        warn("--scheduler has no effect: workers read Parquet only, so this machine does the work.")
-    impute = preparation.impute is not None
-    with one_blas_thread():
-        if isinstance(source, NamedMatrix):
-            values, imputed = finite_matrix(source, names, impute)
+        if plan.explained is None:
+            comparison = run_fully(options)
         else:
-            specs = source.specs(names)
-            numbers = [spec for spec in specs if spec.kind == "number"]
-            others = listed([spec.name for spec in specs if spec.kind != "number"])
-            if not numbers:
-                raise InputError(
-                    "no column holds numbers.", f"These are text or dates: {others}.", source.name
-                )
-            if others:
-                notify(f"left out, as text or dates: {others}.")
-            names = [spec.name for spec in numbers]
-            values, imputed = factor_table(source, numbers, impute, threads, client)
-        matrix = prepare(
-            values, center=preparation.center, standardize=preparation.standardize, threads=threads
+            comparison = fewest_columns(candidates.matrix, options, plan.explained, run_fully)
+        _check_constraints(candidates, comparison, warn)
+        curve = training_curve(comparison, plan.smaller, run, advance)
+        sizes = [point.k for point in curve]
+        validation = validate(candidates, options, sizes, notify, advance) if candidates.pieces else None
+    if plan.axis == "columns":
+        _warn_of_scale(candidates, warn)
+        _warn_of_overfitting(comparison, validation, plan.explained, warn)
+    if comparison.spectrum.is_ambiguous:
+        notify(f"singular values {sizes[-1]} and {sizes[-1] + 1} tie, so the leverage scores are not unique.")
+    return Selection(candidates, comparison, curve, validation)
+
+
+def _check_constraints(candidates: Candidates, comparison: Comparison, warn: Notify) -> None:
+    constraints, found = candidates.constraints, len(comparison.best.indices)
+    if constraints and found < comparison.options.k:
+        raise InputError(
+            f"k = {comparison.options.k} is out of range: the allowed {candidates.axis} have rank {found}.",
+            f"Pass -k {found} or less, or forbid fewer." if found else "Forbid fewer.",
         )
-    if imputed:
-        notify(f"missing or infinite cells replaced by their column's mean: {imputed:,}.")
-    positions = {name: position for position, name in enumerate(source.names)}
-    return Candidates(matrix, names, [positions[name] for name in names], imputed)
+    included = list(constraints.include)
+    if included and (rank := column_basis(candidates.matrix, included).shape[1]) < len(included):
+        names = listed([candidates.names[index] for index in included])
+        warn(f"of the included {names}, {len(included) - rank} can be computed from the others, or are void.")
+
+
+def _warn_of_overfitting(
+    comparison: Comparison, validation: Validation | None, wanted: float | None, warn: Notify
+) -> None:
+    k, n_rows = len(comparison.best.indices), comparison.matrix.n_rows
+    held_out = validation.points[-1].explained if validation else None
+    if 2 * k > n_rows:
+        remedy = (
+            "Pass --folds 5 to test them on new rows." if held_out is None else "Trust the held-out share."
+        )
+        warn(
+            f"k = {k} is near the number of rows, {n_rows}, so almost any columns would explain much of them "
+            f"and the ratio says little. {remedy}"
+        )
+    if wanted and held_out is not None and held_out < wanted - 0.01:
+        warn(f"--explained {wanted:g} is met on the training rows, but held-out rows get {held_out:.3f}.")
 
 
 def _warn_of_scale(candidates: Candidates, warn: Notify) -> None:

@@ -5,8 +5,9 @@ import copy
 import numpy as np
 from scipy.linalg.blas import dger
 
-from binarsity_cli.base.arrays import EPSILON, Array, Mask
-from binarsity_cli.subset.matrix import Matrix, project_out
+from binarsity_cli.base.arrays import EPSILON, Array, Indices, Mask
+from binarsity_cli.subset.matrix import Columns, Matrix, project_out
+from binarsity_cli.subset.options import UNCONSTRAINED, Constraints
 from binarsity_cli.subset.pull import explicit_pull, initial_pull
 from binarsity_cli.subset.residuals import CANCELLATION, explicit_squares
 
@@ -20,10 +21,10 @@ class Span:
     """With Q a basis of the chosen columns, B = Q'X, E = X - QB and H = E'E, it keeps Q, B, BH, and for
     each column `squares` = H_jj and `pull` = |H_j|^2.
 
-    A change costs three products with X. E and H are never held.
+    A change costs three products with X. E and H are never held. Included columns take the first positions.
     """
 
-    def __init__(self, matrix: Matrix, k: int) -> None:
+    def __init__(self, matrix: Matrix, k: int, constraints: Constraints = UNCONSTRAINED) -> None:
         self.matrix = matrix
         self.chosen: list[int] = []
         # One spare row: a swap adds before it removes, so that the error never passes through a large value.
@@ -39,6 +40,22 @@ class Span:
             self.error,
         )
         self._noise = _DEPENDENT**2 * matrix.squared_norms + np.finfo(np.float64).tiny
+        self.forbidden = np.zeros(matrix.width, bool)
+        self.forbidden[list(constraints.forbid)] = True
+        self._size = k
+        self.extend(constraints.include)
+        self._n_fixed = len(self.chosen)
+        # An included column that the others span still takes one of the k places.
+        self._idle = sorted(set(constraints.include).difference(self.chosen))
+        self._size -= len(self._idle)
+
+    @property
+    def subset(self) -> Indices:
+        return np.array(self.chosen + self._idle, int)
+
+    @property
+    def is_full(self) -> bool:
+        return len(self.chosen) == self._size
 
     @property
     def error(self) -> float:
@@ -55,6 +72,11 @@ class Span:
         self._refresh()
         return self.squares <= self._noise
 
+    @property
+    def closed(self) -> Mask:
+        """Which columns cannot come in."""
+        return self.spanned | self.forbidden
+
     def copy(self) -> "Span":
         twin = copy.copy(self)
         for name, value in vars(self).items():
@@ -63,8 +85,8 @@ class Span:
         return twin
 
     def addition_gains(self) -> Array:
-        """How much adding each column would lower the error; -inf for one already in the span."""
-        return np.where(self.spanned, -np.inf, self._pull / (self.squares + self._noise))
+        """How much adding each column would lower the error; -inf for one that cannot come in."""
+        return np.where(self.closed, -np.inf, self._pull / (self.squares + self._noise))
 
     def removals(self, positions: slice = _ALL) -> tuple[Array, Array]:
         """Rows b, for which removing the chosen column at each position adds bb' to H, and rows Hb."""
@@ -83,8 +105,16 @@ class Span:
         lost += self.squares + self._noise
         gains /= lost
         gains *= 2
-        gains[:, self.squares <= self._noise] = -np.inf
+        gains[:, (self.squares <= self._noise) | self.forbidden] = -np.inf
+        gains[np.arange(len(self.chosen))[positions] < self._n_fixed] = -np.inf
         return gains
+
+    def extend(self, columns: Columns) -> "Span":
+        """Add those of the columns that can come in, while there is room."""
+        for column in columns:
+            if not self.is_full and not self.closed[column]:
+                self.add(int(column))
+        return self
 
     def add(self, column: int) -> None:
         size = len(self.chosen)

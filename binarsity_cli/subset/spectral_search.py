@@ -4,13 +4,13 @@ import numpy as np
 
 from binarsity_cli.base.arrays import Array, Indices
 from binarsity_cli.subset.matrix import Matrix
+from binarsity_cli.subset.options import UNCONSTRAINED, Constraints
 from binarsity_cli.subset.residuals import (
     column_basis,
     frobenius_squared,
     leading_directions,
     spectral_squared,
 )
-from binarsity_cli.subset.search import spanning
 from binarsity_cli.subset.span import Span
 from binarsity_cli.subset.spectrum import Spectrum
 from binarsity_cli.subset.ties import first_largest
@@ -21,11 +21,19 @@ _MOST_SWEEPS = 6
 _GAIN = 1e-4
 
 
-def lower_spectral_error(matrix: Matrix, spectrum: Spectrum, starts: list[Indices]) -> Indices:
-    """A subset with a squared Frobenius ratio within k + 1, and no more spectral error than `starts[0]`."""
-    if spectrum.is_exact:
+def lower_spectral_error(
+    matrix: Matrix, spectrum: Spectrum, starts: list[Indices], constraints: Constraints = UNCONSTRAINED
+) -> Indices:
+    """A subset with a squared Frobenius ratio within k + 1, and no more spectral error than `starts[0]`.
+
+    Constraints may put that ratio out of reach, so then it is taken to the error of `starts[0]`.
+    """
+    if spectrum.is_exact or len(constraints.include) == spectrum.k:
         return starts[0]
-    limit = (spectrum.k + 1) * spectrum.best_frobenius_squared
+    least = spectrum.best_frobenius_squared
+    if constraints:
+        least = frobenius_squared(matrix, column_basis(matrix, starts[0]))
+    limit = (spectrum.k + 1) * least
 
     def best_of(subsets: list[Indices]) -> Indices:
         bases = [column_basis(matrix, subset) for subset in subsets]
@@ -34,7 +42,7 @@ def lower_spectral_error(matrix: Matrix, spectrum: Spectrum, starts: list[Indice
         return subsets[first_largest(-errors)]
 
     start = best_of(starts)
-    span = spanning(Span(matrix, spectrum.k), start)
+    span = Span(matrix, spectrum.k, constraints).extend(start)
     values, directions = _residual_directions(span)
     for _ in range(_MOST_SWEEPS):
         before = values[0]
@@ -51,7 +59,7 @@ def lower_spectral_error(matrix: Matrix, spectrum: Spectrum, starts: list[Indice
                     span, values, directions = trial, trial_values, trial_directions
         if values[0] == before:
             break
-    return best_of([start, np.array(span.chosen)])
+    return best_of([start, span.subset])
 
 
 def _residual_directions(span: Span) -> tuple[Array, Array]:

@@ -71,15 +71,25 @@ class Spectrum:
             return None
         return (len(self.right) - self.k) * self.best_spectral_squared / self.best_frobenius_squared
 
+    def lowered(self, k: int) -> "Spectrum":
+        """The spectrum for a k that is no larger."""
+        kept = slice(None if self.whole else k + 1)
+        best = self.best_frobenius_squared + float(np.sum(self.values[k : self.k] ** 2))
+        return Spectrum(k, self.values[kept], self.left[:, :k], self.right[:, kept], best, self.whole)
+
     def principal_angles(self, subset: Columns) -> Array:
         """Increasing angles in R^d, in radians, between the axes of these distinct columns and span(V_k)."""
         return np.arccos(np.minimum(scipy.linalg.svdvals(self.leading[subset]), 1.0))
 
 
-def decompose(matrix: Matrix, k: int, *, whole: bool = False) -> Spectrum:
-    """The spectrum for rank k: truncated, unless the whole is cheap or asked for. k must be a rank."""
+def decompose(matrix: Matrix, k: int, *, whole: bool = False, clip: bool = False) -> Spectrum:
+    """The spectrum for rank k: truncated, unless the whole is cheap or asked for.
+
+    A k above the rank is refused, or with `clip` lowered to it.
+    """
     side, entries = min(matrix.height, matrix.width), matrix.height * matrix.width
     affordable = side <= WHOLE_SIDE and entries <= WHOLE_ENTRIES
+    k = min(k, side) if clip else k
     if not 1 <= k <= side:
         rank = _rank(matrix, scipy.linalg.svdvals(matrix.dense())) if affordable else side
         raise _rank_error(k, matrix, rank, "" if affordable else "at most ")
@@ -90,8 +100,9 @@ def decompose(matrix: Matrix, k: int, *, whole: bool = False) -> Spectrum:
             "Use --method dpp, which needs only the first k singular vectors.",
         )
     whole = whole or (affordable and (side * entries <= _CHEAP_WORK or 5 * k > side))
-    left, values, right = _thin_svd(matrix.dense()) if whole else _truncated_svd(matrix, k)
+    left, values, right = thin_svd(matrix.dense()) if whole else _truncated_svd(matrix, k)
     rank = _rank(matrix, values)
+    k = min(k, rank) if clip and rank else k
     if k > rank:
         raise _rank_error(k, matrix, rank)
     if rank == k:
@@ -113,9 +124,9 @@ def _rank_error(k: int, matrix: Matrix, rank: int, qualifier: str = "") -> Input
     )
 
 
-def _thin_svd(dense: Array) -> tuple[Array, Array, Array]:
+def thin_svd(dense: Array) -> tuple[Array, Array, Array]:
     if dense.shape[0] < dense.shape[1]:  # LAPACK is faster on the tall orientation.
-        right, values, left = _thin_svd(dense.T)
+        right, values, left = thin_svd(dense.T)
         return left, values, right
     try:
         left, values, rows = scipy.linalg.svd(dense, full_matrices=False, check_finite=False)
@@ -138,7 +149,7 @@ def _truncated_svd(matrix: Matrix, k: int) -> tuple[Array, Array, Array]:
             break
         complete = len(values) >= k and largest <= (1 + 1e-9) * values[k - 1]
         basis = np.linalg.qr(np.hstack([left, found[:, squares > _RESOLVED * squares[0]]]))[0]
-        rotation, values, right = _thin_svd(matrix.transposed_times(basis).T)
+        rotation, values, right = thin_svd(matrix.transposed_times(basis).T)
         left = basis @ rotation
         if complete:
             break

@@ -137,3 +137,17 @@ def test_the_binarizer_feeds_a_linear_model(table):
         table[["x", "kind"]], table.x.abs() > 1
     )
     assert pipeline.score(table[["x", "kind"]], table.x.abs() > 1) > 0.85
+
+
+def test_a_selector_rebuilds_the_columns_that_it_dropped():
+    random = np.random.default_rng(0)
+    frame = pd.DataFrame(5 + random.normal(size=(30, 2)) @ random.normal(size=(2, 6)), columns=list("abcdef"))
+    selector = ColumnSelector(2, center=True).fit(frame[:20])
+    few = selector.transform(frame[20:])
+    by_name = frame[20:][selector.get_feature_names_out()[::-1]]
+    for measured in (few, by_name):
+        assert selector.inverse_transform(measured) == pytest.approx(frame[20:].to_numpy())
+    assert selector.inverse_transform([[np.nan, np.nan]])[0] == pytest.approx(frame[:20].mean().to_numpy())
+    for wrong in (few[:, :1], by_name.rename(columns=str.upper)):
+        with pytest.raises(InputError, match="that transform gives"):
+            selector.inverse_transform(wrong)

@@ -40,3 +40,19 @@ def awkward(kind, generator, height, width, k):
 
 
 KINDS = ("plain", "nearly low rank", "duplicates", "badly scaled", "counts")
+
+
+def ridge_estimates(train, subset, penalty, rows, center=True):
+    """`rows` rebuilt from their cells in `subset`, which stay as they are."""
+    subset, means = list(subset), train.mean(axis=0) * center
+    inputs = (train - means)[:, subset]
+    weights = np.linalg.solve(inputs.T @ inputs + penalty * np.eye(len(subset)), inputs.T @ (train - means))
+    rebuilt = means + (rows - means)[:, subset] @ weights
+    rebuilt[:, subset] = rows[:, subset]
+    return rebuilt
+
+
+def factors_and_noise(height, width, rank, noise, seed=0):
+    generator = np.random.default_rng(seed)
+    signal = generator.standard_normal((height, rank)) @ generator.standard_normal((rank, width))
+    return signal + noise * generator.standard_normal((height, width))

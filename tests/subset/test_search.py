@@ -5,6 +5,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from binarsity_cli.subset.options import Constraints
 from binarsity_cli.subset.preparation import prepare
 from binarsity_cli.subset.search import greedy, swap_search
 from binarsity_cli.subset.spectral_search import lower_spectral_error
@@ -36,6 +37,25 @@ def test_the_search_finds_the_enumerated_optimum_of_a_small_matrix(kind, seed, k
     data = naive.awkward(kind, np.random.default_rng(seed), 8, 9, k)
     best = min(naive.error(data, subset) for subset in combinations(range(9), k))
     assert naive.error(data, search(data, k)[0]) == pytest.approx(best, rel=1e-5, abs=0)
+
+
+@given(st.sampled_from(naive.KINDS), st.integers(0, 10**6), st.integers(0, 3), st.integers(0, 3))
+def test_under_constraints_the_search_finds_the_enumerated_optimum(kind, seed, n_included, n_forbidden):
+    generator = np.random.default_rng(seed)
+    data, order = naive.awkward(kind, generator, 8, 10, 3), generator.permutation(10).tolist()
+    include, free, forbid = (
+        order[:n_included],
+        order[n_included : 10 - n_forbidden],
+        order[10 - n_forbidden :],
+    )
+    matrix, constraints = prepare(data), Constraints(tuple(include), tuple(forbid))
+    spectrum = decompose(matrix, 3)
+    found = swap_search(matrix, spectrum, generator, None, constraints)
+    best = min(naive.error(data, [*include, *others]) for others in combinations(free, 3 - n_included))
+    assert naive.error(data, found[0]) == pytest.approx(best, rel=1e-5, abs=0)
+    spectral = lower_spectral_error(matrix, spectrum, found, constraints)
+    for subset in (found[0], spectral, greedy(matrix, 3, constraints)):
+        assert len(set(subset)) == 3 and set(include) <= set(subset) <= {*include, *free}
 
 
 def test_descent_ends_at_a_local_optimum_which_the_tabu_search_then_beats():

@@ -6,8 +6,9 @@ from scipy import sparse
 
 from binarsity_cli.base.errors import InputError
 from binarsity_cli.base.notices import ignore
-from binarsity_cli.subset.options import SelectionOptions
-from binarsity_cli.subset.selection import Preparation, select_columns
+from binarsity_cli.subset.input.candidates import Preparation
+from binarsity_cli.subset.options import Plan, SelectionOptions
+from binarsity_cli.subset.selection import select_columns
 from binarsity_cli.tables.options import ReadOptions
 from binarsity_cli.tables.table import memory_table, open_table
 from tests.subset import naive
@@ -51,10 +52,26 @@ def test_a_bad_cell_is_refused_by_place_or_given_the_mean(data, form, value, wor
     assert select_columns(form(data), OPTIONS, Preparation(exclude=["x4"])).candidates.imputed_cells == 0
     selection = select_columns(form(data), OPTIONS, Preparation(impute="mean"))
     assert selection.candidates.imputed_cells == 2
-    assert selection.comparison.best.frobenius.ratio == pytest.approx(
+    assert selection.comparison.best.filled.ratio == pytest.approx(
         naive.ratios(filled, selection.indices, 3)[0]
     )
     assert not np.isfinite(data[41, 4])
+
+
+@pytest.mark.parametrize("form", FORMS)
+@pytest.mark.parametrize("axis", ["columns", "rows"])
+def test_imputed_cells_count_in_neither_side_of_a_ratio(form, axis):
+    data = naive.factors_and_noise(20, 7, 2, 0.5)
+    seen = np.random.default_rng(1).random(data.shape) > 0.2
+    data[~seen] = np.nan
+    found = select_columns(form(data), OPTIONS, Preparation(center=True, impute="mean"), Plan(axis=axis))
+    filled = np.nan_to_num(data - np.nanmean(data, axis=0))
+    filled, seen = (filled, seen) if axis == "columns" else (filled.T, seen.T)
+    leading = np.linalg.svd(filled)[2][:3]
+    least = np.linalg.norm((filled - filled @ leading.T @ leading)[seen])
+    errors = [np.linalg.norm(naive.residual(filled, draw.indices)[seen]) for draw in found.comparison.draws]
+    assert [draw.frobenius.ratio for draw in found.comparison.draws] == pytest.approx(errors / least)
+    assert found.comparison.explained == pytest.approx(1 - min(errors) ** 2 / np.sum(filled**2))
 
 
 def test_a_column_without_values_cannot_be_imputed(data):

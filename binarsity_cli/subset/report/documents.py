@@ -8,12 +8,23 @@ from typing import Any
 import numpy as np
 
 from binarsity_cli.base.errors import InputError, quoted
+from binarsity_cli.base.notices import Notify
 from binarsity_cli.output.documents import write_report_json
 from binarsity_cli.output.terminal import text_table
 from binarsity_cli.subset.bounds import method_bounds, volume_expectation
 from binarsity_cli.subset.comparison import Comparison, Draw
 from binarsity_cli.subset.options import NORMS
-from binarsity_cli.subset.report.plot import plot_selection
+from binarsity_cli.subset.panel.panel import make_panel
+from binarsity_cli.subset.panel.panel_file import FILE_NAME, MOST_WEIGHTS, panel_bytes
+from binarsity_cli.subset.panel.trust import Member
+from binarsity_cli.subset.report.plot import plot_curve, plot_selection
+from binarsity_cli.subset.report.shares import (
+    curve_lines,
+    curve_records,
+    member_lines,
+    member_records,
+    share_sentence,
+)
 from binarsity_cli.subset.samplers import high_leverage_columns
 from binarsity_cli.subset.selection import Selection
 
@@ -29,14 +40,28 @@ def column_lines(selection: Selection) -> str:
     return "".join(f"{name}\n" for name in selection.columns)
 
 
-def write_selection(folder: Path, selection: Selection, provenance: Mapping[str, object]) -> None:
-    (folder / "columns.txt").write_bytes(column_lines(selection).encode())
-    write_report_json(folder, selection_report(selection), provenance)
+def write_selection(
+    folder: Path,
+    selection: Selection,
+    members: Sequence[Member],
+    provenance: Mapping[str, object],
+    warn: Notify,
+) -> None:
+    axis = selection.candidates.axis
+    (folder / f"{axis}.txt").write_bytes(column_lines(selection).encode())
+    write_report_json(folder, selection_report(selection, members), provenance)
     plot_selection(folder / "selection.png", selection)
+    if curve := curve_records(selection):
+        plot_curve(folder / "curve.png", curve, axis)
+    if axis == "columns":
+        if len(members) * selection.candidates.matrix.width > MOST_WEIGHTS:
+            warn(f"{FILE_NAME} is not written: k times the columns is past the limit of {MOST_WEIGHTS:,}.")
+        else:
+            (folder / FILE_NAME).write_bytes(panel_bytes(make_panel(selection)))
 
 
-def selection_report(selection: Selection) -> dict[str, object]:
-    comparison = selection.comparison
+def selection_report(selection: Selection, members: Sequence[Member]) -> dict[str, object]:
+    comparison, curve = selection.comparison, curve_records(selection)
     options, matrix, spectrum = comparison.options, comparison.matrix, comparison.spectrum
     theta = options.effective_sparsity
 
@@ -49,13 +74,19 @@ def selection_report(selection: Selection) -> dict[str, object]:
     return {
         **named(comparison.best),
         "k": options.k,
+        "axis": selection.candidates.axis,
+        "explained": comparison.explained,
+        "pca_explained": comparison.pca_explained,
+        **({"curve": curve} if curve else {}),
+        "folds": len(selection.validation.subsets) if selection.validation else None,
+        "contributions": member_records(selection, members),
         "norm": options.norm,
-        "best_frobenius_residual": matrix.unit * spectrum.best_frobenius_squared**0.5,
+        "best_frobenius_residual": matrix.unit * comparison.best_frobenius_squared**0.5,
         "best_spectral_residual": matrix.unit * spectrum.best_spectral_squared**0.5,
         "rank_is_k": spectrum.is_exact,
         "note": _EXACT if spectrum.is_exact else None,
         "best_larger": named(comparison.best_larger) if comparison.best_larger else None,
-        "rows": matrix.n_rows,
+        "rows": matrix.n_rows if selection.candidates.axis == "columns" else matrix.width,
         "imputed_cells": selection.candidates.imputed_cells,
         "rank": len(spectrum.values) if spectrum.whole else None,
         "sparsity": spectrum.sparsity,
@@ -74,10 +105,11 @@ def selection_report(selection: Selection) -> dict[str, object]:
     }
 
 
-def selection_summary(selection: Selection) -> str:
+def selection_summary(selection: Selection, members: Sequence[Member]) -> str:
     comparison = selection.comparison
     matrix, spectrum, best = comparison.matrix, comparison.spectrum, comparison.best
-    measure = "residual" if spectrum.is_exact else "ratio"
+    axis = selection.candidates.axis
+    measure = "residual" if best.frobenius.ratio is None else "ratio"
     rows = []
     for name, draws in comparison.by_method.items():
         spread = _distributions(draws)
@@ -87,21 +119,28 @@ def selection_summary(selection: Selection) -> str:
     header = [
         "method",
         "draws",
-        "columns",
+        axis,
         f"best Frobenius {measure}",
         "median",
         f"best spectral {measure}",
         "median",
     ]
+    across = f"{matrix.n_rows:,} {'rows' if axis == 'columns' else 'columns'}"
     lines = [
-        f"Chose {len(best.indices):,} of {matrix.width:,} columns on {matrix.n_rows:,} rows: {_verdict(best)}"
+        f"Chose {len(best.indices):,} of {matrix.width:,} {axis} on {across}: {_verdict(best)}",
+        share_sentence(selection),
     ]
     if larger := comparison.best_larger:
-        lines.append(f"Best with more than k columns ({len(larger.indices):,}): {_verdict(larger)}")
+        lines.append(f"Best with more than k {axis} ({len(larger.indices):,}): {_verdict(larger)}")
+    lines += [*curve_lines(selection), *member_lines(selection, members)]
     lines += ["", text_table(header, rows, "<>>>>>>"), ""]
     if spectrum.is_exact:
         return "\n".join([*lines, _EXACT])
     lines.append(f"A ratio is the error over that of the best rank-{spectrum.k} approximation.")
+    if best.filled:
+        lines.append(
+            "The Frobenius ratio leaves out imputed cells. The spectral ratio and the bounds cannot."
+        )
     if bounds := _bounds(comparison):
         header = ["method", "bound", "on the squared ratio", "observed", "theory"]
         lines += ["", text_table(header, [_bound_row(bound) for bound in bounds], "<<<>>")]
@@ -133,11 +172,17 @@ def _spread(values: list[Any]) -> dict[str, float] | None:
 
 def _bounds(comparison: Comparison) -> list[dict[str, Any]]:
     options = comparison.options
+    if options.constraints:
+        return []
+
+    def ratio(draw: Draw, norm: str) -> Any:
+        return ((draw.filled if norm == "frobenius" else None) or getattr(draw, norm)).ratio
+
     return [
         {
             "method": name,
             **asdict(bound),
-            "observed": bound.observed([getattr(d, bound.norm).ratio ** 2 for d in draws]),
+            "observed": bound.observed([ratio(draw, bound.norm) ** 2 for draw in draws]),
         }
         for name, draws in comparison.by_method.items()
         for bound in method_bounds(

@@ -1,7 +1,8 @@
-"""One picture of a column selection: the methods compared, the spectrum and the leverage scores."""
+"""Pictures of a selection: the methods, the spectrum and the leverage scores; and the curve of sizes."""
 
+from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -34,8 +35,31 @@ def plot_selection(path: Path, selection: Selection) -> None:
         _plot_leverage(leverage, selection)
 
 
+def plot_curve(path: Path, curve: Sequence[Mapping[str, Any]], axis: str) -> None:
+    from matplotlib.ticker import PercentFormatter
+
+    sizes = [point["k"] for point in curve]
+    with figure(path, 7, 4.5) as drawing:
+        axes = drawing.subplots()
+        for key, label, color in (("explained", f"chosen {axis}", _CHOSEN), ("pca_explained", "PCA", _PLAIN)):
+            training, held_out = ([point[prefix + key] for point in curve] for prefix in ("", "held_out_"))
+            axes.plot(
+                sizes, training, "o--", color=color, markerfacecolor="white", label=f"{label}, training"
+            )
+            if None not in held_out:
+                axes.plot(sizes, held_out, "o-", color=color, label=f"{label}, held out")
+                if key == "explained":
+                    errors = [point["held_out_standard_error"] for point in curve]
+                    axes.errorbar(sizes, held_out, errors, fmt="none", color=color, capsize=3)
+        if len(sizes) <= 12:
+            axes.set_xticks(sizes)
+        axes.yaxis.set_major_formatter(PercentFormatter(1))
+        axes.set(title="Share explained, by size", xlabel="k", ylabel="share of the sum of squares")
+        axes.legend()
+
+
 def _plot_methods(axes: "Axes", comparison: Comparison, norm: str) -> None:
-    exact, methods = comparison.spectrum.is_exact, comparison.by_method
+    exact, methods = comparison.best.frobenius.ratio is None, comparison.by_method
     measure = "residual" if exact else "ratio"
     errors = [[getattr(getattr(draw, norm), measure) for draw in draws] for draws in methods.values()]
     for row, values in enumerate(errors):
@@ -77,7 +101,14 @@ def _plot_leverage(axes: "Axes", selection: Selection) -> None:
     scores, ranks = spectrum.leverage[order], np.arange(1, len(order) + 1)
     chosen = np.isin(order, selection.comparison.best.indices)
     few = len(names) <= _MOST_NAMES
-    axes.plot(ranks, scores, "o" if few else "-", color=_PLAIN, markersize=4, label="all columns")
+    axes.plot(
+        ranks,
+        scores,
+        "o" if few else "-",
+        color=_PLAIN,
+        markersize=4,
+        label=f"all {selection.candidates.axis}",
+    )
     axes.plot(ranks[chosen], scores[chosen], "o", color=_CHOSEN, label="chosen")
     if few:
         labels = [literal(quoted(names[index], 18)[1:-1]) for index in order]
@@ -85,5 +116,9 @@ def _plot_leverage(axes: "Axes", selection: Selection) -> None:
     else:
         axes.set_xscale("log")
     title = f"Leverage scores (sparsity p = {spectrum.sparsity:,})"
-    axes.set(title=title, xlabel="columns, by decreasing score", ylabel=f"{spectrum.k}-leverage score")
+    axes.set(
+        title=title,
+        xlabel=f"{selection.candidates.axis}, by decreasing score",
+        ylabel=f"{spectrum.k}-leverage score",
+    )
     axes.legend()

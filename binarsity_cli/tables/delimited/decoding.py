@@ -47,6 +47,12 @@ def read_lines(path: Path) -> list[str]:
     return [line.decode() for line in text.splitlines()]
 
 
+def read_names(path: Path) -> list[str]:
+    if not (names := [line for line in read_lines(path) if line.strip()]):
+        raise InputError("it names no column.", "Write one name a line.", str(path))
+    return names
+
+
 def _decode_unnamed(pieces: Pieces, notify: Notify) -> Pieces:
     """ASCII passes as it is, however long, and the first other bytes are the sample."""
     head, pieces = peek(pieces)

@@ -7,9 +7,10 @@ import re
 import warnings
 import zipfile
 import zlib
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from functools import cached_property
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
@@ -23,6 +24,7 @@ from binarsity_cli.tables.checksum import file_checksum
 from binarsity_cli.tables.limits import MAX_MATRIX_CELLS, MAX_MATRIX_COLUMNS, MAX_MATRIX_ROWS
 
 _SUFFIX = re.compile(r"\.(npy|npz|mat|mtx)$|\.(mtx)\.(?:gz|bz2)$", re.IGNORECASE)
+_SPARSE_KEYS = {"format", "shape", "data"}
 _DAMAGE = (
     ArithmeticError,
     AttributeError,
@@ -43,6 +45,12 @@ class NamedMatrix:
     """A real two-dimensional numpy array or scipy sparse matrix, in the type it was stored in."""
     name: str
     """For messages."""
+    labels: Mapping[str, Callable[[], np.ndarray]] = field(default_factory=dict)
+    """The file's other arrays that have a value for each row, each loaded on request."""
+
+    @property
+    def n_rows(self) -> int:
+        return self.values.shape[0]
 
     @cached_property
     def names(self) -> list[str]:
@@ -52,12 +60,15 @@ class NamedMatrix:
         return file_checksum(Path(self.name))
 
     def resolve_all(self, lists: Sequence[str] | None, flag: str) -> list[str]:
-        """The columns named by the values of a repeatable A,B flag."""
-        names = [name.lower() for name in split_lists(lists)]
-        if unknown := sorted(set(names).difference(self.names)):
+        """The columns named by the values of a repeatable A,B flag. `--keep` may name labels too."""
+        labels = list(self.labels) if flag == "--keep" else []
+        typed = split_lists(lists)
+        known = {name.lower(): name for name in (*labels, *self.names)} if typed else {}
+        if unknown := [name for name in typed if name.lower() not in known]:
             remedy = f"Its columns are x0 to {self.names[-1]}."
+            remedy += f" It also has {listed(labels)}, with a value for each row." * bool(labels)
             raise InputError(f"{self.name} has no column {listed(unknown)}.", remedy, flag)
-        return list(dict.fromkeys(names))
+        return list(dict.fromkeys(name if name in labels else known[name.lower()] for name in typed))
 
 
 def is_matrix_file(source: str) -> bool:
@@ -86,12 +97,22 @@ def read_matrix(source: str, variable: str | None, notify: Notify) -> NamedMatri
         Path(source).open("rb").close()
     except OSError as error:
         raise InputError(f"{error.strerror}.", "Check the path.", source) from error
+    with _explained(source, kind):
+        content = _READERS[kind](source, variable, notify)
+        if sparse.issparse(content) and hasattr(content, "check_format"):
+            content.check_format(full_check=True)  # Compiled code trusts the indices.
+        matrix = named_matrix(content, source)
+        names = _label_names(source, kind, matrix.n_rows) if min(matrix.values.shape) > 1 else []
+    loaders = {name: partial(_read_labels, source, kind, name) for name in names if name not in matrix.names}
+    return replace(matrix, labels=loaders)
+
+
+@contextmanager
+def _explained(source: str, kind: str) -> Iterator[None]:
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")
-            content = _READERS[kind](source, variable, notify)
-        if sparse.issparse(content) and hasattr(content, "check_format"):
-            content.check_format(full_check=True)  # Compiled code trusts the indices.
+            yield
     except InputError:
         raise
     except MemoryError as error:
@@ -100,7 +121,40 @@ def read_matrix(source: str, variable: str | None, notify: Notify) -> NamedMatri
         cause = "it holds pickled objects, which are never loaded" if _is_pickle(error) else str(error)
         remedy = "Save a matrix of numbers in it again."
         raise InputError(f"not a readable .{kind} file ({cause.rstrip('.')}).", remedy, source) from error
-    return named_matrix(content, source)
+
+
+def _label_names(source: str, kind: str, n_rows: int) -> list[str]:
+    shapes = {}
+    if kind == "mat":
+        from scipy.io import whosmat
+
+        shapes = {name: shape for name, shape, content in whosmat(source) if content != "struct"}
+    elif kind != "mtx" and zipfile.is_zipfile(source):
+        with np.load(source) as archive:
+            if not _SPARSE_KEYS.issubset(archive):
+                shapes = {name: _stored_shape(archive.zip, name) for name in archive}
+    return [name for name, shape in shapes.items() if shape in ((n_rows,), (n_rows, 1), (1, n_rows))]
+
+
+def _read_labels(source: str, kind: str, name: str) -> np.ndarray:
+    """Numbers, or text from an array of characters or a cell array."""
+    with _explained(source, kind):
+        if kind == "mat":
+            from scipy.io import loadmat
+
+            stored = loadmat(source, variable_names=[name])[name]
+        else:
+            with np.load(source, allow_pickle=False) as archive:
+                stored = archive[name]
+        labels = np.ravel(stored.toarray() if sparse.issparse(stored) else stored)
+        if labels.dtype.kind == "O" and all(np.size(cell) <= 1 for cell in labels):
+            labels = np.array([cell.item() if cell.size else "" for cell in labels])
+        if labels.dtype.kind not in "biufSU":
+            raise InputError(
+                f"{quoted(name)} is neither numbers nor text.", "Leave it out of --keep.", source
+            )
+        # MATLAB pads the rows of an array of characters.
+        return np.char.rstrip(labels.astype(str)) if labels.dtype.kind in "SU" else labels
 
 
 def _is_pickle(error: Exception) -> bool:
@@ -114,7 +168,7 @@ def _read_numpy(source: str, variable: str | None, notify: Notify) -> object:
         _refuse_too_large(source, mapped.shape, n_loaded=0)
         return mapped
     with np.load(source, allow_pickle=False) as archive:
-        if {"format", "shape", "data"} <= set(archive):
+        if _SPARSE_KEYS.issubset(archive):
             _refuse_variable(source, variable)
             _refuse_too_large(
                 source, archive["shape"].tolist(), math.prod(_stored_shape(archive.zip, "data"))

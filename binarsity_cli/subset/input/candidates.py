@@ -1,0 +1,186 @@
+"""What selection chooses among: the numeric columns of a table or a matrix, or their rows."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import TYPE_CHECKING, Literal
+
+import numpy as np
+from scipy import sparse
+
+from binarsity_cli.base.arrays import Array
+from binarsity_cli.base.errors import InputError, listed, quoted
+from binarsity_cli.base.lists import split_lists
+from binarsity_cli.base.notices import Notify, ignore
+from binarsity_cli.parallel.blas import one_blas_thread
+from binarsity_cli.parallel.cluster import Client
+from binarsity_cli.subset.input.cells import Gaps, finite_matrix
+from binarsity_cli.subset.input.folds import Folds, Piece, joined
+from binarsity_cli.subset.input.rows import refuse_too_many_rows, transposed
+from binarsity_cli.subset.input.stream import factor_table, loaded_table
+from binarsity_cli.subset.matrix import Matrix, Stored
+from binarsity_cli.subset.options import Constraints, Plan
+from binarsity_cli.subset.preparation import prepare
+from binarsity_cli.tables.columns import ColumnSpec
+from binarsity_cli.tables.sources.matrices import NamedMatrix, named_matrix
+
+if TYPE_CHECKING:
+    from binarsity_cli.tables.table import Table
+
+
+@dataclass(frozen=True)
+class Preparation:
+    """What happens to the data before selection."""
+
+    exclude: Sequence[str] = ()
+    """Each entry is a name or a list `A,B`."""
+    center: bool = False
+    standardize: bool = False
+    """Centre, and scale to unit variance."""
+    impute: Literal["mean"] | None = None
+
+
+@dataclass(frozen=True)
+class Candidates:
+    """The numeric columns that were not excluded, as a matrix. To choose rows, it is transposed."""
+
+    matrix: Matrix
+    axis: Literal["columns", "rows"]
+    names: list[str]
+    positions: Sequence[int]
+    """Zero-based, among all the columns or rows of the input."""
+    constraints: Constraints
+    gaps: Gaps | None
+    numeric: list[str]
+    """The columns that took part, whatever the axis."""
+    specs: Sequence[ColumnSpec]
+    """How those of a table were read."""
+    input_width: int
+    centered: bool
+    folds: Folds
+    pieces: Sequence[Piece]
+    """The rows of each fold, if any are held out."""
+    prepare: Callable[[Piece], Matrix]
+    """Centres and scales some rows on their own."""
+
+    @property
+    def imputed_cells(self) -> int:
+        return int(self.gaps.counts.sum()) if self.gaps else 0
+
+    @property
+    def observed(self) -> Array:
+        """The share of each column's cells that were not imputed."""
+        return 1 - self.gaps.counts / self.matrix.n_rows if self.gaps else np.ones(self.matrix.width)
+
+
+def read_candidates(
+    data: Table | NamedMatrix | Stored,
+    preparation: Preparation | None = None,
+    plan: Plan | None = None,
+    *,
+    seed: int = 0,
+    threads: int = 1,
+    client: Client | None = None,
+    notify: Notify = ignore,
+    warn: Notify = ignore,
+) -> Candidates:
+    preparation, plan = preparation or Preparation(), plan or Plan()
+    source = named_matrix(data, "data") if isinstance(data, np.ndarray) or sparse.issparse(data) else data
+    by_row, impute = plan.axis == "rows", preparation.impute is not None
+    centered = preparation.center or preparation.standardize
+    excluded = set(source.resolve_all(preparation.exclude, "--exclude"))
+    resolve = _row_numbers if by_row else source.resolve_all
+    include, forbid = resolve(plan.include, "--include"), resolve(plan.forbid, "--forbid")
+    numeric, specs = _numeric_columns(source, excluded, notify)
+    if client is not None and (by_row or isinstance(source, NamedMatrix) or source.parts() is None):
+        reason = "rows are chosen in memory" if by_row else "workers read Parquet only"
+        warn(f"--scheduler has no effect: {reason}, so this machine does the work.")
+    n_rows = source.n_rows or 0
+    if by_row:
+        refuse_too_many_rows(source, n_rows, len(numeric), centered)
+    names = list(map(str, range(n_rows))) if by_row else numeric
+    constraints = _constraints(names, include, forbid, by_row)
+    folds = Folds(plan.n_folds, seed)
+    prepared = partial(
+        prepare, center=preparation.center, standardize=preparation.standardize, threads=threads
+    )
+    with one_blas_thread():
+        if isinstance(source, NamedMatrix):
+            values, gaps = finite_matrix(source, numeric, impute)
+            pieces = folds.split(values)
+        elif by_row:
+            loaded = NamedMatrix(loaded_table(source, specs, impute), source.name)
+            values, gaps = finite_matrix(loaded, numeric, impute)
+            pieces = [values]
+        else:
+            pieces, gaps = factor_table(source, specs, impute, folds, threads, client)
+        if len(pieces) < folds.count:
+            cause = f"{folds.count} folds need as many rows, and there are {len(pieces)}."
+            raise InputError(cause, "Pass a smaller --folds, or a single -k without it.", source.name)
+        matrix = prepared(joined(pieces))
+        if by_row:
+            matrix, gaps = transposed(pieces[0], matrix, gaps, threads)
+    if gaps:
+        notify(f"missing or infinite cells replaced by their column's mean: {gaps.counts.sum():,}.")
+    place_of = {name: position for position, name in enumerate(source.names)}
+    return Candidates(
+        matrix,
+        plan.axis,
+        names,
+        range(n_rows) if by_row else [place_of[name] for name in names],
+        constraints,
+        gaps,
+        numeric,
+        specs,
+        len(place_of),
+        centered,
+        folds,
+        pieces if folds.count > 1 else (),
+        prepared,
+    )
+
+
+def _numeric_columns(
+    source: Table | NamedMatrix, excluded: set[str], notify: Notify
+) -> tuple[list[str], list[ColumnSpec]]:
+    names = [name for name in source.names if name not in excluded]
+    if not names:
+        raise InputError("every column is excluded.", "Shorten the list.", "--exclude")
+    if isinstance(source, NamedMatrix):
+        return names, []
+    specs = source.specs(names)
+    numbers = [spec for spec in specs if spec.kind == "number"]
+    others = listed([spec.name for spec in specs if spec.kind != "number"])
+    if not numbers:
+        raise InputError("no column holds numbers.", f"These are text or dates: {others}.", source.name)
+    if others:
+        notify(f"left out, as text or dates: {others}.")
+    return [spec.name for spec in numbers], numbers
+
+
+def _row_numbers(lists: Sequence[str], flag: str) -> list[str]:
+    for item in (items := split_lists(lists)):
+        if not item.isdecimal() or len(item) > 20:
+            remedy = "With --axis rows it takes row indices from 0, or a file of them."
+            raise InputError(f"{quoted(item)} is not a row.", remedy, flag)
+    return [str(int(item)) for item in items]
+
+
+def _constraints(names: list[str], include: list[str], forbid: list[str], by_row: bool) -> Constraints:
+    if not include and not forbid:
+        return Constraints()
+    if both := sorted(set(include).intersection(forbid)):
+        raise InputError(f"--include and --forbid both name {listed(both)}.", "Choose one of them.")
+    index_of = {name: index for index, name in enumerate(names)}
+    # A column that takes no part is kept out already, so forbidding it does no harm.
+    if absent := [name for name in (include + forbid if by_row else include) if name not in index_of]:
+        if by_row:
+            raise InputError(f"there is no row {listed(absent)}.", f"The rows are 0 to {names[-1]}.")
+        cause = f"{listed(absent)} cannot be chosen: excluded, text and date columns take no part."
+        raise InputError(cause, "Name numeric columns that are not in --exclude.", "--include")
+    forbidden = {index_of[name] for name in forbid if name in index_of}
+    if len(forbidden) == len(names):
+        raise InputError("nothing is left to choose.", "Shorten the list.", "--forbid")
+    return Constraints(tuple(sorted({index_of[name] for name in include})), tuple(sorted(forbidden)))

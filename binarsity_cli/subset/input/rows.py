@@ -1,0 +1,55 @@
+"""Choosing rows is choosing columns of the transpose. Centring, scaling and imputing still go by column."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+from scipy import sparse
+
+from binarsity_cli.base.arrays import Array, Mask
+from binarsity_cli.base.errors import InputError
+from binarsity_cli.subset.input.cells import BatchSum, Gaps
+from binarsity_cli.subset.matrix import Matrix, Stored
+from binarsity_cli.subset.preparation import prepare
+from binarsity_cli.tables.sources.matrices import NamedMatrix
+
+if TYPE_CHECKING:
+    from binarsity_cli.tables.table import Table
+
+_MOST_ROWS = 2_000_000
+_MOST_CELLS = 100_000_000
+
+
+def refuse_too_many_rows(source: Table | NamedMatrix, n_rows: int, width: int, center: bool) -> None:
+    is_sparse = isinstance(source, NamedMatrix) and sparse.issparse(source.values)
+    if n_rows > _MOST_ROWS or (n_rows * width > _MOST_CELLS and (center or not is_sparse)):
+        raise InputError(
+            f"--axis rows takes up to {_MOST_ROWS:,} rows and {_MOST_CELLS:,} dense cells, "
+            f"and this is {n_rows:,} x {width:,}.",
+            "Pass a sample of the rows." + " Centring makes a sparse matrix dense." * (is_sparse and center),
+            source.name,
+        )
+
+
+def transposed(
+    values: Stored, prepared: Matrix, gaps: Gaps | None, threads: int
+) -> tuple[Matrix, Gaps | None]:
+    """The transpose of `values` with the scaling of `prepared`, and its gaps."""
+    if prepared.scaling.centered:
+        values = prepared.scaling.applied(values.toarray() if sparse.issparse(values) else values)
+        values *= prepared.unit
+    matrix = prepare(values.T, threads=threads)
+    if gaps is None:
+        return matrix, None
+    missing = np.zeros(values.shape, bool)
+
+    def mark(first_row: int, _cells: Array, filled: Mask) -> Array:
+        missing[first_row : first_row + len(filled)] = filled
+        return np.zeros(1)
+
+    def total(work: BatchSum) -> Array:
+        return work(0, (values.toarray() if sparse.issparse(values) else values).T, missing.T)
+
+    gaps.total(mark)
+    return matrix, Gaps(missing.sum(axis=1), total)

@@ -1,0 +1,47 @@
+"""A panel: the chosen columns, the ridge that rebuilds the others, and the error to expect of each."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from binarsity_cli.base.arrays import Array
+from binarsity_cli.parallel.blas import one_blas_thread
+from binarsity_cli.subset.panel.errors import squared_errors
+from binarsity_cli.subset.panel.linear import Ridge
+from binarsity_cli.subset.panel.ridge import fit_ridge
+from binarsity_cli.subset.selection import Selection
+from binarsity_cli.tables.columns import ColumnSpec
+
+ErrorSource = Literal["folds", "training rows"]
+
+
+@dataclass(frozen=True)
+class Panel:
+    names: list[str]
+    """Of every column that it explains."""
+    inputs: list[ColumnSpec]
+    """How to read the chosen ones."""
+    input_width: int
+    """Of the data that it was made from, with the columns that were left out."""
+    ridge: Ridge
+    errors: Array
+    """Each column's root mean squared error on new rows, in its own units."""
+    errors_from: ErrorSource
+
+
+def make_panel(selection: Selection) -> Panel:
+    """If cells were imputed, the source must still be open."""
+    candidates, chosen = selection.candidates, list(selection.comparison.best.indices)
+    matrix, validation = candidates.matrix, selection.validation
+    with one_blas_thread():
+        ridge, inflation = fit_ridge(matrix, chosen, candidates.observed)
+        squares = (
+            validation.squared_errors if validation else inflation * squared_errors(candidates, [ridge])[0]
+        )
+    errors = matrix.scaling.scales * np.sqrt(squares / (matrix.n_rows * candidates.observed))
+    errors[chosen] = 0
+    specs = candidates.specs
+    inputs = [specs[index] if specs else ColumnSpec(candidates.names[index], "number") for index in chosen]
+    source: ErrorSource = "folds" if validation else "training rows"
+    return Panel(candidates.names, inputs, candidates.input_width, ridge, errors, source)

@@ -1,0 +1,83 @@
+"""The share explained at several sizes, and the smallest size that reaches a given share."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+
+from binarsity_cli.base.errors import InputError
+from binarsity_cli.base.notices import Progress
+from binarsity_cli.subset.comparison import Comparison, shared_spectrum
+from binarsity_cli.subset.matrix import Matrix
+from binarsity_cli.subset.options import SelectionOptions
+from binarsity_cli.subset.search import fill_greedily
+from binarsity_cli.subset.span import Span
+from binarsity_cli.subset.spectrum import Spectrum
+
+Compare = Callable[..., Comparison]
+"""`compare`, with its matrix given."""
+
+_ROUNDING = 1e-12
+
+
+@dataclass(frozen=True)
+class Point:
+    k: int
+    explained: float
+    pca_explained: float
+
+
+def briefly(run: Compare, options: SelectionOptions, spectrum: Spectrum) -> Comparison:
+    """For a fold or a smaller size. The tabu search would take most of the time, and moves a share little."""
+    if "dpp-swap" in options.methods and options.search_steps is None:
+        options = replace(options, search_steps=0)
+    return run(options, spectrum, every_spectral=False, best_spectral=False)
+
+
+def training_curve(
+    largest: Comparison, smaller: Sequence[int], run: Compare, advance: Progress
+) -> list[Point]:
+    comparisons = []
+    for done, k in enumerate(smaller):
+        advance("smaller sizes", done / len(smaller))
+        comparisons.append(briefly(run, largest.options, largest.spectrum.lowered(k)))
+    return [Point(each.options.k, each.explained, each.pca_explained) for each in (*comparisons, largest)]
+
+
+def fewest_columns(matrix: Matrix, options: SelectionOptions, share: float, run: Compare) -> Comparison:
+    """The selection at a k that reaches the share while k - 1 does not.
+
+    It steps away from greedy choice's k in doubling strides, and then bisects.
+    """
+    short = max(len(options.constraints.include) - 1, 0)
+    enough: Comparison | None = None
+    k, stride = max(_greedy_size(matrix, options, share), short + 1), 1
+    while enough is None or enough.options.k > short + 1:
+        spectrum = shared_spectrum(matrix, replace(options, k=k), clip=True)
+        if spectrum.k < len(options.constraints.include):
+            raise InputError(f"it names more than the rank, {spectrum.k}.", "Shorten the list.", "--include")
+        found = run(options, spectrum)
+        if found.explained >= share - _ROUNDING:
+            enough = found
+        elif enough is None and _is_exhausted(found):
+            cause = f"{share:g} is out of reach: the most that can be explained is {found.explained:.6g}."
+            remedy = "Ask for less, or forbid fewer." if options.constraints else "Ask for less."
+            raise InputError(cause, remedy, "--explained")
+        else:
+            short = k
+        k = max(enough.options.k - stride, (short + enough.options.k) // 2) if enough else k + stride
+        stride *= 2
+    return enough
+
+
+def _is_exhausted(found: Comparison) -> bool:
+    options = found.options
+    return found.spectrum.is_exact or (bool(options.constraints) and len(found.best.indices) < options.k)
+
+
+def _greedy_size(matrix: Matrix, options: SelectionOptions, share: float) -> int:
+    enough = (1 - share + _ROUNDING) * matrix.squared_norms.sum()
+    size, chosen = len(options.constraints.include) + 16, list[int]()
+    while True:
+        span = Span(matrix, size, options.constraints).extend(chosen)
+        if not fill_greedily(span, enough) or span.error <= enough:
+            return len(span.subset)
+        size, chosen = 2 * size, span.chosen
