@@ -18,6 +18,7 @@ SUITES = (
     "box",
     "box_speed",
     "scale",
+    "reports",
     "rules",
     "rules_ebm",
     "rules_scale",
