@@ -32,6 +32,7 @@ def evaluate(
     from binarsity_cli.model.fitted.model_file import load_model
     from binarsity_cli.model.scoring.evaluation import evaluate_model
     from binarsity_cli.output.files import atomic_file
+    from binarsity_cli.parallel.blas import one_blas_thread
     from binarsity_cli.tables.table import open_table
 
     chosen, model = report_format(form, as_json, output), load_model(model_path)
@@ -39,6 +40,6 @@ def evaluate(
         atomic_file(output, (model_path, data)) as file,
         open_table(data, reading, run.note, run.warn, single_pass=by is None) as table,
     ):
-        with run.progress() as progress:
+        with run.progress() as progress, one_blas_thread():
             found = evaluate_model(model, table, run.warn, progress, by, against, chosen == "html", horizon)
         file.write(report_bytes(Report(model, found), chosen, run, model_path, table))

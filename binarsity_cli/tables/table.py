@@ -132,8 +132,11 @@ class Table:
         """The columns named by the values of a repeatable `A,B` flag."""
         return self._finder_for(lists).find_all(lists, f" for {flag}") if lists else []
 
-    def specs(self, names: Sequence[str], target: str | None = None) -> list[ColumnSpec]:
-        """How to read these columns, decided from all their rows. In `target`, NA is always missing."""
+    def specs(self, names: Sequence[str], target: str | None = None, reused: bool = True) -> list[ColumnSpec]:
+        """How to read these columns, decided from all their rows. In `target`, NA is always missing.
+
+        Parsed text is kept for `batches` if it can be `reused`: if no other column will be read with these.
+        """
         categorical = set(self.resolve_all(self._options.categorical, "--categorical"))
         numeric = set(self.resolve_all(self._options.numeric, "--numeric"))
         if both := sorted(categorical & numeric):
@@ -142,14 +145,14 @@ class Table:
         self._source.expect(dict.fromkeys(numeric | {target or ""}, "number"))
         self._source.expect(dict.fromkeys(categorical, "text"))
         survey = Survey(self._source, names, categorical, numeric)
-        if totals := self._survey(survey, list(dict.fromkeys(names))):
+        if totals := self._survey(survey, list(dict.fromkeys(names)), reused):
             if isinstance(self._source, MemorySource):  # Its caller counts on every row.
                 self._warn(f"{totals.described} Drop it unless it is a case.")
             else:
                 self._warn(f"{totals.described} The total is skipped (see --keep-totals).")
                 self._source = TrimmedSource(self._source, totals.rows)
                 self.n_rows = self._source.n_rows
-                return self.specs(names, target)
+                return self.specs(names, target, reused)
         self._refuse_empty()
         with self._explained():
             decided = {spec.name: spec for spec in survey.specs(self._context, target)}
@@ -183,7 +186,7 @@ class Table:
         source = self._source.slice(start, stop)
         return Part(start, source.n_rows or 0, source, self._options)
 
-    def _survey(self, survey: Survey, names: list[str]) -> Totals | None:
+    def _survey(self, survey: Survey, names: list[str], reused: bool) -> Totals | None:
         if not self._source.is_text:
             summed = survey.stored_numbers[:_SUMMED_COLUMNS] + survey.stored_numbers[-_SUMMED_COLUMNS:]
             summed = list(dict.fromkeys(summed)) if self._seeks_totals else []
@@ -193,7 +196,7 @@ class Table:
         watch = TotalsWatch(names if self._seeks_totals else [])
         self._seeks_totals = False
         conventions = conventions_for(self._options, ColumnSpec("", "number"))
-        kept: list[RawBatch] | None = [] if self._source.is_text else None
+        kept: list[RawBatch] | None = [] if self._source.is_text and reused else None
         room = limits.CACHE_BYTES
         n_rows = 0
         for batch in self._raw_batches(
@@ -249,6 +252,7 @@ class Table:
             kept = {name: batch.arrays[column] for name, column in keep.items()}
             yield Batch(n_rows, batch.n_rows, columns, kept, batch.locate)
             n_rows += batch.n_rows
+        pa.default_memory_pool().release_unused()  # What follows is numpy's work, which cannot reuse it.
         self.n_rows = n_rows
         self._refuse_empty()
         if totals := watch.found():

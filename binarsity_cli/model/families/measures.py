@@ -22,7 +22,8 @@ Measures = dict[str, float | None]
 ByRow = Callable[["Scored"], np.ndarray | Sequence[np.ndarray]]
 """One or several values for each row of a part."""
 
-PART_ROWS = 1 << 18
+PART_ROWS = 1 << 16
+_COPIED_ROWS = 1 << 20
 _ABSENT = {"weight": 1.0, "exposure": 1.0, "offset": 0.0}
 
 
@@ -47,8 +48,8 @@ class Scored:
         return Scored(self.family, self.target[rows], self.score[rows], others)
 
     def only(self, rows: Indices) -> "Scored":
-        """Copies no more than one part."""
-        if len(rows) <= PART_ROWS:
+        """Copies no more than a few parts."""
+        if len(rows) <= _COPIED_ROWS:
             return self.take(rows)
         return replace(self, selection=rows if self.selection is None else self.selection[rows])
 

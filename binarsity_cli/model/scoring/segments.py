@@ -27,7 +27,7 @@ class Segments:
 
     def __init__(self, table: Table, typed: str, needed: Sequence[ColumnSpec]) -> None:
         found = shared_spec(table, typed, "--by", needed)
-        self.spec = table.specs([found])[0] if isinstance(found, str) else found
+        self.spec = table.specs([found], reused=False)[0] if isinstance(found, str) else found
         self._numbers: dict[str | None, int] = {}
 
     def __len__(self) -> int:
