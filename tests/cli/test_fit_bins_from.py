@@ -137,3 +137,11 @@ def test_an_offset_that_explains_a_column_leaves_it_nothing(binarsity):
     assert (
         "cannot be log odds" in fit(binarsity, frame.assign(old=640), "y", "--offset", "old", status=2)[1].err
     )
+
+
+@pytest.mark.parametrize("value", ["north", None])
+def test_a_given_column_that_does_not_vary_is_lost_with_a_warning(binarsity, value):
+    write_bins()
+    model, outcome = fit(binarsity, NEW.assign(region=value), "lapsed", "--bins-from", "bins.json", "-q")
+    assert [own["column"]["name"] for own in model["terms"]] == ["age", "income"]
+    assert 'warning: these rows cannot show an effect of "region"' in outcome.err

@@ -44,6 +44,8 @@ def refit(data: TrainingData, settings: FitSettings, given: Given, warn: Notify)
         for term, column, start in zip(model.terms, columns, basis.starts[1:].tolist(), strict=False)
         if isinstance(term, ColumnTerm)
     ]
+    if lost := [f"{quoted(item.column)} ({item.reason})" for item in data.useless]:
+        warn(f"these rows cannot show an effect of {_named(lost)}, so the model loses it.")
     for message in _warnings(terms, columns, basis, found, given):
         warn(message)
     return replace(model, terms=terms)
