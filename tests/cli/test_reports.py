@@ -63,6 +63,7 @@ def test_a_table_measured_in_parts_gives_the_same_report(binarsity, monkeypatch,
     fit(binarsity, TRAIN[columns], target, "--weight", "weight", "--lambda", 0.05, *more)
     whole = report(binarsity, NEW, "evaluate", "--by", "region")
     monkeypatch.setattr(measures, "PART_ROWS", 37)
+    monkeypatch.setattr(measures, "_COPIED_ROWS", 120)
     assert numbers(report(binarsity, NEW, "evaluate", "--by", "region")) == pytest.approx(
         numbers(whole), abs=1e-9
     )
@@ -170,3 +171,11 @@ def test_a_page_stands_alone_and_keeps_text_as_text(binarsity, command):
     page = Path("r.html").read_text()
     Page().feed(page)
     assert hashlib.sha256(Path("train.csv").read_bytes()).hexdigest() in page and "&lt;script&gt;" in page
+
+
+def test_drift_calls_a_shift_large_only_if_chance_cannot_explain_it(binarsity, model):
+    feeds = NEW.assign(feed=np.where(NEW.index < 12, "few", np.where(NEW.index < 400, "many", "moved")))
+    feeds.assign(age=feeds.age.where(feeds.feed != "moved", 20)).to_csv("feeds.csv", index=False)
+    lines = binarsity("drift", "model.json", "feeds.csv", "--by", "feed").out.splitlines()[-3:]
+    assert [line.split()[-1] for line in lines] == ["unclear", "small", "large"]
+    assert float(lines[0].split()[2]) > 0.25

@@ -37,7 +37,7 @@ class Report:
         for own in self.shifts:
             at = int(own.parts.argmax())
             moved = [shortened(own.texts[at], 60), percent(own.expected[at]), percent(own.actual[at])]
-            cells.append([title(own), f"{own.psi:.4f}", verdict(own.psi), *moved])
+            cells.append([title(own), f"{own.psi:.4f}", verdict(own), *moved])
         return ["column", "PSI", "shift", "bin that moved most", "training", "now"], cells
 
     def segments(self) -> Table:
@@ -45,9 +45,8 @@ class Report:
         for label, own in self.found.segments.items():
             worst = max(own.columns, key=lambda shift: shift.psi, default=None)
             of_column = [worst.name, f"{worst.psi:.4f}"] if worst else ["", ""]
-            largest = max((shift.psi for shift in own.shifts), default=0.0)
             score = f"{own.score.psi:.4f}" if own.score else ""
-            cells.append([label, f"{own.rows:,}", score, *of_column, verdict(largest)])
+            cells.append([label, f"{own.rows:,}", score, *of_column, verdict(*own.shifts)])
         return [str(self.found.by), "rows", "score PSI", "column that moved most", "PSI", "shift"], cells
 
     def by_segment(self) -> dict[str, list[float]]:
@@ -87,8 +86,12 @@ def title(shift: Shift) -> str:
     return shift.name if shift.lines else "(score)"
 
 
-def verdict(psi: float) -> str:
-    return "large" if psi > LARGE else "moderate" if psi > MODERATE else "small"
+def verdict(*shifts: Shift) -> str:
+    """On the largest of them that chance does not explain."""
+    psi = max((own.psi for own in shifts if own.is_clear), default=0.0)
+    if psi > MODERATE:
+        return "large" if psi > LARGE else "moderate"
+    return "unclear" if any(own.psi > MODERATE for own in shifts) else "small"
 
 
 def held(shift: Shift) -> list[int]:

@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 from itertools import pairwise
 
 import numpy as np
+from scipy.special import chdtrc
 
 from binarsity_cli.base.arrays import Indices, Matrix, Vector
 from binarsity_cli.base.errors import InputError
@@ -13,9 +14,11 @@ from binarsity_cli.model.fitted.model import StepModel
 from binarsity_cli.model.scoring.lines import Lines, report_lines
 from binarsity_cli.model.scoring.scorer import Scorer
 from binarsity_cli.model.scoring.segments import Segments
-from binarsity_cli.model.scoring.stability import psi_parts
+from binarsity_cli.model.scoring.stability import psi_parts, surprise
 from binarsity_cli.tables.columns import Batch, ColumnSpec
 from binarsity_cli.tables.table import Table
+
+_SELDOM = 0.01
 
 
 @dataclass(frozen=True)
@@ -30,6 +33,8 @@ class Shift:
     actual: Vector
     """The share of the rows in each bin, in training and now."""
     parts: Vector
+    is_clear: bool
+    """Whether chance alone would seldom move this many rows so far."""
 
     @property
     def psi(self) -> float:
@@ -112,8 +117,9 @@ class _Measurer:
         for (name, lines, texts, trained), counts in zip(self._trained, sums[1:], strict=True):
             if trained is not None:
                 before, after = trained / trained.sum(), counts / counts.sum()
-                parts = psi_parts(before * self._training_rows, after * rows)
-                shifts.append(Shift(name, lines, texts, before, after, parts))
+                both = before * self._training_rows, after * rows
+                is_clear = chdtrc(np.count_nonzero(before + after) - 1, surprise(*both)) < _SELDOM
+                shifts.append(Shift(name, lines, texts, before, after, psi_parts(*both), bool(is_clear)))
         return Stability(rows, shifts.pop(0) if shifts and shifts[0].lines is None else None, shifts)
 
 
