@@ -23,9 +23,8 @@ def measure(bench: Bench) -> Iterator[Result]:
     page = ("--by", "start", "-o", bench.scratch / "report.html")
     for work, command, model, flags in (
         ("`evaluate`, logistic", "evaluate", lapses, ()),
-        ("with `--by`, `--against` and the page", "evaluate", lapses, (*page, "--against", "old_lapsed")),
         (
-            "the same, with weight, exposure and offset",
+            "`evaluate`, Poisson with weight, exposure and offset, `--by`, `--against` and the page",
             "evaluate",
             claims,
             (*page, "--against", "old_claims"),

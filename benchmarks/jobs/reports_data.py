@@ -1,6 +1,6 @@
 """PATH ROWS SEED: a generated book of policies, as Parquet or CSV by the extension of PATH.
 
-It has a target for two families with an incumbent's prediction of each, and columns for every other role.
+It has a target for two families, an incumbent's prediction, and a column for every other role.
 """
 
 import json
@@ -36,7 +36,6 @@ def draw(rng, rows):
             "offset": offset,
             "lapsed": (rng.random(rows) < expit(score)).astype(np.int8),
             "claims": rng.poisson(years * np.exp(score)),
-            "old_lapsed": expit(incumbent).round(6),
             "old_claims": (years * np.exp(incumbent)).round(6),
         }
     )

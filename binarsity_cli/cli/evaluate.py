@@ -35,7 +35,7 @@ def evaluate(
     from binarsity_cli.parallel.blas import one_blas_thread
     from binarsity_cli.tables.table import open_table
 
-    chosen, model = report_format(form, as_json, output), load_model(model_path)
+    chosen, model = report_format(form, as_json, output, run), load_model(model_path)
     with (
         atomic_file(output, (model_path, data)) as file,
         open_table(data, reading, run.note, run.warn, single_pass=by is None) as table,

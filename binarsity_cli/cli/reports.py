@@ -18,12 +18,16 @@ FormatOption = Annotated[
 JsonOption = Annotated[bool, OUTPUT("", "Short for --format json.", "--json")]
 ByOption = Annotated[str | None, COMPARING("COL", "Also report each value of this column; dates by month.")]
 _EXTENSIONS = {".json": "json", ".html": "html", ".htm": "html"}
+_NOT_TEXT = (".csv", ".tsv", ".parquet", ".xlsx", ".xls", ".pdf", ".png", ".docx")
 
 
-def report_format(form: str | None, as_json: bool, output: Path | None) -> str:
+def report_format(form: str | None, as_json: bool, output: Path | None, run: Run) -> str:
     if as_json and form not in (None, "json"):
         raise InputError(f"--json does not go with --format {form}.", "Leave out one of them.")
-    return form or ("json" if as_json else _EXTENSIONS.get(output.suffix.lower() if output else "", "table"))
+    extension = output.suffix.lower() if output else ""
+    if extension in _NOT_TEXT and not (form or as_json):
+        run.warn(f"the report is written as plain text, not as {extension}. End its name in .html or .json.")
+    return form or ("json" if as_json else _EXTENSIONS.get(extension, "table"))
 
 
 def report_bytes(report: Any, form: str, run: Run, model_path: Path, table: "Table") -> bytes:

@@ -39,6 +39,7 @@ class FileKind:
     written_by: str
     upgrades: Sequence[Callable[[Document], Document]]
     """The first takes version 1 to version 2, and so on. For a version that only adds, it is `dict`."""
+    repair: str = "Restore it, or make it again."
 
     def dumps(self, body: Document, version: int = 1) -> bytes:
         """`version` is the lowest that holds this body, so that older releases read all that they can."""
@@ -71,7 +72,7 @@ class FileKind:
             return build(checked(document, shape))
         except ValueError as error:
             cause = f"the {self.name} file is damaged: {error}."
-            raise InputError(cause, "Restore it, or make it again.", str(path)) from error
+            raise InputError(cause, self.repair, str(path)) from error
 
 
 class _NotFinite:

@@ -94,6 +94,13 @@ def test_a_refit_keeps_the_models_bins_and_settings_and_says_when_its_errors_hol
     assert "valid only if these rows played no part" in outcome.err and "(100.0%)" in outcome.err
 
 
+def test_a_model_with_an_edited_cut_asks_to_be_refitted(binarsity):
+    model, _ = fit(binarsity, NEW[["age", "lapsed"]], "lapsed", "--lambda", 0.05)
+    term(model, "age")["cuts"].append(99)
+    Path("edited.json").write_text(json.dumps(model))
+    assert "fit --bins-from" in binarsity("explain", "edited.json", status=2).err
+
+
 def test_a_bin_of_one_class_gets_a_finite_effect_and_a_warning(binarsity):
     write_bins()
     frame = NEW.assign(lapsed=NEW.lapsed.where(NEW.age < 55.5, "no"))

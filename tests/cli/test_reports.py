@@ -179,3 +179,10 @@ def test_drift_calls_a_shift_large_only_if_chance_cannot_explain_it(binarsity, m
     lines = binarsity("drift", "model.json", "feeds.csv", "--by", "feed").out.splitlines()[-3:]
     assert [line.split()[-1] for line in lines] == ["unclear", "small", "large"]
     assert float(lines[0].split()[2]) > 0.25
+
+
+@pytest.mark.parametrize("command", ["evaluate", "drift"])
+def test_a_report_named_as_a_workbook_is_said_to_be_plain_text(binarsity, model, command):
+    NEW.to_csv("new.csv", index=False)
+    assert "plain text, not as .xlsx" in binarsity(command, "model.json", "new.csv", "-o", "r.xlsx", "-q").err
+    assert not binarsity(command, "model.json", "new.csv", "-o", "r.txt", "-q").err

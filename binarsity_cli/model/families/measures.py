@@ -38,6 +38,8 @@ class Scored:
     others: dict[str, Vector] = field(default_factory=dict)
     """Where there are any: weight, exposure, offset, incumbent; time, stratum and baseline hazard."""
     selection: Indices | None = None
+    level: float | Vector | None = None
+    """Added to the score of each part, which spares a long table a second array of scores."""
 
     def __len__(self) -> int:
         return len(self.target if self.selection is None else self.selection)
@@ -45,7 +47,8 @@ class Scored:
     def take(self, rows: slice | Indices) -> "Scored":
         rows = rows if self.selection is None else self.selection[rows]
         others = {name: own[rows] for name, own in self.others.items()}
-        return Scored(self.family, self.target[rows], self.score[rows], others)
+        score = self.score[rows] if self.level is None else self.score[rows] + self.level
+        return Scored(self.family, self.target[rows], score, others)
 
     def only(self, rows: Indices) -> "Scored":
         """Copies no more than a few parts."""
@@ -104,6 +107,8 @@ class Scored:
             level = best_level(
                 lambda at: bare.average(lambda own: family.loss_and_slope(own.full_score + at, own.target)[1])
             )
+        if offset is not None and len(self) > PART_ROWS:
+            return replace(bare, level=level)
         return replace(
             self, score=np.broadcast_to(level, self.target.shape) if offset is None else offset + level
         )

@@ -14,7 +14,8 @@ from binarsity_cli.model.outcomes import Target
 from binarsity_cli.output.versioned import FileKind, plain, require_distinct
 from binarsity_cli.tables.columns import ColumnSpec
 
-MODEL_FILE = FileKind("model", written_by="fit", upgrades=(dict,))
+_REPAIR = "Restore it, or make it again. After editing its bins, fit them with fit --bins-from."
+MODEL_FILE = FileKind("model", written_by="fit", upgrades=(dict,), repair=_REPAIR)
 
 
 class _SavedModel(Struct, kw_only=True):
