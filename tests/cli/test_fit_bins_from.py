@@ -125,6 +125,7 @@ def test_empty_new_and_redundant_bins_are_each_named(binarsity):
     [
         ({"cuts": (50, 30)}, [], "must increase"),
         ({"terms": [{"kind": "rules"}]}, [], "has rules"),
+        ({"cuts": range(4000)}, ["--weight", "absent"], "past the limit of 4,000"),
         ({"terms": []}, [], "no bins"),
         ({}, ["--max-steps", 5], "--max-steps does not go with --bins-from"),
         ({}, ["--lambda", 0.1], "--lambda does not go with --bins-from"),

@@ -19,6 +19,7 @@ from binarsity_cli.model.fitted.model_file import MODEL_FILE
 from binarsity_cli.model.training.settings import FitSettings
 from binarsity_cli.tables.columns import ColumnSpec
 
+MOST_BINS = 4000
 _INHERITED_COLUMNS = ("weight", "exposure", "offset", "event", "strata")
 
 
@@ -103,6 +104,11 @@ class Given:
         if not all(term.column for term in source.terms):
             cause = "the model has rules, and --bins-from fits the bins of single columns."
             raise InputError(cause, "Fit it without --depth, or delete its terms of rules.", str(path))
+        # Any column may turn out to need a bin for missing values.
+        count = sum((len(own.groups) or own.bins.size) + 1 for own in source.terms)
+        if count > MOST_BINS:
+            cause = f"{count:,} bins are past the limit of {MOST_BINS:,}."
+            raise InputError(cause, "Start from a smaller model, such as one with --max-steps.", str(path))
         return cls(source.terms, source)
 
     def completed(self, settings: FitSettings, names: Sequence[str], note: Notify) -> FitSettings:

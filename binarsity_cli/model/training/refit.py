@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from binarsity_cli.base.arrays import Indices, Vector
-from binarsity_cli.base.errors import InputError, quoted
+from binarsity_cli.base.errors import quoted
 from binarsity_cli.base.notices import Notify
 from binarsity_cli.model.binning.binned import BinnedColumn
 from binarsity_cli.model.binning.bins import Intervals
@@ -24,15 +24,11 @@ from binarsity_cli.model.training.given import Given
 from binarsity_cli.model.training.settings import FitSettings
 from binarsity_cli.model.training.tuning import Choice
 
-MOST_BINS = 4000
 _MOST_NAMED = 6
 
 
 def refit(data: TrainingData, settings: FitSettings, given: Given, warn: Notify) -> StepModel:
     columns, family = data.encoding.columns, data.family
-    if (count := sum(len(np.unique(own)) for own in data.groups)) > MOST_BINS:
-        cause = f"{count:,} bins are past the limit of {MOST_BINS:,}."
-        raise InputError(cause, "Start from a smaller model, such as one with --max-steps.", "--bins-from")
     layouts = list(map(_tied, data.layouts, data.groups))
     basis = Basis(layouts, "centered")
     problem = Problem(data.rows, Design(basis), family)
