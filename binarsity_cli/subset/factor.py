@@ -5,7 +5,7 @@ Every method and both residuals depend on X only through X'X, which its factor R
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import scipy.linalg
@@ -59,9 +59,12 @@ def merge_by_fold(batches: Iterable[Mapping[int, Factor]]) -> dict[int, Factor]:
     """The same for each fold, given the factors of its rows in each batch."""
     waiting: dict[int, list[Factor]] = defaultdict(list)
     heights: dict[int, int] = defaultdict(int)
+    n_cells = 0
     for batch in batches:
         for fold, factor in batch.items():
-            waiting[fold].append(factor)
+            # Past this, no fold's training rows are few, and many folds would together keep a large table.
+            n_cells += factor.n_rows * len(factor.lowest)
+            waiting[fold].append(factor if n_cells <= 2 * _KEPT_CELLS else replace(factor, batches=()))
             heights[fold] += len(factor.rows)
             if heights[fold] >= 4 * factor.rows.shape[1]:
                 waiting[fold] = [_stacked(waiting[fold])]
@@ -74,7 +77,7 @@ def _stacked(factors: list[Factor]) -> Factor:
         return factors[0]
     rows = np.concatenate([factor.rows for factor in factors])
     n_rows = sum(factor.n_rows for factor in factors)
-    are_few = n_rows * (rows.shape[1] - 1) <= _KEPT_CELLS
+    are_few = n_rows * (rows.shape[1] - 1) <= _KEPT_CELLS and all(factor.batches for factor in factors)
     return Factor(
         _householder(rows) if _is_tall(rows) else rows,
         n_rows,

@@ -112,7 +112,8 @@ def test_bad_rows_leave_no_output(select, binarsity, text, flags, message):
     assert not Path("all.csv").exists()
 
 
-def test_a_list_of_sizes_gives_a_curve_and_keeps_the_largest(binarsity):
+def test_a_list_of_sizes_gives_a_curve_and_keeps_the_largest(binarsity, monkeypatch):
+    monkeypatch.setattr("binarsity_cli.subset.report.documents.plot_selection", lambda *_: None)
     np.save("data.npy", DATA)
     Path("run.toml").write_text("k = [3, 1, 2]\ncenter = true\n")
     summary = binarsity("select-columns", "data.npy", "--config", "run.toml", "-o", "out").err

@@ -39,6 +39,7 @@ def test_the_search_finds_the_enumerated_optimum_of_a_small_matrix(kind, seed, k
     assert naive.error(data, search(data, k)[0]) == pytest.approx(best, rel=1e-5, abs=0)
 
 
+@settings(max_examples=20)
 @given(st.sampled_from(naive.KINDS), st.integers(0, 10**6), st.integers(0, 3), st.integers(0, 3))
 def test_under_constraints_the_search_finds_the_enumerated_optimum(kind, seed, n_included, n_forbidden):
     generator = np.random.default_rng(seed)

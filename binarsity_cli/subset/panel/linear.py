@@ -57,6 +57,7 @@ class Ridge(Regression):
     """Of the scaled chosen columns."""
     penalty: float
 
+    @np.errstate(over="ignore", invalid="ignore")
     def rebuild(self, measured: Array) -> Array:
         """Every column, from rows of the chosen ones. A cell that is not finite is estimated too."""
         gaps = ~np.isfinite(measured)

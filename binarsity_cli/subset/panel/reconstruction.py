@@ -20,6 +20,8 @@ if TYPE_CHECKING:
     from binarsity_cli.output.writers import TableWriter
     from binarsity_cli.tables.table import Table
 
+_TEXT_COST = 3
+"""A number written as text takes about this many times its memory."""
 _Batch = tuple[Array, dict[str, Any]]
 """The cells of the chosen columns, and the columns to copy."""
 
@@ -35,7 +37,7 @@ def reconstruct(
 ) -> None:
     if taken := sorted(set(kept).intersection(panel.names)):
         raise InputError(f"the panel writes {listed(taken)} itself.", "Keep only other columns.", "--keep")
-    step = batch_rows(len(panel.names))
+    step = batch_rows(_TEXT_COST * len(panel.names))
     n_rows = n_gapped = n_empty = 0
     is_empty = np.ones(len(panel.inputs), bool)
     with one_blas_thread():
