@@ -28,6 +28,8 @@ class Run:
     quiet: bool
     options: dict[str, object]
     """The options that decide the result, by flag name, for a report's provenance."""
+    typed: frozenset[str] = frozenset()
+    """The parameters that were given on the command line."""
     warnings: list[str] = field(default_factory=list)
     """Those given so far, which a page repeats."""
 
@@ -102,7 +104,8 @@ def _start(
         for parameter in context.command.params
         if parameter.name in context.params and parameter.name not in _WITHOUT_EFFECT
     }
-    return Run(count, quiet, options)
+    sources = {name: getattr(context.get_parameter_source(name), "name", "") for name in context.params}
+    return Run(count, quiet, options, frozenset(name for name in sources if sources[name] == "COMMANDLINE"))
 
 
 RunOptions = Annotated[Run, Group(_start)]

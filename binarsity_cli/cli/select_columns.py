@@ -2,11 +2,11 @@
 
 import os
 import sys
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from contextlib import nullcontext
 from dataclasses import replace
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
@@ -18,6 +18,10 @@ from binarsity_cli.cli.reading import ReadingOptions
 from binarsity_cli.cli.run import RunOptions
 from binarsity_cli.parallel.cluster import connect
 from binarsity_cli.subset.options import Plan, SelectionOptions
+
+if TYPE_CHECKING:
+    from binarsity_cli.tables.sources.matrices import NamedMatrix
+    from binarsity_cli.tables.table import Table
 
 _METHODS = (
     "dpp-swap, dpp, volume, leverage, length-squared, uniform, top-leverage, pivoted-qr, double-phase, "
@@ -105,6 +109,8 @@ def select_columns(
     from binarsity_cli.subset.panel.trust import members
     from binarsity_cli.subset.report.documents import column_lines, selection_summary, write_selection
 
+    if run.typed & {"k", "explained"}:  # Either flag overrides the other in a config file.
+        k, explained = k if "k" in run.typed else None, explained if "explained" in run.typed else None
     if (k is None) == (explained is None):
         cause = "say how many columns to choose." if k is None else "-k and --explained both set the size."
         raise InputError(
@@ -125,11 +131,7 @@ def select_columns(
         open_source(data, reading, variable, run.note, run.warn) as source,
     ):
         kept = source.resolve_all(keep, "--keep")
-        if include or forbid:
-            columns = source.names
-            plan = replace(
-                plan, include=_expanded(plan.include, columns), forbid=_expanded(plan.forbid, columns)
-            )
+        plan = replace(plan, include=_expanded(plan.include, source), forbid=_expanded(plan.forbid, source))
         is_reported = folder is not None or not run.quiet
         with run.progress() as advance:
             result = selection.select_columns(
@@ -152,7 +154,7 @@ def select_columns(
         elif writer:
             copy_columns(source, result.columns + kept, writer)
         if folder:
-            given = run.options | {"k": k and (sizes if smaller else largest)}
+            given = run.options | {"k": k and (sizes if smaller else largest), "explained": explained}
             write_selection(folder, result, ranked, provenance(given, source.checksum()), run.warn)
     if not run.quiet:
         run.say(selection_summary(result, ranked))
@@ -161,12 +163,14 @@ def select_columns(
         sys.stdout.buffer.flush()
 
 
-def _expanded(entries: Sequence[str], columns: Collection[str]) -> list[str]:
+def _expanded(entries: Sequence[str], source: "Table | NamedMatrix") -> list[str]:
     """An entry that names a file, and no column, stands for the file's lines."""
-    from binarsity_cli.tables.delimited.decoding import read_names
-
     names = []
     for entry in entries:
-        is_file = os.path.exists(entry) and not os.path.isdir(entry) and entry not in columns
-        names += read_names(Path(entry)) if is_file else [entry]
+        if os.path.exists(entry) and not os.path.isdir(entry) and entry not in source.names:
+            from binarsity_cli.tables.delimited.decoding import read_names
+
+            names += read_names(Path(entry))
+        else:
+            names.append(entry)
     return names

@@ -130,6 +130,13 @@ def test_a_list_of_sizes_gives_a_curve_and_keeps_the_largest(binarsity, monkeypa
     assert Path("out/curve.png").read_bytes().startswith(b"\x89PNG")
 
 
+def test_a_size_on_the_command_line_overrides_either_kind_in_a_config_file(select):
+    Path("k.toml").write_text("k = 4\n")
+    Path("share.toml").write_text("explained = 0.1\n")
+    assert len(select("data.npy --config k.toml --explained 0.1").out.split()) == 1
+    assert len(select("data.npy --config share.toml -k 4").out.split()) == 4
+
+
 def test_constraints_come_from_lists_and_files_and_void_the_bounds(select):
     Path("never.txt").write_text("größe\r\nc, d\r\n\r\nlabel\r\n", encoding="utf-8-sig")
     Path("a").write_text("f\n")
