@@ -14,6 +14,7 @@ SUITES = (
     "fitting",
     "reading",
     "columns",
+    "panels",
     "quadrature",
     "box",
     "box_speed",
