@@ -48,7 +48,23 @@ class Model:
         return [spec.name for spec in self._model.specs]
 
     def predict(self, data: Data, *, exposure: Column = None) -> Vector:
-        """Each row's mean, probability of the positive label, or hazard ratio."""
+        """Each row's mean, probability of the positive label, hazard ratio, or likeliest label."""
+        if labels := self._model.target.labels:
+            kind = float if self._model.target.spec.kind == "number" else object
+            return np.array(labels, kind)[self._means(data, exposure).argmax(axis=1)]
+        return self._means(data, exposure)
+
+    def probabilities(self, data: Data) -> pandas.DataFrame:
+        """A column for each label of a logistic or multinomial model."""
+        import pandas
+
+        if self._model.baseline or not (labels := self._model.target.coded):
+            raise InputError(f"a {self._model.family.name} model has no labels.", "Use predict.")
+        chances = self._means(data, None)
+        table = chances if chances.ndim > 1 else np.column_stack([1 - chances, chances])
+        return pandas.DataFrame(table, data.index if isinstance(data, pandas.DataFrame) else None, labels)
+
+    def _means(self, data: Data, exposure: Column) -> Vector:
         return np.concatenate(self._scored(data, exposure, lambda by, batch: by.mean(by.score(batch))))
 
     def survival(self, data: Data, horizon: float) -> Vector:
@@ -62,8 +78,8 @@ class Model:
         import pandas
 
         parts = self._scored(data, exposure, lambda by, batch: by.columns(batch, contributions=True))
-        columns = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
-        del columns["prediction"]
+        names = [name for name in parts[0] if name.startswith(("intercept", "effect_"))]
+        columns = {name: np.concatenate([part[name] for part in parts]) for name in names}
         return pandas.DataFrame(columns, index=data.index if isinstance(data, pandas.DataFrame) else None)
 
     def evaluate(

@@ -19,7 +19,7 @@ from binarsity_cli.api.model import load
 from binarsity_cli.base.arrays import Matrix, Vector
 from binarsity_cli.base.errors import InputError
 from binarsity_cli.estimators.conventions import TableEstimator, seed_of, threads_of
-from binarsity_cli.model.families import FAMILIES, FOR_LABELS, FOR_NUMBERS, family_named
+from binarsity_cli.model.families import FAMILIES, FOR_CLASSES, FOR_LABELS, FOR_NUMBERS, family_named
 from binarsity_cli.model.scoring.scorer import Scorer
 from binarsity_cli.model.training.settings import DEFAULT_BINS, PenaltyName
 from binarsity_cli.tables.cells.levels import BOOLEANS, canonical
@@ -67,7 +67,7 @@ class _StepEstimator(TableEstimator):
         """A fitted estimator from a model file. It finds its columns by name."""
         model = load(path)
         document, estimator = model.to_dict(), cls()
-        if family_named(document["family"]).has_labels != is_classifier(estimator):
+        if _kind(document["family"]) != ("classifier" if is_classifier(estimator) else "regressor"):
             raise InputError(f"{cls.__name__} cannot hold a {document['family']} model.", place=str(path))
         fit = document["fit"]
         strength = fit["rule"] if "validation" in document else fit["lambda"]
@@ -112,6 +112,13 @@ class _StepEstimator(TableEstimator):
         self.model_ = fit_with(columns, roles, settings, reading, threads_of(self.n_jobs))
 
 
+def _kind(name: str) -> str | None:
+    family = family_named(name)
+    return (
+        "classifier" if family.has_labels or family.has_classes else None if family.has_time else "regressor"
+    )
+
+
 def _row_numbers(splits: Iterable[tuple[Any, Any]], n_rows: int) -> list[tuple[Any, Any]]:
     """Each side may be a mask or a list of positions."""
     rows = np.arange(n_rows)
@@ -142,11 +149,7 @@ class BinarsityRegressor(RegressorMixin, _StepEstimator):
 
     def fit(self, X: Data, y: Column, sample_weight: Column = None, groups: Column = None) -> Self:
         """Rows with the same value in `groups` stay in one fold."""
-        if self.family not in (
-            names := [
-                name for name in FAMILIES if not (own := family_named(name)).has_labels and not own.has_time
-            ]
-        ):
+        if self.family not in (names := [name for name in FAMILIES if _kind(name) == "regressor"]):
             raise InputError(f"{self.family!r} is not one of {', '.join(names)}.", place="family")
         if not isinstance(self.exposure, str | None):
             raise InputError("it must name a column of X, so that it follows the rows.", place="exposure")
@@ -171,56 +174,57 @@ class BinarsityRegressor(RegressorMixin, _StepEstimator):
 
 
 class BinarsityClassifier(ClassifierMixin, _StepEstimator):
-    """A logistic step model of two classes: `binarsity fit` as a classifier.
+    """A logistic or multinomial step model: `binarsity fit` as a classifier.
 
     The parameters are those of `BinarsityRegressor`, without `family`, `power` and `exposure`.
     """
-
-    def __sklearn_tags__(self) -> Tags:
-        tags = super().__sklearn_tags__()
-        tags.classifier_tags.multi_class = False
-        return tags
 
     def fit(self, X: Data, y: Column, sample_weight: Column = None, groups: Column = None) -> Self:
         """Rows with the same value in `groups` stay in one fold."""
         target = self._target(X, y)
         check_classification_targets(target)
-        classes, codes = np.unique(target, return_inverse=True)
-        if len(classes) > 2:
-            raise InputError(f"Only binary classification is supported, and y has {len(classes)} classes.")
         weight = np.asarray(sample_weight)
-        counted = codes[weight != 0] if weight.shape == codes.shape else codes
-        if len(classes) < 2 or len(np.unique(counted)) == 1:
+        classes = np.unique(target[weight != 0] if weight.shape == target.shape and weight.any() else target)
+        if len(classes) < 2:
             raise InputError("y has one class, and needs two.")
         labels = [canonical(str(label)) for label in classes]
         if target.dtype.kind not in "biuf" and not _read_as_they_are(labels):
-            target, labels = codes, ["0", "1"]
+            target, labels = np.searchsorted(classes, target), list(map(str, range(len(classes))))
         roles = {"target": target, "weight": sample_weight, "group": groups}
-        self._fit(X, y, roles, family=FOR_LABELS, positive=labels[-1])
-        self.classes_, self._sign = classes, 1
+        own = {"family": FOR_CLASSES} if len(classes) > 2 else {"family": FOR_LABELS, "positive": labels[-1]}
+        self._fit(X, y, roles, **own)
+        coded = self.model_._model.target.coded  # Numbers are in order there, and words may not be.
+        is_text = target.dtype.kind not in "biuf"
+        self.classes_, self._places = (
+            classes,
+            np.array([coded.index(own) for own in labels] if is_text else range(len(classes))),
+        )
         return self
 
     def decision_function(self, X: Data) -> Vector:
-        """The log odds of `classes_[1]`."""
+        """The log odds of `classes_[1]`; with more classes, the score of each."""
         columns = self._columns(X, fitting=False)
-        return self._sign * np.concatenate(self.model_._scored(columns, None, Scorer.score))
+        score = np.concatenate(self.model_._scored(columns, None, Scorer.score))
+        return score[:, self._places] if score.ndim > 1 else score * (1 if self._places[1] else -1)
 
     def predict_proba(self, X: Data) -> Matrix:
         score = self.decision_function(X)
+        if score.ndim > 1:
+            return family_named(FOR_CLASSES).mean(score)
         return family_named(FOR_LABELS).mean(np.column_stack([-score, score]))
 
     def predict(self, X: Data) -> np.ndarray:
-        is_second = self.decision_function(X) > 0
-        return self.classes_[is_second.astype(np.intp)]
+        score = self.decision_function(X)
+        return self.classes_[score.argmax(axis=1) if score.ndim > 1 else (score > 0).astype(np.intp)]
 
     def _adopt(self, document: dict[str, Any]) -> None:
-        labels = np.array([document["negative"], document["positive"]])
+        labels = np.array(document.get("labels") or [document["negative"], document["positive"]])
         if document["target"]["kind"] == "number":
             numbers = labels.astype(np.float64)
             labels = numbers.astype(np.int64) if (numbers % 1 == 0).all() else numbers
         elif set(labels) == set(BOOLEANS):
             labels = labels == "true"
-        self.classes_, self._sign = np.sort(labels), 1 if labels[0] < labels[1] else -1
+        self.classes_, self._places = np.sort(labels), np.argsort(labels)
 
 
 def _read_as_they_are(labels: list[str]) -> bool:

@@ -99,6 +99,15 @@ class Target:
     """The two labels of a logistic model, or of an event and its absence."""
     time: ColumnSpec | None = None
     strata: ColumnSpec | None = None
+    labels: tuple[str, ...] = ()
+    """Of a multinomial model."""
+
+    @property
+    def coded(self) -> tuple[str, ...]:
+        """The labels in the order of their numbers, if the target has any."""
+        return (
+            self.labels if self.positive is None or self.negative is None else (self.negative, self.positive)
+        )
 
     @property
     def name(self) -> str:
@@ -112,11 +121,13 @@ class Target:
         return replace(self.spec, truths=is_flag)
 
     def encode(self, values: Values) -> Vector:
-        """Numbers as they are; or 1 for the positive label, 0 for the negative one and NaN for any other."""
-        if self.positive is None or self.negative is None:
+        """Numbers as they are; or the number of each label, and NaN for one that the model lacks."""
+        if not (labels := self.coded):
             return np.asarray(values, np.float64)
         if isinstance(values, Text):
-            codes = Levels((self.negative, self.positive)).encode(values.codes, values.levels)
-            return np.array([0.0, 1.0, np.nan, np.nan])[codes]
-        positive, negative = (values.dtype.type(label) for label in (self.positive, self.negative))
-        return np.where(values == positive, 1.0, np.where(values == negative, 0.0, np.nan))
+            codes = Levels(labels).encode(values.codes, values.levels)
+            return np.array([*range(len(labels)), np.nan, np.nan], np.float64)[codes]
+        found = np.full(len(values), np.nan)
+        for code, label in enumerate(labels):
+            found[values == values.dtype.type(label)] = code
+        return found

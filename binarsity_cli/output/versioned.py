@@ -119,12 +119,17 @@ def _holds(file: BinaryIO, word: str, encoding: str) -> bool:
 def checked(document: Any, shape: type[S]) -> S:
     """Unknown keys are ignored. Raises ValueError, with the place, if the rest does not have the shape."""
     try:
-        return msgspec.convert(document, shape, dec_hook=lambda _, item: np.array(checked(item, list[float])))
+        return msgspec.convert(document, shape, dec_hook=_array)
     except msgspec.ValidationError as error:
         fault = str(error)
         for pattern, wording in _REWORDED.items():
             fault = re.sub(pattern, wording, fault)
         raise ValueError(fault) from error
+
+
+def _array(kind: Any, item: Any) -> np.ndarray:
+    """A `Vector` is a list of numbers. A bare `np.ndarray` may be a list of equal lists as well."""
+    return np.array(checked(item, list[float | list[float]] if kind is np.ndarray else list[float]))
 
 
 _described: Callable[[type], Any] = cache(msgspec.inspect.type_info)

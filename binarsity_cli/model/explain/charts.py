@@ -10,7 +10,7 @@ import numpy as np
 from binarsity_cli.base.arrays import Vector
 from binarsity_cli.model.binning.bins import Intervals
 from binarsity_cli.model.explain.heat_map import heat_map
-from binarsity_cli.model.explain.report_charts import bin_names, lines_chart
+from binarsity_cli.model.explain.report_charts import MOST_SERIES, bin_names, lines_chart
 from binarsity_cli.model.explain.svg import (
     LEFT,
     RIGHT,
@@ -32,7 +32,7 @@ from binarsity_cli.model.families.family import Family
 from binarsity_cli.model.fitted.cases import Case, Condition
 from binarsity_cli.model.fitted.model import Validation
 from binarsity_cli.model.fitted.steps import Histogram, StepsTerm
-from binarsity_cli.model.fitted.term import ColumnTerm
+from binarsity_cli.model.fitted.term import ColumnTerm, Term
 
 _EFFECT_BOTTOM, _ROWS_TOP, _AXIS = 172, 184, 232
 _SLOT = 54
@@ -134,6 +134,28 @@ def _effects(shown: list[Case], spans: Sequence[tuple[float, float]], effect: Sc
 def _interval(case: Case) -> list[float]:
     error = case.errors[0] if case.errors else math.nan
     return [] if math.isnan(error) else [case.effect + side * Z95 * error for side in (-1, 1)]
+
+
+def class_charts(term: Term, labels: Sequence[str]) -> list[tuple[Element, str]]:
+    """A column's effect on each label's score, and each label's share of its bins' training rows."""
+    if not isinstance(term, ColumnTerm):
+        return []
+    cases = [case for case in term.cases(grouped=True) if case.rows]
+    names, joined = bin_names(cases), sum(case.conditions[0].kind == "interval" for case in cases)
+    effects = np.array([case.by_class for case in cases]).T
+    shown = np.sort(np.argsort(-np.ptp(effects, axis=1), kind="stable")[:MOST_SERIES])
+    tables = {"effect": effects}
+    if term.evidence:
+        counts = np.array(
+            [term.evidence.observed[list(case.conditions[0].codes)].sum(axis=0) for case in cases]
+        )
+        tables["share in training"] = counts.T / [case.rows for case in cases]
+    caption = f"The {MOST_SERIES} labels whose scores the column moves most." * (len(labels) > MOST_SERIES)
+    drawn = (
+        lines_chart(names, {labels[at]: own[at] for at in shown}, title, joined=joined)
+        for title, own in tables.items()
+    )
+    return [(element, f"{caption} {more}".strip()) for element, more in drawn]
 
 
 def rates_chart(cases: Sequence[Case]) -> tuple[Element, str] | None:

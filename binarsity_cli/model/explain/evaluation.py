@@ -38,6 +38,8 @@ class Report:
             **({} if found.horizon is None else {"horizon": found.horizon}),
             "columns": columns,
         }
+        if found.confusion is not None:
+            body["confusion"] = {"labels": self.model.target.labels, "rows": found.confusion.tolist()}
         groups = [{"value": label} | self._performance(own) for label, own in found.segments.items()]
         return head | body | ({"by": found.by, "groups": groups} if found.by else {})
 
@@ -69,9 +71,11 @@ class Report:
         return {
             "model": model_title(self.model),
             "rows": row_count(tally.rows, *self.found.left_out),
-            "mean"
-            if self.found.horizon is None
-            else "events": f"{shown(tally.observed)} observed, {shown(tally.predicted)} predicted"
+            "right"
+            if self.model.target.labels
+            else "events"
+            if self.model.baseline
+            else "mean": f"{shown(tally.observed)} observed, {shown(tally.predicted)} predicted"
             + ", for each row" * (self.found.horizon is not None),
         }
 
@@ -97,6 +101,23 @@ class Report:
             for rank, own in enumerate(self.found.rate_tenths, 1)
         ]
         return ["tenth", *self._figure_names(), *["lift"] * self.has_ratios], cells
+
+    def confusion(self) -> Table:
+        labels, counts = self.model.target.labels, self.found.confusion
+        if counts is None:
+            return [], []
+        recall, precision = (
+            [
+                f"{right / whole:.1%}" if whole else ""
+                for right, whole in zip(counts.diagonal(), counts.sum(axis), strict=True)
+            ]
+            for axis in (1, 0)
+        )
+        cells = [
+            [label, *map(rounded, own), right]
+            for label, own, right in zip(labels, counts, recall, strict=True)
+        ]
+        return ["label \\ predicted", *labels, "recall"], [*cells, ["precision", *precision, ""]]
 
     def segments(self) -> Table:
         names, against = list(self.model.family.headline), self.found.overall.comparison is not None
@@ -132,8 +153,16 @@ class Report:
         )
 
     def bins(self, bins: list[tuple[Case, Tally]]) -> Table:
-        cells = [[case.text, *self._figures(own), f"{case.effect:+z.4g}"] for case, own in bins]
-        return ["bin", *self._figure_names(), "effect"], cells
+        labels = self.model.target.labels
+        cells = [
+            [
+                case.text,
+                *self._figures(own),
+                *(f"{effect:+z.4g}" for effect in case.by_class or [0.0] * len(labels) or [case.effect]),
+            ]
+            for case, own in bins
+        ]
+        return ["bin", *self._figure_names(), *(labels or ["effect"])], cells
 
     def clearest_gaps(self) -> Table:
         def gap(line: tuple[Case, Tally]) -> float:
@@ -148,6 +177,8 @@ class Report:
         return ["each column's bin with the clearest gap", *self._figure_names()], cells
 
     def _figure_names(self) -> list[str]:
+        if self.model.target.labels:
+            return ["rows", "right", "expected right", "A-E"]
         rate = " rate" * bool(self.model.exposure)
         return ["rows", f"observed{rate}", f"predicted{rate}", "A/E" if self.has_ratios else "A-E"]
 
@@ -161,7 +192,7 @@ class Report:
         ]
 
     def text(self) -> str:
-        tables = [self.measures(), self.tenths(), self.clearest_gaps(), self.segments()]
+        tables = [self.measures(), self.confusion(), self.tenths(), self.clearest_gaps(), self.segments()]
         paragraphs = [
             text_table(header, cells, "<" + ">" * (len(header) - 1)) for header, cells in tables if cells
         ]

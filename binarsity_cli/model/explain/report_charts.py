@@ -25,6 +25,7 @@ from binarsity_cli.model.explain.wording import shortened
 from binarsity_cli.model.fitted.cases import Case
 
 _STYLES = ("first", "second", "third", "fourth", "fifth", "sixth", "seventh", "eighth")
+MOST_SERIES = len(_STYLES)
 _PLOT_TOP, _AXIS, _ROWS_HEIGHT = TOP + 20, 216, 40
 _MOST_SLOTS, _MOST_LABELS = 150, 24
 Series = Mapping[str, Sequence[float]]
@@ -63,7 +64,7 @@ def lines_chart(
         ]
         elements.append(line(style, [x for x, _, _ in points[:joined]], [y for _, y, _ in points[:joined]]))
         elements += [
-            dot(style, x, y, min(4.2 if style == _STYLES[0] else 2.8, width / 3), name)
+            dot(style, x, y, min(4.2 if style == _STYLES[0] and len(series) < 3 else 2.8, width / 3), name)
             for x, y, name in points
         ]
     if len(rows):
@@ -138,7 +139,9 @@ def _framed(names: list[str], legend: list[str], title: str, elements: list[Elem
 
 def _legend(names: Sequence[str]) -> list[Element]:
     elements, x = [], LEFT + 4.0
-    for style, name in zip(_STYLES, (shortened(name, 28) for name in names), strict=False):
+    for style, name in zip(
+        _STYLES, (shortened(name, max(5, 66 // len(names) - 3)) for name in names), strict=False
+    ):
         elements += [dot(style, x, TOP, 4), label(name, x + 9, TOP + 4, "start")]
-        x += CHARACTER * len(name) + 28
+        x += CHARACTER * len(name) + 22
     return elements

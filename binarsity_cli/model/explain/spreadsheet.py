@@ -3,6 +3,7 @@
 import csv
 import io
 import re
+from dataclasses import replace
 
 from binarsity_cli.model.explain.view import View
 from binarsity_cli.model.fitted.cases import Case
@@ -34,11 +35,26 @@ Record = dict[str, str | float | None]
 
 
 def spreadsheet(model: StepModel, points: Scorecard | None = None, base: str | None = None) -> str:
-    view = View(model, points, base)
+    records = [
+        record | ({} if label is None else {"label": _as_text(label, _NOT_A_WORD)})
+        for label, own in zip(model.target.labels or [None], model.by_class, strict=True)
+        for record in _records(View(replace(own, target=replace(own.target, labels=())), points, base), model)
+    ]
+    fields = list(dict.fromkeys([*_FIELDS, *(key for record in records for key in record)]))
+    output = io.StringIO()
+    output.write(",".join(fields) + "\n")
+    csv.DictWriter(output, fields, quoting=csv.QUOTE_NONNUMERIC, lineterminator="\n").writerows(records)
+    return output.getvalue()
+
+
+def _records(view: View, whole: StepModel) -> list[Record]:
+    """Of one score. The order and the importance are those of the whole model."""
+    points, own_terms = view.card, dict(zip(map(id, whole.terms), view.model.terms, strict=True))
     start = {own.key: own.values[0] for own in view.intercept_figures()}
     records: list[Record] = [{"kind": "intercept", "rule": "every row", **start}]
-    for term in model.by_importance:
-        shared: Record = {"column": _as_text(term.name, _NOT_A_WORD), "importance": term.importance}
+    for joint in whole.by_importance:
+        term = own_terms[id(joint)]
+        shared: Record = {"column": _as_text(term.name, _NOT_A_WORD), "importance": joint.importance}
         more: Record = {"best_points": points.best(term)} if points and points.reasons else {}
         more |= {} if (value := view.information_value(term)) is None else {"information_value": value}
         figures = view.figures(term, cases := term.cases())
@@ -47,11 +63,7 @@ def spreadsheet(model: StepModel, points: Scorecard | None = None, base: str | N
                 own.key: _plain(own.values[at], own.style) for own in figures if own.key != "points_lost"
             }
             records.append(shared | _record(term, case) | numbers | more)
-    fields = list(dict.fromkeys([*_FIELDS, *(key for record in records for key in record)]))
-    output = io.StringIO()
-    output.write(",".join(fields) + "\n")
-    csv.DictWriter(output, fields, quoting=csv.QUOTE_NONNUMERIC, lineterminator="\n").writerows(records)
-    return output.getvalue()
+    return records
 
 
 def _record(term: Term, case: Case) -> Record:

@@ -4,8 +4,11 @@ import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
+import numpy as np
+
+from binarsity_cli.base.arrays import Matrix
 from binarsity_cli.base.errors import InputError, quoted
 from binarsity_cli.model.explain import wording
 from binarsity_cli.model.fitted.cases import Case
@@ -46,12 +49,16 @@ class View:
         return self.base == "largest"
 
     @cached_property
-    def _shifts(self) -> dict[int, float]:
+    def _shifts(self) -> dict[int, Any]:
         terms = self.model.terms if self.is_rebased else ()
-        return {id(term): term.largest_case().effect for term in terms if isinstance(term, ColumnTerm)}
+        return {
+            id(term): term.effects[term.largest_case().conditions[0].codes[0]]
+            for term in terms
+            if isinstance(term, ColumnTerm)
+        }
 
     @property
-    def intercept(self) -> float:
+    def intercept(self) -> Any:
         return self.model.intercept + sum(self._shifts.values())
 
     def drawn(self, term: Term) -> Term:
@@ -75,15 +82,17 @@ class View:
         facts = {
             "model": wording.model_title(model),
             "formula": f"{wording.formula(model)}; score = {sum_of}",
-            "intercept": wording.rounded(self.intercept, 6),
+            "intercept": wording.intercepts(model, self.intercept, 6),
             "steps": f"{model.fit.binarsity:,}",
         }
+        if model.target.labels:
+            facts["effects"] = "each label has its own score, and its own column of effects below"
         if model.baseline:
             facts["baseline"] = (
                 "a hazard ratio of 1 belongs to a score of 0, whose hazard the model file holds"
             )
         if self.is_rebased:
-            mean = wording.rounded(float(link.mean(self.intercept)), 5)  # type: ignore[arg-type]
+            mean = wording.intercepts(model, link.mean(self.intercept), 5)
             facts["base"] = f"each column's largest bin; a row in all of them gets {mean}"
             facts["base"] += " for each unit of exposure" * bool(model.exposure)
         facts |= wording.balance(model) | wording.points_facts(self.card)
@@ -103,10 +112,12 @@ class View:
 
     def figures(self, term: Term, cases: Sequence[Case]) -> list[Figure]:
         model, shift = self.model, self._shifts.get(id(term), 0.0)
-        effects, ratio = [case.effect - shift for case in cases], model.family.link.ratio
+        if labels := model.target.labels:
+            table = np.array([case.by_class or [0.0] * len(labels) for case in cases]) - shift
+            return [*self._sizes(cases), *self._by_label(table)]
+        effects, ratio = [float(case.effect - shift) for case in cases], model.family.link.ratio
         found = [
-            Figure("share", "share", "share", [case.share for case in cases]),
-            Figure("rows", wording.share_name(model), "count", [case.rows for case in cases]),
+            *self._sizes(cases),
             *(self._evidence(term, cases) if any(case.totals for case in cases) else ()),
             Figure("effect", "effect", "effect", effects),
         ]
@@ -128,9 +139,21 @@ class View:
         points = self.card.figures(term, cases) if self.card else {}
         return found + [Figure(name.replace(" ", "_"), name, "whole", own) for name, own in points.items()]
 
+    def _sizes(self, cases: Sequence[Case]) -> list[Figure]:
+        return [
+            Figure("share", "share", "share", [case.share for case in cases]),
+            Figure("rows", wording.share_name(self.model), "count", [case.rows for case in cases]),
+        ]
+
+    def _by_label(self, effects: Matrix) -> list[Figure]:
+        labelled = zip(self.model.target.labels, effects.T.tolist(), strict=True)
+        return [Figure(f"effect_{label}", label, "by label", own) for label, own in labelled]
+
     def intercept_figures(self) -> list[Figure]:
+        if self.model.target.labels:
+            return self._by_label(self.intercept[None])
         ratio = self.model.family.link.ratio
-        found = [Figure("effect", "effect", "effect", [self.intercept])]
+        found = [Figure("effect", "effect", "effect", [float(self.intercept)])]
         found += (
             [Figure(ratio.replace(" ", "_"), ratio, "rate", [wording.ratio(self.intercept)])] if ratio else []
         )

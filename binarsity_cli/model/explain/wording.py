@@ -2,6 +2,9 @@
 
 import math
 from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
 
 from binarsity_cli.base.errors import listed, quoted
 from binarsity_cli.model.families.links import LARGEST_SCORE
@@ -30,7 +33,9 @@ def model_title(model: StepModel) -> str:
     family, target = model.family, model.target
     power = f" with power {family.power:g}" if "--power" in family.takes else ""
     parts = [f"{family.name}{power}, of {quoted(target.name)}"]
-    if target.time:
+    if target.labels:
+        parts.append(f"the labels are {listed(list(target.labels), 12)}")
+    elif target.time:
         parts.append(f"the event is {quoted(target.spec.name)} = {quoted(str(target.positive))}")
         parts += [f"the strata are {quoted(target.strata.name)}"] if target.strata else []
     elif target.positive is not None:
@@ -116,6 +121,8 @@ def columns_kept(model: StepModel) -> str:
 
 
 def formula(model: StepModel) -> str:
+    if model.target.labels:
+        return "probability of a label = exp(its score) / the sum of exp(score) over the labels"
     predicted = (
         "probability" if model.family.has_labels else "hazard ratio" if model.baseline else "prediction"
     )
@@ -168,6 +175,13 @@ def shortened(text: str, longest: int) -> str:
     return text if len(text) <= longest else text[: longest - 1] + "\u2026"
 
 
+def intercepts(model: StepModel, intercept: Any, digits: int) -> str:
+    by_label = zip(model.target.labels, np.atleast_1d(intercept).tolist(), strict=False)
+    return ", ".join(f"{quoted(label)} {rounded(own, digits)}" for label, own in by_label) or rounded(
+        intercept, digits
+    )
+
+
 def rounded(value: float, digits: int = 4) -> str:
     return f"{value:,.0f}" if 10 ** (digits - 1) <= abs(value) < 1e15 else f"{value + 0.0:.{digits}g}"
 
@@ -181,8 +195,10 @@ def decimals(values: Sequence[float | None], digits: int = 4) -> int:
 def column_text(style: str, values: Sequence[float | None]) -> list[str]:
     """The numbers of one column get the same decimals."""
     largest = max((abs(value) for value in values if value), default=1.0)
-    signed = "+" * (style in ("effect", "woe"))
-    places = {"woe": 3, "whole": 0}.get(style, decimals(values, 3 if style in ("error", "count") else 4))
+    signed = "+" * (style in ("effect", "woe", "by label"))
+    places = {"woe": 3, "by label": 3, "whole": 0}.get(
+        style, decimals(values, 3 if style in ("error", "count") else 4)
+    )
     places *= style != "count" or any(value % 1 for value in values if value)
     spec = f"{signed}z,.{places}f" if 1e-6 < largest < 1e15 else f"{signed}.3e"
     special = {"share": percent, "ratio": _ratio_text, "whole": str}.get(style)

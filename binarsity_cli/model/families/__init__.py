@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from binarsity_cli.model.families.family import Family
 
-FAMILIES = ("gaussian", "logistic", "poisson", "gamma", "tweedie", "cox")
-FOR_NUMBERS, FOR_LABELS, FOR_TIMES = "gaussian", "logistic", "cox"
+FAMILIES = ("gaussian", "logistic", "poisson", "gamma", "tweedie", "cox", "multinomial")
+FOR_NUMBERS, FOR_LABELS, FOR_CLASSES, FOR_TIMES = "gaussian", "logistic", "multinomial", "cox"
 """The defaults."""
 
 

@@ -63,9 +63,9 @@ class Cox(Family):
     def named_loss(self, loss: float) -> tuple[str, float]:
         return "partial log loss", loss
 
-    def expected(self, rows: Scored) -> Vector:
-        """The events that the baseline and the score predict within each row's follow-up."""
-        return rows.prediction * rows.others["hazard"]
+    def compared(self, rows: Scored) -> list[Vector]:
+        """The event, and the events that the baseline and the score predict within the follow-up."""
+        return [rows.target, rows.prediction * rows.others["hazard"]]
 
     def measures(self, rows: Scored, baseline: Scored) -> Measures:
         own = rows.take(slice(None))

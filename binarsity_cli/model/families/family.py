@@ -30,6 +30,9 @@ class Family(ABC):
     """The first format of the model file that can hold it."""
     has_time: ClassVar[bool] = False
     """Whether the target is a time to an event, which may have been cut short."""
+    has_classes: ClassVar[bool] = False
+    """Whether the target is the number of a label, and each label has a score."""
+    n_scores: int = 1
     has_labels: ClassVar[bool] = False
     """Whether the target is two labels, coded 0 and 1, and the prediction a probability."""
     event_name: ClassVar[str | None] = None
@@ -66,9 +69,13 @@ class Family(ABC):
     def fitted(self, score: Vector, target: Vector) -> Vector:
         return self.mean(score)
 
-    def expected(self, rows: Scored) -> Vector:
-        """The same, for scored rows."""
-        return rows.prediction
+    def compared(self, rows: Scored) -> list[Vector]:
+        """What a report sets side by side: the observed value of each row, and the predicted one."""
+        return [rows.target, rows.prediction]
+
+    def summary(self, score: Vector) -> Vector:
+        """One number for each row, whose spread `drift` follows."""
+        return score
 
     def mean(self, score: Vector) -> Vector:
         return self.link.mean(score)

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from binarsity_cli.base.arrays import Vector
+from binarsity_cli.base.arrays import Matrix, Vector
 
 LARGEST_SCORE = 300.0
 """Scores are clipped here before exp(), far beyond any fit, so that a wild trial step cannot overflow."""
@@ -56,7 +56,18 @@ def _log_odds(mean: Vector) -> Vector:
     return np.log(share / (1 - share))
 
 
+def _softmax(scores: Matrix) -> Matrix:
+    odds = _exponential(scores)
+    return odds / odds.sum(axis=-1, keepdims=True)
+
+
+def _log_shares(shares: Vector) -> Vector:
+    return np.log(np.maximum(shares, 1e-12))
+
+
 IDENTITY = Link("score", np.asarray, np.asarray)
 LOG = Link("exp(score)", _exponential, _logarithm, "multiplier", LARGEST_SCORE, (0, math.inf))
+SOFTMAX = Link("exp(score)", _softmax, _log_shares, limit=LARGEST_SCORE)
+"""Its formula gives each label's odds, which are then divided by their sum."""
 HAZARD = replace(LOG, ratio="hazard ratio")
 LOGIT = Link("1 / (1 + exp(-score))", _sigmoid, _log_odds, "odds ratio", bounds=(0, 1))

@@ -34,7 +34,7 @@ class Scored:
     family: "Family"
     target: Vector
     score: Vector
-    """With the offset, and without the exposure."""
+    """With the offset, and without the exposure. With many classes, a row of scores for each row."""
     others: dict[str, Vector] = field(default_factory=dict)
     """Where there are any: weight, exposure, offset, incumbent; time, stratum and baseline hazard."""
     selection: Indices | None = None
@@ -94,15 +94,15 @@ class Scored:
     @cached_property
     def loss(self) -> float:
         """Half the mean deviance."""
-        return max(self.average(lambda own: self.family.loss_and_slope(own.full_score, own.target)[0]), 0.0)
+        return max(self.average(lambda own: self.family.loss_and_slope(own.full_score.T, own.target)[0]), 0.0)
 
     def best_constant(self) -> "Scored":
         """The same rows, predicted by their exposure, their offset and an intercept alone."""
         family, offset = self.family, self.others.get("offset")
         bare = replace(self, score=np.broadcast_to(0.0, self.target.shape) if offset is None else offset)
         if offset is None or family.has_closed_null:
-            above, below = bare.totals(lambda own: family.null_terms(own.target, own.full_score))
-            level = family.link.score(above / below)
+            sums = bare.totals(lambda own: np.vstack(family.null_terms(own.target, own.full_score)))
+            level = family.link.scores(sums[:-1] / sums[-1])
         else:
             level = best_level(
                 lambda at: bare.average(lambda own: family.loss_and_slope(own.full_score + at, own.target)[1])
@@ -110,7 +110,7 @@ class Scored:
         if offset is not None and len(self) > PART_ROWS:
             return replace(bare, level=level)
         return replace(
-            self, score=np.broadcast_to(level, self.target.shape) if offset is None else offset + level
+            self, score=np.broadcast_to(level, self.score.shape) if offset is None else offset + level
         )
 
     def explained(self, baseline: "Scored") -> float | None:

@@ -2,9 +2,10 @@
 
 import json
 import math
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from itertools import pairwise
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 
@@ -67,6 +68,16 @@ class Case:
     totals: Totals | None = None
     errors: tuple[float, ...] = ()
     """If known, the standard errors of the effect: against the column's average, and its largest bin."""
+    by_class: tuple[float, ...] = ()
+    """With many classes: the effect on each one's score, while `effect` is the largest of their sizes."""
+
+    @classmethod
+    def of(
+        cls, conditions: tuple[Condition, ...], effect: float | Sequence[float], *more: Any, **named: Any
+    ) -> "Case":
+        if not isinstance(effect, Sequence):
+            return cls(conditions, effect, *more, **named)
+        return replace(cls(conditions, max(map(abs, effect)), *more, **named), by_class=tuple(effect))
 
     @property
     def text(self) -> str:

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
+import numpy as np
 from msgspec import Struct, structs
 
 from binarsity_cli.base.arrays import Vector
@@ -21,11 +22,11 @@ class Totals(NamedTuple):
 
 
 class Evidence(Struct, frozen=True, eq=False):
-    """The totals of several bins, as they are saved."""
+    """The totals of several bins, as they are saved. With many classes, each bin has a row of them."""
 
-    events: Vector
-    observed: Vector
-    fitted: Vector
+    events: np.ndarray
+    observed: np.ndarray
+    fitted: np.ndarray
     exposure: Vector | None = None
 
     @property
@@ -38,12 +39,14 @@ class Evidence(Struct, frozen=True, eq=False):
     def take(self, which: slice | Sequence[int]) -> "Evidence":
         return self.each(lambda own: own[which])
 
-    def by_bin(self) -> list[Totals]:
+    def by_bin(self) -> Sequence[Totals | None]:
+        if self.events.ndim > 1:
+            return [None] * len(self.events)
         return list(map(Totals, *(own.tolist() for own in self._sums)))
 
     def total(self, which: slice | Sequence[int] = slice(None)) -> Totals:
         return Totals(*(float(own[which].sum()) for own in self._sums))
 
-    def if_of_size(self, size: int) -> "Evidence | None":
+    def if_like(self, effects: np.ndarray) -> "Evidence | None":
         """It no longer applies once a user has added or removed a bin."""
-        return self if all(len(own) == size for own in self._sums) else None
+        return self if all(own.shape == effects.shape for own in self._sums) else None

@@ -10,7 +10,7 @@ from binarsity_cli.model.binning.binned import BinnedColumn
 from binarsity_cli.model.binning.bins import sorted_levels
 from binarsity_cli.model.fitted.cases import Case
 from binarsity_cli.model.fitted.evidence import Evidence
-from binarsity_cli.model.fitted.term import ColumnTerm, SavedBin, loaded_errors
+from binarsity_cli.model.fitted.term import ColumnTerm, Effect, SavedBin, loaded_errors
 from binarsity_cli.model.saved import levels, plain_numbers
 from binarsity_cli.tables.columns import ColumnSpec
 
@@ -26,31 +26,39 @@ class LevelsTerm(ColumnTerm):
         for effect, (codes, names) in sorted(self._groups().items(), reverse=True):
             condition = replace(cases[codes[0]].conditions[0], codes=tuple(codes), levels=tuple(names))
             rows = sum(cases[code].rows for code in codes)
-            totals = self.evidence.total(codes) if self.evidence else None
+            totals = self.evidence.total(codes) if self.evidence and len(effect) == 1 else None
             merged.append(
-                Case((condition,), effect, rows, rows / total, True, totals, cases[codes[0]].errors)
+                replace(
+                    cases[codes[0]], conditions=(condition,), rows=rows, share=rows / total, totals=totals
+                )
             )
         return merged + cases[self.column.bins.missing_code :]
 
     def saved(self) -> "SavedLevels":
         rows = plain_numbers(self.rows)
         groups = [
-            _Group(names, effect, [rows[code] for code in codes], *self.saved_errors(codes[0]))
-            for effect, (codes, names) in self._groups().items()
+            _Group(
+                names,
+                self.effects[codes[0]].tolist(),
+                [rows[code] for code in codes],
+                *self.saved_errors(codes[0]),
+            )
+            for codes, names in self._groups().values()
         ]
         missing = (
-            SavedBin(self.effects[-1], rows[-1], *self.saved_errors(-1))
+            SavedBin(self.effects[-1].tolist(), rows[-1], *self.saved_errors(-1))
             if self.column.bins.has_missing
             else None
         )
         order = [code for codes, _ in self._groups().values() for code in codes] + [-1] * bool(missing)
         return SavedLevels(self.column.spec, groups, missing, self.evidence and self.evidence.take(order))
 
-    def _groups(self) -> dict[float, tuple[list[int], list[str]]]:
+    def _groups(self) -> dict[tuple[float, ...], tuple[list[int], list[str]]]:
         """The codes and the levels that have each effect."""
-        groups: dict[float, tuple[list[int], list[str]]] = {}
+        groups: dict[tuple[float, ...], tuple[list[int], list[str]]] = {}
+        effects = self.effects.reshape(len(self.rows), -1).tolist()
         for code, level in enumerate(self.column.labels()[: self.column.bins.missing_code]):
-            codes, names = groups.setdefault(float(self.effects[code]), ([], []))
+            codes, names = groups.setdefault(tuple(effects[code]), ([], []))
             codes.append(code)
             names.append(level)
         return groups
@@ -58,7 +66,7 @@ class LevelsTerm(ColumnTerm):
 
 class _Group(Struct):
     levels: list[str]
-    effect: float
+    effect: Effect
     rows: list[float]
     standard_error: float | None = None
     standard_error_against_largest: float | None = None
@@ -84,7 +92,7 @@ class SavedLevels(Struct, tag_field="kind", tag=LevelsTerm.kind):
         by_level = dict(zip(names, saved, strict=True))
         found = [*(by_level[level] for level in bins.levels), *filter(None, [self.missing])]
         effects, rows = np.array([item.effect for item in found]), np.array([item.rows for item in found])
-        if evidence := self.evidence and self.evidence.if_of_size(bins.size):
+        if evidence := self.evidence and self.evidence.if_like(effects):
             place = {level: at for at, level in enumerate(names)}
             evidence = evidence.take([place[level] for level in bins.levels] + [-1] * bins.has_missing)
         return LevelsTerm(

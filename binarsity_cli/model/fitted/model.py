@@ -1,7 +1,8 @@
 """A fitted model: an intercept and a small table of effects for each column."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Any
 
 from msgspec import Struct, field
 
@@ -109,7 +110,8 @@ class StepModel:
 
     family: Family
     target: Target
-    intercept: float
+    intercept: Any
+    """A number; with many classes, an array of one for each."""
     terms: Sequence[Term]
     fit: FitRecord
     validation: Validation | None
@@ -119,6 +121,17 @@ class StepModel:
     offset: ColumnSpec | None = None
     scores: ScoreBins | None = None
     baseline: Baseline | None = None
+
+    @property
+    def by_class(self) -> list["StepModel"]:
+        """A model of one score for each class; or just this one."""
+        views = [
+            replace(
+                self, intercept=float(self.intercept[at]), terms=[term.of_class(at) for term in self.terms]
+            )
+            for at in range(len(self.target.labels))
+        ]
+        return views or [self]
 
     @property
     def features(self) -> list[ColumnSpec]:

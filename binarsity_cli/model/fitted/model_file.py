@@ -4,12 +4,15 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from msgspec import Struct
 
 from binarsity_cli.model.families import FAMILIES, family_named
+from binarsity_cli.model.families.multinomial import Multinomial
 from binarsity_cli.model.fitted.baseline import Baseline, Stratum
 from binarsity_cli.model.fitted.kinds import SavedTerm
 from binarsity_cli.model.fitted.model import Dropped, FitRecord, ScoreBins, StepModel, Validation
+from binarsity_cli.model.fitted.term import Effect
 from binarsity_cli.model.outcomes import Target
 from binarsity_cli.output.versioned import FileKind, plain, require_distinct
 from binarsity_cli.tables.columns import ColumnSpec
@@ -28,10 +31,11 @@ class _SavedModel(Struct, kw_only=True):
     strata: ColumnSpec | None = None
     positive: Any = None
     negative: Any = None
+    labels: tuple[str, ...] = ()
     weight: ColumnSpec | None = None
     exposure: ColumnSpec | None = None
     offset: ColumnSpec | None = None
-    intercept: float
+    intercept: Effect
     terms: list[SavedTerm]
     fit: FitRecord
     validation: Validation | None = None
@@ -49,10 +53,11 @@ def model_bytes(model: StepModel) -> bytes:
         strata=model.target.strata,
         positive=model.target.positive,
         negative=model.target.negative,
+        labels=model.target.labels,
         weight=model.weight,
         exposure=model.exposure,
         offset=model.offset,
-        intercept=model.intercept,
+        intercept=np.asarray(model.intercept).tolist(),
         terms=[term.saved() for term in model.terms],
         fit=model.fit,
         validation=model.validation,
@@ -94,10 +99,18 @@ def _model(saved: _SavedModel) -> StepModel:
         target = replace(target, spec=saved.event, time=saved.target, strata=saved.strata)
     terms = [term.term() for term in saved.terms]
     require_distinct([repr([column.name for column in term.columns]) for term in terms], "columns")
+    family, shape = family_named(saved.family, saved.power), (len(saved.labels),) * family.has_classes
+    if family.has_classes:
+        require_distinct(saved.labels, "labels")
+        if len(saved.labels) < 2 or (saved.scores and len(saved.scores.rows) != len(saved.labels)):
+            raise ValueError("a multinomial model needs its labels")
+        family, target = Multinomial(len(saved.labels)), replace(target, labels=saved.labels)
+    if {np.shape(saved.intercept), *(term.score_shape for term in terms)} != {shape}:
+        raise ValueError("the intercept and each effect must have one number for each score")
     return StepModel(
-        family_named(saved.family, saved.power),
+        family,
         target,
-        saved.intercept,
+        np.array(saved.intercept) if shape else saved.intercept,
         terms,
         saved.fit,
         saved.validation,

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from binarsity_cli.base.arrays import BinCodes, Indices, Mask, Vector
 from binarsity_cli.base.errors import quoted
@@ -13,7 +13,7 @@ from binarsity_cli.model.binning.binned import BinnedColumn
 from binarsity_cli.model.binning.bins import Intervals, Levels, sorted_levels
 from binarsity_cli.model.fitted.cases import Case, Condition, conditions
 from binarsity_cli.model.fitted.evidence import Evidence
-from binarsity_cli.model.fitted.term import Term
+from binarsity_cli.model.fitted.term import Effect, Term
 from binarsity_cli.model.saved import intervals, levels
 from binarsity_cli.output.versioned import require_distinct
 from binarsity_cli.tables.columns import ColumnSpec
@@ -34,7 +34,7 @@ class SavedCondition(Struct, frozen=True):
 
 class SavedRule(Struct):
     conditions: list[SavedCondition]
-    effect: float
+    effect: Effect
     rows: float
     share: float
 
@@ -59,7 +59,7 @@ class SavedRules(Struct, kw_only=True, tag_field="kind", tag="rules"):
         term = RulesTerm(self)
         term.cases()  # Which checks each condition.
         shape = [int(own.max()) + 1 for own in term.cell_of_code]
-        if np.prod(shape) > _MOST_CELLS:
+        if np.prod([*shape, *term.score_shape]) > _MOST_CELLS:
             raise ValueError(f"the rules of {quoted(term.name)} have too many cuts")
         if self.grid and list(map(len, self.grid)) != [shape[1]] * shape[0]:
             raise ValueError(f'"grid" of {quoted(term.name)} does not suit its rules; remove it')
@@ -101,11 +101,29 @@ class RulesTerm(Term):
             for taken in [sorted({value for own in conditions(column) for value in own.values})]
         ]
         rules, evidence = self._saved.rules, self._saved.evidence
-        totals = evidence.by_bin() if evidence and evidence.if_of_size(len(rules)) else [None] * len(rules)
+        totals = evidence.by_bin() if evidence and evidence.if_like(self._effects) else [None] * len(rules)
         return [
-            Case(tuple(own), rule.effect, rule.rows, rule.share, totals=sums)
+            Case.of(tuple(own), rule.effect, rule.rows, rule.share, totals=sums)
             for rule, sums, own in zip(rules, totals, zip(*by_column, strict=True), strict=True)
         ]
+
+    @cached_property
+    def _effects(self) -> np.ndarray:
+        return np.array([rule.effect for rule in self._saved.rules])
+
+    @property
+    def score_shape(self) -> tuple[int, ...]:
+        return self._effects.shape[1:]
+
+    def of_class(self, number: int) -> Term:
+        saved, effects = self._saved, self._effects[:, number].tolist()
+        rules = [structs.replace(rule, effect=own) for rule, own in zip(saved.rules, effects, strict=True)]
+        evidence = saved.evidence and saved.evidence.if_like(self._effects)
+        return RulesTerm(
+            structs.replace(
+                saved, rules=rules, evidence=evidence and evidence.each(lambda own: own[:, number])
+            )
+        )
 
     def cases(self, *, grouped: bool = False) -> list[Case]:
         return self._cases
@@ -138,9 +156,9 @@ class RulesTerm(Term):
         met = [
             self._met(at)[:, np.unique(own, return_index=True)[1]] for at, own in enumerate(self.cell_of_code)
         ]
-        table = np.zeros([own.shape[1] for own in met])
-        for case, *own in zip(self._cases, *met, strict=True):
-            table[np.ix_(*own)] += case.effect
+        table = np.zeros([*(own.shape[1] for own in met), *self.score_shape])
+        for effect, *own in zip(self._effects, *met, strict=True):
+            table[np.ix_(*own)] += effect
         return table
 
     @cached_property
@@ -149,13 +167,13 @@ class RulesTerm(Term):
 
     def effect(self, codes: Sequence[BinCodes], recodings: Sequence[Indices] = ()) -> Vector:
         """`recodings` give this term's codes from those that are passed."""
-        strides = np.array(self.table.strides) // self.table.itemsize
+        strides = np.cumprod([1, *self.table.shape[len(self.columns) - 1 : 0 : -1]])[::-1]
         offsets = [cells * stride for cells, stride in zip(self.cell_of_code, strides, strict=True)]
         offsets = [own[recoding] for own, recoding in zip(offsets, recodings, strict=False)] or offsets
         index = offsets[0].take(codes[0], mode="clip")
         for own, code in zip(offsets[1:], codes[1:], strict=True):
             index += own.take(code, mode="clip")
-        return self.table.take(index, mode="clip")
+        return self.table.reshape(-1, *self.score_shape).take(index, axis=0, mode="clip")
 
     def saved(self) -> SavedRules:
         return self._saved

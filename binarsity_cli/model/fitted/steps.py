@@ -11,7 +11,7 @@ from binarsity_cli.base.errors import quoted
 from binarsity_cli.model.binning.binned import BinnedColumn
 from binarsity_cli.model.binning.bins import Intervals
 from binarsity_cli.model.fitted.evidence import Evidence
-from binarsity_cli.model.fitted.term import ColumnTerm, SavedBin, loaded_errors
+from binarsity_cli.model.fitted.term import ColumnTerm, Effect, SavedBin, loaded_errors
 from binarsity_cli.model.saved import intervals, plain_numbers
 from binarsity_cli.tables.columns import ColumnSpec
 
@@ -62,7 +62,7 @@ class StepsTerm(ColumnTerm):
 
 class _Special(Struct):
     value: float
-    effect: float
+    effect: Effect
     rows: float
     standard_error: float | None = None
     standard_error_against_largest: float | None = None
@@ -77,7 +77,7 @@ class _Original(Struct):
 class SavedSteps(Struct, kw_only=True, tag_field="kind", tag=StepsTerm.kind):
     column: ColumnSpec
     cuts: list[float]
-    effects: list[float]
+    effects: list[Effect]
     standard_errors: tuple[float | None, ...] = ()
     standard_errors_against_largest: tuple[float | None, ...] = ()
     rows: list[float]
@@ -98,10 +98,10 @@ class SavedSteps(Struct, kw_only=True, tag_field="kind", tag=StepsTerm.kind):
         chain = [SavedBin(0, 0, *own) for own in errors]
         return StepsTerm(
             BinnedColumn(spec, replace(bins, integer=self.integer)),
-            np.array(self.effects + [item.effect for item in others]),
+            effects := np.array(self.effects + [item.effect for item in others]),
             np.array(self.rows + [item.rows for item in others]),
             Histogram(original.cuts, np.array(self.original_bins.rows), self.original_bins.range),
             next((sign for sign, word in _DIRECTIONS.items() if word == self.direction), 0),
-            evidence=self.evidence and self.evidence.if_of_size(bins.size),
+            evidence=self.evidence and self.evidence.if_like(effects),
             errors=loaded_errors([*chain, *others]) if len(chain) == bins.n_ordered else None,
         )

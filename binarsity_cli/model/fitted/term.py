@@ -3,7 +3,7 @@
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import repeat
 from typing import Any, ClassVar
 
@@ -45,6 +45,15 @@ class Term(ABC):
     def cases(self, *, grouped: bool = False) -> list[Case]:
         """In the order to show them. If `grouped`, levels with the same effect share a case."""
 
+    def of_class(self, number: int) -> "Term":
+        """With many classes: the same bins, with the effects on one of the scores."""
+        raise NotImplementedError
+
+    @property
+    def score_shape(self) -> tuple[int, ...]:
+        """Of what it adds to one row: empty, or the number of classes."""
+        return ()
+
     @abstractmethod
     def saved(self) -> Any:
         """A struct tagged with `kind`, whose method `term` gives the term back or raises ValueError."""
@@ -56,6 +65,7 @@ class ColumnTerm(Term):
 
     column: BinnedColumn
     effects: Vector
+    """With many classes, a row for each bin."""
     rows: Vector
     """Training rows in each bin; with row weights, their sum."""
     evidence: Evidence | None = field(default=None, kw_only=True)
@@ -75,10 +85,20 @@ class ColumnTerm(Term):
 
     @property
     def importance(self) -> float:
-        return float(np.average(np.abs(self.effects), weights=self.rows))
+        return float(np.average(np.abs(self.effects), axis=0, weights=self.rows).mean())
 
     def effect(self, codes: Sequence[BinCodes]) -> Vector:
-        return np.append(self.effects, 0.0).take(codes[0], mode="clip")
+        return np.concatenate([self.effects, 0 * np.abs(self.effects[:1])]).take(
+            codes[0], axis=0, mode="clip"
+        )
+
+    @property
+    def score_shape(self) -> tuple[int, ...]:
+        return self.effects.shape[1:]
+
+    def of_class(self, number: int) -> Term:
+        evidence = self.evidence and self.evidence.each(lambda own: own[:, number])
+        return replace(self, effects=self.effects[:, number], evidence=evidence)
 
     def cases(self, *, grouped: bool = False) -> list[Case]:
         in_order = sorted(conditions(self.column), key=lambda condition: condition.codes)
@@ -87,7 +107,7 @@ class ColumnTerm(Term):
         binned = zip(in_order, self.effects.tolist(), self.rows.tolist(), totals, errors, strict=False)
         total = float(self.rows.sum())
         found = [
-            Case((own,), effect, rows, rows / total, True, sums, error)
+            Case.of((own,), effect, rows, rows / total, True, sums, error)
             for own, effect, rows, sums, error in binned
         ]
         return found + [Case((condition,), has_bin=False) for condition in in_order[len(found) :][::-1]]
@@ -103,8 +123,11 @@ class ColumnTerm(Term):
         return [None if math.isnan(error) else error for error in found]
 
 
+Effect = float | list[float]
+
+
 class SavedBin(Struct):
-    effect: float
+    effect: Effect
     rows: float
     standard_error: float | None = None
     standard_error_against_largest: float | None = None

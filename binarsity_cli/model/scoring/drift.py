@@ -7,7 +7,7 @@ import numpy as np
 from scipy.special import chdtrc
 
 from binarsity_cli.base.arrays import Indices, Matrix, Vector
-from binarsity_cli.base.errors import InputError
+from binarsity_cli.base.errors import InputError, quoted
 from binarsity_cli.base.notices import Notify, Progress
 from binarsity_cli.model.binning.bins import Intervals
 from binarsity_cli.model.fitted.model import StepModel
@@ -83,7 +83,7 @@ def measure_drift(model: StepModel, table: Table, by: str | None, note: Notify, 
         segment = np.zeros(batch.n_rows, np.intp) if segments is None else segments.of(batch).astype(np.intp)
         weights = np.ones(batch.n_rows) if weight is None else _weights(batch, weight.name)
         sums[0] = _added(sums[0], segment, 0 * segment, np.sign(weights))
-        sums[1] = _added(sums[1], segment, tenths.encode(scorer.score(batch)), weights)
+        sums[1] = _added(sums[1], segment, tenths.encode(model.family.summary(scorer.score(batch))), weights)
         sums[2:] = [
             _added(own, segment, column.of(batch), weights)
             for own, column in zip(sums[2:], lines, strict=True)
@@ -107,6 +107,7 @@ class _Measurer:
         edges = [f"{cut:.4g}" for cut in model.family.mean(tenths.cuts)]
         texts = [f"{low} to {high}" for low, high in pairwise(edges)]
         texts = [f"below {edges[0]}", *texts, f"from {edges[-1]}"] if edges else ["any"]
+        texts = [f"{quoted(label)} is likeliest" for label in model.target.labels] or texts
         self._trained = [
             ("score", None, texts, None if model.scores is None else model.scores.rows),
             *((own.term.name, own, [case.text for case in own.cases], own.trained) for own in lines),

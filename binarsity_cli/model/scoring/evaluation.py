@@ -1,7 +1,6 @@
 """How well a model predicts the target of a table."""
 
 from dataclasses import dataclass, replace
-from operator import attrgetter
 
 import numpy as np
 
@@ -9,6 +8,7 @@ from binarsity_cli.base.arrays import Matrix, Vector
 from binarsity_cli.base.errors import listed
 from binarsity_cli.base.notices import Notify, Progress, ignore
 from binarsity_cli.model.families.measures import Measures, Scored
+from binarsity_cli.model.families.multinomial import Multinomial
 from binarsity_cli.model.fitted.baseline import Baseline, check_horizon
 from binarsity_cli.model.fitted.cases import Case
 from binarsity_cli.model.fitted.model import StepModel
@@ -78,6 +78,7 @@ class Evaluation:
     """If asked for: the model's ranking curve, then the incumbent's. For survival, Kaplan and Meier's."""
     horizon: float | None
     """For survival, the time at which `tenths` compare it."""
+    confusion: Matrix | None
 
     def lift(self, tally: Tally) -> float | None:
         """The observed rate as a multiple of the whole table's."""
@@ -128,6 +129,7 @@ def evaluate_model(
         against,
         curves,
         horizon,
+        model.family.confusion(rows) if isinstance(model.family, Multinomial) else None,
     )
 
 
@@ -162,7 +164,9 @@ def _tenths(rows: Scored, by_rate: bool) -> list[Tally]:
 
     marks = np.linspace(0, rows.totals(tallied)[int(by_rate)], min(10, len(rows)) + 1)
     marks = marks if by_rate or "weight" in rows.others else marks.round()
-    running = rows.running_at(attrgetter("score" if by_rate else "prediction"), columns, marks)[1:]
+    running = rows.running_at(
+        lambda own: own.score if by_rate else own.family.compared(own)[1], columns, marks
+    )[1:]
     running[0] = running[0].round()
     return [Tally.of(own) for own in np.diff(running).T[::-1]]
 

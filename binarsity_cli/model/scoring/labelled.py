@@ -33,7 +33,7 @@ class Labelled:
 
 def tallied(rows: Scored) -> list[Vector]:
     """What a line of a report adds up, with weights: ones, the exposure, the target and the prediction."""
-    return [np.ones(len(rows)), rows.column("exposure"), rows.target, rows.family.expected(rows)]
+    return [np.ones(len(rows)), rows.column("exposure"), *rows.family.compared(rows)]
 
 
 def read_labelled(
@@ -49,6 +49,10 @@ def read_labelled(
     roles = replace(roles, time=model.target.time, strata=model.target.strata)
     scorer = Scorer(replace(model, exposure=None))
     specs = list(dict.fromkeys([*scorer.model.specs, *roles.specs]))
+    if against is not None and model.family.has_classes:
+        raise InputError(
+            "one column cannot hold the chances of several labels.", "Leave it out.", "--against"
+        )
     rival = None if against is None else _incumbent_spec(table, against, specs)
     specs += [rival] if rival and rival not in specs else []
     segments = None if by is None else Segments(table, by, specs)
@@ -82,7 +86,12 @@ def read_labelled(
         progress(f"Scored {n_rows:,} rows", n_rows / (table.n_rows or 2**62))
     segment_of_row = np.frombuffer(kept.pop("segment", b""), np.uint16)
     arrays = {name: np.frombuffer(own) for name, own in kept.items()}
-    rows = Scored(model.family, arrays.pop("target"), arrays.pop("score"), arrays)
+    rows = Scored(
+        model.family,
+        arrays.pop("target"),
+        arrays.pop("score").reshape(-1, *np.shape(model.intercept)),
+        arrays,
+    )
     if not len(rows):
         role = "exposure" if n_void else "weight"
         cause = f"every row with a target has {role} zero." if n_labelled else "no row has a target."
@@ -129,7 +138,7 @@ def _only(batch: Batch, rows: Mask) -> Batch:
 def _unknown_label(target: Target, batch: Batch, row: int) -> InputError:
     values = batch.columns[target.spec.name]
     label = values.levels[values.codes[row]] if isinstance(values, Text) else target.spec.show(values[row])
-    known = listed([str(target.negative), str(target.positive)])
+    known = listed(list(target.coded))
     return InputError(
         f"{quoted(label)} is not one of the model's labels, which are {known}.",
         "Fix the value, or pass --missing for a label that means no value.",

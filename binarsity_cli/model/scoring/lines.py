@@ -64,5 +64,5 @@ def _split(term: StepsTerm, more: list[Vector]) -> StepsTerm:
     effects = term.effects[np.append(0, np.searchsorted(bins.cuts, cuts, side="right"))]
     column, others = replace(term.column, bins=replace(bins, cuts=cuts)), slice(bins.n_ordered, None)
     return StepsTerm(
-        column, np.append(effects, term.effects[others]), np.append(rows, term.rows[others]), original
+        column, np.concatenate([effects, term.effects[others]]), np.append(rows, term.rows[others]), original
     )

@@ -6,9 +6,11 @@ from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
+from binarsity_cli.base import arrow
 from binarsity_cli.base.arrays import Vector
 from binarsity_cli.base.errors import InputError, quoted
 from binarsity_cli.model.fitted.baseline import check_horizon
@@ -89,7 +91,7 @@ class Scorer:
 
     def score(self, batch: Batch, effects: dict[str, Vector] | None = None) -> Vector:
         """The linear score. Each term's effect is also put into `effects`, if that is given."""
-        score = np.full(batch.n_rows, self.model.intercept)
+        score = np.full((batch.n_rows, *np.shape(self.model.intercept)), self.model.intercept)
         for name, effect in self.effects(batch):
             score += effect
             if effects is not None:
@@ -105,14 +107,28 @@ class Scorer:
     def columns(self, batch: Batch, contributions: bool = False) -> Columns:
         """The output table: kept columns, the prediction, and if asked points and contributions."""
         effects: dict[str, Vector] = {}
-        columns = {"prediction": self.mean(self.score(batch, effects if contributions else None))}
+        prediction, labels = (
+            self.mean(self.score(batch, effects if contributions else None)),
+            self.model.target.labels,
+        )
+        columns: dict[str, Any] = {"prediction": prediction}
+        if labels:
+            columns["prediction"] = arrow.take(arrow.from_strings(list(labels)), prediction.argmax(axis=1))
+            columns |= {
+                f"probability_{label}": own for label, own in zip(labels, prediction.T.copy(), strict=True)
+            }
         if (baseline := self.model.baseline) and self.horizon is not None:
             hazard = baseline.hazard(self.horizon, baseline.numbers(batch, self.model.target.strata))
-            columns["survival"] = np.exp(-hazard * columns["prediction"])
+            columns["survival"] = np.exp(-hazard * prediction)
         columns |= self.card.columns(batch) if self.card else {}
         if contributions:
-            columns["intercept"] = np.full(batch.n_rows, self.model.intercept)
-            columns |= {f"effect_{name}": effect for name, effect in effects.items()}
+            named = {"intercept": np.full(prediction.shape, self.model.intercept)}
+            named |= {f"effect_{name}": effect for name, effect in effects.items()}
+            columns |= {
+                f"{name}[{label}]": own[:, at].copy()
+                for name, own in named.items()
+                for at, label in enumerate(labels)
+            } or named
         for name in batch.kept.keys() & columns.keys():
             raise InputError(
                 f"the output has a column {quoted(name)} of its own.", "Rename the input's.", "--keep"

@@ -50,6 +50,8 @@ class Design:
     Each fold has a design of its own, so a block may be chosen from the fold's targets.
     """
 
+    n_scores = 1
+
     def __init__(self, steps: Basis, *others: Block) -> None:
         self.steps = steps
         self.blocks: tuple[Block, ...] = (steps, *others)
@@ -60,11 +62,33 @@ class Design:
             for name in ("weight", "scale", "may_rise", "may_fall", "chain")
         )
 
+    @property
+    def single(self) -> "Design":
+        """For one score. With the next four, this is all that differs where each class has its own."""
+        return self
+
+    def around(self, single: "Design") -> "Design":
+        """A design like this one, but of those blocks."""
+        return single
+
+    def by_step(self, values: np.ndarray) -> np.ndarray:
+        """One entry for each coefficient of `single`; with several scores, a row."""
+        return values
+
+    def flat(self, by_step: np.ndarray) -> np.ndarray:
+        return by_step
+
+    def constant(self, levels: Vector) -> Vector:
+        return np.append(levels, np.zeros(self.size - 1))
+
+    def with_rules(self, *rules: Block) -> "Design":
+        return self.around(Design(self.single.steps, *rules))
+
     def widened(self, of_steps: np.ndarray, filler: object = 0) -> np.ndarray:
         """An array over the plain steps, extended over the other blocks."""
         return np.append(of_steps, np.full(self.size - len(of_steps), filler, of_steps.dtype))
 
-    def _split(self, values: Vector) -> list[tuple[Block, Vector]]:
+    def _split(self, values: np.ndarray) -> list[tuple[Block, np.ndarray]]:
         spans = zip(self.blocks, itertools.pairwise(self._starts), strict=True)
         return [(block, values[start:stop]) for block, (start, stop) in spans]
 

@@ -19,7 +19,7 @@ PATH_TOLERANCE = 0.05
 """Optimality asked of the fits that only rank lambdas or warm up the next one."""
 _PER_DECADE = 10
 _MOST_STEPS = 3000
-"""The search ends once a fold's model has this many steps."""
+"""The search ends once a fold's model has this many coefficients."""
 
 
 def largest_strength(problem: Problem) -> float:
@@ -112,7 +112,7 @@ def cross_validate(
             binarsities.append(sum(fit.binarsity for fit in fits) / len(fits))
             found.append([fit.point.design.named(fit.point.coefficients) for fit in fits])
             advance(done / len(grid))
-            is_full = binarsities[-1] > most_steps or max(fit.binarsity for fit in fits) > _MOST_STEPS
+            is_full = binarsities[-1] > most_steps or max(map(len, found[-1])) > _MOST_STEPS + 1
             if is_full or (_has_stalled(losses) if eager else _has_turned(losses, errors, binarsities)):
                 break
     return Curve(grid[: len(losses)], np.array(losses), np.array(errors), np.array(binarsities), found)

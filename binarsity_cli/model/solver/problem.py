@@ -1,6 +1,6 @@
 """What is minimised: mean loss over the training rows, plus lambda times the design's norm."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Protocol
@@ -14,9 +14,10 @@ from binarsity_cli.model.solver.basis import Basis
 from binarsity_cli.model.solver.certificate import Certificate
 from binarsity_cli.model.solver.design import Design, Effects
 from binarsity_cli.model.solver.rows import Rows
-from binarsity_cli.model.solver.shard import Shard
+from binarsity_cli.model.solver.shard import Remembering, Shard
 
 _EPSILON = float(np.finfo(float).eps)
+_REMEMBERED_ROWS = 5_000_000
 _FINEST_BREACH = 1e-14
 """No tolerance asks for less than this share of the largest useful lambda."""
 
@@ -94,9 +95,9 @@ class Problem:
     @cached_property
     def null(self) -> Point:
         """The best constant."""
-        coefficients = np.zeros(self.design.size)
-        coefficients[0] = self.family.link.score(self._null_sums[1] / self._null_sums[2])
-        if self._null_sums[3] and not self.family.has_closed_null:
+        _, *above, below, has_offset = self._null_sums
+        coefficients = self.design.constant(self.family.link.scores(np.divide(above, below)))
+        if has_offset and not self.family.has_closed_null:
             unit = np.eye(1, self.design.size)[0]
             coefficients[0] = best_level(lambda level: self.evaluate(level * unit).gradient[0])
         return self.evaluate(coefficients)
@@ -124,10 +125,15 @@ class Problem:
         """One of a shard's sums over the training rows, at these coefficients."""
         return self.rows.total(sums, *self._at(coefficients))
 
-    def _at(self, coefficients: Vector) -> tuple[Family, int | None, list[Effects]]:
+    def _at(self, coefficients: Vector) -> tuple[Family, int | None, Sequence[Effects]]:
         """The arguments of such a sum. The last family is kept, since a Hessian follows its gradient."""
         effects, (before, family) = self.design.applied(coefficients), vars(self).get("_last", (None, None))
         if before is None or not np.array_equal(before, coefficients):
+            effects = (
+                Remembering(effects)
+                if self.family.has_time and self.rows.n_rows < _REMEMBERED_ROWS
+                else effects
+            )
             family = self.family.at(self.rows, self.held_out, effects)
             if family is not self.family:
                 vars(self)["_last"] = coefficients.copy(), family

@@ -4,13 +4,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import reduce
 from operator import add
-from typing import Self
+from typing import Any, Self, cast
 
 import numpy as np
 
 from binarsity_cli.base.arrays import BinCodes, Indices, Matrix, Vector
 from binarsity_cli.base.hashing import keyed_uniform
 from binarsity_cli.model.families.family import Family
+from binarsity_cli.model.solver.classes.gram import class_gram
 from binarsity_cli.model.solver.codes import store_codes
 from binarsity_cli.model.solver.design import Effects
 from binarsity_cli.model.solver.gram import Features, gram_matrix
@@ -48,6 +49,17 @@ class CodedBatch:
             np.concatenate([batch.target for batch in batches]),
             *(None if parts[0] is None else np.concatenate(parts) for parts in optional),
         )
+
+
+class Remembering(list[Effects]):
+    """Effects that keep each shard's scores for as long as they live, for a loss that takes two passes."""
+
+    def __init__(self, effects: Sequence[Effects]) -> None:
+        super().__init__(effects)
+        self.scores: dict[Shard, Vector] = {}
+
+    def __reduce__(self) -> tuple[type, tuple[list[Effects]]]:
+        return list, (list(self),)
 
 
 class Shard:
@@ -88,7 +100,10 @@ class Shard:
 
     def score(self, effects: Sequence[Effects]) -> Vector:
         """Without the offset."""
-        return reduce(add, (block.score(self.codes) for block in effects))
+        kept = effects.scores if isinstance(effects, Remembering) else {}
+        if self not in kept:
+            kept[self] = reduce(add, (block.score(self.codes) for block in effects))
+        return kept[self]
 
     def full_score(self, effects: Sequence[Effects]) -> Vector:
         return self.score(effects) if self._offset is None else self.score(effects) + self._offset()
@@ -127,7 +142,7 @@ class Shard:
         """Total weight, the sums of the family's two null terms, and that of the offsets' sizes."""
         weight = self.weights(held_out)
         terms = [*family.null_terms(self._target(), self.offset), np.abs(self.offset)]
-        return np.array([weight.sum(), *(weight @ term for term in terms)])
+        return np.hstack([weight.sum(), *(term @ weight for term in terms)])
 
     def magnitudes(self, family: Family, held_out: int | None, effects: Sequence[Effects]) -> Vector:
         """Sums of |slope| and of curvature, which set the rounding error of a gradient."""
@@ -139,7 +154,12 @@ class Shard:
         """Sums of the squared weighted slopes, and of the weighted curvatures."""
         score, target = self.full_score(effects), self._target()
         slope = self.weighted(family.loss_and_slope(score, target)[1], held_out)
-        return np.array([slope @ slope, self.weighted(family.curvature(score, target), held_out).sum()])
+        return np.array(
+            [
+                np.vdot(slope, slope) / family.n_scores,
+                self.weighted(family.curvature(score, target), held_out).sum() / family.n_scores,
+            ]
+        )
 
     def pearson_sums(self, family: Family, held_out: int | None, effects: Sequence[Effects]) -> Vector:
         """The sum of the squared Pearson residuals, and how many weights are not whole."""
@@ -181,6 +201,9 @@ class Shard:
         features: Sequence[Features],
         each: Map = map,
     ) -> Matrix:
+        if family.has_classes:
+            chances = family.fitted(self.full_score(effects), self._target())
+            return class_gram(self.codes, chances, self.weights(held_out), cast(Any, features), each)
         return gram_matrix(self.codes, self.curvatures(family, held_out, effects), features, each)
 
     def thinned(self, fraction: float, rows_per_bin: Vector) -> CodedBatch:

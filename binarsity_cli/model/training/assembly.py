@@ -10,7 +10,7 @@ import numpy as np
 from binarsity_cli.base.arrays import Vector
 from binarsity_cli.model.binning.binned import BinnedColumn
 from binarsity_cli.model.binning.bins import Intervals
-from binarsity_cli.model.fitted.evidence import Evidence, Totals
+from binarsity_cli.model.fitted.evidence import Evidence
 from binarsity_cli.model.fitted.levels import LevelsTerm
 from binarsity_cli.model.fitted.model import Dropped, FitRecord, StepModel
 from binarsity_cli.model.fitted.steps import Histogram, StepsTerm
@@ -34,19 +34,22 @@ def assemble(
     data: TrainingData, settings: FitSettings, choice: Choice, fit: Fit, opposed: Mapping[str, str]
 ) -> StepModel:
     """Centre each column's effects, with the intercept taking up the difference, and merge fused bins."""
-    basis, roles = fit.point.design.steps, data.encoding.roles
-    level, *effects = np.split(basis.effects(fit.point.coefficients[: basis.size]), basis.starts[1:-1])
+    design, roles = fit.point.design, data.encoding.roles
+    basis, coefficients = design.single.steps, design.by_step(fit.point.coefficients)
+    level, *effects = np.split(
+        np.apply_along_axis(basis.effects, 0, coefficients[: basis.size]), basis.starts[1:-1]
+    )
     evidence = gather_evidence(data, fit.point)
     rules = rule_terms(fit.point, data.encoding.columns, data.rows, evidence)
     reasons = {name: f"its effect runs against {flag}" for name, flag in opposed.items()} | data.twins
     in_rules = {column.name for term in rules for column in term.columns}
-    intercept, terms, dropped = float(level[0]), [], list(data.useless)
+    intercept, terms, dropped = level[0].copy(), [], list(data.useless)
     for column, layout, own, start in zip(
         data.encoding.columns, basis.columns, effects, basis.starts[1:-1], strict=True
     ):
         # A column that only rules use keeps a term too, which records its levels and its rows.
         if own.any() or layout.forced or column.name in in_rules:
-            mean = float(np.average(own, weights=layout.counts))
+            mean = np.average(own, axis=0, weights=layout.counts)
             intercept += mean
             totals = evidence.take(slice(start, start + len(own)))
             terms.append(_fused_term(column, own - mean, layout, totals, data.spans.get(column.name)))
@@ -54,11 +57,11 @@ def assemble(
             dropped.append(
                 Dropped(column.name, reasons.get(column.name, NOT_CHOSEN if settings.searches else NO_EFFECT))
             )
-    record, target = _record(data, settings, choice, fit, evidence.total([0])), data.encoding.target
+    record, target = _record(data, settings, choice, fit, evidence), data.encoding.target
     model = StepModel(
         data.family,
         target,
-        intercept,
+        intercept - intercept.mean() if data.family.has_classes else float(intercept),
         [*terms, *rules],
         record,
         choice.validation,
@@ -83,7 +86,9 @@ def _fused_term(
     if not isinstance(bins, Intervals):
         return LevelsTerm(column, effects, rows, evidence=evidence)
     is_kept = layout.forced if layout.leaders is None else np.diff(layout.leaders[: bins.n_ordered]) != 0
-    jumps = np.flatnonzero((np.diff(effects[: bins.n_ordered]) != 0) | is_kept)
+    jumps = np.flatnonzero(
+        np.diff(effects.reshape(len(rows), -1)[: bins.n_ordered], axis=0).any(axis=1) | is_kept
+    )
     starts = np.concatenate([[0], jumps + 1, np.arange(bins.n_ordered, bins.size)])
     merged = BinnedColumn(column.spec, replace(bins, cuts=bins.cuts[jumps]))
     histogram, added = (
@@ -95,7 +100,9 @@ def _fused_term(
     )
 
 
-def _record(data: TrainingData, settings: FitSettings, choice: Choice, fit: Fit, totals: Totals) -> FitRecord:
+def _record(
+    data: TrainingData, settings: FitSettings, choice: Choice, fit: Fit, evidence: Evidence
+) -> FitRecord:
     """A setting is saved if the record has a field of its name."""
     given = {name: value for name, value in vars(settings).items() if name in FitRecord.__annotations__}
     columns = zip(data.encoding.columns, data.layouts, strict=True)
@@ -113,13 +120,13 @@ def _record(data: TrainingData, settings: FitSettings, choice: Choice, fit: Fit,
         "rows_without_target": data.tally.without_target,
         "rows_with_zero_weight": data.tally.zero_weight,
         "rows_with_zero_exposure": data.tally.zero_exposure,
-        "observed": totals.observed,
-        "fitted": totals.fitted,
         "norm": fit.norm,
         "unpenalized": tuple(column.name for column, layout in columns if not layout.penalised),
     }
+    if not data.family.has_classes:
+        found |= {"observed": float(evidence.observed[0]), "fitted": float(evidence.fitted[0])}
     if data.scope.depth > 1:
-        is_proven = isinstance(fit.point.design.blocks[-1], RuleBlock) or not choice.validation
+        is_proven = isinstance(fit.point.design.single.blocks[-1], RuleBlock) or not choice.validation
         found |= {
             "depth": data.scope.depth,
             "covers": _covered(data.scope, is_proven and not settings.searches),

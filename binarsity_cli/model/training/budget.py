@@ -14,6 +14,7 @@ import numpy as np
 
 from binarsity_cli.base.arrays import Mask, Vector
 from binarsity_cli.base.notices import Progress
+from binarsity_cli.model.solver.classes.search import ClassSearch
 from binarsity_cli.model.solver.design import Named
 from binarsity_cli.model.solver.newton import Newton
 from binarsity_cli.model.solver.path import PATH_TOLERANCE, Curve, in_step, pooled, strength_grid, warm_start
@@ -79,7 +80,7 @@ def search_trials(
     with in_step(threads if is_large else 1) as each:
 
         def walk(way: Way, smallest: float = 0) -> list[Trial]:
-            searches, trials = [Search(fold, limits, way.ridge) for fold in folds], list[Trial]()
+            searches, trials = [_search(fold, limits, way.ridge) for fold in folds], list[Trial]()
             for size in (size for size in grid if size >= smallest):
                 progress("Searching", grid.index(size) / len(grid))
                 guides = lasso.coefficients[_guide_among(lasso.binarsities, size)]
@@ -101,6 +102,10 @@ def search_trials(
     return found
 
 
+def _search(problem: Problem, limits: Limits, ridge: float) -> Search | ClassSearch:
+    return (ClassSearch if problem.family.has_classes else Search)(problem, limits, ridge)
+
+
 def _better(first: Sequence[Trial], second: Sequence[Trial]) -> list[Trial]:
     """At each size, the way that is better around it. At one size alone, chance would often decide."""
     gaps = [one.loss - other.loss for one, other in zip(first, second, strict=False)]
@@ -117,10 +122,14 @@ def _guide_among(steps: Sequence[float] | Vector, size: int) -> int:
 
 def _support(problem: Problem, lasso: Named) -> Mask:
     """The lasso's steps, and every split of a text column that it uses."""
-    basis, is_used = problem.basis, problem.design.placed(lasso) != 0
+    design, single = problem.design, problem.design.single
+    basis, is_used = (
+        single.steps,
+        np.abs(design.by_step(design.placed(lasso))).reshape(single.size, -1).max(axis=1) > 0,
+    )
     is_text = np.array([False, *(layout.n_levels > 0 for layout in basis.columns)])
     has_step = np.logical_or.reduceat(is_used[: basis.size], basis.starts[:-1])
-    return is_used | problem.design.widened((is_text & has_step)[basis.column])
+    return is_used | single.widened((is_text & has_step)[basis.column])
 
 
 def _is_spent(losses: Sequence[float], error: float) -> bool:
@@ -169,7 +178,7 @@ def pick(trials: Sequence[Trial], errors_forgiven: float, folds: Sequence[Proble
 
 def search_fit(problem: Problem, limits: Limits, trial: Trial, digits: Vector) -> Fit:
     """By way of the same sizes as the folds."""
-    search = Search(problem, limits, trial.way.ridge)
+    search = _search(problem, limits, trial.way.ridge)
     if trial.way.method == "guided":
         search.pool = _support(problem, _guide(problem, trial.size))
     for smaller in sizes(search.size, trial.size):

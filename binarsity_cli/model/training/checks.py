@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator, Mapping
+from itertools import chain
 
 import numpy as np
 
@@ -38,6 +39,10 @@ def fit_warnings(
             f"{quoted(str(target.positive))} is taken for the event, and {quoted(str(target.negative))} for "
             "censoring. Pass --positive to confirm that, or to reverse it."
         )
+    words = [label for label in target.labels if len(label) > 1]  # Grades such as F and N are no truths.
+    meanings = [TRUTHS.get(label.lower(), label.lower()) for label in words]
+    if twins := [label for label, own in zip(words, meanings, strict=True) if meanings.count(own) > 1]:
+        yield f"the labels {listed(twins)} count as different classes. Merge any that are spellings of one."
     if counters := [name for name in data.counters if name in used]:
         yield (
             f"{listed(counters)}: distinct whole numbers in row order, like a key. Such a column learns how "
@@ -50,13 +55,16 @@ def fit_warnings(
             "alone. If that is known only after the outcome, it is a leak: pass it to --exclude."
         )
     named = {*counters, *leaks} - set(model.fit.unpenalized) if model.validation else set()
-    if boundless := [term for term in model.terms if term.name not in named and _is_boundless(model, term)]:
+    views = model.by_class
+    if boundless := [
+        term for own in views for term in own.terms if term.name not in named and _is_boundless(own, term)
+    ]:
         yield _separation(model, boundless)
-    if thin := sorted(_thin_bins(model), reverse=True):
+    if thin := list(dict.fromkeys(text for _, text in sorted(chain(*map(_thin_bins, views)), reverse=True))):
         more = f"; and {len(thin) - _MOST_NAMED:,} more" * (len(thin) > _MOST_NAMED)
         yield (
             f"large effects rest on a handful of rows or events: "
-            f"{'; '.join(text for _, text in thin[:_MOST_NAMED])}{more}. "
+            f"{'; '.join(thin[:_MOST_NAMED])}{more}. "
             "To prevent such bins, choose them with --min-events 20 or --min-share 0.01."
         )
     for name, flag in opposed.items():
@@ -68,7 +76,7 @@ def fit_warnings(
 
 def _is_boundless(model: StepModel, term: Term) -> bool:
     cases = [case for case in term.cases() if case.rows]
-    if model.family.link.ratio is None or not cases:
+    if not (cases and (model.family.link.ratio or model.family.has_classes)):
         return False
     lowest = min(cases, key=lambda case: case.effect)
     effects = [case.effect for case in cases] + [0.0]
@@ -78,10 +86,15 @@ def _is_boundless(model: StepModel, term: Term) -> bool:
 
 def _separation(model: StepModel, terms: list[Term]) -> str:
     largest = max(abs(case.effect) for term in terms for case in term.cases())
-    cause = "the classes are separated" if model.family.has_labels else "rows without events are separated"
+    cause = (
+        "the classes are separated"
+        if model.target.coded and not model.baseline
+        else "rows without events are separated"
+    )
     remedy = "Merge those bins with --min-events" + ", or use --lambda cv" * (model.validation is None)
+    names = list(dict.fromkeys(term.name for term in terms))
     return (
-        f"{cause} by {listed([term.name for term in terms])}. The best effects are infinite, so the saved "
+        f"{cause} by {listed(names)}. The best effects are infinite, so the saved "
         f"ones, up to {largest:.3g}, mean nothing beyond their sign. {remedy}."
     )
 
@@ -110,10 +123,10 @@ def _thin_bins(model: StepModel) -> Iterator[tuple[float, str]]:
 
 def _contrasts(cases: list[Case]) -> list[float]:
     """How far each bin stands out: an interval from its neighbours, any other from the column's average."""
-    chain = np.array([case.effect for case in cases if case.conditions[0].kind == "interval"])
+    ordered = np.array([case.effect for case in cases if case.conditions[0].kind == "interval"])
     found = [case.effect for case in cases]
-    if len(chain) > 1:
-        padded = np.pad(chain, 1, "reflect")
+    if len(ordered) > 1:
+        padded = np.pad(ordered, 1, "reflect")
         low, high = np.sort([padded[:-2], padded[2:]], axis=0)
-        found[: len(chain)] = (chain - np.clip(chain, low, high)).tolist()
+        found[: len(ordered)] = (ordered - np.clip(ordered, low, high)).tolist()
     return found

@@ -21,12 +21,16 @@ _SAMPLE_ROWS = 100_000
 def gather_evidence(data: TrainingData, point: Point) -> Evidence:
     """One entry for each of the design's coefficients. The intercept's covers all rows."""
     count = 3 + (data.encoding.roles.exposure is not None)
-    return Evidence(*data.rows.total(_sums, point.family, point.design.applied(point.coefficients), count))
+    sums = data.rows.total(_sums, point.family, point.design.applied(point.coefficients), count)
+    return Evidence(*map(point.design.by_step, sums))
 
 
 def score_bins(data: TrainingData, point: Point) -> ScoreBins:
     """Cut near the tenths of a sample, and clear of the rounding by which `predict` may differ."""
     effects = point.design.applied(point.coefficients)
+    if data.family.has_classes:
+        cuts = np.arange(0.5, data.family.n_scores - 1, dtype=np.float64)
+        return ScoreBins(cuts, data.rows.total(_rows_by_score, data.family, effects, cuts))
     samples = data.rows.map(_some_scores, effects, _SAMPLE_ROWS / data.rows.n_rows)
     scores, weights = np.concatenate(list(samples), axis=1)
     distinct, inverse = np.unique(scores, return_inverse=True)
@@ -35,7 +39,7 @@ def score_bins(data: TrainingData, point: Point) -> ScoreBins:
     tenths = np.arange(1, 10 if len(gaps) else 1) / 10
     chosen = gaps[np.unique([np.abs(below - tenth).argmin() for tenth in tenths]).astype(np.intp)]
     cuts = (distinct[chosen] + distinct[chosen + 1]) / 2
-    return ScoreBins(cuts, data.rows.total(_rows_by_score, effects, cuts))
+    return ScoreBins(cuts, data.rows.total(_rows_by_score, data.family, effects, cuts))
 
 
 def _some_scores(shard: Shard, effects: Sequence[Effects], fraction: float) -> Matrix:
@@ -43,20 +47,17 @@ def _some_scores(shard: Shard, effects: Sequence[Effects], fraction: float) -> M
     return np.array([(shard.score(effects) + shard.prior)[rows], shard.weights(None)[rows]])
 
 
-def _rows_by_score(shard: Shard, effects: Sequence[Effects], cuts: Vector) -> Vector:
-    codes = Intervals(cuts).encode(shard.score(effects) + shard.prior)
+def _rows_by_score(shard: Shard, family: Family, effects: Sequence[Effects], cuts: Vector) -> Vector:
+    codes = Intervals(cuts).encode(family.summary((shard.score(effects) + shard.prior).T))
     return np.bincount(codes, shard.weights(None), len(cuts) + 1).astype(np.float64)
 
 
 def _sums(shard: Shard, family: Family, effects: Sequence[Effects], count: int) -> Matrix:
     weight, offset = shard.weights(None), shard.offset
     fitted = family.fitted(shard.full_score(effects), shard.target)
-    by_row = [
-        family.events(shard.target),
-        family.observed(shard.target),
-        fitted,
-        np.exp(offset - shard.prior),
-    ][:count]
+    observed = family.observed(shard.target)
+    events = observed if family.has_classes else family.events(shard.target)
+    by_row = [events, observed, fitted, np.exp(offset - shard.prior)][:count]
     return np.array(
         [np.concatenate([block.sums(shard.codes, weight * own) for block in effects]) for own in by_row]
     )

@@ -113,8 +113,8 @@ def plan_folds(
     sizes: GroupSizes | None,
     note: Notify,
 ) -> Folds:
-    """Stratified for a logistic target, and by whole groups if there is a group column."""
-    labels = [label for label in (target.negative, target.positive) if label is not None]
+    """Stratified by label or event, and by whole groups if there is a group column."""
+    labels = list(target.coded)
     by_shard = np.array([[counts.get(label, 0) for label in labels] for counts in tally.by_shard], np.int64)
     if not labels:
         by_shard = np.array(tally.usable_by_shard)[:, None]

@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from binarsity_cli.base.arrays import Vector
-from binarsity_cli.model.solver.design import Design, Named
+from binarsity_cli.model.solver.design import Named
 from binarsity_cli.model.solver.path import PATH_TOLERANCE, Curve, cross_validate, in_step
 from binarsity_cli.model.solver.problem import Fit, Problem
 from binarsity_cli.model.solver.rules.clauses import Clauses
@@ -74,4 +74,4 @@ def with_rule_pool(problem: Problem, scope: Scope, limits: Limits, most_steps: i
         ):
             break
     rules = list(itertools.islice(pool, 4 * _LARGEST_POOL))
-    return replace(problem, design=Design(problem.basis, space.block(rules))) if rules else problem
+    return replace(problem, design=problem.design.with_rules(space.block(rules))) if rules else problem

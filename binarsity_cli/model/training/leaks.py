@@ -26,7 +26,7 @@ def leaking_columns(data: TrainingData, among: Collection[str]) -> list[str]:
         return []
     parts = list(data.rows.map(_sample, _SAMPLE_ROWS / data.rows.n_rows, np.array(numbers)))
     codes, target = (np.concatenate(own, axis=-1) for own in zip(*parts, strict=True))
-    target = data.family.observed(target)
+    target = target if data.family.has_classes else data.family.observed(target)
     _, inverse, counts = np.unique(target, return_inverse=True, return_counts=True)
     if len(target) - counts.max(initial=0) < _LEAST_ROWS:
         return []
@@ -36,10 +36,15 @@ def leaking_columns(data: TrainingData, among: Collection[str]) -> list[str]:
     # Ties are put in an order of their own, since the file may be sorted by the target.
     shuffled = np.argsort(keyed_uniform(np.arange(len(target)), 0, 1))
     limits = [(values, 2 * (1 - share) * values.var()) for values, share in responses]
+    by_chance = 1 - np.sum((counts / len(target)) ** 2)
     found = []
     for number, own in zip(numbers, codes, strict=True):
         order = shuffled[np.argsort(own[shuffled], kind="stable")]
-        if any(np.mean(np.diff(values[order]) ** 2) <= limit for values, limit in limits):
+        if data.family.has_classes:
+            decides = np.mean(np.diff(target[order]) != 0) <= (1 - _OF_EVENTS) * by_chance
+        else:
+            decides = any(np.mean(np.diff(values[order]) ** 2) <= limit for values, limit in limits)
+        if decides:
             found.append(data.encoding.columns[number].name)
     return found
 

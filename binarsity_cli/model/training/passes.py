@@ -85,14 +85,14 @@ def _survey(roles: Roles, family: Family | None, sampling: Sampling, raw: RawSha
     outcomes = read_outcomes(raw, roles, family)
     names = [spec.name for spec in roles.features]
     profiles = profile_shard(raw, names, sampling, outcomes.usable, outcomes.weight)
-    return profiles, Tally.of(raw, roles.target, outcomes)
+    return profiles, Tally.of(raw, roles.target, outcomes, family)
 
 
 def _count_groups(roles: Roles, target: Target, raw: RawShard) -> GroupSizes | None:
     assert roles.group is not None
     outcomes = read_outcomes(raw, roles, None)
     values = target.encode(outcomes.target)[outcomes.usable]
-    classes = np.ones((len(values), 1)) if target.positive is None else np.column_stack([1 - values, values])
+    classes = np.eye(len(target.coded))[values.astype(np.intp)] if target.coded else np.ones((len(values), 1))
     return GroupSizes.of(group_keys(raw, roles.group.name)[outcomes.usable], classes)
 
 

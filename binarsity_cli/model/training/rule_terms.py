@@ -23,15 +23,19 @@ def rule_terms(
     point: Point, columns: Sequence[BinnedColumn], rows: Rows, evidence: Evidence
 ) -> list[RulesTerm]:
     """One for each set of columns, with its weightiest rule first."""
-    basis, block = point.design.steps, point.design.blocks[-1]
+    basis, block = point.design.single.steps, point.design.single.blocks[-1]
     if not isinstance(block, RuleBlock):
         return []
-    effects, total = point.coefficients[basis.size :], float(basis.columns[0].counts.sum())
+    effects, total = (
+        point.design.by_step(point.coefficients)[basis.size :],
+        float(basis.columns[0].counts.sum()),
+    )
+    sizes = np.abs(effects).reshape(len(effects), -1).max(axis=1)
     by_set: dict[tuple[int, ...], dict[int, SavedRule]] = defaultdict(dict)
-    for at in np.argsort(-np.abs(effects) * block.scale, kind="stable")[: np.count_nonzero(effects)].tolist():
+    for at in np.argsort(-sizes * block.scale, kind="stable")[: np.count_nonzero(sizes)].tolist():
         own = [_condition(columns[clause.column], clause) for clause in block.keys[at]]
         share = float(block.shares[at])
-        rule = SavedRule(own, float(effects[at]), plain_numbers([float(f"{share * total:.13g}")])[0], share)
+        rule = SavedRule(own, effects[at].tolist(), plain_numbers([float(f"{share * total:.13g}")])[0], share)
         by_set[tuple(clause.column for clause in block.keys[at])][basis.size + at] = rule
     return [
         _term(numbers, columns, list(rules.values()), rows, evidence.take(list(rules)))
@@ -57,13 +61,12 @@ def _term(
         own[recoding(column.bins, coarse.bins)]
         for own, column, coarse in zip(term.cell_of_code, columns, term.columns, strict=True)
     ]
-    counts = rows.total(_rows_by_cell, np.array(numbers), cells, term.table.shape)
-    effects = term.table.ravel()
-    saved.importance = float(
-        np.average(np.abs(effects - np.average(effects, weights=counts)), weights=counts)
-    )
+    counts = rows.total(_rows_by_cell, np.array(numbers), cells, shape := term.table.shape[: len(columns)])
+    effects = term.table.reshape(len(counts), -1)
+    centred = effects - np.average(effects, axis=0, weights=counts)
+    saved.importance = float(np.average(np.abs(centred).mean(axis=1), weights=counts))
     if len(columns) == 2:
-        saved.grid = tuple(tuple(plain_numbers(own)) for own in counts.reshape(term.table.shape))
+        saved.grid = tuple(tuple(plain_numbers(own)) for own in counts.reshape(shape))
     return term
 
 

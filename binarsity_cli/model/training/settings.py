@@ -59,7 +59,7 @@ class TargetSettings:
         f"The kind of target: {', '.join(FAMILIES)}.",
         "NAME",
         one_of(FAMILIES),
-        shown="logistic for two values, cox with --event, else gaussian",
+        shown="logistic for two values, multinomial for more labels, cox with --event, else gaussian",
     )
     positive: str | None = option(
         None, "The label whose probability is predicted, or that of the event.", "LABEL"

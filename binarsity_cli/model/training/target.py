@@ -6,8 +6,9 @@ import numpy as np
 
 from binarsity_cli.base.errors import InputError, listed, quoted
 from binarsity_cli.model.binning.bins import sorted_levels
-from binarsity_cli.model.families import FOR_LABELS, FOR_NUMBERS, family_named
+from binarsity_cli.model.families import FOR_CLASSES, FOR_LABELS, FOR_NUMBERS, family_named
 from binarsity_cli.model.families.family import Family
+from binarsity_cli.model.families.multinomial import MOST_LABELS, Multinomial
 from binarsity_cli.model.outcomes import LARGEST, Outcomes, Roles, Target
 from binarsity_cli.model.training.settings import FitSettings
 from binarsity_cli.tables.cells.levels import canonical
@@ -33,12 +34,13 @@ class Tally:
     largest_offset: float
 
     @classmethod
-    def of(cls, raw: RawShard, spec: ColumnSpec, outcomes: Outcomes) -> "Tally":
+    def of(cls, raw: RawShard, spec: ColumnSpec, outcomes: Outcomes, family: Family | None) -> "Tally":
+        may_be_classes = family.has_classes if family else spec.kind == "text"
         target, usable = outcomes.target, outcomes.usable
         values = target.codes if isinstance(target, Text) else target
         counts: dict[str, int] = {}
         places, left = {}, usable.copy()
-        while left.any() and len(counts) < _MOST_LABELS:
+        while left.any() and len(counts) < (MOST_LABELS + 1 if may_be_classes else _MOST_LABELS):
             row = int(left.argmax())
             same = left & (values == values[row])
             shown = float(str(np.float32(values[row]))) if spec.float32 else values[row]
@@ -84,7 +86,11 @@ def decide_target(roles: Roles, tally: Tally, settings: FitSettings, table: str)
     if len(labels) == 1:
         raise InputError(f"the target is constant: always {quoted(labels[0])}.", "Check --target.", place)
     default = FOR_LABELS if len(labels) == 2 or spec.kind == "text" else FOR_NUMBERS
+    default = FOR_CLASSES if default == FOR_LABELS and len(labels) > 2 and not settings.positive else default
     family = settings.named_family or family_named(default, settings.power)
+    if family.has_classes:
+        _check_classes(labels, tally, settings, place)
+        return Multinomial(len(labels)), Target(spec, labels=tuple(labels))
     if family.link.ratio and tally.largest_offset > _LARGEST_OFFSET:
         scale = "log odds" if family.has_labels else "a logarithm"
         cause = f"an offset of size {tally.largest_offset:g} cannot be {scale}, which is what it is added to."
@@ -107,6 +113,22 @@ def decide_target(roles: Roles, tally: Tally, settings: FitSettings, table: str)
         )
     positive = _positive_label(labels, settings.positive, spec)
     return family, Target(spec, positive, labels[labels[0] == positive], roles.time, roles.strata)
+
+
+def _check_classes(labels: list[str], tally: Tally, settings: FitSettings, place: str) -> None:
+    if len(labels) > MOST_LABELS:
+        cause = f"the target has more than {MOST_LABELS} labels, the limit: {listed(labels[:5])} and more."
+        raise InputError(
+            cause,
+            "Merge the rare ones. If they are numbers, pass --numeric to find the cell at fault.",
+            place,
+        )
+    if settings.validates and tally.count(rarest := min(reversed(labels), key=tally.count)) < 2:
+        raise InputError(
+            f"the label {quoted(rarest)} has 1 row, too few to validate. The labels are {listed(labels)}.",
+            "Merge it into another, or pass --missing for a label that means no value.",
+            tally.first_place[rarest],
+        )
 
 
 def _event_labels(labels: list[str], positive: str | None, place: str) -> list[str]:

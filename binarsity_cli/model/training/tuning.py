@@ -12,6 +12,7 @@ from binarsity_cli.model.binning.bins import Intervals
 from binarsity_cli.model.binning.decimals import digits
 from binarsity_cli.model.fitted.model import Validation
 from binarsity_cli.model.solver.basis import Basis
+from binarsity_cli.model.solver.classes.design import ClassDesign
 from binarsity_cli.model.solver.design import Design, Named
 from binarsity_cli.model.solver.fista.fista import Fista
 from binarsity_cli.model.solver.newton import MAX_ACTIVE, Newton
@@ -57,8 +58,9 @@ class Choice:
 
 def choose(data: TrainingData, settings: FitSettings, resources: Resources) -> Choice:
     steps = Basis(data.layouts, settings.chosen_penalty)  # It uses no target, so the folds may share it.
+    design = ClassDesign(Design(steps), data.family.n_scores) if data.family.has_classes else Design(steps)
     problem, *folds = (
-        Problem(rows, Design(steps), data.family, fold) for rows, fold in [(data.rows, None), *data.held_out]
+        Problem(rows, design, data.family, fold) for rows, fold in [(data.rows, None), *data.held_out]
     )
     if settings.monotone == "auto":
         resources.progress("Choosing directions", 0.0)
@@ -165,7 +167,7 @@ class _Chooser:
             bins = column.bins
             cuts = bins.cuts.tolist() if isinstance(bins, Intervals) and column.spec.kind == "number" else []
             found += [0.0, *map(digits, cuts), *[0.0] * (bins.size - 1 - len(cuts))]
-        return self.problem.design.widened(np.array(found))
+        return self.problem.design.single.widened(np.array(found))
 
     def _given_strength(self) -> float:
         settings = self.settings
@@ -208,7 +210,7 @@ class _Chooser:
         problem, settings, tolerance = self.problem, self.settings, _TOLERANCES[self.settings.solver]
         if settings.solver == "fista":
             return Fista(problem, settings.radius, settings.max_iterations).solve(strength, tolerance)
-        if not (coefficients := problem.design.placed(start))[1:].any():
+        if not problem.design.by_step(coefficients := problem.design.placed(start))[1:].any():
             coefficients = warm_start(problem, strength)
         return Newton(problem, coefficients, settings.max_iterations).solve(strength, tolerance)
 

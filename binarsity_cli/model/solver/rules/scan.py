@@ -4,7 +4,7 @@ One histogram of the slope over two columns' cells gives the gradient of every r
 """
 
 from collections.abc import Iterator, Mapping, Sequence
-from functools import partial
+from functools import partial, reduce
 from itertools import repeat
 
 import numpy as np
@@ -65,11 +65,12 @@ class PairScan:
             cells = menu.cell_of_bin.take(sample.codes.columns(np.array([column]))[0])
             features.append(scaled.astype(np.float32).take(cells, axis=1))
             starts.append(starts[-1] + len(own))
-        stacked, rows = np.concatenate(features), (slopes / unit).astype(np.float32)
+        stacked, rows = np.concatenate(features), np.atleast_2d(slopes / unit).astype(np.float32)
         number, scores = {column: at for at, column in enumerate(space.menus)}, []
         for first in range(0, len(number), _GUESSED_COLUMNS):
             own_starts = np.array(starts[first : first + _GUESSED_COLUMNS + 1])
-            products = np.abs((stacked[own_starts[0] : own_starts[-1]] * rows) @ stacked.T)
+            some = stacked[own_starts[0] : own_starts[-1]]
+            products = reduce(np.maximum, (np.abs((some * own) @ stacked.T) for own in rows))
             by_column = np.maximum.reduceat(products, own_starts[:-1] - own_starts[0])
             scores.append(np.maximum.reduceat(by_column, starts[:-1], axis=1))
         firsts, seconds = np.array([(number[one], number[other]) for one, other in space.pairs]).T
@@ -88,7 +89,7 @@ class PairScan:
             self._weigh(pairs)
             for number, pair, sums in zip(own, pairs, self._rule_sums(pairs, slopes), strict=True):
                 first, second = space.menus[pair[0]], space.menus[pair[1]]
-                scores = pulls(sums, first.signs, second.signs) * self._sizes[pair][1]
+                scores = pulls(sums, first.signs, second.signs).max(axis=0) * self._sizes[pair][1]
                 self.scores[number] = scores.max()
                 if self.scores[number] > strength:
                     for row, column in _peaks(scores, strength):
@@ -105,18 +106,19 @@ class PairScan:
         counted = partial(Shard.events, family=problem.family, held_out=problem.held_out)
         events = self._rule_sums(new, counted) if space.least_events else repeat(np.zeros(1))
         for pair, rows in zip(new, self._rule_sums(new, partial(Shard.weights, held_out=None)), strict=True):
-            shares = rows / space.total
-            usable = space.is_large_enough(shares, next(events))
+            shares = rows[0] / space.total
+            usable = space.is_large_enough(shares, next(events)[0])
             scale = np.sqrt(np.where(usable, shares * (1 - shares), 1))
             self._sizes[pair] = shares, usable / (scale * ((1 + space.surcharge) * problem.total_weight))
 
     def _rule_sums(self, pairs: Sequence[Pair], values: "partial[Vector]") -> Iterator[Matrix]:
+        """Of shape (scores, the first column's clauses, the second's)."""
         menus, start = self._space.menus, 0
         cells = {column: menus[column].cell_of_bin for pair in pairs for column in pair}
         sums = self._space.problem.rows.total(_pair_sums, cells, pairs, values)
         for first, second in ((menus[pair[0]].cells, menus[pair[1]].cells) for pair in pairs):
             start += (size := first.shape[1] * second.shape[1])
-            yield first @ sums[start - size : start].reshape(first.shape[1], -1) @ second.T
+            yield first @ sums[:, start - size : start].reshape(len(sums), first.shape[1], -1) @ second.T
 
 
 def pulls(gradients: Matrix, row_signs: Indices, column_signs: Indices) -> Matrix:
@@ -141,22 +143,24 @@ def _squared_change(shard: Shard, held_out: int | None, *points: tuple[Family, S
         np.subtract(*(shard.slopes(family, held_out, own) for family, own in points)),
         shard.weights(None),
     )
-    return np.array([change @ (change / weights)])
+    return np.array([np.vdot(change, change / weights)])
 
 
 def _pair_sums(
     shard: Shard, cells: Mapping[int, Indices], pairs: Sequence[Pair], values: "partial[Vector]"
 ) -> Vector:
-    """The pairs' histograms, end to end."""
+    """The pairs' histograms, end to end, in a row for each score."""
     plain = shard.codes.columns(np.array(list(cells)))
     cell_of_row = {column: own.take(codes) for (column, own), codes in zip(cells.items(), plain, strict=True)}
     widths = {column: int(own.max()) + 1 for column, own in cells.items()}
     sizes = [widths[first] * widths[second] for first, second in pairs]
-    scatter = Scatter(values(shard), max(sizes), np.zeros(shard.n_rows, np.int32))
-    sums, start = np.empty(sum(sizes) + max(sizes)), 0
-    for (first, second), size in zip(pairs, sizes, strict=True):
-        np.multiply(cell_of_row[first], np.int32(widths[second]), out=scatter.cells)
-        scatter.cells += cell_of_row[second]
-        scatter.sums(sums[start : start + max(sizes)])
-        start += size
-    return sums[:start]
+    by_score = np.atleast_2d(values(shard))
+    sums = np.empty((len(by_score), sum(sizes) + max(sizes)))
+    for own, found in zip(by_score, sums, strict=True):
+        scatter, start = Scatter(own, max(sizes), np.zeros(shard.n_rows, np.int32)), 0
+        for (first, second), size in zip(pairs, sizes, strict=True):
+            np.multiply(cell_of_row[first], np.int32(widths[second]), out=scatter.cells)
+            scatter.cells += cell_of_row[second]
+            scatter.sums(found[start : start + max(sizes)])
+            start += size
+    return sums[:, : sum(sizes)]

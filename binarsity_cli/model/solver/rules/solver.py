@@ -7,7 +7,7 @@ import numpy as np
 
 from binarsity_cli.base.arrays import Indices, Matrix
 from binarsity_cli.model.solver.certificate import Certificate
-from binarsity_cli.model.solver.design import Design, Named
+from binarsity_cli.model.solver.design import Named
 from binarsity_cli.model.solver.newton import Newton
 from binarsity_cli.model.solver.problem import Fit, Point, Problem
 from binarsity_cli.model.solver.rules.clauses import Clauses
@@ -39,7 +39,9 @@ class RuleSolver:
 
     def restart(self, start: Named) -> None:
         """From these coefficients, less any rules that this space lacks."""
-        rules = [key for block, key in start if block and all(clause in self._space.signs for clause in key)]
+        has_classes = self._problem.family.has_classes  # Then a key is a rule and a class.
+        named = dict.fromkeys(key[0] if has_classes else key for block, key in start if block)
+        rules = [rule for rule in named if all(clause in self._space.signs for clause in rule)]
         self._admit(rules, start)
 
     def first_strength(self) -> float:
@@ -95,8 +97,11 @@ class RuleSolver:
         return np.argsort(-self.pairs.scores, kind="stable")[: self._room]
 
     def _active(self) -> list[Clauses]:
-        size = self._problem.basis.size
-        sizes = np.abs(self._point.coefficients[size:]) * self._problem.design.scale[size:]
+        design = self._problem.design
+        sizes = design.by_step(np.abs(self._point.coefficients) * design.scale).reshape(
+            design.single.size, -1
+        )
+        sizes = sizes[design.single.steps.size :].max(axis=1)
         return [
             self.listed[at] for at in np.argsort(-sizes, kind="stable")[: np.count_nonzero(sizes)].tolist()
         ]
@@ -118,7 +123,7 @@ class RuleSolver:
 
     def _admit(self, rules: Sequence[Clauses], start: Named | None = None) -> None:
         start = self._point.design.named(self._point.coefficients) if start is None else start
-        design = Design(self._problem.basis, *([self._space.block(rules)] if rules else []))
+        design = self._problem.design.with_rules(*([self._space.block(rules)] if rules else []))
         self.listed: Sequence[Clauses] = rules
         self._problem = self._problem.on(design)
         self._point: Point = self._problem.evaluate(design.placed(start))
@@ -144,6 +149,8 @@ class _GrowingNewton(Newton):
         return hessian
 
     def _undamped(self, indices: Indices, n_active: int) -> Matrix:
+        if self._problem.family.has_classes:
+            return super()._hessian(indices, n_active)
         is_renewed = self._gram.follow(self._point, 0.25 if self._is_first else 0.03)
         self._failures += bool(self._least_sample and not is_renewed)
         if self._failures > _PATIENCE:

@@ -11,6 +11,7 @@ from binarsity_cli.base.arrays import Indices, Mask, Matrix, Vector
 from binarsity_cli.model.binning.cuts import bin_starts
 from binarsity_cli.model.families.family import Family
 from binarsity_cli.model.solver.basis import ColumnLayout
+from binarsity_cli.model.solver.classes.levels import leading, level_profiles
 from binarsity_cli.model.solver.problem import Problem
 from binarsity_cli.model.solver.rules.block import RuleBlock, RuleList
 from binarsity_cli.model.solver.rules.clauses import Clause, Clauses
@@ -48,7 +49,7 @@ class RuleSpace:
 
     def __init__(self, problem: Problem, scope: Scope, limits: Limits) -> None:
         self.problem, self.depth = problem, scope.depth
-        basis, layouts = problem.basis, problem.basis.columns
+        basis, layouts = problem.design.single.steps, problem.basis.columns
         named = range(len(layouts)) if scope.sets is None else sorted({*itertools.chain(*scope.sets)})
         worth = _worth_of_bins(problem)
         menus = {
@@ -105,6 +106,14 @@ def _worth_of_bins(problem: Problem) -> Matrix:
     """Each bin's effect if its column were alone, after one Newton step, and the variance of that."""
     if not any(layout.n_levels > 2 for layout in problem.basis.columns):
         return np.zeros((2, problem.basis.size))
+    if problem.family.has_classes:
+        (profiles, rows), starts = level_profiles(problem), problem.design.single.steps.starts
+        along = [
+            leading(profiles[own], rows[own]) for own in itertools.starmap(slice, itertools.pairwise(starts))
+        ]
+        return np.array(
+            [np.concatenate(along), np.divide(1, rows, np.full(len(rows), np.inf), where=rows > 0)]
+        )
     curvatures = problem.total_at(Shard.bin_curvatures, problem.null.coefficients)
     noise = max(problem.total_at(Shard.noise_sums, problem.null.coefficients)[0] / curvatures[0], 1e-300)
     inverse = np.divide(1, curvatures, np.zeros(len(curvatures)), where=curvatures > 0)

@@ -5,6 +5,7 @@ The sums are over a bounded sample, so this search proves nothing: the exact gra
 
 import itertools
 from collections.abc import Sequence
+from functools import reduce
 
 import numpy as np
 
@@ -37,7 +38,7 @@ class TripleScan:
         stepped = problem.basis.column[np.flatnonzero(point.coefficients[1 : problem.basis.size]) + 1] - 1
         leaning = [*(clause.column for pair in pairs for clause in pair), *stepped.tolist(), *space.menus]
         columns = [column for column in dict.fromkeys(leaning) if column in space.menus][:_MOST_COLUMNS]
-        gradients, rows = self._sums(point, parents, columns)
+        *gradients, rows = self._sums(point, parents, columns)
         signs = np.array([[space.signs[clause] for clause in pair] for pair in parents])
         sign, is_torn = np.sign(signs.sum(axis=1)), signs.prod(axis=1) < 0
         found, start = Found(), 0
@@ -47,7 +48,10 @@ class TripleScan:
             shares = rows[:, own] @ menu.cells.T
             usable = space.is_large_enough(shares, np.full(1, np.inf)) & ~is_torn[:, None]
             weights = np.sqrt(np.where(usable, shares * (1 - shares), 1)) * (1 + 2 * space.surcharge)
-            scores = pulls(gradients[:, own] @ menu.cells.T, sign, menu.signs) * usable / weights
+            scores = reduce(
+                np.maximum, (pulls(one[:, own] @ menu.cells.T, sign, menu.signs) for one in gradients)
+            )
+            scores *= usable / weights
             for at in np.flatnonzero(scores.max(axis=1) > strength).tolist():
                 rule = tuple(sorted((*parents[at], menu.clauses[scores[at].argmax()])))
                 if len(used := {clause.column for clause in rule}) == 3 and space.allows(list(used)):
@@ -55,20 +59,21 @@ class TripleScan:
         return found
 
     def _sums(self, point: Point, parents: Sequence[Clauses], columns: Sequence[int]) -> np.ndarray:
-        """The mean slope and the share of the rows in each parent and cell: shape (2, parents, cells)."""
+        """By parent and cell: the mean slope of each score, and then the share of the rows."""
         space, problem, sample = self._space, self._space.problem, self._sample
         slopes = sample.slopes(point.family, problem.held_out, point.design.applied(point.coefficients))
         unit = np.abs(slopes).max() or 1.0  # Single precision has little range.
-        values = np.array([slopes / unit, sample.weights(None) / space.total], np.float32)
+        values = np.vstack([slopes / unit, sample.weights(None) / space.total], dtype=np.float32)
         menus = [space.menus[column] for column in columns]
         starts = np.cumsum([0, *(menu.cells.shape[1] for menu in menus)])
-        sums = np.zeros((len(parents), 2 * starts[-1]))
-        for first in range(0, sample.n_rows, _BATCH_ROWS):
-            rows = slice(first, first + _BATCH_ROWS)
+        sums = np.zeros((len(parents), len(values) * starts[-1]))
+        for first in range(0, sample.n_rows, height := 2 * _BATCH_ROWS // len(values)):
+            rows = slice(first, first + height)
             codes = sample.codes.columns(np.array(columns), rows)
-            spread = np.zeros((codes.shape[1], 2, starts[-1]), np.float32)
+            spread = np.zeros((codes.shape[1], len(values), starts[-1]), np.float32)
             for menu, start, own in zip(menus, starts, codes, strict=False):
                 spread[np.arange(len(own)), :, start + menu.cell_of_bin[own]] = values[:, rows].T
             met = np.concatenate(list(indicators(parents, sample.codes, rows)), dtype=np.float32)
             sums += met @ spread.reshape(len(spread), -1)
-        return np.array([sums[:, : starts[-1]] * (unit / problem.total_weight), sums[:, starts[-1] :]])
+        sums[:, : -starts[-1]] *= unit / problem.total_weight
+        return sums.reshape(len(parents), len(values), -1).swapaxes(0, 1)

@@ -1,0 +1,1 @@
+"""Many classes: one score for each, over the same steps and rules."""
