@@ -165,3 +165,23 @@ def test_a_fit_resumes_when_its_only_worker_dies_and_another_joins(binarsity, pa
         binarsity(*FIT, "-o", "spread.json", "--scheduler", lone.scheduler_address, "--threads", 1)
     assert len(passes) > 5
     assert Path("spread.json").read_text() == Path("local.json").read_text()
+
+
+@pytest.mark.parametrize("flags", ["years --event ended --strata region", "region --max-steps 2"])
+def test_survival_and_classes_on_workers_or_on_disk_give_the_local_model(binarsity, parts, cluster, flags):
+    parts.assign(ended=parts.claims > 0).drop(columns=["claims", "row"]).to_parquet(
+        "t.parquet", row_group_size=700
+    )
+    command = (
+        "fit",
+        "t.parquet",
+        "--bins",
+        4,
+        "--lambda",
+        0 if "steps" in flags else 0.03,
+        "--target",
+        *flags.split(),
+    )
+    for at, more in enumerate(([], ["--memory", 0], ["--scheduler", cluster.scheduler_address])):
+        binarsity(*command, *more, "-o", f"{at}.json")
+    assert Path("0.json").read_text() == Path("1.json").read_text() == Path("2.json").read_text()

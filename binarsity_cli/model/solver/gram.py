@@ -21,7 +21,7 @@ class Features(Protocol):
 
     def __len__(self) -> int: ...
 
-    def on_rows(self, codes: Codes, rows: slice) -> Matrix:
+    def on_rows(self, codes: Codes, rows: slice | Indices) -> Matrix:
         """Shape (features, rows)."""
 
 
@@ -48,7 +48,7 @@ class StepFeatures:
             codes < self.stop[which, None]
         )
 
-    def on_rows(self, codes: Codes, rows: slice) -> Matrix:
+    def on_rows(self, codes: Codes, rows: slice | Indices) -> Matrix:
         columns, source = np.unique(self.column[1:], return_inverse=True)
         own = codes.columns(columns - 1, rows)
         for at in np.flatnonzero(np.isin(columns, list(self.leaders))) if self.leaders else ():

@@ -106,6 +106,8 @@ class Newton:
 
     def _working_size(self, n_active: int) -> int:
         rows = self._problem.rows
+        if self._problem.family.has_classes:  # Its Hessian is costly, and seldom outlasts a lambda.
+            return 80 + int(1.3 * n_active)
         # On a long table the size of the Hessian hardly adds to its cost, and a large one lasts longer.
         room = min(1200, rows.n_rows // (4 if self._quadratic_loss else 16)) if len(rows.widths) < 100 else 0
         return min(max(room, 100 + int(2.5 * n_active)), n_active + 2000)

@@ -203,7 +203,7 @@ class Shard:
     ) -> Matrix:
         if family.has_classes:
             chances = family.fitted(self.full_score(effects), self._target())
-            return class_gram(self.codes, chances, self.weights(held_out), cast(Any, features), each)
+            return class_gram(self.codes, chances, self.weights(held_out), cast(Any, features))
         return gram_matrix(self.codes, self.curvatures(family, held_out, effects), features, each)
 
     def thinned(self, fraction: float, rows_per_bin: Vector) -> CodedBatch:

@@ -252,3 +252,18 @@ def test_an_offset_is_added_to_the_score(build, agree):
     agree(
         replace(model, offset=ColumnSpec("old", "number")), {"x": [0.0, 1.0, 1.0], "old": [-2.5, 0.0, -900.0]}
     )
+
+
+def test_many_classes_give_the_same_label_and_probabilities(binarsity, database):
+    dialect, run = database
+    labels = ["it's", "a\\b`{0}", "z"]
+    table = pa.table({"x": [0.0, 1, 2] * 3, "y": labels * 3, "row": range(9)})
+    parquet.write_table(table, "rows.parquet")
+    binarsity("fit", "rows.parquet", "--target", "y", "--exclude", "row", "--lambda", 0.1, "-o", "m.json")
+    binarsity("predict", "m.json", "rows.parquet", "--keep", "row", "-o", "p.parquet")
+    found = run(binarsity("explain", "m.json", "--dialect", dialect, "--keep", "row").out, table, "data")
+    expected = [tuple(row.values()) for row in parquet.read_table("p.parquet").to_pylist()]
+    assert [row[1] for row in found] == labels * 3
+    assert np.array([row[2:] for row in found]) == pytest.approx(
+        np.array([row[2:] for row in expected]), rel=1e-9
+    )

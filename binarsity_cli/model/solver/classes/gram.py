@@ -1,6 +1,5 @@
 """The Hessian between features of several classes: the sum over rows of f g (p_k if k = l, less p_k p_l)."""
 
-import itertools
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -8,10 +7,11 @@ import numpy as np
 
 from binarsity_cli.base.arrays import Indices, Matrix, Vector
 from binarsity_cli.model.solver.codes import Codes
-from binarsity_cli.model.solver.gram import Features, StepFeatures, gram_costs, histogram_gram
-from binarsity_cli.parallel.runner import Map
+from binarsity_cli.model.solver.gram import Features
 
 _CELLS_PER_BATCH = 2_000_000
+_DAMPING = 1e-5
+"""A step that every class holds can shift in all at no cost, and a singular Hessian is slow to follow."""
 
 
 @dataclass(frozen=True)
@@ -24,44 +24,37 @@ class ClassFeatures:
     def __len__(self) -> int:
         return len(self.source)
 
-    def on_rows(self, codes: Codes, rows: slice) -> Matrix:
+    def on_rows(self, codes: Codes, rows: slice | Indices) -> Matrix:
         return self.shared.on_rows(codes, rows)[self.source]
 
 
-def class_gram(
-    codes: Codes, chances: Matrix, weights: Vector, blocks: Sequence[ClassFeatures], each: Map = map
-) -> Matrix:
-    """By a histogram for each pair of classes and of columns, or by explicit columns if that is cheaper."""
+def class_gram(codes: Codes, chances: Matrix, weights: Vector, blocks: Sequence[ClassFeatures]) -> Matrix:
     classes, size = np.concatenate([block.classes for block in blocks]), sum(map(len, blocks))
-    gram, present = np.zeros((size, size)), np.unique(classes)
-    if len(blocks) == 1 and isinstance(steps := blocks[0].shared, StepFeatures):
-        n_columns, n_pairs = len(np.unique(steps.column)), len(present) * (len(present) + 1) / 2
-        if (
-            n_pairs * gram_costs(codes.n_rows, len(steps), n_columns)[1]
-            < 1.5 * gram_costs(codes.n_rows, size, 0)[0]
-        ):
-            spans = {at: slice(*np.searchsorted(classes, [at, at + 1])) for at in present.tolist()}
-            for (one, rows), (other, columns) in itertools.combinations_with_replacement(spans.items(), 2):
-                own = histogram_gram(
-                    codes, weights * chances[one] * ((one == other) - chances[other]), steps, each
-                )
-                gram[rows, columns] = own[blocks[0].source[rows]].take(blocks[0].source[columns], axis=1)
-                gram[columns, rows] = gram[rows, columns].T
-            return gram
-    for start in range(0, codes.n_rows, height := max(256, _CELLS_PER_BATCH // size)):
-        rows = slice(start, start + height)
-        if (counted := np.flatnonzero(weights[rows])).size:
-            values = np.vstack([block.on_rows(codes, rows) for block in blocks]).take(counted, axis=1)
-            add_products(gram, values, classes, chances[:, rows][:, counted], weights[rows][counted])
+    starts = np.cumsum([0, *(len(block.shared) for block in blocks)])
+    source = np.concatenate([block.source + start for block, start in zip(blocks, starts, strict=False)])
+    order, gram = np.argsort(classes, kind="stable"), np.zeros((size, size))
+    counted, height = np.flatnonzero(weights), max(512, _CELLS_PER_BATCH // size)
+    for rows in np.split(counted, range(height, len(counted), height)):
+        shared = np.vstack([block.shared.on_rows(codes, rows) for block in blocks], dtype=np.float32)
+        add_products(gram, shared[source[order]], classes[order], chances[:, rows], weights[rows])
+    if len(blocks) > 1:
+        gram = gram[back := np.argsort(order)].take(back, axis=1)
+    np.fill_diagonal(gram, gram.diagonal() * (1 + _DAMPING))
     return gram
 
 
-def add_products(gram: Matrix, values: Matrix, classes: Indices, chances: Matrix, weights: Vector) -> None:
-    """`values` has shape (features, rows), and is overwritten."""
-    roots = np.sqrt(chances)
-    values *= (roots * np.sqrt(weights))[classes]
-    for at in np.unique(classes).tolist():
-        own = values[members := np.flatnonzero(classes == at)]
-        gram[np.ix_(members, members)] += own @ own.T
-    values *= roots[classes]
-    gram -= values @ values.T
+def add_products(
+    gram: Matrix, values: np.ndarray, classes: Indices, chances: Matrix, weights: Vector
+) -> None:
+    """`values` has shape (features, rows), sorted by class. It is overwritten, and sets the precision."""
+    chances = np.maximum(chances, 1e-12)  # Smaller products would be denormal in single precision, and slow.
+    scale = weights.max(initial=0) or 1.0
+    roots, bounds = np.sqrt(weights / scale), np.searchsorted(classes, np.arange(len(chances) + 1))
+    for chance, start, stop in zip(chances, bounds, bounds[1:], strict=False):
+        own = values[start:stop]
+        spread = own * (roots * np.sqrt(chance * (1 - chance))).astype(values.dtype)
+        gram[start:stop, start:stop] += scale * (spread @ spread.T)
+        own *= (roots * chance).astype(values.dtype)
+        cross = scale * (own @ values[:start].T).astype(np.float64)
+        gram[start:stop, :start] -= cross
+        gram[:start, start:stop] -= cross.T

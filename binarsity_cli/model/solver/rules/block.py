@@ -36,7 +36,7 @@ class RuleList:
     def __len__(self) -> int:
         return len(self.rules)
 
-    def on_rows(self, codes: Codes, rows: slice) -> Matrix:
+    def on_rows(self, codes: Codes, rows: slice | Indices) -> Matrix:
         return np.concatenate(list(indicators(self.rules, codes, rows)), dtype=np.float64)
 
     def _bytes(self, codes: Codes) -> np.ndarray:
