@@ -22,7 +22,7 @@ def refusal(binarsity, frame, *arguments):
     ("arguments", "message"),
     [
         ("cots", 'Did you mean "cost"'),
-        ("region", '"east", "north", "south", "west"'),
+        ("region --family logistic", '"east", "north", "south", "west"'),
         ("cost --family logistic", "one label too many"),
         ("lapsed --family gaussian", '"no", "yes"'),
         ("lapsed --positive maybe", 'The labels are "no", "yes"'),
