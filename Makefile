@@ -23,7 +23,7 @@ help:
 
 $(READY): pyproject.toml
 	$(SYSTEM_PYTHON) -m venv $(VENV)
-	$(PYTHON) -m pip install --quiet --disable-pip-version-check --editable ".[test,lint]"
+	$(PYTHON) -m pip install --quiet --disable-pip-version-check --no-compile --editable ".[test,lint]"
 	$(PYTHON) -m compileall -q binarsity_cli
 	touch $@
 

@@ -12,7 +12,12 @@ from sklearn.utils import estimator_checks
 
 from binarsity_cli import Binarizer, BinarsityClassifier, BinarsityRegressor, ColumnSelector, InputError
 
-ESTIMATORS = [BinarsityRegressor(cv=2), BinarsityClassifier(cv=2), Binarizer(), ColumnSelector()]
+ESTIMATORS = [
+    BinarsityRegressor(cv=2, bins=16),
+    BinarsityClassifier(cv=2, bins=16),
+    Binarizer(),
+    ColumnSelector(),
+]
 
 
 @pytest.fixture

@@ -73,15 +73,17 @@ def test_the_distributed_model_is_the_local_one_even_if_a_worker_is_killed(
 
 
 @pytest.mark.parametrize(
-    "flags", ["--max-steps 3 --min-events 20 --monotone auto", "--interact age:region:income,age:row"]
+    "flags",
+    ["--max-steps 3 --min-events 20 --monotone auto", "--interact age:region:income,age:row --lambda 0.1"],
 )
 def test_a_search_or_rules_on_workers_give_the_local_model(binarsity, parts, cluster, flags):
     parts.assign(claims=parts.claims + 2 * ((parts.age > 50) ^ (parts.region == "east"))).to_parquet(
         "parts/part-3.parquet", index=False
     )
-    binarsity(*FIT, *flags.split(), "-o", "local.json")
+    command = *FIT[: -2 if "--lambda" in flags else None], *flags.split()
+    binarsity(*command, "-o", "local.json")
     assert ('"rules"' in Path("local.json").read_text()) == ("--interact" in flags)
-    binarsity(*FIT, *flags.split(), "-o", "spread.json", "--scheduler", cluster.scheduler_address)
+    binarsity(*command, "-o", "spread.json", "--scheduler", cluster.scheduler_address)
     assert Path("spread.json").read_text() == Path("local.json").read_text()
 
 

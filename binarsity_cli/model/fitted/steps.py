@@ -96,12 +96,16 @@ class SavedSteps(Struct, kw_only=True, tag_field="kind", tag=StepsTerm.kind):
         others: list[_Special | SavedBin] = [*self.special, *filter(None, [self.missing])]
         errors = zip(self.standard_errors, self.standard_errors_against_largest, strict=False)
         chain = [SavedBin(0, 0, *own) for own in errors]
+        # Once a user has moved a cut, the evidence and the errors are those of other bins.
+        below = np.cumsum(self.original_bins.rows)[np.searchsorted(original.cuts, bins.cuts)]
+        is_unedited = len(self.rows) == bins.n_ordered and np.isin(bins.cuts, original.cuts).all()
+        is_unedited = is_unedited and np.allclose(below, np.cumsum(self.rows)[:-1], rtol=1e-9, atol=0)
         return StepsTerm(
             BinnedColumn(spec, replace(bins, integer=self.integer)),
             effects := np.array(self.effects + [item.effect for item in others]),
             np.array(self.rows + [item.rows for item in others]),
             Histogram(original.cuts, np.array(self.original_bins.rows), self.original_bins.range),
             next((sign for sign, word in _DIRECTIONS.items() if word == self.direction), 0),
-            evidence=self.evidence and self.evidence.if_like(effects),
-            errors=loaded_errors([*chain, *others]) if len(chain) == bins.n_ordered else None,
+            evidence=self.evidence.if_like(effects) if self.evidence and is_unedited else None,
+            errors=loaded_errors([*chain, *others]) if is_unedited and len(chain) == bins.n_ordered else None,
         )

@@ -1,6 +1,8 @@
 """Each bin's evidence, a base level and the workbook."""
 
 import io
+import json
+from pathlib import Path
 
 import numpy as np
 import openpyxl
@@ -8,7 +10,7 @@ import pandas as pd
 import pytest
 
 from binarsity_cli import Model
-from tests.policies import FEATURES, fit, policies, predict
+from tests.policies import FEATURES, fit, policies, predict, term
 
 DATA = policies()
 
@@ -66,3 +68,10 @@ def test_a_workbook_holds_the_cards_numbers_and_keeps_text_as_text(binarsity, bu
     card, lines = pd.DataFrame(rows, columns=header), bins(binarsity, "--points", 600)
     assert set(card.column[1:]) == set(names) and list(card.points) == list(lines.points)
     assert list(card.effect) == pytest.approx(list(lines.effect), rel=1e-14)
+
+
+def test_a_cut_moved_by_hand_takes_its_columns_evidence_with_it(binarsity):
+    model, _ = fit(binarsity, DATA[["age", "income", "lapsed"]], "lapsed", "--max-steps", 3, "--lambda", 0)
+    term(model, "age")["cuts"][0] -= 2
+    Path("model.json").write_text(json.dumps(model))
+    assert set(bins(binarsity).dropna(subset="woe").column) == {"income"}

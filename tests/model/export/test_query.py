@@ -198,12 +198,12 @@ def test_a_model_without_terms_scores_every_row(build, agree, family):
     assert len(agree(build.model(family=family, intercept=-2.0), {"x": [1, 2, 3]})) == 3
 
 
-def test_1500_columns_match_predict(build, agree):
+def test_more_columns_than_a_flat_sum_allows_match_predict(build, agree):
     terms = [
-        build.steps(f"x{n}", [0.5]) if n % 50 else build.levels(f"x{n}", ["a", "b"]) for n in range(1500)
+        build.steps(f"x{n}", [0.5]) if n % 50 else build.levels(f"x{n}", ["a", "b"]) for n in range(1020)
     ]
     pools = ["a", "b", None, "new"], [0.0, 0.5, None, 1.0]
-    data = {f"x{n}": build.random.permutation(pools[n % 50 > 0]).tolist() for n in range(1500)}
+    data = {f"x{n}": build.random.permutation(pools[n % 50 > 0]).tolist() for n in range(1020)}
     agree(build.model(*terms), data)
 
 

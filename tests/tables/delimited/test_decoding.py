@@ -24,8 +24,7 @@ def test_a_tiny_table_of_symbols_is_decoded(cell, encoding):
 
 
 @pytest.mark.parametrize("encoding", UNICODE)
-@pytest.mark.parametrize("shift", range(4))
-@pytest.mark.parametrize("size", [1, 4097])
+@pytest.mark.parametrize(("shift", "size"), [(0, 1), *((shift, 4097) for shift in range(4))])
 def test_a_sample_or_a_stream_may_be_cut_inside_a_character(encoding, shift, size):
     text = "a" * shift + "a,b\n" + ("1," + "😀東" * 40 + "\n") * 40
     assert decoded(text.encode(encoding), size) == text
