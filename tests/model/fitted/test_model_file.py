@@ -15,16 +15,15 @@ from binarsity_cli.output.versioned import FileKind
 from tests.policies import table
 
 SAVED = Path(__file__).parents[2] / "saved"
-MODELS = ["logistic-v1", "tweedie-v1", "rules-v2", "offset-v2"]
+MODELS = ["logistic-v1", "tweedie-v1", "rules-v2", "offset-v2", "cox-v2", "multinomial-v2"]
 DOCUMENT = json.loads((SAVED / "tweedie-v1.json").read_text())
 
 
 @pytest.mark.parametrize("name", MODELS)
 def test_a_released_model_gives_its_recorded_predictions(binarsity, name):
-    scored = table(binarsity("predict", SAVED / f"{name}.json", SAVED / "rows.csv"))
-    assert scored.prediction.tolist() == pytest.approx(
-        pd.read_csv(SAVED / f"{name}.csv").prediction, rel=1e-12
-    )
+    flags = ["--horizon", 2] * name.startswith("cox")
+    scored = table(binarsity("predict", SAVED / f"{name}.json", SAVED / "rows.csv", *flags))
+    pd.testing.assert_frame_equal(scored, pd.read_csv(SAVED / f"{name}.csv"), rtol=1e-12, atol=0)
 
 
 @pytest.mark.parametrize("name", MODELS)
