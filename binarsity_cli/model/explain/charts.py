@@ -158,7 +158,7 @@ def class_charts(term: Term, labels: Sequence[str]) -> list[tuple[Element, str]]
     return [(element, f"{caption} {more}".strip()) for element, more in drawn]
 
 
-def rates_chart(cases: Sequence[Case]) -> tuple[Element, str] | None:
+def rates_chart(cases: Sequence[Case], title: str) -> tuple[Element, str] | None:
     """The training rows' observed and fitted rates, if the model holds them."""
     if not (held := [(case, case.totals) for case in cases if case.totals and case.rows]):
         return None
@@ -167,7 +167,7 @@ def rates_chart(cases: Sequence[Case]) -> tuple[Element, str] | None:
         for name in ("observed", "fitted")
     }
     joined = sum(case.conditions[0].kind == "interval" for case, _ in held)
-    return lines_chart(bin_names([case for case, _ in held]), rates, "in training", joined=joined)
+    return lines_chart(bin_names([case for case, _ in held]), rates, title, joined=joined)
 
 
 def _name(condition: Condition) -> str:

@@ -68,15 +68,12 @@ class Report:
 
     def facts(self) -> dict[str, str]:
         tally = self.found.overall.tally
+        name = "events" if self.model.baseline else "right" if self.model.target.labels else "mean"
+        scale = tally.weight if self.model.baseline else 1
         return {
             "model": model_title(self.model),
             "rows": row_count(tally.rows, *self.found.left_out),
-            "right"
-            if self.model.target.labels
-            else "events"
-            if self.model.baseline
-            else "mean": f"{shown(tally.observed)} observed, {shown(tally.predicted)} predicted"
-            + ", for each row" * (self.found.horizon is not None),
+            name: f"{shown(scale * tally.observed)} observed, {shown(scale * tally.predicted)} predicted",
         }
 
     def measures(self) -> Table:
@@ -162,7 +159,7 @@ class Report:
             ]
             for case, own in bins
         ]
-        return ["bin", *self._figure_names(), *(labels or ["effect"])], cells
+        return ["bin", *self._figure_names(), *([f"effect {label}" for label in labels] or ["effect"])], cells
 
     def clearest_gaps(self) -> Table:
         def gap(line: tuple[Case, Tally]) -> float:

@@ -109,7 +109,8 @@ def survival_chart(curves: Sequence[Matrix], names: Sequence[str], across: str) 
         elements.append(line(style, map(x, np.repeat(times, 2)[1:]), map(y, np.repeat(survival, 2)[:-1])))
     elements += horizontal_labels([(f"{tick:g}", x(tick)) for tick in x.ticks()], _AXIS)
     elements += [label(shortened(across, 60), (LEFT + RIGHT) / 2, _AXIS + 34), *_legend(names)]
-    caption = "Kaplan and Meier's estimate for each quarter of the rows, by their hazard ratio."
+    caption = "Kaplan and Meier's estimates, for groups of about equal size by hazard ratio. "
+    caption += "Each ends when few rows are left at risk."
     return chart(_AXIS + 40, "Survival by risk group", elements), caption
 
 
