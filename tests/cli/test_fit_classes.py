@@ -16,6 +16,7 @@ from sklearn import metrics
 from sklearn.linear_model import LogisticRegression
 
 import binarsity_cli
+from binarsity_cli.model.solver.classes.gram import add_products
 from tests.policies import fit, predict
 
 LABELS = ["high", "it's <b>", "low", "none"]
@@ -182,3 +183,18 @@ def test_effects_that_do_not_match_the_labels_are_damage(binarsity):
     model, _ = classes(binarsity, jobs(), "--lambda", 0.1)
     Path("model.json").write_text(json.dumps(model | {"intercept": 0.5}))
     assert "damaged" in binarsity("explain", "model.json", status=2).err
+
+
+@pytest.mark.parametrize("flags", ["--lambda 0", "--lambda 0.01 --unpenalized size --weight w"])
+def test_separated_classes_converge_with_a_warning(binarsity, flags):
+    frame = jobs(40)
+    frame = frame.assign(w=frame.w / 7, y=np.array(LABELS)[frame["size"] // 2])
+    model, outcome = classes(binarsity, frame, *flags.split())
+    assert model["fit"]["converged"] and "separated" in outcome.err
+    assert list(predict(binarsity, frame).prediction) == list(frame.y)
+
+
+def test_the_hessian_stays_convex_where_a_label_is_all_but_certain():
+    gram = np.zeros((3, 3))
+    add_products(gram, np.ones((3, 1)), np.arange(3), np.array([[1], [1e-20], [1e-15]]), np.ones(1))
+    assert np.linalg.eigvalsh(gram).min() > -1e-9 * gram.max()

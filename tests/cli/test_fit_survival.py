@@ -15,6 +15,8 @@ from binarsity_cli.model.families import family_named
 from binarsity_cli.model.families.cox import Cox
 from binarsity_cli.model.families.measures import Scored
 from binarsity_cli.model.families.timeline import Timeline, moments
+from binarsity_cli.model.fitted.baseline import Baseline, Stratum
+from binarsity_cli.model.scoring.survival import survival_curve
 from binarsity_cli.model.solver.basis import Basis, ColumnLayout
 from binarsity_cli.model.solver.design import Design
 from binarsity_cli.model.solver.problem import Problem
@@ -177,7 +179,8 @@ def test_budgets_rules_and_directions_work_within_strata(binarsity, flags):
         ),
         ({"died": lambda own: own.died.mask(own.index == 5, 2)}, [], "an event column has two"),
         ({"died": 0}, [], "there is no event"),
-        ({"died": lambda own: own.index == 5}, [], "too few for cross-validation"),
+        ({"died": lambda own: own.index}, [], "Pass the time as --target"),
+        ({"died": lambda own: own.index == 5}, [], "only 1 row with the event"),
         ({}, ["--family", "poisson"], "--event does not go with --family poisson"),
         ({}, ["--penalty", "btv"], "--penalty btv does not go with --family cox"),
     ],
@@ -204,3 +207,51 @@ def test_a_horizon_needs_a_known_stratum_and_warns_past_the_follow_up(binarsity)
     frame.assign(clinic=7).to_csv("new.csv", index=False)
     binarsity("predict", "model.json", "new.csv")
     assert 'stratum "7"' in binarsity("predict", "model.json", "new.csv", "--horizon", 1, status=2).err
+
+
+def test_new_strata_are_evaluated_within_themselves(binarsity):
+    frame = patients(100)
+    cox(binarsity, frame, "--strata", "clinic", "--lambda", 0.05)
+    known = json.loads(binarsity("evaluate", "model.json", "train.csv", "--json").out)
+    frame.assign(clinic=frame.clinic + 2).to_csv("new.csv", index=False)
+    outcome = binarsity("evaluate", "model.json", "new.csv", "--json")
+    assert json.loads(outcome.out)["measures"] == pytest.approx(known["measures"])
+    assert "average baseline" in outcome.err
+
+
+def test_a_new_stratum_has_the_mean_rise_of_those_still_followed():
+    short = Stratum(level="a", follow_up=2, times=np.array([1.0]), hazard=np.array([0.4]))
+    long = Stratum(level="b", follow_up=9, times=np.array([1.0, 3]), hazard=np.array([0.2, 0.7]))
+    found = Baseline([short, long]).hazard(np.array([0.5, 2, 3]), np.array([2, 2, 5]))
+    assert found == pytest.approx([0, 0.3, 0.8])
+
+
+def test_thinning_a_long_baseline_spares_small_strata(binarsity, monkeypatch):
+    monkeypatch.setattr("binarsity_cli.model.training.survival._MOST_SAVED_TIMES", 100)
+    frame = patients(620).assign(time=np.arange(620), died=1, clinic=np.arange(620) % 31 == 0)
+    model, _ = cox(binarsity, frame, "--strata", "clinic", "--lambda", 0.1)
+    assert [len(own["times"]) for own in model["baseline"]] == [200, 20]
+
+
+def test_matched_sets_give_the_effects_of_phreg_and_no_error_for_what_was_matched(binarsity):
+    frame = patients(120).assign(clinic=np.arange(120) // 3, age=np.arange(120) // 3 % 2)
+    flags = "--strata", "clinic", "--cuts", "stage=2", "--unpenalized", "age,stage", "--lambda", 0.1
+    cox(binarsity, frame, *flags)
+    Path("model.json").rename("first.json")
+    model, outcome = fit(binarsity, frame, "time", "--bins-from", "first.json")
+    peer = sm.PHReg(frame.time, (frame[["stage"]] >= 2) * 1.0, frame.died, strata=frame.clinic).fit()
+    assert np.diff(term(model, "stage")["effects"]) == pytest.approx(peer.params)
+    assert term(model, "age")["standard_errors"] == [None, None] and "or the strata" in outcome.err
+
+
+def test_a_bin_that_holds_only_the_earliest_events_gets_a_finite_effect(binarsity):
+    frame = patients(60).assign(time=np.arange(60), age=np.arange(60) < 10, died=1).astype({"age": int})
+    assert cox(binarsity, frame, "--unpenalized", "age", "--lambda", 0.1)[0]["fit"]["converged"]
+    Path("model.json").rename("first.json")
+    model, outcome = fit(binarsity, frame, "time", "--bins-from", "first.json")
+    assert "none but the earliest" in outcome.err and 2 < np.ptp(term(model, "age")["effects"]) < 10
+
+
+def test_a_survival_curve_ends_before_the_last_few_rows_sink_it():
+    rows = Scored(Cox(), np.ones(200), np.zeros(200), {"time": np.arange(1.0, 201)})
+    assert survival_curve(rows)[:, -1] == pytest.approx([191, 9 / 200])

@@ -19,6 +19,9 @@ if TYPE_CHECKING:
     from binarsity_cli.model.solver.design import Effects
     from binarsity_cli.model.solver.rows import Rows
 
+_MANY_STRATA = 256
+"""Each adds a dense product to the Hessian."""
+
 
 class Cox(Family):
     name = "cox"
@@ -36,6 +39,7 @@ class Cox(Family):
 
     def __init__(self, timeline: Timeline | None = None) -> None:
         self.timeline = timeline
+        self.has_costly_hessian = timeline is not None and len(timeline.starts) > _MANY_STRATA
 
     def allows(self, target: Vector) -> Mask:
         return target >= 0

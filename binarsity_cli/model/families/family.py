@@ -41,6 +41,8 @@ class Family(ABC):
     """What `allows` asks of a target, to end the sentence "a NAME target ..."."""
     quadratic: ClassVar[bool] = False
     """Whether the curvature is the same at every score."""
+    has_costly_hessian = False
+    """Whether its cost grows with its size even on a long table."""
     has_dispersion: ClassVar[bool] = True
     """Whether the variance has a factor that must be estimated."""
     has_closed_null: ClassVar[bool] = True

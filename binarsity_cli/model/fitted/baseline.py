@@ -36,6 +36,14 @@ def check_horizon(baseline: "Baseline | None", horizon: float | None) -> None:
         raise InputError("--horizon needs a model of survival.", "Leave it out, or fit with --family cox.")
 
 
+def _average(strata: Sequence[Stratum]) -> tuple[Vector, Vector]:
+    """Times and a cumulative hazard, whose each rise is the mean over the strata that were still followed."""
+    times, inverse = np.unique(np.concatenate([own.times for own in strata]), return_inverse=True)
+    rises = np.bincount(inverse, np.concatenate([np.diff(own.hazard, prepend=0) for own in strata]))
+    followed = len(strata) - np.searchsorted(np.sort([own.follow_up for own in strata]), times)
+    return times, np.cumsum(rises / np.maximum(followed, 1))
+
+
 class Baseline:
     def __init__(self, strata: Sequence[Stratum]) -> None:
         self.strata = strata
@@ -43,17 +51,26 @@ class Baseline:
         self._levels = Levels(tuple(str(strata[at].level) for at in named))
         unnamed = next((at for at, own in enumerate(strata) if own.level is None), -1)
         self._number_of_code = np.array([*named, unnamed, -1])
+        curves = [*((own.times, own.hazard) for own in strata), _average(strata)]
         self._keys = np.concatenate(
-            [moments(np.append(-1, own.times), np.array(at)) for at, own in enumerate(strata)]
+            [moments(np.append(-1, times), np.array(at)) for at, (times, _) in enumerate(curves)]
         )
-        self._hazard = np.concatenate([np.append(0, own.hazard) for own in strata])
+        self._hazard = np.concatenate([np.append(0, hazard) for _, hazard in curves])
 
-    def numbers(self, batch: Batch, column: ColumnSpec | None) -> Indices:
-        """Of each row's stratum."""
+    def numbers(
+        self, batch: Batch, column: ColumnSpec | None, new: dict[str | None, int] | None = None
+    ) -> Indices:
+        """Of each row's stratum. An unknown one is refused, unless there is `new` to keep its number in."""
         if column is None or not isinstance(values := batch.columns[column.name], Text):
             return np.zeros(batch.n_rows, np.intp)
         found = self._number_of_code[self._levels.encode(values.codes, values.levels)]
-        if (unknown := np.flatnonzero(found < 0)).size:
+        unknown = np.flatnonzero(found < 0)
+        if new is not None:
+            codes, inverse = np.unique(values.codes[unknown], return_inverse=True)
+            levels = (values.levels[code] if code >= 0 else None for code in codes.tolist())
+            numbers = [new.setdefault(level, len(self.strata) + len(new)) for level in levels]
+            found[unknown] = np.array(numbers, np.intp)[inverse]
+        elif unknown.size:
             code = values.codes[unknown[0]]
             named = "a missing stratum" if code < 0 else f"the stratum {quoted(values.levels[code])}"
             remedy = "Fix the value, or leave the row out."
@@ -63,7 +80,7 @@ class Baseline:
         return found
 
     def hazard(self, time: Vector | float, stratum: np.ndarray) -> Vector:
-        keys = moments(np.broadcast_to(time, stratum.shape), stratum)
+        keys = moments(np.broadcast_to(time, stratum.shape), np.minimum(stratum, len(self.strata)))
         return self._hazard[np.searchsorted(self._keys, keys, side="right") - 1]
 
     def beyond(self, horizon: float) -> str | None:

@@ -103,7 +103,8 @@ def evaluate_model(
     rows, incumbent = found.rows, found.rows.others.get("incumbent")
     overall = _performance(rows)
     if undefined := [name for name, value in overall.measures.items() if value is None]:
-        warn(f"the target does not vary, which leaves {listed(undefined)} undefined.")
+        cause = "no row is known to outlast an event" if model.baseline else "the target does not vary"
+        warn(f"{cause}, which leaves {listed(undefined)} undefined.")
     columns = [
         (own, [(case, Tally.of(line)) for case, line in zip(own.cases, sums.T, strict=True) if line[0]])
         for own, sums in zip(lines, found.by_line, strict=True)

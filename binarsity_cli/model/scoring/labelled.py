@@ -60,6 +60,7 @@ def read_labelled(
     # A bytearray grows in place, where joining a list of arrays would need twice the memory.
     kept: dict[str, bytearray] = defaultdict(bytearray)
     by_line, n_rows, n_labelled, n_void = [np.zeros((5, len(own.cases))) for own in lines], 0, 0, 0
+    new_strata: dict[str | None, int] = {}
     for whole in table.batches(specs):
         outcomes = read_outcomes(RawShard(0, [(whole, slice(0, whole.n_rows))]), roles, model.family)
         usable, target = outcomes.usable, model.target.encode(outcomes.target)
@@ -69,7 +70,8 @@ def read_labelled(
         given = {"weight": outcomes.weight, "exposure": outcomes.exposure, "offset": outcomes.offset}
         others = {name: own[usable] for name, own in given.items() if own is not None}
         if model.baseline and outcomes.time is not None:
-            stratum, others["time"] = model.baseline.numbers(batch, roles.strata), outcomes.time[usable]
+            stratum = model.baseline.numbers(batch, roles.strata, new_strata)
+            others["time"] = outcomes.time[usable]
             others["hazard"] = model.baseline.hazard(others["time"], stratum)
             others |= {"stratum": stratum.astype(np.float64)} if roles.strata else {}
         part = Scored(model.family, target[usable], scorer.score(batch), others)
@@ -99,6 +101,12 @@ def read_labelled(
         raise InputError(cause, "To score rows without a target, use predict.", place)
     for message in scorer.warnings():
         warn(message)
+    if new_strata:
+        names = listed(["(missing)" if level is None else level for level in new_strata], 5)
+        warn(
+            f"the model has no baseline for the strata {names}. Expected events and survival use the average "
+            "baseline there; the concordance and the loss need none."
+        )
     left_out = n_rows - n_labelled, n_labelled - len(rows) - n_void, n_void
     return Labelled(rows, left_out, by_line, segments, segment_of_row)
 
@@ -120,6 +128,7 @@ def _incumbent_score(part: Scored, batch: Batch, name: str) -> Vector:
         value = values[wrong[0]]
         cause = "the prediction is missing." if np.isnan(value) else f"{value:g} cannot be a prediction."
         wanted = "a probability of the positive label" if part.family.has_labels else "a mean of the target"
+        wanted = "a hazard ratio" if part.family.has_time else wanted
         remedy = f"For --against, give each row {wanted}, as predict does."
         raise InputError(cause, remedy, batch.place(wrong[0], name))
     # In single precision, dividing by the exposure leaves equal rates tied.

@@ -5,7 +5,7 @@ import numpy as np
 from binarsity_cli.base.arrays import Matrix, Vector
 from binarsity_cli.model.families.measures import Scored
 
-_CURVE_POINTS = 300
+_CURVE_POINTS, _FEWEST_AT_RISK = 300, 10
 
 
 def by_risk(rows: Scored, count: int) -> list[Scored]:
@@ -27,7 +27,8 @@ def kaplan_meier(rows: Scored, times: Vector) -> Vector:
 
 
 def survival_curve(rows: Scored) -> Matrix:
-    """Times, and the survival from each of them on."""
-    time = rows.take(slice(None)).others["time"]
+    """Times, and the survival from each of them on. It ends where a handful of rows would make it plunge."""
+    time = np.sort(rows.take(slice(None)).others["time"])
+    time = time[: len(time) - min(_FEWEST_AT_RISK - 1, len(time) // 10)]
     times = np.unique(np.append(0, np.quantile(time, np.linspace(0, 1, _CURVE_POINTS), method="lower")))
     return np.array([times, kaplan_meier(rows, times)])

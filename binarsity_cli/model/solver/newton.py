@@ -13,6 +13,8 @@ MAX_ACTIVE = 6000
 _SAMPLE_SIZES = (12_500, 25_000, 50_000, 100_000, 200_000)
 _SAMPLED_ROWS_PER_STEP = 60
 _GOOD_CONTRACTION = 0.03
+_ROUGH_ITERATIONS = 25
+"""Some families' Hessians are rough, which crawls where an effect runs off. After so many they are exact."""
 _LONGEST_MOVE = 8.0
 """Of any coefficient in one step, on a link scale, where the quadratic model is only local."""
 
@@ -43,7 +45,7 @@ class Newton:
             iterations += 1
             fresh = self._model is None or self._misses(self._model, violation)
             if fresh or self._model is None:
-                self._model = self._new_model(violation)
+                self._model = self._new_model(violation, iterations > _ROUGH_ITERATIONS)
             model = self._model
             slack = problem.unit(strength, tolerance) * max(tolerance / 4, min(worst, 0.1) / 100)
             length = self._step(model, strength, slack)
@@ -82,7 +84,7 @@ class Newton:
         if poor or self._wasted > 1 + 2 * self._model_cost:
             self._model = None
 
-    def _new_model(self, violation: Vector) -> QuadraticModel:
+    def _new_model(self, violation: Vector, is_slow: bool) -> QuadraticModel:
         problem, n_active = self._problem, int(np.count_nonzero(self._point.coefficients))
         self._model, self._wasted = None, 0.0
         if n_active > MAX_ACTIVE:
@@ -91,7 +93,11 @@ class Newton:
                 "Use a larger lambda or fewer bins, or leave out columns with very many levels.",
             )
         indices = self._working_set(violation, n_active)
-        hessian = self._hessian(indices, n_active)
+        if is_slow and self._sample_size is None and (problem.family.has_classes or problem.family.has_time):
+            hessian = problem.information(self._point.coefficients, indices)
+            np.fill_diagonal(hessian, np.abs(hessian.diagonal()))  # Rounding may leave a zero negative.
+        else:
+            hessian = self._hessian(indices, n_active)
         return QuadraticModel(problem.design, indices, hessian, 1e-15 * problem.null_curvature)
 
     def _hessian(self, indices: Indices, n_active: int) -> Matrix:
@@ -109,7 +115,8 @@ class Newton:
         if self._problem.family.has_classes:  # Its Hessian is costly, and seldom outlasts a lambda.
             return 80 + int(1.3 * n_active)
         # On a long table the size of the Hessian hardly adds to its cost, and a large one lasts longer.
-        room = min(1200, rows.n_rows // (4 if self._quadratic_loss else 16)) if len(rows.widths) < 100 else 0
+        is_cheap = len(rows.widths) < 100 and not self._problem.family.has_costly_hessian
+        room = min(1200, rows.n_rows // (4 if self._quadratic_loss else 16)) if is_cheap else 0
         return min(max(room, 100 + int(2.5 * n_active)), n_active + 2000)
 
     def _working_set(self, violation: Vector, n_active: int) -> Indices:

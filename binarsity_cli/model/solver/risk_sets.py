@@ -76,7 +76,7 @@ class Hazards(Cox):
         """
         starts, size = self.timeline.starts, sum(map(len, features))
         n_strata, n_cells = len(starts) - 1, len(self.timeline)
-        count = _EXACT_CELLS // size if exact else min(_SPANS * n_strata, _MOST_SPANS)
+        count = _EXACT_CELLS // size if exact else max(min(_SPANS * n_strata, _MOST_SPANS), 3 * n_strata)
         firsts = np.union1d(
             starts[:-1], np.linspace(0, n_cells, min(count, n_cells), endpoint=False).astype(np.intp)
         )

@@ -170,6 +170,9 @@ class Shard:
     def information(
         self, family: Family, held_out: int | None, effects: Sequence[Effects], features: Sequence[Features]
     ) -> Matrix:
+        if family.has_classes:
+            chances = family.fitted(self.full_score(effects), self._target())
+            return class_gram(self.codes, chances, self.weights(held_out), cast(Any, features), exact=True)
         expected = self.weighted(family.information(self.full_score(effects), self._target()), held_out)
         return gram_matrix(self.codes, expected, features)
 

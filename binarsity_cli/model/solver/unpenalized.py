@@ -17,6 +17,8 @@ _BOUNDLESS = 12.0
 _TOLERANCE = 1e-10
 _ALIASED = 1e-9
 _LONGEST_MOVE = 4.0
+_ROUGH_ITERATIONS = 10
+"""After so many, Cox's Hessian is no longer a bound, but exact."""
 
 
 @dataclass(frozen=True)
@@ -44,7 +46,7 @@ def estimate(problem: Problem, one_sided: Mask, max_iterations: int | None) -> E
         iterations += count
         # Several columns together may separate rows that no single bin does.
         runaway = (np.abs(centring @ point.coefficients[free]) > _BOUNDLESS) & ~held
-        if not (problem.family.has_labels and runaway.any()):
+        if not ((problem.family.has_labels or problem.family.has_time) and runaway.any()):
             break
         held, point = held | runaway, problem.null
     values = point.coefficients[free]
@@ -94,7 +96,11 @@ def _minimise(
         if proof.holds or done == most:
             break
         move = np.zeros(len(point.coefficients))
-        move[free] = -_solve(problem.hessian(point.coefficients, free, None) + prior, gradient)
+        if problem.family.has_time and done >= _ROUGH_ITERATIONS:
+            hessian = problem.information(point.coefficients, free)
+        else:
+            hessian = problem.hessian(point.coefficients, free, None)
+        move[free] = -_solve(hessian + prior, gradient)
         if not problem.family.quadratic:
             move *= _LONGEST_MOVE / max(np.abs(move).max(), _LONGEST_MOVE)
         trials = (problem.evaluate(point.coefficients + move / 2**halved) for halved in range(30))

@@ -118,7 +118,7 @@ def _thin_bins(model: StepModel) -> Iterator[tuple[float, str]]:
             by_events = rows != events and (contrast > 0 or events > rows)
             count, whole, noun = (events, all_events, "event") if by_events else (rows, all_rows, "row")
             if abs(contrast) >= notable and count <= min(_HANDFUL, _SMALL_PART * whole):
-                yield abs(contrast), f"{case.text[:120]} ({count:.3g} {noun}{'s' * (count != 1)})"
+                yield abs(contrast), f"{case.text[:120]} ({count:.3g} {noun}{'' if count == 1 else 's'})"
 
 
 def _contrasts(cases: list[Case]) -> list[float]:

@@ -122,9 +122,9 @@ def plan_folds(
         (by_shard.sum(axis=0), "row") if sizes is None else (np.count_nonzero(sizes.counts, axis=0), "group")
     )
     if target.time:  # Folds need events, but no censored row.
-        units, labels = units[1:], labels[1:]
+        units, labels = units[1:], []
     fewest, wanted = int(units.min()), settings.folds or DEFAULT_FOLDS
-    scarce = f"only {fewest} {noun}{'s' * (fewest > 1)}"
+    scarce = f"only {fewest} {noun}{'s' * (fewest > 1)}" + " with the event" * bool(target.time)
     scarce = (
         f"the class {quoted(labels[int(units.argmin())])} has {scarce}"
         if labels

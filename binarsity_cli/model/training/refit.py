@@ -42,7 +42,7 @@ def refit(data: TrainingData, settings: FitSettings, given: Given, warn: Notify)
     ]
     if lost := [f"{quoted(item.column)} ({item.reason})" for item in data.useless]:
         warn(f"these rows cannot show an effect of {_named(lost)}, so the model loses it.")
-    for message in _warnings(terms, columns, basis, found, given):
+    for message in _warnings(terms, columns, basis, found, given, family.has_time):
         warn(message)
     return replace(model, terms=terms)
 
@@ -79,11 +79,17 @@ def _with_errors(
         ((own @ found.covariance) * own).sum(axis=1) for own in (contrasts, contrasts - contrasts[largest])
     ]
     errors = np.where(is_empty | np.isin(leaders, found.aliased), np.nan, np.sqrt(np.maximum(variances, 0)))
+    errors[:, ~contrasts.any(axis=1)] = np.nan  # All the column's other bins are aliased.
     return replace(term, errors=errors[:, inverse])
 
 
 def _warnings(
-    terms: list[ColumnTerm], columns: Sequence[BinnedColumn], basis: Basis, found: Estimate, given: Given
+    terms: list[ColumnTerm],
+    columns: Sequence[BinnedColumn],
+    basis: Basis,
+    found: Estimate,
+    given: Given,
+    has_time: bool,
 ) -> Iterator[str]:
     held, aliased, empty = list[str](), list[str](), list[str]()
     before = {own.spec.name: own for own in given.columns}
@@ -106,12 +112,14 @@ def _warnings(
             if (jumps * {"increasing": 1, "decreasing": -1}.get(str(source.direction), 0) < 0).any():
                 yield f"{quoted(term.name)} is no longer {source.direction}. Remove the cut that breaks it."
     if held:
+        cause = "no events, or none but the earliest," if has_time else "one class only, or no events,"
         yield (
-            f"one class only, or no events, in {_named(held)}. The best effect is infinite, so a normal "
+            f"{cause} in {_named(held)}. The best effect is infinite, so a normal "
             f"prior with deviation {PRIOR_DEVIATION} keeps it finite. Merge such a bin with a neighbour."
         )
     if aliased:
-        yield f"others determine {_named(aliased)}, so it has no effect or error of its own."
+        others = "other bins or the strata" if has_time else "others"
+        yield f"{others} determine {_named(aliased)}, so it has no effect or error of its own."
     if empty:
         yield f"no row falls in {_named(empty)}, so it gets its column's average effect."
 

@@ -20,7 +20,8 @@ from binarsity_cli.tables.columns import Text
 from binarsity_cli.tables.shards import RawShard
 
 MOST_STRATA = 10_000
-_MOST_SAVED_TIMES = 20_000
+_MOST_SAVED_TIMES, _LEAST_SAVED_TIMES = 20_000, 200
+"""In all, unless that leaves a stratum with fewer than the least."""
 
 Seen = dict[str | None, tuple[float, Vector]]
 """For each stratum of one shard: its longest follow-up, and its distinct event times."""
@@ -92,7 +93,7 @@ class FollowUp:
         for name, longest, (start, stop) in zip(
             names, self.longest, pairwise(timeline.starts.tolist()), strict=False
         ):
-            kept = np.arange(stop - 1, start, -every)[::-1]
+            kept = np.arange(stop - 1, start, -np.clip((stop - start) // _LEAST_SAVED_TIMES, 1, every))[::-1]
             strata.append(
                 Stratum(level=name, follow_up=longest, times=timeline.times[kept], hazard=hazard[kept])
             )

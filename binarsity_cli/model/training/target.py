@@ -106,9 +106,14 @@ def decide_target(roles: Roles, tally: Tally, settings: FitSettings, table: str)
         noun = "an event column" if family.has_time else f"a {family.name} target"
         rarest = min(reversed(labels), key=tally.count)
         found = listed(labels, 10) if len(labels) < _MOST_LABELS else listed(labels[:8]) + " and more"
+        remedy = "Merge the labels into two, or pass --missing for those that mean no value."
+        if family.has_time and len(labels) >= _MOST_LABELS:
+            remedy = (
+                "Pass the time as --target, and the column that tells an event from censoring as --event."
+            )
         raise InputError(
             f"{quoted(rarest)} is one label too many: {noun} has two, and this one has {found}.",
-            "Merge the labels into two, or pass --missing for those that mean no value.",
+            remedy,
             tally.first_place[rarest],
         )
     positive = _positive_label(labels, settings.positive, spec)
