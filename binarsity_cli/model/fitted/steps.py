@@ -98,7 +98,7 @@ class SavedSteps(Struct, kw_only=True, tag_field="kind", tag=StepsTerm.kind):
         chain = [SavedBin(0, 0, *own) for own in errors]
         # Once a user has moved a cut, the evidence and the errors are those of other bins.
         below = np.cumsum(self.original_bins.rows)[np.searchsorted(original.cuts, bins.cuts)]
-        is_original = len(self.rows) == bins.n_ordered and np.isin(bins.cuts, original.cuts).all()
+        is_original = len(self.rows) == bins.n_ordered and set(self.cuts) <= set(self.original_bins.cuts)
         is_unedited = is_original and np.allclose(below, np.cumsum(self.rows)[:-1], rtol=1e-9, atol=0)
         return StepsTerm(
             BinnedColumn(spec, replace(bins, integer=self.integer)),

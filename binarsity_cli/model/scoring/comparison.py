@@ -7,7 +7,6 @@ turn: the delete-a-group jackknife. It serves every measure alike, and heeds tha
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.special import stdtrit
 
 from binarsity_cli.base.arrays import Vector
 from binarsity_cli.base.hashing import keyed_uniform
@@ -39,6 +38,8 @@ def compare(rows: Scored, siblings: int = 1) -> tuple[Measures, Comparison]:
 
     Where this is one of many `siblings`, fewer groups keep the time in bounds.
     """
+    from scipy.special import stdtrit
+
     ours, theirs = _measured(rows)
     names = [name for name, value in ours.items() if value is not None and theirs[name] is not None]
     whole = _differences(ours, theirs, names)

@@ -8,10 +8,11 @@ for that is judged by whether all its values lie beyond the training range.
 import math
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import cache
 
 import numpy as np
 
-from binarsity_cli.base.arrays import BinCodes
+from binarsity_cli.base.arrays import BinCodes, Vector
 from binarsity_cli.base.errors import quoted
 from binarsity_cli.base.hashing import keyed_uniform
 from binarsity_cli.model.binning.binned import BinnedColumn, Surprises
@@ -28,7 +29,12 @@ _FIVE_SIGMA = 25.0
 _NEARLY_ALL = 0.98
 _SAMPLE_ROWS = 8192
 _MOST_NAMED = 4
-_RANDOM = keyed_uniform(np.arange(_SAMPLE_ROWS), 0, 0)
+
+
+@cache
+def _places() -> Vector:
+    """Of a sample, as shares of a batch's length."""
+    return np.sort(keyed_uniform(np.arange(_SAMPLE_ROWS), 0, 0))
 
 
 class Watch:
@@ -109,7 +115,9 @@ class _Counts:
         counts: np.ndarray = np.bincount(codes, minlength=len(self.coarse))
         self.coarse += counts
         if isinstance(values, np.ndarray) and isinstance(bins := self.column.bins, Intervals):
-            some = values if len(values) <= _SAMPLE_ROWS else values[(_RANDOM * len(values)).astype(np.intp)]
+            some = (
+                values if len(values) <= _SAMPLE_ROWS else values[(_places() * len(values)).astype(np.intp)]
+            )
             codes = self.column.encode(some)
             counts = np.bincount(codes, minlength=len(self.fine)) * (len(values) / len(some))
             ordinary = some[codes < bins.n_ordered]
