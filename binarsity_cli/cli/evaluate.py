@@ -28,11 +28,12 @@ def evaluate(
     horizon: HorizonOption = None,
 ) -> None:
     """Measure how well a fitted model predicts the target of DATA."""
+    from threadpoolctl import threadpool_limits
+
     from binarsity_cli.model.explain.evaluation import Report
     from binarsity_cli.model.fitted.model_file import load_model
     from binarsity_cli.model.scoring.evaluation import evaluate_model
     from binarsity_cli.output.files import atomic_file
-    from binarsity_cli.parallel.blas import one_blas_thread
     from binarsity_cli.tables.table import open_table
 
     chosen, model = report_format(form, as_json, output, run), load_model(model_path)
@@ -40,6 +41,7 @@ def evaluate(
         atomic_file(output, (model_path, data)) as file,
         open_table(data, reading, run.note, run.warn, single_pass=by is None) as table,
     ):
-        with run.progress() as progress, one_blas_thread():
+        # Only numpy's BLAS is used, and `one_blas_thread` would load scipy's as well.
+        with run.progress() as progress, threadpool_limits(1, "blas"):
             found = evaluate_model(model, table, run.warn, progress, by, against, chosen == "html", horizon)
         file.write(report_bytes(Report(model, found), chosen, run, model_path, table))

@@ -41,6 +41,7 @@ def test_a_row_counter_under_another_name_stays_with_one_warning(binarsity, orde
     ("target", "leak"),
     [
         ("flag", lambda frame: frame.paid),
+        ("flag", lambda frame: frame.paid * (frame.index % 4 > 0)),
         ("claims", lambda frame: frame.paid),
         ("flag", lambda frame: np.where(frame.flag, "settled", None)),
         ("severity", lambda frame: -np.log(frame.severity)),

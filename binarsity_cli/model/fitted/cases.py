@@ -111,7 +111,7 @@ def missing_values(spec: ColumnSpec) -> tuple[float, ...]:
         read_cell(token, Conventions(century=spec.century)) for token in spec.missing if spec.kind != "text"
     ]
     values = np.array([cell.first for cell in cells if cell.traits and cell.traits[0] in kinds])
-    return tuple(np.unique(spec.from_seconds(values)).tolist())
+    return tuple(sorted(set(spec.from_seconds(values).tolist())))
 
 
 def _between(spec: ColumnSpec, lower: float | None, upper: float | None) -> str:

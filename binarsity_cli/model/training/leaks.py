@@ -9,7 +9,7 @@ from collections.abc import Collection
 
 import numpy as np
 
-from binarsity_cli.base.arrays import BinCodes, Indices, Vector
+from binarsity_cli.base.arrays import BinCodes, Indices, Mask, Vector
 from binarsity_cli.base.hashing import keyed_uniform
 from binarsity_cli.model.solver.shard import Shard
 from binarsity_cli.model.training.data import TrainingData
@@ -17,7 +17,7 @@ from binarsity_cli.model.training.data import TrainingData
 _SAMPLE_ROWS = 50_000
 _OF_RANKS, _OF_EVENTS = 0.99, 0.9
 """The share that one column must explain: of the target's ranks, or of whether it is at its least."""
-_LEAST_ROWS = 5
+_LEAST_ROWS, _LEAST_MARKED = 5, 20
 
 
 def leaking_columns(data: TrainingData, among: Collection[str]) -> list[str]:
@@ -44,9 +44,25 @@ def leaking_columns(data: TrainingData, among: Collection[str]) -> list[str]:
             decides = np.mean(np.diff(target[order]) != 0) <= (1 - _OF_EVENTS) * by_chance
         else:
             decides = any(np.mean(np.diff(values[order]) ** 2) <= limit for values, limit in limits)
+            decides = decides or (
+                len(limits) > 1 and any(_marks(own, side) for side in (inverse > 0, inverse == 0))
+            )
         if decides:
             found.append(data.encoding.columns[number].name)
     return found
+
+
+def _marks(codes: BinCodes, is_marked: Mask) -> bool:
+    """Whether the column leaves its usual value on most of these rows and on no others, as a payment does."""
+    differs = codes != np.bincount(codes[~is_marked]).argmax()
+    hits = np.count_nonzero(differs & is_marked)
+    is_enough = (
+        hits >= max(_LEAST_MARKED, np.count_nonzero(is_marked) / 2)
+        and np.count_nonzero(~is_marked) >= _LEAST_MARKED
+    )
+    return bool(
+        is_enough and np.count_nonzero(differs & ~is_marked) <= 0.01 * min(hits, np.count_nonzero(~is_marked))
+    )
 
 
 def _sample(shard: Shard, fraction: float, columns: Indices) -> tuple[BinCodes, Vector]:
