@@ -72,8 +72,7 @@ def binarize(
             bins_file.flush()
         binarizing = Binarizing(columns, form == "onehot")
         for batch in table.batches(binarizing.specs, kept):
-            for part in binarizing.tables(batch):
-                writer.write(part)
+            binarizing.write(batch, writer)
             progress("Writing", batch.first_row / (table.n_rows or 2**62))
     if message := binarizing.warning():
         run.warn(message)

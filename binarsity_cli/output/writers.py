@@ -1,9 +1,11 @@
 """Tables written batch by batch, as CSV, TSV or Parquet."""
 
 import importlib
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
+from dataclasses import dataclass
 from functools import partial
+from itertools import chain
 from pathlib import Path
 from typing import Any, BinaryIO, Protocol
 
@@ -16,6 +18,9 @@ from binarsity_cli.output.files import Inputs, atomic_file
 
 Columns = Mapping[str, np.ndarray | pa.Array]
 
+_CELLS_PER_WRITE = 4_000_000
+# Parquet spends about a kilobyte on each column of each row group, so a group of indicators is kept tall.
+_GROUP_ROWS, _FEWEST_GROUP_CELLS, _MOST_GROUP_CELLS = 8192, 20_000_000, 200_000_000
 _DELIMITERS = {"": ",", ".csv": ",", ".txt": ",", ".tsv": "\t", ".tab": "\t"}
 _PARQUET = (".parquet", ".pq")
 # Each of these formats allows one compressed frame after another, so a batch is compressed on its own.
@@ -27,9 +32,32 @@ _COMPRESSORS: dict[str, Callable[[bytes], bytes]] = {
 }
 
 
+@dataclass(frozen=True)
+class Indicators:
+    """Rows of some ordinary columns, followed by many columns of 0 and 1 that are given by their ones."""
+
+    leading: Mapping[str, pa.Array]
+    names: Sequence[str]
+    ones: np.ndarray
+    """Shape (rows, any): positions among `names`, with -1 for none."""
+
+    def parts(self, height: int) -> Iterator["Indicators"]:
+        for start in range(0, len(self.ones), height):
+            leading = {name: cells[start : start + height] for name, cells in self.leading.items()}
+            yield Indicators(leading, self.names, self.ones[start : start + height])
+
+    def mark(self, cells: np.ndarray, one: int) -> None:
+        """Put this value at the ones of an array of shape (rows, names)."""
+        present = self.ones >= 0
+        cells[np.nonzero(present)[0], self.ones[present]] = one
+
+
 class TableWriter(Protocol):
     def write(self, columns: Columns) -> None:
         """Append rows. Floats read back exactly, and NaN is written as missing."""
+
+    def write_indicators(self, rows: Indicators) -> None:
+        """The same as `write` with 8-bit columns. One table takes only one of the two."""
 
 
 @contextmanager
@@ -66,7 +94,31 @@ class _DelimitedWriter:
         self._file.write(self._compress(header + self._rows(_record_batch(columns))))
         self._started = True
 
+    def write_indicators(self, rows: Indicators) -> None:
+        for part in rows.parts(max(1, _CELLS_PER_WRITE // len(rows.names))):
+            header = b"" if self._started else self._line([*rows.leading, *rows.names])
+            self._file.write(self._compress(header + self._indicator_rows(part)))
+            self._started = True
+
+    def _indicator_rows(self, rows: Indicators) -> bytes:
+        """Every cell is one character, so the text is a matrix of bytes."""
+        zeros = np.frombuffer(f"{self._delimiter.join('0' * len(rows.names))}\n".encode(), np.uint8)
+        text = np.tile(zeros, (len(rows.ones), 1))
+        rows.mark(text[:, ::2], ord("1"))
+        if not rows.leading:
+            return text.tobytes()
+        # The first indicator is written with the leading cells, which are then never a lone missing one.
+        batch = _record_batch({**rows.leading, rows.names[0]: text[:, 0] - ord("0")})
+        plain = self._unquoted(batch)
+        starts = [line[:-1] for line in self._lines(batch)] if plain is None else plain.splitlines()
+        rests = text[:, 1:].view(f"S{len(zeros) - 1}").ravel().tolist()
+        return b"".join(chain.from_iterable(zip(starts, rests, strict=True)))
+
     def _rows(self, batch: pa.RecordBatch) -> bytes:
+        return self._unquoted(batch) or b"".join(self._lines(batch))
+
+    def _unquoted(self, batch: pa.RecordBatch) -> bytes | None:
+        """The rows, unless a cell needs quotes."""
         from pyarrow import csv
 
         # pyarrow quotes all text or none, and writes a lone missing cell as a blank line, which readers skip.
@@ -76,7 +128,10 @@ class _DelimitedWriter:
             with suppress(pa.ArrowInvalid, pa.ArrowNotImplementedError):
                 csv.write_csv(batch, sink, options)
                 return sink.getvalue().to_pybytes()
-        return b"".join(map(self._line, zip(*map(_cells, batch.columns), strict=True)))
+        return None
+
+    def _lines(self, batch: pa.RecordBatch) -> Iterator[bytes]:
+        return map(self._line, zip(*map(_cells, batch.columns), strict=True))
 
     def _line(self, cells: Iterable[str]) -> bytes:
         return ((self._delimiter.join(map(self._quote, cells)) or '""') + "\n").encode()
@@ -102,26 +157,55 @@ class _ParquetWriter:
     def __init__(self, file: BinaryIO) -> None:
         self._file = file
         self._writer: Any = None
+        self._waiting: list[Indicators] = []
 
     def __enter__(self) -> "_ParquetWriter":
         return self
 
     def write(self, columns: Columns) -> None:
+        self._write_group(pa.Table.from_batches([_record_batch(columns)]))
+
+    def write_indicators(self, rows: Indicators) -> None:
+        width = len(rows.names)
+        height = max(_FEWEST_GROUP_CELLS // width, min(_GROUP_ROWS, _MOST_GROUP_CELLS // width))
+        for part in rows.parts(height):
+            if sum(len(each.ones) for each in (*self._waiting, part)) > height:
+                self._write_waiting()
+            self._waiting.append(part)
+
+    def _write_waiting(self) -> None:
+        parts, self._waiting = self._waiting, []
+        first, edges = parts[0], np.cumsum([0, *(len(part.ones) for part in parts)])
+        cells = np.zeros((len(first.names), edges[-1]), np.int8)
+        for part, start in zip(parts, edges, strict=False):
+            part.mark(cells.T[start:], 1)
+        flat, height = pa.py_buffer(cells), cells.shape[1]
+        arrays = [pa.chunked_array([part.leading[name] for part in parts]) for name in first.leading]
+        arrays += [
+            pa.Array.from_buffers(pa.int8(), height, [None, flat.slice(start, height)])
+            for start in range(0, cells.size, height)
+        ]
+        self._write_group(pa.Table.from_arrays(arrays, names=[*first.leading, *first.names]))
+
+    def _write_group(self, table: pa.Table) -> None:
         from pyarrow import parquet
 
-        batch = _record_batch(columns)
         if self._writer is None:
             # Floats seldom repeat or compress, and trying costs most of the time.
-            others = [item.name for item in batch.schema if not pa.types.is_floating(item.type)]
+            others = [item.name for item in table.schema if not pa.types.is_floating(item.type)]
             self._writer = parquet.ParquetWriter(
-                self._file, batch.schema, use_dictionary=others, compression=dict.fromkeys(others, "snappy")
+                self._file, table.schema, use_dictionary=others, compression=dict.fromkeys(others, "snappy")
             )
-        self._writer.write_batch(batch)
+        self._writer.write_table(table)
 
     def __exit__(self, failure: type[BaseException] | None, *_: object) -> None:
         try:
-            if self._writer is not None:
-                self._writer.close()
+            try:
+                if self._waiting and failure is None:
+                    self._write_waiting()
+            finally:
+                if self._writer is not None:
+                    self._writer.close()
         except Exception:
             if failure is None:
                 raise

@@ -1,12 +1,15 @@
 import csv
+from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from pyarrow import parquet
 
 from binarsity_cli.base.errors import InputError
+from binarsity_cli.output import writers
 from binarsity_cli.output.writers import table_writer
 
 
@@ -42,3 +45,22 @@ def test_standard_output_is_csv_quoted_only_where_needed(capfd):
 def test_an_unknown_extension_is_refused(tmp_path):
     with pytest.raises(InputError, match=r'"\.xlsx"'), table_writer(tmp_path / "t.xlsx"):
         pytest.fail("the work started")
+
+
+@pytest.mark.parametrize("name", ["t.csv", "t.tsv", "t.parquet"])
+@pytest.mark.parametrize("ids", [[], ["a", None, "c"], ['"x",\ty', None, "two\nlines"]])
+@pytest.mark.parametrize("width", [1, 3])
+def test_indicators_are_written_as_their_columns_would_be(monkeypatch, tmp_path, name, ids, width):
+    monkeypatch.setattr(writers, "_CELLS_PER_WRITE", 2 * width)
+    monkeypatch.setattr(writers, "_FEWEST_GROUP_CELLS", 0)
+    monkeypatch.setattr(writers, "_GROUP_ROWS", 7)
+    leading, names = {"id": pa.array(ids)} if ids else {}, ["a=[1,2)", "b", "c"][:width]
+    ones = np.array([[0, width - 1], [-1, -1], [-1, width // 2]])
+    columns = {label: (ones == place).any(axis=1).astype(np.int8) for place, label in enumerate(names)}
+    paths = tmp_path / name, tmp_path / f"plain-{name}"
+    with table_writer(paths[0]) as writer, table_writer(paths[1]) as plain:
+        for _ in range(3):
+            writer.write_indicators(writers.Indicators(leading, names, ones))
+            plain.write(leading | columns)
+    content = (lambda path: parquet.ParquetFile(path).read()) if name == "t.parquet" else Path.read_bytes
+    assert content(paths[0]) == content(paths[1])

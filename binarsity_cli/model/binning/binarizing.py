@@ -1,7 +1,7 @@
 """Bins for a whole table, their file, and the table of codes or indicators that they give."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -22,14 +22,13 @@ from binarsity_cli.model.binning.profiles import (
     profile_shard,
 )
 from binarsity_cli.output import versioned
-from binarsity_cli.output.writers import Columns
+from binarsity_cli.output.writers import Indicators, TableWriter
 from binarsity_cli.parallel.sharding import shard_bounds
 from binarsity_cli.tables.columns import Batch, ColumnSpec
 from binarsity_cli.tables.shards import RawShards
 from binarsity_cli.tables.table import Table
 
 MAX_ONE_HOT_COLUMNS = 1_000_000
-_CELLS_PER_WRITE = 20_000_000
 _FILE = versioned.FileKind("bins", written_by="binarize --save-bins", upgrades=())
 
 
@@ -88,21 +87,22 @@ class Binarizing:
             result.append(np.where(codes > column.bins.missing_code, -1, codes.astype(np.int32)))
         return result
 
-    def tables(self, batch: Batch) -> Iterator[Columns]:
-        """The batch's output, in parts of bounded size."""
+    def write(self, batch: Batch, writer: TableWriter) -> None:
         names, codes = self.names, self.codes(batch)
         if len({*names, *batch.kept}) < len(names) + len(batch.kept):
             name = Counter([*names, *batch.kept]).most_common(1)[0][0]
             remedy = "Rename the column, take it out of --keep, or change --format."
             raise InputError(f"the output would have two columns named {quoted(name)}.", remedy)
-        step = max(100, _CELLS_PER_WRITE // max(len(names), 1))
-        for start in range(0, batch.n_rows, step):
-            arrays = [column[start : start + step] for column in codes]
-            if self.one_hot:
-                numbers = [np.arange(column.bins.size, dtype=np.int32)[:, None] for column in self.columns]
-                arrays = [row for hits in map(np.equal, arrays, numbers) for row in hits.view(np.int8)]
-            kept = {name: cells[start : start + step] for name, cells in batch.kept.items()}
-            yield kept | dict(zip(names, arrays, strict=True))
+        if not self.one_hot:
+            writer.write({**batch.kept, **dict(zip(names, codes, strict=True))})
+            return
+        if not names:
+            writer.write(batch.kept)
+            return
+        sizes = np.array([column.bins.size for column in self.columns], np.int32)
+        stacked, firsts = np.column_stack(codes), np.cumsum(sizes, dtype=np.int32) - sizes
+        ones = np.where((stacked >= 0) & (stacked < sizes), stacked + firsts, -1)
+        writer.write_indicators(Indicators(batch.kept, names, ones))
 
     def warning(self) -> str | None:
         codes = "An unseen level got the code -1, and a missing value the code after the last bin."
