@@ -24,7 +24,7 @@ def pivoted_qr(matrix: Matrix, k: int) -> Indices:
     chosen: list[int] = []
     while len(chosen) < k and squares.any():
         column = first_largest(squares)
-        direction = project_out(basis, matrix.columns([column])[:, 0])
+        direction = project_out(basis[:, : len(chosen)], matrix.columns([column])[:, 0])
         basis[:, len(chosen)] = direction = direction / np.linalg.norm(direction)
         chosen.append(column)
         squares -= matrix.transposed_times(direction) ** 2
@@ -58,8 +58,9 @@ def derandomized(matrix: Matrix, spectrum: Spectrum) -> Indices:
         floor = 1.0 + squares.sum()  # Every error is zero, so take the best-conditioned columns.
     for step in range(k):
         column = first_largest(chain.weights / (np.maximum(squares, 0) + floor))
-        pivot = project_out(left, matrix.columns([column])[:, 0] - pivots @ shares[:, column])
-        products = matrix.transposed_times(pivot) - (pivot @ pivots) @ shares
+        earlier, their_shares = pivots[:, :step], shares[:step]
+        pivot = project_out(left, matrix.columns([column])[:, 0] - earlier @ their_shares[:, column])
+        products = matrix.transposed_times(pivot) - (pivot @ earlier) @ their_shares
         overlaps = chain.take(column)
         pivots[:, step], shares[step] = pivot, overlaps / overlaps[column]
         squares += shares[step] * (shares[step] * (pivot @ pivot) - 2 * products)

@@ -1,5 +1,6 @@
 """The pull |E'E_j|^2 of column j of a residual E. Choosing j lowers |E|^2 by its pull over |E_j|^2."""
 
+from functools import partial
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -8,6 +9,7 @@ from binarsity_cli.base.arrays import Array, Indices
 from binarsity_cli.subset.matrix import Matrix, Stored, column_squares, project_out
 
 _SPARSE_PRODUCTS = 1 << 20
+_BANDS = 12
 _SPARSE_COST = 100
 """About how many dense multiplications take as long as one in a product of sparse matrices."""
 _KNOWN: WeakKeyDictionary[Matrix, Array] = WeakKeyDictionary()
@@ -59,13 +61,19 @@ def _sparse_pull(matrix: Matrix, by_row: Stored) -> Array:
     products = np.diff(np.r_[0, row_entries[values.indices].cumsum()][values.indptr])
     group_numbers = np.minimum(products, matrix.width).cumsum() // _SPARSE_PRODUCTS
 
-    def pull(group: Indices) -> Array:
-        gram = transposed[group[0] : group[-1] + 1] @ by_row
+    def pull(later: Stored, group: Indices) -> tuple[Array, Array]:
+        gram = transposed[group[0] : group[-1] + 1] @ later
         np.square(gram.data, out=gram.data)
-        return gram @ np.ones(matrix.width)
+        return gram @ np.ones(gram.shape[1]), gram.T @ np.ones(len(group))
 
-    groups = np.split(np.arange(matrix.width), np.flatnonzero(np.diff(group_numbers)) + 1)
-    pulls = np.concatenate(matrix.map(pull, groups))
+    # X'X is symmetric, so each band of its rows starts at the diagonal and also counts for the later rows.
+    pulls = np.zeros(matrix.width)
+    for band in np.array_split(np.arange(matrix.width), min(_BANDS, matrix.width)):
+        start, stop = band[0], band[-1] + 1
+        groups = np.split(band, np.flatnonzero(np.diff(group_numbers[band])) + 1)
+        own, mirrored = zip(*matrix.map(partial(pull, by_row[:, start:]), groups), strict=True)
+        pulls[band] += np.concatenate(own)
+        pulls[stop:] += np.sum(mirrored, axis=0)[len(band) :]
     if matrix.offset is None:
         return pulls
     # Centring subtracts n mm' from the Gram matrix.

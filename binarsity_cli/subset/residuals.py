@@ -14,6 +14,7 @@ CANCELLATION = 1e-6
 
 _DENSE_WORK = 2e7
 _DENSE_SIDE = 32
+_DENSE_ROWS_PER_VECTOR = 12
 
 
 def column_basis(matrix: Matrix, subset: Columns) -> Array:
@@ -54,8 +55,10 @@ def spectral_squared(matrix: Matrix, basis: Array) -> float:
 def leading_directions(matrix: Matrix, basis: Array, count: int, tolerance: float) -> tuple[Array, Array]:
     """The residual's largest squared singular values, decreasing, and its left singular vectors for them."""
     height, side = matrix.height, min(matrix.height, matrix.width)
-    if height * height * max(height, matrix.width) <= _DENSE_WORK or height <= max(_DENSE_SIDE, 2 * count):
-        residual = project_out(basis, matrix.dense())
+    # Lanczos reads a dense matrix several times for each vector; for many, one block product is faster.
+    shortest = max(_DENSE_SIDE, (2 if matrix.is_sparse else _DENSE_ROWS_PER_VECTOR) * count)
+    if height * height * max(height, matrix.width) <= _DENSE_WORK or height <= shortest:
+        residual = project_out(basis, matrix.dense()) if basis.size else matrix.dense()
         values, vectors = np.linalg.eigh(residual @ residual.T)
         return np.maximum(values[::-1][: min(count, side)], 0), vectors[:, ::-1][:, : min(count, side)]
 

@@ -1,5 +1,7 @@
 """Greedy choice and swap search, in the Frobenius norm."""
 
+from functools import cache
+
 import numpy as np
 from numpy.random import Generator
 
@@ -61,7 +63,8 @@ def swap_search(
         patience = steps
     found.append(_tabu_search(better, generator, steps, patience))
     # The guarantee rests on these fresh errors, not on the ones that the search kept updating.
-    errors = np.array([frobenius_squared(matrix, column_basis(matrix, subset)) for subset in found])
+    error_of = cache(lambda subset: frobenius_squared(matrix, column_basis(matrix, list(subset))))
+    errors = np.array([error_of(tuple(subset)) for subset in found])
     return [found[place] for place in decreasing_order(errors.min() / errors)]
 
 

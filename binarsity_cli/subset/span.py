@@ -6,20 +6,22 @@ import numpy as np
 from scipy.linalg.blas import dger
 
 from binarsity_cli.base.arrays import EPSILON, Array, Indices, Mask
-from binarsity_cli.subset.matrix import Columns, Matrix, project_out
+from binarsity_cli.subset.matrix import Columns, Matrix, column_squares, project_out
 from binarsity_cli.subset.options import UNCONSTRAINED, Constraints
 from binarsity_cli.subset.pull import explicit_pull, initial_pull
 from binarsity_cli.subset.residuals import CANCELLATION, explicit_squares
 
 _ALL = slice(None)
 _ACCURACY = 1e-8
+_DRIFT = 16 * EPSILON
+_FEWEST_IN_BLOCK = 4
 _DEPENDENT = 1e-11
 """A column this near the span, for its length, is in it. The basis drifts by more than one rounding."""
 
 
 class Span:
-    """With Q a basis of the chosen columns, B = Q'X, E = X - QB and H = E'E, it keeps Q, B, BH, and for
-    each column `squares` = H_jj and `pull` = |H_j|^2.
+    """With Q a basis of the chosen columns, B = Q'X, E = X - QB and H = E'E, it keeps Q, B, BH, the
+    inverse of B's chosen columns, and for each column `squares` = H_jj and `pull` = |H_j|^2.
 
     A change costs three products with X. E and H are never held. Included columns take the first positions.
     """
@@ -31,6 +33,7 @@ class Span:
         self._basis = np.zeros((k + 1, matrix.height))
         self._coordinates = np.zeros((k + 1, matrix.width))
         self._weighted = np.zeros((k + 1, matrix.width))
+        self._inverse = np.zeros((k + 1, k + 1))
         self.squares = matrix.squared_norms.copy()
         self._pull = initial_pull(matrix)
         # The largest values since they were last computed afresh, which bound their rounding errors.
@@ -91,7 +94,7 @@ class Span:
     def removals(self, positions: slice = _ALL) -> tuple[Array, Array]:
         """Rows b, for which removing the chosen column at each position adds bb' to H, and rows Hb."""
         self._refresh()
-        normals, size = self._normals()[positions], len(self.chosen)
+        normals, size = self._normals(positions), len(self.chosen)
         return normals @ self._coordinates[:size], normals @ self._weighted[:size]
 
     def swap_gains(self, positions: slice = _ALL) -> Array:
@@ -111,6 +114,10 @@ class Span:
 
     def extend(self, columns: Columns) -> "Span":
         """Add those of the columns that can come in, while there is room."""
+        room = self._size - len(self.chosen)
+        block = [int(column) for column in columns if not self.forbidden[column]][:room]
+        if len(block) >= _FEWEST_IN_BLOCK:
+            self._add_independent(block)
         for column in columns:
             if not self.is_full and not self.closed[column]:
                 self.add(int(column))
@@ -123,22 +130,49 @@ class Span:
         gained = self.matrix.transposed_times(direction)
         if size:
             _add_outer(self._weighted[:size], -(self._coordinates[:size] @ gained), gained)
+        self._inverse[size] = 0
+        self._inverse[:size, size] = -self._inverse[:size, :size] @ self._coordinates[:size, column]
+        self._inverse[size, size] = 1
+        self._inverse[: size + 1, size] /= gained[column]
         self.chosen.append(column)
         self._basis[size], self._coordinates[size] = direction, gained
         self._weighted[size] = weighted = self.times_residual_gram(gained)
         self.squares -= gained**2
         self._pull -= gained * (2 * weighted + gained * (gained @ gained))
         for scores in (self.squares, self._pull, self._peak_squares, self._peak_pull):
-            scores[column] = 0
+            scores[self.chosen] = 0
+
+    def _add_independent(self, columns: list[int]) -> None:
+        """`add` by block products, up to the first column that is nearly spanned by those before it."""
+        directions, triangle = np.linalg.qr(project_out(self.basis, self.matrix.columns(columns)))
+        squares = np.diag(triangle) ** 2
+        is_clear = squares > CANCELLATION * self.matrix.squared_norms[columns[: len(squares)]]
+        count, size = int(np.cumprod(is_clear).sum()), len(self.chosen)
+        if not count:
+            return
+        columns, new = columns[:count], slice(size, size + count)
+        gained = self.matrix.transposed_times(directions[:, :count]).T
+        self._weighted[:size] -= (self._coordinates[:size] @ gained.T) @ gained
+        self.chosen += columns
+        self._basis[new], self._coordinates[new] = directions[:, :count].T, gained
+        self._weighted[new] = weighted = self.times_residual_gram(gained.T).T
+        self.squares -= column_squares(gained)
+        self._pull -= np.einsum("ij,ij->j", gained, 2 * weighted + (gained @ gained.T) @ gained)
+        for scores in (self.squares, self._pull, self._peak_squares, self._peak_pull):
+            scores[self.chosen] = 0
 
     def remove(self, position: int) -> None:
         last = len(self.chosen) - 1
         # A Householder reflection moves the direction that only this column spans to the last row.
-        mirror = self._normals()[position]
+        (mirror,) = self._normals(slice(position, position + 1))
         mirror[last] += np.copysign(1, mirror[last])
         mirror /= np.linalg.norm(mirror)
         for rows in (self._basis[: last + 1], self._coordinates[: last + 1], self._weighted[: last + 1]):
             _add_outer(rows, -2 * mirror, mirror @ rows)
+        inverse = self._inverse[: last + 1]
+        padded = np.concatenate([mirror, np.zeros(self._inverse.shape[1] - len(mirror))])
+        _add_outer(inverse, -2 * (inverse @ padded), padded)
+        inverse[position:last] = inverse[position + 1 :]
         del self.chosen[position]
         lost = self._coordinates[last]
         self._pull += lost * (2 * self._weighted[last] + lost * (lost @ lost))
@@ -158,11 +192,19 @@ class Span:
         """H @ vectors."""
         return self.matrix.transposed_times(project_out(self.basis, self.matrix.times(vectors)))
 
-    def _normals(self) -> Array:
-        """Row i: in the basis Q, the unit vector orthogonal to every chosen column but the i-th."""
+    def _normals(self, positions: slice) -> Array:
+        """Row i: in the basis Q, the unit vector orthogonal to every chosen column but the i-th of these."""
         lengths = np.sqrt(self.matrix.squared_norms[self.chosen])
-        inverse = np.linalg.inv(self._coordinates[: len(self.chosen), self.chosen] / lengths)
-        return inverse / np.linalg.norm(inverse, axis=1, keepdims=True)
+        square = self._coordinates[: len(self.chosen)].take(self.chosen, axis=1) / lengths
+        size = len(square)
+        rows = self._inverse[:size, :size][positions] * lengths[positions, None]
+        # The updated inverse serves only while it leaves residuals as small as a fresh one would.
+        residuals = rows @ square
+        residuals[np.arange(len(rows)), np.arange(size)[positions]] -= 1
+        if not np.all(np.abs(residuals).max(axis=1) < _DRIFT * np.linalg.norm(rows, axis=1)):
+            fresh: Array = np.linalg.inv(square.T).T
+            rows, self._inverse[:size, :size] = fresh[positions], fresh / lengths[:, None]
+        return rows / np.linalg.norm(rows, axis=1, keepdims=True)
 
     def _refresh(self) -> None:
         """Compute afresh whatever the updates have cancelled."""
