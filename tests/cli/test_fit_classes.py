@@ -198,3 +198,10 @@ def test_the_hessian_stays_convex_where_a_label_is_all_but_certain():
     gram = np.zeros((3, 3))
     add_products(gram, np.ones((3, 1)), np.arange(3), np.array([[1], [1e-20], [1e-15]]), np.ones(1))
     assert np.linalg.eigvalsh(gram).min() > -1e-9 * gram.max()
+
+
+def test_forcing_more_effects_than_a_hessian_can_hold_is_refused_at_once(binarsity):
+    rows = np.arange(700)
+    frame = pd.DataFrame({"site": [f"s{at}" for at in rows % 70], "y": [f"k{at}" for at in rows % 99]})
+    outcome = fit(binarsity, frame, "y", "--unpenalized", "site", "--max-bins", 99, status=2)[1]
+    assert "69 steps for each of 99 labels" in outcome.err

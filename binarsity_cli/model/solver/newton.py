@@ -15,6 +15,8 @@ _SAMPLED_ROWS_PER_STEP = 60
 _GOOD_CONTRACTION = 0.03
 _ROUGH_ITERATIONS = 25
 """Some families' Hessians are rough, which crawls where an effect runs off. After so many they are exact."""
+_LARGEST_KEPT = 1500
+"""A larger Hessian of many classes would not serve the next lambda, and each fold would hold one."""
 _LONGEST_MOVE = 8.0
 """Of any coefficient in one step, on a link scale, where the quadratic model is only local."""
 
@@ -55,6 +57,8 @@ class Newton:
             left = float(violation[model.indices].max())
             if left > tolerance:
                 self._review(left / worst, length, fresh)
+        if problem.family.has_classes and self._model and len(self._model.indices) > _LARGEST_KEPT:
+            self._model = None
         certificate = Certificate("kkt", float(violation.max()), tolerance)
         binarsity = problem.design.binarsity(self._point.coefficients)
         return Fit(

@@ -9,6 +9,7 @@ from binarsity_cli.model.binning.binned import BinnedColumn
 from binarsity_cli.model.binning.bins import Intervals
 from binarsity_cli.model.families.family import Family
 from binarsity_cli.model.solver.basis import ColumnLayout
+from binarsity_cli.model.solver.newton import MAX_ACTIVE
 from binarsity_cli.model.solver.rows import Rows
 from binarsity_cli.model.solver.shard import Shard
 from binarsity_cli.model.training.passes import EncodedShard
@@ -78,6 +79,12 @@ def refuse_unmet(
     if not isinstance(settings.max_steps, str | None) and steps > settings.max_steps:
         cause = f"--cuts and --unpenalized force {steps:,} steps, but --max-steps is {settings.max_steps:,}."
         raise InputError(cause, "Raise --max-steps, or force fewer cuts.")
+    if family.has_classes and steps * family.n_scores > MAX_ACTIVE:
+        cause = (
+            f"--cuts and --unpenalized force {steps:,} steps for each of {family.n_scores} labels, "
+            f"past the limit of {MAX_ACTIVE:,} in all."
+        )
+        raise InputError(cause, "Force fewer bins, or merge labels.")
 
 
 def _fault(share: float, events: float, settings: FitSettings) -> tuple[str, str] | None:
