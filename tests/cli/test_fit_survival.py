@@ -255,3 +255,11 @@ def test_a_bin_that_holds_only_the_earliest_events_gets_a_finite_effect(binarsit
 def test_a_survival_curve_ends_before_the_last_few_rows_sink_it():
     rows = Scored(Cox(), np.ones(200), np.zeros(200), {"time": np.arange(1.0, 201)})
     assert survival_curve(rows)[:, -1] == pytest.approx([191, 9 / 200])
+
+
+def test_a_wild_trial_step_cannot_beat_a_perfect_model():
+    timeline, codes = Timeline.of(np.array([1.0]), None), np.array([[1, 0]], np.uint8)
+    batch = CodedBatch(codes, np.array([3.0, 2]), None, None, np.zeros(2, np.uint8))
+    design = Design(Basis([ColumnLayout(np.ones(2), 0)], "centered"))
+    problem = Problem(local_rows([Shard(batch, np.array([2]))]), design, Cox(timeline))
+    assert problem.evaluate(np.array([0, 0, 1e4])).loss > problem.evaluate(np.array([0, 0, 20.0])).loss > 0

@@ -10,6 +10,7 @@ import numpy as np
 
 from binarsity_cli.base.arrays import Indices, Matrix, Vector
 from binarsity_cli.model.families.cox import Cox
+from binarsity_cli.model.families.links import LARGEST_SCORE
 from binarsity_cli.model.families.timeline import Runs, Timeline
 from binarsity_cli.model.solver.design import Effects
 from binarsity_cli.model.solver.gram import Features, grouped_sums
@@ -53,7 +54,10 @@ class Hazards(Cox):
 
     def loss_and_slope(self, score: Vector, target: Vector) -> tuple[Vector, Vector]:
         cell, event = _decoded(target)
-        return event * (self._log_risk.take(cell) - score), self.mean(score) * self.hazard.take(cell) - event
+        loss = event * (self._log_risk.take(cell) - score)
+        if score.max(initial=0) > LARGEST_SCORE:  # Risks are clipped there, so the loss would fall for ever.
+            loss += 2 * np.maximum(score - LARGEST_SCORE, 0)
+        return loss, self.mean(score) * self.hazard.take(cell) - event
 
     def held_out_loss(self, score: Vector, target: Vector, loss: Vector) -> Vector:
         if not len(score):
