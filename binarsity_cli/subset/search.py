@@ -10,6 +10,7 @@ from binarsity_cli.subset.matrix import Matrix
 from binarsity_cli.subset.options import UNCONSTRAINED, Constraints
 from binarsity_cli.subset.pivoting import derandomized, pivoted_qr
 from binarsity_cli.subset.residuals import CANCELLATION, column_basis, frobenius_squared
+from binarsity_cli.subset.shortlist import best_of, shortlisted
 from binarsity_cli.subset.span import Span
 from binarsity_cli.subset.spectrum import Spectrum
 from binarsity_cli.subset.ties import TIE, decreasing_order, first_largest
@@ -21,6 +22,13 @@ _TENURE = 10
 _MOST_PATIENCE = 1000
 _WORK = 6e9
 """The arithmetic allowed to the tabu search, in the units of `_swap_work`."""
+_LARGE_K, _LARGE_WORK = 128, 1.5e8
+"""From this size and this cost of a step, the search works on shortlists."""
+_SHORTLIST = 96
+"""The chosen columns on a shortlist, and as many candidates."""
+_SHORTLIST_STEPS = 60
+_SHORTLIST_GAIN = 1e-4
+"""The relative fall of the error that earns another shortlist."""
 
 
 def greedy(matrix: Matrix, k: int, constraints: Constraints = UNCONSTRAINED) -> Indices:
@@ -39,7 +47,8 @@ def swap_search(
     """Good subsets, the best first. Unconstrained, it is never worse than `derandomized`, and has its bound.
 
     Both starts descend to a local optimum, and the better goes on by tabu search: `steps` swaps, or by
-    default as long as they pay. If the allowed columns have a rank below k, the subset is smaller.
+    default as long as they pay. A large problem has only the first start, and searches shortlists instead.
+    If the allowed columns have a rank below k, the subset is smaller.
     """
     k, start = spectrum.k, derandomized(matrix, spectrum)
     if spectrum.is_exact and not constraints:
@@ -47,17 +56,22 @@ def swap_search(
     empty = Span(matrix, k, constraints)
     if empty.is_full:
         return [empty.subset]
-    spans = [span for span in (empty.copy().extend(start), empty) if fill_greedily(span)]
+    is_large = k >= _LARGE_K and _swap_work(matrix, k) >= _LARGE_WORK
+    starts = [empty.extend(start)] if is_large else [empty.copy().extend(start), empty]
+    spans = [span for span in starts if fill_greedily(span)]
     if not spans or (constraints and empty.closed.all()):
         return [empty.subset if constraints else start]
-    for span in spans:
-        _descend(span)
+    if is_large:
+        spans = [_descend_by_shortlists(span, generator) for span in spans]
+    else:
+        for span in spans:
+            _descend(span)
     found = [start] * (not constraints) + [span.subset for span in spans]
     better = spans[first_largest(-np.array([span.error for span in spans]))]
     if steps is None:
         # The nearer the error is to the best rank-k one, the less there is left to find.
         excess = 1 if spectrum.is_exact else np.sqrt(better.error / spectrum.best_frobenius_squared) - 1
-        steps = int(_WORK / _swap_work(matrix, k))
+        steps = 0 if is_large else int(_WORK / _swap_work(matrix, k))
         patience = min(round(1000 * excess * (1 + 60 * excess)), _MOST_PATIENCE, 2 * k * (matrix.width - k))
     else:
         patience = steps
@@ -79,6 +93,31 @@ def fill_greedily(span: Span, enough: float = -np.inf) -> bool:
             # The gains were too close to the whole error to be told apart; those of a swap are not.
             _improve(span, len(span.chosen) - 1)
     return True
+
+
+def _descend_by_shortlists(span: Span, generator: Generator) -> Span:
+    """A span that is no worse, by tabu searches among the columns that are nearest to a swap."""
+    for _ in range(_MOST_SWEEPS):
+        gains = span.swap_gains()
+        positions, candidates = (best_of(gains.max(axis=axis), _SHORTLIST) for axis in (1, 0))
+        if not len(positions):
+            break
+        listed = np.concatenate([span.subset[positions], candidates])
+        small = shortlisted(span, positions, candidates)
+        if not small.is_full:
+            break
+        _descend(small)
+        found = _tabu_search(small, generator, _SHORTLIST_STEPS, _SHORTLIST_STEPS)
+        if not len(entering := listed[found[found >= len(positions)]]):
+            break
+        changed = span.copy()
+        changed.remove_all(np.delete(positions, found[found < len(positions)]))
+        if not changed.extend(entering).is_full or changed.error >= span.error:
+            break
+        span, before = changed, span.error
+        if span.error > (1 - _SHORTLIST_GAIN) * before:
+            break
+    return span
 
 
 def _descend(span: Span) -> None:

@@ -57,8 +57,12 @@ class Span:
         return np.array(self.chosen + self._idle, int)
 
     @property
+    def room(self) -> int:
+        return self._size - len(self.chosen)
+
+    @property
     def is_full(self) -> bool:
-        return len(self.chosen) == self._size
+        return not self.room
 
     @property
     def error(self) -> float:
@@ -114,13 +118,13 @@ class Span:
 
     def extend(self, columns: Columns) -> "Span":
         """Add those of the columns that can come in, while there is room."""
-        room = self._size - len(self.chosen)
-        block = [int(column) for column in columns if not self.forbidden[column]][:room]
+        block = [int(column) for column in columns if not self.forbidden[column]][: self.room]
         if len(block) >= _FEWEST_IN_BLOCK:
             self._add_independent(block)
         for column in columns:
             if not self.is_full and not self.closed[column]:
                 self.add(int(column))
+        self._refresh()
         return self
 
     def add(self, column: int) -> None:
@@ -177,9 +181,29 @@ class Span:
         lost = self._coordinates[last]
         self._pull += lost * (2 * self._weighted[last] + lost * (lost @ lost))
         self.squares += lost**2
-        self.squares[self.chosen] = self._pull[self.chosen] = 0
         if last:
             _add_outer(self._weighted[:last], self._coordinates[:last] @ lost, lost)
+        self._after_removal()
+
+    def lost_without(self, positions: Indices) -> Array:
+        """The coordinates of X in an orthonormal basis of what only these positions span."""
+        return np.linalg.qr(self._normals(positions).T)[0].T @ self._coordinates[: len(self.chosen)]
+
+    def remove_all(self, positions: Indices) -> None:
+        """`remove` by block products."""
+        size, kept = len(self.chosen), len(self.chosen) - len(positions)
+        rotation = np.linalg.qr(self._normals(positions).T, mode="complete")[0].T[::-1].copy()
+        for rows in (self._basis, self._coordinates, self._weighted):
+            rows[:size] = rotation @ rows[:size]
+        self.chosen = np.delete(self.chosen, positions).tolist()
+        lost = self._coordinates[kept:size]
+        self._pull += np.einsum("ij,ij->j", lost, 2 * self._weighted[kept:size] + (lost @ lost.T) @ lost)
+        self.squares += column_squares(lost)
+        self._weighted[:kept] += (self._coordinates[:kept] @ lost.T) @ lost
+        self._after_removal()
+
+    def _after_removal(self) -> None:
+        self.squares[self.chosen] = self._pull[self.chosen] = 0
         np.maximum(self._peak_squares, self.squares, out=self._peak_squares)
         np.maximum(self._peak_pull, self._pull, out=self._peak_pull)
         self._peak_error = max(self._peak_error, self.error)
@@ -192,7 +216,7 @@ class Span:
         """H @ vectors."""
         return self.matrix.transposed_times(project_out(self.basis, self.matrix.times(vectors)))
 
-    def _normals(self, positions: slice) -> Array:
+    def _normals(self, positions: slice | Indices) -> Array:
         """Row i: in the basis Q, the unit vector orthogonal to every chosen column but the i-th of these."""
         lengths = np.sqrt(self.matrix.squared_norms[self.chosen])
         square = self._coordinates[: len(self.chosen)].take(self.chosen, axis=1) / lengths
@@ -202,7 +226,7 @@ class Span:
         residuals = rows @ square
         residuals[np.arange(len(rows)), np.arange(size)[positions]] -= 1
         if not np.all(np.abs(residuals).max(axis=1) < _DRIFT * np.linalg.norm(rows, axis=1)):
-            fresh: Array = np.linalg.inv(square.T).T
+            fresh = np.linalg.inv(square.T).T.astype(np.float64)
             rows, self._inverse[:size, :size] = fresh[positions], fresh / lengths[:, None]
         return rows / np.linalg.norm(rows, axis=1, keepdims=True)
 
