@@ -15,6 +15,7 @@ SUITES = (
     "reading",
     "columns",
     "panels",
+    "wide",
     "quadrature",
     "box",
     "box_speed",
