@@ -36,7 +36,7 @@ def shortlisted(span: Span, positions: Indices, candidates: Indices) -> Span:
     listed = np.concatenate([np.array(span.chosen, int)[positions], candidates])
     own = coordinates[:, listed]
     coordinates[:, listed] = 0
-    factor = np.linalg.qr(coordinates.T, mode="r").T
+    factor = scipy.linalg.qr(coordinates.T, mode="raw", check_finite=False)[1].T
     small = Matrix(np.asfortranarray(np.hstack([own, factor])))
     others = Constraints(forbid=tuple(range(len(listed), small.width)))
     return Span(small, len(positions), others).extend(range(len(positions)))
