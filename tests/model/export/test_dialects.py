@@ -267,3 +267,17 @@ def test_many_classes_give_the_same_label_and_probabilities(binarsity, database)
     assert np.array([row[2:] for row in found]) == pytest.approx(
         np.array([row[2:] for row in expected]), rel=1e-9
     )
+
+
+def test_a_cox_model_gives_the_hazard_ratio_without_its_time_event_or_strata(binarsity, agree):
+    rows = {
+        "x": [0, 0, 1, 0, 1, 1] * 2,
+        "time": range(12),
+        "died": [1, 1, 1, 0] * 3,
+        "ward": list("aaaaaabbbbbb"),
+    }
+    pd.DataFrame(rows).to_csv("a.csv", index=False)
+    flags = "--target", "time", "--event", "died", "--strata", "ward", "--lambda", 0.01
+    binarsity("fit", "a.csv", *flags, "-o", "m.json")
+    early, late, missing = (row[1] for row in agree(None, {"x": [0.0, 1.0, None]}))
+    assert early > missing == 1 > late
