@@ -1,5 +1,6 @@
 """The model as one SQL query: for one database, or the same text for SQLite and DuckDB."""
 
+import math
 from collections.abc import Mapping, Sequence
 
 from sqlglot import exp, parse_one
@@ -114,7 +115,7 @@ def _score(model: StepModel, cells: Cells, dialect: Dialect) -> Sql:
         reach = model.intercept + sum(extreme(addend.values) for addend in effects)
         if sign * reach > limit - _EXPOSURE_ROOM:
             clips.append((beyond(this=score, expression=double(sign * limit)), double(sign * limit)))
-    if dialect.clip and (clips or offset):
+    if dialect.clip and (clips or offset) and math.isfinite(limit):
         return filled(dialect.clip, score, double(limit))
     return choice(clips, score)
 

@@ -254,6 +254,15 @@ def test_an_offset_is_added_to_the_score(build, agree):
     )
 
 
+def test_least_squares_adds_an_offset_without_a_clip_and_a_missing_one_gives_null(build, agree, database):
+    model = replace(build.model(build.steps("x", [0.5]), intercept=1.0), offset=ColumnSpec("old", "number"))
+    model.terms[0].effects[:2] = -2, 3
+    assert agree(model, {"x": [0.0, 1.0], "old": [-900.0, 5000.5]}) == [(0, -901), (1, 5004.5)]
+    dialect, run = database
+    table = pa.table({"x": [1, 1], "old": [None, NAN]})
+    assert run(Model(model).explain("sql", dialect=dialect), table, "data") == [(None,)] * 2
+
+
 def test_many_classes_give_the_same_label_and_probabilities(binarsity, database):
     dialect, run = database
     labels = ["it's", "a\\b`{0}", "z"]
