@@ -95,6 +95,7 @@ class View:
             mean = wording.intercepts(model, link.mean(self.intercept), 5)
             facts["base"] = f"each column's largest bin; a row in all of them gets {mean}"
             facts["base"] += " for each unit of exposure" * bool(model.exposure)
+            facts["base"] += ", at an offset of 0" * bool(model.offset)
         facts |= wording.balance(model) | wording.points_facts(self.card)
         facts |= {"errors": wording.VALID_ERRORS} if model.fit.method == "unpenalized" else {}
         facts |= {"optimum": wording.LOCAL} if model.fit.optimum == "local" else {}

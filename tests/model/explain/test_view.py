@@ -2,6 +2,7 @@
 
 import io
 import json
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -10,6 +11,7 @@ import pandas as pd
 import pytest
 
 from binarsity_cli import Model
+from binarsity_cli.tables.columns import ColumnSpec
 from tests.policies import FEATURES, fit, policies, predict, term
 
 DATA = policies()
@@ -56,6 +58,11 @@ def test_relativities_against_the_largest_bin_multiply_to_the_prediction(binarsi
         product *= np.where(rows_of(line), line.multiplier, 1)
     assert list(product) == pytest.approx(list(predict(binarsity, DATA).prediction))
     assert (lines.multiplier[lines[1:].groupby("column").exposure.idxmax()] == 1).all()
+
+
+def test_the_base_rate_of_a_model_with_an_offset_says_that_it_leaves_the_offset_out(build):
+    model = replace(build.model(family="logistic", intercept=0.0), offset=ColumnSpec("old", "number"))
+    assert "gets 0.5, at an offset of 0\n" in Model(model).explain(base="largest")
 
 
 def test_a_workbook_holds_the_cards_numbers_and_keeps_text_as_text(binarsity, build):
