@@ -61,7 +61,7 @@ class Basis:
 
         counts = self.tied_sums(np.concatenate([layout.counts for layout in layouts]))
         self.share = counts / self._spread(np.add.reduceat(counts, self.starts[:-1]))
-        above, below = self._chain_shares()
+        above, below = self.chain_sums(self.share)
         chain_share = np.maximum(above + below, np.finfo(float).tiny)
         self.centre = np.zeros(self.size)
         if penalty == "centered":
@@ -95,13 +95,13 @@ class Basis:
     def _spread(self, per_column: np.ndarray) -> np.ndarray:
         return np.repeat(per_column, self.widths)
 
-    def _chain_shares(self) -> tuple[Vector, Vector]:
-        """Share of rows at or above each chain bin, and below it; exactly 0 where there are none."""
+    def chain_sums(self, per_bin: Vector) -> tuple[Vector, Vector]:
+        """The sums at or above each chain bin, and below it; exactly 0 where there is nothing."""
         above, below = np.zeros(self.size), np.zeros(self.size)
         for length in np.unique(self.chain_lengths[self.chain_lengths > 0]):
             bins = self.starts[:-1][self.chain_lengths == length, None] + np.arange(length)
-            above[bins] = np.cumsum(self.share[bins][:, ::-1], axis=1)[:, ::-1]
-            below[bins[:, 1:]] = np.cumsum(self.share[bins][:, :-1], axis=1)
+            above[bins] = np.cumsum(per_bin[bins][:, ::-1], axis=1)[:, ::-1]
+            below[bins[:, 1:]] = np.cumsum(per_bin[bins][:, :-1], axis=1)
         return above, below
 
     def effects(self, coefficients: Vector) -> Vector:

@@ -1,7 +1,8 @@
 """The columns of the lasso, in blocks. None is ever built: a block scores and sums the rows' bin codes."""
 
 import itertools
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from functools import cached_property
 from typing import Any, Protocol
 
 import numpy as np
@@ -42,6 +43,30 @@ class Block(Protocol):
     def gradient(self, sums: Vector, /) -> Vector: ...
 
     def select(self, indices: Indices) -> Features: ...
+
+
+class _Named(Mapping[tuple[int, Any], float]):
+    """A path keeps many and reads few, so the keys are looked up only when they are needed."""
+
+    def __init__(self, blocks: Sequence[tuple[Sequence[Any], Indices, Vector]]) -> None:
+        self._blocks = blocks
+
+    @cached_property
+    def _by_key(self) -> dict[tuple[int, Any], float]:
+        return {
+            (number, keys[index]): value
+            for number, (keys, indices, values) in enumerate(self._blocks)
+            for index, value in zip(indices.tolist(), values.tolist(), strict=True)
+        }
+
+    def __getitem__(self, key: tuple[int, Any]) -> float:
+        return self._by_key[key]
+
+    def __iter__(self) -> Iterator[tuple[int, Any]]:
+        return iter(self._by_key)
+
+    def __len__(self) -> int:
+        return sum(len(indices) for _, indices, _ in self._blocks)
 
 
 class Design:
@@ -105,11 +130,8 @@ class Design:
         return [block.select(own - start) for block, own, start in spans if len(own)]
 
     def named(self, coefficients: Vector) -> Named:
-        return {
-            (number, block.keys[index]): own[index]
-            for number, (block, own) in enumerate(self._split(coefficients))
-            for index in np.flatnonzero(own).tolist()
-        }
+        used = [(block.keys, np.flatnonzero(own), own) for block, own in self._split(coefficients)]
+        return _Named([(keys, at.astype(np.int32), own[at]) for keys, at, own in used])
 
     def placed(self, named: Named) -> Vector:
         """Those of the coefficients that this design has, and allows their sign."""
@@ -137,6 +159,17 @@ class Design:
     def norm(self, coefficients: Vector) -> float:
         """The penalty at lambda = 1."""
         return float(self.weight @ np.abs(coefficients))
+
+    def cuts(self, coefficients: Vector) -> int:
+        """The coefficients that are not zero, less those of a text column's unordered levels."""
+        return int(np.count_nonzero(coefficients)) - int(np.count_nonzero(coefficients[self._levels]))
+
+    @cached_property
+    def _levels(self) -> Indices:
+        steps = self.single.steps
+        n_levels = np.array([0, *(own.n_levels for own in steps.columns)])
+        is_level = (steps.position < n_levels[steps.column]) & ~steps.in_chain
+        return np.flatnonzero(np.tile(is_level, self.n_scores))
 
     def binarsity(self, coefficients: Vector) -> int:
         """The number of steps. The intercept is one only where it is penalised; a forced cut always is."""

@@ -1,22 +1,27 @@
-"""Proximal Newton on a working set. Only the gradient must be exact, so Hessians are old or sampled."""
+"""Proximal Newton. Only the gradient must be exact, so Hessians are light, old or sampled."""
 
 import numpy as np
 
 from binarsity_cli.base.arrays import Indices, Matrix, Vector
 from binarsity_cli.base.errors import InputError
-from binarsity_cli.model.solver.active_set import QuadraticModel
+from binarsity_cli.model.solver.active_set import QuadraticModel, WorkingSet
 from binarsity_cli.model.solver.certificate import Certificate
 from binarsity_cli.model.solver.gram import gram_costs
+from binarsity_cli.model.solver.light.learner import Learner, can_be_light
 from binarsity_cli.model.solver.problem import Fit, Point, Problem
 
 MAX_ACTIVE = 6000
+"""Coefficients of a model. Light steps do not count the levels of text columns."""
+_CHEAP_HESSIAN = 3.0
+"""In passes over the rows. Light steps take the place of a Hessian that costs more."""
+_MOST_ITERATIONS, _MOST_LIGHT_ITERATIONS = 300, 3000
 _SAMPLE_SIZES = (12_500, 25_000, 50_000, 100_000, 200_000)
 _SAMPLED_ROWS_PER_STEP = 60
 _GOOD_CONTRACTION = 0.03
 _ROUGH_ITERATIONS = 25
 """Some families' Hessians are rough, which crawls where an effect runs off. After so many they are exact."""
 _LARGEST_KEPT = 1500
-"""A larger Hessian of many classes would not serve the next lambda, and each fold would hold one."""
+"""A larger Hessian would seldom serve the next lambda, and each fold would hold one."""
 _LONGEST_MOVE = 8.0
 """Of any coefficient in one step, on a link scale, where the quadratic model is only local."""
 
@@ -26,10 +31,14 @@ class Newton:
         self, problem: Problem, start: Vector | Point | None = None, max_iterations: int | None = None
     ) -> None:
         self._problem = problem
-        self._max_iterations = max_iterations or 300
+        self._max_iterations = max_iterations
         self._quadratic_loss = problem.family.quadratic
         self._point = problem.evaluate(start) if isinstance(start, np.ndarray) else start or problem.null
         self._model: QuadraticModel | None = None
+        self._learner: Learner | None = None
+        self._may_be_light = can_be_light(problem.design)
+        self._effort = 0
+        """The light steps of the last solve."""
         self._sample_size: int | None = None
         self._least_sample = 0
         self._model_cost = 0.0
@@ -41,25 +50,12 @@ class Newton:
 
     def solve(self, strength: float, tolerance: float) -> Fit:
         problem = self._problem
-        violation = problem.violation(self._point, strength, tolerance)
-        iterations = 0
-        while (worst := float(violation.max())) > tolerance and iterations < self._max_iterations:
-            iterations += 1
-            fresh = self._model is None or self._misses(self._model, violation)
-            if fresh or self._model is None:
-                self._model = self._new_model(violation, iterations > _ROUGH_ITERATIONS)
-            model = self._model
-            slack = problem.unit(strength, tolerance) * max(tolerance / 4, min(worst, 0.1) / 100)
-            length = self._step(model, strength, slack)
-            violation = problem.violation(self._point, strength, tolerance)
-            if length == 0 and fresh and self._sample_size is None:
-                break
-            left = float(violation[model.indices].max())
-            if left > tolerance:
-                self._review(left / worst, length, fresh)
-        if problem.family.has_classes and self._model and len(self._model.indices) > _LARGEST_KEPT:
-            self._model = None
-        certificate = Certificate("kkt", float(violation.max()), tolerance)
+        self._violation = problem.violation(self._point, strength, tolerance)
+        iterations = self._light_steps(strength, tolerance) if self._is_light() else 0
+        if self._learner is None:
+            most = self._max_iterations - iterations if self._max_iterations else _MOST_ITERATIONS
+            iterations += self._full_steps(strength, tolerance, most)
+        certificate = Certificate("kkt", float(self._violation.max()), tolerance)
         binarsity = problem.design.binarsity(self._point.coefficients)
         return Fit(
             strength,
@@ -69,6 +65,61 @@ class Newton:
             certificate,
             iterations,
         )
+
+    def _is_light(self) -> bool:
+        if self._may_be_light and self._learner is None and self._hessian_cost() > _CHEAP_HESSIAN:
+            self._learner, self._model = Learner(self._problem, self._point), None
+        return self._learner is not None
+
+    def _light_steps(self, strength: float, tolerance: float) -> int:
+        """Gives them up for good, if it can, once a full Hessian would be quicker."""
+        problem, learner, done = self._problem, self._learner, 0
+        assert learner is not None
+        first = least = worst = float(self._violation.max())
+        while worst > tolerance and done < (self._max_iterations or _MOST_LIGHT_ITERATIONS):
+            start, done = self._point, done + 1
+            _refuse_past_limit(problem.design.cuts(start.coefficients))
+            slack = problem.unit(strength, tolerance) * max(tolerance / 2, min(worst, 0.2) / 10)
+            length = self._step(learner.model(start, strength), strength, slack)
+            learner.learn(start, self._point, max(done, self._effort))
+            self._violation = problem.violation(self._point, strength, tolerance)
+            least = min(least, worst := float(self._violation.max()))
+            if worst > tolerance and (length == 0 or self._is_slow(done, first, least, tolerance)):
+                if np.count_nonzero(self._point.coefficients) <= MAX_ACTIVE:
+                    self._learner, self._may_be_light = None, False
+                    break
+                if length == 0:
+                    break
+        self._effort = done
+        return done
+
+    def _is_slow(self, done: int, first: float, least: float, tolerance: float) -> bool:
+        """Whether, at their pace so far, light steps would need more passes than full ones."""
+        if done < 8 or done % 4:
+            return False
+        gained, wanted = np.log(first / least), np.log(max(least / tolerance, 1))
+        full = self._hessian_cost() + 3 + wanted / 2
+        return bool(done * wanted > 2 * full * gained or done > 4 * full)
+
+    def _full_steps(self, strength: float, tolerance: float, most: int) -> int:
+        problem, done = self._problem, 0
+        while (worst := float(self._violation.max())) > tolerance and done < most:
+            done += 1
+            fresh = self._model is None or self._misses(self._model, self._violation)
+            if fresh or self._model is None:
+                self._model = self._new_model(self._violation, done > _ROUGH_ITERATIONS)
+            model = self._model
+            slack = problem.unit(strength, tolerance) * max(tolerance / 4, min(worst, 0.1) / 100)
+            length = self._step(model, strength, slack)
+            self._violation = problem.violation(self._point, strength, tolerance)
+            if length == 0 and fresh and self._sample_size is None:
+                break
+            left = float(self._violation[model.indices].max())
+            if left > tolerance:
+                self._review(left / worst, length, fresh)
+        if self._model and len(self._model.indices) > _LARGEST_KEPT:
+            self._model = None
+        return done
 
     @staticmethod
     def _misses(model: QuadraticModel, violation: Vector) -> bool:
@@ -91,11 +142,7 @@ class Newton:
     def _new_model(self, violation: Vector, is_slow: bool) -> QuadraticModel:
         problem, n_active = self._problem, int(np.count_nonzero(self._point.coefficients))
         self._model, self._wasted = None, 0.0
-        if n_active > MAX_ACTIVE:
-            raise InputError(
-                f"the model would have more than {MAX_ACTIVE:,} steps.",
-                "Use a larger lambda or fewer bins, or leave out columns with very many levels.",
-            )
+        _refuse_past_limit(n_active)
         indices = self._working_set(violation, n_active)
         if is_slow and self._sample_size is None and (problem.family.has_classes or problem.family.has_time):
             hessian = problem.information(self._point.coefficients, indices)
@@ -105,14 +152,25 @@ class Newton:
         return QuadraticModel(problem.design, indices, hessian, 1e-15 * problem.null_curvature)
 
     def _hessian(self, indices: Indices, n_active: int) -> Matrix:
-        problem, n_rows = self._problem, self._problem.rows.n_rows
-        cheap = min(n_rows // 25, _SAMPLE_SIZES[-1])  # Such a sample's Hessian costs about one pass.
+        basis = self._problem.basis
+        n_columns = len(np.unique(basis.column[indices[indices < basis.size]]))
+        self._sample_size, self._model_cost = self._plan(len(indices), n_active, n_columns)
+        return self._problem.hessian(self._point.coefficients, indices, self._sample_size)
+
+    def _plan(self, size: int, n_active: int, n_columns: int) -> tuple[int | None, float]:
+        """The sample for a Hessian, if any, and its cost in passes over the rows."""
+        rows = self._problem.rows
+        cheap = min(rows.n_rows // 25, _SAMPLE_SIZES[-1])  # Such a sample's Hessian costs about one pass.
         wanted = max(self._least_sample, _SAMPLED_ROWS_PER_STEP * n_active, cheap)
-        self._sample_size = next((size for size in _SAMPLE_SIZES if wanted <= size <= n_rows / 2), None)
-        n_columns = len(np.unique(problem.basis.column[indices[indices < problem.basis.size]]))
-        cost = min(gram_costs(self._sample_size or n_rows, len(indices), n_columns)) + n_active**3 / 60
-        self._model_cost = cost / (300_000 + n_rows * (15 + 2 * len(problem.rows.widths)) + 8 * n_active**2)
-        return problem.hessian(self._point.coefficients, indices, self._sample_size)
+        sample = next((size for size in _SAMPLE_SIZES if wanted <= size <= rows.n_rows / 2), None)
+        cost = min(gram_costs(sample or rows.n_rows, size, n_columns)) + n_active**3 / 60
+        return sample, cost / (300_000 + rows.n_rows * (15 + 2 * len(rows.widths)) + 8 * n_active**2)
+
+    def _hessian_cost(self) -> float:
+        """Of a new one, before its working set is known."""
+        design, n_active = self._problem.design, int(np.count_nonzero(self._point.coefficients))
+        size = min(self._working_size(n_active), design.size)
+        return self._plan(size, n_active, min(len(design.steps.columns), size) + 1)[1]
 
     def _working_size(self, n_active: int) -> int:
         rows = self._problem.rows
@@ -135,7 +193,7 @@ class Newton:
         priority[self._point.coefficients != 0] = priority[0] = priority[violation.argmax()] = np.inf
         return np.sort(np.argpartition(priority, -size)[-size:])
 
-    def _step(self, model: QuadraticModel, strength: float, slack: float) -> float:
+    def _step(self, model: WorkingSet, strength: float, slack: float) -> float:
         """Move toward the model's minimiser, as far as the objective falls. Returns the share of the way."""
         problem, start = self._problem, self._point
         goal = np.zeros(problem.design.size)
@@ -167,3 +225,11 @@ class Newton:
             # Differences of the loss drown in rounding here, while the trapezoid rule is all but exact.
             loss_change = move @ (start.gradient + trial.gradient) / 2 - problem.rounding * np.abs(move).sum()
         return bool(loss_change + penalty_change <= 1e-4 * min(0.0, move @ start.gradient + penalty_change))
+
+
+def _refuse_past_limit(count: int) -> None:
+    if count > MAX_ACTIVE:
+        raise InputError(
+            f"the model would have more than {MAX_ACTIVE:,} steps.",
+            "Use a larger lambda or fewer bins, or leave out columns with very many levels.",
+        )

@@ -12,7 +12,7 @@ from binarsity_cli.base.arrays import Vector
 from binarsity_cli.base.notices import ignore
 from binarsity_cli.model.solver.design import Named
 from binarsity_cli.model.solver.newton import Newton
-from binarsity_cli.model.solver.problem import HeldOutLoss, Problem, Solver
+from binarsity_cli.model.solver.problem import HeldOutLoss, Point, Problem, Solver
 from binarsity_cli.parallel.runner import Map
 
 PATH_TOLERANCE = 0.05
@@ -97,6 +97,7 @@ def cross_validate(
     advance: Callable[[float], None] = ignore,
     most_steps: float = np.inf,
     eager: bool = False,
+    levels_count: bool = True,
 ) -> Curve:
     """Walk all folds down the grid together, until the held-out loss has clearly turned up or gone flat.
 
@@ -112,10 +113,15 @@ def cross_validate(
             binarsities.append(sum(fit.binarsity for fit in fits) / len(fits))
             found.append([fit.point.design.named(fit.point.coefficients) for fit in fits])
             advance(done / len(grid))
-            is_full = binarsities[-1] > most_steps or max(map(len, found[-1])) > _MOST_STEPS + 1
+            sizes = map(len, found[-1]) if levels_count else (_cuts(fit.point) for fit in fits)
+            is_full = binarsities[-1] > most_steps or max(sizes) > _MOST_STEPS + 1
             if is_full or (_has_stalled(losses) if eager else _has_turned(losses, errors, binarsities)):
                 break
     return Curve(grid[: len(losses)], np.array(losses), np.array(errors), np.array(binarsities), found)
+
+
+def _cuts(point: Point) -> int:
+    return point.design.cuts(point.coefficients)
 
 
 def pooled(folds: Sequence[HeldOutLoss]) -> tuple[float, float]:

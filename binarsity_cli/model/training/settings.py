@@ -249,7 +249,8 @@ class FitSettings(
 
     def check_family(self, family: "Family") -> None:
         """Refuse the options that this family, given or detected, does not take."""
-        named = f"--family {family.name}" + ("" if self.family else " (chosen from the target)")
+        cause = " (chosen by --event)" if family.has_time else " (chosen from the target)"
+        named = f"--family {family.name}" + ("" if self.family else cause)
         takers: dict[str, list[str]] = {}
         for name in FAMILIES:
             for flag in family_named(name).takes:

@@ -15,6 +15,7 @@ from binarsity_cli.model.solver.basis import Basis
 from binarsity_cli.model.solver.classes.design import ClassDesign
 from binarsity_cli.model.solver.design import Design, Named
 from binarsity_cli.model.solver.fista.fista import Fista
+from binarsity_cli.model.solver.light.learner import can_be_light
 from binarsity_cli.model.solver.newton import MAX_ACTIVE, Newton
 from binarsity_cli.model.solver.path import (
     Curve,
@@ -185,7 +186,13 @@ class _Chooser:
         grid = strength_grid(self.problem)
         if not len(grid):  # Nothing beats a constant, so the folds are held to one too.
             grid = np.array([max(fold.signal for fold in self.folds)])
-        return cross_validate(solvers, grid, self.resources.threads, advance, most_steps)
+        # Searches and rules go on from the lasso with a full Hessian, which has no room for many levels.
+        is_light = (
+            can_be_light(self.problem.design) and not self.settings.searches and self.data.scope.depth == 1
+        )
+        return cross_validate(
+            solvers, grid, self.resources.threads, advance, most_steps, levels_count=not is_light
+        )
 
     def _chosen(self, curve: Curve) -> int:
         return curve.best if self.settings.strength == "cv" else curve.one_standard_error

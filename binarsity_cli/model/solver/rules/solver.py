@@ -142,6 +142,7 @@ class _GrowingNewton(Newton):
     def __init__(self, problem: Problem, start: Point, gram: GrowingGram, max_iterations: int | None) -> None:
         super().__init__(problem, start, max_iterations)
         self._gram, self._is_first, self._failures = gram, True, 0
+        self._may_be_light = False
 
     def _hessian(self, indices: Indices, n_active: int) -> Matrix:
         hessian = self._undamped(indices, n_active)
