@@ -24,6 +24,8 @@ Document = dict[str, Any]
 MAX_BYTES = 1 << 30
 _PIECE_BYTES = 1 << 20
 _SWITCHES = ("float32", "thousands", "na_is_missing")
+_SCALARS = frozenset([str, int, float, bool, type(None)])
+_ENCODER = json.JSONEncoder(ensure_ascii=False, allow_nan=False)
 _REWORDED = {
     r"Expected `.*`, got `_NotFinite`": "a number must be finite",
     r"Invalid (?:enum )?value (.*)(?= - at)": r"\1 is unknown to this release",
@@ -89,6 +91,8 @@ def _read(path: Path, words: list[str]) -> Document:
         return value if math.isfinite(value := float(text)) else _NotFinite()
 
     def record(items: Document) -> Document:
+        if items.keys().isdisjoint(_SWITCHES) and "".join(items).isascii():
+            return items
         items |= {key: bool(items[key]) for key in _SWITCHES if items.get(key) in (0, 1)}
         return {key: value for key, value in items.items() if key.isascii()}  # msgspec fails on a surrogate.
 
@@ -137,25 +141,36 @@ _described: Callable[[type], Any] = cache(msgspec.inspect.type_info)
 
 def plain(value: Any) -> Any:
     """As lists and dictionaries. A field of a struct or a dataclass is left out if it has its default."""
+    if type(value) in _SCALARS:
+        return value
     if isinstance(value, list | tuple):
-        return [item if isinstance(item, str | int | float) else plain(item) for item in value]
+        return [item if type(item) in _SCALARS else plain(item) for item in value]
     if not (isinstance(value, msgspec.Struct) or is_dataclass(value)):
         return value.tolist() if isinstance(value, np.ndarray | np.generic) else value
-    shape = _described(type(value))
-    document = {shape.tag_field: shape.tag} if getattr(shape, "tag", None) else {}
-    for field in shape.fields:
-        item = getattr(value, field.name)
-        if field.required or plain(item) != plain(field.default):
-            document[field.encode_name] = plain(item)
+    tag, fields = _layout(type(value))
+    document = dict(tag)
+    for name, key, is_required, default in fields:
+        item = getattr(value, name)
+        if is_required:
+            document[key] = plain(item)
+        elif item is not default and (item := plain(item)) != default:
+            document[key] = item
     return document
+
+
+@cache
+def _layout(kind: Any) -> tuple[Document, list[tuple[str, str, bool, Any]]]:
+    """The tag, and each field's name, key, whether it is required, and its plain default."""
+    shape = _described(kind)
+    fields = [(own.name, own.encode_name, own.required, plain(own.default)) for own in shape.fields]
+    return {shape.tag_field: shape.tag} if getattr(shape, "tag", None) else {}, fields
 
 
 def _laid_out(value: Any, indent: str) -> str:
     """Indented JSON, with each list of numbers and each short record on one line."""
-    items = list(value.values()) if isinstance(value, dict) else value if isinstance(value, list) else []
-    nested = any(isinstance(item, dict) for item in items)
-    if not nested:
-        line = json.dumps(value, ensure_ascii=False, allow_nan=False)
+    items = value.values() if isinstance(value, dict) else value if isinstance(value, list) else []
+    if dict not in map(type, items):
+        line = _ENCODER.encode(value)
         if not isinstance(value, dict) or len(line) < 100:
             return line
     inner = indent + "  "

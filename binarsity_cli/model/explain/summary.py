@@ -44,10 +44,7 @@ def fit_summary(model: StepModel) -> str:
     if model.validation is not None and len(model.validation.losses) > 1:
         lines += ["", _curve(model.family, model.validation)]
     if terms := model.by_importance:
-        cells = [
-            (term.name, str(sum(case.has_bin for case in term.cases(grouped=True))), rounded(term.importance))
-            for term in terms[:_MOST_COLUMNS]
-        ]
+        cells = [(term.name, str(term.n_shown), rounded(term.importance)) for term in terms[:_MOST_COLUMNS]]
         lines += [
             "",
             text_table(

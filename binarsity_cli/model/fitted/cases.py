@@ -3,7 +3,7 @@
 import json
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import pairwise
 from typing import Any, Literal
 
@@ -15,6 +15,8 @@ from binarsity_cli.model.fitted.evidence import Totals
 from binarsity_cli.tables.cells.scan import read_cell
 from binarsity_cli.tables.cells.traits import Conventions, Trait
 from binarsity_cli.tables.columns import ColumnSpec
+
+_ENCODER = json.JSONEncoder(ensure_ascii=False)
 
 
 @dataclass(frozen=True)
@@ -75,9 +77,9 @@ class Case:
     def of(
         cls, conditions: tuple[Condition, ...], effect: float | Sequence[float], *more: Any, **named: Any
     ) -> "Case":
-        if not isinstance(effect, Sequence):
+        if isinstance(effect, float | int):
             return cls(conditions, effect, *more, **named)
-        return replace(cls(conditions, max(map(abs, effect)), *more, **named), by_class=tuple(effect))
+        return cls(conditions, max(map(abs, effect)), *more, **named | {"by_class": tuple(effect)})
 
     @property
     def text(self) -> str:
@@ -87,11 +89,11 @@ class Case:
 def conditions(column: BinnedColumn) -> list[Condition]:
     """One for each code, in order of precedence: a value belongs to the first that takes it."""
     bins = column.bins
-    found = [Condition(column, "missing", (bins.missing_code,), values=missing_values(column.spec))]
+    found = [_missing(column)]
     if isinstance(bins, Levels):
         for code, level in enumerate(bins.levels):
             found.append(Condition(column, "level", (code,), levels=(level,)))
-        return [*found, Condition(column, "unseen", (bins.unseen_code,))]
+        return [*found, beyond_levels(column)[-1]]
     # Of special values that are the same float32, the last applies.
     for code, value in reversed(list(enumerate(bins.specials, bins.n_ordered))):
         found.append(Condition(column, "special", (code,), values=(value,)))
@@ -102,6 +104,16 @@ def conditions(column: BinnedColumn) -> list[Condition]:
         ]
         found.append(Condition(column, "interval", (code,), lower, upper, tuple(inside)))
     return found
+
+
+def beyond_levels(column: BinnedColumn) -> list[Condition]:
+    """The last two codes of a text column."""
+    assert isinstance(column.bins, Levels)
+    return [_missing(column), Condition(column, "unseen", (column.bins.unseen_code,))]
+
+
+def _missing(column: BinnedColumn) -> Condition:
+    return Condition(column, "missing", (column.bins.missing_code,), values=missing_values(column.spec))
 
 
 def missing_values(spec: ColumnSpec) -> tuple[float, ...]:
@@ -122,4 +134,4 @@ def _between(spec: ColumnSpec, lower: float | None, upper: float | None) -> str:
 
 
 def _in_quotes(level: str) -> str:
-    return json.dumps(level, ensure_ascii=False)
+    return _ENCODER.encode(level)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from msgspec import Struct, structs
 
-from binarsity_cli.base.arrays import Vector
+from binarsity_cli.base.arrays import Indices, Vector
 
 
 class Totals(NamedTuple):
@@ -36,7 +36,7 @@ class Evidence(Struct, frozen=True, eq=False):
     def each(self, change: Callable[[Vector], Vector]) -> "Evidence":
         return Evidence(*map(change, self._sums))
 
-    def take(self, which: slice | Sequence[int]) -> "Evidence":
+    def take(self, which: slice | Sequence[int] | Indices) -> "Evidence":
         return self.each(lambda own: own[which])
 
     def by_bin(self) -> Sequence[Totals | None]:

@@ -1,67 +1,119 @@
 """The term of a text column: an effect for each level. Fused levels have equal effects."""
 
-from dataclasses import replace
+from itertools import pairwise, repeat
+from typing import NamedTuple
 
 import numpy as np
 from msgspec import Struct
 
+from binarsity_cli.base.arrays import Indices, Vector
 from binarsity_cli.base.errors import quoted
 from binarsity_cli.model.binning.binned import BinnedColumn
 from binarsity_cli.model.binning.bins import sorted_levels
-from binarsity_cli.model.fitted.cases import Case
+from binarsity_cli.model.fitted.cases import Case, Condition, beyond_levels
 from binarsity_cli.model.fitted.evidence import Evidence
 from binarsity_cli.model.fitted.term import ColumnTerm, Effect, SavedBin, loaded_errors
 from binarsity_cli.model.saved import levels, plain_numbers
 from binarsity_cli.tables.columns import ColumnSpec
 
 
+class _Runs(NamedTuple):
+    """Groups of levels, end to end. The codes of each increase."""
+
+    codes: Indices
+    sizes: Indices
+
+    @property
+    def starts(self) -> Indices:
+        return np.cumsum(self.sizes) - self.sizes
+
+    @property
+    def firsts(self) -> Indices:
+        return self.codes[self.starts]
+
+    def slices(self) -> list[slice]:
+        return [slice(*ends) for ends in pairwise([*self.starts.tolist(), len(self.codes)])]
+
+    def take(self, which: Indices) -> "_Runs":
+        sizes = self.sizes[which]
+        moves = np.repeat(self.starts[which] - (np.cumsum(sizes) - sizes), sizes)
+        return _Runs(self.codes[moves + np.arange(len(moves))], sizes)
+
+    def sums(self, by_code: Vector) -> Vector:
+        """Groups of one size are summed together, which rounds as a sum of each would, unlike `reduceat`."""
+        sums, starts = np.zeros(len(self.sizes)), self.starts
+        for size in np.unique(self.sizes):
+            which = self.sizes == size
+            sums[which] = by_code[self.codes[starts[which, None] + np.arange(size)]].sum(axis=1)
+        return sums
+
+
 class LevelsTerm(ColumnTerm):
     kind = "levels"
 
     def cases(self, *, grouped: bool = False) -> list[Case]:
-        cases = super().cases()
-        if not grouped:
-            return cases
-        merged, total = [], float(self.rows.sum())
-        for effect, (codes, names) in sorted(self._groups().items(), reverse=True):
-            condition = replace(cases[codes[0]].conditions[0], codes=tuple(codes), levels=tuple(names))
-            rows = sum(cases[code].rows for code in codes)
-            totals = self.evidence.total(codes) if self.evidence and len(effect) == 1 else None
-            merged.append(
-                replace(
-                    cases[codes[0]], conditions=(condition,), rows=rows, share=rows / total, totals=totals
-                )
+        return self.groups_from(0.0) if grouped else super().cases()
+
+    @property
+    def n_shown(self) -> int:
+        return len(self._groups().sizes) + self.column.bins.has_missing
+
+    def groups_from(self, least: float) -> list[Case]:
+        """The grouped cases, without the levels whose effects are smaller in size than `least`."""
+        groups, column = self._groups(), self.column
+        largest = np.abs(self.effects).reshape(len(self.rows), -1).max(axis=1)
+        groups = groups.take(np.flatnonzero(~(largest[groups.firsts] < least)))
+        codes, names = tuple(groups.codes.tolist()), tuple(self._names(groups))
+        rows, total = self.rows[groups.codes].tolist(), float(self.rows.sum())
+        evidence = self.evidence if self.effects.ndim == 1 else None
+        merged = [
+            Case.of(
+                (Condition(column, "level", codes[run], levels=names[run]),),
+                effect,
+                count := sum(rows[run]),
+                count / total,
+                True,
+                totals,
+                errors,
             )
-        return merged + cases[self.column.bins.missing_code :]
+            for run, effect, totals, errors in zip(
+                groups.slices(),
+                self.effects[groups.firsts].tolist(),
+                evidence.each(groups.sums).by_bin() if evidence else repeat(None),
+                repeat(()) if self.errors is None else map(tuple, self.errors.T[groups.firsts].tolist()),
+                strict=False,
+            )
+        ]
+        return merged + self._cases(beyond_levels(column), column.bins.missing_code)
 
     def saved(self) -> "SavedLevels":
-        rows = plain_numbers(self.rows)
+        by_effect = self._groups()
+        runs = by_effect.take(np.argsort(by_effect.firsts))
+        names, rows, firsts = self._names(runs), plain_numbers(self.rows[runs.codes]), runs.firsts
+        errors = repeat([]) if self.errors is None else map(self.saved_errors, firsts)
         groups = [
-            _Group(
-                names,
-                self.effects[codes[0]].tolist(),
-                [rows[code] for code in codes],
-                *self.saved_errors(codes[0]),
-            )
-            for codes, names in self._groups().values()
+            _Group(names[run], effect, rows[run], *own)
+            for run, effect, own in zip(runs.slices(), self.effects[firsts].tolist(), errors, strict=False)
         ]
         missing = (
-            SavedBin(self.effects[-1].tolist(), rows[-1], *self.saved_errors(-1))
+            SavedBin(self.effects[-1].tolist(), plain_numbers(self.rows[-1:])[0], *self.saved_errors(-1))
             if self.column.bins.has_missing
             else None
         )
-        order = [code for codes, _ in self._groups().values() for code in codes] + [-1] * bool(missing)
+        order = runs.codes.tolist() + [-1] * bool(missing)
         return SavedLevels(self.column.spec, groups, missing, self.evidence and self.evidence.take(order))
 
-    def _groups(self) -> dict[tuple[float, ...], tuple[list[int], list[str]]]:
-        """The codes and the levels that have each effect."""
-        groups: dict[tuple[float, ...], tuple[list[int], list[str]]] = {}
-        effects = self.effects.reshape(len(self.rows), -1).tolist()
-        for code, level in enumerate(self.column.labels()[: self.column.bins.missing_code]):
-            codes, names = groups.setdefault(tuple(effects[code]), ([], []))
-            codes.append(code)
-            names.append(level)
-        return groups
+    def _groups(self) -> _Runs:
+        """The levels that have each effect, from the highest down."""
+        effects = self.effects.reshape(len(self.rows), -1)[: self.column.bins.missing_code]
+        codes = np.lexsort(-effects.T[::-1])
+        is_first = np.ones(len(codes), bool)
+        is_first[1:] = (effects[codes[1:]] != effects[codes[:-1]]).any(axis=1)
+        return _Runs(codes, np.diff(np.flatnonzero(is_first), append=len(codes)))
+
+    def _names(self, groups: _Runs) -> list[str]:
+        labels = self.column.labels()
+        return [labels[code] for code in groups.codes.tolist()]
 
 
 class _Group(Struct):
@@ -84,17 +136,19 @@ class SavedLevels(Struct, tag_field="kind", tag=LevelsTerm.kind):
             raise ValueError(f"rows of {quoted(self.column.name)} must number as its levels do")
         names = [level for group in self.groups for level in group.levels]
         bins = levels(self.column, sorted_levels(names), self.missing is not None)
-        saved = (
-            SavedBin(group.effect, rows, group.standard_error, group.standard_error_against_largest)
-            for group in self.groups
-            for rows in group.rows
-        )
-        by_level = dict(zip(names, saved, strict=True))
-        found = [*(by_level[level] for level in bins.levels), *filter(None, [self.missing])]
-        effects, rows = np.array([item.effect for item in found]), np.array([item.rows for item in found])
+        place = {level: at for at, level in enumerate(names)}
+        order = np.array([place[level] for level in bins.levels] + [-1] * bins.has_missing, np.intp)
+        others = list(filter(None, [self.missing]))
+        found: list[_Group | SavedBin] = [*self.groups, *others]
+        sizes = [len(group.levels) for group in self.groups] + [1] * len(others)
+        found = [
+            found[at] for at in np.repeat(np.arange(len(found)), np.array(sizes, np.intp))[order].tolist()
+        ]
+        effects = np.array([item.effect for item in found])
+        rows = [count for group in self.groups for count in group.rows] + [item.rows for item in others]
         if evidence := self.evidence and self.evidence.if_like(effects):
-            place = {level: at for at, level in enumerate(names)}
-            evidence = evidence.take([place[level] for level in bins.levels] + [-1] * bins.has_missing)
+            evidence = evidence.take(order)
+        column = BinnedColumn(self.column, bins)
         return LevelsTerm(
-            BinnedColumn(self.column, bins), effects, rows, evidence=evidence, errors=loaded_errors(found)
+            column, effects, np.array(rows)[order], evidence=evidence, errors=loaded_errors(found)
         )

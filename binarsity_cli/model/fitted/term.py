@@ -13,7 +13,7 @@ from msgspec import Struct
 from binarsity_cli.base.arrays import BinCodes, Matrix, Vector
 from binarsity_cli.base.errors import quoted
 from binarsity_cli.model.binning.binned import BinnedColumn
-from binarsity_cli.model.fitted.cases import Case, conditions
+from binarsity_cli.model.fitted.cases import Case, Condition, conditions
 from binarsity_cli.model.fitted.evidence import Evidence
 
 
@@ -44,6 +44,11 @@ class Term(ABC):
     @abstractmethod
     def cases(self, *, grouped: bool = False) -> list[Case]:
         """In the order to show them. If `grouped`, levels with the same effect share a case."""
+
+    @property
+    def n_shown(self) -> int:
+        """The number of grouped cases that have a bin."""
+        return sum(case.has_bin for case in self.cases(grouped=True))
 
     def of_class(self, number: int) -> "Term":
         """With many classes: the same bins, with the effects on one of the scores."""
@@ -101,10 +106,16 @@ class ColumnTerm(Term):
         return replace(self, effects=self.effects[:, number], evidence=evidence)
 
     def cases(self, *, grouped: bool = False) -> list[Case]:
-        in_order = sorted(conditions(self.column), key=lambda condition: condition.codes)
-        totals = self.evidence.by_bin() if self.evidence else repeat(None)
-        errors = repeat(()) if self.errors is None else map(tuple, self.errors.T.tolist())
-        binned = zip(in_order, self.effects.tolist(), self.rows.tolist(), totals, errors, strict=False)
+        return self._cases(sorted(conditions(self.column), key=lambda condition: condition.codes))
+
+    def _cases(self, in_order: list[Condition], start: int = 0) -> list[Case]:
+        """One for each code from `start` on."""
+        codes = slice(start, None)
+        totals = self.evidence.take(codes).by_bin() if self.evidence else repeat(None)
+        errors = repeat(()) if self.errors is None else map(tuple, self.errors.T[codes].tolist())
+        binned = zip(
+            in_order, self.effects[codes].tolist(), self.rows[codes].tolist(), totals, errors, strict=False
+        )
         total = float(self.rows.sum())
         found = [
             Case.of((own,), effect, rows, rows / total, True, sums, error)

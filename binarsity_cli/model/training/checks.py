@@ -8,6 +8,7 @@ import numpy as np
 
 from binarsity_cli.base.errors import listed, quoted
 from binarsity_cli.model.fitted.cases import Case
+from binarsity_cli.model.fitted.levels import LevelsTerm
 from binarsity_cli.model.fitted.model import StepModel
 from binarsity_cli.model.fitted.term import ColumnTerm, Term
 from binarsity_cli.model.training.data import TrainingData
@@ -75,8 +76,11 @@ def fit_warnings(
 
 
 def _is_boundless(model: StepModel, term: Term) -> bool:
-    cases = [case for case in term.cases() if case.rows]
-    if not (cases and (model.family.link.ratio or model.family.has_classes)):
+    if not (model.family.link.ratio or model.family.has_classes):
+        return False
+    if isinstance(term, ColumnTerm) and np.ptp(np.append(term.effects, 0.0)) <= _BOUNDLESS:
+        return False
+    if not (cases := [case for case in term.cases() if case.rows]):
         return False
     lowest = min(cases, key=lambda case: case.effect)
     effects = [case.effect for case in cases] + [0.0]
@@ -111,7 +115,8 @@ def _thin_bins(model: StepModel) -> Iterator[tuple[float, str]]:
         # Weights below one do not make rows fewer.
         per_weight = max(1.0, model.fit.rows / term.rows.sum())
         all_rows, all_events = term.rows.sum() * per_weight, term.evidence.events.sum() * per_weight
-        cases = [case for case in term.cases(grouped=True) if case.rows and case.totals]
+        shown = term.groups_from(notable) if isinstance(term, LevelsTerm) else term.cases(grouped=True)
+        cases = [case for case in shown if case.rows and case.totals]
         for case, contrast in zip(cases, _contrasts(cases), strict=True):
             assert case.totals is not None
             rows, events = case.rows * per_weight, case.totals.events * per_weight
