@@ -74,9 +74,11 @@ class Dialect:
     """Whether every decimal is read as the nearest double."""
     is_loosely_typed: bool = False
     """Whether a numeric column may hold text."""
+    packs_levels: bool = False
+    """Whether very many levels go into strings, as the engine takes long to plan a branch for each."""
 
 
-PORTABLE = Dialect(clip=None)
+PORTABLE = Dialect(clip=None, packs_levels=True)
 DIALECTS = {
     "sqlite": Dialect(
         level="TRIM(COALESCE({0}, ''), CHAR(32, 9, 10, 13, 160, 12288))",
@@ -84,6 +86,7 @@ DIALECTS = {
         clip="MIN(MAX({0}, -{1}), {1})",
         rounds_decimals=False,
         is_loosely_typed=True,
+        packs_levels=True,
     ),
     "duckdb": Dialect(
         level=r"REGEXP_REPLACE(COALESCE(CAST({0} AS TEXT), ''), '^[\s\pZ]+|[\s\pZ]+$', '', 'g') COLLATE C",
@@ -95,6 +98,7 @@ DIALECTS = {
         clock="EPOCH_US(INTERVAL '{0}')",
         loss="{{'gain': -({0}), 'place': {1}, 'name': CASE WHEN {0} > 0 THEN {2} END}}",
         reason="LIST_SORT([{0}])[{1} + 1].name",
+        packs_levels=True,
     ),
     "postgres": Dialect(
         string=_postgres,

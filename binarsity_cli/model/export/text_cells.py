@@ -19,6 +19,9 @@ from binarsity_cli.tables.columns import ColumnSpec
 
 _LONGEST_CASE = 64
 _DEEPEST_CASE = 3
+_MOST_BRANCHES, _LONGEST_PACK = 10_000, 256
+"""SQLite's time to prepare a query grows with the square of its constants."""
+_MARKS = "|~^#"
 
 
 class TextCell:
@@ -86,7 +89,8 @@ class TextCell:
 
     def _cases(self, form: Sql, results: dict[str, Sql], otherwise: Sql) -> Sql:
         if form is not self._lower or self.dialect is PORTABLE:
-            return _lookup(form, results, otherwise)
+            is_packed = self.dialect.packs_levels and len(results) > _MOST_BRANCHES
+            return _lookup(form, results, otherwise, is_packed)
         words: dict[int, list[str]] = {}
         for word, result in results.items():
             words.setdefault(id(result), []).append(word)
@@ -110,18 +114,52 @@ def _spellings(level: str) -> list[str]:
     return [level, unicodedata.normalize("NFD", level), level.replace("\n", "\r\n")]
 
 
-def _lookup(cell: Sql, effects: dict[str, Sql], unseen: Sql, depth: int = 1) -> Sql:
+def _lookup(cell: Sql, effects: dict[str, Sql], unseen: Sql, is_packed: bool, depth: int = 1) -> Sql:
     """Many levels are first told apart by single characters, so that no row is compared with them all."""
-    if len(effects) > _LONGEST_CASE and depth <= _DEEPEST_CASE:
+    if len(effects) > (_LONGEST_PACK if is_packed else _LONGEST_CASE) and depth <= _DEEPEST_CASE:
         positions = range(min(max(map(len, effects)), 200))
         position = min(positions, key=lambda at: _crowding([level[at : at + 1] for level in effects]))
         groups: dict[str, dict[str, Sql]] = {}
         for level, own in effects.items():
             groups.setdefault(level[position : position + 1], {})[level] = own
-        branches = [(string(key), _lookup(cell, group, unseen, depth + 1)) for key, group in groups.items()]
+        branches = [
+            (string(key), _lookup(cell, group, unseen, is_packed, depth + 1)) for key, group in groups.items()
+        ]
         character = exp.Substring(this=cell, start=number(str(position + 1)), length=number("1"))
         return choice(branches, unseen, character)
+    return (_packed if is_packed else _branches)(cell, effects, unseen)
+
+
+def _branches(cell: Sql, effects: dict[str, Sql], unseen: Sql) -> Sql:
     return choice([(string(level), own) for level, own in effects.items()], unseen, cell)
+
+
+def _packed(cell: Sql, effects: dict[str, Sql], unseen: Sql) -> Sql:
+    """Two strings, in which each number stands at the place of its level: '0.5   -1.25 ' and '|a|   |b|   '.
+
+    No mark follows another, so a cell that holds one matches nothing once it is doubled. A level with a line
+    end keeps a branch, since an editor that changed it would shift all the later places.
+    """
+    mark = min(_MARKS, key="".join(effects).count)
+    texts = {level: own.this for level, own in effects.items() if _can_be_packed(level, mark)}
+    if not texts:
+        return _branches(cell, effects, unseen)
+    width = max(map(len, texts.values()))
+    slots = [(text, f"{mark}{level}{mark}", max(width, len(level) + 2) + 1) for level, text in texts.items()]
+    kind = "DOUBLE PRECISION" if any("e" in text for text in texts.values()) else "BIGINT"
+    needle = f"'{mark}' || REPLACE({{2}}, '{mark}', '{2 * mark}') || '{mark}'"
+    found = filled(
+        f"COALESCE(CAST(SUBSTR(\n{{0}}, NULLIF(INSTR(\n{{1}}, {needle}), 0), {width}) AS {kind}), {{3}})",
+        string("".join(text.ljust(size) for text, _, size in slots)),
+        string("".join(marked.ljust(size) for _, marked, size in slots)),
+        cell,
+        unseen,
+    )
+    return _branches(cell, {level: own for level, own in effects.items() if level not in texts}, found)
+
+
+def _can_be_packed(level: str, mark: str) -> bool:
+    return bool(level) and level.isprintable() and mark not in level
 
 
 def _crowding(characters: list[str]) -> int:

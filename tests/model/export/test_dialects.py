@@ -212,6 +212,14 @@ def test_many_levels_and_columns_match_predict(build, agree):
     agree(build.model(*terms, family="logistic"), data, *CARD)
 
 
+def test_points_of_levels_packed_into_strings_match_predict(build, agree, monkeypatch):
+    monkeypatch.setattr("binarsity_cli.model.export.text_cells._MOST_BRANCHES", 5)
+    monkeypatch.setattr("binarsity_cli.model.export.text_cells._LONGEST_PACK", 12)
+    levels = [f"{prefix}{n}" for prefix in ("é", "Shop ", "shop ", "0") for n in range(10)]
+    model = build.model(build.levels("x", levels), family="logistic")
+    agree(model, {"x": [*levels, "é", "9", "SHOP 1", None]}, *CARD)
+
+
 def test_a_numeric_column_is_a_plain_comparison(build, database):
     sql = Model(build.model(build.steps("age", [31.2]))).explain("sql", dialect=database[0])
     assert 'WHEN data."age" < 31.2 THEN' in sql.replace("`", '"')

@@ -212,6 +212,16 @@ def test_thousands_of_levels_match_predict(build, agree):
     agree(build.model(build.levels("x", levels)), {"x": [*levels, "é", "shop no. 1500", None, ""]})
 
 
+def test_levels_packed_into_strings_match_predict(build, agree, awkward, monkeypatch):
+    monkeypatch.setattr("binarsity_cli.model.export.text_cells._MOST_BRANCHES", 5)
+    levels = [*awkward, "a", "b", "a|b", "|~^#", "long " * 9 + "é", "007", "12", "13"]
+    cells = [*levels, "7", "12.0", "long", "", None, *"|~^#"]
+    cells += [f"a{mark}{' ' * gap}{mark}a|b" for mark in "|~^#" for gap in range(14, 24)]
+    model = build.model(build.levels("x", levels))
+    assert "NULLIF(INSTR(" in Model(model).explain("sql")
+    agree(model, {"x": cells})
+
+
 def test_awkward_names_and_levels_stay_text(build, agree, awkward):
     model = build.model(*(build.levels(name, awkward) for name in awkward))
     assert len(set(agree(model, dict.fromkeys(awkward, awkward)))) == len(awkward)
