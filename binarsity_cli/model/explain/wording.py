@@ -1,7 +1,7 @@
 """Phrases and rounded figures that the formats for people share."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -14,6 +14,9 @@ from binarsity_cli.model.scoring.points import Scorecard
 
 Table = tuple[list[str], list[list[str]]]
 """A header, and the cells of each line."""
+
+MOST_LINES, _LINES_KEPT, _LONGEST_CELL = 4000, 1000, 300
+"""A page cuts a longer table of bins down to the second number."""
 
 NO_BIN = "A level or a missing value that training never saw has effect 0, which is its column's average."
 NO_BIN_REBASED = "A level or a missing value that training never saw gets its column's average effect."
@@ -173,6 +176,12 @@ def remarks(term: Term, digits: int = 4, card: Scorecard | None = None) -> str:
 
 def shortened(text: str, longest: int) -> str:
     return text if len(text) <= longest else text[: longest - 1] + "\u2026"
+
+
+def largest_lines(lines: list[list[str]], sizes: Iterable[float]) -> list[list[str]]:
+    """In their own order. The largest is often a group of thousands of levels, which is cut short."""
+    kept = np.sort(np.argsort(-np.fromiter(sizes, float), kind="stable")[:_LINES_KEPT])
+    return [[shortened(cell, _LONGEST_CELL) for cell in lines[at]] for at in kept]
 
 
 def intercepts(model: StepModel, intercept: Any, digits: int) -> str:

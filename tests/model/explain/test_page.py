@@ -2,6 +2,7 @@ import json
 import re
 from dataclasses import replace
 from html.parser import HTMLParser
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -78,3 +79,17 @@ def test_a_fit_that_did_not_converge_says_so(build, form):
 def test_control_characters_are_spelt_out(build):
     page = Model(build.model(build.levels("a\x1bb", ["c\u202ed", "e"]), target="f\x07")).explain("html")
     assert page.replace("\n", "").isprintable() and "a\\x1bb" in page
+
+
+@pytest.mark.parametrize(
+    ("command", "kept"), [("explain", ["c", "e"]), ("evaluate", ["a", "d"]), ("drift", ["a", "e"])]
+)
+def test_a_page_cuts_a_very_long_table_to_its_largest_bins(build, binarsity, monkeypatch, command, kept):
+    monkeypatch.setattr("binarsity_cli.model.explain.wording.MOST_LINES", 4)
+    monkeypatch.setattr("binarsity_cli.model.explain.wording._LINES_KEPT", 2)
+    term = replace(build.levels("x", list("abcde"), has_missing=False), rows=np.array([1.0, 2, 5, 4, 40]))
+    Model(build.model(term)).save("m.json")
+    Path("rows.csv").write_text("x,y\n" + "".join(f"{x},{y}\n" for y, x in enumerate("aaaaaabcdde")))
+    page = binarsity(command, "m.json", *["rows.csv"] * (command != "explain"), "--format", "html").out
+    table = page.split("The table shows the 2 of ")[1]
+    assert sorted(re.findall(r"<td>x = &#34;(.)&#34;</td>", table)) == kept
