@@ -147,7 +147,8 @@ def plain(value: Any) -> Any:
         return [item if type(item) in _SCALARS else plain(item) for item in value]
     if not (isinstance(value, msgspec.Struct) or is_dataclass(value)):
         return value.tolist() if isinstance(value, np.ndarray | np.generic) else value
-    tag, fields = _layout(type(value))
+    kind: type = type(value)
+    tag, fields = _layout(kind)
     document = dict(tag)
     for name, key, is_required, default in fields:
         item = getattr(value, name)
@@ -159,7 +160,7 @@ def plain(value: Any) -> Any:
 
 
 @cache
-def _layout(kind: Any) -> tuple[Document, list[tuple[str, str, bool, Any]]]:
+def _layout(kind: type) -> tuple[Document, list[tuple[str, str, bool, Any]]]:
     """The tag, and each field's name, key, whether it is required, and its plain default."""
     shape = _described(kind)
     fields = [(own.name, own.encode_name, own.required, plain(own.default)) for own in shape.fields]

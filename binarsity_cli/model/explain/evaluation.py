@@ -56,7 +56,7 @@ class Report:
     def _tally(self, own: Tally) -> dict[str, object]:
         model = self.model
         absent = {"weight": not model.weight, "exposure": not model.exposure}
-        return {name: value for name, value in asdict(own).items() if not absent.get(name)}
+        return {name: value for name, value in vars(own).items() if not absent.get(name)}
 
     @property
     def has_ratios(self) -> bool:

@@ -28,10 +28,10 @@ def _column(view: View, term: Term) -> str:
     if len(term.columns) > 1:  # The words go last, since a rule may be of any length.
         turned = [[*own[1:], own[0]] for own in (header, *cells)]
         return f"{heading}\n{text_table(turned[0], turned[1:], '<'.rjust(len(header), '>'))}"
-    members = []
+    members, line_of = [], dict(zip(map(id, shown), cells, strict=True))
     for number, case in enumerate(long_groups(shown), 1):
         count = len(case.conditions[0].levels)
-        cells[shown.index(case)][0] = f"{term.name} in group {number} ({count:,} levels)"
+        line_of[id(case)][0] = f"{term.name} in group {number} ({count:,} levels)"
         members += textwrap.wrap(
             printable(f"group {number}: {case.text}"),
             100,

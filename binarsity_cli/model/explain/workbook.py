@@ -33,7 +33,7 @@ def workbook(model: StepModel, points: Scorecard | None = None, base: str | None
 
 class _Sheet:
     def __init__(self, book: Any, name: str) -> None:
-        self._book, self.own, self._formats = book, book.add_worksheet(name), dict[str, Any]()
+        self._book, self.own, self._formats = book, book.add_worksheet(name), dict[object, Any]()
         self.own.freeze_panes(1, 0)
         self.own.hide_gridlines(2)
         self.own.set_landscape()
@@ -41,7 +41,7 @@ class _Sheet:
         self.own.repeat_rows(0)
 
     def write(self, row: int, column: int, value: str | float | None, **style: object) -> None:
-        look = self._formats.get(key := repr(style)) or self._formats.setdefault(
+        look = self._formats.get(key := tuple(style.items())) or self._formats.setdefault(
             key, self._book.add_format(style)
         )
         if not isinstance(value, str):
@@ -57,7 +57,8 @@ class _Sheet:
 def _bins(sheet: _Sheet, view: View) -> None:
     tables = []
     for term in view.model.by_importance:
-        cases = term.cases() if long_groups(view.cases(term)) else view.cases(term)
+        cases = view.cases(term)
+        cases = term.cases() if long_groups(cases) else cases
         figures = view.figures(term, cases)
         if (value := view.information_value(term)) is not None:
             figures.append(Figure("iv", "IV of the column", "ratio", [value, *[None] * (len(cases) - 1)]))
@@ -78,10 +79,11 @@ def _bins(sheet: _Sheet, view: View) -> None:
     for number, (name, texts, figures) in enumerate(blocks):
         band = {"bg_color": "#F0F4F8"} if number % 2 else {}
         widths = [max(widths[0], len(name)), max(widths[1], *map(len, texts))]
+        blank = sorted(set(place.values()) - {place[own.key] for own in figures})
         for at, text in enumerate(texts):
             sheet.write(row + at, 0, name, **band, bold=at == 0, font_color="#8A96A3" if at else "black")
             sheet.write(row + at, 1, text, **band)
-            for column in place.values():
+            for column in blank:
                 sheet.write(row + at, column, None, **band)
         for own in figures:
             style = _NUMBERS.get(own.style) or "#,##0" + f".{'0' * wording.decimals(own.values)}".rstrip(".")

@@ -79,7 +79,8 @@ class Case:
     ) -> "Case":
         if isinstance(effect, float | int):
             return cls(conditions, effect, *more, **named)
-        return cls(conditions, max(map(abs, effect)), *more, **named | {"by_class": tuple(effect)})
+        named["by_class"] = tuple(effect)
+        return cls(conditions, max(map(abs, effect)), *more, **named)
 
     @property
     def text(self) -> str:

@@ -33,12 +33,10 @@ class Shift:
     actual: Vector
     """The share of the rows in each bin, in training and now."""
     parts: Vector
+    """These three are empty for a segment."""
+    psi: float
     is_clear: bool
     """Whether chance alone would seldom move this many rows so far."""
-
-    @property
-    def psi(self) -> float:
-        return float(self.parts.sum())
 
 
 @dataclass(frozen=True)
@@ -95,9 +93,9 @@ def measure_drift(model: StepModel, table: Table, by: str | None, note: Notify, 
     stability = _Measurer(model, lines, tenths)
     labelled = () if segments is None else segments.in_order()
     return Drift(
-        stability.of([own.sum(axis=0) for own in sums]),
+        stability.of([own.sum(axis=0) for own in sums], True),
         None if segments is None else segments.spec.name,
-        {label: stability.of([own[at] for own in sums]) for label, at in labelled if sums[0][at, 0]},
+        {label: stability.of([own[at] for own in sums], False) for label, at in labelled if sums[0][at, 0]},
     )
 
 
@@ -113,14 +111,17 @@ class _Measurer:
             *((own.term.name, own, [case.text for case in own.cases], own.trained) for own in lines),
         ]
 
-    def of(self, sums: list[Vector]) -> Stability:
+    def of(self, sums: list[Vector], with_bins: bool) -> Stability:
         rows, shifts = int(sums[0][0]), []
         for (name, lines, texts, trained), counts in zip(self._trained, sums[1:], strict=True):
             if trained is not None:
                 before, after = trained / trained.sum(), counts / counts.sum()
                 both = before * self._training_rows, after * rows
                 is_clear = chdtrc(np.count_nonzero(before + after) - 1, surprise(*both)) < _SELDOM
-                shifts.append(Shift(name, lines, texts, before, after, psi_parts(*both), bool(is_clear)))
+                psi = float((parts := psi_parts(*both)).sum())
+                if not with_bins:
+                    before = after = parts = np.empty(0)
+                shifts.append(Shift(name, lines, texts, before, after, parts, psi, bool(is_clear)))
         return Stability(rows, shifts.pop(0) if shifts and shifts[0].lines is None else None, shifts)
 
 
@@ -143,5 +144,11 @@ def _weights(batch: Batch, name: str) -> Vector:
 
 def _added(sums: Matrix, segment: Indices, bins: Indices, weights: Vector) -> Matrix:
     count, size = max(len(sums), int(segment.max(initial=0)) + 1), sums.shape[1]
-    more = np.bincount(segment * size + bins, weights, count * size).reshape(count, size)
-    return np.pad(sums, ((0, count - len(sums)), (0, 0))) + more.astype(float)
+    if count > len(sums):
+        sums = np.pad(sums, ((0, count - len(sums)), (0, 0)))
+    cells = segment * size + bins
+    if sums.size > len(cells):  # Many segments of many levels: touch only the cells that have a row.
+        held, cells = np.unique(cells, return_inverse=True)
+        sums[np.divmod(held, size)] += np.bincount(cells, weights)
+        return sums
+    return sums + np.bincount(cells, weights, sums.size).reshape(count, size)

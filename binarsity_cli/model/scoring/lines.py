@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import chain
 
 import numpy as np
 
@@ -29,9 +30,10 @@ class Lines:
 
     @cached_property
     def line_of_code(self) -> Indices:
-        lines = np.zeros(max(code for case in self.cases for code in case.conditions[0].codes) + 1, np.intp)
-        for line, case in enumerate(self.cases):
-            lines[list(case.conditions[0].codes)] = line
+        groups = [case.conditions[0].codes for case in self.cases]
+        codes = np.fromiter(chain.from_iterable(groups), np.intp)
+        lines = np.zeros(codes.max() + 1, np.intp)
+        lines[codes] = np.repeat(np.arange(len(groups)), list(map(len, groups)))
         return lines
 
     def of(self, batch: Batch) -> Indices:

@@ -88,7 +88,7 @@ class Scorecard:
     def in_points(self, term: Term) -> Term:
         """The same term, with points for its effects."""
         if isinstance(term, ColumnTerm):
-            return replace(term, effects=np.array(list(map(self.points, term.effects.tolist())), float))
+            return replace(term, effects=np.rint(self.scale.per_effect * term.effects) + 0.0)
         saved = term.saved()
         rules = [structs.replace(rule, effect=float(self.points(rule.effect))) for rule in saved.rules]
         return RulesTerm(structs.replace(saved, rules=rules))
