@@ -11,6 +11,7 @@ from binarsity_cli.parallel.threads import default_threads
 SUITES = (
     "ebm",
     "steps",
+    "ordinary",
     "fitting",
     "reading",
     "columns",

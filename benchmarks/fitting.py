@@ -19,10 +19,10 @@ print(json.dumps(list(sys.modules)))
 def measure(bench: Bench) -> Iterator[Result]:
     tall, wide = synthetic(bench, 50_000, 20), synthetic(bench, 200, 5000, "gaussian")
     yield from path_beside_adelie(
-        bench, "Logistic path, 50,000 x 20, 50 bins, to 1/1000", (tall, "logistic", 50, 0.001), 10
+        bench, "Logistic path, 50,000 x 20, 50 bins, to 1/1000", (tall, "logistic", 50, 0.001), 25
     )
     yield from path_beside_adelie(
-        bench, "Least-squares path, 200 x 5,000, 10 bins, to 1/20", (wide, "gaussian", 10, 0.05), 1
+        bench, "Least-squares path, 200 x 5,000, 10 bins, to 1/20", (wide, "gaussian", 10, 0.05), 2
     )
     job = "benchmarks.jobs.fit_path", "tick", tall, "logistic", 50, 0.001, bench.threads
     tick = json.loads(bench.run(bench.tick_python, "-m", *job).stdout.splitlines()[-1])
@@ -48,7 +48,7 @@ def path_beside_adelie(bench: Bench, work: str, problem: tuple[object, ...], fac
     yield Result(
         work,
         f"{ours['seconds']:.2f} s; adelie {peer['seconds']:.2f} s: {ratio:.1f} times faster",
-        f"{factor} times faster" if factor > 1 else "no slower",
+        f"{factor} times faster",
         ratio >= factor,
     )
     excess = [own / other - 1 for own, other in zip(ours["objectives"], peer["objectives"], strict=True)]

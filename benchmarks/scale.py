@@ -9,7 +9,7 @@ from pathlib import Path
 from benchmarks.harness import Bench, Result, Usage
 from benchmarks.public import synthetic
 
-_ROUNDS = 5
+_ROUNDS = 3
 
 
 def measure(bench: Bench) -> Iterator[Result]:
@@ -36,10 +36,6 @@ def measure(bench: Bench) -> Iterator[Result]:
     )
     yield _predict(bench, large)
     yield from parallel_gains(bench)
-    one, two = _fit(bench, large, 1).seconds, _fit(bench, large, 2).seconds
-    yield Result(
-        "Two threads against one, 10,000,000 x 30", f"{one:.1f} s to {two:.1f} s: gain {one / two:.2f}"
-    )
 
 
 def _fit(
@@ -65,7 +61,7 @@ def _predict(bench: Bench, table: Path) -> Result:
 
 
 def parallel_gains(bench: Bench) -> Iterator[Result]:
-    table = synthetic(bench, 10**6, 30, parts=8)
+    table = synthetic(bench, 10**7, 30, parts=8)
     # The settings take turns, so that a drift in the machine's speed meets them all alike.
     with ThreadPoolExecutor(2) as pool:
         rounds = [
@@ -78,7 +74,7 @@ def parallel_gains(bench: Bench) -> Iterator[Result]:
         ]
     alone, threaded, side_by_side = map(statistics.median, zip(*rounds, strict=True))
     ideal = 2 * alone / side_by_side
-    yield Result("Two independent one-thread fits of 1,000,000 x 30 at once", f"gain {ideal:.2f}")
+    yield Result("Two independent one-thread fits of 10,000,000 x 30 at once", f"gain {ideal:.2f}")
 
     def gain(work: str, one: float, two: float) -> Result:
         measured = f"{one:.1f} s to {two:.1f} s: gain {one / two:.2f}, {one / two / ideal:.0%} of that"

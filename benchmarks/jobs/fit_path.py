@@ -34,8 +34,10 @@ def ours(codes, target, family, n_bins, strengths, threads):
             codes, target = codes[:, order], 2 * loss.timeline.cells(times[order]) + events[order]
         problem = chain_problem(codes, target, loss, "centered", pool if threads > 1 else None)
         solver = Newton(problem)
-        path = [solver.solve(strength, TOLERANCE).point.coefficients for strength in strengths]
+        # Like adelie, a path keeps only the coefficients that are not zero.
+        kept = [problem.design.named(solver.solve(own, TOLERANCE).point.coefficients) for own in strengths]
         seconds = time.perf_counter() - start
+    path = list(map(problem.design.placed, kept))
     levels = [point[0] - point @ problem.basis.centre for point in path]
     return seconds, levels, [point[1:].reshape(-1, n_bins)[:, 1:] for point in path]
 

@@ -92,7 +92,8 @@ class QuadraticModel(WorkingSet):
         covariance = hessian[entering].take(others, axis=1) - np.outer(means[own], means)
         twins = np.abs(covariance) > np.outer((1 - 1e-7) * spread[own], spread)
         twins[entering == 0] = twins[:, others == 0] = False
-        return entering[~np.tril(twins, len(rivals) - 1).any(axis=1)]
+        twins[np.arange(len(entering)), np.arange(len(rivals), len(others))] = True
+        return entering[others[twins.argmax(axis=1)] == entering]
 
     def _descend(
         self, point: Vector, slope: Vector, sign: Vector, threshold: Vector, leap: bool

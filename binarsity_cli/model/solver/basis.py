@@ -50,6 +50,8 @@ class Basis:
         self.column = self._spread(np.arange(len(layouts)))
         self.position = np.arange(self.size) - self._spread(self.starts[:-1])
         self.in_chain: Mask = self.position < self._spread(self.chain_lengths)
+        self._indicators = np.flatnonzero(~self.in_chain)
+        self._chain_ends = self.starts[:-1] + self.chain_lengths
 
         self.keys: Sequence[int] = range(self.size)
         self.chain: Indices = self.column * self.in_chain
@@ -106,21 +108,32 @@ class Basis:
 
     def effects(self, coefficients: Vector) -> Vector:
         """What each bin adds to the score. Fused bins get exactly equal effects."""
-        jumps = coefficients * self.in_chain
-        level = np.cumsum(jumps)
-        base = level[self.starts[:-1]] + np.add.reduceat(jumps * self.centre, self.starts[:-1])
-        return np.where(
-            self.in_chain,
-            level - self._spread(base),
-            coefficients[self.leaders] if self._ties else coefficients,
+        used = np.flatnonzero(coefficients != 0)
+        used = used[self.in_chain[used]]
+        # The effects are constant between these bins: the jumps, and the ends of their columns.
+        columns = self.column[used]
+        edges = np.unique(
+            np.concatenate([[0, self.size], used, self.starts[columns], self.starts[columns + 1]])
         )
+        bins = edges[:-1]
+        jumps, is_first = coefficients[bins] * self.in_chain[bins], self.position[bins] == 0
+        level, firsts = np.cumsum(jumps), is_first.nonzero()[0]
+        base = level[firsts] + np.add.reduceat(jumps * self.centre[bins], firsts)
+        effects = np.repeat(level - base[np.cumsum(is_first) - 1], edges[1:] - bins)
+        effects[self._indicators] = coefficients[self.leaders[self._indicators]]
+        return effects
 
     def gradient(self, per_bin: Vector) -> Vector:
         """Inner products with every step and indicator, from sums by bin: the adjoint of `effects`."""
-        running = np.concatenate([[0.0], np.cumsum(per_bin * self.in_chain)])
-        at_starts = running[self.starts]
-        steps = self._spread(at_starts[1:]) - running[:-1] - self.centre * self._spread(np.diff(at_starts))
-        return np.where(self.in_chain, steps, self.tied_sums(per_bin))
+        running = np.zeros(self.size + 1)
+        np.cumsum(per_bin, out=running[1:])
+        ends = running[self._chain_ends]
+        steps = self._spread(running[self.starts[:-1]] - ends)
+        steps *= self.centre
+        steps += self._spread(ends)
+        steps -= running[:-1]
+        steps[self._indicators] = self.tied_sums(per_bin)[self._indicators]
+        return steps
 
     def applied(self, coefficients: Vector) -> "BinEffects":
         return BinEffects(self.effects(coefficients))

@@ -12,9 +12,11 @@ from scipy import sparse
 
 from binarsity_cli.base.arrays import BinCodes, Indices, Vector
 from binarsity_cli.model.solver.storage import Keep, Kept
+from binarsity_cli.parallel.sharding import even_slices
 
 _SHORT_ROWS = 4096
 _SMALL_CELLS = 400_000
+_CELLS_PER_BLOCK = 120_000
 _MANY_COLUMNS = 50
 _LARGEST_GROUP = 130 * 130
 
@@ -41,27 +43,33 @@ def store_codes(codes: BinCodes, widths: Indices, keep: Keep) -> Codes:
 
 
 class OneHotCodes:
-    """A sparse one-hot matrix: one call a pass, however many columns there are."""
+    """Sparse one-hot matrices, each for many columns. They share their ones, which then stay in the cache."""
 
     def __init__(self, codes: BinCodes, widths: Indices) -> None:
         self.n_rows, self.widths, self._codes = codes.shape[1], widths, codes
         starts = np.concatenate([[1], 1 + np.cumsum(widths)]).astype(np.int32)
-        bins = np.add(codes.T, starts[:-1], dtype=np.int32, order="C").ravel()
-        row_starts = np.arange(self.n_rows + 1, dtype=np.int32) * np.int32(len(widths))
-        self._matrix = sparse.csr_array((np.ones(len(bins)), bins, row_starts), (self.n_rows, starts[-1]))
-        self._transpose, self._starts = self._matrix.T, starts[:-1]
+        self._starts, self._blocks = starts[:-1], []
+        spans = even_slices(len(widths), max(1, min(len(widths), codes.size // _CELLS_PER_BLOCK)))
+        ones = np.ones(self.n_rows * max(span.stop - span.start for span in spans))
+        for span in spans:
+            first, stop = starts[[span.start, span.stop]]
+            bins = np.add(codes[span].T, starts[span] - first, dtype=np.int32, order="C").ravel()
+            row_starts = np.arange(self.n_rows + 1, dtype=np.int32) * np.int32(span.stop - span.start)
+            matrix = sparse.csr_array((ones[: len(bins)], bins, row_starts), (self.n_rows, stop - first))
+            self._blocks.append((slice(first, stop), matrix, matrix.T))
 
     def lookup(self, effects: Vector) -> Vector:
         if len(self.widths) > _MANY_COLUMNS:
             used = np.flatnonzero(np.logical_or.reduceat(effects != 0, self._starts))
             if len(used) < len(self.widths) / 5:
                 return effects.take(self._codes[used] + self._starts[used, None]).sum(axis=0) + effects[0]
-        return self._matrix @ effects + effects[0]
+        score = np.full(self.n_rows, effects[0])
+        for bins, matrix, _ in self._blocks:
+            score += matrix @ effects[bins]
+        return score
 
     def histogram(self, values: Vector) -> Vector:
-        per_bin = self._transpose @ values
-        per_bin[0] = values.sum()
-        return per_bin
+        return np.concatenate([[values.sum()], *(transpose @ values for _, _, transpose in self._blocks)])
 
     def columns(self, columns: Indices, rows: slice | Indices = slice(None)) -> BinCodes:
         return self._codes[columns][:, rows]

@@ -130,7 +130,7 @@ class Design:
         return [block.select(own - start) for block, own, start in spans if len(own)]
 
     def named(self, coefficients: Vector) -> Named:
-        used = [(block.keys, np.flatnonzero(own), own) for block, own in self._split(coefficients)]
+        used = [(block.keys, np.flatnonzero(own != 0), own) for block, own in self._split(coefficients)]
         return _Named([(keys, at.astype(np.int32), own[at]) for keys, at, own in used])
 
     def placed(self, named: Named) -> Vector:
@@ -145,11 +145,21 @@ class Design:
 
     def pull(self, gradient: Vector) -> Vector:
         """How fast the loss falls as each coefficient leaves zero in a direction that it may take."""
-        return np.maximum(-gradient * self.may_rise, gradient * self.may_fall)
+        pull, (is_usable, own) = np.abs(gradient), self._freedom
+        pull *= is_usable
+        if len(own):
+            pull[own] = np.maximum(-gradient[own] * self.may_rise[own], gradient[own] * self.may_fall[own])
+        return pull
+
+    @cached_property
+    def _freedom(self) -> tuple[Vector, Indices]:
+        """One for each coefficient that may move at all, and those that may move one way only."""
+        return (self.may_rise | self.may_fall) * 1.0, np.flatnonzero(self.may_rise != self.may_fall)
 
     def violation(self, coefficients: Vector, gradient: Vector, strength: float) -> Vector:
         """Distance of each coordinate from the optimality condition; at most 0 where it holds."""
-        excess = self.pull(gradient) - strength * self.weight
+        excess = self.pull(gradient)
+        excess -= strength * self.weight
         active = np.flatnonzero(coefficients != 0)
         excess[active] = np.abs(
             gradient[active] + strength * self.weight[active] * np.sign(coefficients[active])
@@ -162,7 +172,7 @@ class Design:
 
     def cuts(self, coefficients: Vector) -> int:
         """The coefficients that are not zero, less those of a text column's unordered levels."""
-        return int(np.count_nonzero(coefficients)) - int(np.count_nonzero(coefficients[self._levels]))
+        return int(np.count_nonzero(coefficients != 0)) - int(np.count_nonzero(coefficients[self._levels]))
 
     @cached_property
     def _levels(self) -> Indices:
@@ -173,7 +183,8 @@ class Design:
 
     def binarsity(self, coefficients: Vector) -> int:
         """The number of steps. The intercept is one only where it is penalised; a forced cut always is."""
-        is_step = (coefficients != 0) | self.widened(self.steps.forced)
+        is_step = coefficients != 0
+        is_step[: self.steps.size] |= self.steps.forced
         return int(np.count_nonzero(is_step[0 if self.weight[0] else 1 :]))
 
 

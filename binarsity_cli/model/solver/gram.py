@@ -76,13 +76,16 @@ def gram_matrix(codes: Codes, row_weights: Vector, blocks: Sequence[Features], e
 def explicit_gram(codes: Codes, row_weights: Vector, *blocks: Features) -> Matrix:
     """Build the features for a few rows at a time. Best with few rows, or few features a column."""
     size = sum(map(len, blocks))
-    gram, height = np.zeros((size, size)), max(256, _CELLS_PER_BATCH // size)
-    for start in range(0, codes.n_rows, height):
+    height = max(256, _CELLS_PER_BATCH // size)
+    for start in range(0, max(codes.n_rows, 1), height):
         rows = slice(start, start + height)
         built = [block.on_rows(codes, rows) for block in blocks]
         values = built[0] if len(built) == 1 else np.vstack(built)
         values *= np.sqrt(row_weights[rows])
-        gram += values @ values.T
+        if start == 0:
+            gram = values @ values.T
+        else:
+            gram += values @ values.T
     return gram
 
 

@@ -81,7 +81,7 @@ class Newton:
             _refuse_past_limit(problem.design.cuts(start.coefficients))
             slack = problem.unit(strength, tolerance) * max(tolerance / 2, min(worst, 0.2) / 10)
             length = self._step(learner.model(start, strength), strength, slack)
-            learner.learn(start, self._point, max(done, self._effort))
+            learner.learn(start, self._point, max(done, self._effort), length < 1)
             self._violation = problem.violation(self._point, strength, tolerance)
             least = min(least, worst := float(self._violation.max()))
             if worst > tolerance and (length == 0 or self._is_slow(done, first, least, tolerance)):
@@ -168,7 +168,7 @@ class Newton:
 
     def _hessian_cost(self) -> float:
         """Of a new one, before its working set is known."""
-        design, n_active = self._problem.design, int(np.count_nonzero(self._point.coefficients))
+        design, n_active = self._problem.design, int(np.count_nonzero(self._point.coefficients != 0))
         size = min(self._working_size(n_active), design.size)
         return self._plan(size, n_active, min(len(design.steps.columns), size) + 1)[1]
 
@@ -196,35 +196,33 @@ class Newton:
     def _step(self, model: WorkingSet, strength: float, slack: float) -> float:
         """Move toward the model's minimiser, as far as the objective falls. Returns the share of the way."""
         problem, start = self._problem, self._point
-        goal = np.zeros(problem.design.size)
-        goal[model.indices] = model.minimise(
-            start.coefficients[model.indices], start.gradient[model.indices], strength, slack
-        )
-        move = goal - start.coefficients
+        own, origin = model.indices, start.coefficients[model.indices]
+        goal = model.minimise(origin, start.gradient[own], strength, slack)
+        move = goal - origin
         if not move.any():
             return 0.0
         length = 1.0 if self._quadratic_loss else min(1.0, _LONGEST_MOVE / np.abs(move).max())
         for _ in range(30):
-            trial = problem.evaluate(goal if length == 1 else start.coefficients + length * move)
-            if self._descends(start, trial, strength):
+            coefficients = np.zeros(problem.design.size)
+            coefficients[own] = goal if length == 1 else origin + length * move
+            if self._descends(start, trial := problem.evaluate(coefficients), own, strength):
                 self._point = trial
                 return length
             length /= 3
         return 0.0
 
-    def _descends(self, start: Point, trial: Point, strength: float) -> bool:
+    def _descends(self, start: Point, trial: Point, moved: Indices, strength: float) -> bool:
         problem = self._problem
         if not np.isfinite(trial.loss):
             return False
-        move = trial.coefficients - start.coefficients
-        penalty_change = (
-            strength * problem.design.weight @ (np.abs(trial.coefficients) - np.abs(start.coefficients))
-        )
+        before, after = start.coefficients[moved], trial.coefficients[moved]
+        move, slope = after - before, start.gradient[moved]
+        penalty_change = strength * problem.design.weight[moved] @ (np.abs(after) - np.abs(before))
         loss_change = trial.loss - start.loss
         if abs(loss_change) < 1e-7 * start.loss + problem.rounding * (1 + np.abs(move).sum()):
             # Differences of the loss drown in rounding here, while the trapezoid rule is all but exact.
-            loss_change = move @ (start.gradient + trial.gradient) / 2 - problem.rounding * np.abs(move).sum()
-        return bool(loss_change + penalty_change <= 1e-4 * min(0.0, move @ start.gradient + penalty_change))
+            loss_change = move @ (slope + trial.gradient[moved]) / 2 - problem.rounding * np.abs(move).sum()
+        return bool(loss_change + penalty_change <= 1e-4 * min(0.0, move @ slope + penalty_change))
 
 
 def _refuse_past_limit(count: int) -> None:

@@ -187,5 +187,9 @@ class Problem:
 
         If none exceeds v, convexity puts the objective within about 2v of its minimum, relatively.
         """
-        excess = self.design.violation(point.coefficients, point.gradient, strength) - self.rounding
-        return np.maximum(excess, 0) / self.unit(strength, tolerance) / self.design.scale
+        excess = self.design.violation(point.coefficients, point.gradient, strength)
+        excess -= self.rounding
+        np.maximum(excess, 0.0, out=excess)
+        excess /= self.unit(strength, tolerance)
+        excess /= self.design.scale
+        return excess

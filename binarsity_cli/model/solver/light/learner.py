@@ -18,8 +18,8 @@ _DAMPING = 1e-4
 """The share of the average curvature that every row is given besides its own."""
 _NEAR = 0.7
 """A zero joins the working set once its gradient is this share of its penalty."""
-_LIFE = 4
-"""The curvatures are summed again after so many steps, unless the loss has all but settled."""
+_LIFE, _DRIFT = 4, 0.003
+"""The curvatures are summed again after so many steps, if the loss has changed by this share."""
 
 
 def can_be_light(design: Design) -> bool:
@@ -53,21 +53,23 @@ class Learner:
             means[0], below[0] = 0, np.inf
             parts.append((means, np.where(steps.in_chain, above, mass + damping), below))
         self._means, above, below = map(np.concatenate, zip(*parts, strict=True))
-        self._bridges, self._loss, self._age = Bridges(self._chain, above, below), point.loss, 0
+        self._bridges = Bridges(self._chain, above, below)
+        self._loss, self._age, self._is_stale = point.loss, 0, False
 
-    def learn(self, start: Point, end: Point, effort: int) -> None:
+    def learn(self, start: Point, end: Point, effort: int, overshot: bool) -> None:
         """More moves are remembered the more steps a lambda takes, since each slows every step."""
         own = np.flatnonzero(end.coefficients != start.coefficients)
         move, change = end.coefficients[own] - start.coefficients[own], end.gradient - start.gradient
         if (bend := move @ change[own]) > 0:
             self._moves.append((own, move / np.sqrt(bend), (change / np.sqrt(bend)).astype(np.float32)))
         self._age += 1
+        has_drifted = self._age >= _LIFE and abs(end.loss - self._loss) > _DRIFT * abs(end.loss)
+        self._is_stale = (has_drifted or overshot) and not end.family.quadratic
         del self._moves[: -min(_FEWEST_MOVES + 3 * effort, _MOST_MOVES)]
 
     def model(self, point: Point, strength: float) -> LightModel:
         design = self._problem.design
-        is_stale = self._age >= _LIFE and abs(point.loss - self._loss) > 1e-5 * abs(point.loss)
-        if is_stale and not point.family.quadratic:
+        if self._is_stale:
             self._measure(point)
         is_open = self._candidates(point, strength)
         is_held = is_open.copy()
