@@ -4,16 +4,20 @@ import numpy as np
 
 from binarsity_cli.base.arrays import Indices, Matrix, Vector
 from binarsity_cli.base.errors import InputError
-from binarsity_cli.model.solver.active_set import QuadraticModel, WorkingSet
+from binarsity_cli.model.solver.active_set import QuadraticModel
 from binarsity_cli.model.solver.certificate import Certificate
+from binarsity_cli.model.solver.design import Named
 from binarsity_cli.model.solver.gram import gram_costs
 from binarsity_cli.model.solver.light.learner import Learner, can_be_light
+from binarsity_cli.model.solver.line_search import step
 from binarsity_cli.model.solver.problem import Fit, Point, Problem
 
 MAX_ACTIVE = 6000
 """Coefficients of a model. Light steps do not count the levels of text columns."""
 _CHEAP_HESSIAN = 3.0
 """In passes over the rows. Light steps take the place of a Hessian that costs more."""
+_CROWDED = 0.45
+"""With more cuts than this for each row, columns are too entangled for light steps."""
 _MOST_ITERATIONS, _MOST_LIGHT_ITERATIONS = 300, 3000
 _SAMPLE_SIZES = (12_500, 25_000, 50_000, 100_000, 200_000)
 _SAMPLED_ROWS_PER_STEP = 60
@@ -22,8 +26,6 @@ _ROUGH_ITERATIONS = 25
 """Some families' Hessians are rough, which crawls where an effect runs off. After so many they are exact."""
 _LARGEST_KEPT = 1500
 """A larger Hessian would seldom serve the next lambda, and each fold would hold one."""
-_LONGEST_MOVE = 8.0
-"""Of any coefficient in one step, on a link scale, where the quadratic model is only local."""
 
 
 class Newton:
@@ -34,9 +36,12 @@ class Newton:
         self._max_iterations = max_iterations
         self._quadratic_loss = problem.family.quadratic
         self._point = problem.evaluate(start) if isinstance(start, np.ndarray) else start or problem.null
+        self._resting: Named | None = None
+        self._violation: Vector = np.empty(0)
         self._model: QuadraticModel | None = None
         self._learner: Learner | None = None
-        self._may_be_light = can_be_light(problem.design)
+        self._light_from = 0 if can_be_light(problem.design) else np.inf
+        """The number of coefficients in use from which light steps are tried."""
         self._effort = 0
         """The light steps of the last solve."""
         self._sample_size: int | None = None
@@ -50,11 +55,20 @@ class Newton:
 
     def solve(self, strength: float, tolerance: float) -> Fit:
         problem = self._problem
+        if self._resting is not None:
+            self._point, self._resting = problem.evaluate(problem.design.placed(self._resting)), None
         self._violation = problem.violation(self._point, strength, tolerance)
-        iterations = self._light_steps(strength, tolerance) if self._is_light() else 0
-        if self._learner is None:
-            most = self._max_iterations - iterations if self._max_iterations else _MOST_ITERATIONS
-            iterations += self._full_steps(strength, tolerance, most)
+        light = full = 0
+        while True:
+            if self._is_light():
+                most = self._max_iterations - full if self._max_iterations else _MOST_LIGHT_ITERATIONS
+                light += self._light_steps(strength, tolerance, most - light)
+                if self._learner is not None:
+                    break
+            most = self._max_iterations - light if self._max_iterations else _MOST_ITERATIONS
+            full += self._full_steps(strength, tolerance, most - full)
+            if self._learner is None:
+                break
         certificate = Certificate("kkt", float(self._violation.max()), tolerance)
         binarsity = problem.design.binarsity(self._point.coefficients)
         return Fit(
@@ -63,54 +77,68 @@ class Newton:
             problem.objective(self._point, strength),
             binarsity,
             certificate,
-            iterations,
+            light + full,
         )
 
+    def rest(self) -> None:
+        self._resting = self._problem.design.named(self._point.coefficients)
+        self._point, self._violation = self._problem.null, np.empty(0)
+        self._model = self._learner = None
+
+    @property
+    def _n_active(self) -> int:
+        return int(np.count_nonzero(self._point.coefficients != 0))
+
     def _is_light(self) -> bool:
-        if self._may_be_light and self._learner is None and self._hessian_cost() > _CHEAP_HESSIAN:
-            self._learner, self._model = Learner(self._problem, self._point), None
+        if self._learner is None and (n_active := self._n_active) >= self._light_from:
+            is_costly = self._new_hessian_cost(n_active) > _CHEAP_HESSIAN * self._pass_cost
+            if is_costly or n_active > MAX_ACTIVE:
+                self._learner, self._model = Learner(self._problem, self._point), None
         return self._learner is not None
 
-    def _light_steps(self, strength: float, tolerance: float) -> int:
-        """Gives them up for good, if it can, once a full Hessian would be quicker."""
+    def _light_steps(self, strength: float, tolerance: float, most: int) -> int:
+        """If a full Hessian would be quicker, they are given up until the model is much larger."""
         problem, learner, done = self._problem, self._learner, 0
         assert learner is not None
         first = least = worst = float(self._violation.max())
-        while worst > tolerance and done < (self._max_iterations or _MOST_LIGHT_ITERATIONS):
+        while worst > tolerance and done < most:
             start, done = self._point, done + 1
-            _refuse_past_limit(problem.design.cuts(start.coefficients))
             slack = problem.unit(strength, tolerance) * max(tolerance / 2, min(worst, 0.2) / 10)
-            length = self._step(learner.model(start, strength), strength, slack)
+            self._point, length = step(problem, start, learner.model(start, strength), strength, slack)
             learner.learn(start, self._point, max(done, self._effort), length < 1)
             self._violation = problem.violation(self._point, strength, tolerance)
             least = min(least, worst := float(self._violation.max()))
-            if worst > tolerance and (length == 0 or self._is_slow(done, first, least, tolerance)):
-                if np.count_nonzero(self._point.coefficients) <= MAX_ACTIVE:
-                    self._learner, self._may_be_light = None, False
-                    break
-                if length == 0:
+            _refuse_past_limit(cuts := problem.design.cuts(self._point.coefficients))
+            is_hopeless = length == 0 or cuts > _CROWDED * problem.rows.n_rows * problem.design.n_scores
+            if worst > tolerance and (is_hopeless or self._is_slow(done, first, least, tolerance)):
+                if (n_active := self._n_active) <= MAX_ACTIVE:
+                    self._learner, self._light_from = None, min(1000 + 2 * n_active, MAX_ACTIVE + 1)
+                if self._learner is None or length == 0:
                     break
         self._effort = done
         return done
 
     def _is_slow(self, done: int, first: float, least: float, tolerance: float) -> bool:
-        """Whether, at their pace so far, light steps would need more passes than full ones."""
+        """Whether, at their pace so far, light steps would take longer than full ones."""
         if done < 8 or done % 4:
             return False
-        gained, wanted = np.log(first / least), np.log(max(least / tolerance, 1))
-        full = self._hessian_cost() + 3 + wanted / 2
-        return bool(done * wanted > 2 * full * gained or done > 4 * full)
+        gained, wanted, n_active = np.log(first / least), np.log(max(least / tolerance, 1)), self._n_active
+        cost = self._new_hessian_cost(n_active) + (3 + wanted / 2) * self._step_cost(n_active)
+        worth = cost / (self._pass_cost + 3000 * n_active)  # In light steps.
+        return bool(done > 4 * worth or (done > worth / 2 and done * wanted > 2 * worth * gained))
 
     def _full_steps(self, strength: float, tolerance: float, most: int) -> int:
         problem, done = self._problem, 0
         while (worst := float(self._violation.max())) > tolerance and done < most:
-            done += 1
             fresh = self._model is None or self._misses(self._model, self._violation)
+            if fresh and self._is_light():
+                break
+            done += 1
             if fresh or self._model is None:
                 self._model = self._new_model(self._violation, done > _ROUGH_ITERATIONS)
             model = self._model
             slack = problem.unit(strength, tolerance) * max(tolerance / 4, min(worst, 0.1) / 100)
-            length = self._step(model, strength, slack)
+            self._point, length = step(problem, self._point, model, strength, slack)
             self._violation = problem.violation(self._point, strength, tolerance)
             if length == 0 and fresh and self._sample_size is None:
                 break
@@ -140,7 +168,7 @@ class Newton:
             self._model = None
 
     def _new_model(self, violation: Vector, is_slow: bool) -> QuadraticModel:
-        problem, n_active = self._problem, int(np.count_nonzero(self._point.coefficients))
+        problem, n_active = self._problem, self._n_active
         self._model, self._wasted = None, 0.0
         _refuse_past_limit(n_active)
         indices = self._working_set(violation, n_active)
@@ -154,23 +182,31 @@ class Newton:
     def _hessian(self, indices: Indices, n_active: int) -> Matrix:
         basis = self._problem.basis
         n_columns = len(np.unique(basis.column[indices[indices < basis.size]]))
-        self._sample_size, self._model_cost = self._plan(len(indices), n_active, n_columns)
+        self._sample_size, cost = self._plan(len(indices), n_active, n_columns)
+        self._model_cost = cost / self._step_cost(n_active)
         return self._problem.hessian(self._point.coefficients, indices, self._sample_size)
 
     def _plan(self, size: int, n_active: int, n_columns: int) -> tuple[int | None, float]:
-        """The sample for a Hessian, if any, and its cost in passes over the rows."""
+        """The sample for a Hessian, if any, and its cost. Costs are in rough nanoseconds."""
         rows = self._problem.rows
         cheap = min(rows.n_rows // 25, _SAMPLE_SIZES[-1])  # Such a sample's Hessian costs about one pass.
         wanted = max(self._least_sample, _SAMPLED_ROWS_PER_STEP * n_active, cheap)
         sample = next((size for size in _SAMPLE_SIZES if wanted <= size <= rows.n_rows / 2), None)
-        cost = min(gram_costs(sample or rows.n_rows, size, n_columns)) + n_active**3 / 60
-        return sample, cost / (300_000 + rows.n_rows * (15 + 2 * len(rows.widths)) + 8 * n_active**2)
+        return sample, min(gram_costs(sample or rows.n_rows, size, n_columns)) + n_active**3 / 60
 
-    def _hessian_cost(self) -> float:
-        """Of a new one, before its working set is known."""
-        design, n_active = self._problem.design, int(np.count_nonzero(self._point.coefficients != 0))
+    def _new_hessian_cost(self, n_active: int) -> float:
+        """Before its working set is known."""
+        design = self._problem.design
         size = min(self._working_size(n_active), design.size)
         return self._plan(size, n_active, min(len(design.steps.columns), size) + 1)[1]
+
+    @property
+    def _pass_cost(self) -> float:
+        rows = self._problem.rows
+        return 300_000 + rows.n_rows * (15 + 2 * len(rows.widths))
+
+    def _step_cost(self, n_active: int) -> float:
+        return self._pass_cost + 8 * n_active**2
 
     def _working_size(self, n_active: int) -> int:
         rows = self._problem.rows
@@ -179,7 +215,7 @@ class Newton:
         # On a long table the size of the Hessian hardly adds to its cost, and a large one lasts longer.
         is_cheap = len(rows.widths) < 100 and not self._problem.family.has_costly_hessian
         room = min(1200, rows.n_rows // (4 if self._quadratic_loss else 16)) if is_cheap else 0
-        return min(max(room, 100 + int(2.5 * n_active)), n_active + 2000)
+        return max(room, min(100 + int(2.5 * n_active), 600 + int(1.3 * n_active)))
 
     def _working_set(self, violation: Vector, n_active: int) -> Indices:
         """The intercept, the non-zero coefficients, and those nearest to joining them."""
@@ -192,37 +228,6 @@ class Newton:
         )
         priority[self._point.coefficients != 0] = priority[0] = priority[violation.argmax()] = np.inf
         return np.sort(np.argpartition(priority, -size)[-size:])
-
-    def _step(self, model: WorkingSet, strength: float, slack: float) -> float:
-        """Move toward the model's minimiser, as far as the objective falls. Returns the share of the way."""
-        problem, start = self._problem, self._point
-        own, origin = model.indices, start.coefficients[model.indices]
-        goal = model.minimise(origin, start.gradient[own], strength, slack)
-        move = goal - origin
-        if not move.any():
-            return 0.0
-        length = 1.0 if self._quadratic_loss else min(1.0, _LONGEST_MOVE / np.abs(move).max())
-        for _ in range(30):
-            coefficients = np.zeros(problem.design.size)
-            coefficients[own] = goal if length == 1 else origin + length * move
-            if self._descends(start, trial := problem.evaluate(coefficients), own, strength):
-                self._point = trial
-                return length
-            length /= 3
-        return 0.0
-
-    def _descends(self, start: Point, trial: Point, moved: Indices, strength: float) -> bool:
-        problem = self._problem
-        if not np.isfinite(trial.loss):
-            return False
-        before, after = start.coefficients[moved], trial.coefficients[moved]
-        move, slope = after - before, start.gradient[moved]
-        penalty_change = strength * problem.design.weight[moved] @ (np.abs(after) - np.abs(before))
-        loss_change = trial.loss - start.loss
-        if abs(loss_change) < 1e-7 * start.loss + problem.rounding * (1 + np.abs(move).sum()):
-            # Differences of the loss drown in rounding here, while the trapezoid rule is all but exact.
-            loss_change = move @ (slope + trial.gradient[moved]) / 2 - problem.rounding * np.abs(move).sum()
-        return bool(loss_change + penalty_change <= 1e-4 * min(0.0, move @ slope + penalty_change))
 
 
 def _refuse_past_limit(count: int) -> None:

@@ -1,10 +1,10 @@
 """Choosing lambda: the grid, the theorems' formulas and cross-validation along a warm-started path."""
 
+import math
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass
-from operator import methodcaller
 
 import numpy as np
 
@@ -12,12 +12,13 @@ from binarsity_cli.base.arrays import Vector
 from binarsity_cli.base.notices import ignore
 from binarsity_cli.model.solver.design import Named
 from binarsity_cli.model.solver.newton import Newton
-from binarsity_cli.model.solver.problem import HeldOutLoss, Point, Problem, Solver
+from binarsity_cli.model.solver.problem import Fit, HeldOutLoss, Problem, Solver
 from binarsity_cli.parallel.runner import Map
 
 PATH_TOLERANCE = 0.05
 """Optimality asked of the fits that only rank lambdas or warm up the next one."""
 _PER_DECADE = 10
+_LEADING_FOLDS = 5
 _MOST_STEPS = 3000
 """The search ends once a fold's model has this many coefficients."""
 
@@ -97,42 +98,81 @@ def cross_validate(
     advance: Callable[[float], None] = ignore,
     most_steps: float = np.inf,
     eager: bool = False,
-    levels_count: bool = True,
+    alone: bool = False,
 ) -> Curve:
-    """Walk all folds down the grid together, until the held-out loss has clearly turned up or gone flat.
+    """Walk the folds down the grid, until the held-out loss has clearly turned up or gone flat.
 
-    Where each lambda costs far more than the last, be `eager`, and stop as soon as they no longer pay.
+    Where each lambda costs far more than the last, be `eager`, and stop as soon as they no longer pay. If
+    nothing will go on from the folds' fits, the walk is `alone`: only the first fold's coefficients are kept,
+    and the levels of text columns do not count as size.
+
+    A few folds lead. The others catch up one after another and then rest, so memory does not grow with them.
     """
-    losses, errors, binarsities, found = [], [], [], []
+    visits: list[list[_Visit]] = [[] for _ in solvers]
+    leaders, stop = range(min(_LEADING_FOLDS, len(solvers))), 0
+
+    def walk(fold: int) -> None:
+        for strength in grid[len(visits[fold]) : stop].tolist():
+            visits[fold].append(_Visit.of(solvers[fold].solve(strength, PATH_TOLERANCE), alone, fold))
+        if fold not in leaders:
+            solvers[fold].rest()
+
+    def ends(rows: Sequence[Sequence[_Visit]]) -> bool:
+        losses, errors, sizes = _summary(rows)
+        is_full = sizes[-1] > most_steps or max(visit.size for visit in rows[-1]) > _MOST_STEPS + 1
+        return is_full or (_has_stalled(losses) if eager else _has_turned(losses, errors, sizes))
+
+    rows: list[Sequence[_Visit]] = []
     with in_step(threads) as each:
-        for done, strength in enumerate(grid.tolist(), 1):
-            fits = list(each(methodcaller("solve", strength, PATH_TOLERANCE), solvers))
-            loss, error = pooled([fit.point.held_out for fit in fits])
-            losses.append(loss)
-            errors.append(error)
-            binarsities.append(sum(fit.binarsity for fit in fits) / len(fits))
-            found.append([fit.point.design.named(fit.point.coefficients) for fit in fits])
-            advance(done / len(grid))
-            sizes = map(len, found[-1]) if levels_count else (_cuts(fit.point) for fit in fits)
-            is_full = binarsities[-1] > most_steps or max(sizes) > _MOST_STEPS + 1
-            if is_full or (_has_stalled(losses) if eager else _has_turned(losses, errors, binarsities)):
-                break
-    return Curve(grid[: len(losses)], np.array(losses), np.array(errors), np.array(binarsities), found)
+        while len(rows) == stop < len(grid) and not (rows and ends(rows)):
+            for stop in range(len(rows) + 1, len(grid) + 1):
+                list(each(walk, leaders))
+                advance(stop / len(grid))
+                if ends(list(zip(*visits[: len(leaders)], strict=True))):
+                    break
+            list(each(walk, range(len(leaders), len(solvers))))
+            while len(rows) < stop and not (rows and ends(rows)):
+                rows.append([own[len(rows)] for own in visits])
+    found = [[visit.coefficients for visit in row] for row in rows]
+    losses, errors, sizes = map(np.array, _summary(rows))
+    return Curve(grid[: len(rows)], losses, errors, sizes, found)
 
 
-def _cuts(point: Point) -> int:
-    return point.design.cuts(point.coefficients)
+@dataclass(frozen=True)
+class _Visit:
+    """What is kept of one fold's fit at one lambda."""
+
+    held_out: HeldOutLoss
+    binarsity: int
+    size: int
+    coefficients: Named
+
+    @classmethod
+    def of(cls, fit: Fit, alone: bool, fold: int) -> "_Visit":
+        design, coefficients = fit.point.design, fit.point.coefficients
+        named = {} if alone and fold else design.named(coefficients)
+        return cls(
+            fit.point.held_out, fit.binarsity, design.cuts(coefficients) if alone else len(named), named
+        )
+
+
+def _summary(rows: Sequence[Sequence[_Visit]]) -> list[list[float]]:
+    """The losses, their errors and the mean sizes, from visits by lambda and then by fold."""
+    found = [
+        (*pooled([own.held_out for own in row]), sum(own.binarsity for own in row) / len(row)) for row in rows
+    ]
+    return [list(column) for column in zip(*found, strict=True)]
 
 
 def pooled(folds: Sequence[HeldOutLoss]) -> tuple[float, float]:
-    weights, means = [fold.weight for fold in folds], np.array([fold.mean for fold in folds])
-    mean = float(np.average(means, weights=weights))
-    with np.errstate(over="ignore", invalid="ignore"):
-        if len(folds) == 1:
-            variance, count = folds[0].mean_square - mean * mean, folds[0].rows
-        else:
-            variance, count = float(np.average((means - mean) ** 2, weights=weights)), len(folds)
-    return mean, float(np.sqrt(max(variance, 0) / max(count - 1, 1))) if np.isfinite(variance) else 0.0
+    total = sum(fold.weight for fold in folds)
+    mean = sum(fold.weight * fold.mean for fold in folds) / total
+    if len(folds) == 1:
+        variance, count = folds[0].mean_square - mean * mean, folds[0].rows
+    else:
+        spread = sum(fold.weight * (fold.mean - mean) * (fold.mean - mean) for fold in folds)
+        variance, count = spread / total, len(folds)
+    return mean, math.sqrt(max(variance, 0) / max(count - 1, 1)) if math.isfinite(variance) else 0.0
 
 
 def _has_stalled(losses: Sequence[float]) -> bool:

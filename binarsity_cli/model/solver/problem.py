@@ -61,6 +61,9 @@ class Solver(Protocol):
     def solve(self, strength: float, tolerance: float) -> Fit:
         """Minimise at this lambda, starting where the last call ended."""
 
+    def rest(self) -> None:
+        """Free what only speeds up the next call."""
+
 
 @dataclass(frozen=True)
 class Problem:

@@ -190,9 +190,7 @@ class _Chooser:
         is_light = (
             can_be_light(self.problem.design) and not self.settings.searches and self.data.scope.depth == 1
         )
-        return cross_validate(
-            solvers, grid, self.resources.threads, advance, most_steps, levels_count=not is_light
-        )
+        return cross_validate(solvers, grid, self.resources.threads, advance, most_steps, alone=is_light)
 
     def _chosen(self, curve: Curve) -> int:
         return curve.best if self.settings.strength == "cv" else curve.one_standard_error

@@ -3,6 +3,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from binarsity_cli.model.solver import path
 from binarsity_cli.model.solver.newton import Newton
 from binarsity_cli.model.solver.path import cross_validate, strength_grid
 from tests.problems import build, draw_columns, draw_target, scores
@@ -63,3 +64,16 @@ def test_the_grid_starts_where_the_first_step_enters(data):
     problem = folded(draw_target(rng, "logistic", score), columns, fold, "logistic")
     top = strength_grid(problem)[0]
     assert [Newton(problem).solve(top * factor, 1e-9).binarsity for factor in (1, 0.999)] == [0, 1]
+
+
+@pytest.mark.parametrize("leaders", [1, 3])
+def test_folds_that_catch_up_later_give_the_curve_of_folds_that_walk_together(data, leaders, monkeypatch):
+    columns, score, _, rng = data
+    problem = folded(draw_target(rng, "gaussian", score), columns, np.arange(len(score)) % 8)
+    monkeypatch.setattr(path, "PATH_TOLERANCE", 1e-8)
+    curves = []
+    for count in (8, leaders):
+        monkeypatch.setattr(path, "_LEADING_FOLDS", count)
+        solvers = [Newton(replace(problem, held_out=k)) for k in range(8)]
+        curves.append(cross_validate(solvers, strength_grid(problem), threads=1))
+    assert curves[1].losses == pytest.approx(curves[0].losses, rel=1e-6)

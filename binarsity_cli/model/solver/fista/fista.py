@@ -56,6 +56,9 @@ class Fista:
             self.theta, momentum = theta, following
             yield theta
 
+    def rest(self) -> None:
+        """It keeps nothing that it could do without."""
+
     def solve(self, strength: float, tolerance: float) -> Fit:
         iterates, done = self.iterates(strength), 0
         while (

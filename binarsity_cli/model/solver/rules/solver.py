@@ -61,6 +61,9 @@ class RuleSolver:
             fit = self._minimise(strength, tolerance)
         return fit
 
+    def rest(self) -> None:
+        self._gram = GrowingGram(self._problem, self._sample)
+
     def certify(self, strength: float, tolerance: float) -> Fit:
         """Until no step, no rule of two clauses and no listed rule breaks its optimality condition."""
         problem, iterations, precision = self._problem, 0, _ROUGH
@@ -142,7 +145,7 @@ class _GrowingNewton(Newton):
     def __init__(self, problem: Problem, start: Point, gram: GrowingGram, max_iterations: int | None) -> None:
         super().__init__(problem, start, max_iterations)
         self._gram, self._is_first, self._failures = gram, True, 0
-        self._may_be_light = False
+        self._light_from = np.inf
 
     def _hessian(self, indices: Indices, n_active: int) -> Matrix:
         hessian = self._undamped(indices, n_active)
