@@ -11,8 +11,6 @@ from binarsity_cli.base.arrays import Indices, Mask, Matrix, Vector
 from binarsity_cli.model.solver.cholesky import FreeFactor
 from binarsity_cli.model.solver.design import Design
 
-_RIDGE = 1e-10
-"""Added to the diagonal, relatively. It damps the step, not the coefficients, so it moves no minimiser."""
 _MAX_ROUNDS = 200
 
 
@@ -51,9 +49,12 @@ class WorkingSet(ABC):
 class QuadraticModel(WorkingSet):
     """A Hessian over a working set of coefficients, with a factor that carries over from step to step."""
 
-    def __init__(self, design: Design, indices: Indices, hessian: Matrix, least_curvature: float) -> None:
+    def __init__(
+        self, design: Design, indices: Indices, hessian: Matrix, ridge: float, least_curvature: float
+    ) -> None:
+        """The `ridge` is relative. It damps the step, not the coefficients, so it moves no minimiser."""
         super().__init__(design, indices)
-        np.fill_diagonal(hessian, hessian.diagonal() * (1 + _RIDGE) + least_curvature * self._scale**2)
+        np.fill_diagonal(hessian, hessian.diagonal() * (1 + ridge) + least_curvature * self._scale**2)
         self._factor = FreeFactor(hessian)
 
     def minimise(self, start: Vector, gradient: Vector, strength: float, slack: float) -> Vector:

@@ -24,6 +24,8 @@ _SAMPLED_ROWS_PER_STEP = 60
 _GOOD_CONTRACTION = 0.03
 _ROUGH_ITERATIONS = 25
 """Some families' Hessians are rough, which crawls where an effect runs off. After so many they are exact."""
+_RIDGES = (1e-10, 1e-13)
+"""Before and after that. An effect that runs off has so little curvature that the first holds it back."""
 _LARGEST_KEPT = 1500
 """A larger Hessian would seldom serve the next lambda, and each fold would hold one."""
 
@@ -177,7 +179,9 @@ class Newton:
             np.fill_diagonal(hessian, np.abs(hessian.diagonal()))  # Rounding may leave a zero negative.
         else:
             hessian = self._hessian(indices, n_active)
-        return QuadraticModel(problem.design, indices, hessian, 1e-15 * problem.null_curvature)
+        return QuadraticModel(
+            problem.design, indices, hessian, _RIDGES[is_slow], 1e-15 * problem.null_curvature
+        )
 
     def _hessian(self, indices: Indices, n_active: int) -> Matrix:
         basis = self._problem.basis

@@ -186,7 +186,8 @@ def _has_stalled(losses: Sequence[float]) -> bool:
 def _has_turned(losses: Sequence[float], errors: Sequence[float], binarsities: Sequence[float]) -> bool:
     best = int(np.argmin(losses))
     since = len(losses) - 1 - best
-    if binarsities[-1] < 10 and len(losses) < 2 * _PER_DECADE:
+    joined = np.subtract(binarsities, binarsities[0])  # Unpenalised steps are there from the start.
+    if joined[-1] < 10 and np.count_nonzero(joined > 0) < 2 * _PER_DECADE - 1:
         return False  # The first few steps may be noise, with the signal still to come.
     rising = since >= 2 and losses[-1] > losses[-2] > losses[-3]
     if rising and (since >= 3 or losses[-1] > losses[best] + errors[best]):

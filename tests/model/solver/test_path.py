@@ -1,8 +1,10 @@
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 import pytest
 
+import binarsity_cli
 from binarsity_cli.model.solver import path
 from binarsity_cli.model.solver.newton import Newton
 from binarsity_cli.model.solver.path import cross_validate, strength_grid
@@ -77,3 +79,12 @@ def test_folds_that_catch_up_later_give_the_curve_of_folds_that_walk_together(da
         solvers = [Newton(replace(problem, held_out=k)) for k in range(8)]
         curves.append(cross_validate(solvers, strength_grid(problem), threads=1))
     assert curves[1].losses == pytest.approx(curves[0].losses, rel=1e-6)
+
+
+def test_the_walk_goes_on_past_a_strong_unpenalised_column_to_a_weak_one():
+    rng = np.random.default_rng(1)
+    site, dose = rng.integers(15, size=600), rng.integers(4, size=600)
+    truth = 1000 * rng.normal(size=15)[site] + 3 * (dose >= 2)
+    table = pd.DataFrame({"site": [f"s{at}" for at in site], "dose": dose})
+    model = binarsity_cli.fit(table, truth + rng.normal(size=600), unpenalized=["site"])
+    assert np.std(model.predict(table) - truth) < 0.3
