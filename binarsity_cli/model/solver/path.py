@@ -19,7 +19,7 @@ PATH_TOLERANCE = 0.05
 """Optimality asked of the fits that only rank lambdas or warm up the next one."""
 _PER_DECADE = 10
 _LEADING_FOLDS = 5
-_MOST_STEPS = 3000
+MOST_STEPS = 3000
 """The search ends once a fold's model has this many coefficients."""
 
 
@@ -98,13 +98,13 @@ def cross_validate(
     advance: Callable[[float], None] = ignore,
     most_steps: float = np.inf,
     eager: bool = False,
-    alone: bool = False,
+    levels_count: bool = True,
+    kept_folds: float = np.inf,
 ) -> Curve:
     """Walk the folds down the grid, until the held-out loss has clearly turned up or gone flat.
 
-    Where each lambda costs far more than the last, be `eager`, and stop as soon as they no longer pay. If
-    nothing will go on from the folds' fits, the walk is `alone`: only the first fold's coefficients are kept,
-    and the levels of text columns do not count as size.
+    Where each lambda costs far more than the last, be `eager`, and stop as soon as they no longer pay. Only
+    the first `kept_folds` keep their coefficients.
 
     A few folds lead. The others catch up one after another and then rest, so memory does not grow with them.
     """
@@ -113,13 +113,14 @@ def cross_validate(
 
     def walk(fold: int) -> None:
         for strength in grid[len(visits[fold]) : stop].tolist():
-            visits[fold].append(_Visit.of(solvers[fold].solve(strength, PATH_TOLERANCE), alone, fold))
+            fit = solvers[fold].solve(strength, PATH_TOLERANCE)
+            visits[fold].append(_Visit.of(fit, levels_count, fold < kept_folds))
         if fold not in leaders:
             solvers[fold].rest()
 
     def ends(rows: Sequence[Sequence[_Visit]]) -> bool:
         losses, errors, sizes = _summary(rows)
-        is_full = sizes[-1] > most_steps or max(visit.size for visit in rows[-1]) > _MOST_STEPS + 1
+        is_full = sizes[-1] > most_steps or max(visit.size for visit in rows[-1]) > MOST_STEPS + 1
         return is_full or (_has_stalled(losses) if eager else _has_turned(losses, errors, sizes))
 
     rows: list[Sequence[_Visit]] = []
@@ -148,12 +149,11 @@ class _Visit:
     coefficients: Named
 
     @classmethod
-    def of(cls, fit: Fit, alone: bool, fold: int) -> "_Visit":
+    def of(cls, fit: Fit, levels_count: bool, is_kept: bool) -> "_Visit":
         design, coefficients = fit.point.design, fit.point.coefficients
-        named = {} if alone and fold else design.named(coefficients)
-        return cls(
-            fit.point.held_out, fit.binarsity, design.cuts(coefficients) if alone else len(named), named
-        )
+        named = design.named(coefficients)
+        size = len(named) if levels_count else design.cuts(coefficients)
+        return cls(fit.point.held_out, fit.binarsity, size, named if is_kept else {})
 
 
 def _summary(rows: Sequence[Sequence[_Visit]]) -> list[list[float]]:

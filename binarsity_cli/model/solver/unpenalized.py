@@ -1,10 +1,9 @@
 """Maximum likelihood for given bins, and the covariance of its coefficients."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import linalg, sparse
+from scipy import linalg
 
 from binarsity_cli.base.arrays import Indices, Mask, Matrix
 from binarsity_cli.model.solver.certificate import Certificate
@@ -39,7 +38,7 @@ def estimate(problem: Problem, one_sided: Mask, max_iterations: int | None) -> E
     is_free = _independent(problem.information(problem.null.coefficients, usable))
     free, basis, point = usable[is_free], problem.basis, problem.null
     leaders = np.flatnonzero((basis.share > 0) & (basis.column > 0))
-    held, centring, iterations = one_sided[leaders], centred(problem, leaders)[:, free], 0
+    held, centring, iterations = one_sided[leaders], centred(problem, leaders, free), 0
     while True:
         prior = (centring[held].T @ centring[held]) / (PRIOR_DEVIATION**2 * problem.total_weight)
         point, proof, count = _minimise(problem, point, free, prior, max_iterations or 100)
@@ -56,14 +55,11 @@ def estimate(problem: Problem, one_sided: Mask, max_iterations: int | None) -> E
     return Estimate(fit, free, covariance, usable[~is_free], leaders[held])
 
 
-def centred(problem: Problem, bins: Sequence[int] | Indices) -> Matrix:
-    """For each of these leading bins, the weights of the coefficients in its centred effect."""
+def centred(problem: Problem, bins: Indices, free: Indices) -> Matrix:
+    """For each of these leading bins, the weights of the free coefficients in its centred effect."""
     basis = problem.basis
-    own = sparse.csr_array((-basis.share, (basis.column, np.arange(basis.size))))[
-        basis.column[bins]
-    ].toarray()
-    own[np.arange(len(own)), bins] += 1
-    return own
+    is_sibling = basis.column[bins, None] == basis.column[free]
+    return np.asfortranarray((bins[:, None] == free) - is_sibling * basis.share[free])
 
 
 def _independent(information: Matrix) -> Mask:

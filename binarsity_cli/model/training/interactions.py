@@ -8,7 +8,7 @@ import numpy as np
 
 from binarsity_cli.base.arrays import Vector
 from binarsity_cli.model.solver.design import Named
-from binarsity_cli.model.solver.path import PATH_TOLERANCE, Curve, cross_validate, in_step
+from binarsity_cli.model.solver.path import MOST_STEPS, PATH_TOLERANCE, Curve, cross_validate, in_step
 from binarsity_cli.model.solver.problem import Fit, Problem
 from binarsity_cli.model.solver.rules.clauses import Clauses
 from binarsity_cli.model.solver.rules.solver import RuleSolver
@@ -40,7 +40,8 @@ def rule_path(
         top = max(each(RuleSolver.first_strength, solvers))
     if not len(grid := _below(top, folds[0])):
         return None
-    starts = additive.coefficients[int(np.abs(additive.strengths - grid[0]).argmin())]
+    gaps = np.where(additive.binarsities > 1.5 * MOST_STEPS, np.inf, np.abs(additive.strengths - grid[0]))
+    starts = additive.coefficients[int(gaps.argmin())]
     for solver, start in zip(solvers, starts, strict=True):
         solver.restart(start)
     return cross_validate(solvers, grid, threads, advance, eager=True), solvers[0].pairs.scores

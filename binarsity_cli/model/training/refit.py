@@ -72,7 +72,7 @@ def _with_errors(
     """A bin without rows gets the column's average effect. It has no error, nor has an aliased bin."""
     basis = problem.basis
     leaders, inverse = np.unique(basis.leaders[start + _fine_codes(term, column)], return_inverse=True)
-    is_empty, contrasts = basis.share[leaders] == 0, centred(problem, leaders)[:, found.free]
+    is_empty, contrasts = basis.share[leaders] == 0, centred(problem, leaders, found.free)
     term = replace(term, effects=np.where(is_empty[inverse], 0.0, term.effects))
     largest = inverse[term.largest_case().conditions[0].codes[0]]
     variances = [

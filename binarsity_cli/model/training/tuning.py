@@ -18,6 +18,7 @@ from binarsity_cli.model.solver.fista.fista import Fista
 from binarsity_cli.model.solver.light.learner import can_be_light
 from binarsity_cli.model.solver.newton import MAX_ACTIVE, Newton
 from binarsity_cli.model.solver.path import (
+    MOST_STEPS,
     Curve,
     cross_validate,
     in_step,
@@ -117,6 +118,13 @@ class _Chooser:
     def _paths(self) -> tuple[Choice, Choice]:
         curve, advance = self._lasso(), partial(self.resources.progress, "Finding rules")
         plain = self._on_curve(curve, self._solve)
+        if (steps := curve.binarsities[curve.best]) > MOST_STEPS:
+            self.resources.warn(
+                f"no rules were tried: the additive model has about {steps:,.0f} steps, and "
+                f"rules need one of at most {MOST_STEPS:,}. "
+                "Set --max-steps, or exclude the columns with very many levels."
+            )
+            return plain, plain
         path = interactions.rule_path(self.folds, curve, self.data.scope, self.resources.threads, advance)
         return plain, self._on_curve(path[0], partial(self._solve_with_rules, path[1])) if path else plain
 
@@ -186,11 +194,18 @@ class _Chooser:
         grid = strength_grid(self.problem)
         if not len(grid):  # Nothing beats a constant, so the folds are held to one too.
             grid = np.array([max(fold.signal for fold in self.folds)])
-        # Searches and rules go on from the lasso with a full Hessian, which has no room for many levels.
-        is_light = (
-            can_be_light(self.problem.design) and not self.settings.searches and self.data.scope.depth == 1
+        # A search goes on from the lasso with a full Hessian, which has no room for many levels.
+        levels_count = self.settings.searches or not can_be_light(self.problem.design)
+        kept = np.inf if self.settings.searches or self.data.scope.depth > 1 else 1
+        return cross_validate(
+            solvers,
+            grid,
+            self.resources.threads,
+            advance,
+            most_steps,
+            levels_count=levels_count,
+            kept_folds=kept,
         )
-        return cross_validate(solvers, grid, self.resources.threads, advance, most_steps, alone=is_light)
 
     def _chosen(self, curve: Curve) -> int:
         return curve.best if self.settings.strength == "cv" else curve.one_standard_error

@@ -41,9 +41,15 @@ class Room:
     def __bool__(self) -> bool:
         return bool(self._limits)
 
+    @property
+    def is_local(self) -> bool:
+        """Whether dropping a step makes room only between its neighbours."""
+        return self._limits.max_bins is None
+
     def holds(self, start: Indices, stop: Indices) -> Mask:
         """Whether the bins from `start` up to `stop`, of one column, are enough for a bin of the model."""
-        return (self._through[:, stop - 1] - self._before[:, start] >= self._least).all(axis=0)
+        rows, events = self._through.take(stop - 1, axis=1) - self._before.take(start, axis=1) >= self._least
+        return rows & events
 
     def allows(self, candidates: Indices, members: Indices) -> Mask:
         """Whether each candidate may join these steps."""

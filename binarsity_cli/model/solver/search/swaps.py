@@ -152,9 +152,13 @@ class Swaps:
         ratio = subset.projections / subset.inverse.diagonal()[:, None]
         gains = self._gains(gradient - ratio * subset.values[:, None], curvature + ratio * subset.projections)
         allowed = np.tile(self._open(subset.members), (len(subset.members), 1))
+        in_order = np.append(np.sort(subset.members), len(self.candidates))
         for old in range(1, len(subset.members)) if self._near.room else ():
-            column = self._column[subset.members[old]]
-            own = slice(*np.searchsorted(self._column, [column, column + 1]))
+            column, at = self._column[subset.members[old]], np.searchsorted(in_order, subset.members[old])
+            start, stop = np.searchsorted(self._column, [column, column + 1])
+            if self._near.room.is_local:
+                start, stop = max(start, in_order[at - 1]), min(stop, in_order[at + 1])
+            own = slice(start, stop)
             others = self.candidates[np.delete(subset.members, old)]
             allowed[old, own] = self._near.room.allows(self.candidates[own], others)
         allowed[:, subset.members] = False

@@ -3,8 +3,9 @@ import pandas as pd
 import pytest
 
 import binarsity_cli
-from binarsity_cli.model.solver import newton
+from binarsity_cli.model.solver import newton, path
 from binarsity_cli.model.solver.newton import Newton
+from binarsity_cli.model.training import tuning
 from tests.convex import minimum
 from tests.problems import build, draw_columns, draw_target
 
@@ -60,3 +61,15 @@ def test_more_levels_than_a_full_hessian_takes_are_each_shrunk_as_the_closed_for
     assert means - fitted == pytest.approx(np.clip(gap, -threshold, threshold), abs=1e-7)
     assert fitted.mean() == pytest.approx(target.mean())
     assert len(values) > newton.MAX_ACTIVE
+
+
+def test_a_model_with_too_many_levels_for_rules_stays_whole_and_says_so(monkeypatch):
+    rng = np.random.default_rng(4)
+    level = rng.integers(40, size=400)
+    table = pd.DataFrame({"shop": [f"s{at}" for at in level], "x": rng.integers(3, size=400)})
+    target = rng.normal(size=40)[level] + 0.3 * rng.normal(size=400)
+    additive = binarsity_cli.fit(table, target).predict(table)
+    for module in (path, tuning):
+        monkeypatch.setattr(module, "MOST_STEPS", 10)
+    with pytest.warns(UserWarning, match="no rules were tried"):
+        assert binarsity_cli.fit(table, target, depth=2).predict(table) == pytest.approx(additive)
