@@ -60,6 +60,8 @@ class Newton:
         if self._resting is not None:
             self._point, self._resting = problem.evaluate(problem.design.placed(self._resting)), None
         self._violation = problem.violation(self._point, strength, tolerance)
+        if self._learner and self._effort > self._worth(np.log(0.2 / min(tolerance, 0.2))):
+            self._give_up_light()
         light = full = 0
         while True:
             if self._is_light():
@@ -99,7 +101,6 @@ class Newton:
         return self._learner is not None
 
     def _light_steps(self, strength: float, tolerance: float, most: int) -> int:
-        """If a full Hessian would be quicker, they are given up until the model is much larger."""
         problem, learner, done = self._problem, self._learner, 0
         assert learner is not None
         first = least = worst = float(self._violation.max())
@@ -113,21 +114,34 @@ class Newton:
             _refuse_past_limit(cuts := problem.design.cuts(self._point.coefficients))
             is_hopeless = length == 0 or cuts > _CROWDED * problem.rows.n_rows * problem.design.n_scores
             if worst > tolerance and (is_hopeless or self._is_slow(done, first, least, tolerance)):
-                if (n_active := self._n_active) <= MAX_ACTIVE:
-                    self._learner, self._light_from = None, min(1000 + 2 * n_active, MAX_ACTIVE + 1)
+                self._give_up_light()
                 if self._learner is None or length == 0:
                     break
         self._effort = done
         return done
 
+    def _give_up_light(self) -> None:
+        """Until the model is much larger; and only if a full Hessian has room for it."""
+        if (n_active := self._n_active) <= MAX_ACTIVE:
+            self._learner, self._light_from = None, min(1000 + 2 * n_active, MAX_ACTIVE + 1)
+            self._effort = 0
+
     def _is_slow(self, done: int, first: float, least: float, tolerance: float) -> bool:
         """Whether, at their pace so far, light steps would take longer than full ones."""
         if done < 8 or done % 4:
             return False
-        gained, wanted, n_active = np.log(first / least), np.log(max(least / tolerance, 1)), self._n_active
-        cost = self._new_hessian_cost(n_active) + (3 + wanted / 2) * self._step_cost(n_active)
-        worth = cost / (self._pass_cost + 3000 * n_active)  # In light steps.
+        gained, wanted = np.log(first / least), np.log(max(least / tolerance, 1))
+        worth = self._worth(wanted)
         return bool(done > 4 * worth or (done > worth / 2 and done * wanted > 2 * worth * gained))
+
+    def _worth(self, wanted: float) -> float:
+        """How many light steps take as long as full ones need to cut the violation by exp(wanted)."""
+        n_active = self._n_active
+        lasts = self._quadratic_loss and self._working_size(n_active) >= self._problem.design.size
+        cost = (2 + wanted / 2) * self._step_cost(n_active) + self._new_hessian_cost(n_active) / (
+            10 if lasts else 1
+        )
+        return cost / (self._pass_cost + 3000 * n_active)
 
     def _full_steps(self, strength: float, tolerance: float, most: int) -> int:
         problem, done = self._problem, 0
@@ -207,7 +221,7 @@ class Newton:
     @property
     def _pass_cost(self) -> float:
         rows = self._problem.rows
-        return 300_000 + rows.n_rows * (15 + 2 * len(rows.widths))
+        return 300_000 + self._problem.design.n_scores * rows.n_rows * (15 + 2 * len(rows.widths))
 
     def _step_cost(self, n_active: int) -> float:
         return self._pass_cost + 8 * n_active**2

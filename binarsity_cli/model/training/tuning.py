@@ -40,6 +40,8 @@ _ROWS_FOR_TWO_FOLDS = 3000
 """Rules are costly to fit, so on this many rows they are validated on two of the folds, unless told more."""
 _ROWS_WORTH_THREADS = 5000
 """On fewer, searches and scans are short calls, and threads only fight over the interpreter."""
+_CELLS_WORTH_THREADS = 700_000
+"""The same for the folds of the lasso."""
 _CLEAR_GAIN = 8
 """Rules must save as much as this many held-out rows' loss, which chance seldom does."""
 
@@ -197,14 +199,10 @@ class _Chooser:
         # A search goes on from the lasso with a full Hessian, which has no room for many levels.
         levels_count = self.settings.searches or not can_be_light(self.problem.design)
         kept = np.inf if self.settings.searches or self.data.scope.depth > 1 else 1
+        is_large = self.data.rows.n_rows * len(self.data.layouts) >= _CELLS_WORTH_THREADS
+        threads = self.resources.threads if is_large or self.data.family.has_classes else 1
         return cross_validate(
-            solvers,
-            grid,
-            self.resources.threads,
-            advance,
-            most_steps,
-            levels_count=levels_count,
-            kept_folds=kept,
+            solvers, grid, threads, advance, most_steps, levels_count=levels_count, kept_folds=kept
         )
 
     def _chosen(self, curve: Curve) -> int:

@@ -13,8 +13,7 @@ from tests.problems import build, draw_columns, draw_target
 @pytest.fixture
 def only_light(monkeypatch):
     monkeypatch.setattr(newton, "_CHEAP_HESSIAN", -1)
-    monkeypatch.setattr(Newton, "_is_slow", lambda *_: False)
-    monkeypatch.setattr(newton, "_CROWDED", 1)
+    monkeypatch.setattr(Newton, "_give_up_light", lambda _: None)
     monkeypatch.delattr(Newton, "_full_steps")
 
 
