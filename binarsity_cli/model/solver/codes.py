@@ -16,8 +16,8 @@ from binarsity_cli.parallel.sharding import even_slices
 
 _SHORT_ROWS = 4096
 _WHOLE_ROWS = 65_000
-"""A table with shards this short has at most two, unless it is very wide."""
-_SMALL_CELLS, _MEDIUM_CELLS = 400_000, 2_000_000
+"""Longer shards are packed however narrow they are, since there may be more of them than memory holds."""
+_SMALL_CELLS = 400_000
 _CELLS_PER_BLOCK = 250_000
 _MANY_COLUMNS = 50
 _LARGEST_GROUP = 130 * 130
@@ -39,18 +39,10 @@ class Codes(Protocol):
 
 def store_codes(codes: BinCodes, widths: Indices, keep: Keep) -> Codes:
     """Wrap codes of shape (columns, rows) in the form that is fastest for that shape."""
-    n_columns, n_rows = codes.shape
+    n_rows = codes.shape[1]
     if n_rows < _SHORT_ROWS or (n_rows < _WHOLE_ROWS and codes.size <= _SMALL_CELLS):
         return OneHotCodes(codes, widths)
-    # Its few long calls also let threads run side by side, unless packing would save most of the work.
-    is_loose = n_columns < 2.5 * len(_packing(tuple(widths.tolist()), _group_limit(n_rows)).sizes)
-    if n_rows < _WHOLE_ROWS and codes.size <= _MEDIUM_CELLS and is_loose:
-        return OneHotCodes(codes, widths)
     return PackedCodes(codes, widths, keep)
-
-
-def _group_limit(n_rows: int) -> int:
-    return min(_LARGEST_GROUP, n_rows // 4)
 
 
 class OneHotCodes:
@@ -91,7 +83,7 @@ class PackedCodes:
 
     def __init__(self, codes: BinCodes, widths: Indices, keep: Keep) -> None:
         self.n_rows, self.widths = codes.shape[1], widths
-        self._limit = _group_limit(self.n_rows)
+        self._limit = min(_LARGEST_GROUP, self.n_rows // 4)
         packing = self._packing
         packed = np.zeros((len(packing.sizes), self.n_rows), np.min_scalar_type(max(packing.sizes) - 1))
         for column, group, stride in zip(codes, packing.group, packing.stride, strict=True):

@@ -131,7 +131,10 @@ def cross_validate(
                 advance(stop / len(grid))
                 if ends(list(zip(*visits[: len(leaders)], strict=True))):
                     break
-            list(each(walk, range(len(leaders), len(solvers))))
+            if followers := range(len(leaders), len(solvers)):
+                for fold in leaders:
+                    solvers[fold].rest()
+                list(each(walk, followers))
             while len(rows) < stop and not (rows and ends(rows)):
                 rows.append([own[len(rows)] for own in visits])
     found = [[visit.coefficients for visit in row] for row in rows]
