@@ -78,7 +78,9 @@ install-check: | $(READY)
 	$(@D)/bin/python -m pip install --quiet --disable-pip-version-check --requirement $<
 	touch $@
 
+# Like an ordinary install, and the peers', ours must be compiled, or every start-up would compile it again.
 bench: .venv-peers/.installed .venv-tick/.installed | $(READY)
+	-$(PYTHON) -m compileall -qq -j0 $(VENV)/lib binarsity_cli
 	$(PYTHON) -m benchmarks --data $(or $(DATA_MIRROR),data) $(SUITES)
 
 clean:

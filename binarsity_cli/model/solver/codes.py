@@ -40,7 +40,7 @@ class Codes(Protocol):
 def store_codes(codes: BinCodes, widths: Indices, keep: Keep) -> Codes:
     """Wrap codes of shape (columns, rows) in the form that is fastest for that shape."""
     n_rows = codes.shape[1]
-    if n_rows < _SHORT_ROWS or (n_rows < _WHOLE_ROWS and codes.size <= _SMALL_CELLS):
+    if not len(widths) or n_rows < _SHORT_ROWS or (n_rows < _WHOLE_ROWS and codes.size <= _SMALL_CELLS):
         return OneHotCodes(codes, widths)
     return PackedCodes(codes, widths, keep)
 

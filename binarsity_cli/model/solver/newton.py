@@ -32,8 +32,13 @@ _LARGEST_KEPT = 1500
 
 class Newton:
     def __init__(
-        self, problem: Problem, start: Vector | Point | None = None, max_iterations: int | None = None
+        self,
+        problem: Problem,
+        start: Vector | Point | None = None,
+        max_iterations: int | None = None,
+        prefers_full: bool = False,
     ) -> None:
+        """Full steps are fewer, and leave a cleaner choice of steps at a rough tolerance than light ones."""
         self._problem = problem
         self._max_iterations = max_iterations
         self._quadratic_loss = problem.family.quadratic
@@ -42,7 +47,11 @@ class Newton:
         self._violation: Vector = np.empty(0)
         self._model: QuadraticModel | None = None
         self._learner: Learner | None = None
-        self._light_from = 0 if can_be_light(problem.design) else np.inf
+        self._light_from = (
+            (_LARGEST_KEPT if prefers_full or max_iterations else 0)
+            if can_be_light(problem.design)
+            else np.inf
+        )
         """The number of coefficients in use from which light steps are tried."""
         self._effort = 0
         """The light steps of the last solve."""
@@ -61,7 +70,7 @@ class Newton:
             self._point, self._resting = problem.evaluate(problem.design.placed(self._resting)), None
         self._violation = problem.violation(self._point, strength, tolerance)
         if self._learner and self._effort > self._worth(np.log(0.2 / min(tolerance, 0.2))):
-            self._give_up_light()
+            self._gives_up_light()
         light = full = 0
         while True:
             if self._is_light():
@@ -103,28 +112,33 @@ class Newton:
     def _light_steps(self, strength: float, tolerance: float, most: int) -> int:
         problem, learner, done = self._problem, self._learner, 0
         assert learner is not None
+        crowd = min(_CROWDED * problem.rows.n_rows * problem.design.n_scores, MAX_ACTIVE)
         first = least = worst = float(self._violation.max())
         while worst > tolerance and done < most:
             start, done = self._point, done + 1
             slack = problem.unit(strength, tolerance) * max(tolerance / 2, min(worst, 0.2) / 10)
-            self._point, length = step(problem, start, learner.model(start, strength), strength, slack)
-            learner.learn(start, self._point, max(done, self._effort), length < 1)
-            self._violation = problem.violation(self._point, strength, tolerance)
+            end, length = step(problem, start, learner.model(start, strength), strength, slack)
+            # A light step may overshoot the solution's size by far, so full ones go on from before it.
+            if (cuts := problem.design.cuts(end.coefficients)) > crowd and self._gives_up_light():
+                return done
+            _refuse_past_limit(cuts)
+            self._point, self._violation = end, problem.violation(end, strength, tolerance)
+            learner.learn(start, end, max(done, self._effort), length < 1)
             least = min(least, worst := float(self._violation.max()))
-            _refuse_past_limit(cuts := problem.design.cuts(self._point.coefficients))
-            is_hopeless = length == 0 or cuts > _CROWDED * problem.rows.n_rows * problem.design.n_scores
-            if worst > tolerance and (is_hopeless or self._is_slow(done, first, least, tolerance)):
-                self._give_up_light()
-                if self._learner is None or length == 0:
-                    break
+            is_poor = length == 0 or self._is_slow(done, first, least, tolerance)
+            if worst > tolerance and is_poor and self._gives_up_light():
+                return done
+            if length == 0 and not learner.forgets():
+                break
         self._effort = done
         return done
 
-    def _give_up_light(self) -> None:
+    def _gives_up_light(self) -> bool:
         """Until the model is much larger; and only if a full Hessian has room for it."""
         if (n_active := self._n_active) <= MAX_ACTIVE:
             self._learner, self._light_from = None, min(1000 + 2 * n_active, MAX_ACTIVE + 1)
             self._effort = 0
+        return self._learner is None
 
     def _is_slow(self, done: int, first: float, least: float, tolerance: float) -> bool:
         """Whether, at their pace so far, light steps would take longer than full ones."""

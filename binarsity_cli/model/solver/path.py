@@ -20,7 +20,7 @@ PATH_TOLERANCE = 0.05
 _PER_DECADE = 10
 _LEADING_FOLDS = 5
 MOST_STEPS = 3000
-"""The search ends once a fold's model has this many coefficients."""
+"""The search ends once a fold's model has this many coefficients, with or without those of levels."""
 
 
 def largest_strength(problem: Problem) -> float:
@@ -68,7 +68,7 @@ class Curve:
     binarsities: Vector
     """Mean over the folds."""
     coefficients: list[list[Named]]
-    """By lambda, then by fold."""
+    """By lambda, then by fold. Empty for a fold that was not kept."""
 
     @property
     def best(self) -> int:

@@ -187,7 +187,11 @@ def search_fit(problem: Problem, limits: Limits, trial: Trial, digits: Vector) -
 
 
 def _guide(problem: Problem, size: int) -> Named:
-    solver, steps, guides = Newton(problem), [0], [problem.design.named(problem.null.coefficients)]
+    solver, steps, guides = (
+        Newton(problem, prefers_full=True),
+        [0],
+        [problem.design.named(problem.null.coefficients)],
+    )
     for strength in strength_grid(problem).tolist():
         fit = solver.solve(strength, PATH_TOLERANCE)
         steps.append(fit.binarsity)

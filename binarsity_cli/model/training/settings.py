@@ -182,7 +182,11 @@ class SolverSettings:
     )
     radius: float | None = option(None, "For fista: the largest norm of the bins' effects.", "R", POSITIVE)
     max_iterations: int | None = option(
-        None, "Give up the final fit after this many.", "N", whole(1, 10**9), shown="300; fista 100000"
+        None,
+        "Give up the final fit after this many.",
+        "N",
+        whole(1, 10**9),
+        shown="300 full Newton steps; fista 100000",
     )
 
 

@@ -191,7 +191,8 @@ class _Chooser:
         # Without a ball both solvers solve one problem, so the faster one ranks the lambdas.
         radius, advance = self.settings.radius, partial(self.resources.progress, "Choosing lambda")
         solvers: list[Solver] = [
-            Newton(fold) if radius is None else Fista(fold, radius) for fold in self.folds
+            Newton(fold, prefers_full=self.settings.searches) if radius is None else Fista(fold, radius)
+            for fold in self.folds
         ]
         grid = strength_grid(self.problem)
         if not len(grid):  # Nothing beats a constant, so the folds are held to one too.

@@ -134,3 +134,11 @@ def test_a_nearly_perfect_fit_converges_although_its_loss_is_mostly_rounding():
     columns, target = [(np.array([1, 0]), 2, 0)] * 2, np.array([4.0, 8.0])
     problem = build(columns, target, "poisson", "btv")
     assert np.exp(scores(problem, solve(problem, 1e-4), columns)) == pytest.approx(target, abs=1e-3)
+
+
+def test_a_long_table_without_a_usable_column_gets_the_best_constant():
+    target = np.arange(70_000) % 4.0
+    problem = chain_problem(
+        np.zeros((0, len(target)), np.uint8), target, family_named("gaussian"), "centered"
+    )
+    assert Newton(problem).solve(0.1, 1e-9).point.coefficients == pytest.approx([1.5])

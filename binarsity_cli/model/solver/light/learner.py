@@ -13,7 +13,7 @@ from binarsity_cli.model.solver.light.twins import find_twins
 from binarsity_cli.model.solver.problem import Point, Problem
 from binarsity_cli.model.solver.shard import Shard
 
-_FEWEST_MOVES, _MOST_MOVES = 3, 24
+_MOVES_PER_STEP, _MOST_MOVES = 3, 24
 _DAMPING = 1e-4
 """The share of the average curvature that every row is given besides its own."""
 _NEAR = 0.7
@@ -65,7 +65,12 @@ class Learner:
         self._age += 1
         has_drifted = self._age >= _LIFE and abs(end.loss - self._loss) > _DRIFT * abs(end.loss)
         self._is_stale = (has_drifted or overshot) and not end.family.quadratic
-        del self._moves[: -min(_FEWEST_MOVES + 3 * effort, _MOST_MOVES)]
+        del self._moves[: -min(_MOVES_PER_STEP * (1 + effort), _MOST_MOVES)]
+
+    def forgets(self) -> bool:
+        """Drop moves that mislead. False if there were none."""
+        had_moves, self._moves = bool(self._moves), []
+        return had_moves
 
     def model(self, point: Point, strength: float) -> LightModel:
         design = self._problem.design

@@ -13,7 +13,7 @@ from tests.problems import build, draw_columns, draw_target
 @pytest.fixture
 def only_light(monkeypatch):
     monkeypatch.setattr(newton, "_CHEAP_HESSIAN", -1)
-    monkeypatch.setattr(Newton, "_give_up_light", lambda _: None)
+    monkeypatch.setattr(Newton, "_gives_up_light", lambda _: False)
     monkeypatch.delattr(Newton, "_full_steps")
 
 
@@ -72,3 +72,13 @@ def test_a_model_with_too_many_levels_for_rules_stays_whole_and_says_so(monkeypa
         monkeypatch.setattr(module, "MOST_STEPS", 10)
     with pytest.warns(UserWarning, match="no rules were tried"):
         assert binarsity_cli.fit(table, target, depth=2).predict(table) == pytest.approx(additive)
+
+
+def test_a_light_step_past_the_limit_does_not_refuse_a_solution_within_it(monkeypatch):
+    rng = np.random.default_rng(5)
+    columns, score = draw_columns(rng, "wide")
+    problem = build(columns, draw_target(rng, "gaussian", score), "gaussian", "centered")
+    expected = Newton(problem).solve(0.02, 1e-9).objective
+    monkeypatch.setattr(newton, "_CHEAP_HESSIAN", -1)
+    monkeypatch.setattr(newton, "MAX_ACTIVE", 30)
+    assert Newton(problem).solve(0.02, 1e-9).objective == pytest.approx(expected)
