@@ -155,7 +155,8 @@ class Newton:
         cost = (2 + wanted / 2) * self._step_cost(n_active) + self._new_hessian_cost(n_active) / (
             10 if lasts else 1
         )
-        return cost / (self._pass_cost + 3000 * n_active)
+        # The last term is what a light step was measured to cost more with several scores.
+        return cost / (self._pass_cost + 3000 * n_active + 2_000_000 * self._problem.family.has_classes)
 
     def _full_steps(self, strength: float, tolerance: float, most: int) -> int:
         problem, done = self._problem, 0
@@ -224,7 +225,10 @@ class Newton:
         cheap = min(rows.n_rows // 25, _SAMPLE_SIZES[-1])  # Such a sample's Hessian costs about one pass.
         wanted = max(self._least_sample, _SAMPLED_ROWS_PER_STEP * n_active, cheap)
         sample = next((size for size in _SAMPLE_SIZES if wanted <= size <= rows.n_rows / 2), None)
-        return sample, min(gram_costs(sample or rows.n_rows, size, n_columns)) + n_active**3 / 60
+        explicit, by_histograms = gram_costs(sample or rows.n_rows, size, n_columns)
+        # Between classes, a Hessian is always a product of explicit columns.
+        cost = explicit if self._problem.family.has_classes else min(explicit, by_histograms)
+        return sample, cost + n_active**3 / 60
 
     def _new_hessian_cost(self, n_active: int) -> float:
         """Before its working set is known."""
@@ -235,7 +239,7 @@ class Newton:
     @property
     def _pass_cost(self) -> float:
         rows = self._problem.rows
-        return 300_000 + self._problem.design.n_scores * rows.n_rows * (15 + 2 * len(rows.widths))
+        return self._problem.design.n_scores * (300_000 + rows.n_rows * (15 + 2 * len(rows.widths)))
 
     def _step_cost(self, n_active: int) -> float:
         return self._pass_cost + 8 * n_active**2
