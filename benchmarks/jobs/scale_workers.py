@@ -31,19 +31,22 @@ def cluster(workers):
 
 def main(table, model, rounds):
     environment = dict(os.environ)  # Starting a cluster adds settings that are meant for its workers.
-    with cluster(1) as one, cluster(2) as two:
-        fit = ["fit", table, "--target", "y", "-o", model, "--quiet"]
-        commands = [
-            [*fit, "--threads", str(len(own.workers)), "--scheduler", own.scheduler_address]
-            for own in (one, two)
-        ]
 
-        def seconds(arguments):
+    def command(own):
+        where = ["--threads", str(len(own.workers)), "--scheduler", own.scheduler_address]
+        return ["fit", table, "--target", "y", "-o", model, "--quiet", *where]
+
+    def seconds(workers):
+        """One cluster at a time, since an idle one would take its share of the cores from a full one."""
+        with cluster(workers) as own:
             start = time.perf_counter()
-            subprocess.run([sys.executable, "-m", "binarsity_cli", *arguments], check=True, env=environment)
+            subprocess.run(
+                [sys.executable, "-m", "binarsity_cli", *command(own)], check=True, env=environment
+            )
             return time.perf_counter() - start
 
-        timings = [list(map(seconds, commands)) for _ in range(int(rounds))]
+    timings = [list(map(seconds, (1, 2))) for _ in range(int(rounds))]
+    with cluster(2) as two:
         steps, evaluate = [], Problem.evaluate
 
         def metered(problem, coefficients):
@@ -54,7 +57,7 @@ def main(table, model, rounds):
 
         first = loopback_bytes()
         with mock.patch.object(Problem, "evaluate", metered):
-            assert run(commands[1]) == 0
+            assert run(command(two)) == 0
         total = loopback_bytes() - first
     return {
         "seconds": list(map(statistics.median, zip(*timings, strict=True))),
