@@ -45,9 +45,8 @@ def predict(
         kept = table.resolve_all(keep, "--keep")
         if scheduler is None:
             with table_writer(output, inputs) as writer, run.progress(output) as progress:
-                for batch in scorer.batches(table, kept):
-                    writer.write(scorer.columns(batch, contributions))
-                    done = batch.first_row + batch.n_rows
+                for done, columns in scorer.scored(scorer.batches(table, kept), contributions, run.threads):
+                    writer.write(columns)
                     progress(f"Scored {done:,} rows", done / table.n_rows if table.n_rows else 0.0)
         elif output is None:
             raise InputError("--scheduler writes a folder of Parquet parts.", "Name the folder with -o.")

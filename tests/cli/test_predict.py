@@ -77,3 +77,15 @@ def test_an_empty_row_is_a_case_among_features_and_padding_beside_a_target(binar
     for header, n_rows in (("age,flat", 3), ("age,cost", 2)):
         Path("rows.csv").write_text(f"{header}\n20,1\n,\n50,1\n")
         assert len(table(binarsity("predict", "model.json", "rows.csv"))) == n_rows
+
+
+def test_threads_change_neither_the_rows_nor_the_warnings(binarsity, model, monkeypatch):
+    rows = DATA[[*FEATURES[:3], "years"]].assign(age=DATA.age + 100)
+    rows.loc[::100, "region"] = [f"new {at}" for at in range(len(rows[::100]))]
+    rows.to_parquet("score.parquet")
+    whole = binarsity("predict", "model.json", "score.parquet", "--threads", 1)
+    monkeypatch.setattr("binarsity_cli.tables.limits.BATCH_ROWS", 64)
+    split = binarsity("predict", "model.json", "score.parquet", "--threads", 3)
+    assert (split.out, split.err) == (whole.out, whole.err)
+    assert f'{len(rows[::100])} with an unseen level in "region" (such as "new 0"' in split.err
+    assert "every value is above the training range" in split.err

@@ -71,13 +71,10 @@ def _count_cuts_passed(cuts: np.ndarray, values: np.ndarray, dtype: np.dtype) ->
             # NaN turns into some integer, which the look-up clips.
             return position.clip(0, _GRID_CELLS - 1, out=position).astype(np.intp)
 
-        cuts_in_cell = np.bincount(cell(cuts), minlength=_GRID_CELLS)
-        undecided = np.iinfo(dtype).max
-        codes = (
-            np.where(cuts_in_cell, undecided, np.cumsum(cuts_in_cell))
-            .astype(dtype)
-            .take(cell(values), mode="clip")
-        )
+        edges, undecided = np.concatenate([[0], cell(cuts), [_GRID_CELLS]]), np.iinfo(dtype).max
+        grid = np.arange(len(cuts) + 1, dtype=dtype).repeat(edges[1:] - edges[:-1])
+        grid[edges[1:-1]] = undecided
+        codes = grid.take(cell(values), mode="clip")
     rows = np.flatnonzero(codes == undecided)
     codes[rows] = np.searchsorted(cuts, values[rows], side="right")
     return codes

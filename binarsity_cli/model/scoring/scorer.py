@@ -22,9 +22,13 @@ from binarsity_cli.model.scoring.watch import Watch
 from binarsity_cli.output.files import Inputs, atomic_folder
 from binarsity_cli.output.writers import Columns, table_writer
 from binarsity_cli.parallel.cluster import Client
+from binarsity_cli.parallel.threads import ordered_map
 from binarsity_cli.tables.columns import Batch, ColumnSpec
 from binarsity_cli.tables.shards import parquet_parts
 from binarsity_cli.tables.table import Part, Table
+
+_MOST_THREADS = 3
+"""Each holds a batch, and more would outrun the reader."""
 
 
 @dataclass(frozen=True)
@@ -134,6 +138,21 @@ class Scorer:
                 f"the output has a column {quoted(name)} of its own.", "Rename the input's.", "--keep"
             )
         return batch.kept | columns
+
+    def scored(
+        self, batches: Iterator[Batch], contributions: bool, threads: int
+    ) -> Iterator[tuple[int, Columns]]:
+        """Each batch's output, after the number of rows done. Warnings do not depend on the threads."""
+        watch, shared = self.watch, self._shared
+
+        def work(batch: Batch) -> tuple[int, Columns, Watch]:
+            own = replace(self)
+            vars(own).update(watch=watch.blank(), _shared=shared)
+            return batch.first_row + batch.n_rows, own.columns(batch, contributions), own.watch
+
+        for done, columns, seen in ordered_map(work, batches, min(threads, _MOST_THREADS)):
+            watch.add(seen)
+            yield done, columns
 
 
 @contextmanager

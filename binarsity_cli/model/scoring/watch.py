@@ -5,6 +5,7 @@ holds a very different share of the rows, by more than chance allows in a file o
 for that is judged by whether all its values lie beyond the training range.
 """
 
+import copy
 import math
 from collections.abc import Iterator
 from dataclasses import replace
@@ -48,6 +49,13 @@ class Watch:
             self._surprises.count(column, values, codes)
             codes = codes if column is counts.term.column else counts.term.column.encode(values)
             counts.count(values, codes)
+
+    def blank(self) -> "Watch":
+        """One that has seen no rows, at less cost than a new one."""
+        other = copy.copy(self)
+        other._columns = {name: copy.copy(counts).cleared() for name, counts in self._columns.items()}
+        other._surprises = Surprises()
+        return other
 
     def add(self, other: "Watch") -> None:
         self._surprises.add(other._surprises)
@@ -108,8 +116,12 @@ class _Counts:
         if isinstance(term, StepsTerm) and isinstance(bins := term.column.bins, Intervals):
             self.column = replace(term.column, bins=replace(bins, cuts=term.histogram.cuts))
             self.trained = np.concatenate([term.histogram.rows, term.rows[bins.n_ordered :]])
-        self.coarse, self.fine = np.zeros(len(term.rows) + 2), np.zeros(len(self.trained))
+        self.cleared()
+
+    def cleared(self) -> "_Counts":
+        self.coarse, self.fine = np.zeros(len(self.term.rows) + 2), np.zeros(len(self.trained))
         self.least, self.most = math.inf, -math.inf
+        return self
 
     def count(self, values: Values, codes: BinCodes) -> None:
         counts: np.ndarray = np.bincount(codes, minlength=len(self.coarse))
