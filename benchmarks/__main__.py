@@ -10,8 +10,8 @@ from binarsity_cli.parallel.threads import default_threads
 
 SUITES = (
     "ebm",
-    "steps",
     "ordinary",
+    "steps",
     "fitting",
     "reading",
     "columns",
