@@ -41,7 +41,7 @@ class RowParser:
     def parse(self, batch: TextBatch) -> ParsedBatch:
         longest = np.diff(batch.ends, prepend=-1).max(initial=0)
         is_plain = batch.is_regular and 0 < longest <= limits.LONG_ROW_BYTES and not self.dialect.is_aligned
-        rows = (self._parse_quickly(batch) if is_plain else None) or self._parse_slowly(batch)
+        rows = (self._parse_quickly(batch, int(longest)) if is_plain else None) or self._parse_slowly(batch)
         if len(rows.lines) and longest > limits.MAX_CELL_BYTES:
             self._refuse_long_cells(rows)
         return rows
@@ -49,22 +49,25 @@ class RowParser:
     def place(self, line: int) -> str:
         return f"{self.name}, line {line}"
 
-    def _parse_quickly(self, batch: TextBatch) -> ParsedBatch | None:
+    def _parse_quickly(self, batch: TextBatch, longest: int) -> ParsedBatch | None:
         """None if the rows are not all alike."""
         layout, positions, keep_empty_rows = self.layout, self.positions, self.keep_empty_rows
         wanted = [str(position) for position in (*positions.values(), *layout.unused)] or ["0"]
+        # Small blocks stay in the cache. But where one ends within a cell's CRLF, pyarrow drops the LF.
+        has_breaks, whole = not isinstance(batch.lines, range), len(batch.data) + 1
+        block = whole if has_breaks else min(whole, max(1 << 20, 1024 * longest))
         try:
             table = csv.read_csv(
                 pa.BufferReader(pa.py_buffer(batch.data)),
                 csv.ReadOptions(
                     use_threads=False,
-                    block_size=len(batch.data) + 1,
+                    block_size=block,
                     column_names=[str(position) for position in range(layout.width)],
                 ),
                 csv.ParseOptions(
                     delimiter=self.dialect.delimiter,
                     quote_char=batch.has_quotes and self.dialect.quote,
-                    newlines_in_values=not isinstance(batch.lines, range),  # It costs a second pass.
+                    newlines_in_values=has_breaks,  # It costs a second pass.
                     ignore_empty_lines=layout.width > 1,
                 ),
                 csv.ConvertOptions(
