@@ -408,8 +408,9 @@ def test_any_jumble_is_read_or_refused_but_never_crashes(read, pieces):
         assert {len(cells) for cells in reading.columns.values()} == {len(reading.lines)}
 
 
-@pytest.mark.parametrize("cell", ["p\r\nq", "p\r-q", "p,-q"])
-def test_a_cell_across_the_first_megabyte_of_rows_stays_whole(read, cell):
+@pytest.mark.parametrize(("cell", "level"), [("p\r\nq", "p\nq"), ("p\r-q", "p\n-q"), ("p,-q", "p,-q")])
+def test_a_cell_across_the_first_megabyte_of_rows_stays_whole(read, cell, level):
     # The first row is one byte longer, which makes some cell's second byte the megabyte's last.
-    reading = read("a,b\r\n1" + f'7,"{cell}"\r\n' * 110_000)
-    assert reading.columns["b"] == [cell] * 110_000
+    reading = read("a,b\r\n1" + f'7,"{cell}"\r\n' * 110_000, keep=["b"])
+    assert reading.kept["b"] == [cell] * 110_000
+    assert reading.columns["b"] == [level] * 110_000
