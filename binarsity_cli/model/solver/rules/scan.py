@@ -23,7 +23,8 @@ Found = dict[Clauses, float]
 """For each rule, the lambda below which it would join the model."""
 
 _PAIRS_PER_CALL = _KEPT_PAIRS = 500
-_GUESSED_SHARES, _GUESSED_COLUMNS = (0.1, 0.25, 0.5, 0.75, 0.9), 100
+_TILE = 22
+_GUESSED_SHARES, _GUESSED_COLUMNS = (0.1, 0.25, 0.5, 0.75, 0.9), 40
 _PEAKS_PER_PAIR = 16
 
 
@@ -66,25 +67,25 @@ class PairScan:
             features.append(scaled.astype(np.float32).take(cells, axis=1))
             starts.append(starts[-1] + len(own))
         stacked, rows = np.concatenate(features), np.atleast_2d(slopes / unit).astype(np.float32)
-        number, scores = {column: at for at, column in enumerate(space.menus)}, []
+        number, scores = {column: at for at, column in enumerate(space.menus)}, np.zeros((len(features),) * 2)
         for first in range(0, len(number), _GUESSED_COLUMNS):
-            own_starts = np.array(starts[first : first + _GUESSED_COLUMNS + 1])
-            some = stacked[own_starts[0] : own_starts[-1]]
-            products = reduce(np.maximum, (np.abs((some * own) @ stacked.T) for own in rows))
-            by_column = np.maximum.reduceat(products, own_starts[:-1] - own_starts[0])
-            scores.append(np.maximum.reduceat(by_column, starts[:-1], axis=1))
+            later, own_starts = stacked[starts[first] :], np.array(starts[first:]) - starts[first]
+            ends = own_starts[: _GUESSED_COLUMNS + 1]
+            products = reduce(np.maximum, (np.abs((later[: ends[-1]] * own) @ later.T) for own in rows))
+            by_column = np.maximum.reduceat(np.maximum.reduceat(products, ends[:-1]), own_starts[:-1], axis=1)
+            scores[first : first + _GUESSED_COLUMNS, first:] = by_column
         firsts, seconds = np.array([(number[one], number[other]) for one, other in space.pairs]).T
-        self.scores = np.concatenate(scores)[firsts, seconds] * (
-            unit / problem.total_weight / (1 + space.surcharge)
-        )
+        self.scores = scores[firsts, seconds] * (unit / problem.total_weight / (1 + space.surcharge))
 
     def scan(self, point: Point, strength: float, numbers: Indices) -> Found:
         """The local peaks above this lambda, among all the rules of the pairs with these numbers."""
         space, problem, found = self._space, self._space.problem, Found()
         effects = point.design.applied(point.coefficients)
         slopes = partial(Shard.slopes, family=point.family, held_out=problem.held_out, effects=effects)
-        for start in range(0, len(numbers), _PAIRS_PER_CALL):
-            own = np.sort(numbers[start : start + _PAIRS_PER_CALL]).tolist()
+        # Square tiles of pairs need the fewest columns.
+        tiled = sorted(numbers.tolist(), key=lambda at: [column // _TILE for column in space.pairs[at]])
+        for start in range(0, len(tiled), _PAIRS_PER_CALL):
+            own = sorted(tiled[start : start + _PAIRS_PER_CALL])
             pairs = [space.pairs[number] for number in own]
             self._weigh(pairs)
             for number, pair, sums in zip(own, pairs, self._rule_sums(pairs, slopes), strict=True):

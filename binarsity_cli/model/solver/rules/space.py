@@ -150,9 +150,12 @@ def _menu(column: int, layout: ColumnLayout, worth: Matrix) -> Menu | None:
     if not found:
         return None
     table = np.array([mask for mask, _ in found.values()])
-    cells, cell_of_bin = np.unique(table, axis=1, return_inverse=True)
+    # As bytes, bins sort many times faster than with `axis=1`.
+    packed = np.ascontiguousarray(np.packbits(table, axis=0).T)
+    keys = packed.view(f"V{packed.shape[1]}").ravel()
+    _, firsts, cell_of_bin = np.unique(keys, return_index=True, return_inverse=True)
     signs = np.array([sign for _, sign in found.values()])
-    return Menu(list(found), signs, cell_of_bin.ravel().astype(np.uint16), cells.astype(float))
+    return Menu(list(found), signs, cell_of_bin.astype(np.uint16), table.take(firsts, axis=1).astype(float))
 
 
 def _level_means(estimates: Vector, variances: Vector) -> tuple[Vector, bool]:
