@@ -3,6 +3,7 @@
 One histogram of the slope over two columns' cells gives the gradient of every rule of that pair.
 """
 
+import math
 from collections.abc import Iterator, Mapping, Sequence
 from functools import partial, reduce
 from itertools import repeat
@@ -23,7 +24,7 @@ Found = dict[Clauses, float]
 """For each rule, the lambda below which it would join the model."""
 
 _PAIRS_PER_CALL = _KEPT_PAIRS = 500
-_TILE = 22
+_TILE = math.isqrt(_PAIRS_PER_CALL)
 _GUESSED_SHARES, _GUESSED_COLUMNS = (0.1, 0.25, 0.5, 0.75, 0.9), 40
 _PEAKS_PER_PAIR = 16
 
