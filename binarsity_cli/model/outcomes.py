@@ -14,6 +14,7 @@ from binarsity_cli.tables.shards import RawShard
 
 LARGEST = 1e100
 """Squares and weighted sums of anything larger would overflow."""
+MOST_CASES = 1e12
 
 
 @dataclass(frozen=True)
@@ -27,10 +28,12 @@ class Roles:
     time: ColumnSpec | None = None
     """For survival, where `target` says whether the time ended in the event."""
     strata: ColumnSpec | None = None
+    count: ColumnSpec | None = None
 
     @property
     def specs(self) -> list[ColumnSpec]:
-        others = (self.target, self.weight, self.exposure, self.group, self.offset, self.time, self.strata)
+        sizes = (self.weight, self.count, self.exposure)
+        others = (self.target, *sizes, self.group, self.offset, self.time, self.strata)
         return [*self.features, *dict.fromkeys(spec for spec in others if spec is not None)]
 
 
@@ -40,6 +43,7 @@ class Outcomes:
 
     target: Values
     weight: Vector | None
+    """Of all the row's cases together: its weight times its count."""
     exposure: Vector | None
     has_target: Mask
     usable: Mask
@@ -48,6 +52,8 @@ class Outcomes:
     """Rows left out for having neither exposure nor anything to show for it."""
     offset: Vector | None = None
     time: Vector | None = None
+    count: Vector | None = None
+    """The identical cases that the row stands for."""
 
 
 def read_outcomes(raw: RawShard, roles: Roles, family: Family | None) -> Outcomes:
@@ -64,7 +70,7 @@ def read_outcomes(raw: RawShard, roles: Roles, family: Family | None) -> Outcome
 
     target = raw.column(roles.target.name)
     usable = has_target = target.codes >= 0 if isinstance(target, Text) else ~np.isnan(target)
-    weight = exposure = offset = time = None
+    weight = count = exposure = offset = time = None
     if roles.time is not None:
         time, family = raw.numbers(roles.time.name), None
         usable = has_target = has_target & ~np.isnan(time)
@@ -74,6 +80,13 @@ def read_outcomes(raw: RawShard, roles: Roles, family: Family | None) -> Outcome
         weight = raw.numbers(roles.weight.name)
         require(roles.weight, weight, weight >= 0, usable, "a weight must be zero or more")
         usable = usable & (weight > 0)
+    if roles.count is not None:
+        count = raw.numbers(roles.count.name)
+        is_count = (count >= 0) & (count <= MOST_CASES) & (count == np.floor(count))
+        rule = f"a count must be a whole number from 0 to {MOST_CASES:g}, unlike a --weight"
+        require(roles.count, count, is_count, usable, rule)
+        usable = usable & (count > 0)
+        weight = count if weight is None else weight * count
     if roles.exposure is not None:
         exposure = raw.numbers(roles.exposure.name)
         is_void = usable & (exposure == 0) & (not isinstance(target, Text) and target == 0)
@@ -88,7 +101,7 @@ def read_outcomes(raw: RawShard, roles: Roles, family: Family | None) -> Outcome
         allowed = usable if family is None else family.allows(target)
         rule = "" if family is None else f"a {family.name} target {family.target_rule}"
         require(roles.target, target, allowed, usable, rule)
-    return Outcomes(target, weight, exposure, has_target, usable, zero_exposure, offset, time)
+    return Outcomes(target, weight, exposure, has_target, usable, zero_exposure, offset, time, count)
 
 
 @dataclass(frozen=True)

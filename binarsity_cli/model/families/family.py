@@ -64,6 +64,14 @@ class Family(ABC):
         """How many events each row stands for, for --min-events."""
         return np.ones(len(target))
 
+    def precision(self, exposure: Vector) -> Vector:
+        """What the exposure makes a row's loss weigh.
+
+        The model is of the rate, target / exposure, with the exposure as its weight. That loss is the one of
+        the target itself, with log(exposure) in its score, times exposure^(power - 1): one for Poisson.
+        """
+        return exposure ** ((self.power or 1) - 1)
+
     def observed(self, target: Vector) -> Vector:
         """What `fitted` estimates."""
         return target

@@ -1,10 +1,10 @@
 """The term of a text column: an effect for each level. Fused levels have equal effects."""
 
 from itertools import pairwise, repeat
-from typing import NamedTuple
+from typing import Annotated, NamedTuple
 
 import numpy as np
-from msgspec import Struct
+from msgspec import Meta, Struct
 
 from binarsity_cli.base.arrays import Indices, Vector
 from binarsity_cli.base.errors import quoted
@@ -12,7 +12,7 @@ from binarsity_cli.model.binning.binned import BinnedColumn
 from binarsity_cli.model.binning.bins import sorted_levels
 from binarsity_cli.model.fitted.cases import Case, Condition, beyond_levels
 from binarsity_cli.model.fitted.evidence import Evidence
-from binarsity_cli.model.fitted.term import ColumnTerm, Effect, SavedBin, loaded_errors
+from binarsity_cli.model.fitted.term import ColumnTerm, Effect, SavedBin, loaded_counts, loaded_errors
 from binarsity_cli.model.saved import levels, plain_numbers
 from binarsity_cli.tables.columns import ColumnSpec
 
@@ -64,7 +64,7 @@ class LevelsTerm(ColumnTerm):
         largest = np.abs(self.effects).reshape(len(self.rows), -1).max(axis=1)
         groups = groups.take(np.flatnonzero(~(largest[groups.firsts] < least)))
         codes, names = tuple(groups.codes.tolist()), tuple(self._names(groups))
-        rows, total = self.rows[groups.codes].tolist(), float(self.rows.sum())
+        rows, total = self.rows[groups.codes].tolist(), self.total_rows
         evidence = self.evidence if self.effects.ndim == 1 else None
         merged = [
             Case.of(
@@ -101,7 +101,14 @@ class LevelsTerm(ColumnTerm):
             else None
         )
         order = runs.codes.tolist() + [-1] * bool(missing)
-        return SavedLevels(self.column.spec, groups, missing, self.evidence and self.evidence.take(order))
+        return SavedLevels(
+            self.column.spec,
+            groups,
+            missing,
+            self.evidence and self.evidence.take(order),
+            () if self.unweighted is None else tuple(plain_numbers(self.unweighted[order])),
+            plain_numbers([self.unnamed])[0],
+        )
 
     def _groups(self) -> _Runs:
         """The levels that have each effect, from the highest down."""
@@ -130,6 +137,9 @@ class SavedLevels(Struct, tag_field="kind", tag=LevelsTerm.kind):
     missing: SavedBin | None
     evidence: Evidence | None = None
     """In the order of the groups' levels, then missing."""
+    unweighted_rows: tuple[float, ...] = ()
+    """In the same order."""
+    unnamed_rows: Annotated[float, Meta(ge=0)] = 0
 
     def term(self) -> LevelsTerm:
         if any(len(group.rows) != len(group.levels) for group in self.groups):
@@ -148,7 +158,13 @@ class SavedLevels(Struct, tag_field="kind", tag=LevelsTerm.kind):
         rows = [count for group in self.groups for count in group.rows] + [item.rows for item in others]
         if evidence := self.evidence and self.evidence.if_like(effects):
             evidence = evidence.take(order)
-        column = BinnedColumn(self.column, bins)
+        unweighted = loaded_counts(self.unweighted_rows, bins.size)
         return LevelsTerm(
-            column, effects, np.array(rows)[order], evidence=evidence, errors=loaded_errors(found)
+            BinnedColumn(self.column, bins),
+            effects,
+            np.array(rows)[order],
+            evidence=evidence,
+            errors=loaded_errors(found),
+            unweighted=None if unweighted is None else unweighted[order],
+            unnamed=self.unnamed_rows,
         )

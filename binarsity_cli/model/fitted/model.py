@@ -37,6 +37,10 @@ class FitRecord(Struct, frozen=True):
     rows_without_target: int
     rows_with_zero_weight: int
     rows_with_zero_exposure: int = 0
+    cases: int | None = None
+    """What the rows stand for, if some have a count or are copies."""
+    effective_cases: float | None = None
+    """How many independent cases of equal weight would give shares as exact, if not `rows`."""
     observed: float | None = None
     fitted: float | None = None
     """The weighted totals of the target and of the predictions."""
@@ -121,6 +125,7 @@ class StepModel:
     offset: ColumnSpec | None = None
     scores: ScoreBins | None = None
     baseline: Baseline | None = None
+    count: ColumnSpec | None = None
 
     @property
     def by_class(self) -> list["StepModel"]:

@@ -33,6 +33,7 @@ class _SavedModel(Struct, kw_only=True):
     negative: Any = None
     labels: tuple[str, ...] = ()
     weight: ColumnSpec | None = None
+    count: ColumnSpec | None = None
     exposure: ColumnSpec | None = None
     offset: ColumnSpec | None = None
     intercept: Effect
@@ -55,6 +56,7 @@ def model_bytes(model: StepModel) -> bytes:
         negative=model.target.negative,
         labels=model.target.labels,
         weight=model.weight,
+        count=model.count,
         exposure=model.exposure,
         offset=model.offset,
         intercept=np.asarray(model.intercept).tolist(),
@@ -87,8 +89,10 @@ def _model(saved: _SavedModel) -> StepModel:
     if not all(isinstance(label, str) for label in labels):
         raise ValueError("labels must be text")
     require_distinct(labels, "labels")
-    if any(spec.kind != "number" for spec in (saved.weight, saved.exposure, saved.offset) if spec):
-        raise ValueError("weight, exposure and offset must be numbers")
+    if any(
+        spec.kind != "number" for spec in (saved.weight, saved.count, saved.exposure, saved.offset) if spec
+    ):
+        raise ValueError("weight, count, exposure and offset must be numbers")
     target = Target(saved.target, *labels)
     if family.has_time:
         if not (saved.event and saved.baseline) or saved.target.kind != "number":
@@ -120,4 +124,5 @@ def _model(saved: _SavedModel) -> StepModel:
         saved.offset,
         saved.scores,
         Baseline(saved.baseline) if family.has_time else None,
+        saved.count,
     )

@@ -11,7 +11,7 @@ from binarsity_cli.base.errors import quoted
 from binarsity_cli.model.binning.binned import BinnedColumn
 from binarsity_cli.model.binning.bins import Intervals
 from binarsity_cli.model.fitted.evidence import Evidence
-from binarsity_cli.model.fitted.term import ColumnTerm, Effect, SavedBin, loaded_errors
+from binarsity_cli.model.fitted.term import ColumnTerm, Effect, SavedBin, loaded_counts, loaded_errors
 from binarsity_cli.model.saved import intervals, plain_numbers
 from binarsity_cli.tables.columns import ColumnSpec
 
@@ -54,6 +54,7 @@ class StepsTerm(ColumnTerm):
             special=tuple(_Special(value, effect, count, *own) for value, effect, count, own in others),
             missing=SavedBin(effects[-1], rows[-1], *errors[-1]) if bins.has_missing else None,
             evidence=self.evidence,
+            unweighted_rows=() if self.unweighted is None else tuple(plain_numbers(self.unweighted)),
             original_bins=_Original(
                 plain_numbers(original.cuts), plain_numbers(original.rows), original.span
             ),
@@ -86,6 +87,7 @@ class SavedSteps(Struct, kw_only=True, tag_field="kind", tag=StepsTerm.kind):
     special: tuple[_Special, ...] = ()
     missing: SavedBin | None
     evidence: Evidence | None = None
+    unweighted_rows: tuple[float, ...] = ()
     original_bins: _Original
 
     def term(self) -> StepsTerm:
@@ -108,4 +110,5 @@ class SavedSteps(Struct, kw_only=True, tag_field="kind", tag=StepsTerm.kind):
             next((sign for sign, word in _DIRECTIONS.items() if word == self.direction), 0),
             evidence=self.evidence.if_like(effects) if self.evidence and is_unedited else None,
             errors=loaded_errors([*chain, *others]) if is_unedited and len(chain) == bins.n_ordered else None,
+            unweighted=loaded_counts(self.unweighted_rows, original.size + len(others)),
         )

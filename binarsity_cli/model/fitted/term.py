@@ -76,6 +76,10 @@ class ColumnTerm(Term):
     evidence: Evidence | None = field(default=None, kw_only=True)
     errors: Matrix | None = field(default=None, kw_only=True)
     """Shape (2, bins), as in `Case`; NaN for a bin that has none."""
+    unweighted: Vector | None = field(default=None, kw_only=True)
+    """Under weights or counts: the table's rows by bin before fusion, then by special value and missing."""
+    unnamed: float = field(default=0.0, kw_only=True)
+    """Like `rows`, for the levels that are left out because one case holds each."""
 
     def __post_init__(self) -> None:
         for what, values in (("effects", self.effects), ("rows", self.rows)):
@@ -89,8 +93,12 @@ class ColumnTerm(Term):
         return (self.column,)
 
     @property
+    def total_rows(self) -> float:
+        return float(self.rows.sum()) + self.unnamed
+
+    @property
     def importance(self) -> float:
-        return float(np.average(np.abs(self.effects), axis=0, weights=self.rows).mean())
+        return float(np.mean(self.rows @ np.abs(self.effects)) / self.total_rows)
 
     def effect(self, codes: Sequence[BinCodes]) -> Vector:
         return np.concatenate([self.effects, 0 * np.abs(self.effects[:1])]).take(
@@ -116,12 +124,15 @@ class ColumnTerm(Term):
         binned = zip(
             in_order, self.effects[codes].tolist(), self.rows[codes].tolist(), totals, errors, strict=False
         )
-        total = float(self.rows.sum())
+        total = self.total_rows
         found = [
             Case.of((own,), effect, rows, rows / total, True, sums, error)
             for own, effect, rows, sums, error in binned
         ]
-        return found + [Case((condition,), has_bin=False) for condition in in_order[len(found) :][::-1]]
+        for condition in reversed(in_order[len(found) :]):
+            rows = self.unnamed if condition.kind == "unseen" else 0.0
+            found.append(Case((condition,), rows=rows, share=rows / total, has_bin=False))
+        return found
 
     def largest_case(self) -> Case:
         """The bin with most exposure, or without one most rows."""
@@ -135,6 +146,11 @@ class ColumnTerm(Term):
 
 
 Effect = float | list[float]
+
+
+def loaded_counts(counts: Sequence[float], size: int) -> Vector | None:
+    """None if the file has none, or if a user has since added or removed a bin."""
+    return np.array(counts, np.float64) if len(counts) == size and min(counts) >= 0 and any(counts) else None
 
 
 class SavedBin(Struct):

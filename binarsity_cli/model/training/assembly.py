@@ -14,7 +14,7 @@ from binarsity_cli.model.fitted.evidence import Evidence
 from binarsity_cli.model.fitted.levels import LevelsTerm
 from binarsity_cli.model.fitted.model import Dropped, FitRecord, StepModel
 from binarsity_cli.model.fitted.steps import Histogram, StepsTerm
-from binarsity_cli.model.fitted.term import Term
+from binarsity_cli.model.fitted.term import ColumnTerm
 from binarsity_cli.model.solver.basis import ColumnLayout
 from binarsity_cli.model.solver.problem import Fit
 from binarsity_cli.model.solver.rules.block import RuleBlock
@@ -40,6 +40,7 @@ def assemble(
         np.apply_along_axis(basis.effects, 0, coefficients[: basis.size]), basis.starts[1:-1]
     )
     evidence = gather_evidence(data, fit.point)
+    unweighted = data.rows.total(Shard.bin_counts, False) if roles.weight or roles.count else None
     rules = rule_terms(fit.point, data.encoding.columns, data.rows, evidence)
     reasons = {name: f"its effect runs against {flag}" for name, flag in opposed.items()} | data.twins
     in_rules = {column.name for term in rules for column in term.columns}
@@ -52,7 +53,10 @@ def assemble(
             mean = np.average(own, axis=0, weights=layout.counts)
             intercept += mean
             totals = evidence.take(slice(start, start + len(own)))
-            terms.append(_fused_term(column, own - mean, layout, totals, data.spans.get(column.name)))
+            term = _fused_term(column, own - mean, layout, totals, data.spans.get(column.name))
+            if unweighted is not None:
+                term = replace(term, unweighted=unweighted[start : start + len(own)])
+            terms.append(term)
         else:
             dropped.append(
                 Dropped(column.name, reasons.get(column.name, NOT_CHOSEN if settings.searches else NO_EFFECT))
@@ -70,6 +74,7 @@ def assemble(
         roles.exposure,
         roles.offset,
         score_bins(data, fit.point),
+        count=roles.count,
     )
     return data.encoding.follow_up.finished(model, fit.point) if data.encoding.follow_up else model
 
@@ -80,7 +85,7 @@ def _fused_term(
     layout: ColumnLayout,
     evidence: Evidence,
     span: tuple[float, float] | None,
-) -> Term:
+) -> ColumnTerm:
     """From the original bins. Neighbouring intervals with one effect are merged, unless they are forced."""
     bins, rows = column.bins, layout.counts
     if not isinstance(bins, Intervals):
