@@ -47,6 +47,17 @@ class ColumnSpec:
     """Whether true, no and the like are the numbers 1 and 0. It follows from the bins, and is not saved."""
     century: int | None = None
     """The first of the hundred years that two digits may stand for, if the user chose it."""
+    labels: tuple[tuple[str, str], ...] = ()
+    """Codes and their labels, as the source declared them. New data may hold either."""
+    ordinal: bool = False
+    """Whether the numbers only put their labels in order, so that a cut is shown by its label."""
+
+    def level_named(self, typed: str) -> str:
+        """A code or a label, as this column holds it: the label in text, and the code among numbers."""
+        if self.kind != "text":
+            return next((code for code, label in self.labels if label == typed), typed)
+        is_label = any(label == typed for _, label in self.labels)
+        return typed if is_label else dict(self.labels).get(typed, typed)
 
     def from_seconds(self, values: np.ndarray) -> np.ndarray:
         """Cells in this column's unit. Any day of a month is that month."""
@@ -69,7 +80,8 @@ class ColumnSpec:
                 return moment.date().isoformat() if whole_day else moment.isoformat(" ")
         except (OverflowError, ValueError):
             pass  # Beyond the calendar, a number is all there is to show.
-        return repr(value + 0.0).removesuffix(".0")
+        number = repr(value + 0.0).removesuffix(".0")
+        return dict(self.labels).get(number, number) if self.ordinal else number
 
 
 def _clock(seconds: float) -> str:

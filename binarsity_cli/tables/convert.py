@@ -1,16 +1,29 @@
 """From the batches of a source to the values that a spec promises."""
 
+from dataclasses import replace
+
 import numpy as np
 import pyarrow as pa
+from numpy.typing import NDArray
 
 from binarsity_cli.base import arrow
 from binarsity_cli.base.errors import InputError, quoted
 from binarsity_cli.tables.cells.evidence import UNCLEAR, Context, Evidence
-from binarsity_cli.tables.cells.levels import text_column
+from binarsity_cli.tables.cells.levels import canonical, text_column
 from binarsity_cli.tables.cells.scan import Scan, blank_moments, blank_sentinels, missing_months, scan
-from binarsity_cli.tables.cells.stored import spellings, storage, stored_numbers, undictionary
+from binarsity_cli.tables.cells.stored import (
+    MIXED,
+    as_written,
+    mixed,
+    spellings,
+    split_mixed,
+    storage,
+    stored_numbers,
+    undictionary,
+)
 from binarsity_cli.tables.cells.traits import MOMENTS, UNIT, Conventions
 from binarsity_cli.tables.columns import ColumnSpec, Text, Values
+from binarsity_cli.tables.labels import Codebook, LabelMatcher, both_names
 from binarsity_cli.tables.options import ReadOptions
 from binarsity_cli.tables.sources.source import RawBatch
 
@@ -18,7 +31,7 @@ from binarsity_cli.tables.sources.source import RawBatch
 def conventions_for(options: ReadOptions, spec: ColumnSpec) -> Conventions:
     """What was saved, unless a flag says otherwise. Missing tokens add up."""
     return Conventions(
-        frozenset(spec.missing + options.missing),
+        frozenset(spec.missing + both_names(options.missing, spec.labels)),
         percent_points=(options.percent or spec.percent) == "points",
         year_first=(options.date_order or spec.date_order) == "ymd",
         truths=spec.truths,
@@ -29,38 +42,59 @@ def conventions_for(options: ReadOptions, spec: ColumnSpec) -> Conventions:
 class Converter:
     """Reads one column from start to end, watching that its format does not change on the way."""
 
-    def __init__(self, spec: ColumnSpec, column: str, context: Context, settled: bool) -> None:
+    def __init__(
+        self, spec: ColumnSpec, column: str, codebook: Codebook | None, context: Context, settled: bool
+    ) -> None:
         """`column` is the name in the file. A `settled` spec was decided from this very table."""
         self.spec = spec
         self.column = column
         self.conventions = conventions_for(context.options, spec)
+        if codebook is not None:
+            missing = self.conventions.missing.union(
+                codebook.missing_tokens(spec.missing + context.options.missing)
+            )
+            self.conventions = replace(self.conventions, missing=missing)
+        is_labelled = spec.labels or (spec.kind == "text" and codebook is not None and codebook.labels)
+        self._matcher = LabelMatcher(spec, codebook, context.warn) if is_labelled else None
         self._context = context
         self._evidence = None if settled else Evidence(column)
         self._format: str | None = spec.decimal if spec.kind == "number" else spec.date_order
 
+    @property
+    def takes_scans(self) -> bool:
+        """Whether the source's threads can scan the column's cells as they stand."""
+        return self.spec.kind != "text" and self._matcher is None
+
     def convert(self, batch: RawBatch, first_row: int) -> Values:
         if self.spec.kind == "text":
             return self._text(batch)
-        scanned = batch.scans.get(self.column)
+        scanned = batch.scans.get(self.column) if self.takes_scans else None
         if scanned is None:
             array = undictionary(batch.arrays[self.column])
+            if self._matcher is not None:
+                array = _as_codes(array, self._matcher)
             if storage(array.type) != "string":
                 return self._finish(self._stored(array, batch))
-            scanned = scan(arrow.cast(array, pa.string()), self.conventions)
+            scanned = scan(array, self.conventions)
         if self._evidence is not None:
             self._follow(self._evidence, scanned, batch, first_row)
         return self._finish(scanned.values(second=self._format in (",", "mdy")))
 
     def _text(self, batch: RawBatch) -> Text:
         scanned = batch.scans.get(self.column)
-        if scanned is not None and scanned.codes is not None:
+        missing = self.conventions.missing
+        if self._matcher is not None:
+            codes, cells, are_numbers = _distinct_cells(undictionary(batch.arrays[self.column]))
+            absent = set(map(canonical, missing))
+            cells = [
+                "" if is_number and canonical(cell) in absent else self._matcher.level(cell, is_number)
+                for cell, is_number in zip(cells, are_numbers, strict=True)
+            ]
+        elif scanned is not None and scanned.codes is not None:
             codes, cells = scanned.codes, scanned.cells
-        elif (array := batch.arrays[self.column]).null_count == len(array):
-            codes, cells = np.full(len(array), -1, np.int32), []
         else:
-            codes, values = arrow.distinct(array)
-            cells = spellings(values)
-        return text_column(codes, cells, self.conventions.missing, self.spec.na_is_missing)
+            codes, cells, _ = _distinct_cells(batch.arrays[self.column])
+        return text_column(codes, cells, missing, self.spec.na_is_missing)
 
     def _stored(self, array: pa.Array, batch: RawBatch) -> np.ndarray:
         values = stored_numbers(array)
@@ -106,3 +140,28 @@ class Converter:
             values[np.isin(values, self.spec.from_seconds(missing_months(self.conventions)))] = np.nan
         with np.errstate(over="ignore"):
             return values.astype(np.float32, copy=False) if self.spec.float32 else values
+
+
+def _distinct_cells(array: pa.Array) -> tuple[NDArray[np.int32], list[str], list[bool]]:
+    """Each row's index among the distinct cells, those cells, and whether each is stored as a number."""
+    if array.null_count == len(array):
+        return np.full(len(array), -1, np.int32), [], []
+    codes, values = arrow.distinct(as_written(array))
+    are_numbers = np.full(len(values), storage(values.type) == "number")
+    if array.type == MIXED:
+        are_numbers[codes[~np.isnan(split_mixed(array)[1])]] = True
+    return codes, spellings(values), are_numbers.tolist()
+
+
+def _as_codes(array: pa.Array, matcher: LabelMatcher) -> pa.Array:
+    """The cells, with a stored number in place of each label."""
+    if storage(array.type) not in ("number", "string"):
+        return array
+    rows, cells, are_numbers = _distinct_cells(array)
+    numbers = np.full(len(cells) + 1, np.nan)
+    for at, (cell, is_number) in enumerate(zip(cells, are_numbers, strict=True)):
+        if (code := matcher.code(cell, is_number)) is not None:
+            numbers[at] = float(code)
+        elif is_number and cell:
+            numbers[at] = float(cell)
+    return arrow.take(mixed([*cells, ""], numbers), rows % len(numbers))

@@ -6,7 +6,6 @@ from dataclasses import replace
 import pyarrow as pa
 
 from binarsity_cli.base.errors import InputError, listed, quoted
-from binarsity_cli.base.notices import Notify
 from binarsity_cli.tables.cells.evidence import Context, Evidence
 from binarsity_cli.tables.cells.levels import BOOLEANS
 from binarsity_cli.tables.cells.stored import Storage, storage
@@ -38,6 +37,12 @@ class Survey:
         self._numeric = numeric
         self._storage = {name: column_storage(source, name) for name in names}
         self._storage |= {name: "text" for name in names if name in categorical}
+        self._codebooks = {name: book for name in names if (book := source.codebook(name)) is not None}
+        self._storage |= {
+            name: "text"
+            for name, book in self._codebooks.items()
+            if book.labels and self._storage[name] == "string"
+        }
         self.evidence = {
             name: Evidence(name) for name in names if self._storage[name] in ("string", "datetime")
         }
@@ -49,7 +54,7 @@ class Survey:
             self.evidence[name].add(scan, first_row, batch.locate)
 
     def specs(self, context: Context, target: str | None) -> list[ColumnSpec]:
-        kinds = {name: self._kind(name, context.notify) for name in self._storage}
+        kinds = {name: self._kind(name, context, name == target) for name in self._storage}
         ordered = [evidence for name, evidence in self.evidence.items() if kinds[name] != "text"]
         traits = {trait for evidence in ordered for trait in evidence.examples}
         sampled = context.file_traits
@@ -57,14 +62,16 @@ class Survey:
         usual_mark = "," if Trait.COMMA in traits and Trait.DOT not in traits else "."
         specs = [self._spec(name, kind, context, usual_mark, name == target) for name, kind in kinds.items()]
         self._report_formats(specs, context)
-        return specs
+        return [self._with_codebook(spec, spec.name == target) for spec in specs]
 
-    def _kind(self, name: str, notify: Notify) -> Kind:
+    def _kind(self, name: str, context: Context, is_target: bool) -> Kind:
         stored = self._storage[name]
         if name in self._numeric:
             return "number"
         if stored == "string" or stored == "datetime":
-            return self.evidence[name].kind(notify)
+            return self.evidence[name].kind(context.notify)
+        if stored == "number" and name in self._codebooks:
+            return self._codebooks[name].kind(name, context.options.missing, is_target, context.notify)
         return "number" if stored == "null" or stored == "other" else stored
 
     def _spec(self, name: str, kind: Kind, context: Context, usual_mark: str, is_target: bool) -> ColumnSpec:
@@ -90,6 +97,24 @@ class Survey:
         thousands = evidence.has(Trait.THOUSANDS, grouping)
         percent = options.percent or "fraction"
         return replace(spec, decimal="." if mark == "." else ",", thousands=thousands, percent=percent)
+
+    def _with_codebook(self, spec: ColumnSpec, is_target: bool) -> ColumnSpec:
+        if (codebook := self._codebooks.get(spec.name)) is None:
+            return spec
+        labels = codebook.levels
+        if spec.kind == "text":
+            labels = {code: labels[code] for code in labels if code in codebook.held}
+        elif self._storage[spec.name] != "number":
+            labels = {}
+        return replace(
+            spec,
+            missing=codebook.missing_tokens(spec.missing),
+            labels=tuple(labels.items()),
+            ordinal=spec.kind == "number"
+            and codebook.measure == "ordinal"
+            and bool(labels)
+            and not is_target,
+        )
 
     def _is_boolean(self, name: str) -> bool:
         """In such a column NA cannot be an answer: it is how R writes a missing logical."""

@@ -13,13 +13,12 @@ from pathlib import Path
 
 import pyarrow as pa
 
-from binarsity_cli.base import arrow
 from binarsity_cli.base.errors import InputError, listed
 from binarsity_cli.base.notices import Notify, ignore
 from binarsity_cli.tables import limits
 from binarsity_cli.tables.cells.evidence import Context
 from binarsity_cli.tables.cells.scan import Scan, read_cell, scan
-from binarsity_cli.tables.cells.stored import storage
+from binarsity_cli.tables.cells.stored import as_written
 from binarsity_cli.tables.cells.traits import Conventions, Trait
 from binarsity_cli.tables.columns import Batch, ColumnSpec
 from binarsity_cli.tables.convert import Converter, conventions_for
@@ -141,9 +140,7 @@ class Table:
         numeric = set(self.resolve_all(self._options.numeric, "--numeric"))
         if both := sorted(categorical & numeric):
             raise InputError(f"--categorical and --numeric both name {listed(both)}.", "Choose one of them.")
-        # A target's codes say which class is positive, and its labels might sort the other way.
-        self._source.expect(dict.fromkeys(numeric | {target or ""}, "number"))
-        self._source.expect(dict.fromkeys(categorical, "text"))
+        self._source.expect(dict.fromkeys(numeric, "number"))
         survey = Survey(self._source, names, categorical, numeric)
         if totals := self._survey(survey, list(dict.fromkeys(names)), reused):
             if isinstance(self._source, MemorySource):  # Its caller counts on every row.
@@ -169,7 +166,7 @@ class Table:
         columns = self._columns_of(specs)
         self._source.expect({column: spec.kind for spec, column in zip(specs, columns, strict=True)})
         converters = [
-            Converter(spec, column, self._context, spec in self._settled)
+            Converter(spec, column, self._source.codebook(column), self._context, spec in self._settled)
             for spec, column in zip(specs, columns, strict=True)
         ]
         return self._convert(converters, {name: self.resolve(name, "--keep") for name in keep}, unused)
@@ -237,7 +234,7 @@ class Table:
             scanned = {
                 converter.column: converter.conventions
                 for converter in converters
-                if converter.spec.kind != "text" and self._source.is_text
+                if converter.takes_scans and self._source.is_text
             }
             # With no other column to fill it, an empty row may be a case of which nothing is known.
             keep_empty_rows = not self._settled and {*read, *unused}.issuperset(self.names)
@@ -249,7 +246,7 @@ class Table:
             watch.add(batch)
             with self._explained():
                 columns = {converter.spec.name: converter.convert(batch, n_rows) for converter in converters}
-            kept = {name: batch.arrays[column] for name, column in keep.items()}
+            kept = {name: self._copied(column, batch) for name, column in keep.items()}
             yield Batch(n_rows, batch.n_rows, columns, kept, batch.locate)
             n_rows += batch.n_rows
         pa.default_memory_pool().release_unused()  # What follows is numpy's work, which cannot reuse it.
@@ -259,6 +256,10 @@ class Table:
             self._warn(
                 f"{totals.described} It is read as a case: delete it, or pass --keep-totals if it is one."
             )
+
+    def _copied(self, column: str, batch: RawBatch) -> pa.Array:
+        codebook, array = self._source.codebook(column), batch.arrays[column]
+        return as_written(array) if codebook is None else codebook.readable(array)
 
     def _reusable_batches(self, converters: list[Converter]) -> Iterator[RawBatch] | None:
         """The batches of the survey, if they hold all that these columns need."""
@@ -296,13 +297,9 @@ class Table:
 
 def _scanner(conventions: dict[str, Conventions]) -> Scanner:
     def scan_batch(columns: Arrays) -> dict[str, Scan]:
-        return {name: scan(_scannable(columns[name]), conventions[name]) for name in conventions}
+        return {name: scan(columns[name], conventions[name]) for name in conventions}
 
     return scan_batch
-
-
-def _scannable(array: pa.Array) -> pa.Array:
-    return array if storage(array.type) == "datetime" else arrow.cast(array, pa.string())
 
 
 def _sample_traits(columns: list[list[str]]) -> set[str]:

@@ -14,6 +14,7 @@ from binarsity_cli.base.arrays import Vector
 from binarsity_cli.tables.cells.dates import read_iso_moments, read_moment, stored_seconds
 from binarsity_cli.tables.cells.numbers import read_number, read_plain_numbers
 from binarsity_cli.tables.cells.shapes import number_shapes, read_by_shape
+from binarsity_cli.tables.cells.stored import MIXED, as_written, split_mixed
 from binarsity_cli.tables.cells.traits import NO_NUMBER, TRUTHS, UNIT, Cell, Conventions, Trait
 from binarsity_cli.tables.columns import DAY, ColumnSpec
 
@@ -54,9 +55,12 @@ class Scan:
 
 
 def scan(array: pa.Array, conventions: Conventions) -> Scan:
-    """Read an array of strings or timestamps."""
+    """Read an array of strings, of timestamps or of mixed cells."""
     if pa.types.is_timestamp(array.type):
         return _scan_seconds(blank_moments(stored_seconds(array), conventions.missing))
+    if array.type == MIXED:
+        return _scan_mixed(array, conventions)
+    array = arrow.cast(array, pa.string())
     if plain := read_plain_numbers(array):
         first, second = (blank_sentinels(values, conventions.missing) for values in plain[:2])
         missing = np.isnan(first)
@@ -120,6 +124,29 @@ def _scan_seconds(seconds: Vector) -> Scan:
     firsts: dict[str, int] = {kind: int(found.argmax()) for kind, found in rows.items() if counts[kind]}
     show = ColumnSpec("", "datetime").show
     return Scan(seconds, seconds, counts, {kind: (row, show(seconds[row])) for kind, row in firsts.items()})
+
+
+def _scan_mixed(array: pa.Array, conventions: Conventions) -> Scan:
+    """A stored number has one reading, and says nothing of how the text beside it is written."""
+    texts, numbers = split_mixed(array)
+    scanned = scan(texts, conventions)
+    if np.isnan(numbers).all():
+        return scanned
+    numbers = blank_sentinels(numbers, conventions.missing)
+    is_stored = ~np.isnan(numbers)
+    first, second = (np.where(is_stored, numbers, scanned.values(reading)) for reading in (False, True))
+    counts = dict(scanned.counts)
+    counts[Trait.NUMBER] = counts.get(Trait.NUMBER, 0) + int(np.count_nonzero(is_stored))
+    rows: dict[str, int] = (
+        dict.fromkeys((Trait.NUMBER, UNIT), int(is_stored.argmax())) if is_stored.any() else {}
+    )
+    examples = dict(scanned.examples)
+    for trait, example in _examples(rows, as_written(array)).items():
+        examples[trait] = min(example, examples.get(trait, example))
+    samples = dict(scanned.samples)
+    sampled = [str(number) for number in np.unique(numbers[is_stored])[: FEW + 1]]
+    samples[Trait.NUMBER] = [*samples.get(Trait.NUMBER, ()), *sampled]
+    return Scan(first, second, counts, examples, samples=samples)
 
 
 def _scan_words(codes: NDArray[np.int32], texts: list[str]) -> Scan:

@@ -1,5 +1,6 @@
-"""Columns that come with a type: those of Parquet files and of tables in memory."""
+"""Columns that come with a type: those of every source but a text file."""
 
+from collections.abc import Sequence
 from typing import Literal
 
 import numpy as np
@@ -7,17 +8,39 @@ import pyarrow as pa
 from pyarrow import types
 
 from binarsity_cli.base import arrow
+from binarsity_cli.base.arrays import Vector
 from binarsity_cli.tables.cells.dates import stored_seconds
 from binarsity_cli.tables.columns import ColumnSpec, Kind
 
 Storage = Kind | Literal["string", "null", "other"]
 """What a type says about a column. The cells of a string or datetime column have the last word."""
+MIXED = pa.struct([("as written", pa.string()), ("stored number", pa.float64())])
+"""Cells that each have a type, as in a workbook. Only those without a stored number are interpreted."""
+
+
+def mixed(cells: Sequence[str], numbers: Vector) -> pa.Array:
+    """`numbers` is NaN for each cell that is text."""
+    return pa.StructArray.from_arrays(
+        [arrow.from_strings(cells), arrow.from_numpy(numbers)], fields=list(MIXED)
+    )
+
+
+def as_written(array: pa.Array) -> pa.Array:
+    return array.flatten()[0] if array.type == MIXED else array
+
+
+def split_mixed(array: pa.Array) -> tuple[pa.Array, Vector]:
+    """The cells that are text, with null for the others; and the stored numbers, with NaN for the others."""
+    written, numbers = array.flatten()
+    is_absent = arrow.is_null(written) | ~arrow.is_null(numbers)
+    texts = arrow.from_string_bytes(*arrow.string_bytes(written), is_absent)
+    return texts, arrow.to_numpy(numbers, np.float64, np.nan)
 
 
 def storage(stored: pa.DataType) -> Storage:
     if types.is_floating(stored) or types.is_integer(stored):
         return "number"
-    if stored in (pa.string(), pa.large_string(), pa.binary(), pa.large_binary()):
+    if stored in (pa.string(), pa.large_string(), pa.binary(), pa.large_binary(), MIXED):
         return "string"
     if types.is_dictionary(stored):
         return "other" if storage(stored.value_type) == "other" else "text"
@@ -52,6 +75,6 @@ def spellings(values: pa.Array) -> list[str]:
         return [text or "" for text in arrow.cast(values, pa.string()).to_pylist()]
     numbers = stored_numbers(values)
     if kind == "number":
-        return ["" if np.isnan(number) else str(number + 0) for number in numbers]
+        return ["" if np.isnan(number) else str(number + 0).removesuffix(".0") for number in numbers]
     show = ColumnSpec("", "time" if kind == "time" else "datetime").show
     return ["" if np.isnan(number) else show(number).removesuffix(" 00:00:00") for number in numbers]

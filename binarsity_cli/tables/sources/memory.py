@@ -10,6 +10,7 @@ import pyarrow as pa
 
 from binarsity_cli.base import arrow
 from binarsity_cli.base.errors import InputError
+from binarsity_cli.tables.labels import Codebook
 from binarsity_cli.tables.limits import MAX_LOADED_BYTES, MAX_LOADED_CELLS, batch_rows
 from binarsity_cli.tables.names import refuse_duplicates, refuse_too_wide
 from binarsity_cli.tables.sources.plain import plain
@@ -19,12 +20,20 @@ from binarsity_cli.tables.sources.source import Arrays, RawBatch, Scanner, Sourc
 class MemorySource(Source):
     name = "the data"
 
-    def __init__(self, columns: Arrays, n_rows: int, first_row: int = 0, name: str = name) -> None:
+    def __init__(
+        self,
+        columns: Arrays,
+        n_rows: int,
+        first_row: int = 0,
+        name: str = name,
+        codebooks: Mapping[str, Codebook] | None = None,
+    ) -> None:
         self.name = name
         self.names = list(columns)
         self.n_rows: int = n_rows
         self._columns = columns
         self._first_row = first_row
+        self._codebooks = codebooks or {}
 
     @classmethod
     def of(cls, data: Any) -> "MemorySource":
@@ -64,9 +73,13 @@ class MemorySource(Source):
     def types(self, name: str) -> set[pa.DataType]:
         return {self._columns[name].type}
 
+    def codebook(self, name: str) -> Codebook | None:
+        return self._codebooks.get(name)
+
     def slice(self, start: int, stop: int) -> "MemorySource":
         columns = {name: array[start:stop] for name, array in self._columns.items()}
-        return MemorySource(columns, len(range(self.n_rows)[start:stop]), self._first_row + start, self.name)
+        n_rows = len(range(self.n_rows)[start:stop])
+        return MemorySource(columns, n_rows, self._first_row + start, self.name, self._codebooks)
 
     def checksum(self) -> str:
         """SHA-256 of the table in Arrow's stream format."""

@@ -80,9 +80,9 @@ def _open_file(
     if head.startswith(_ZIP):
         return _open_archive(given.name, seekable(), options, notify, warn, resources)
     if match := _STATISTICAL.match(head):
-        from binarsity_cli.tables.sources.statistical import StatisticalSource
+        from binarsity_cli.tables.sources.statistical import read_statistical
 
-        return StatisticalSource(given.name, seekable(), str(match.lastgroup), options, notify)
+        return read_statistical(given.name, seekable(), str(match.lastgroup), options, notify)
     if _ARFF.match(head):
         from binarsity_cli.tables.sources.arff import read_arff
 

@@ -9,6 +9,7 @@ import pyarrow as pa
 from binarsity_cli.base.errors import InputError
 from binarsity_cli.tables.cells.scan import Scan
 from binarsity_cli.tables.columns import Kind
+from binarsity_cli.tables.labels import Codebook
 
 Arrays = dict[str, pa.Array]
 Scanner = Callable[[Arrays], dict[str, Scan]]
@@ -51,7 +52,11 @@ class Source(ABC):
         return {pa.string()}
 
     def expect(self, kinds: Mapping[str, Kind]) -> None:  # noqa: B027
-        """Told before columns are read, for a source that holds both codes and their labels."""
+        """Told before columns are read, for a source that can give a column in two types."""
+
+    def codebook(self, name: str) -> Codebook | None:
+        """What the file declares about the column's codes."""
+        return None
 
     def sample(self) -> list[list[str]]:
         """The first cells of each column of a text file."""

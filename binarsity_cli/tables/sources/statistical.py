@@ -9,10 +9,12 @@ import numpy as np
 import pyarrow as pa
 
 from binarsity_cli.base import arrow
-from binarsity_cli.base.errors import InputError, quoted
+from binarsity_cli.base.errors import InputError
 from binarsity_cli.base.notices import Notify
+from binarsity_cli.tables.cells.levels import canonical
 from binarsity_cli.tables.cells.stored import spellings
-from binarsity_cli.tables.columns import DAY, Kind
+from binarsity_cli.tables.columns import DAY
+from binarsity_cli.tables.labels import Codebook, Measure
 from binarsity_cli.tables.names import name_columns, refuse_too_wide
 from binarsity_cli.tables.options import ReadOptions
 from binarsity_cli.tables.sources.memory import MemorySource, refuse_too_much_to_load
@@ -53,45 +55,51 @@ pyreadstat's own conversion knows no months, and few of SAS's formats.
 """
 
 
-class StatisticalSource(MemorySource):
-    """A column is its labels if all its values have one, unless a flag, a role or a model wants its codes."""
+_STORED_TYPES = {"string": pa.string(), "float": pa.float32(), "double": pa.float64()}
 
-    def __init__(self, name: str, path: Path, file_format: str, options: ReadOptions, notify: Notify) -> None:
-        cells, about = _load(name, path, file_format, options.encoding)
-        self._notify = notify
-        self._codes: dict[str, pa.Array] = {}
-        self._labels: dict[str, dict[Any, str]] = {}
-        for column, position in name_columns(about.column_names, name, options.keep_index, notify).items():
-            stored = about.column_names[position]
-            stored_type = {"string": pa.string(), "float": pa.float32(), "double": pa.float64()}
-            values = pa.array(
-                cells.pop(stored), stored_type.get(about.readstat_variable_types[stored], pa.int64())
-            )
-            self._codes[column] = _dated(values, about.original_variable_types[stored] or "", file_format)
-            if stored in about.variable_value_labels:
-                self._labels[column] = about.variable_value_labels[stored]
-        super().__init__(dict(self._codes), max(map(len, self._codes.values()), default=0), name=name)
-        for column in self._labels:
-            self._columns[column] = self._labelled(column, only_if_all=True)
 
-    def expect(self, kinds: Mapping[str, Kind]) -> None:
-        for name in kinds.keys() & self._labels.keys():
-            is_text = kinds[name] == "text" or self._codes[name].type == pa.string()
-            self._columns[name] = self._labelled(name, only_if_all=False) if is_text else self._codes[name]
+def read_statistical(
+    name: str, path: Path, file_format: str, options: ReadOptions, notify: Notify
+) -> MemorySource:
+    cells, about = _load(name, path, file_format, options.encoding)
+    columns, codebooks = {}, {}
+    for column, position in name_columns(about.column_names, name, options.keep_index, notify).items():
+        stored = about.column_names[position]
+        values = pa.array(
+            cells.pop(stored), _STORED_TYPES.get(about.readstat_variable_types[stored], pa.int64())
+        )
+        columns[column] = _dated(values, about.original_variable_types[stored] or "", file_format)
+        if columns[column] is values and (codebook := _codebook(values, stored, about)):
+            codebooks[column] = codebook
+    return MemorySource(columns, max(map(len, columns.values()), default=0), name=name, codebooks=codebooks)
 
-    def _labelled(self, name: str, only_if_all: bool) -> pa.Array:
-        codes, values = arrow.distinct(self._codes[name])
-        labels = [self._labels[name].get(value) for value in values.to_pylist()]
-        if only_if_all and not all(labels) and values.type != pa.string():
-            if any(labels):
-                code, label = next(pair for pair in zip(spellings(values), labels, strict=True) if pair[1])
-                self._notify(
-                    f"only some values of {quoted(name)} have labels, such as {quoted(str(label))} for "
-                    f"{code.removesuffix('.0')}: read as numbers (see --missing and --categorical)."
-                )
-            return self._codes[name]
-        levels = [label or code for label, code in zip(labels, spellings(values), strict=True)]
-        return pa.DictionaryArray.from_arrays(pa.array(codes, mask=codes < 0), arrow.from_strings(levels))
+
+def _codebook(values: pa.Array, stored: str, about: Any) -> Codebook | None:
+    is_text = values.type == pa.string()
+    # Stata may also label its lettered missing values.
+    labels = {
+        code: canonical(str(label))
+        for code, label in about.variable_value_labels.get(stored, {}).items()
+        if isinstance(code, str) == is_text and str(label).strip()
+    }
+    missing: list[Any] = []
+    for span in about.missing_ranges.get(stored, ()):
+        missing += [span["lo"]] * (span["lo"] == span["hi"])
+        missing += [code for code in labels if span["lo"] <= code <= span["hi"]]
+    measure: Measure = "unknown" if is_text else about.variable_measure.get(stored, "unknown")
+    if not (labels or missing or measure == "nominal"):
+        return None
+
+    def spelt(codes: pa.Array) -> list[str]:
+        return [canonical(code) for code in spellings(codes)]
+
+    code_type = pa.float64() if values.type == pa.int64() else values.type
+    return Codebook(
+        dict(zip(spelt(pa.array(list(labels), code_type)), labels.values(), strict=True)),
+        measure,
+        frozenset(spelt(arrow.distinct(values)[1])) - {""},
+        tuple(dict.fromkeys(spelt(pa.array(missing, code_type)))),
+    )
 
 
 def _load(name: str, path: Path, file_format: str, encoding: str | None) -> tuple[dict[str, list], Any]:
@@ -110,11 +118,15 @@ def _load(name: str, path: Path, file_format: str, encoding: str | None) -> tupl
         if file_format == "xport" and size % _XPORT_RECORD_BYTES:  # It has no count of rows.
             raise ValueError("its last record is cut short")
         with path.open("rb") as file:
-            _, about = read(file, metadataonly=True, **settings)
+            # SPSS's missing codes are reported only to a reader that keeps them.
+            keeps_missing = {"user_missing": True} if file_format == "sav" else {}
+            _, about = read(file, metadataonly=True, **settings, **keeps_missing)
             refuse_too_wide(about.number_columns, name)
             refuse_too_much_to_load(name, size, about.number_columns * (about.number_rows or 0))
             file.seek(0)
-            return read(file, disable_datetime_conversion=True, **settings)
+            cells, whole = read(file, disable_datetime_conversion=True, **settings)
+            whole.missing_ranges = about.missing_ranges
+            return cells, whole
     except InputError:
         raise
     except (pyreadstat.ReadstatError, pyreadstat.PyreadstatError, ValueError) as error:

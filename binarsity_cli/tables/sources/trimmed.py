@@ -1,7 +1,7 @@
 """A source without some of its rows."""
 
 from bisect import bisect_left, bisect_right
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import partial
 from itertools import accumulate, pairwise
 
@@ -11,6 +11,8 @@ import pyarrow as pa
 from binarsity_cli.base import arrow
 from binarsity_cli.base.arrays import Indices
 from binarsity_cli.base.errors import InputError
+from binarsity_cli.tables.columns import Kind
+from binarsity_cli.tables.labels import Codebook
 from binarsity_cli.tables.sources.source import RawBatch, Scanner, Source
 
 
@@ -46,6 +48,12 @@ class TrimmedSource(Source):
 
     def types(self, name: str) -> set[pa.DataType]:
         return self._whole.types(name)
+
+    def expect(self, kinds: Mapping[str, Kind]) -> None:
+        self._whole.expect(kinds)
+
+    def codebook(self, name: str) -> Codebook | None:
+        return self._whole.codebook(name)
 
     def sample(self) -> list[list[str]]:
         return self._whole.sample()

@@ -2,10 +2,13 @@ import gzip
 import sys
 from datetime import date
 
+import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pyreadstat
 import pytest
 
+import binarsity_cli
 from binarsity_cli.tables.columns import ColumnSpec
 from binarsity_cli.tables.sources import memory
 
@@ -86,6 +89,105 @@ def test_labels_are_levels_and_declared_missing_values_are_missing(read, path):
     # Alone, this row would have a label for its age and none for its home.
     pyreadstat.write_sav(pd.DataFrame({"home": [3, 1], "age": [99, 99]}), path, variable_value_labels=labels)
     assert read(path, saved=reading.specs[:2]).columns == {"home": ["3", "own"], "age": [99, 99]}
+
+
+LABELLED = [pyreadstat.write_sav, pyreadstat.write_dta]
+
+
+def save(write, path, codes, labels, **declared):
+    write(pd.DataFrame({"v": codes}), path, variable_value_labels={"v": labels}, **declared)
+    return path
+
+
+@pytest.mark.parametrize("write", LABELLED)
+@pytest.mark.parametrize("labels", [{1: "Yes", 2: "No"}, {0: "Yes", 1: "No"}])
+@pytest.mark.parametrize("positive", [None, "Yes", "No"])
+def test_a_target_is_read_by_its_labels(path, write, labels, positive):
+    yes, no = labels
+    frame = pd.DataFrame({"x": [0] * 40 + [1] * 40, "y": [yes] * 10 + [no] * 30 + [yes] * 30 + [no] * 10})
+    write(frame, path, variable_value_labels={"y": labels})
+    model = binarsity_cli.fit(path, "y", positive=positive, strength=1e-6)
+    expected = [0.75, 0.25] if positive == "No" else [0.25, 0.75]
+    assert model.predict({"x": [0, 1]}) == pytest.approx(expected, abs=0.01)
+    by_label = frame.assign(y=frame.y.map(labels))
+    assert model.evaluate(frame)["measures"] == model.evaluate(by_label)["measures"]
+
+
+@pytest.mark.parametrize("write", LABELLED)
+def test_a_target_of_three_labels_has_classes(path, write):
+    frame = pd.DataFrame({"x": [0, 1, 2] * 30, "y": [1, 2, 3] * 18 + [2, 3, 1, 3, 1, 2] * 6})
+    write(frame, path, variable_value_labels={"y": {1: "car", 2: "bus", 3: "train"}})
+    model = binarsity_cli.fit(path, "y", strength=0.01)
+    assert model.predict({"x": [0, 1, 2]}).tolist() == ["car", "bus", "train"]
+
+
+def test_a_target_of_0_and_1_keeps_its_event_and_knows_its_labels(read, path):
+    (spec,) = read(save(pyreadstat.write_sav, path, [0, 1], {0: "repaid", 1: "default"}), target="v").specs
+    assert (spec.level_named("default"), spec.level_named("1")) == ("1", "1")
+    assert read("v\ndefault\nrepaid\n1\n", [spec]).columns["v"] == [1, 0, 1]
+
+
+@pytest.mark.parametrize(
+    ("measure", "labels", "feature", "target"),
+    [
+        ("nominal", {1: "low", 2: "mid", 3: "high"}, ["low", "mid", "high"], ["low", "mid", "high"]),
+        ("ordinal", {1: "low", 2: "mid", 3: "high"}, [1, 2, 3], ["low", "mid", "high"]),
+        ("scale", {1: "low", 2: "mid", 3: "high"}, [1, 2, 3], [1, 2, 3]),
+        ("nominal", {1: "low"}, ["low", "2", "3"], ["low", "2", "3"]),
+        ("nominal", {}, ["1", "2", "3"], ["1", "2", "3"]),
+    ],
+)
+def test_the_measure_decides_the_kind(read, path, measure, labels, feature, target):
+    save(pyreadstat.write_sav, path, [1, 2, 3], labels, variable_measure={"v": measure})
+    assert (read(path).columns["v"], read(path, target="v").columns["v"]) == (feature, target)
+
+
+def test_an_ordinal_column_is_shown_and_scored_by_its_labels(read, path):
+    save(pyreadstat.write_sav, path, [1, 2], {1: "low", 2: "high"}, variable_measure={"v": "ordinal"})
+    (spec,) = read(path).specs
+    assert spec.show(2) == "high"
+    assert read("v\nhigh\n1\n", [spec]).columns["v"] == [2, 1]
+
+
+@pytest.mark.parametrize("write", LABELLED)
+@pytest.mark.parametrize("token", ["99", "refused"])
+def test_a_missing_token_may_be_the_code_or_the_label(read, path, write, token):
+    for labels, expected in (({1: "own", 99: "refused"}, "own"), ({99: "refused"}, 1)):
+        save(write, path, [1, 99], labels)
+        reading = read(path, missing=(token,))
+        assert reading.columns["v"] == [expected, None]
+        assert read(path, read(path).specs, missing=(token,)).columns["v"] == [expected, None]
+        assert read("v\n1\n99\nrefused\n", reading.specs).columns["v"] == [expected, None, None]
+
+
+def test_a_code_that_is_declared_missing_is_missing_in_new_data(read, path):
+    save(pyreadstat.write_sav, path, [30, 999], {}, missing_ranges={"v": [999]})
+    assert read("v\n999\n40\n", read(path).specs).columns["v"] == [None, 40]
+
+
+@pytest.mark.parametrize("write", LABELLED)
+def test_codes_and_labels_both_match_and_codes_stay_apart(read, path, write):
+    reading = read(save(write, path, [1, 8, 9], {1: "own", 8: "other", 9: "other"}), keep=["v"])
+    levels = ["own", "other (8)", "other (9)"]
+    assert reading.columns["v"] == reading.kept["v"] == levels
+    for scored in ("v\n1\n8\n9.0\n", pa.table({"v": [1.0, 8.0, 9.0]}), pa.table({"v": levels})):
+        assert read(scored, reading.specs).columns["v"] == levels
+    assert read(path, missing=("8",)).columns["v"] == ["own", None, "other (9)"]
+
+
+def test_a_file_that_numbers_its_labels_otherwise_is_read_by_its_labels(read, path):
+    saved = read(save(pyreadstat.write_dta, path, [1, 2], {1: "own", 2: "rent"})).specs
+    save(pyreadstat.write_dta, path, [1, 2], {1: "boat", 2: "own"})
+    assert read(path, saved).columns["v"] == ["boat", "own"]
+
+
+def test_labels_that_are_the_codes_of_others_draw_a_warning(read, path):
+    reading = read(save(pyreadstat.write_dta, path, [1, 2, 3], {1: "0", 2: "1", 3: "2+"}))
+    assert (reading.columns["v"], reading.warnings) == (["0", "1", "2+"], "")
+    for scored, level in (("v\n1\n", "1"), (pa.table({"v": np.array([1])}), "0")):
+        found = read(scored, reading.specs)
+        assert found.columns["v"] == [level]
+        assert "ambiguous" in found.warnings
 
 
 def test_the_lettered_missing_values_of_stata_are_missing(read, path):
