@@ -29,7 +29,7 @@ class Subset:
     spectral_ratio: float | None
     """The error over that of the best rank-k approximation; None where that is zero."""
     explained: float = math.nan
-    """The share of the sum of squares."""
+    """The share of the variance, about the columns' means."""
 
 
 def select_columns(
@@ -85,7 +85,7 @@ def selected(
 def subset_of(result: selection.Selection) -> Subset:
     best = result.comparison.best
     spectral = None if best.spectral is None else best.spectral.ratio
-    return Subset(result.columns, result.indices, best.frobenius.ratio, spectral, result.comparison.explained)
+    return Subset(result.columns, result.indices, best.frobenius.ratio, spectral, result.explained)
 
 
 def _source(data: Data) -> AbstractContextManager[Any]:

@@ -41,7 +41,8 @@ StandardizeOption = Annotated[
     bool, _PREPARING("", "Centre each column and scale it to unit variance.", "--standardize")
 ]
 ImputeOption = Annotated[
-    Literal["mean"] | None, _PREPARING("mean", "Replace missing and infinite cells, instead of refusing.")
+    Literal["mean"] | None,
+    _PREPARING("mean", "Estimate missing and infinite cells from the rest of their row."),
 ]
 VariableOption = Annotated[str | None, _PREPARING("NAME", "The matrix in a .mat or .npz file.", default="X")]
 

@@ -2,7 +2,6 @@
 
 import math
 import zlib
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cache
 from itertools import groupby, islice
@@ -18,8 +17,6 @@ from binarsity_cli.subset.spectrum import Spectrum, decompose
 from binarsity_cli.subset.ties import first_largest
 
 Subset = tuple[int, ...]
-Observed = Callable[[Spectrum, list[Subset]], list[float]]
-"""On the cells that were not imputed: the sum of squares, the best rank-k error and that of each subset."""
 
 
 @dataclass(frozen=True)
@@ -40,8 +37,6 @@ class Draw:
     frobenius: Error
     spectral: Error | None
     """None for a draw that did not win, when only Frobenius errors were asked for."""
-    filled: Error | None = None
-    """The Frobenius error with imputed cells counted, which is what theory bounds; None without any."""
 
 
 @dataclass(frozen=True)
@@ -53,18 +48,6 @@ class Comparison:
     best: Draw
     best_larger: Draw | None
     """The best subset of more than k columns, when they ran beside methods that take k."""
-    total_squared: float
-    best_frobenius_squared: float
-    """Both leave out imputed cells, as the draws do."""
-
-    @property
-    def explained(self) -> float:
-        """The best subset's share of the sum of squares."""
-        return 1 - (self.best.frobenius.residual / self.matrix.unit) ** 2 / self.total_squared
-
-    @property
-    def pca_explained(self) -> float:
-        return 1 - self.best_frobenius_squared / self.total_squared
 
     @property
     def by_method(self) -> dict[str, list[Draw]]:
@@ -83,7 +66,6 @@ def compare(
     *,
     every_spectral: bool = True,
     best_spectral: bool = True,
-    observed: Observed | None = None,
     advance: Progress = ignore,
 ) -> Comparison:
     """Each method has its own random stream, so its draws do not depend on which others run.
@@ -122,14 +104,8 @@ def compare(
             indices = tuple(sorted(subset.tolist()))
             draws.append(Draw(name, indices, *measure(indices, every_spectral or options.norm == "spectral")))
             advance(name, done / options.draws)
-    total, least = float(matrix.squared_norms.sum()), spectrum.best_frobenius_squared
-    if observed:
-        distinct = list(dict.fromkeys(draw.indices for draw in draws))
-        total, least, *squares = observed(spectrum, distinct)
-        errors = {subset: error(squared, least) for subset, squared in zip(distinct, squares, strict=True)}
-        draws = [replace(draw, frobenius=errors[draw.indices], filled=draw.frobenius) for draw in draws]
     larger = [draw for draw in draws if len(draw.indices) > options.k]
     if not larger or all(method.flag == "--samples" for method in methods.values()):
-        return Comparison(options, matrix, spectrum, draws, best_of(draws), None, total, least)
+        return Comparison(options, matrix, spectrum, draws, best_of(draws), None)
     within = [draw for draw in draws if len(draw.indices) <= options.k]
-    return Comparison(options, matrix, spectrum, draws, best_of(within), best_of(larger), total, least)
+    return Comparison(options, matrix, spectrum, draws, best_of(within), best_of(larger))

@@ -24,7 +24,7 @@ class Factor:
     n_rows: int
     lowest: Array
     highest: Array
-    """The range of each column, which tells exactly which are constant."""
+    """The range of each column, which tells which are constant."""
     batches: tuple[np.ndarray, ...]
     """The rows themselves while they are few, for leave-one-out validation; otherwise nothing."""
 

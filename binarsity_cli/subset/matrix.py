@@ -10,13 +10,15 @@ from typing import Any, TypeVar
 import numpy as np
 from scipy import sparse
 
-from binarsity_cli.base.arrays import EPSILON, Array, Indices
+from binarsity_cli.base.arrays import EPSILON, Array, Indices, Mask
 
 Columns = Sequence[int] | Indices
 Stored = Any
 """A two-dimensional numpy array or a scipy sparse matrix."""
 
 _GROUP_ENTRIES = 1 << 21
+_ROUNDINGS, _FLOAT32_ROUNDINGS = 64, 4
+"""The first covers a long sum, or a file of 15 digits. Single precision has few digits to spare."""
 _Item = TypeVar("_Item")
 _Result = TypeVar("_Result")
 
@@ -41,6 +43,35 @@ class Scaling:
         return (rows - self.centers) / self.scales
 
 
+@dataclass(frozen=True)
+class Ranges:
+    """Of each column of the data."""
+
+    lowest: Array
+    highest: Array
+    is_float32: Mask | bool = False
+
+    @property
+    def varies(self) -> Mask:
+        """By more than rounding: a column of 0.3 and 0.1 + 0.2 is constant. Whole numbers are exact."""
+        epsilon = np.where(self.is_float32, float(np.finfo(np.float32).eps), EPSILON)
+        largest = np.maximum(-self.lowest, self.highest)
+        is_exact = (self.lowest % 1 == 0) & (self.highest % 1 == 0) & (largest < 2 / epsilon)
+        rounding = np.where(self.is_float32, _FLOAT32_ROUNDINGS, _ROUNDINGS) * epsilon * largest
+        return self.lowest < self.highest - np.where(is_exact, 0, rounding)
+
+
+@dataclass(frozen=True)
+class Origin:
+    """What a matrix keeps of the data that it was prepared from."""
+
+    ranges: Ranges
+    ones: Array
+    """A column of ones, transformed as the rows were."""
+    batches: tuple[np.ndarray, ...] = ()
+    """The rows themselves, if a factor kept them."""
+
+
 class Matrix:
     """The matrix `unit * (values - offset)`, with `offset` taken from every row. `prepare` builds it.
 
@@ -56,7 +87,7 @@ class Matrix:
         unit: float = 1.0,
         n_rows: int | None = None,
         scaling: Scaling | None = None,
-        batches: Sequence[np.ndarray] = (),
+        origin: Origin | None = None,
         threads: int = 1,
     ) -> None:
         self.values = values
@@ -67,7 +98,8 @@ class Matrix:
         self.n_rows = n_rows or self.height
         """Rows of the data: more than `height` when `values` is their triangular factor."""
         self.scaling = scaling or Scaling(np.zeros(self.width), np.ones(self.width), centered=False)
-        self._batches = batches
+        self.origin = origin
+        self.threads = threads
         self.is_sparse: bool = sparse.issparse(values)
         self.entries: int = values.size
         self._pool = ThreadPoolExecutor(threads) if threads > 1 else None
@@ -101,9 +133,9 @@ class Matrix:
         """The same matrix with the data's own rows; None if only their factor was kept."""
         if self.height == self.n_rows:
             return self
-        if not self._batches:
+        if not (self.origin and self.origin.batches):
             return None
-        return Matrix(self.scaling.applied(np.concatenate(self._batches)), scaling=self.scaling)
+        return Matrix(self.scaling.applied(np.concatenate(self.origin.batches)), scaling=self.scaling)
 
     def times(self, right: Array) -> Array:
         """X @ right."""

@@ -7,10 +7,10 @@ from itertools import count
 import numpy as np
 from scipy import sparse
 
-from binarsity_cli.base.arrays import Array
+from binarsity_cli.base.arrays import Array, Mask
 from binarsity_cli.base.errors import InputError
 from binarsity_cli.subset.factor import Factor, batch_height, factor_batch, merge_factors
-from binarsity_cli.subset.matrix import Matrix, Scaling, Stored, column_squares
+from binarsity_cli.subset.matrix import Matrix, Origin, Ranges, Scaling, Stored, column_squares
 
 _SPARSE_SHARE = 0.1
 _SMALL_ENTRIES = 50_000
@@ -20,28 +20,58 @@ _LONGEST = 1e300
 
 
 def prepare(
-    data: Stored | Factor, *, center: bool = False, standardize: bool = False, threads: int = 1
+    data: Stored | Factor,
+    *,
+    center: bool = False,
+    standardize: bool = False,
+    is_float32: Mask | bool = False,
+    threads: int = 1,
 ) -> Matrix:
-    """The matrix to select from. `data` is finite, and is left unchanged. Standardising includes centring."""
-    matrix = _prepared(data, center or standardize, standardize, threads)
+    """The matrix to select from. `data` is finite, and is left unchanged. Standardising includes centring.
+
+    `is_float32` marks the columns whose source had single precision.
+    """
+    reduced = _reduced(data)
+    if isinstance(reduced, Factor):
+        ranges = Ranges(reduced.lowest, reduced.highest, is_float32)
+        matrix = _from_factor(reduced, ranges, center or standardize, standardize, threads)
+    else:
+        ranges = Ranges(
+            reduced.min(axis=0).toarray().ravel(), reduced.max(axis=0).toarray().ravel(), is_float32
+        )
+        matrix = _from_sparse(reduced, ranges, center or standardize, standardize, threads)
     if matrix.unit * math.sqrt(matrix.squared_norms.sum()) > _LONGEST:
         raise _overflow()
     return matrix
+
+
+def about_means(matrix: Matrix) -> Matrix:
+    """A prepared matrix with its columns centred, without reading the data again."""
+    if matrix.scaling.centered:
+        return matrix
+    assert matrix.origin is not None
+    ranges, values = matrix.origin.ranges, matrix.values * matrix.unit
+    if matrix.is_sparse:
+        return _from_sparse(values, ranges, center=True, standardize=False, threads=matrix.threads)
+    rows = np.column_stack([matrix.origin.ones, values])
+    factor = Factor(rows, matrix.n_rows, ranges.lowest, ranges.highest, matrix.origin.batches)
+    return _from_factor(factor, ranges, center=True, standardize=False, threads=matrix.threads)
 
 
 def _overflow() -> InputError:
     return InputError("the length of the matrix overflows double precision, or nearly.", "Rescale the data.")
 
 
-def _prepared(data: Stored | Factor, center: bool, standardize: bool, threads: int) -> Matrix:
+def _reduced(data: Stored | Factor) -> Stored | Factor:
+    """A factor or a sparse copy, whichever is cheaper to work on."""
     if not isinstance(data, Factor):
         data = cheapest_form(data)
         if sparse.issparse(data) and not is_tall(data):
-            return _from_sparse(data, center, standardize, threads)
+            return data
         data = merge_factors(map(factor_batch, row_batches(data)))
     if len(data.rows) == data.n_rows and _is_mostly_zero(data.rows[:, 1:]):
-        return _from_sparse(_compressed(data.rows[:, 1:]), center, standardize, threads)
-    return _from_factor(data, center, standardize, threads)
+        return _compressed(data.rows[:, 1:])
+    return data
 
 
 def cheapest_form(data: Stored) -> Stored:
@@ -91,11 +121,11 @@ def _compressed(array: np.ndarray) -> Stored:
     return sparse.csc_array((array[rows, columns].astype(np.float64), places), shape=array.shape)
 
 
-def _from_factor(factor: Factor, center: bool, standardize: bool, threads: int) -> Matrix:
+def _from_factor(factor: Factor, ranges: Ranges, center: bool, standardize: bool, threads: int) -> Matrix:
     if not np.isfinite(factor.rows).all():
         raise _overflow()
     ones, n_rows = factor.rows[:, 0], factor.n_rows
-    unit, scales, divisors = _divisors(factor.lowest, factor.highest, center, standardize)
+    unit, scales, divisors = _divisors(ranges, center, standardize)
     values = np.divide(factor.rows[:, 1:], divisors, order="F")
     means = np.clip(ones @ values / n_rows * scales, factor.lowest, factor.highest)
     if center:
@@ -105,19 +135,21 @@ def _from_factor(factor: Factor, center: bool, standardize: bool, threads: int) 
         weights = _to_unit_variance(column_squares(values), n_rows)
         values *= weights
         scales /= weights
-    scaling = Scaling(means, scales, center)
-    return Matrix(values, unit=unit, n_rows=n_rows, scaling=scaling, batches=factor.batches, threads=threads)
+    scaling, origin = Scaling(means, scales, center), Origin(ranges, ones.copy(), factor.batches)
+    return Matrix(values, unit=unit, n_rows=n_rows, scaling=scaling, origin=origin, threads=threads)
 
 
-def _from_sparse(values: Stored, center: bool, standardize: bool, threads: int) -> Matrix:
+def _from_sparse(values: Stored, ranges: Ranges, center: bool, standardize: bool, threads: int) -> Matrix:
     n_rows = values.shape[0]
-    lowest, highest = values.min(axis=0).toarray().ravel(), values.max(axis=0).toarray().ravel()
-    unit, scales, divisors = _divisors(lowest, highest, center, standardize)
+    origin = Origin(ranges, np.ones(n_rows))
+    unit, scales, divisors = _divisors(ranges, center, standardize)
     values.data /= np.repeat(divisors, np.diff(values.indptr))
     offset = values.sum(axis=0) / n_rows
-    means = np.clip(offset * scales, lowest, highest)
+    means = np.clip(offset * scales, ranges.lowest, ranges.highest)
     if not center:
-        return Matrix(values, unit=unit, scaling=Scaling(means, scales, center), threads=threads)
+        return Matrix(
+            values, unit=unit, scaling=Scaling(means, scales, center), origin=origin, threads=threads
+        )
     # A mean kept aside would cancel against a nearly constant column, so full columns are centred in place.
     full = np.diff(values.indptr) > n_rows / 2
     shift = sparse.csr_array(np.where(full, offset, 0.0)[None, :])
@@ -128,13 +160,20 @@ def _from_sparse(values: Stored, center: bool, standardize: bool, threads: int) 
         values.data *= np.repeat(weights, np.diff(values.indptr))
         offset *= weights
         scales /= weights
-    return Matrix(values, offset=offset, unit=unit, scaling=Scaling(means, scales, center), threads=threads)
+    return Matrix(
+        values,
+        offset=offset,
+        unit=unit,
+        scaling=Scaling(means, scales, center),
+        origin=origin,
+        threads=threads,
+    )
 
 
-def _divisors(lowest: Array, highest: Array, center: bool, standardize: bool) -> tuple[float, Array, Array]:
+def _divisors(ranges: Ranges, center: bool, standardize: bool) -> tuple[float, Array, Array]:
     """The matrix's unit; powers of two that bring the columns near 1; the same, but infinite if void."""
-    largest = np.maximum(-lowest, highest)
-    kept = lowest < highest if center else largest > 0
+    largest = np.maximum(-ranges.lowest, ranges.highest)
+    kept = ranges.varies if center else largest > 0
     powers = np.ldexp(0.5, np.frexp(np.where(largest > 0, largest, largest.max()))[1])
     unit = 1.0 if standardize or not kept.any() else float(powers[kept].max())
     scales = powers if standardize else np.full(len(powers), unit)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cached_property, partial
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -12,13 +12,18 @@ from binarsity_cli.base.errors import InputError, listed, quoted
 from binarsity_cli.base.notices import Notify, Progress, ignore
 from binarsity_cli.parallel.blas import one_blas_thread
 from binarsity_cli.parallel.cluster import Client
-from binarsity_cli.subset.comparison import Comparison, Draw, compare
+from binarsity_cli.subset.comparison import Comparison, Draw, Subset, compare
 from binarsity_cli.subset.input.candidates import Candidates, Preparation, read_candidates
 from binarsity_cli.subset.matrix import Stored
 from binarsity_cli.subset.methods import check_plan, chosen_methods
 from binarsity_cli.subset.options import Plan, SelectionOptions
-from binarsity_cli.subset.panel.errors import observed_squares
-from binarsity_cli.subset.panel.sizes import Point, fewest_columns, training_curve
+from binarsity_cli.subset.panel.sizes import (
+    Point,
+    explained_share,
+    fewest_columns,
+    subsets_by_size,
+    training_curve,
+)
 from binarsity_cli.subset.panel.validation import Validation, validate
 from binarsity_cli.subset.residuals import column_basis
 from binarsity_cli.tables.sources.matrices import NamedMatrix
@@ -32,9 +37,20 @@ class Selection:
     candidates: Candidates
     comparison: Comparison
     """Its indices count the candidates."""
-    curve: list[Point]
-    """One point for each size, the last being that of `comparison`."""
+    subsets: dict[int, Subset]
+    """The best of each size, the last being that of `comparison`."""
     validation: Validation | None
+
+    @property
+    def explained(self) -> float:
+        with one_blas_thread():
+            return explained_share(self.candidates.centered, self.comparison.best.indices)
+
+    @cached_property
+    def curve(self) -> list[Point]:
+        """On demand, since PCA's share takes a second decomposition unless the matrix was centred."""
+        with one_blas_thread():
+            return training_curve(self.candidates.centered, self.comparison, self.subsets)
 
     def names_of(self, draw: Draw) -> list[str]:
         return [self.candidates.names[index] for index in draw.indices]
@@ -84,24 +100,26 @@ def select_columns(
     if n_included > smallest > 0 and plan.explained is None:
         cause = f"it names {n_included:,} {plan.axis}, which is more than k = {smallest}."
         raise InputError(cause, "They count towards k, so raise -k.", "--include")
-    observed = partial(observed_squares, candidates) if candidates.gaps else None
-    run = partial(compare, candidates.matrix, observed=observed)
+    run = partial(compare, candidates.matrix)
     run_fully = partial(run, every_spectral=every_spectral, advance=advance)
     with one_blas_thread():
         if plan.explained is None:
             comparison = run_fully(options)
         else:
-            comparison = fewest_columns(candidates.matrix, options, plan.explained, run_fully)
+            comparison = fewest_columns(
+                candidates.matrix, candidates.centered, options, plan.explained, run_fully
+            )
         _check_constraints(candidates, comparison, warn)
-        curve = training_curve(comparison, plan.smaller, run, advance)
-        sizes = [point.k for point in curve]
-        validation = validate(candidates, options, sizes, notify, advance) if candidates.pieces else None
+        subsets = subsets_by_size(comparison, plan.smaller, run, advance)
+        sizes, validation = list(subsets), None
+        if candidates.pieces:
+            validation = validate(candidates, options, sizes, comparison.best.indices, notify, advance)
     if plan.axis == "columns":
         _warn_of_scale(candidates, warn)
         _warn_of_overfitting(comparison, validation, plan.explained, warn)
     if comparison.spectrum.is_ambiguous:
         notify(f"singular values {sizes[-1]} and {sizes[-1] + 1} tie, so the leverage scores are not unique.")
-    return Selection(candidates, comparison, curve, validation)
+    return Selection(candidates, comparison, subsets, validation)
 
 
 def _check_constraints(candidates: Candidates, comparison: Comparison, warn: Notify) -> None:

@@ -53,6 +53,34 @@ def test_a_panel_rebuilds_every_column_as_its_file_describes(select, binarsity):
         )
 
 
+def test_a_panel_has_an_intercept_although_the_ratios_are_of_the_matrix_as_given(select, binarsity):
+    data = 100 + np.random.default_rng(0).standard_normal((500, 4))
+    np.save("far.npy", data)
+    summary, found = select("far.npy -k 1 -o out").err, report()
+    assert f"explain {naive.share(data, found['indices']):.1%} of the variance" in summary
+    assert found["frobenius_ratio"] == pytest.approx(naive.ratios(data, found["indices"], 1)[0])
+    binarsity("reconstruct", "out", "far.npy", "-o", "all.csv")
+    assert np.mean((numbers("all.csv") - data) ** 2) == pytest.approx(0.75, abs=0.05)
+
+
+def test_constant_columns_are_said_to_have_nothing_to_explain(select):
+    np.save("flat.npy", np.tile([1.0, 2, 3], (9, 1)))
+    assert "no variance to explain" in select("flat.npy -k 1 -o out").err and report()["explained"] is None
+    assert "nothing to explain" in select("flat.npy --explained 0.5", status=2).err
+
+
+def test_a_code_for_no_value_is_named_with_flags_that_remove_it(select, binarsity):
+    generator = np.random.default_rng(0)
+    sensors = generator.normal(20, 1, (500, 4)).round(2)
+    sensors[::25] = -200
+    write("sensors.csv", "abcd", sensors)
+    warning = select("sensors.csv -k 1 --center -o coded -q").err
+    assert '-200 in "a", "b", "c", "d"' in warning and "--missing=-200 --impute mean" in warning
+    assert "--missing=-200," in binarsity("reconstruct", "coded", "sensors.csv").err
+    assert not select("sensors.csv -k 1 --center --missing=-200 --impute mean -o out -q").err
+    assert report()["explained"] == pytest.approx(0.25, abs=0.03)
+
+
 def test_rows_with_gaps_are_rebuilt_with_one_warning(select, binarsity):
     select("data.csv -k 2 --center --include a,f -o out")
     write("new.csv", ["F", "a"], [[1.5, 2.5], [np.nan, 2.5], [np.nan, np.nan]])
@@ -76,6 +104,16 @@ def test_the_saved_panel_still_rebuilds_its_rows(binarsity):
     binarsity("reconstruct", SAVED / "panel-v1.json", SAVED / "panel-rows.csv", "-o", "all.csv")
     assert csv.read_csv("all.csv").column_names == expected.column_names
     assert numbers("all.csv") == pytest.approx(numbers(SAVED / "panel-v1.csv"), rel=1e-10)
+
+
+def test_a_saved_panel_without_an_intercept_is_still_rebuilt_without_one(binarsity):
+    panel = json.loads((SAVED / "panel-v1.json").read_text("utf-8")) | {"centered": False}
+    Path("panel.json").write_text(json.dumps(panel))
+    Path("row.csv").write_text("outlet,flow,pressure\n35,1200,4\n")
+    binarsity("reconstruct", "panel.json", "row.csv", "-o", "all.csv")
+    scales = np.array([column["scale"] for column in panel["columns"]])
+    weights = np.array([column["weights"] for column in panel["columns"]])
+    assert numbers("all.csv")[0] == pytest.approx(scales * (weights @ ([35, 1200, 4] / scales[1:4])))
 
 
 @pytest.mark.parametrize(
@@ -143,7 +181,7 @@ def test_constraints_come_from_lists_and_files_and_void_the_bounds(select):
     select("data.csv -k 3 --include a --forbid never.txt -o out")
     found = report()
     assert found["columns"] == ["a", "$e$", "f"] and found["bounds"] == [] and "curve" not in found
-    assert found["explained"] == pytest.approx(1 - naive.error(DATA, [0, 3, 4]) / np.sum(DATA**2))
+    assert found["explained"] == pytest.approx(naive.share(DATA, [0, 3, 4]))
     assert select("data.csv --explained 0.1 --include a,f").out.split() == ["a", "f"]
 
 

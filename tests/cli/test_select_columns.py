@@ -97,7 +97,7 @@ def test_a_missing_cell_is_refused_by_line_and_nothing_is_written(select):
     error = select("gap.csv", "-k", 1, "-o", "out", "--reduced", "small.csv", status=2).err
     assert 'gap.csv, line 3, column "b"' in error and "--impute mean" in error
     assert sorted(path.name for path in Path().iterdir()) == ["data.csv", "data.npy", "gap.csv"]
-    assert "mean: 1." in select("gap.csv", "-k", 1, "--impute", "mean").err
+    assert "their row: 1." in select("gap.csv", "-k", 1, "--impute", "mean").err
 
 
 @pytest.mark.parametrize(

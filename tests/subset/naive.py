@@ -15,6 +15,11 @@ def error(data, subset):
     return np.sum(residual(data, subset) ** 2)
 
 
+def share(data, subset):
+    centered = data - data.mean(axis=0)
+    return 1 - error(centered, subset) / np.sum(centered**2)
+
+
 def ratios(data, subset, k):
     tail, left = np.linalg.svd(data, compute_uv=False)[k:], residual(data, subset)
     return np.linalg.norm(left) / np.linalg.norm(tail), np.linalg.norm(left, 2) / tail[0]
@@ -42,9 +47,9 @@ def awkward(kind, generator, height, width, k):
 KINDS = ("plain", "nearly low rank", "duplicates", "badly scaled", "counts")
 
 
-def ridge_estimates(train, subset, penalty, rows, center=True):
+def ridge_estimates(train, subset, penalty, rows):
     """`rows` rebuilt from their cells in `subset`, which stay as they are."""
-    subset, means = list(subset), train.mean(axis=0) * center
+    subset, means = list(subset), train.mean(axis=0)
     inputs = (train - means)[:, subset]
     weights = np.linalg.solve(inputs.T @ inputs + penalty * np.eye(len(subset)), inputs.T @ (train - means))
     rebuilt = means + (rows - means)[:, subset] @ weights

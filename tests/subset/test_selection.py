@@ -43,35 +43,52 @@ def test_indices_count_the_excluded_columns_too(data, form):
 
 @pytest.mark.parametrize("form", FORMS)
 @pytest.mark.parametrize(("value", "word"), [(np.nan, "missing"), (-np.inf, "infinite")])
-def test_a_bad_cell_is_refused_by_place_or_given_the_mean(data, form, value, word):
-    filled = data.copy()
-    filled[[41, 500], 4] = np.delete(data[:, 4], [41, 500]).mean()
+def test_a_bad_cell_is_refused_by_place_or_estimated(data, form, value, word):
+    complete = data.copy()
     data[[41, 500], 4] = value
     with pytest.raises(InputError, match=rf'(?s)row 42, column "x4".*{word}.*--impute mean'):
         select_columns(form(data), OPTIONS)
     assert select_columns(form(data), OPTIONS, Preparation(exclude=["x4"])).candidates.imputed_cells == 0
     selection = select_columns(form(data), OPTIONS, Preparation(impute="mean"))
     assert selection.candidates.imputed_cells == 2
-    assert selection.comparison.best.filled.ratio == pytest.approx(
-        naive.ratios(filled, selection.indices, 3)[0]
+    assert selection.comparison.best.frobenius.ratio == pytest.approx(
+        naive.ratios(complete, selection.indices, 3)[0]
     )
     assert not np.isfinite(data[41, 4])
 
 
 @pytest.mark.parametrize("form", FORMS)
-@pytest.mark.parametrize("axis", ["columns", "rows"])
-def test_imputed_cells_count_in_neither_side_of_a_ratio(form, axis):
-    data = naive.factors_and_noise(20, 7, 2, 0.5)
-    seen = np.random.default_rng(1).random(data.shape) > 0.2
-    data[~seen] = np.nan
-    found = select_columns(form(data), OPTIONS, Preparation(center=True, impute="mean"), Plan(axis=axis))
-    filled = np.nan_to_num(data - np.nanmean(data, axis=0))
-    filled, seen = (filled, seen) if axis == "columns" else (filled.T, seen.T)
-    leading = np.linalg.svd(filled)[2][:3]
-    least = np.linalg.norm((filled - filled @ leading.T @ leading)[seen])
-    errors = [np.linalg.norm(naive.residual(filled, draw.indices)[seen]) for draw in found.comparison.draws]
-    assert [draw.frobenius.ratio for draw in found.comparison.draws] == pytest.approx(errors / least)
-    assert found.comparison.explained == pytest.approx(1 - min(errors) ** 2 / np.sum(filled**2))
+def test_rows_have_ratios_as_given_and_shares_about_the_columns_means(form):
+    data = naive.factors_and_noise(20, 7, 2, 0.5) + 100
+    found = select_columns(form(data), OPTIONS, plan=Plan(axis="rows"))
+    centered = (data - data.mean(axis=0)).T
+    assert found.comparison.best.frobenius.ratio == pytest.approx(naive.ratios(data.T, found.indices, 3)[0])
+    assert found.explained == pytest.approx(1 - naive.error(centered, found.indices) / np.sum(centered**2))
+
+
+@pytest.mark.parametrize("form", FORMS)
+@pytest.mark.parametrize("height", [12, 600])
+@pytest.mark.parametrize(
+    "values",
+    [
+        np.array([0.3, 0.1 + 0.2]),
+        np.array([-1e30, -1e30 * (1 + 2e-15)]),
+        np.array([1, 0.999999999999999]),
+        np.array([0.3, 0.3 + 3e-8], np.float32),
+    ],
+)
+def test_a_column_that_varies_by_rounding_alone_is_constant(form, height, values):
+    data = naive.factors_and_noise(height, 8, 3, 0.01).astype(values.dtype)
+    data[:, 0] = np.resize(values, height)
+    found = select_columns(form(data), SelectionOptions(4), Preparation(standardize=True))
+    assert np.ptp(data[:, 0]) > 0 and found.candidates.matrix.squared_norms[0] == 0 and 0 not in found.indices
+
+
+@pytest.mark.parametrize("values", [[1e15, 1e15 + 1], [1e9, 1e9 + 1e-3], [0, 1e-200], [1e6, 1e6 + 0.125]])
+def test_a_small_but_real_variation_is_kept(data, values):
+    data[:, 0] = np.resize(values, 600)
+    matrix = select_columns(data, OPTIONS, Preparation(standardize=True)).candidates.matrix
+    assert matrix.squared_norms[0] == pytest.approx(600)
 
 
 def test_a_column_without_values_cannot_be_imputed(data):

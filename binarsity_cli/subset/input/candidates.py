@@ -4,30 +4,34 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 from typing import TYPE_CHECKING, Literal
 
 import numpy as np
 from scipy import sparse
 
-from binarsity_cli.base.arrays import Array
+from binarsity_cli.base.arrays import Mask
 from binarsity_cli.base.errors import InputError, listed, quoted
 from binarsity_cli.base.lists import split_lists
 from binarsity_cli.base.notices import Notify, ignore
 from binarsity_cli.parallel.blas import one_blas_thread
 from binarsity_cli.parallel.cluster import Client
-from binarsity_cli.subset.input.cells import Gaps, finite_matrix
+from binarsity_cli.subset.input.cells import Gaps, MatrixReader, Reader, finite_matrix, numeric_values
+from binarsity_cli.subset.input.codes import code_warning, find_codes
 from binarsity_cli.subset.input.folds import Folds, Piece, joined
-from binarsity_cli.subset.input.rows import refuse_too_many_rows, transposed
-from binarsity_cli.subset.input.stream import factor_table, loaded_table
+from binarsity_cli.subset.input.rows import can_center_for_shares, refuse_too_many_rows, transposed
+from binarsity_cli.subset.input.stream import TableReader, loaded_table
 from binarsity_cli.subset.matrix import Matrix, Stored
 from binarsity_cli.subset.options import Constraints, Plan
-from binarsity_cli.subset.preparation import prepare
+from binarsity_cli.subset.preparation import about_means, prepare
 from binarsity_cli.tables.columns import ColumnSpec
 from binarsity_cli.tables.sources.matrices import NamedMatrix, named_matrix
 
 if TYPE_CHECKING:
     from binarsity_cli.tables.table import Table
+
+_MANY_GAPS = 0.3
+"""A share of the cells."""
 
 
 @dataclass(frozen=True)
@@ -52,27 +56,23 @@ class Candidates:
     positions: Sequence[int]
     """Zero-based, among all the columns or rows of the input."""
     constraints: Constraints
-    gaps: Gaps | None
+    imputed_cells: int
     numeric: list[str]
     """The columns that took part, whatever the axis."""
     specs: Sequence[ColumnSpec]
     """How those of a table were read."""
     input_width: int
-    centered: bool
-    folds: Folds
     pieces: Sequence[Piece]
     """The rows of each fold, if any are held out."""
     prepare: Callable[[Piece], Matrix]
     """Centres and scales some rows on their own."""
+    center: Callable[[], Matrix] | None
+    """Makes `matrix` about the columns' means; None where that would take too much memory."""
 
-    @property
-    def imputed_cells(self) -> int:
-        return int(self.gaps.counts.sum()) if self.gaps else 0
-
-    @property
-    def observed(self) -> Array:
-        """The share of each column's cells that were not imputed."""
-        return 1 - self.gaps.counts / self.matrix.n_rows if self.gaps else np.ones(self.matrix.width)
+    @cached_property
+    def centered(self) -> Matrix:
+        """What shares and panels are computed on, whether or not selection saw the means."""
+        return self.center() if self.center else self.matrix
 
 
 def read_candidates(
@@ -103,27 +103,35 @@ def read_candidates(
     names = list(map(str, range(n_rows))) if by_row else numeric
     constraints = _constraints(names, include, forbid, by_row)
     folds = Folds(plan.n_folds, seed)
+    is_float32 = _is_float32(source, specs, len(numeric))
     prepared = partial(
-        prepare, center=preparation.center, standardize=preparation.standardize, threads=threads
+        prepare,
+        center=preparation.center,
+        standardize=preparation.standardize,
+        is_float32=is_float32,
+        threads=threads,
     )
+    reader: Reader
     with one_blas_thread():
-        if isinstance(source, NamedMatrix):
-            values, gaps = finite_matrix(source, numeric, impute)
+        if isinstance(source, NamedMatrix) or by_row:
+            stored = (
+                numeric_values(source, numeric)
+                if isinstance(source, NamedMatrix)
+                else loaded_table(source, specs, impute)
+            )
+            reader = MatrixReader(stored)
+            values, gaps = finite_matrix(stored, numeric, source.name, impute, is_float32, seed)
             pieces = folds.split(values)
-        elif by_row:
-            loaded = NamedMatrix(loaded_table(source, specs, impute), source.name)
-            values, gaps = finite_matrix(loaded, numeric, impute)
-            pieces = [values]
         else:
-            pieces, gaps = factor_table(source, specs, impute, folds, threads, client)
+            reader = TableReader(source, specs, client)
+            gaps = reader.gaps(is_float32, seed) if impute else None
+            pieces = list(reader.factors(gaps, folds, threads))
         if len(pieces) < folds.count:
             cause = f"{folds.count} folds need as many rows, and there are {len(pieces)}."
             raise InputError(cause, "Pass a smaller --folds, or a single -k without it.", source.name)
         matrix = prepared(joined(pieces))
-        if by_row:
-            matrix, gaps = transposed(pieces[0], matrix, gaps, threads)
-    if gaps:
-        notify(f"missing or infinite cells replaced by their column's mean: {gaps.counts.sum():,}.")
+        _tell_of_gaps(reader, matrix, gaps, numeric, notify, warn)
+        matrix, center = _by_row(pieces[0], matrix) if by_row else (matrix, partial(about_means, matrix))
     place_of = {name: position for position, name in enumerate(source.names)}
     return Candidates(
         matrix,
@@ -131,15 +139,48 @@ def read_candidates(
         names,
         range(n_rows) if by_row else [place_of[name] for name in names],
         constraints,
-        gaps,
+        gaps.count if gaps else 0,
         numeric,
         specs,
         len(place_of),
-        centered,
-        folds,
         pieces if folds.count > 1 else (),
         prepared,
+        center,
     )
+
+
+def _is_float32(source: Table | NamedMatrix, specs: Sequence[ColumnSpec], width: int) -> Mask:
+    if isinstance(source, NamedMatrix):
+        return np.full(width, source.values.dtype == np.float32)
+    return np.array([spec.float32 for spec in specs])
+
+
+def _tell_of_gaps(
+    reader: Reader, matrix: Matrix, gaps: Gaps | None, names: list[str], notify: Notify, warn: Notify
+) -> None:
+    """Of those that were filled, and of those that a code may hide."""
+    assert matrix.origin is not None
+    ranges = gaps.totals if gaps else matrix.origin.ranges
+    if codes := find_codes(reader, ranges.lowest, ranges.highest):
+        warn(code_warning(codes, names, " --impute mean"))
+    if gaps is None:
+        return
+    notify(f"missing or infinite cells estimated from the rest of their row: {gaps.count:,}.")
+    if (share := gaps.count / (matrix.n_rows * matrix.width)) > _MANY_GAPS:
+        warn(
+            f"{share:.0%} of the cells are estimates, so the shares and expected errors may be too good. "
+            "Leave out the emptiest columns with --exclude, or test the panel on complete rows."
+        )
+
+
+def _by_row(values: Stored, by_column: Matrix) -> tuple[Matrix, Callable[[], Matrix] | None]:
+    """The transpose, and what makes it about the means of the data's columns."""
+    matrix = transposed(values, by_column)
+    if by_column.scaling.centered:
+        return matrix, lambda: matrix
+    if can_center_for_shares(by_column):
+        return matrix, lambda: transposed(values, about_means(by_column))
+    return matrix, None
 
 
 def _numeric_columns(

@@ -4,12 +4,9 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-import numpy as np
 from scipy import sparse
 
-from binarsity_cli.base.arrays import Array, Mask
 from binarsity_cli.base.errors import InputError
-from binarsity_cli.subset.input.cells import BatchSum, Gaps
 from binarsity_cli.subset.matrix import Matrix, Stored
 from binarsity_cli.subset.preparation import prepare
 from binarsity_cli.tables.sources.matrices import NamedMatrix
@@ -19,6 +16,7 @@ if TYPE_CHECKING:
 
 _MOST_ROWS = 2_000_000
 _MOST_CELLS = 100_000_000
+_MOST_CELLS_FOR_SHARES = 20_000_000
 
 
 def refuse_too_many_rows(source: Table | NamedMatrix, n_rows: int, width: int, center: bool) -> None:
@@ -32,24 +30,15 @@ def refuse_too_many_rows(source: Table | NamedMatrix, n_rows: int, width: int, c
         )
 
 
-def transposed(
-    values: Stored, prepared: Matrix, gaps: Gaps | None, threads: int
-) -> tuple[Matrix, Gaps | None]:
-    """The transpose of `values` with the scaling of `prepared`, and its gaps."""
+def can_center_for_shares(matrix: Matrix) -> bool:
+    """The transpose of a centred matrix is dense, which a large sparse one cannot afford unasked."""
+    return not matrix.is_sparse or matrix.n_rows * matrix.width <= _MOST_CELLS_FOR_SHARES
+
+
+def transposed(values: Stored, prepared: Matrix) -> Matrix:
+    """The transpose of `values` with the scaling of `prepared`."""
     if prepared.scaling.centered:
         values = prepared.scaling.applied(values.toarray() if sparse.issparse(values) else values)
         values *= prepared.unit
-    matrix = prepare(values.T, threads=threads)
-    if gaps is None:
-        return matrix, None
-    missing = np.zeros(values.shape, bool)
-
-    def mark(first_row: int, _cells: Array, filled: Mask) -> Array:
-        missing[first_row : first_row + len(filled)] = filled
-        return np.zeros(1)
-
-    def total(work: BatchSum) -> Array:
-        return work(0, (values.toarray() if sparse.issparse(values) else values).T, missing.T)
-
-    gaps.total(mark)
-    return matrix, Gaps(missing.sum(axis=1), total)
+        values[:, prepared.squared_norms == 0] = 0
+    return prepare(values.T, threads=prepared.threads)

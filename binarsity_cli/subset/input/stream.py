@@ -8,72 +8,89 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial, reduce
-from itertools import groupby, starmap
+from itertools import groupby
 from operator import add, attrgetter, itemgetter
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
 
-from binarsity_cli.base.arrays import Array, Mask
+from binarsity_cli.base.arrays import Array, Indices, Mask
 from binarsity_cli.parallel.blas import one_blas_thread
 from binarsity_cli.parallel.cluster import Client
 from binarsity_cli.parallel.runner import runner_for
 from binarsity_cli.parallel.sharding import even_slices
 from binarsity_cli.parallel.threads import ordered_map
 from binarsity_cli.subset.factor import Factor, batch_height, merge_by_fold
-from binarsity_cli.subset.input.cells import BatchSum, Gaps, Totals, bad_cell, finite_totals
+from binarsity_cli.subset.input.cells import Gaps, Totals, bad_cell, find_gaps, finite_totals
 from binarsity_cli.subset.input.folds import Folds
+from binarsity_cli.subset.input.gap_model import GapModel
 from binarsity_cli.tables.columns import Batch, ColumnSpec
 
 if TYPE_CHECKING:
     from binarsity_cli.tables.table import Part, Table
 
+_Sum = TypeVar("_Sum")
 _MOST_THREADS = 3
 """Each holds a batch, and one reader cannot feed more."""
 
 
-def factor_table(
-    table: Table, specs: Sequence[ColumnSpec], impute: bool, folds: Folds, threads: int, client: Client | None
-) -> tuple[list[Factor], Gaps | None]:
-    """The factor of these numeric columns in each fold that has rows. Imputing takes a pass more."""
-    groups = table.parts()
-    parts: list[Any] = groups or [table]
-    runner = runner_for(1, client if groups else None)
-    means = None
-    if impute:
-        totals = reduce(add, runner.map(partial(_total_part, specs), parts, per_task=1))
-        means = totals.means([spec.name for spec in specs], table.name)
-    if not runner.is_remote and threads > 1:
-        by_part = _factor_on_threads(specs, means, folds, parts, min(threads, _MOST_THREADS))
-    else:
-        by_part = runner.map(partial(_factor_part, specs, means, folds), parts, per_task=1)
-    factors = list(merge_by_fold(by_part).values())
+class TableReader:
+    """Passes over these numeric columns. Dask's workers make them, if the table has row groups."""
 
-    def total(work: BatchSum) -> Array:
-        return reduce(add, runner.map(partial(_sum_part, specs, means, work), parts, per_task=1))
+    def __init__(self, table: Table, specs: Sequence[ColumnSpec], client: Client | None) -> None:
+        groups = table.parts()
+        self._table, self._specs = table, specs
+        self._parts: list[Any] = groups or [table]
+        self._runner = runner_for(1, client if groups else None)
 
-    if impute and (missing := sum(factor.n_rows for factor in factors) - totals.counts).any():
-        return factors, Gaps(missing, total)
-    return factors, None
+    def head(self, columns: Indices) -> Array:
+        return next(_batches([self._specs[column] for column in columns], self._parts[0]))[1]
+
+    def total(self, work: Callable[[int, Array], _Sum], columns: Indices) -> _Sum:
+        sum_part = partial(_sum_part, [self._specs[column] for column in columns], work)
+        return reduce(add, self._runner.map(sum_part, self._parts, per_task=1))
+
+    def gaps(self, is_float32: Mask, seed: int) -> Gaps | None:
+        """One pass finds them, and another takes the rows to fit their model to."""
+        names, columns = [spec.name for spec in self._specs], np.arange(len(self._specs))
+
+        def take_rows(numbers: Indices) -> Array:
+            return np.concatenate(self.total(partial(_rows_among, numbers), columns))
+
+        return find_gaps(self.total(_totals, columns), take_rows, names, self._table.name, is_float32, seed)
+
+    def factors(self, gaps: Gaps | None, folds: Folds, threads: int) -> list[Factor]:
+        """The factor of each fold that has rows."""
+        specs, model = self._specs, gaps.model if gaps else None
+        if not self._runner.is_remote and threads > 1:
+            by_part = _factor_on_threads(specs, model, folds, self._parts, min(threads, _MOST_THREADS))
+        else:
+            by_part = self._runner.map(partial(_factor_part, specs, model, folds), self._parts, per_task=1)
+        return list(merge_by_fold(by_part).values())
 
 
-def _total_part(specs: Sequence[ColumnSpec], part: Part | Table) -> Totals:
-    return reduce(add, (finite_totals(batch) for _, batch, _ in _batches(specs, part)))
+def _totals(_first_row: int, batch: Array) -> Totals:
+    return finite_totals(batch)
 
 
-def _sum_part(specs: Sequence[ColumnSpec], means: Array | None, work: BatchSum, part: Part | Table) -> Array:
-    return reduce(add, starmap(work, _finite_batches(specs, means, part)))
+def _rows_among(numbers: Indices, first_row: int, batch: Array) -> list[Array]:
+    start, stop = numbers.searchsorted([first_row, first_row + len(batch)])
+    return [batch[numbers[start:stop] - first_row]]
+
+
+def _sum_part(specs: Sequence[ColumnSpec], work: Callable[[int, Array], _Sum], part: Part | Table) -> _Sum:
+    return reduce(add, (work(first_row, batch) for first_row, batch, _ in _batches(specs, part)))
 
 
 def _factor_part(
-    specs: Sequence[ColumnSpec], means: Array | None, folds: Folds, part: Part | Table
+    specs: Sequence[ColumnSpec], model: GapModel | None, folds: Folds, part: Part | Table
 ) -> dict[int, Factor]:
-    return merge_by_fold(folds.factors(*batch[:2]) for batch in _finite_batches(specs, means, part))
+    return merge_by_fold(folds.factors(*batch) for batch in _finite_batches(specs, model, part))
 
 
 def _factor_on_threads(
     specs: Sequence[ColumnSpec],
-    means: Array | None,
+    model: GapModel | None,
     folds: Folds,
     parts: Sequence[Part | Table],
     threads: int,
@@ -81,9 +98,7 @@ def _factor_on_threads(
     """Each part's factors. One part is read at a time, since a reader holds a page of every column."""
 
     batches = (
-        (number, batch[:2])
-        for number, part in enumerate(parts)
-        for batch in _finite_batches(specs, means, part)
+        (number, batch) for number, part in enumerate(parts) for batch in _finite_batches(specs, model, part)
     )
     with one_blas_thread():
         numbered = ordered_map(lambda item: (item[0], folds.factors(*item[1])), batches, threads)
@@ -92,16 +107,15 @@ def _factor_on_threads(
 
 
 def _finite_batches(
-    specs: Sequence[ColumnSpec], means: Array | None, part: Part | Table
-) -> Iterator[tuple[int, Array, Mask]]:
+    specs: Sequence[ColumnSpec], model: GapModel | None, part: Part | Table
+) -> Iterator[tuple[int, Array]]:
     for first_row, batch, place in _batches(specs, part):
-        bad = ~np.isfinite(batch)
-        if means is not None:
-            np.copyto(batch, means, where=bad)
-        elif bad.any():
+        if model is not None:
+            model.fill(first_row + np.arange(len(batch)), batch)
+        elif (bad := ~np.isfinite(batch)).any():
             row, column = np.argwhere(bad)[0]
             raise bad_cell(batch[row, column], place(row, specs[column].name))
-        yield first_row, batch, bad
+        yield first_row, batch
 
 
 def loaded_table(table: Table, specs: Sequence[ColumnSpec], impute: bool) -> Array:

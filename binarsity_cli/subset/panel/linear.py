@@ -26,10 +26,6 @@ class Rebuilder:
         """Shape (width, k)."""
         return self.weights.T
 
-    def scaled_estimates(self, rows: Array, gaps: Mask) -> Array:
-        """From whole rows of the data, in which the `gaps` hold their column's mean."""
-        return self.scaling.applied(rows) @ self.directions @ self.weights
-
 
 def components(matrix: Matrix, vectors: Array) -> Rebuilder:
     """The projection on these right singular vectors. With none, its error is the sum of squares."""
@@ -37,25 +33,19 @@ def components(matrix: Matrix, vectors: Array) -> Rebuilder:
 
 
 @dataclass(frozen=True)
-class Regression(Rebuilder):
-    """Through the chosen columns, whose own weights are the identity."""
+class Ridge(Rebuilder):
+    """Through the chosen columns, whose own weights are the identity. It does without those a row lacks."""
 
     chosen: Indices
+    gram: Array
+    """Of the scaled chosen columns."""
+    penalty: float
 
     @property
     def directions(self) -> Array:
         directions = np.zeros(self.weights.shape[::-1])
         directions[self.chosen, np.arange(len(self.chosen))] = 1
         return directions
-
-
-@dataclass(frozen=True)
-class Ridge(Regression):
-    """It needs the chosen columns alone, and does without those that a row lacks."""
-
-    gram: Array
-    """Of the scaled chosen columns."""
-    penalty: float
 
     @np.errstate(over="ignore", invalid="ignore")
     def rebuild(self, measured: Array) -> Array:
@@ -68,11 +58,6 @@ class Ridge(Regression):
         rows[gaps.all(axis=1)] = self.scaling.means
         rows[:, self.chosen] = np.where(gaps, rows[:, self.chosen], measured)
         return rows
-
-    def scaled_estimates(self, rows: Array, gaps: Mask) -> Array:
-        return self.scaling.applied(
-            self.rebuild(np.where(gaps[:, self.chosen], np.nan, rows[:, self.chosen]))
-        )
 
     def _completed(self, measured: Array, gaps: Mask) -> Array:
         """The scaled cells, with each gap at its ridge estimate from the rest of the row.

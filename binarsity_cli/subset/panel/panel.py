@@ -31,15 +31,15 @@ class Panel:
 
 
 def make_panel(selection: Selection) -> Panel:
-    """If cells were imputed, the source must still be open."""
     candidates, chosen = selection.candidates, list(selection.comparison.best.indices)
-    matrix, validation = candidates.matrix, selection.validation
+    matrix, validation = candidates.centered, selection.validation
+    scales = matrix.scaling.scales
     with one_blas_thread():
-        ridge, inflation = fit_ridge(matrix, chosen, candidates.observed)
+        ridge, inflation = fit_ridge(matrix, chosen)
         squares = (
-            validation.squared_errors if validation else inflation * squared_errors(candidates, [ridge])[0]
+            validation.squared_errors if validation else inflation * squared_errors(ridge, matrix, scales)
         )
-    errors = matrix.scaling.scales * np.sqrt(squares / (matrix.n_rows * candidates.observed))
+    errors = scales * np.sqrt(squares / matrix.n_rows)
     errors[chosen] = 0
     specs = candidates.specs
     inputs = [specs[index] if specs else ColumnSpec(candidates.names[index], "number") for index in chosen]

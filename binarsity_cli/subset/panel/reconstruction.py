@@ -7,10 +7,12 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from binarsity_cli.base.arrays import Array
+from binarsity_cli.base.arrays import Array, Indices
 from binarsity_cli.base.errors import InputError, listed
 from binarsity_cli.base.notices import Notify, Progress
 from binarsity_cli.parallel.blas import one_blas_thread
+from binarsity_cli.subset.input.cells import MatrixReader, finite_totals
+from binarsity_cli.subset.input.codes import code_warning, find_codes
 from binarsity_cli.subset.input.source import matrix_batches
 from binarsity_cli.subset.panel.panel import Panel
 from binarsity_cli.tables.limits import batch_rows
@@ -40,18 +42,23 @@ def reconstruct(
     step = batch_rows(_TEXT_COST * len(panel.names))
     n_rows = n_gapped = n_empty = 0
     is_empty = np.ones(len(panel.inputs), bool)
+    codes: dict[float, Indices] = {}
     with one_blas_thread():
         for measured, copied in _batches(panel, source, kept, notify):
             for start in range(0, len(measured), step):
                 rows = slice(start, start + step)
                 rebuilt = dict(zip(panel.names, panel.ridge.rebuild(measured[rows]).T, strict=True))
                 writer.write({name: cells[rows] for name, cells in copied.items()} | rebuilt)
+            totals = finite_totals(measured)
+            codes |= find_codes(MatrixReader(measured), totals.lowest, totals.highest)
             gaps = ~np.isfinite(measured)
             is_empty &= gaps.all(axis=0)
             n_rows += len(gaps)
             n_gapped += int(gaps.any(axis=1).sum())
             n_empty += int(gaps.all(axis=1).sum())
             advance(f"Rebuilt {n_rows:,} rows", n_rows / source.n_rows if source.n_rows else 0.0)
+    if codes:
+        warn(code_warning(codes, [spec.name for spec in panel.inputs]))
     if n_gapped:
         empty = listed([spec.name for spec, flag in zip(panel.inputs, is_empty, strict=True) if flag])
         warn(

@@ -8,7 +8,7 @@ import numpy as np
 
 from binarsity_cli.base.arrays import EPSILON, Array, Indices
 from binarsity_cli.subset.matrix import Columns, Matrix, column_squares
-from binarsity_cli.subset.panel.linear import Regression, Ridge
+from binarsity_cli.subset.panel.linear import Ridge
 from binarsity_cli.subset.residuals import CANCELLATION, residual_squares
 from binarsity_cli.subset.spectrum import thin_svd
 
@@ -30,27 +30,11 @@ class _Decomposed:
         weights[np.arange(len(self.chosen)), self.chosen] = 1
         return weights
 
-    def undo_imputation(self, matrix: Matrix, observed: Array) -> None:
-        """A column's slopes shrink with the share of its cells that hold the mean, so stretch them back.
 
-        The stretch stops short where the observed cells are few beside the chosen columns.
-        """
-        means = matrix.scaling.applied(matrix.scaling.means)
-        of_means = np.outer(matrix.n_rows * means[self.chosen] @ self.right / self.values, means)
-        kept = observed + (1 - observed) * len(self.values) / matrix.n_rows
-        self.coordinates += (1 / kept - 1) * (self.coordinates - of_means)
-        self.coordinates[:, self.chosen] = 0
-
-
-def least_squares(matrix: Matrix, subset: Columns) -> Regression:
-    parts = _Decomposed(matrix, subset)
-    return Regression(matrix.scaling, parts.weights(0), parts.chosen)
-
-
-def fit_ridge(matrix: Matrix, subset: Columns, observed: Array) -> tuple[Ridge, float]:
+def fit_ridge(matrix: Matrix, subset: Columns) -> tuple[Ridge, float]:
     """The ridge, and how many times its squared error on the training rows is expected on new ones.
 
-    `observed` is the share of each column's cells that were not imputed.
+    The matrix is centred, so the means are the intercept.
     Validation leaves out one row at a time. Where only a factor of the rows was kept, or the fit is so close
     that one row's error would be rounding, all rows get the mean leverage: generalised cross-validation.
     """
@@ -67,9 +51,8 @@ def fit_ridge(matrix: Matrix, subset: Columns, observed: Array) -> tuple[Ridge, 
     if by_row and unexplained > CANCELLATION * matrix.squared_norms.sum():
         expected = _leave_one_out(matrix, parts, shares)
     else:
-        expected = _inflated(training, (shares.sum(axis=1) + matrix.scaling.centered) / matrix.n_rows)
+        expected = _inflated(training, (shares.sum(axis=1) + 1) / matrix.n_rows)
     best = int(expected.argmin())
-    parts.undo_imputation(matrix, observed)
     penalty, gram = float(penalties[best]), parts.columns.T @ parts.columns
     ridge = Ridge(matrix.scaling, parts.weights(penalty), parts.chosen, gram, penalty)
     return ridge, float(expected[best] / training[best]) if training[best] else 1.0
@@ -84,7 +67,7 @@ def _leave_one_out(matrix: Matrix, parts: _Decomposed, shares: Array) -> Array:
     for share in shares:
         scores = parts.left * share
         errors = lengths + np.einsum("ij,ij->i", scores, scores @ gram - 2 * products)
-        leverage = np.einsum("ij,ij->i", scores, parts.left) + matrix.scaling.centered / matrix.n_rows
+        leverage = np.einsum("ij,ij->i", scores, parts.left) + 1 / matrix.n_rows
         totals.append(_inflated(np.maximum(errors, 0), leverage).sum())
     return np.array(totals)
 

@@ -1,16 +1,18 @@
 """The share explained at several sizes, and the smallest size that reaches a given share."""
 
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 from binarsity_cli.base.errors import InputError
 from binarsity_cli.base.notices import Progress
-from binarsity_cli.subset.comparison import Comparison, shared_spectrum
+from binarsity_cli.subset.comparison import Comparison, Subset, shared_spectrum
 from binarsity_cli.subset.matrix import Matrix
 from binarsity_cli.subset.options import SelectionOptions
+from binarsity_cli.subset.residuals import column_basis, frobenius_squared
 from binarsity_cli.subset.search import fill_greedily
 from binarsity_cli.subset.span import Span
-from binarsity_cli.subset.spectrum import Spectrum
+from binarsity_cli.subset.spectrum import Spectrum, decompose
 
 Compare = Callable[..., Comparison]
 """`compare`, with its matrix given."""
@@ -32,33 +34,61 @@ def briefly(run: Compare, options: SelectionOptions, spectrum: Spectrum) -> Comp
     return run(options, spectrum, every_spectral=False, best_spectral=False)
 
 
-def training_curve(
+def explained_share(centered: Matrix, subset: Subset) -> float:
+    """Of the variance, by least squares with an intercept; NaN if no column varies."""
+    total = float(centered.squared_norms.sum())
+    return (
+        1 - frobenius_squared(centered, column_basis(centered, list(subset))) / total if total else math.nan
+    )
+
+
+def subsets_by_size(
     largest: Comparison, smaller: Sequence[int], run: Compare, advance: Progress
-) -> list[Point]:
-    comparisons = []
+) -> dict[int, Subset]:
+    subsets = {}
     for done, k in enumerate(smaller):
         advance("smaller sizes", done / len(smaller))
-        comparisons.append(briefly(run, largest.options, largest.spectrum.lowered(k)))
-    return [Point(each.options.k, each.explained, each.pca_explained) for each in (*comparisons, largest)]
+        subsets[k] = briefly(run, largest.options, largest.spectrum.lowered(k)).best.indices
+    return subsets | {largest.options.k: largest.best.indices}
 
 
-def fewest_columns(matrix: Matrix, options: SelectionOptions, share: float, run: Compare) -> Comparison:
+def training_curve(centered: Matrix, largest: Comparison, subsets: dict[int, Subset]) -> list[Point]:
+    total, spectrum = float(centered.squared_norms.sum()), largest.spectrum
+    if not total:
+        return [Point(k, math.nan, math.nan) for k in subsets]
+    if centered is not largest.matrix:
+        spectrum = decompose(centered, spectrum.k, clip=True)
+    points = []
+    for k, subset in subsets.items():
+        least_error = spectrum.lowered(min(k, spectrum.k)).best_frobenius_squared
+        points.append(Point(k, explained_share(centered, subset), 1 - least_error / total))
+    return points
+
+
+def fewest_columns(
+    matrix: Matrix, centered: Matrix, options: SelectionOptions, share: float, run: Compare
+) -> Comparison:
     """The selection at a k that reaches the share while k - 1 does not.
 
     It steps away from greedy choice's k in doubling strides, and then bisects.
     """
+    if not centered.squared_norms.any():
+        raise InputError(
+            "every column is constant, so there is nothing to explain.", "Pass -k.", "--explained"
+        )
     short = max(len(options.constraints.include) - 1, 0)
     enough: Comparison | None = None
-    k, stride = max(_greedy_size(matrix, options, share), short + 1), 1
+    k, stride = max(_greedy_size(centered, options, share), short + 1), 1
     while enough is None or enough.options.k > short + 1:
         spectrum = shared_spectrum(matrix, replace(options, k=k), clip=True)
         if spectrum.k < len(options.constraints.include):
             raise InputError(f"it names more than the rank, {spectrum.k}.", "Shorten the list.", "--include")
         found = run(options, spectrum)
-        if found.explained >= share - _ROUNDING:
+        explained = explained_share(centered, found.best.indices)
+        if explained >= share - _ROUNDING:
             enough = found
         elif enough is None and _is_exhausted(found):
-            cause = f"{share:g} is out of reach: the most that can be explained is {found.explained:.6g}."
+            cause = f"{share:g} is out of reach: the most that can be explained is {explained:.6g}."
             remedy = "Ask for less, or forbid fewer." if options.constraints else "Ask for less."
             raise InputError(cause, remedy, "--explained")
         else:

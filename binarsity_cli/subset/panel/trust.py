@@ -23,7 +23,7 @@ _DECIMALS = 12
 class Substitute:
     index: int
     cost: float
-    """The share of the sum of squares that the swap loses."""
+    """The share of the variance that the swap loses."""
     correlation: float
 
 
@@ -31,7 +31,7 @@ class Substitute:
 class Member:
     index: int
     adds: float
-    """The share of the sum of squares that is lost without it."""
+    """The share of the variance that is lost without it."""
     substitutes: list[Substitute]
     folds_chosen: int | None
     folds_close: int | None
@@ -40,7 +40,7 @@ class Member:
 
 def members(selection: Selection) -> list[Member]:
     """The chosen columns, from the one that adds most."""
-    matrix, subset = selection.candidates.matrix, list(selection.comparison.best.indices)
+    matrix, subset = selection.candidates.centered, list(selection.comparison.best.indices)
     allowed = np.ones(matrix.width, bool)
     allowed[[*subset, *selection.candidates.constraints.forbid]] = False
     with one_blas_thread():

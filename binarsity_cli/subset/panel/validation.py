@@ -17,6 +17,8 @@ from binarsity_cli.subset.panel.errors import squared_errors
 from binarsity_cli.subset.panel.linear import components
 from binarsity_cli.subset.panel.ridge import fit_ridge
 from binarsity_cli.subset.panel.sizes import briefly
+from binarsity_cli.subset.preparation import about_means
+from binarsity_cli.subset.spectrum import decompose
 
 
 @dataclass(frozen=True)
@@ -34,21 +36,29 @@ class Validation:
     subsets: list[Subset]
     """What each fold chose."""
     squared_errors: Array
-    """For each column, summed over all rows."""
+    """Of the final subset in each column, summed over all rows."""
 
 
 def validate(
-    candidates: Candidates, options: SelectionOptions, sizes: Sequence[int], notify: Notify, advance: Progress
+    candidates: Candidates,
+    options: SelectionOptions,
+    sizes: Sequence[int],
+    final: Subset,
+    notify: Notify,
+    advance: Progress,
 ) -> Validation:
     pieces, options = candidates.pieces, replace(options, k=sizes[-1])
-    subsets, sums, by_column = [], [], np.zeros(candidates.matrix.width)
+    subsets, sums, of_folds_choice, of_final = [], [], [], []
+    scales = candidates.centered.scaling.scales
     lowest_rank = options.k
     for fold in range(len(pieces)):
         matrix = candidates.prepare(joined([*pieces[:fold], *pieces[fold + 1 :]]))
-        if not matrix.squared_norms.any():
+        centered = about_means(matrix)
+        if not centered.squared_norms.any():
             cause = "without one of the folds, every column is zero or constant."
             raise InputError(cause, "Use more rows, or a single -k without --folds.")
         spectrum = shared_spectrum(matrix, options, clip=True)
+        principal = (spectrum if centered is matrix else decompose(centered, options.k, clip=True)).leading
         lowest_rank = min(lowest_rank, spectrum.k)
         ridges, projections = [], []
         for done, k in enumerate(sizes):
@@ -57,16 +67,35 @@ def validate(
             subset = options.constraints.include
             if len(subset) < lowered.k:
                 subset = briefly(partial(compare, matrix), options, lowered).best.indices
-            ridges.append(fit_ridge(matrix, subset, candidates.observed)[0])
-            projections.append(components(matrix, lowered.leading))
-        nothing = components(matrix, spectrum.leading[:, :0])
-        errors = squared_errors(candidates, [nothing, *ridges, *projections], fold)
+            ridges.append(fit_ridge(centered, subset)[0])
+            projections.append(components(centered, principal[:, :k]))
+        nothing = components(centered, principal[:, :0])
+        held_out = about_means(candidates.prepare(pieces[fold]))
+        errors = np.array(
+            [squared_errors(each, held_out, scales) for each in (nothing, *ridges, *projections)]
+        )
         sums.append(errors.sum(axis=1))
-        by_column += errors[len(sizes)]
+        of_folds_choice.append(errors[len(sizes)])
+        of_final.append(squared_errors(fit_ridge(centered, final)[0], held_out, scales))
         subsets.append(subset)
     if lowest_rank < options.k:
         notify(f"a fold's training rows have rank {lowest_rank}, so it chooses no more columns than that.")
-    return Validation(_pooled(np.array(sums)), subsets, by_column)
+    optimism = _optimism(np.array(of_final), np.array(of_folds_choice), final, subsets)
+    return Validation(_pooled(np.array(sums)), subsets, optimism * np.sum(of_final, axis=0))
+
+
+def _optimism(of_final: Array, of_folds_choice: Array, final: Subset, subsets: list[Subset]) -> float:
+    """How many times too low the final subset's squared errors are, since all rows helped to choose it.
+
+    It is the typical ratio to the errors of the folds' own subsets, over columns that neither measures.
+    Both arrays have a row for each fold.
+    """
+    is_rebuilt = np.ones(of_final.shape, bool)
+    for fold, subset in enumerate(subsets):
+        is_rebuilt[fold, [*final, *subset]] = False
+    flattered, honest = (errors.sum(axis=0, where=is_rebuilt) for errors in (of_final, of_folds_choice))
+    ratios = honest[flattered > 0] / flattered[flattered > 0]
+    return max(float(np.median(ratios)), 1.0) if len(ratios) else 1.0
 
 
 def _pooled(sums: Array) -> list[HeldOut]:

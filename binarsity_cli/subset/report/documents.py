@@ -75,13 +75,13 @@ def selection_report(selection: Selection, members: Sequence[Member]) -> dict[st
         **named(comparison.best),
         "k": options.k,
         "axis": selection.candidates.axis,
-        "explained": comparison.explained,
-        "pca_explained": comparison.pca_explained,
+        "explained": selection.curve[-1].explained,
+        "pca_explained": selection.curve[-1].pca_explained,
         **({"curve": curve} if curve else {}),
         "folds": len(selection.validation.subsets) if selection.validation else None,
         "contributions": member_records(selection, members),
         "norm": options.norm,
-        "best_frobenius_residual": matrix.unit * comparison.best_frobenius_squared**0.5,
+        "best_frobenius_residual": matrix.unit * spectrum.best_frobenius_squared**0.5,
         "best_spectral_residual": matrix.unit * spectrum.best_spectral_squared**0.5,
         "rank_is_k": spectrum.is_exact,
         "note": _EXACT if spectrum.is_exact else None,
@@ -137,9 +137,9 @@ def selection_summary(selection: Selection, members: Sequence[Member]) -> str:
     if spectrum.is_exact:
         return "\n".join([*lines, _EXACT])
     lines.append(f"A ratio is the error over that of the best rank-{spectrum.k} approximation.")
-    if best.filled:
+    if selection.candidates.centered is not matrix:
         lines.append(
-            "The Frobenius ratio leaves out imputed cells. The spectral ratio and the bounds cannot."
+            "The choice and the ratios count the means too. Pass --center to choose for the variance."
         )
     if bounds := _bounds(comparison):
         header = ["method", "bound", "on the squared ratio", "observed", "theory"]
@@ -175,14 +175,11 @@ def _bounds(comparison: Comparison) -> list[dict[str, Any]]:
     if options.constraints:
         return []
 
-    def ratio(draw: Draw, norm: str) -> Any:
-        return ((draw.filled if norm == "frobenius" else None) or getattr(draw, norm)).ratio
-
     return [
         {
             "method": name,
             **asdict(bound),
-            "observed": bound.observed([ratio(draw, bound.norm) ** 2 for draw in draws]),
+            "observed": bound.observed([getattr(draw, bound.norm).ratio ** 2 for draw in draws]),
         }
         for name, draws in comparison.by_method.items()
         for bound in method_bounds(

@@ -54,7 +54,7 @@ def plot_curve(path: Path, curve: Sequence[Mapping[str, Any]], axis: str) -> Non
         if len(sizes) <= 12:
             axes.set_xticks(sizes)
         axes.yaxis.set_major_formatter(PercentFormatter(1))
-        axes.set(title="Share explained, by size", xlabel="k", ylabel="share of the sum of squares")
+        axes.set(title="Share explained, by size", xlabel="k", ylabel="share of the variance")
         axes.legend()
 
 

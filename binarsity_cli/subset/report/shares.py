@@ -1,5 +1,6 @@
-"""Shares of the sum of squares, for the report and the summary: by size, and by chosen column."""
+"""Shares of the variance, for the report and the summary: by size, and by chosen column."""
 
+import math
 from collections.abc import Sequence
 from typing import Any
 
@@ -50,13 +51,12 @@ def member_records(selection: Selection, members: Sequence[Member]) -> list[dict
 
 
 def share_sentence(selection: Selection) -> str:
-    comparison, validation = selection.comparison, selection.validation
-    whole = "variance" if selection.candidates.centered else "sum of squares about zero"
+    point, validation = selection.curve[-1], selection.validation
+    if math.isnan(point.explained):
+        return "Every column is constant, so there is no variance to explain."
+    whole = "variance" if selection.candidates.center else "sum of squares about zero"
     held_out = f", and {validation.points[-1].explained:.1%} on held-out rows" if validation else ""
-    return (
-        f"They explain {comparison.explained:.1%} of the {whole} "
-        f"(PCA: {comparison.pca_explained:.1%}){held_out}."
-    )
+    return f"They explain {point.explained:.1%} of the {whole} (PCA: {point.pca_explained:.1%}){held_out}."
 
 
 def curve_lines(selection: Selection) -> list[str]:

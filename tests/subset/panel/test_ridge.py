@@ -41,13 +41,13 @@ def test_the_ridge_and_its_error_are_those_of_leaving_each_row_out(form, shape, 
 
     def left_out(penalty):
         rebuilt = [
-            naive.ridge_estimates(np.delete(data, row, 0), subset, penalty, data[[row]], center)[0]
+            naive.ridge_estimates(np.delete(data, row, 0), subset, penalty, data[[row]])[0]
             for row in range(len(data))
         ]
         return np.sum((data - rebuilt) ** 2)
 
     assert panel.ridge.rebuild(data[:, subset]) == pytest.approx(
-        naive.ridge_estimates(data, subset, penalty, data, center)
+        naive.ridge_estimates(data, subset, penalty, data)
     )
     assert len(data) * np.sum(panel.errors**2) == pytest.approx(left_out(penalty))
     assert left_out(penalty) < min(left_out(penalty / 3), left_out(penalty * 3))
@@ -72,7 +72,7 @@ def test_a_row_with_gaps_gets_the_ridge_of_the_columns_that_it_has(center):
     rebuilt = ridge.rebuild(np.where(gaps, [np.nan, np.inf, np.nan, np.nan], data[:16, ridge.chosen]))
     for row in range(15):
         known = ridge.chosen[~gaps[row]]
-        expected = naive.ridge_estimates(data[16:], known, penalty_of(ridge), data[[row]], center)
+        expected = naive.ridge_estimates(data[16:], known, penalty_of(ridge), data[[row]])
         assert rebuilt[[row]] == pytest.approx(expected)
     assert rebuilt[15] == pytest.approx(data[16:].mean(axis=0))
 
@@ -83,4 +83,24 @@ def test_imputed_cells_do_not_flatten_the_slopes_of_their_column(center):
     data = truth.copy()
     data[::2, 2] = np.nan
     ridge = panel_of(data, 1, center=center, impute="mean").ridge
-    assert ridge.rebuild(truth[:, ridge.chosen])[:, 2] == pytest.approx(truth[:, 2], abs=0.2)
+    assert ridge.rebuild(truth[:, ridge.chosen])[:, 2] == pytest.approx(truth[:, 2], abs=1e-4)
+
+
+@pytest.mark.parametrize("form", FORMS)
+@pytest.mark.parametrize("preparation", [{}, {"center": True}, {"standardize": True}])
+@pytest.mark.parametrize("shape", [(400, 5), (100, 60)])
+def test_independent_columns_with_large_means_are_rebuilt_as_well_as_by_their_means(form, preparation, shape):
+    train, new = 100 + np.random.default_rng(0).standard_normal((2, *shape))
+    selection = select_columns(form(train), SelectionOptions(1), Preparation(**preparation))
+    panel = make_panel(selection)
+    assert selection.explained == pytest.approx(1 / shape[1], abs=0.03)
+    errors = panel.ridge.rebuild(new[:, panel.ridge.chosen]) - new
+    assert np.sum(errors**2) < np.sum((new - train.mean(axis=0)) ** 2)
+    assert np.delete(panel.errors, panel.ridge.chosen).mean() == pytest.approx(1, abs=0.05)
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_constant_columns_have_no_share_and_are_rebuilt_by_their_means(form):
+    selection = select_columns(form(np.tile([1.0, 2, 3], (9, 1))), SelectionOptions(1))
+    assert np.isnan(selection.explained)
+    assert make_panel(selection).ridge.rebuild(np.array([[np.nan]]))[0].tolist() == [1, 2, 3]

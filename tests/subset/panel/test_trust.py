@@ -14,7 +14,7 @@ def test_what_a_column_adds_and_what_a_swap_costs_match_a_naive_loop(kind):
     subset, found = selection.indices, members(selection)
 
     def loss(other):
-        return (naive.error(data, other) - naive.error(data, subset)) / np.sum(data**2)
+        return naive.share(data, subset) - naive.share(data, other)
 
     assert [member.adds for member in found] == sorted((member.adds for member in found), reverse=True)
     for member in found:

@@ -37,53 +37,59 @@ def test_the_held_out_share_is_that_of_a_panel_made_without_the_fold(form, shape
     errors, totals = np.zeros((2, *shape)), np.zeros(shape)
     for fold in range(3):
         train, test = data[folds != fold], data[folds == fold]
-        totals[folds == fold] = test - train.mean(axis=0) * found.candidates.centered
+        totals[folds == fold] = test - train.mean(axis=0)
         for place, k in enumerate((1, 3)):
             ridge = make_panel(select_columns(train, SelectionOptions(k, ("greedy",)), preparation)).ridge
             errors[place, folds == fold] = test - ridge.rebuild(test[:, ridge.chosen])
         assert found.validation.subsets[fold] == tuple(ridge.chosen)
     shares = 1 - np.sum((errors / units) ** 2, axis=(1, 2)) / np.sum((totals / units) ** 2)
     assert [point.explained for point in found.validation.points] == pytest.approx(shares)
-    expected = np.sqrt(np.mean(errors[1] ** 2, axis=0))
-    expected[found.indices] = 0
-    assert make_panel(found).errors == pytest.approx(expected, abs=1e-9)
+
+
+@pytest.mark.parametrize("form", [np.array, memory_table])
+def test_expected_errors_are_those_of_new_rows_whichever_twin_a_fold_chooses(form):
+    generator = np.random.default_rng(0)
+    rows = np.repeat(generator.standard_normal((22_000, 3)), 2, axis=1) + generator.normal(
+        0, 0.1, (22_000, 6)
+    )
+    found = select_columns(form(rows[:2000]), OPTIONS, Preparation(standardize=True), Plan(folds=5))
+    assert set().union(*found.validation.subsets) > set(found.indices)
+    panel, new = make_panel(found), rows[2000:]
+    errors = np.sqrt(np.mean((panel.ridge.rebuild(new[:, found.indices]) - new) ** 2, axis=0))
+    assert panel.errors == pytest.approx(errors, rel=0.1)
+
+
+def test_expected_errors_allow_for_a_choice_that_fits_the_rows_by_chance():
+    rows = naive.factors_and_noise(3030, 200, 40, 1)
+    found = select_columns(rows[:30], SelectionOptions(8, ("greedy",)), plan=Plan(folds=10))
+    panel, new = make_panel(found), rows[30:]
+    errors = panel.ridge.rebuild(new[:, found.indices]) - new
+    assert np.mean(panel.errors**2) == pytest.approx(np.mean(errors**2), rel=0.1)
 
 
 def test_the_curve_has_the_shares_of_single_runs_and_of_pca(as_if_large):
     data = naive.factors_and_noise(40, 50, 3, 1)
     found = select_columns(data, OPTIONS, plan=Plan(smaller=(1, 2), folds=2))
-    squares, folds = np.linalg.svd(data, compute_uv=False) ** 2, Folds(2, 0).of(0, 40)
+    squares, folds = np.linalg.svd(data - data.mean(axis=0), compute_uv=False) ** 2, Folds(2, 0).of(0, 40)
+    about_training_means = [data - data[folds != fold].mean(axis=0) for fold in range(2)]
     for point, held_out in zip(found.curve, found.validation.points, strict=True):
         subset = select_columns(data, SelectionOptions(point.k, ("greedy",))).indices
-        assert point.explained == pytest.approx(1 - naive.error(data, subset) / squares.sum())
+        assert point.explained == pytest.approx(naive.share(data, subset))
         assert point.pca_explained == pytest.approx(squares[: point.k].sum() / squares.sum())
-        scores = [data[folds == f] @ np.linalg.svd(data[folds != f])[2][: point.k].T for f in range(2)]
-        assert held_out.pca_explained == pytest.approx(np.sum(np.square(scores)) / squares.sum())
+        kept = total = 0
+        for fold, rows in enumerate(about_training_means):
+            directions = np.linalg.svd(rows[folds != fold])[2][: point.k]
+            kept += np.sum((rows[folds == fold] @ directions.T) ** 2)
+            total += np.sum(rows[folds == fold] ** 2)
+        assert held_out.pca_explained == pytest.approx(kept / total)
 
 
 def test_noise_is_explained_on_the_training_rows_alone():
     data, notes, warnings = np.random.default_rng(0).standard_normal((20, 300)), [], []
     options, plan = SelectionOptions(18, ("greedy",)), Plan(folds=4)
     found = select_columns(data, options, plan=plan, notify=notes.append, warn=warnings.append)
-    assert found.comparison.explained > 0.9 and found.validation.points[0].explained < 0.1
+    assert found.explained > 0.9 and found.validation.points[0].explained < 0.1
     assert "rank 15" in notes[0] and "near the number of rows" in warnings[0]
-
-
-def test_held_out_gaps_are_neither_read_nor_scored():
-    data = naive.factors_and_noise(60, 6, 2, 0.5)
-    data[np.random.default_rng(1).random(data.shape) < 0.1] = np.nan
-    plan, preparation = Plan(folds=2, include=["x0,x1,x2"]), Preparation(center=True, impute="mean")
-    folds, filled = Folds(2, 0).of(0, 60), np.where(np.isnan(data), np.nanmean(data, axis=0), data)
-    data[:, 3:] = filled[:, 3:]  # So that the folds' ridges are those of the filled rows.
-    lost = total = 0
-    for fold in range(2):
-        train, test = filled[folds != fold], data[folds == fold]
-        ridge = make_panel(select_columns(train, OPTIONS, preparation, Plan(include=plan.include))).ridge
-        lost += np.nansum((test - ridge.rebuild(test[:, :3])) ** 2)
-        total += np.nansum((test - train.mean(axis=0)) ** 2)
-    for form in (np.array, sparse.csr_array, memory_table):
-        (point,) = select_columns(form(data), OPTIONS, preparation, plan).validation.points
-        assert point.explained == pytest.approx(1 - lost / total)
 
 
 @pytest.mark.xdist_group("cluster")
@@ -102,12 +108,12 @@ def test_workers_and_threads_validate_as_one_pass_does(tmp_path, cluster):
 @pytest.mark.parametrize("method", ["dpp-swap", "top-leverage", "uniform"])
 @pytest.mark.parametrize("share", [0.01, 0.8, 0.999, 1])
 def test_the_size_found_reaches_the_share_and_one_fewer_does_not(method, share):
-    data = naive.factors_and_noise(40, 20, 3, 0.7)
+    data = naive.factors_and_noise(40, 20, 3, 0.7) + 5
     options = SelectionOptions(1, (method,), search_steps=0 if method == "dpp-swap" else None)
 
     def explained(k):
         subset = select_columns(data, SelectionOptions(**vars(options) | {"k": k})).indices
-        return 1 - naive.error(data, subset) / np.sum(data**2)
+        return naive.share(data, subset)
 
     if method == "uniform" and share > 0.9:  # It repeats columns, so it never takes all.
         with pytest.raises(InputError, match="out of reach"):
