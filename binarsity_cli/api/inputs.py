@@ -15,6 +15,7 @@ from scipy import sparse
 from binarsity_cli.base.errors import InputError
 from binarsity_cli.parallel.threads import default_threads
 from binarsity_cli.tables.options import ReadOptions
+from binarsity_cli.tables.sources.memory import MemorySource
 from binarsity_cli.tables.table import Table, memory_table, open_table
 
 Data = Any
@@ -55,17 +56,20 @@ def opened(data: Data, options: ReadOptions | None = None) -> Iterator[Table]:
     if is_path(data):
         with open_table(os.fspath(data), options, note, warn) as table:
             yield table
-    elif sparse.issparse(data):
-        raise InputError("a sparse matrix is not a table.", "Pass its .toarray().", "the data")
     else:
-        yield memory_table(data, options, note)
+        _refuse_sparse(data)
+        yield memory_table(data, options, note, warn)
+
+
+def _refuse_sparse(data: Data) -> None:
+    if sparse.issparse(data):
+        raise InputError("a sparse matrix is not a table.", "Pass its .toarray().", "the data")
 
 
 def columns_of(data: Data) -> dict[str, Any]:
     """Data in memory as a dict of columns, with their types unchanged."""
-    with opened(data) as table:
-        batches = list(table.batches([], keep=table.names))
-        return {name: pa.chunked_array([batch.kept[name] for batch in batches]) for name in table.names}
+    _refuse_sparse(data)
+    return dict(MemorySource.of(data).columns)
 
 
 def joined(data: Data, arrays: Mapping[str, Column], *, replace: bool) -> tuple[Data, dict[str, str]]:

@@ -33,6 +33,12 @@ def trim(cells: pa.Array) -> pa.Array:
     return from_string_bytes(offsets, data, np.diff(offsets) == 0)
 
 
+def replace_pattern(cells: pa.Array, pattern: str, replacement: str) -> pa.Array:
+    from pyarrow import compute
+
+    return compute.replace_substring_regex(cells, pattern, replacement)
+
+
 def is_in(array: pa.Array, values: pa.Array) -> Mask:
     found = call_function("is_in", [array], SetLookupOptions(values))
     return _bits(found.buffers()[1], found)

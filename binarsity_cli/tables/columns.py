@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     import pyarrow as pa
 
 Kind = Literal["number", "text", "month", "date", "datetime", "time"]
+Unit = Literal["seconds", "days"]
 DAY = 86_400
 EPOCH = datetime(1970, 1, 1)
 
@@ -51,6 +52,10 @@ class ColumnSpec:
     """Codes and their labels, as the source declared them. New data may hold either."""
     ordinal: bool = False
     """Whether the numbers only put their labels in order, so that a cut is shown by its label."""
+    unit: Unit | None = None
+    """What the numbers count, if they were durations."""
+    exact: bool = False
+    """Whether 250, 250.0 and 250.00 are three levels, as training wrote whole numbers in several ways."""
 
     def level_named(self, typed: str) -> str:
         """A code or a label, as this column holds it: the label in text, and the code among numbers."""
@@ -64,7 +69,7 @@ class ColumnSpec:
         if self.kind == "month":
             months = np.floor(values).astype("datetime64[s]").astype("datetime64[M]")
             return np.where(np.isnan(values), np.nan, months.astype(np.int64))
-        return values / DAY if self.kind == "date" else values
+        return values / DAY if self.kind == "date" or self.unit == "days" else values
 
     def show(self, value: float) -> str:
         """A cut as people read it: 42500, 0.7, 2024-03, 2024-03-01, 2024-03-01 12:30:00."""

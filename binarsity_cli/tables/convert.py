@@ -8,11 +8,13 @@ from numpy.typing import NDArray
 
 from binarsity_cli.base import arrow
 from binarsity_cli.base.errors import InputError, quoted
-from binarsity_cli.tables.cells.evidence import UNCLEAR, Context, Evidence
+from binarsity_cli.tables.cells.dates import on_own_clock
+from binarsity_cli.tables.cells.evidence import UNCLEAR, CellKind, Context, Evidence, refuse_strays
 from binarsity_cli.tables.cells.levels import canonical, text_column
 from binarsity_cli.tables.cells.scan import Scan, blank_moments, blank_sentinels, missing_months, scan
 from binarsity_cli.tables.cells.stored import (
     MIXED,
+    Storage,
     as_written,
     mixed,
     spellings,
@@ -21,7 +23,7 @@ from binarsity_cli.tables.cells.stored import (
     stored_numbers,
     undictionary,
 )
-from binarsity_cli.tables.cells.traits import MOMENTS, UNIT, Conventions
+from binarsity_cli.tables.cells.traits import MOMENTS, UNIT, Conventions, Trait
 from binarsity_cli.tables.columns import ColumnSpec, Text, Values
 from binarsity_cli.tables.labels import Codebook, LabelMatcher, both_names
 from binarsity_cli.tables.options import ReadOptions
@@ -36,6 +38,8 @@ def conventions_for(options: ReadOptions, spec: ColumnSpec) -> Conventions:
         year_first=(options.date_order or spec.date_order) == "ymd",
         truths=spec.truths,
         century=options.century or spec.century,
+        durations=spec.unit is not None,
+        local=spec.kind == "month",
     )
 
 
@@ -74,11 +78,12 @@ class Converter:
             if self._matcher is not None:
                 array = _as_codes(array, self._matcher)
             if storage(array.type) != "string":
-                return self._finish(self._stored(array, batch))
+                return self._stored(array, batch)
             scanned = scan(array, self.conventions)
         if self._evidence is not None:
             self._follow(self._evidence, scanned, batch, first_row)
-        return self._finish(scanned.values(second=self._format in (",", "mdy")))
+        values = scanned.values(second=self._format in (",", "mdy"))
+        return self._finish(values, are_numbers=bool(scanned.counts.get(Trait.NUMBER)))
 
     def _text(self, batch: RawBatch) -> Text:
         scanned = batch.scans.get(self.column)
@@ -94,12 +99,17 @@ class Converter:
             codes, cells = scanned.codes, scanned.cells
         else:
             codes, cells, _ = _distinct_cells(batch.arrays[self.column])
-        return text_column(codes, cells, missing, self.spec.na_is_missing)
+        return text_column(codes, cells, missing, self.spec.na_is_missing, self.spec.exact)
 
     def _stored(self, array: pa.Array, batch: RawBatch) -> np.ndarray:
-        values = stored_numbers(array)
+        values = stored_numbers(on_own_clock(array) if self.conventions.local else array)
         stored = "number" if pa.types.is_boolean(array.type) else storage(array.type)
-        if stored != self.spec.kind and not {stored, self.spec.kind}.issubset(MOMENTS):
+        if stored == "duration" and self.spec.kind == "number" and self.spec.unit is None:
+            self._context.warn(
+                f"the durations in {quoted(self.column)} are read in seconds, since training named no unit. "
+                "If its unit was another, store them as numbers of that unit."
+            )
+        elif not self._accepts(stored):
             present = np.flatnonzero(~np.isnan(values))
             if len(present):
                 raise InputError(
@@ -107,13 +117,21 @@ class Converter:
                     f"Store the column as a {self.spec.kind}.",
                     f"{batch.locate(int(present[0]))}, column {quoted(self.column)}",
                 )
-        return (blank_sentinels if stored == "number" else blank_moments)(values, self.conventions.missing)
+        blank = blank_sentinels if stored == "number" else blank_moments
+        return self._finish(blank(values, self.conventions.missing), are_numbers=stored == "number")
+
+    def _accepts(self, stored: Storage) -> bool:
+        if stored in ("time", "duration"):
+            return self.spec.kind == "time" or self.spec.unit is not None
+        return stored == self.spec.kind or {stored, self.spec.kind}.issubset(MOMENTS)
 
     def _follow(self, evidence: Evidence, scanned: Scan, batch: RawBatch, first_row: int) -> None:
         guessed = [evidence.examples[trait] for trait in UNCLEAR if evidence.has(trait)]
         if not evidence.add(scanned, first_row, batch.locate):
             return
-        evidence.refuse_strays(self.spec.kind, can_be_text=False)
+        has_durations = self.spec.unit is not None and evidence.has(Trait.DURATION, Trait.TIME)
+        kind: CellKind = "duration" if has_durations else self.spec.kind
+        refuse_strays([(evidence, kind)], can_be_text=False)
         evidence.warn_of_doubtful_values(self._context, self.conventions.century)
         if evidence.has(UNIT + "%") and not (
             self.conventions.percent_points or self._context.options.percent
@@ -134,8 +152,14 @@ class Converter:
             self._context.notify(f"the file's format differs from the saved one, and is read as by {flag}.")
         self._format = chosen
 
-    def _finish(self, values: np.ndarray) -> np.ndarray:
-        values = self.spec.from_seconds(values)
+    def _finish(self, values: np.ndarray, are_numbers: bool) -> np.ndarray:
+        """Unless the cells were plain numbers, `values` are in seconds."""
+        if not (are_numbers and self.spec.unit):
+            values = self.spec.from_seconds(values)
+        elif not np.isnan(values).all():
+            self._context.warn(
+                f"{quoted(self.column)} held durations in training: its numbers are read as {self.spec.unit}."
+            )
         if self.spec.kind == "month":
             values[np.isin(values, self.spec.from_seconds(missing_months(self.conventions)))] = np.nan
         with np.errstate(over="ignore"):

@@ -13,6 +13,10 @@ from binarsity_cli.tables.limits import MAX_CELL_BYTES, MAX_COLUMNS
 
 _SAVED_INDEX = re.compile(r"Unnamed: 0(?:\.\d+)*|__index_level_\d+__")
 """What pandas calls an index that it has read back as a column, and one that it stores in Parquet."""
+SPACED_COLUMNS = (
+    "Where columns are aligned with spaces, an empty cell or a space inside a cell shifts the row. "
+    "Quote such cells, or save the table as CSV."
+)
 
 
 def name_columns(
@@ -58,7 +62,8 @@ def refuse_duplicates(names: Sequence[str], place: str) -> None:
 
 
 def _folded(name: str) -> str:
-    return unicodedata.normalize("NFC", " ".join(name.replace("_", " ").split())).casefold()
+    words = name.removeprefix("#").replace("_", " ").split()
+    return unicodedata.normalize("NFC", " ".join(words) or name.strip()).casefold()
 
 
 def count_found(typed: Sequence[str], cells: Sequence[str]) -> float:
@@ -78,7 +83,7 @@ class NameFinder:
         return groups
 
     def matches(self, name: str) -> list[str]:
-        """The column of this name, or else those that differ from it only in case, spaces and underscores."""
+        """The column of this name, or else those that differ only in case, spaces, _ and a leading #."""
         return [name] if name in self._names else self._by_folded.get(_folded(name), [])
 
     def count(self, typed: Sequence[str]) -> float:
@@ -109,7 +114,11 @@ class NameFinder:
 
         if name in ("", "index") or _SAVED_INDEX.fullmatch(name):
             return f"An unnamed index needs --keep-index. The columns are {listed(list(self._names))}."
-        if close := difflib.get_close_matches(_folded(name), self._by_folded, n=1):
+        is_unsplit = len(self._names) == 1 and name in next(iter(self._names)).split()
+        if not is_unsplit and (close := difflib.get_close_matches(_folded(name), self._by_folded, n=1)):
             return f"Did you mean {quoted(self._by_folded[close[0]][0])}?"
         remedy = f"The columns are {listed(list(self._names))}."
-        return f"{remedy} If that looks wrong, pass --delimiter." if len(self._names) == 1 else remedy
+        if len(self._names) > 1:
+            return remedy
+        remedy = f"{remedy} If that looks wrong, pass --delimiter."
+        return f"{remedy} {SPACED_COLUMNS}" if is_unsplit else remedy

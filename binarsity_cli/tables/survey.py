@@ -6,12 +6,14 @@ from dataclasses import replace
 import pyarrow as pa
 
 from binarsity_cli.base.errors import InputError, listed, quoted
-from binarsity_cli.tables.cells.evidence import Context, Evidence
+from binarsity_cli.tables.cells.evidence import CellKind, Context, Evidence, refuse_strays
 from binarsity_cli.tables.cells.levels import BOOLEANS
 from binarsity_cli.tables.cells.stored import Storage, storage
 from binarsity_cli.tables.cells.traits import UNIT, Trait
-from binarsity_cli.tables.columns import ColumnSpec, Kind
+from binarsity_cli.tables.columns import ColumnSpec, Unit
 from binarsity_cli.tables.sources.source import RawBatch, Source
+
+_SCANNED = ("string", "datetime", "duration")
 
 
 def column_storage(source: Source, name: str) -> Storage:
@@ -43,9 +45,7 @@ class Survey:
             for name, book in self._codebooks.items()
             if book.labels and self._storage[name] == "string"
         }
-        self.evidence = {
-            name: Evidence(name) for name in names if self._storage[name] in ("string", "datetime")
-        }
+        self.evidence = {name: Evidence(name) for name in names if self._storage[name] in _SCANNED}
         """The columns whose cells must be seen."""
         self.stored_numbers = [name for name, stored in self._storage.items() if stored == "number"]
 
@@ -53,9 +53,14 @@ class Survey:
         for name, scan in batch.scans.items():
             self.evidence[name].add(scan, first_row, batch.locate)
 
-    def specs(self, context: Context, target: str | None) -> list[ColumnSpec]:
-        kinds = {name: self._kind(name, context, name == target) for name in self._storage}
-        ordered = [evidence for name, evidence in self.evidence.items() if kinds[name] != "text"]
+    def specs(self, names: Sequence[str], context: Context, target: str | None) -> list[ColumnSpec]:
+        kinds = {name: self._kind(name, context, name == target) for name in names}
+        ordered = [
+            self.evidence[name] for name, kind in kinds.items() if name in self.evidence and kind != "text"
+        ]
+        for can_be_text in (False, True):
+            judged = [evidence for evidence in ordered if (evidence.name not in self._numeric) == can_be_text]
+            refuse_strays([(evidence, kinds[evidence.name]) for evidence in judged], can_be_text)
         traits = {trait for evidence in ordered for trait in evidence.examples}
         sampled = context.file_traits
         context = replace(context, file_traits=lambda: traits.union(sampled()))
@@ -64,19 +69,38 @@ class Survey:
         self._report_formats(specs, context)
         return [self._with_codebook(spec, spec.name == target) for spec in specs]
 
-    def _kind(self, name: str, context: Context, is_target: bool) -> Kind:
+    def may_spell_numbers(self, spec: ColumnSpec) -> bool:
+        """Whether the column is read as text, and some of its levels may be numbers that were written out."""
+        if spec.kind != "text" or spec.labels:
+            return False
+        if spec.name in self.evidence:
+            return self.evidence[spec.name].has(Trait.NUMBER)
+        return any(
+            storage(getattr(stored, "value_type", stored)) == "string"
+            for stored in self._source.types(spec.name)
+        )
+
+    def _kind(self, name: str, context: Context, is_target: bool) -> CellKind:
         stored = self._storage[name]
         if name in self._numeric:
-            return "number"
+            return (
+                "duration" if name in self.evidence and self.evidence[name].has_only_durations else "number"
+            )
         if stored == "string" or stored == "datetime":
             return self.evidence[name].kind(context.notify)
         if stored == "number" and name in self._codebooks:
             return self._codebooks[name].kind(name, context.options.missing, is_target, context.notify)
         return "number" if stored == "null" or stored == "other" else stored
 
-    def _spec(self, name: str, kind: Kind, context: Context, usual_mark: str, is_target: bool) -> ColumnSpec:
+    def _spec(
+        self, name: str, kind: CellKind, context: Context, usual_mark: str, is_target: bool
+    ) -> ColumnSpec:
         options = context.options
         evidence = self.evidence.get(name)
+        if kind == "duration":
+            unit: Unit = "days" if self.evidence[name].has(Trait.DAYS_LONG) else "seconds"
+            context.notify(f"the durations in {quoted(name)} are read in {unit}.")
+            return ColumnSpec(name, "number", missing=options.missing, unit=unit)
         spec = ColumnSpec(name, kind, missing=options.missing)
         if evidence is not None and name not in self._numeric:
             evidence.warn_of_doubtful_kind(kind, context)
@@ -86,7 +110,6 @@ class Survey:
             return replace(spec, na_is_missing=is_target or self._is_boolean(name))
         if evidence is None:
             return replace(spec, float32=self._source.types(name) <= {pa.float16(), pa.float32()})
-        evidence.refuse_strays(kind, can_be_text=name not in self._numeric)
         evidence.warn_of_doubtful_values(context, options.century)
         if kind == "time":
             return spec

@@ -4,7 +4,7 @@
 they come from this table or from a saved model.
 """
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
 from functools import cache, cached_property
@@ -17,8 +17,9 @@ from binarsity_cli.base.errors import InputError, listed
 from binarsity_cli.base.notices import Notify, ignore
 from binarsity_cli.tables import limits
 from binarsity_cli.tables.cells.evidence import Context
+from binarsity_cli.tables.cells.levels import whole_number_endings
 from binarsity_cli.tables.cells.scan import Scan, read_cell, scan
-from binarsity_cli.tables.cells.stored import as_written
+from binarsity_cli.tables.cells.stored import as_written, distinct_texts, storage
 from binarsity_cli.tables.cells.traits import Conventions, Trait
 from binarsity_cli.tables.columns import Batch, ColumnSpec
 from binarsity_cli.tables.convert import Converter, conventions_for
@@ -29,7 +30,7 @@ from binarsity_cli.tables.sources.opening import open_source
 from binarsity_cli.tables.sources.source import Arrays, RawBatch, Scanner, Source
 from binarsity_cli.tables.sources.trimmed import TrimmedSource
 from binarsity_cli.tables.survey import Survey, column_storage
-from binarsity_cli.tables.totals import Totals, TotalsWatch, may_have_totals
+from binarsity_cli.tables.totals import Totals, TotalsWatch, may_have_totals, without_totals
 
 _DEFAULTS = ReadOptions()
 _SUMMED_COLUMNS = 8
@@ -50,11 +51,12 @@ def open_table(
         yield Table(opened, options, notify, warn, checksum)
 
 
-def memory_table(data: object, options: ReadOptions = _DEFAULTS, notify: Notify = ignore) -> "Table":
+def memory_table(
+    data: object, options: ReadOptions = _DEFAULTS, notify: Notify = ignore, warn: Notify = ignore
+) -> "Table":
     """A pandas DataFrame, an Arrow table, a dict of arrays, or a 2-D array with the columns x0, x1, ..."""
     source = MemorySource.of(data)
-    notify = cache(notify)
-    return Table(source, options, notify, notify, source.checksum)
+    return Table(source, options, cache(notify), cache(warn), source.checksum)
 
 
 @dataclass(frozen=True)
@@ -131,28 +133,38 @@ class Table:
         """The columns named by the values of a repeatable `A,B` flag."""
         return self._finder_for(lists).find_all(lists, f" for {flag}") if lists else []
 
-    def specs(self, names: Sequence[str], target: str | None = None, reused: bool = True) -> list[ColumnSpec]:
+    def specs(
+        self,
+        names: Sequence[str],
+        target: str | None = None,
+        reused: bool = True,
+        beside: Sequence[ColumnSpec] = (),
+    ) -> list[ColumnSpec]:
         """How to read these columns, decided from all their rows. In `target`, NA is always missing.
 
-        Parsed text is kept for `batches` if it can be `reused`: if no other column will be read with these.
+        `beside` are saved specs that will be read with them. Their sums too may give away a row of totals.
         """
         categorical = set(self.resolve_all(self._options.categorical, "--categorical"))
         numeric = set(self.resolve_all(self._options.numeric, "--numeric"))
         if both := sorted(categorical & numeric):
             raise InputError(f"--categorical and --numeric both name {listed(both)}.", "Choose one of them.")
         self._source.expect(dict.fromkeys(numeric, "number"))
-        survey = Survey(self._source, names, categorical, numeric)
-        if totals := self._survey(survey, list(dict.fromkeys(names)), reused):
-            if isinstance(self._source, MemorySource):  # Its caller counts on every row.
-                self._warn(f"{totals.described} Drop it unless it is a case.")
-            else:
-                self._warn(f"{totals.described} The total is skipped (see --keep-totals).")
-                self._source = TrimmedSource(self._source, totals.rows)
-                self.n_rows = self._source.n_rows
-                return self.specs(names, target, reused)
+        names_once = list(dict.fromkeys(names))
+        summed = self._columns_of([spec for spec in beside if spec.kind == "number"])
+        surveyed = list(dict.fromkeys([*summed, *names]))
+        survey = Survey(self._source, surveyed, categorical, numeric)
+        if totals := self._survey(survey, surveyed, reused):
+            self._warn(totals.skipped)
+            self._source = TrimmedSource(self._source, totals.rows)
+            self.n_rows = self._source.n_rows
+            return self.specs(names, target, reused, beside)
         self._refuse_empty()
         with self._explained():
-            decided = {spec.name: spec for spec in survey.specs(self._context, target)}
+            decided = {spec.name: spec for spec in survey.specs(names_once, self._context, target)}
+        for name in self._with_several_spellings(
+            [spec.name for spec in decided.values() if survey.may_spell_numbers(spec)]
+        ):
+            decided[name] = replace(decided[name], exact=True)
         self._settled.update(decided.values())
         return [decided[name] for name in names]
 
@@ -163,13 +175,22 @@ class Table:
 
         `unused` names features that a model left out. Like those it reads, they may all be missing in a case.
         """
+        converters = self._converters(specs)
+        return self._convert(
+            converters, {name: self.resolve(name, "--keep") for name in keep}, unused, skips_totals=False
+        )
+
+    def cases(self, specs: Sequence[ColumnSpec], unused: Sequence[str] = ()) -> Iterator[Batch]:
+        """As `batches`, for work that sums over rows: totals are skipped, and the order is not promised."""
+        return self._convert(self._converters(specs), {}, unused, skips_totals=True)
+
+    def _converters(self, specs: Sequence[ColumnSpec]) -> list[Converter]:
         columns = self._columns_of(specs)
         self._source.expect({column: spec.kind for spec, column in zip(specs, columns, strict=True)})
-        converters = [
+        return [
             Converter(spec, column, self._source.codebook(column), self._context, spec in self._settled)
             for spec, column in zip(specs, columns, strict=True)
         ]
-        return self._convert(converters, {name: self.resolve(name, "--keep") for name in keep}, unused)
 
     def parts(self) -> list[Part] | None:
         """One part for each row group of Parquet, in order; None for other sources."""
@@ -184,14 +205,15 @@ class Table:
         return Part(start, source.n_rows or 0, source, self._options)
 
     def _survey(self, survey: Survey, names: list[str], reused: bool) -> Totals | None:
+        watch = TotalsWatch(names if self._seeks_totals else [])
         if not self._source.is_text:
             summed = survey.stored_numbers[:_SUMMED_COLUMNS] + survey.stored_numbers[-_SUMMED_COLUMNS:]
-            summed = list(dict.fromkeys(summed)) if self._seeks_totals else []
-            names = [*survey.evidence, *(summed if summed and may_have_totals(self._source, summed) else ())]
-            if not names:
-                return None
-        watch = TotalsWatch(names if self._seeks_totals else [])
+            if not (watch.names and may_have_totals(self._source, list(dict.fromkeys(summed)))):
+                watch = TotalsWatch(list(survey.evidence) if watch.names else [])
+            names = list(dict.fromkeys([*survey.evidence, *watch.names]))
         self._seeks_totals = False
+        if not names and not self._source.is_text:
+            return None
         conventions = conventions_for(self._options, ColumnSpec("", "number"))
         kept: list[RawBatch] | None = [] if self._source.is_text and reused else None
         room = limits.CACHE_BYTES
@@ -211,6 +233,23 @@ class Table:
         self._kept_batches = kept
         return watch.found()
 
+    def _with_several_spellings(self, names: list[str]) -> list[str]:
+        """The text columns that write whole numbers in more than one way, which then tells levels apart."""
+        if not names:
+            return []
+        batches: Iterable[RawBatch] | None = self._kept_batches
+        if batches is None or not all(_has_cells(batch, name) for batch in batches for name in names):
+            batches = self._raw_batches(names, {}, keep_empty_rows=False)
+        endings: dict[str, set[str]] = {name: set() for name in names}
+        with self._explained():
+            for batch in batches:
+                for name in names:
+                    cells = (
+                        batch.scans[name].cells if name in batch.scans else distinct_texts(batch.arrays[name])
+                    )
+                    endings[name] |= whole_number_endings(cells)
+        return [name for name in names if len(endings[name]) > 1]
+
     def _columns_of(self, specs: Sequence[ColumnSpec]) -> list[str]:
         finder = self._finder_for([spec.name for spec in specs])
         if len(absent := [spec.name for spec in specs if not finder.matches(spec.name)]) > 1:
@@ -226,21 +265,23 @@ class Table:
         return columns
 
     def _convert(
-        self, converters: list[Converter], keep: dict[str, str], unused: Sequence[str]
+        self, converters: list[Converter], keep: dict[str, str], unused: Sequence[str], skips_totals: bool
     ) -> Iterator[Batch]:
+        scanned = {
+            converter.column: converter.conventions
+            for converter in converters
+            if converter.takes_scans and self._holds_text(converter.column)
+        }
+        read = [converter.column for converter in converters]
+        watched = list(dict.fromkeys([*read, *keep.values()]))
         batches = None if keep else self._reusable_batches(converters)
         if batches is None:
-            read = dict.fromkeys(converter.column for converter in converters)
-            scanned = {
-                converter.column: converter.conventions
-                for converter in converters
-                if converter.takes_scans and self._source.is_text
-            }
             # With no other column to fill it, an empty row may be a case of which nothing is known.
             keep_empty_rows = not self._settled and {*read, *unused}.issuperset(self.names)
-            batches = self._raw_batches(list(read | dict.fromkeys(keep.values())), scanned, keep_empty_rows)
-        watched = [converter.column for converter in converters] + list(keep.values())
-        watch = TotalsWatch(watched if self._seeks_totals and not self._settled else [])
+            batches = self._raw_batches(watched, scanned, keep_empty_rows)
+        watch = TotalsWatch(watched if self._seeks_totals else [])
+        if skips_totals:
+            batches, watch = without_totals(batches, watch, _scanner(scanned), self._warn), TotalsWatch([])
         n_rows = 0
         for batch in batches:
             watch.add(batch)
@@ -253,9 +294,12 @@ class Table:
         self.n_rows = n_rows
         self._refuse_empty()
         if totals := watch.found():
-            self._warn(
-                f"{totals.described} It is read as a case: delete it, or pass --keep-totals if it is one."
-            )
+            self._warn(totals.kept)
+
+    def _holds_text(self, column: str) -> bool:
+        return self._source.is_text or all(
+            storage(stored) == "string" for stored in self._source.types(column)
+        )
 
     def _copied(self, column: str, batch: RawBatch) -> pa.Array:
         codebook, array = self._source.codebook(column), batch.arrays[column]
@@ -267,9 +311,8 @@ class Table:
             return None
 
         def holds(batch: RawBatch, converter: Converter) -> bool:
-            if (scanned := batch.scans.get(converter.column)) is None:
-                return converter.column in batch.arrays
-            return converter.spec.kind != "text" or scanned.codes is not None
+            is_scanned = converter.takes_scans and converter.column in batch.scans
+            return is_scanned or _has_cells(batch, converter.column)
 
         is_whole = all(holds(batch, converter) for batch in self._kept_batches for converter in converters)
         return iter(self._kept_batches) if is_whole else None
@@ -293,6 +336,10 @@ class Table:
     def _refuse_empty(self) -> None:
         if not self.n_rows:
             raise InputError("the table is empty: it has no rows.", "Check the file.", self.name)
+
+
+def _has_cells(batch: RawBatch, name: str) -> bool:
+    return batch.scans[name].codes is not None if name in batch.scans else name in batch.arrays
 
 
 def _scanner(conventions: dict[str, Conventions]) -> Scanner:

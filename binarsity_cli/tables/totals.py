@@ -6,16 +6,19 @@ powers of ten, and a row is taken for a total when its evidence adds up to `_ENO
 
 import math
 import re
-from collections.abc import Callable, Sequence
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from binarsity_cli.base.arrays import Vector
 from binarsity_cli.base.errors import listed
-from binarsity_cli.tables.cells.stored import storage, stored_numbers
+from binarsity_cli.base.notices import Notify
+from binarsity_cli.tables.cells.stored import as_written, storage, stored_numbers
 from binarsity_cli.tables.cells.traits import Trait
-from binarsity_cli.tables.sources.source import RawBatch, Source
+from binarsity_cli.tables.sources.source import RawBatch, Scanner, Source
+from binarsity_cli.tables.sources.trimmed import without_rows
 
 _ENOUGH = 4.5
 _UNCLEAR = {Trait.UNCLEAR_DOT, Trait.UNCLEAR_COMMA}
@@ -71,13 +74,21 @@ class Totals:
         rest = " Subtotals seem to stand above it too: delete those." if self.has_more else ""
         return f"{self.place} looks like a row of totals{others}: it sums {listed(self.columns, 3)}.{rest}"
 
+    @property
+    def skipped(self) -> str:
+        return f"{self.described} The total is skipped (see --keep-totals)."
+
+    @property
+    def kept(self) -> str:
+        return f"{self.described} It is read as a case: delete it, or pass --keep-totals if it is one."
+
 
 class TotalsWatch:
     """Looks on while a table is read. It costs one sum of each column."""
 
     def __init__(self, names: Sequence[str]) -> None:
         half = _MOST_COLUMNS // 2
-        self._names = list(dict.fromkeys([*names[:half], *names[-half:]]))
+        self.names = list(dict.fromkeys([*names[:half], *names[-half:]]))
         self._columns: dict[tuple[str, bool], _Column] = {}
         """By name, and by whether the cells are read with a decimal comma."""
         self._labels: dict[int, bool] = {}
@@ -85,7 +96,7 @@ class TotalsWatch:
         self._n_rows = 0
 
     def add(self, batch: RawBatch) -> None:
-        for name in self._names:
+        for name in self.names:
             if (scan := batch.scans.get(name)) is not None:
                 if (name, False) not in self._columns and (self._n_rows or Trait.NUMBER not in scan.examples):
                     continue
@@ -97,14 +108,20 @@ class TotalsWatch:
             elif storage(batch.arrays[name].type) == "number":
                 self._columns.setdefault((name, False), _Column(name)).add(stored_numbers(batch.arrays[name]))
         texts = [
-            cells for name in self._names if storage((cells := batch.arrays[name]).type) in ("string", "text")
+            cells for name in self.names if storage((cells := batch.arrays[name]).type) in ("string", "text")
         ]
         for row in {0, *range(batch.n_rows)[-_SUMMARY_ROWS:]}:
             self._labels[self._n_rows + row] = any(
-                _LABEL.search(str(cells[row].as_py())[:80]) for cells in texts
+                _LABEL.search(str(as_written(cells)[row].as_py())[:80]) for cells in texts
             )
         self._places = [*self._places[:1], *self._places[1:][-_SUMMARY_ROWS:], (self._n_rows, batch.locate)]
         self._n_rows += batch.n_rows
+
+    @property
+    def first_row_stands_out(self) -> bool:
+        """Whether it dwarfs the rows after it, as the total of a long table must."""
+        sizes = (np.nan_to_num(np.abs(column.ends), posinf=0) for column in self._columns.values())
+        return any(size[0] > 10 * size[1:].max(initial=0) for size in sizes)
 
     def found(self) -> Totals | None:
         n_rows = self._n_rows
@@ -167,11 +184,40 @@ class TotalsWatch:
         return Totals(sorted(rows), locate(row - start), names)
 
 
+def without_totals(
+    batches: Iterable[RawBatch], watch: TotalsWatch, scanner: Scanner, warn: Notify
+) -> Iterator[RawBatch]:
+    """The rows that are cases, in one pass. Those that could be totals wait for its end, even the first."""
+    first: list[tuple[int, RawBatch]] = []
+    last: deque[tuple[int, RawBatch]] = deque()
+    n_rows = 0
+    for batch in batches:
+        watch.add(batch)
+        last.append((n_rows, batch))
+        n_rows += batch.n_rows
+        while n_rows > 2 * _KEPT_ROWS and len(last) > 1 and n_rows - last[1][0] >= _SUMMARY_ROWS:
+            start, oldest = last.popleft()
+            if start == 0 and watch.first_row_stands_out:
+                first.append((start, oldest))
+            else:
+                yield oldest
+    held = [*first, *last]
+    totals = watch.found()
+    rows = totals.rows if totals is not None and totals.rows[0] >= held[0][0] else []
+    if totals is not None:
+        warn(totals.skipped if rows else totals.kept)
+    for start, batch in held:
+        dropped = [row - start for row in rows if 0 <= row - start < batch.n_rows]
+        yield from without_rows(batch, dropped, scanner)
+
+
 def may_have_totals(source: Source, names: Sequence[str]) -> bool:
     """Whether stored numbers are worth a pass: they are few, or an end row dwarfs the first thousands."""
     n_rows = source.n_rows or 0
     if n_rows <= 16 * _KEPT_ROWS:
         return True
+    if not names:
+        return False
     head, tail = (
         next(source.slice(*span).batches(names, lambda _: {})).arrays
         for span in ((0, _KEPT_ROWS), (n_rows - _SUMMARY_ROWS, n_rows))

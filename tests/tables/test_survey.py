@@ -137,6 +137,31 @@ def test_a_stray_is_an_error_with_its_line_and_both_remedies_work(read, small_ba
     assert read(content, categorical=("X",)).columns["x"][-2:] == ["12k", "5"]
 
 
+def test_every_column_with_a_stray_is_named_in_one_message(read):
+    message = read.refusal("a,b,c\n1,2,3\n4,5,6\n12k,7,8\n9,1,low\n")
+    assert 'line 4, column "a": "12k" is not a number' in message
+    assert '"low" in "c"' in message
+    assert "--missing 12k,low or --categorical a,c" in message
+
+
+@pytest.mark.parametrize("form", ["PC {}", "A/5 {}", "C{}", "{}A"])
+def test_numbers_among_many_codes_are_text(read, form):
+    tickets = [form.format(number) if number % 4 == 0 else str(number) for number in range(1000, 1040)]
+    assert read(column(*tickets)).columns["x"] == tickets
+
+
+@pytest.mark.parametrize("form", ["{}K", "over {}", "{} kg", "<{}"])
+def test_numbers_among_many_amounts_with_words_are_still_refused(read, form):
+    amounts = [form.format(number) if number % 4 == 0 else str(number) for number in range(100, 140)]
+    assert "is not a number" in read.refusal(column(*amounts))
+
+
+def test_the_exponent_of_fortran_is_read_but_a_code_is_not(read):
+    assert read(column("5.118216D-01", "-1.5d+03", "2.D2")).columns["x"] == [0.5118216, -1500, 200]
+    assert read(column(*["1.25D+01", "$2"] * 1500)).columns["x"][:2] == [12.5, 2]
+    assert read(column("5D10", "1D2")).kinds["x"] == "text"
+
+
 def test_a_stray_with_a_comma_is_not_offered_as_a_missing_token(read):
     assert read.refusal(column(1, 2, "a,b")).endswith("Fix the value, or pass --categorical x.")
 

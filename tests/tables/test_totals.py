@@ -87,7 +87,7 @@ def test_small_honest_tables_keep_every_row():
     columns += [[1, 2, 3] * 20]
     said = []
     for values in columns:
-        memory_table({"x": np.array(values), "y": 2 * np.array(values)}, notify=said.append).specs(["x", "y"])
+        memory_table({"x": np.array(values), "y": 2 * np.array(values)}, warn=said.append).specs(["x", "y"])
     assert not said
 
 
@@ -104,12 +104,29 @@ def test_the_flag_keeps_the_row_and_scoring_keeps_it_with_a_warning(read):
     assert "line 62 looks like a row of totals" in scored.warnings
 
 
-def test_a_frame_keeps_its_rows_and_draws_a_warning():
+@pytest.mark.parametrize("form", FORMS)
+def test_a_frame_loses_its_totals_as_a_file_does(read, form):
     said = []
-    table = memory_table(pd.DataFrame(FORMS["last"], columns=NAMES), notify=said.append)
-    table.specs(NAMES)
-    assert table.n_rows == 61
-    assert "row 61 looks like a row of totals" in said[0]
+    table = memory_table(pd.DataFrame(FORMS[form], columns=NAMES), warn=said.append)
+    specs = table.specs(NAMES)
+    assert read.gather(table.batches(specs), specs).columns == CLEAN
+    assert "looks like a row of totals" in said[0]
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_the_cases_of_a_stream_are_its_rows_without_totals(read, small_batches, form):
+    specs, said = read(as_csv(ROWS)).specs, []
+    with open_table(read.save(as_csv(FORMS[form])), ReadOptions(), ignore, said.append) as table:
+        assert read.gather(table.cases(specs), specs).columns == CLEAN
+    assert "The total is skipped" in said[0]
+
+
+@pytest.mark.parametrize("form", ["first", "last", "both", "above a mean"])
+def test_a_long_stream_loses_its_totals_too(read, small_batches, monkeypatch, form):
+    monkeypatch.setattr(totals, "_KEPT_ROWS", 8)
+    specs = read(as_csv(ROWS)).specs
+    table = memory_table(pd.DataFrame(FORMS[form], columns=NAMES))
+    assert sorted(read.gather(table.cases(specs), specs).columns["y"]) == CLEAN["y"]
 
 
 @pytest.mark.parametrize("at", [0, 200])

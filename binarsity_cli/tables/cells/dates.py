@@ -1,8 +1,8 @@
-"""Dates and times as people write them. All become seconds: since 1970-01-01 (UTC), or since midnight."""
+"""Dates, times and durations as people write them, in seconds. Dates count from 1970-01-01 (UTC)."""
 
 import re
 from contextlib import suppress
-from datetime import date
+from datetime import date, timedelta
 
 import numpy as np
 import pyarrow as pa
@@ -10,7 +10,7 @@ import pyarrow as pa
 from binarsity_cli.base import arrow
 from binarsity_cli.base.arrays import Vector
 from binarsity_cli.tables.cells.traits import Cell, Conventions, Trait
-from binarsity_cli.tables.columns import DAY, EPOCH
+from binarsity_cli.tables.columns import DAY, EPOCH, ColumnSpec
 
 _MONTH_NAMES = "january february march april may june july august september october november december"
 _MONTHS = {
@@ -37,6 +37,11 @@ _MICROS = 10**6
 _FLAGS = re.ASCII | re.IGNORECASE
 _CLOCK = r"(\d{1,2}):([0-5]\d)(?::([0-5]\d)(?:[.,](\d{1,9}))?)? ?(?:([ap])\.?m\.?)?"
 _TIME = re.compile(_CLOCK, _FLAGS)
+_DURATION = re.compile(
+    r"(-?)(?:(\d{1,9}) days?,? ?\+?)?(?:(\d{1,7}):([0-5]\d):([0-5]\d)(?:[.,](\d{1,9}))?)?", _FLAGS
+)
+"""As pandas and Python write it, or as a spreadsheet does: 4 days 04:00:00 and 100:00:00."""
+_ISO_DURATION = re.compile(r"(-?)P(?:(\d{1,9})D)?T(\d{1,7})H(\d\d?)M(\d\d?)(?:\.(\d{1,9}))?S", re.ASCII)
 _DATE = re.compile(
     r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? )?"
     r"(\d{1,4}|[a-z]{3,9})(?:st|nd|rd|th)?(\. ?|[-/ ])"
@@ -57,6 +62,7 @@ _MONTH_FORMS = [
     )
 ]
 _ISO_COLUMN = re.compile(rb"\d{4}-\d\d-\d\d[T ]\d\d:\d\d")
+_ISO_ZONE = r"(:[\d.]+)(?:Z|[-+]\d\d(?::?\d\d)?)$"
 
 
 def read_moment(text: str, conventions: Conventions) -> Cell | None:
@@ -66,6 +72,8 @@ def read_moment(text: str, conventions: Conventions) -> Cell | None:
     if match := _TIME.fullmatch(text):
         micros = _clock_micros(*match.groups(""))
         return None if micros is None else Cell((Trait.TIME,), micros / _MICROS, micros / _MICROS)
+    if duration := _read_duration(text, conventions.durations):
+        return duration
     if match := _SAS_DATE.fullmatch(text):
         text, year_first = "{}-{}-{} {}".format(*match.groups("")).rstrip(), False
     if not (match := _DATE.fullmatch(text)):
@@ -75,13 +83,31 @@ def read_moment(text: str, conventions: Conventions) -> Cell | None:
     days = _days(one, gap, two, other_gap, three, year_first, conventions.century)
     if micros is None or micros > DAY * _MICROS or days is None:
         return None
-    if east:
+    if east and not conventions.local:
         micros -= int(f"{east}1") * (60 * int(zone_hours) + int(zone_minutes or 0)) * 60 * _MICROS
     first, second, order = days
     kind = Trait.DATETIME if micros % (DAY * _MICROS) else Trait.DATE
     seconds = (float(day * DAY * _MICROS + micros) / _MICROS for day in (first, second))
     is_short = len(one) != 4 or one.isalpha()
     return Cell((kind, *order, *_far_ahead(first, is_short and len(three) <= 2)), *seconds)
+
+
+def _read_duration(text: str, may_be_days_alone: bool) -> Cell | None:
+    if not (match := _DURATION.fullmatch(text) or _ISO_DURATION.fullmatch(text)):
+        return None
+    minus, days, hour, minute, second, fraction = match.groups("")
+    if not (hour or (days and may_be_days_alone)):
+        return None
+    clock = _clock_micros(hour or "0", minute or "0", second, fraction) or 0
+    sign = -1 if minus else 1
+    # In "-1 days +12:00:00" the sign is that of the days alone.
+    clock_sign = 1 if days and "P" not in text else sign
+    seconds = (sign * int(days or 0) * DAY * _MICROS + clock_sign * clock) / _MICROS
+    return Cell((Trait.DURATION, *[Trait.DAYS_LONG] * (abs(seconds) >= DAY)), seconds, seconds)
+
+
+def spell_duration(length: timedelta) -> str:
+    return f"{length.days} days {ColumnSpec('', 'time').show(length.seconds + length.microseconds / _MICROS)}"
 
 
 def _read_month(text: str, century: int | None) -> Cell | None:
@@ -103,7 +129,7 @@ def _far_ahead(day: int, has_short_year: bool) -> tuple[Trait, ...]:
     return (Trait.FAR_AHEAD,) if is_far else ()
 
 
-def _clock_micros(hour: str, minute: str, second: str, fraction: str, half: str) -> int | None:
+def _clock_micros(hour: str, minute: str, second: str, fraction: str, half: str = "") -> int | None:
     hours = int(hour)
     if half:
         if hours > 12:
@@ -154,15 +180,22 @@ def _day(year: str, month: str, day: str, century: int | None) -> int | None:
         return None
 
 
-def read_iso_moments(cells: pa.Array) -> Vector | None:
+def read_iso_moments(cells: pa.Array, local: bool) -> Vector | None:
     """All of a string array at Arrow's speed, or None if some cell needs `read_moment`."""
     if _ISO_COLUMN.match(arrow.string_bytes(cells)[1]):
+        if local:
+            cells = arrow.replace_pattern(cells, _ISO_ZONE, r"\1")
         for zone in (None, "UTC"):
             with suppress(pa.ArrowInvalid):
                 # A cast that fails is slow, so the first cells try it.
                 arrow.cast(cells[:16], pa.timestamp("us", zone))
                 return stored_seconds(arrow.cast(cells, pa.timestamp("us", zone)))
     return None
+
+
+def on_own_clock(array: pa.Array) -> pa.Array:
+    """Timestamps as the clocks of their time zone show them."""
+    return arrow.call_function("local_timestamp", [array]) if getattr(array.type, "tz", None) else array
 
 
 def stored_seconds(array: pa.Array) -> Vector:

@@ -3,9 +3,9 @@
 import re
 import unicodedata
 from collections import Counter, defaultdict
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
-from typing import TypeVar
+from typing import Literal, TypeVar
 
 from binarsity_cli.base.errors import InputError, quoted
 from binarsity_cli.base.notices import Notify
@@ -18,15 +18,19 @@ from binarsity_cli.tables.columns import ColumnSpec, Kind
 from binarsity_cli.tables.options import DateOrder, ReadOptions
 
 Choice = TypeVar("Choice", bound=str)
+CellKind = Kind | Literal["duration"]
 
-_ACCEPTED: dict[Kind, tuple[Trait, ...]] = {
+_ACCEPTED: dict[CellKind, tuple[Trait, ...]] = {
     "number": (Trait.NUMBER,),
     "date": MOMENTS,
     "month": MOMENTS,
     "datetime": MOMENTS,
-    "time": (Trait.TIME,),
+    "time": (Trait.TIME, Trait.DURATION),
+    "duration": (Trait.TIME, Trait.DURATION),
 }
-_CELL_KINDS = (Trait.NUMBER, *MOMENTS, Trait.TIME, Trait.WORD)
+_CELL_KINDS = (Trait.NUMBER, *MOMENTS, Trait.TIME, Trait.DURATION, Trait.WORD)
+_CODE = re.compile(r"[A-Z][A-Z\d./ -]*\d\w*|[A-Za-z]+[-/_]?\d[\w.]*|\d{3,}-?(?![KMB]$)[A-Z]\w*")
+"""Such as PC 1007, v45.1 and 85123A; not `over 65` or 120K."""
 _MARK_NAMES = {".": "dot", ",": "comma"}
 UNCLEAR = frozenset({Trait.UNCLEAR_DOT, Trait.UNCLEAR_COMMA, Trait.UNCLEAR_ORDER, Trait.UNCLEAR_DOTTED_ORDER})
 
@@ -44,7 +48,7 @@ class Context:
 
 
 @dataclass(frozen=True)
-class _Example:
+class Example:
     row: int
     place: str
     cell: str
@@ -54,7 +58,7 @@ class Evidence:
     def __init__(self, name: str) -> None:
         self.name = name
         self.counts: Counter[str] = Counter()
-        self.examples: dict[str, _Example] = {}
+        self.examples: dict[str, Example] = {}
         self.samples: defaultdict[str, set[str]] = defaultdict(set)
 
     def add(self, scan: Scan, first_row: int, locate: Callable[[int], str]) -> bool:
@@ -66,7 +70,7 @@ class Evidence:
         new = scan.examples.keys() - self.examples.keys()
         for trait in new:
             row, cell = scan.examples[trait]
-            self.examples[trait] = _Example(
+            self.examples[trait] = Example(
                 first_row + row, f"{locate(row)}, column {quoted(self.name)}", cell
             )
         return bool(new)
@@ -74,7 +78,11 @@ class Evidence:
     def has(self, *traits: str) -> bool:
         return any(trait in self.examples for trait in traits)
 
-    def kind(self, notify: Notify) -> Kind:
+    @property
+    def has_only_durations(self) -> bool:
+        return self.has(Trait.DURATION, Trait.TIME) and not self.has(Trait.NUMBER)
+
+    def kind(self, notify: Notify) -> CellKind:
         """The kind that most cells have. `refuse_strays` then deals with the rest."""
         if self.has(Trait.LEADING_ZERO) and not self.has(Trait.DOT, Trait.COMMA, *UNCLEAR):
             if self.counts[Trait.NUMBER] >= self.counts[Trait.WORD]:
@@ -89,11 +97,18 @@ class Evidence:
             return "text" if strays or all(map(_is_span, self.samples[Trait.MONTH])) else "month"
         if strays and self._is_text(kind, fitting[kind], strays, notify):
             return "text"
+        if kind == "time" and self.has(Trait.DURATION):
+            return "duration"
         return "datetime" if kind == "date" and self.has(Trait.DATETIME) else kind
 
-    def _is_text(self, kind: Kind, n_fitting: int, n_strays: int, notify: Notify) -> bool:
+    def _is_text(self, kind: CellKind, n_fitting: int, n_strays: int, notify: Notify) -> bool:
         values = set().union(*(self.samples[trait] for trait in _ACCEPTED[kind]))
         strays = set().union(*(self.samples[trait] for trait in _CELL_KINDS if trait not in _ACCEPTED[kind]))
+        if kind == "number" and _are_codes(strays, n_strays, n_fitting):
+            cell = quoted(min(filter(_CODE.fullmatch, strays)))
+            if n_strays < n_fitting:
+                notify(f"column {quoted(self.name)} has codes such as {cell}: read as text (see --numeric).")
+            return True
         if n_strays >= n_fitting:
             # Many different numbers beside "unknown" are numbers, however common the word is.
             is_text = len(values) <= FEW or len(strays) > 2
@@ -113,15 +128,7 @@ class Evidence:
             )
         return is_banded
 
-    def refuse_strays(self, kind: Kind, can_be_text: bool) -> None:
-        if stray := self._first_stray(kind):
-            flags = [f"--missing {_as_argument(stray.cell)}"] * ("," not in stray.cell)  # It would be split.
-            flags += [f"--categorical {_as_argument(self.name)}"] * can_be_text
-            remedy = f"Fix the value, or pass {' or '.join(flags)}." if flags else "Fix the value."
-            wanted = "date" if kind == "datetime" else kind
-            raise InputError(f"{quoted(stray.cell)} is not a {wanted}.", remedy, stray.place)
-
-    def _first_stray(self, kind: Kind) -> _Example | None:
+    def first_stray(self, kind: CellKind) -> Example | None:
         strays = (trait for trait in _CELL_KINDS if trait not in _ACCEPTED[kind] and self.has(trait))
         return min((self.examples[trait] for trait in strays), key=lambda example: example.row, default=None)
 
@@ -206,14 +213,14 @@ class Evidence:
                 notify(f"column {quoted(self.name)} has {quoted(other)} and {quoted(level)} as two levels.")
                 return
 
-    def warn_of_doubtful_kind(self, kind: Kind, context: Context) -> None:
+    def warn_of_doubtful_kind(self, kind: CellKind, context: Context) -> None:
         """For a kind that the cells chose, and that they leave in doubt."""
         name, found = _as_argument(self.name), self.examples
         if kind == "number" and (padded := found.get(Trait.PADDED) or found.get(Trait.LEADING_ZERO)):
             remedy = f"Pass --categorical {name} if these are codes, or else --numeric {name}"
             self._warn(context, padded, "is read as a number, despite its leading zero", remedy)
         is_mostly_months = 2 * self.counts[Trait.MONTH] > self.counts.total()
-        if kind == "text" and is_mostly_months and (stray := self._first_stray("month")):
+        if kind == "text" and is_mostly_months and (stray := self.first_stray("month")):
             remedy = f"To put the months in order, fix it or pass --missing {_as_argument(stray.cell)}"
             if not _is_span(stray.cell):
                 self._warn(context, stray, "is no month, so the column is read as text", remedy)
@@ -242,8 +249,39 @@ class Evidence:
     def _units(self) -> set[str]:
         return {trait.removeprefix(UNIT) for trait in self.examples if trait.startswith(UNIT)}
 
-    def _warn(self, context: Context, example: _Example, cause: str, remedy: str) -> None:
+    def _warn(self, context: Context, example: Example, cause: str, remedy: str) -> None:
         context.warn(f"{quoted(example.cell)} in column {quoted(self.name)} {cause}. {remedy}.")
+
+
+def refuse_strays(columns: Sequence[tuple[Evidence, CellKind]], can_be_text: bool) -> None:
+    """One error for all the columns with a cell that is not of their kind."""
+    found = [
+        (evidence.name, kind, stray) for evidence, kind in columns if (stray := evidence.first_stray(kind))
+    ]
+    if not found:
+        return
+    (_, kind, first), *others = found
+    cause = f"{quoted(first.cell)} is not a {'date' if kind == 'datetime' else kind}."
+    if others:
+        shown = [f"{quoted(stray.cell)} in {quoted(name)}" for name, _, stray in others[:FEW]]
+        more = f", and {len(others) - FEW:,} more columns" if len(others) > FEW else ""
+        cause += f" Other columns have such cells too: {', '.join(shown)}{more}."
+    cells = dict.fromkeys(stray.cell for _, _, stray in found[: FEW + 1])
+    tokens = [_as_argument(cell) for cell in cells if "," not in cell]  # A comma would split the token.
+    flags = [f"--missing {','.join(tokens)}"] if tokens else []
+    if can_be_text:
+        flags.append(f"--categorical {','.join(_as_argument(name) for name, _, _ in found[: FEW + 1])}")
+    remedy = "Fix the values" if others else "Fix the value"
+    raise InputError(
+        cause, f"{remedy}, or pass {' or '.join(flags)}." if flags else f"{remedy}.", first.place
+    )
+
+
+def _are_codes(strays: set[str], n_strays: int, n_numbers: int) -> bool:
+    """Whether the cells that are no numbers are too many and too like `PC 1007` to be slips."""
+    n_codes = sum(bool(_CODE.fullmatch(cell)) for cell in strays)
+    is_common = len(strays) > FEW or (n_strays > 1 and 9 * n_strays >= n_numbers)
+    return is_common and 2 * n_codes > len(strays)
 
 
 def _is_span(cell: str) -> bool:

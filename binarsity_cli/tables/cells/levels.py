@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,35 +11,40 @@ from binarsity_cli.tables.cells.traits import NOT_AVAILABLE
 from binarsity_cli.tables.columns import Text
 
 BOOLEANS = ("true", "false")
-_WHOLE_NUMBER = re.compile(r"(-?[0-9]+)(?:\.0+|,00?)")
+_WHOLE_NUMBER = re.compile(r"(-?[0-9]+)(\.0+|,00?|)")
 _SHORTENED = re.compile(r"-?[1-9](?:\.[0-9]{1,4})?e\+(?:0[5-9]|1[0-5])")
 """R writes 100000 as 1e+05."""
 
 
-def canonical(text: str) -> str:
-    """1.0 is 1 and TRUE is true. Outer spaces, line ends and the way accents are encoded do not matter."""
+def canonical(text: str, exact: bool = False) -> str:
+    """TRUE is true, and 1.0 is 1 unless `exact`. Outer spaces, line ends and Unicode forms do not count."""
     text = text.strip()
     if "\r" in text:
         text = text.replace("\r\n", "\n").replace("\r", "\n")
     if not text.isascii():
         return unicodedata.normalize("NFC", text)
-    if text.endswith("0") and (whole := _WHOLE_NUMBER.fullmatch(text)):
+    if not exact and text.endswith("0") and (whole := _WHOLE_NUMBER.fullmatch(text)):
         return whole[1]
     if "e+" in text and _SHORTENED.fullmatch(text):
         return str(int(float(text)))
     return text.lower() if len(text) <= 5 and text.lower() in BOOLEANS else text
 
 
+def whole_number_endings(cells: Iterable[str]) -> set[str]:
+    """What follows the digits of these cells that are whole numbers, such as nothing or `.0`."""
+    return {whole[2] for cell in cells if (whole := _WHOLE_NUMBER.fullmatch(cell.strip()))}
+
+
 def text_column(
-    codes: NDArray[np.int32], cells: list[str], missing: Collection[str], na_is_missing: bool
+    codes: NDArray[np.int32], cells: list[str], missing: Collection[str], na_is_missing: bool, exact: bool
 ) -> Text:
     """Merge the distinct `cells` that spell the same level. `codes` index them, with -1 for missing."""
-    absent = {"", *map(canonical, missing)}
+    absent = {"", *(canonical(token, exact) for token in missing)}
     levels: dict[str, int] = {}
     renumbered = [
         -1
         if level in absent or (na_is_missing and level.lower() in NOT_AVAILABLE)
         else levels.setdefault(level, len(levels))
-        for level in map(canonical, cells)
+        for level in (canonical(cell, exact) for cell in cells)
     ]
     return Text(np.array([*renumbered, -1], np.int32)[codes], list(levels))

@@ -19,7 +19,7 @@ _CURRENCY = (
 )
 _NUMBER = re.compile(
     rf"(?P<sign>[-+(]?) ?(?P<before>{_CURRENCY}|%)? ?(?P<inner>[-+(]?)"
-    rf"(?P<digits>[.,]?[0-9](?:[0-9.,' ]*[0-9.])?)(?:[eE](?P<exponent>[-+]?[0-9]{{1,4}}))?"
+    rf"(?P<digits>[.,]?[0-9](?:[0-9.,' ]*[0-9.])?)(?:(?P<letter>[eEdD])(?P<exponent>[-+]?[0-9]{{1,4}}))?"
     rf" ?(?P<after>{_CURRENCY}|%)?(?P<end>[-)]?)"
 )
 DOTTED_MONEY = re.compile(r"[-+( ]*(?:(?!R)[A-Z]{0,2}\$|[£¥₹₩₪฿₦₱])|.*(?:USD|GBP|JPY|CNY|INR|AUD|NZD)")
@@ -54,9 +54,10 @@ def read_number(text: str, percent_points: bool = False) -> Cell | None:
             return Cell((Trait.NUMBER, UNIT + (zero[1] or zero[2])), 0.0, 0.0)
         infinite = _INFINITY.fullmatch(text)
         return Cell((Trait.NUMBER,), *[float(f"{infinite[1]}inf")] * 2) if infinite else None
-    lead, before, inner, digits, exponent, after, end = match.groups("")
+    lead, before, inner, digits, letter, exponent, after, end = match.groups("")
     sign = _SIGNS.get(lead + inner + end)
-    if sign is None or (before and after):
+    is_code = letter in ("d", "D") and "." not in digits  # Fortran writes 1.5D-01, and 5D10 is a name.
+    if sign is None or (before and after) or is_code:
         return None
     unit = before or after
     # Moving the exponent makes 12.3% exactly the float that 0.123 is.

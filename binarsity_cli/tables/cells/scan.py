@@ -55,9 +55,11 @@ class Scan:
 
 
 def scan(array: pa.Array, conventions: Conventions) -> Scan:
-    """Read an array of strings, of timestamps or of mixed cells."""
+    """Read an array of strings, of timestamps, of durations or of mixed cells."""
     if pa.types.is_timestamp(array.type):
         return _scan_seconds(blank_moments(stored_seconds(array), conventions.missing))
+    if pa.types.is_duration(array.type):
+        return _scan_durations(blank_moments(stored_seconds(array), conventions.missing))
     if array.type == MIXED:
         return _scan_mixed(array, conventions)
     array = arrow.cast(array, pa.string())
@@ -68,7 +70,7 @@ def scan(array: pa.Array, conventions: Conventions) -> Scan:
         rows: dict[str, int] = dict.fromkeys((Trait.NUMBER, UNIT), int(missing.argmin())) if count else {}
         rows.update(plain.marks)
         return Scan(first, second, {Trait.NUMBER: count}, _examples(rows, array))
-    if not conventions.missing and (seconds := read_iso_moments(array)) is not None:
+    if not conventions.missing and (seconds := read_iso_moments(array, conventions.local)) is not None:
         return _scan_seconds(seconds)
     return (_scan_shapes(array, conventions) if len(array) > _MANY else None) or _scan_distinct(
         array, conventions
@@ -124,6 +126,14 @@ def _scan_seconds(seconds: Vector) -> Scan:
     firsts: dict[str, int] = {kind: int(found.argmax()) for kind, found in rows.items() if counts[kind]}
     show = ColumnSpec("", "datetime").show
     return Scan(seconds, seconds, counts, {kind: (row, show(seconds[row])) for kind, row in firsts.items()})
+
+
+def _scan_durations(seconds: Vector) -> Scan:
+    rows = {Trait.DURATION: ~np.isnan(seconds), Trait.DAYS_LONG: np.abs(seconds) >= DAY}
+    firsts: dict[str, int] = {trait: int(found.argmax()) for trait, found in rows.items() if found.any()}
+    show = ColumnSpec("", "time").show
+    examples = {trait: (row, show(seconds[row])) for trait, row in firsts.items()}
+    return Scan(seconds, seconds, {Trait.DURATION: int(np.count_nonzero(rows[Trait.DURATION]))}, examples)
 
 
 def _scan_mixed(array: pa.Array, conventions: Conventions) -> Scan:

@@ -19,7 +19,7 @@ _ONES = bytes.maketrans(b"23456789", b"11111111")
 _NOT_DIGITS = bytes(set(range(256)) - set(b"0123456789"))
 _EXACT_DIGITS = 15
 """Such an integer is a float exactly, so that one division gives the nearest float."""
-_UNSHAPED = re.compile(r"[\d.,][eE][-+]?\d|[\uff00-\uff5f]")
+_UNSHAPED = re.compile(r"[\d.,][eEdD][-+]?\d|[\uff00-\uff5f]")
 """Exponents and full-width digits."""
 
 

@@ -12,8 +12,8 @@ from binarsity_cli.base.arrays import Vector
 from binarsity_cli.tables.cells.dates import stored_seconds
 from binarsity_cli.tables.columns import ColumnSpec, Kind
 
-Storage = Kind | Literal["string", "null", "other"]
-"""What a type says about a column. The cells of a string or datetime column have the last word."""
+Storage = Kind | Literal["duration", "string", "null", "other"]
+"""What a type says about a column. The cells of a string, datetime or duration column have the last word."""
 MIXED = pa.struct([("as written", pa.string()), ("stored number", pa.float64())])
 """Cells that each have a type, as in a workbook. Only those without a stored number are interpreted."""
 
@@ -32,8 +32,8 @@ def as_written(array: pa.Array) -> pa.Array:
 def split_mixed(array: pa.Array) -> tuple[pa.Array, Vector]:
     """The cells that are text, with null for the others; and the stored numbers, with NaN for the others."""
     written, numbers = array.flatten()
-    is_absent = arrow.is_null(written) | ~arrow.is_null(numbers)
-    texts = arrow.from_string_bytes(*arrow.string_bytes(written), is_absent)
+    with_null = pa.concat_arrays([written, pa.nulls(1, pa.string())])
+    texts = arrow.take(with_null, np.where(arrow.is_null(numbers), np.arange(len(array)), len(array)))
     return texts, arrow.to_numpy(numbers, np.float64, np.nan)
 
 
@@ -46,8 +46,10 @@ def storage(stored: pa.DataType) -> Storage:
         return "other" if storage(stored.value_type) == "other" else "text"
     if types.is_boolean(stored):
         return "text"
-    if types.is_decimal(stored) or types.is_duration(stored):
+    if types.is_decimal(stored):
         return "number"
+    if types.is_duration(stored):
+        return "duration"
     if types.is_temporal(stored) and not types.is_interval(stored):
         return "date" if types.is_date(stored) else "time" if types.is_time(stored) else "datetime"
     return "null" if types.is_null(stored) else "other"
@@ -68,13 +70,19 @@ def stored_numbers(array: pa.Array) -> np.ndarray:
     return arrow.to_numpy(arrow.cast(array, pa.float64()), np.float64, np.nan)
 
 
+def distinct_texts(array: pa.Array) -> list[str]:
+    """The cells that are stored as text, once each."""
+    values = arrow.distinct(split_mixed(array)[0] if array.type == MIXED else array)[1]
+    return spellings(values) if storage(values.type) == "string" else []
+
+
 def spellings(values: pa.Array) -> list[str]:
     """Values as a CSV file would write them, with the empty string for null and NaN."""
     kind = storage(values.type)
     if kind in ("string", "text", "null") or types.is_integer(values.type):
         return [text or "" for text in arrow.cast(values, pa.string()).to_pylist()]
     numbers = stored_numbers(values)
-    if kind == "number":
+    if kind in ("number", "duration"):
         return ["" if np.isnan(number) else str(number + 0).removesuffix(".0") for number in numbers]
     show = ColumnSpec("", "time" if kind == "time" else "datetime").show
     return ["" if np.isnan(number) else show(number).removesuffix(" 00:00:00") for number in numbers]

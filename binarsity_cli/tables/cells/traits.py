@@ -32,6 +32,7 @@ class Trait(StrEnum):
     DATE = "date"
     DATETIME = "datetime"
     TIME = "time"
+    DURATION = "duration"
     WORD = "word"
 
     DOT = "."
@@ -51,6 +52,8 @@ class Trait(StrEnum):
     """A year of two digits that lands well after today."""
     YEAR_OR_DAY = "Jan-10"
     ONLY_YEAR = "Jan-85"
+    DAYS_LONG = "days long"
+    """A duration of a day or more."""
 
 
 MOMENTS = (Trait.MONTH, Trait.DATE, Trait.DATETIME)
@@ -64,7 +67,7 @@ class Cell(NamedTuple):
     traits: tuple[str, ...]
     """The first is the cell's kind."""
     first: float
-    """The value with a decimal dot or the day first. Dates are in seconds."""
+    """The value with a decimal dot or the day first. Dates and durations are in seconds."""
     second: float
     """The value with a decimal comma or the month first. It differs only if the cell is unclear."""
 
@@ -78,3 +81,7 @@ class Conventions:
     year_first: bool = False
     truths: bool = False
     century: int | None = None
+    durations: bool = False
+    """Whether `30 days` is a duration. Elsewhere it is a word, like `1 year` beside it."""
+    local: bool = False
+    """Whether a moment is read by its own clock, whatever its time zone."""

@@ -1,7 +1,6 @@
 """From any encoding and any line ends to UTF-8 whose lines end in a line feed."""
 
 import codecs
-import math
 import re
 from itertools import chain
 from pathlib import Path
@@ -10,19 +9,18 @@ from binarsity_cli.base.errors import InputError
 from binarsity_cli.base.notices import Notify, ignore
 from binarsity_cli.tables.sources.streams import DamagedText, Pieces, peek
 
-_NARROW = ["utf_8", "cp1252"]
-_WIDE = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "utf_32_le", "utf_32_be"]
-"""With UTF-8, so that a stray NUL in it is reported as one."""
-_NARROW_SAMPLE = re.compile(rb"(?:[\x80-\xff]{1,99}[\x80-\xbf]{,3}[\0-\x7f]{,1200}){1,3}")
-"""The first few characters outside ASCII, whole. A bad byte after them is an error, not another encoding."""
-_WIDE_SAMPLE = re.compile(rb"(?s)(?:.{4})*..[^\xd8-\xdb]{2}|")
-"""Whole characters: it does not end on the first half of a surrogate pair."""
-_ASCII = bytes(range(128))
+_UNICODE = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "utf-32-le", "utf-32-be"]
+_ENCODINGS = [*_UNICODE, "cp1252"]
+"""Cells are too unlike prose to tell more code pages apart."""
+_PLAIN_BYTES = bytes(range(1, 128))
+_WIDEST_UNIT = 4
+_LINE_END = re.compile(rb"(?<!\0)\n(?!\0)")
 _REMEDY = "Pass its encoding with --encoding, or save it as UTF-8."
 
 
-def as_utf8(pieces: Pieces, encoding: str | None, notify: Notify) -> Pieces:
-    pieces = _decode(peek(pieces)[1], encoding) if encoding else _decode_unnamed(pieces, notify)
+def as_utf8(pieces: Pieces, encoding: str | None, notify: Notify, warn: Notify) -> Pieces:
+    pieces = peek(pieces)[1]
+    pieces = _decode(pieces, encoding) if encoding else _decode_unnamed(pieces, notify, warn)
     start = next(pieces, b"")
     while start.startswith(codecs.BOM_UTF8):
         start = start.removeprefix(codecs.BOM_UTF8)
@@ -39,7 +37,7 @@ def as_utf8(pieces: Pieces, encoding: str | None, notify: Notify) -> Pieces:
 def read_lines(path: Path) -> list[str]:
     """The lines of a small text file, without their ends. It is decoded as a table is."""
     try:
-        text = b"".join(as_utf8(iter([path.read_bytes()]), None, ignore))
+        text = b"".join(as_utf8(iter([path.read_bytes()]), None, ignore, ignore))
     except OSError as error:
         raise InputError(f"{error.strerror}.", "Check the path.", str(path)) from error
     except DamagedText as error:
@@ -53,36 +51,36 @@ def read_names(path: Path) -> list[str]:
     return names
 
 
-def _decode_unnamed(pieces: Pieces, notify: Notify) -> Pieces:
-    """ASCII passes as it is, however long, and the first other bytes are the sample."""
-    head, pieces = peek(pieces)
-    if b"\0" in head or head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        yield from _decode(pieces, _detect(_WIDE_SAMPLE.findall(head)[0], _WIDE, notify))
-        return
+def _decode_unnamed(pieces: Pieces, notify: Notify, warn: Notify) -> Pieces:
+    """ASCII passes as it is, however long, and the first line with other bytes decides the encoding.
+
+    So a bad byte further down is an error with its line, and does not garble every accent above it.
+    """
     for piece in pieces:
-        if piece.isascii():
+        if piece.isascii() and b"\0" not in piece[:100]:
             yield piece
             continue
-        other = piece.lstrip(_ASCII)
-        head, rest = peek(chain([other], pieces))
-        encoding = _detect(_NARROW_SAMPLE.findall(head)[0], _NARROW, notify)
-        yield from _decode(chain([piece.removesuffix(other) + next(rest)], rest), encoding)
+        start = (len(piece) - len(piece.lstrip(_PLAIN_BYTES))) // _WIDEST_UNIT * _WIDEST_UNIT
+        head, rest = peek(chain([piece[start:]], pieces))
+        line_end = _LINE_END.search(head, _WIDEST_UNIT)
+        encoding = _detect(head[: line_end.end()] if line_end else head, notify, warn)
+        yield from _decode(chain([piece[:start] + next(rest)], rest), encoding)
         return
 
 
-def _detect(sample: bytes, encodings: list[str], notify: Notify) -> str:
-    from charset_normalizer import from_bytes
+def _detect(sample: bytes, notify: Notify, warn: Notify) -> str:
+    import chardet
 
-    # The library ranks by likeness to prose, which cells lack. So no reading is too odd to count, but
-    # Windows-1252, which fits almost any bytes, comes last, and so does a reading without cells or lines.
-    matches = from_bytes(sample, cp_isolation=encodings, threshold=math.inf, preemptive_behaviour=False)
-    ranked = sorted(matches, key=lambda m: (m.encoding == "cp1252", not re.search("[,;|\t\r\n]", str(m))))
-    encoding = ranked[0].encoding if ranked else "utf_8"
+    found = chardet.detect(sample, include_encodings=_ENCODINGS, compat_names=False, no_match_encoding=None)
+    encoding = (found["encoding"] or "utf-8").removesuffix("-sig")
     if encoding == "cp1252":
-        notify("the file is not UTF-8, and is read as Windows-1252 (see --encoding).")
-    elif encoding != "utf_8":
-        notify(f"the file is read as {encoding.upper().replace('_', '-')} (see --encoding).")
-    return encoding.replace("_", "-")
+        warn(
+            "the file is not UTF-8, and is read as Windows-1252, the code page of Western Europe. "
+            "Pass --encoding cp1252 if that is right, or else its own, such as cp1251."
+        )
+    elif encoding != "utf-8":
+        notify(f"the file is read as {encoding.upper()} (see --encoding).")
+    return encoding
 
 
 def _decode(pieces: Pieces, encoding: str) -> Pieces:

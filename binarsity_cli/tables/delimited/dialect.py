@@ -5,7 +5,7 @@ import io
 import re
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from binarsity_cli.tables.cells.numbers import read_number
@@ -21,6 +21,8 @@ _PROBED_CELLS = 20
 _DECLARATION = re.compile(rb'"?sep=([\t -~])"?[,;]*\r*\n', re.IGNORECASE)
 _QUOTED_AND_SPACED = re.compile(rb'"[^"\n]*"(?: "[^"\n]*")+\r*\n|"[^"\n]*"\r*\n"[^"\n]*" [^\s,;|]')
 """How R's write.table starts, with several columns or with one."""
+_COMMENTS = re.compile(rb"(?:#[^\n]*\n)+(?=.)")
+_WIDE_GAP = re.compile(" {2,}")
 _FOREIGN = re.compile(r"[;\t|]")
 
 
@@ -49,6 +51,8 @@ class Dialect:
     quote: str
     is_aligned: bool = False
     """Whether any number of spaces separates two cells."""
+    width: int = 0
+    """If known, the cells in a row of aligned columns. A row with more words has single spaces in cells."""
 
     @classmethod
     def of(cls, delimiter: str, quote: str, sample: bytes) -> "Dialect":
@@ -56,6 +60,7 @@ class Dialect:
         single, aligned = cls(delimiter, quote), cls(delimiter, quote, is_aligned=True)
         if delimiter != " " or not (b"  " in sample or b"\n " in sample):
             return single
+        aligned = replace(aligned, width=_aligned_width(sample))
         return max(aligned, single, key=lambda dialect: _score(dialect.rows(sample), " ")[0])
 
     def rows(self, sample: bytes) -> list[list[str]]:
@@ -99,8 +104,21 @@ class Dialect:
         )
         start_line, start = line, offset
         for cells in reader:
+            if 0 < self.width < len(cells) and len(wide := _split_widely(data[start:offset])) == self.width:
+                cells = wide
             yield Record(cells, start_line, start, offset, data[start : start + 1] == self.quote.encode())
             start_line, start = line, offset
+
+
+def _split_widely(line: bytes) -> list[str]:
+    return [] if b'"' in line else _WIDE_GAP.split(line.decode(errors="replace").strip())
+
+
+def _aligned_width(sample: bytes) -> int:
+    """The usual number of cells between gaps of two spaces or more, if some line has just as many words."""
+    rows = [cells for line in sample.splitlines() if len(cells := _split_widely(line)) > 1]
+    width = Counter(map(len, rows)).most_common(1)[0][0] if rows else 0
+    return width if any(len(cells) == width and " " not in "".join(cells) for cells in rows) else 0
 
 
 def _lines(data: bytes) -> Iterator[bytes]:
@@ -125,12 +143,14 @@ def detect_delimiter(sample: bytes, quote: str) -> str:
     """The delimiter that gives most rows the same number of cells."""
     if _QUOTED_AND_SPACED.match(sample):
         return " "
+    comments = _COMMENTS.match(sample)
+    whole, sample = sample, sample[comments.end() if comments else 0 :]
     scores = {}
     for delimiter in ",;\t|":
         if delimiter.encode() in sample:
             scores[delimiter] = _score(Dialect(delimiter, quote).rows(sample), delimiter)
     best = max(scores, key=scores.__getitem__, default=",")
-    if best == "," and _is_one_column_of_numbers(sample):
+    if best == "," and _is_one_column_of_numbers(whole):
         return NO_DELIMITER
     if scores.get(best, (0,))[0]:
         return best

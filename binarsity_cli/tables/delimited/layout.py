@@ -12,7 +12,7 @@ from binarsity_cli.tables.cells.scan import read_cell
 from binarsity_cli.tables.cells.traits import Conventions, Trait
 from binarsity_cli.tables.delimited.dialect import Record
 from binarsity_cli.tables.delimited.footers import footer_start
-from binarsity_cli.tables.names import count_found, name_columns, refuse_too_wide
+from binarsity_cli.tables.names import SPACED_COLUMNS, count_found, name_columns, refuse_too_wide
 from binarsity_cli.tables.options import ReadOptions
 
 _PROBED_ROWS = 12
@@ -55,7 +55,7 @@ class Layout:
 
         return list(takewhile(describes, self.sample[:3])) if self.header else []
 
-    def fit(self, cells: list[str], place: str) -> list[str]:
+    def fit(self, cells: list[str], place: str, is_spaced: bool) -> list[str]:
         """The row at full width. Only unused cells at its end may be absent or extra."""
         refuse_too_wide(len(cells), place)
         needed = self.width
@@ -68,6 +68,7 @@ class Layout:
                 if len(cells) < needed
                 else "Quote the cells that hold the delimiter, or pass --delimiter or --skip-lines."
             )
+            remedy = SPACED_COLUMNS if is_spaced else remedy
             count = f"{len(cells)} cell{'s' * (len(cells) != 1)}"
             raise InputError(f"{count} where {model} has {needed}.", remedy, place)
         return self.padded(cells, place)
@@ -103,6 +104,7 @@ def find_layout(
 ) -> Layout:
     """From the first records of a file, and the names that should be in its header."""
     refuse_too_wide(max((len(record.cells) for record in records), default=0), name)
+    records = records if options.header is False else _uncommented(records)
     rows = [record for record in records[: footer_start(records)] if not record.is_blank]
     if not rows:
         raise InputError("the table is empty.", "Check the file.", name)
@@ -177,6 +179,22 @@ def _shape(rows: list[Record]) -> tuple[int, list[int]]:
     """The usual number of cells, and the positions of numbers and dates."""
     width = Counter(len(row.cells) for row in reversed(rows)).most_common(1)[0][0]
     return width, _ordered_columns([row.cells for row in rows[1:] if len(row.cells) == width])
+
+
+def _uncommented(records: Sequence[Record]) -> Sequence[Record]:
+    """The records, without the mark of a header that is written as the last comment, as numpy writes it."""
+    comments = list(takewhile(lambda record: record.shown.startswith("#"), records))
+    rows = [record for record in records[len(comments) :] if not record.is_blank]
+    if not comments or not rows or _could_be_header(rows[0].cells, width := len(rows[0].cells)):
+        return records
+    *titles, header = comments
+    mark, *cells = " ".join(header.cells).split()
+    names = cells[0].split(",") if len(cells) == 1 else cells  # It need not have the rows' delimiter.
+    is_a_name = len(header.cells) == width > 1 and header.cells[0].strip() == mark and len(cells) > 1
+    if mark != "#" or len(names) != width or is_a_name:
+        return records
+    titles = [title._replace(cells=[title.shown]) for title in titles]
+    return [*titles, header._replace(cells=names), *records[len(comments) :]]
 
 
 def _is_rule(rows: list[Record], header: Record) -> bool:

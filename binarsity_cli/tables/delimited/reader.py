@@ -71,7 +71,7 @@ class DelimitedSource(SearchedSource[Dialect]):
 
     def _start(self, raw: Pieces) -> tuple[bytes, Pieces]:
         """The first lines after those skipped, and all the text from there."""
-        pieces = as_utf8(raw, self._options.encoding, self._notify)
+        pieces = as_utf8(raw, self._options.encoding, self._notify, self._warn)
         to_skip = self._options.skip_lines or 0
         head = bytearray()
         ends: list[int] = []

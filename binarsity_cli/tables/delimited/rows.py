@@ -143,7 +143,7 @@ class RowParser:
                 repeats.append(record.line)
                 continue
             if len(cells) != layout.width or layout.unused:
-                cells = layout.fit(cells, self.place(record.line))
+                cells = layout.fit(cells, self.place(record.line), self.dialect.delimiter == " ")
             rows.append(cells)
             lines.append(record.line)
         columns = {name: arrow.from_strings([row[at] for row in rows]) for name, at in positions.items()}

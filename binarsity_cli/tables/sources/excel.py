@@ -1,9 +1,9 @@
-"""A sheet of a workbook. Its cells are spelt as text, and read like those of a CSV file."""
+"""A sheet of a workbook. It is laid out like a CSV file, but its numbers stay numbers."""
 
 import subprocess
 import sys
 from collections import deque
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from datetime import timedelta
 from functools import partial
@@ -12,18 +12,22 @@ from pathlib import Path
 from typing import Any
 from zipfile import ZipFile, is_zipfile
 
-from binarsity_cli.base import arrow
+import numpy as np
+import pyarrow as pa
+
 from binarsity_cli.base.errors import InputError, listed, quoted
 from binarsity_cli.base.notices import Notify
 from binarsity_cli.tables import limits
-from binarsity_cli.tables.columns import ColumnSpec
+from binarsity_cli.tables.cells.dates import spell_duration
+from binarsity_cli.tables.cells.stored import MIXED, mixed
 from binarsity_cli.tables.delimited.dialect import Record
 from binarsity_cli.tables.delimited.footers import FOOTER_ROWS, footer_start, report_footer
 from binarsity_cli.tables.delimited.layout import report_skipped
 from binarsity_cli.tables.delimited.search import SearchedSource
 from binarsity_cli.tables.options import ReadOptions
+from binarsity_cli.tables.sources import ods, xlsx
+from binarsity_cli.tables.sources.markup import Markup, cell_name
 from binarsity_cli.tables.sources.source import RawBatch, Scanner
-from binarsity_cli.tables.sources.xlsx import Markup, read_markup
 
 _SAMPLE_ROWS = 100
 _ROWS_AT_ONCE = 8192
@@ -36,6 +40,12 @@ book = python_calamine.load_workbook(open(sys.argv[1], "rb"))
 for title in book.sheet_names:
     book.get_sheet_by_name(title)
 """
+
+
+class _Number(str):
+    """A stored number, in the digits that give it back exactly. Finding the table takes it for any cell."""
+
+    __slots__ = ()
 
 
 class ExcelSource(SearchedSource[str]):
@@ -51,7 +61,7 @@ class ExcelSource(SearchedSource[str]):
         self._path = path
         self._loaded: tuple[str, Any, Markup] | None = None
         with self._reading(), open(path, "rb") as file:
-            self._is_xlsx = self._check_size()
+            self._read_markup = self._check_size()
             file.seek(0)
             self._book = calamine.load_workbook(file)  # Given a path, it would trust the extension.
         sheets = [item for item in self._book.sheets_metadata if item.typ == calamine.SheetTypeEnum.WorkSheet]
@@ -61,8 +71,8 @@ class ExcelSource(SearchedSource[str]):
         if not sheets:
             raise InputError("the workbook has no sheet of cells.", "Check the file.", name)
 
-    def _check_size(self) -> bool:
-        """Returns whether the format is .xlsx, whose sheets are measured one by one."""
+    def _check_size(self) -> Callable[[ZipFile, str], Markup] | None:
+        """Returns the reader of the format's markup, if it has one. That of .xlsx measures each sheet."""
         size, members = self._path.stat().st_size, []
         if is_zipfile(self._path):
             with ZipFile(self._path) as archive:
@@ -72,7 +82,7 @@ class ExcelSource(SearchedSource[str]):
             cause = f"the workbook unpacks to {size >> 20:,} MB, past the limit of {most:,} MB."
             raise InputError(cause, "Save the sheet as CSV.", self.name)
         if "xl/workbook.xml" in members:
-            return True
+            return xlsx.read_markup
         # calamine allocates every cell up to the farthest, and aborts the process if it cannot.
         room = limits.SPARE_WORKBOOK_BYTES + 30 * size
         trial = subprocess.run([sys.executable, "-c", _TRIAL, self._path, str(room)], capture_output=True)
@@ -81,7 +91,7 @@ class ExcelSource(SearchedSource[str]):
                 f"a sheet is nearly empty, but spans more cells than fit in the limit of {room >> 20:,} MB."
             )
             raise InputError(cause, _CLEAR_STRAY, self.name)
-        return False
+        return ods.read_markup if "content.xml" in members else None
 
     @contextmanager
     def _reading(self) -> Iterator[None]:
@@ -124,9 +134,9 @@ class ExcelSource(SearchedSource[str]):
         if self._loaded is None or self._loaded[0] != title:
             self._loaded, markup = None, Markup()
             with self._reading():
-                if self._is_xlsx:
+                if self._read_markup:
                     with ZipFile(self._path) as archive:
-                        markup = read_markup(archive, title)
+                        markup = self._read_markup(archive, title)
                 if markup.n_spanned > max(limits.MAX_SPARSE_CELLS, 20 * markup.n_filled):
                     far = listed(list(dict.fromkeys([markup.last_row[1], markup.last_column[1]])))
                     raise InputError(
@@ -144,7 +154,7 @@ class ExcelSource(SearchedSource[str]):
         if sheet.start is None:
             return
         merges: dict[int, list[tuple[int, int]]] = {}
-        for (top, left), (bottom, _) in sheet.merged_cell_ranges or ():
+        for (top, left), (bottom, _) in sheet.merged_cell_ranges or markup.merges:
             merges.setdefault(top, []).append((left, bottom))
         running: dict[int, tuple[str, int]] = {}
         margin = [""] * sheet.start[1]
@@ -170,22 +180,34 @@ class ExcelSource(SearchedSource[str]):
     def batches(
         self, names: Sequence[str], scanner: Scanner, keep_empty_rows: bool = False
     ) -> Iterator[RawBatch]:
-        title, layout = self._chosen
-        uncomputed = self._load(title)[1].uncomputed
-        if stale := [name for name in names if layout.positions[name] in uncomputed]:
-            self._warn(
-                f"formulas in {listed(stale, 4)} were never computed, and read as missing or as 0, the "
-                f"first in cell {uncomputed[layout.positions[stale[0]]]}. Recalculate the workbook in a "
-                "spreadsheet program and save it."
-            )
+        layout = self._chosen[1]
+        self._refuse_uncomputed(names)
         rows = self._rows(layout.keeps_empty_rows(self._options, keep_empty_rows))
         while batch := list(islice(rows, min(_ROWS_AT_ONCE, limits.batch_rows(layout.width)))):
-            columns = {
-                name: arrow.from_strings([row.cells[layout.positions[name]] for row in batch])
-                for name in names
-            }
+            columns = {name: _column([row.cells[layout.positions[name]] for row in batch]) for name in names}
             locate = partial(self._locate, [row.line for row in batch])
             yield RawBatch(len(batch), columns, scanner(columns), locate)
+
+    def types(self, name: str) -> set[pa.DataType]:
+        return {MIXED}
+
+    def sample(self) -> list[list[str]]:
+        return [[cell for cell in cells if not isinstance(cell, _Number)] for cells in super().sample()]
+
+    def _refuse_uncomputed(self, names: Sequence[str]) -> None:
+        title, layout = self._chosen
+        uncomputed = self._load(title)[1].uncomputed
+        cells = {}
+        for name in names:
+            column = layout.positions[name]
+            if rows := [row for row in uncomputed.get(column, ()) if row >= layout.above.line]:
+                cells[name] = cell_name(min(rows), column)
+        if cells:
+            raise InputError(
+                f"formulas in {listed(list(cells), 4)} were never computed, so the file lacks their values.",
+                "Recalculate and save the workbook in a spreadsheet program, or pass them to --exclude.",
+                f"{self.name}, cell {next(iter(cells.values()))}",
+            )
 
     def _locate(self, numbers: list[int], row: int) -> str:
         return f"{self.name}, row {numbers[row]}"
@@ -228,8 +250,13 @@ def _padded(record: Record, width: int) -> Record:
 
 
 def _spell(value: object) -> str:
-    if isinstance(value, float):
-        return str(value).removesuffix(".0")
+    """Dates and durations get a spelling that can be read only one way."""
+    if type(value) in (float, int):
+        return _Number(str(value).removesuffix(".0"))
     if isinstance(value, timedelta):
-        return ColumnSpec("", "time").show(value.total_seconds())
+        return spell_duration(value)
     return str(value).removesuffix(" 00:00:00")
+
+
+def _column(cells: list[str]) -> pa.Array:
+    return mixed(cells, np.array([float(cell) if type(cell) is _Number else np.nan for cell in cells]))

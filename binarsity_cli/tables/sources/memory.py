@@ -1,7 +1,9 @@
 """Tables that are already in memory."""
 
 import hashlib
+import math
 from collections.abc import Iterator, Mapping, Sequence
+from decimal import Decimal
 from functools import partial
 from typing import Any
 
@@ -10,6 +12,7 @@ import pyarrow as pa
 
 from binarsity_cli.base import arrow
 from binarsity_cli.base.errors import InputError
+from binarsity_cli.tables.cells.stored import mixed
 from binarsity_cli.tables.labels import Codebook
 from binarsity_cli.tables.limits import MAX_LOADED_BYTES, MAX_LOADED_CELLS, batch_rows
 from binarsity_cli.tables.names import refuse_duplicates, refuse_too_wide
@@ -31,7 +34,7 @@ class MemorySource(Source):
         self.name = name
         self.names = list(columns)
         self.n_rows: int = n_rows
-        self._columns = columns
+        self.columns = columns
         self._first_row = first_row
         self._codebooks = codebooks or {}
 
@@ -63,7 +66,7 @@ class MemorySource(Source):
     ) -> Iterator[RawBatch]:
         step = batch_rows(len(names))
         for start in range(0, self.n_rows, step):
-            columns = {name: self._columns[name].slice(start, step) for name in names}
+            columns = {name: self.columns[name].slice(start, step) for name in names}
             locate = partial(self._locate, self._first_row + start)
             yield RawBatch(min(step, self.n_rows - start), columns, scanner(columns), locate)
 
@@ -71,19 +74,19 @@ class MemorySource(Source):
         return f"{self.name}, row {first_row + row + 1}"
 
     def types(self, name: str) -> set[pa.DataType]:
-        return {self._columns[name].type}
+        return {self.columns[name].type}
 
     def codebook(self, name: str) -> Codebook | None:
         return self._codebooks.get(name)
 
     def slice(self, start: int, stop: int) -> "MemorySource":
-        columns = {name: array[start:stop] for name, array in self._columns.items()}
+        columns = {name: array[start:stop] for name, array in self.columns.items()}
         n_rows = len(range(self.n_rows)[start:stop])
         return MemorySource(columns, n_rows, self._first_row + start, self.name, self._codebooks)
 
     def checksum(self) -> str:
         """SHA-256 of the table in Arrow's stream format."""
-        batch = pa.RecordBatch.from_arrays(list(self._columns.values()), names=self.names)
+        batch = pa.RecordBatch.from_arrays(list(self.columns.values()), names=self.names)
         sink = pa.BufferOutputStream()
         with pa.ipc.new_stream(sink, batch.schema) as writer:
             writer.write_batch(batch)
@@ -112,13 +115,21 @@ def _as_arrow(values: Any) -> pa.Array:
         try:
             values = pa.array(values, from_pandas=True)
         except (pa.ArrowException, OverflowError, TypeError):
-            import pandas
-
-            # Objects of several types, such as numbers beside "NA", are read as a CSV file's cells would be.
-            return arrow.from_strings(
-                [
-                    "" if value is np.ma.masked or pandas.isna(value) is True else str(value)
-                    for value in values
-                ]
-            )
+            return _as_mixed(values)
     return values.combine_chunks() if isinstance(values, pa.ChunkedArray) else values
+
+
+def _as_mixed(objects: Any) -> pa.Array:
+    """Objects of several types, such as numbers beside "NA". The numbers stay, and the rest is text."""
+    import pandas
+
+    cells, numbers = [], []
+    for value in objects:
+        is_missing = value is np.ma.masked or pandas.isna(value) is True
+        is_number = isinstance(value, int | float | np.number | Decimal) and not isinstance(
+            value, bool | np.timedelta64 | np.complexfloating
+        )
+        cell = "" if is_missing else str(value)
+        cells.append(cell.removesuffix(".0") if is_number else cell)
+        numbers.append(float(cell) if is_number and cell else math.nan)
+    return mixed(cells, np.array(numbers))

@@ -86,7 +86,7 @@ def _open_file(
     if _ARFF.match(head):
         from binarsity_cli.tables.sources.arff import read_arff
 
-        return read_arff(given.name, seekable(), options, notify)
+        return read_arff(given.name, seekable(), options, notify, warn)
     for pattern, description in _UNSUPPORTED.items():
         if re.match(pattern, head):
             raise InputError(f"this is {description}, which cannot be read.", _SAVE_AS, given.name)

@@ -30,13 +30,8 @@ class TrimmedSource(Source):
     ) -> Iterator[RawBatch]:
         start = 0
         for batch in self._whole.batches(names, scanner, keep_empty_rows):
-            dropped = self._between(start, start + batch.n_rows)
+            yield from without_rows(batch, self._between(start, start + batch.n_rows), scanner)
             start += batch.n_rows
-            if not dropped:
-                yield batch
-            elif len(kept := np.delete(np.arange(batch.n_rows), dropped)):
-                arrays = {name: arrow.take(array, kept) for name, array in batch.arrays.items()}
-                yield RawBatch(len(kept), arrays, scanner(arrays), partial(_locate, batch.locate, kept))
 
     def _between(self, start: int, stop: int) -> list[int]:
         """The rows left out of a range of the whole, counted from its start."""
@@ -68,6 +63,15 @@ class TrimmedSource(Source):
         kept_above = [row - count for count, row in enumerate(self._left_out)]
         start, stop = (end + bisect_right(kept_above, end) for end in (start, stop))
         return TrimmedSource(self._whole.slice(start, stop), self._between(start, stop))
+
+
+def without_rows(batch: RawBatch, dropped: list[int], scanner: Scanner) -> Iterator[RawBatch]:
+    """What is left of the batch, if anything."""
+    if not dropped:
+        yield batch
+    elif len(kept := np.delete(np.arange(batch.n_rows), dropped)):
+        arrays = {name: arrow.take(array, kept) for name, array in batch.arrays.items()}
+        yield RawBatch(len(kept), arrays, scanner(arrays), partial(_locate, batch.locate, kept))
 
 
 def _locate(locate: Callable[[int], str], kept: Indices, row: int) -> str:

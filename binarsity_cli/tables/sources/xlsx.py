@@ -3,10 +3,11 @@
 import posixpath
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass, field
 from functools import cache
 from xml.etree import ElementTree
 from zipfile import ZipFile
+
+from binarsity_cli.tables.sources.markup import Markup
 
 _CHUNK_BYTES = 1 << 22
 _FILLED = re.compile(rb""" r=["']([A-Z]{1,3})(\d+)["'][^>]*+(?<!/)>(?!</)""")
@@ -18,32 +19,12 @@ _FORMULAS = re.compile(_CELL + rb"([^>]*)>\s*" + _FORMULA + _VALUE)
 _STYLED = _CELL + rb"""[^>]*? s=["'](%b)["']"""
 
 
-@dataclass
-class Markup:
-    """Rows and columns count from zero."""
-
-    n_filled: int = 0
-    last_row: tuple[int, str] = (0, "A1")
-    last_column: tuple[int, str] = (0, "A1")
-    """Each with the name of a filled cell in it."""
-    errors: dict[int, dict[int, str]] = field(default_factory=dict)
-    """By row and column, cells such as #N/A."""
-    digits: dict[int, dict[int, int]] = field(default_factory=dict)
-    """By row and column, the length to which a format such as 00000 pads a code."""
-    uncomputed: dict[int, str] = field(default_factory=dict)
-    """By column, the first formula whose result was not saved."""
-
-    @property
-    def n_spanned(self) -> int:
-        return (self.last_row[0] + 1) * (self.last_column[0] + 1)
-
-
 def read_markup(archive: ZipFile, title: str) -> Markup:
     book = ElementTree.fromstring(archive.read("xl/workbook.xml"))
     padding = _padding_styles(archive)
     styled = re.compile(_STYLED % b"|".join(padding))
     markup = Markup()
-    zeros: dict[int, str] = {}
+    zeros: dict[int, list[int]] = {}
     computed: set[int] = set()
     for text in _whole_rows(archive, _sheet_path(archive, book, title)):
         if filled := _FILLED.findall(text):
@@ -59,14 +40,14 @@ def read_markup(archive: ZipFile, title: str) -> Markup:
         has_formulas = b"</f>" in text or b":f>" in text
         for letters, number, attributes, value in _FORMULAS.findall(text) if has_formulas else ():
             if value == b"0":
-                zeros.setdefault(_column(letters), (letters + number).decode())
+                zeros.setdefault(_column(letters), []).append(int(number) - 1)
             elif value or b"str" in attributes.lower():  # An empty string is a result.
                 computed.add(_column(letters))
             else:
-                markup.uncomputed.setdefault(_column(letters), (letters + number).decode())
+                markup.uncomputed.setdefault(_column(letters), []).append(int(number) - 1)
     # XlsxWriter saves 0 for every formula, and asks for them all to be computed on opening.
     if any(item.get("fullCalcOnLoad") in ("1", "true") for item in book.iterfind("{*}calcPr")):
-        markup.uncomputed |= {column: cell for column, cell in zeros.items() if column not in computed}
+        markup.uncomputed |= {column: rows for column, rows in zeros.items() if column not in computed}
     return markup
 
 

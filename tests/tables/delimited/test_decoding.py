@@ -11,12 +11,12 @@ UNICODE = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "
 
 def decoded(content, size=1 << 20):
     pieces = (content[start : start + size] for start in range(0, len(content), size))
-    return b"".join(as_utf8(pieces, None, ignore)).decode()
+    return b"".join(as_utf8(pieces, None, ignore, ignore)).decode()
 
 
 @pytest.mark.parametrize("encoding", [*UNICODE, "cp1252"])
 @pytest.mark.parametrize(
-    "cell", ["é", "€5", "€5" * 80, "12°C", "±3", "½", "m²", "1\xa0234", "“q”", "§", "CAFÉ” é"]
+    "cell", ["é", "€5", "€5" * 80, "12°C", "±3", "½", "m²", "1\xa0234", "“q”", "§", "CAFÉ” é\n"]
 )
 def test_a_tiny_table_of_symbols_is_decoded(cell, encoding):
     text = f"a,b\n1,{cell}"
@@ -41,8 +41,15 @@ def test_a_stray_byte_does_not_turn_utf8_into_windows_1252():
         decoded("1,é\n".encode() * 5 + b"2,\xe9\n")
 
 
+def test_a_guessed_code_page_is_a_warning_that_names_the_flag(read):
+    content = "city,n\nМосква,1\n".encode("cp1251")  # noqa: RUF001
+    assert "--encoding" in read(content).warnings
+    named = read(content, encoding="cp1251")
+    assert (named.columns["city"], named.warnings) == (["Москва"], "")
+
+
 def test_ascii_needs_no_detector(monkeypatch):
-    monkeypatch.setitem(sys.modules, "charset_normalizer", None)
+    monkeypatch.setitem(sys.modules, "chardet", None)
     assert decoded(b"a,b\n1,2\n") == "a,b\n1,2\n"
 
 

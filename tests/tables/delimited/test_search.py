@@ -2,9 +2,11 @@
 
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 from binarsity_cli.base.errors import InputError
+from binarsity_cli.tables.columns import ColumnSpec
 from binarsity_cli.tables.options import ReadOptions
 from binarsity_cli.tables.table import open_table
 
@@ -126,3 +128,32 @@ def test_spaces_separate_like_rows_with_a_column_of_numbers(read, content):
 )
 def test_spaces_within_the_cells_of_one_column_separate_nothing(read, content):
     assert len(read(content).columns) == 1
+
+
+@pytest.mark.parametrize("delimiter", [" ", ",", "\t"])
+@pytest.mark.parametrize("header", ["a b v", "a,b,v", "Run 7 of 9\na b v", "a\tb\tv"])
+def test_the_header_that_numpy_writes_as_a_comment_names_the_columns(read, tmp_path, delimiter, header):
+    values = np.random.default_rng(0).normal(size=(5, 3))
+    np.savetxt(tmp_path / "a.txt", values, delimiter=delimiter, header=header)
+    assert read(tmp_path / "a.txt").columns == dict(zip("abv", values.T.tolist(), strict=True))
+
+
+def test_a_name_may_start_with_a_hash_and_a_comment_may_stand_above_the_header(read):
+    assert list(read("# of rooms,y\n1,2\n").columns) == ["# of rooms", "y"]
+    assert list(read("#,unit price\n1,2\n").columns) == ["#", "unit price"]
+    assert list(read("#,y\n1,2\n").columns) == ["#", "y"]
+    assert list(read("# my data\nx y\n1 2\n3 4\n").columns) == ["x", "y"]
+
+
+@pytest.mark.parametrize("every", [1, 3, 150])
+def test_aligned_columns_may_have_single_spaces_inside_cells(read, every):
+    tenures = [f"{row % 9 + 1} years" if row % every == every - 1 else "new" for row in range(300)]
+    rows = [("x", "tenure", "y"), *((row, tenure, row % 7) for row, tenure in enumerate(tenures))]
+    reading = read("".join("{:>5}  {:<8}  {:>3}\n".format(*row) for row in rows))
+    assert (list(reading.columns), reading.columns["tenure"]) == (["x", "tenure", "y"], tenures)
+
+
+@pytest.mark.parametrize("n_plain", [0, 9])
+def test_spaces_that_cannot_be_told_apart_are_named_as_the_cause(read, n_plain):
+    content = "x tenure y\n" + "1 new 2\n" * n_plain + "3 9 years 4\n5 8 years 6\n"
+    assert "aligned with spaces" in read.refusal(content, saved=[ColumnSpec("y", "number")])

@@ -8,6 +8,7 @@ import pytest
 import xlsxwriter
 
 from binarsity_cli.tables import limits
+from binarsity_cli.tables.columns import ColumnSpec
 
 ROWS = [
     ["x", "g", "day", "at", "clock", "ok"],
@@ -103,21 +104,24 @@ def test_an_error_in_a_text_column_is_a_level_as_in_csv(read, workbook):
     assert read(workbook(data=[["g"], ["a"], ["#N/A"], ["b"]])).columns == {"g": ["a", "#N/A", "b"]}
 
 
-def test_formulas_without_a_saved_result_draw_a_warning(read, workbook):
-    reading = read(workbook(data=[["x", "y"], [1, 5], [2, "=A3*2"]]))
-    assert 'formulas in "y" were never computed' in reading.warnings
-    assert "cell B3" in reading.warnings
+def test_formulas_without_a_saved_result_are_refused_where_they_are_read(read, workbook):
+    path = workbook(data=[["Made on", None, "=TODAY()"], [], ["x", "y", "z"], [1, 5, 7], [2, "=A5*2", 8]])
+    assert 'cell B5: formulas in "y" were never computed' in read.refusal(path)
+    assert read(path, [ColumnSpec("z", "number")]).columns == {"z": [7, 8]}
 
 
 @pytest.mark.parametrize(("results", "is_stale"), [((0, 0), True), ((0, 1), False)])
-def test_the_zeros_that_xlsxwriter_saves_for_formulas_draw_a_warning(read, tmp_path, results, is_stale):
+def test_the_zeros_that_xlsxwriter_saves_for_formulas_are_refused(read, tmp_path, results, is_stale):
     with xlsxwriter.Workbook(tmp_path / "a.xlsx") as book:
         sheet = book.add_worksheet()
         sheet.write_row(0, 0, ["x", "y"])
         for row, result in enumerate(results, 1):
             sheet.write(row, 0, row)
             sheet.write_formula(row, 1, f"=A{row + 1}-1", None, result)
-    assert ("never computed" in read(tmp_path / "a.xlsx").warnings) == is_stale
+    if is_stale:
+        assert "never computed" in read.refusal(tmp_path / "a.xlsx")
+    else:
+        assert read(tmp_path / "a.xlsx").columns["y"] == [0, 1]
 
 
 def test_a_value_in_the_far_corner_is_refused_by_name_but_a_format_there_is_harmless(read, workbook):
@@ -142,6 +146,39 @@ def ods(rows):
         archive.writestr("META-INF/manifest.xml", "<manifest:manifest/>")
         archive.writestr("content.xml", f'<table:table table:name="data">{rows}</table:table>')
     return file.getvalue()
+
+
+def ods_table(*rows):
+    """Each cell is a word, a number, None where a merged cell covers it, or its attributes."""
+
+    def cell(value):
+        if value is None:
+            return "<table:covered-table-cell/>"
+        if isinstance(value, dict):
+            return "<table:table-cell {}/>".format(" ".join(f'{key}="{item}"' for key, item in value.items()))
+        if isinstance(value, str):
+            return cell({"office:value-type": "string", "office:string-value": value})
+        return cell({"office:value-type": "float", "office:value": value})
+
+    return ods("".join(f"<table:table-row>{''.join(map(cell, row))}</table:table-row>" for row in rows))
+
+
+def test_a_merged_cell_of_an_ods_file_fills_its_rows(read):
+    merged = {"office:value-type": "float", "office:value": 1.234, "table:number-rows-spanned": 2}
+    content = ods_table(["x", "g"], [5, merged], [6, None], [7, 3])
+    assert read(content).columns == {"x": [5, 6, 7], "g": [1.234, 1.234, 3]}
+
+
+def test_a_formula_of_an_ods_file_is_refused_without_its_result(read):
+    formula = {"table:formula": "of:=[.A3]*2"}
+    assert "cell B3" in read.refusal(ods_table(["x", "y"], [1, 2], [3, formula]))
+    computed = formula | {"office:value-type": "float", "office:value": 6}
+    assert read(ods_table(["x", "y"], [1, 2], [3, computed])).columns["y"] == [2, 6]
+
+
+def test_a_hundred_hours_in_an_ods_file_are_a_duration(read):
+    cells = [{"office:value-type": "time", "office:time-value": f"PT{hours}H00M00S"} for hours in (108, "06")]
+    assert read(ods_table(["x", "t"], [1, cells[0]], [2, cells[1]])).columns["t"] == [4.5, 0.25]
 
 
 def test_an_ods_file_is_read_unless_a_far_value_would_fill_the_memory(read):

@@ -32,7 +32,7 @@ STORED = [
     (pa.array([NOON, None], pa.timestamp("ns")), "2024-01-31 12:00:00.1"),
     (pa.array([NOON, None], pa.timestamp("ms", "Asia/Tokyo")), "2024-01-31T21:00:00.1+09:00"),
     (pa.array([time(9, 30), None]), "09:30"),
-    (pa.array([timedelta(minutes=2), None]), "120"),
+    (pa.array([timedelta(minutes=2), None]), "0 days 00:02:00"),
     (pa.nulls(2), "NA"),
 ]
 

@@ -1,0 +1,99 @@
+"""A value that its source has typed is never interpreted again."""
+
+from datetime import datetime, timedelta
+
+import openpyxl
+import pandas as pd
+import pyarrow as pa
+import pytest
+
+from binarsity_cli.tables.columns import ColumnSpec
+from binarsity_cli.tables.options import ReadOptions
+from binarsity_cli.tables.table import memory_table
+
+GERMAN = "x;g\n1.234,5;a\n980;b\n"
+
+
+@pytest.fixture
+def sheet(tmp_path):
+    def save(**columns):
+        book = openpyxl.Workbook()
+        for row in [list(columns), *zip(*columns.values(), strict=True)]:
+            book.active.append(row)
+        book.save(tmp_path / "book.xlsx")
+        return tmp_path / "book.xlsx"
+
+    return save
+
+
+@pytest.mark.parametrize("flags", [{}, {"decimal": ","}])
+def test_a_stored_number_keeps_its_value_beside_text_with_decimal_commas(read, sheet, flags):
+    saved = read(GERMAN).specs[:1]
+    assert read(sheet(x=[1.234]), saved, **flags).columns["x"] == [1.234]
+    assert read("@relation r\n@attribute x numeric\n@data\n1.234\n", saved, **flags).columns["x"] == [1.234]
+    cells, expected = [1.234, "1.234", 0.5, "NA", "2,5"], [1.234, 1234, 0.5, None, 2.5]
+    assert read(sheet(x=cells), saved, **flags).columns["x"] == expected
+    assert read(sheet(x=cells), **flags).columns["x"] == expected
+    frame = memory_table(pd.DataFrame({"x": cells}), ReadOptions(**flags))
+    assert read.gather(frame.batches(saved), saved).columns["x"] == expected
+
+
+def test_a_stored_number_says_nothing_about_the_text_of_another_column(read, sheet):
+    saved = read(GERMAN).specs[:1]
+    assert read(sheet(x=["1.234", "7"], other=[0.5, 1.5]), saved).columns["x"] == [1234, 7]
+
+
+def test_stored_numbers_among_words_are_levels_and_are_copied(read, sheet):
+    reading = read(sheet(x=[1.5, "a", "b", 2]), keep=["x"])
+    assert reading.columns["x"] == reading.kept["x"] == ["1.5", "a", "b", "2"]
+
+
+def test_durations_are_read_in_a_unit_that_is_named_and_saved(read, sheet):
+    lengths = [timedelta(hours=100), timedelta(hours=6), -timedelta(hours=12)]
+    days = pytest.approx([100 / 24, 0.25, -0.5])
+    sources = [
+        sheet(t=lengths),
+        pa.table({"t": lengths}),
+        pd.DataFrame({"t": lengths}).to_csv(index=False),
+        "t\n100:00:00\n06:00:00\n-12:00:00\n",
+    ]
+    for source in sources:
+        reading = read(source)
+        assert (reading.specs, reading.columns["t"]) == ([ColumnSpec("t", "number", unit="days")], days)
+        assert '"t" are read in days' in reading.notes
+        assert read(source, reading.specs).columns["t"] == days
+    assert read("t\n365 days\n", reading.specs).columns["t"] == [365]
+    assert read("t\n30 days\n1 year\n").kinds == {"t": "text"}
+    short = read(pa.table({"t": [timedelta(seconds=90)]}))
+    assert (short.specs[0].unit, short.columns["t"]) == ("seconds", [90])
+
+
+def test_a_duration_that_meets_a_number_of_unknown_unit_draws_a_warning(read):
+    numbers = read("t\n365\n", [ColumnSpec("t", "number", unit="days")])
+    assert numbers.columns["t"] == [365]
+    assert "read as days" in numbers.warnings
+    durations = read(pa.table({"t": [timedelta(days=1)]}), [ColumnSpec("t", "number")])
+    assert durations.columns["t"] == [86_400]
+    assert "read in seconds" in durations.warnings
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "t\n2024-01-01T00:00:00+01:00\n2024-01-31T23:30:00-05:00\n",
+        "t\n1 Jan 2024 00:00 +0100\n31 Jan 2024 23:30 -0500\n",
+        pa.table({"t": pd.DatetimeIndex([datetime(2024, 1, 1), datetime(2024, 1, 31, 23)], tz="Asia/Tokyo")}),
+    ],
+)
+def test_the_month_of_a_moment_is_that_of_its_own_clock(read, content):
+    spec = ColumnSpec("t", "month")
+    assert [spec.show(month) for month in read(content, [spec]).columns["t"]] == ["2024-01"] * 2
+
+
+@pytest.mark.parametrize("others", [[], ["V45", "E11", "V58", "E13"]])
+def test_whole_numbers_that_training_spells_in_several_ways_are_as_many_levels(read, small_batches, others):
+    codes = ["250"] * 100 + ["250.0", "250.00"] + others * 30
+    flags = {} if others else {"categorical": ("x",)}
+    assert read("x\n" + "\n".join(codes), **flags).columns["x"] == codes
+    assert read(pa.table({"x": pa.array(codes).dictionary_encode()})).columns["x"] == codes
+    assert read("x\n1.0\n2.0\n2.5\n", categorical=("x",)).columns["x"] == ["1", "2", "2.5"]
