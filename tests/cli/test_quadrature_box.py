@@ -99,6 +99,67 @@ def test_methods_are_compared_in_the_worst_case_and_on_functions(binarsity):
     assert f"{actual['dpp']:.2g}" in Path("index.html").read_text(encoding="utf-8")
 
 
+@pytest.fixture
+def edited(binarsity, monkeypatch):
+    """The report for nodes that were edited, shuffled and then run."""
+    monkeypatch.setattr("binarsity_cli.quadrature.box.tasks.plot_findings", lambda *_: None)
+
+    def run(first_range, edit, function, *flags):
+        ranges = "quadrature", "--range", f"n={first_range}", "--range", "x=0:1"
+        table = frame(binarsity(*ranges, "-k", 64).out).sample(frac=1, random_state=0)
+        table["n"] = edit(table["n"])
+        table.assign(y=function(table["n"], table["x"])).to_csv("runs.csv", index=False)
+        warnings = binarsity(*ranges, "--nodes", "runs.csv", "--values", "y", "-o", "out", "-q", *flags).err
+        return report(), warnings
+
+    return run
+
+
+@pytest.mark.parametrize("method", ["sobol", "sobol-mean"])
+def test_an_event_that_no_run_fell_on_is_within_the_interval(edited, method):
+    found, warnings = edited("0:1", np.asarray, lambda n, x: 1 * (n + x > 1.9), "--method", method)
+    assert found["integral"] == 0 and found["interval"] == pytest.approx([0, 1 - 0.025 ** (1 / 64)])
+    assert not found["leave_one_out"]["trusted"] and "every run gives 0" in warnings
+
+
+@pytest.mark.parametrize("seed", [0, 1])
+@pytest.mark.parametrize(
+    ("law", "edit", "declared_mean", "edited_mean"),
+    [
+        ("1:11", np.floor, 6, 5.5),
+        ("0:100", np.ceil, 50, 50.5),
+        ("0:1", lambda n: np.floor(4 * n) / 4, 0.5, 0.375),
+        ("0:1", lambda n: np.minimum(n, 0.8), 0.5, 0.48),
+        ("normal:1:1", lambda n: np.maximum(n, 0), 1, 1.0833),
+        ("log:1:16", lambda n: 2 ** np.floor(np.log2(n)), 15 / np.log(16), 3.75),
+    ],
+)
+def test_edited_inputs_are_named_and_the_interval_holds_the_mean_over_their_values(
+    edited, law, edit, declared_mean, edited_mean, seed
+):
+    found, warnings = edited(law, edit, np.add, "--seed", seed)
+    low, high = np.array(found["interval"]) - 0.5
+    assert low <= edited_mean <= high and low < found["integral"] - 0.5 < high
+    assert high - low < 3 * abs(declared_mean - edited_mean)
+    assert 'the values of "n" look rounded' in warnings and not found["leave_one_out"]["trusted"]
+
+
+@pytest.mark.parametrize("seed", [0, 1])
+@pytest.mark.parametrize("digits", [2, 4, 17])
+def test_nodes_rounded_to_a_few_decimals_draw_no_warning(edited, digits, seed):
+    found, warnings = edited("0:1", lambda n: n.round(digits), np.add, "--seed", seed)
+    assert not warnings and found["interval"] == pytest.approx([1, 1], abs=10.0**-digits + 1e-6)
+
+
+def test_a_grid_of_the_users_own_is_not_taken_for_rounding(binarsity):
+    grid = pd.DataFrame([(a / 2, b / 8) for a in range(3) for b in range(9)], columns=["a", "b"])
+    grid.assign(y=grid["a"] + grid["b"] ** 2).to_csv("runs.csv", index=False)
+    done = binarsity(
+        "quadrature", "--range", "a=0:1", "--range", "b=0:1", "--nodes", "runs.csv", "--values", "y"
+    )
+    assert "rounded" not in done.err and float(done.out) == pytest.approx(5 / 6, abs=1e-3)
+
+
 X = ("--range", "x=0:1")
 NODES = ("--nodes", "n.csv")
 

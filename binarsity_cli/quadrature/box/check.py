@@ -1,13 +1,16 @@
 """The leave-one-out check: do the runs predict each other, and does that speak for the whole box?"""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from binarsity_cli.base.arrays import Array
+from binarsity_cli.base.errors import listed
 from binarsity_cli.quadrature.box.inputs import Box
+from binarsity_cli.quadrature.box.plateau import Plateau
 from binarsity_cli.quadrature.box.repeats import distinct_nodes
+from binarsity_cli.quadrature.box.rounding import Shift
 from binarsity_cli.quadrature.box.surface import Surface
 from binarsity_cli.quadrature.box.system import fixed_system
 
@@ -18,6 +21,8 @@ _SURPRISING = 4.5
 _UNEXPLORED = 0.25
 _RUNS_AN_INPUT = 5
 _PROBES = 512
+_NEGLIGIBLE_SHIFT = 0.01
+"""As a share of the values' standard deviation."""
 
 
 @dataclass(frozen=True)
@@ -30,7 +35,7 @@ class Check:
     """Reasons not to trust the interval."""
 
 
-def check(surface: Surface, locate: Callable[[int], str]) -> Check:
+def check(surface: Surface, locate: Callable[[int], str], shifts: Sequence[Shift] = ()) -> Check:
     """`locate` names a row of the user's file."""
     relative = surface.misses / (surface.spread or 1)
     sizes = np.abs(surface.standard_misses)
@@ -42,6 +47,10 @@ def check(surface: Surface, locate: Callable[[int], str]) -> Check:
                 f"about {unexplored:.0%} of the box is far from every run, so the mean is extrapolated. "
                 "Check the ranges, or fill the gaps with --add."
             )
+        if surface.plateau:
+            yield _plateau_doubt(surface.plateau)
+        if moving := [shift for shift in shifts if _matters(shift, surface)]:
+            yield _rounding_doubt(surface, moving)
         worst = int(np.argmax(sizes * (np.abs(relative) > 1)))
         if sizes[worst] > _SURPRISING and abs(relative[worst]) > 1:
             value = surface.values[worst]
@@ -59,6 +68,31 @@ def check(surface: Surface, locate: Callable[[int], str]) -> Check:
             yield f"{len(sizes)} runs are too few to check the fit. Use --add to reach at least {enough}."
 
     return Check(float(np.mean(sizes <= WITHIN)), unexplored, list(doubts()))
+
+
+def _plateau_doubt(plateau: Plateau) -> str:
+    down, up = plateau.extremes
+    level, count = plateau.level, len(plateau.departures)
+    finding = f"every run but {count} gives about {level:.6g}" if count else f"every run gives {level:.6g}"
+    return (
+        f"{finding}, yet up to {plateau.shares[1]:.2%} of the box may differ. The interval assumes values "
+        f"from {level + down:.6g} to {level + up:.6g} there. A rare event needs more runs: use --add."
+    )
+
+
+def _matters(shift: Shift, surface: Surface) -> bool:
+    least = max(_NEGLIGIBLE_SHIFT * surface.spread, surface.mean.half_width / 2)
+    return abs(shift.size) + shift.margin > least
+
+
+def _rounding_doubt(surface: Surface, shifts: Sequence[Shift]) -> str:
+    names = listed([surface.box.names[shift.axis] for shift in shifts])
+    shifted = surface.mean.integral + sum(shift.size for shift in shifts)
+    return (
+        f"the values of {names} look rounded, floored or clipped. The mean is over the whole --range. "
+        f"If only such values occur, it is about {shifted:.6g}, and the interval is widened to allow for "
+        "that. To get that mean, keep the nodes as they were proposed, and round inside the simulation."
+    )
 
 
 def _unexplored(box: Box, points: Array) -> float:

@@ -71,13 +71,15 @@ def _column_document(finding: Finding) -> dict[str, object]:
 
 def finding_summary(finding: Finding) -> str:
     surface, mean, check = finding.surface, finding.mean, finding.check
-    centre = _rounded(mean.integral, mean.half_width)
+    centre = _rounded(mean.integral, 0 if surface.is_constant else mean.half_width)
     low = _rounded(mean.interval[0], mean.half_width, ROUND_FLOOR)
     high = _rounded(mean.interval[1], mean.half_width, ROUND_CEILING)
-    rows = [("mean", f"{centre} +/- {mean.half_width:.2g}"), (f"{LEVEL:.0%} interval", f"{low} to {high}")]
+    is_even = math.isclose(mean.integral - mean.interval[0], mean.interval[1] - mean.integral, rel_tol=0.1)
+    margin = f" +/- {mean.half_width:.2g}" if is_even else ""
+    rows = [("mean", centre + margin), (f"{LEVEL:.0%} interval", f"{low} to {high}")]
     lines = [f"{quoted(finding.column)}, from {len(surface.rows)} runs"]
     if surface.is_constant:
-        return "\n".join([*lines, f"  {'mean':<15}{centre}"])
+        return "\n  ".join([*lines, *(f"{label:<15}{text}" for label, text in rows)])
     rows += [
         ("left-out runs", f"missed by {100 * surface.relative_error:.2g}% of the values' standard deviation"),
         ("", f"{check.covered:.0%} lie within {WITHIN} standard errors"),
@@ -97,8 +99,6 @@ def finding_notes(finding: Finding) -> Iterator[str]:
     name = quoted(finding.column)
     if finding.copies:
         yield f"{name}: rows that copy another run, and count once: {finding.copies}."
-    if finding.surface.is_constant:
-        yield f"{name} is the same in every run. If it differs in a small part of the box, no run fell there."
 
 
 def finding_warnings(finding: Finding) -> Iterator[str]:

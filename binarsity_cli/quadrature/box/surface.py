@@ -1,15 +1,16 @@
 """A function fitted to one column of runs: its mean, its shares of variance and its values."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 from scipy.special import stdtrit
 
-from binarsity_cli.base.arrays import Array, Vector
+from binarsity_cli.base.arrays import EPSILON, Array, Vector
 from binarsity_cli.quadrature.box import kernel
 from binarsity_cli.quadrature.box.inputs import Box
 from binarsity_cli.quadrature.box.likelihood import likeliest_system
+from binarsity_cli.quadrature.box.plateau import find_plateau
 from binarsity_cli.quadrature.box.repeats import distinct_runs
 from binarsity_cli.quadrature.box.system import fixed_system
 
@@ -19,20 +20,26 @@ _EFFICIENT = 0.75
 _POINT_WIDENING = 1.25
 """The kernel was fitted to the left-out runs too, so their misses are a little smaller than new ones."""
 _POINTS_AT_ONCE = 1024
+_ROUNDING = 64 * EPSILON
 
 
 @dataclass(frozen=True)
 class Mean:
     integral: float
-    half_width: float
+    interval: tuple[float, float]
     weights: Vector
     """For each row that was given. Copies of a run share its weight, and a failed run has none."""
     error_squared: float
     """Of those weights, for a function of unit scale."""
 
     @property
-    def interval(self) -> tuple[float, float]:
-        return self.integral - self.half_width, self.integral + self.half_width
+    def half_width(self) -> float:
+        """To the farther end of the interval."""
+        return max(self.integral - self.interval[0], self.interval[1] - self.integral)
+
+    def widened(self, down: float, up: float) -> "Mean":
+        """`down` is negative or zero."""
+        return replace(self, interval=(self.interval[0] + down, self.interval[1] + up))
 
 
 class Surface:
@@ -49,7 +56,10 @@ class Surface:
         """One for each distinct run."""
         self._centre = float(np.median(self.values))
         self._unit = float(np.abs(self.values - self._centre).max())
-        self.is_constant = not self._unit
+        self.is_constant = self._unit <= _ROUNDING * abs(self._centre)
+        if self.is_constant:
+            self._unit, self.values = 0.0, np.full(len(self.values), self._centre)
+        self.plateau = find_plateau(self.values, LEVEL)
         self._scaled = (self.values - self._centre) / (self._unit or 1)
         features = box.features(self.points)
         self._system = (
@@ -96,12 +106,20 @@ class Surface:
         weights = pull * equal + (1 - pull) * system.weights
         error_squared = system.error_squared_of(weights)
         integral = self._centre + self._unit * float(weights @ self._scaled)
-        if self.is_constant:
-            return Mean(integral, 0.0, self._by_row(weights), error_squared)
-        by_kernel = _student(self._freedom) * np.sqrt(self._scale * error_squared)
-        scaled = max(by_kernel, self._jackknife_half_width()) * self._skew_widening()
-        half_width = float(self._unit * scaled + np.spacing(abs(integral)))
-        return Mean(integral, half_width, self._by_row(weights), error_squared)
+        half_width = 0.0
+        if not self.is_constant:
+            by_kernel = _student(self._freedom) * np.sqrt(self._scale * error_squared)
+            scaled = max(by_kernel, self._jackknife_half_width()) * self._skew_widening()
+            half_width = float(self._unit * scaled + np.spacing(abs(integral)))
+        return Mean(integral, self._interval(integral, half_width), self._by_row(weights), error_squared)
+
+    def _interval(self, integral: float, half_width: float) -> tuple[float, float]:
+        low, high = integral - half_width, integral + half_width
+        if self.plateau:
+            low, high = min(low, self.plateau.interval[0]), max(high, self.plateau.interval[1])
+        if np.isin(self.values, (0, 1)).all():  # The mean of an indicator is a probability.
+            low, high = max(low, min(integral, 0.0)), min(high, max(integral, 1.0))
+        return low, high
 
     def _jackknife_half_width(self) -> float:
         """Leaving a run out moves the integral by its weight times its miss.
@@ -123,8 +141,10 @@ class Surface:
         """The average of the runs, with an interval that holds that of `mean`."""
         equal = np.full(len(self.rows), 1 / len(self.rows))
         integral = self._centre + self._unit * float(self._scaled.mean())
-        half_width = abs(integral - self.mean.integral) + self.mean.half_width
-        return Mean(integral, half_width, self._by_row(equal), self._system.error_squared_of(equal))
+        low, high = self.mean.interval
+        half_width = max(integral - low, high - integral)
+        interval = (low, high) if self.is_constant else self._interval(integral, half_width)
+        return Mean(integral, interval, self._by_row(equal), self._system.error_squared_of(equal))
 
     @cached_property
     def shares(self) -> tuple[Vector, Vector]:
@@ -135,6 +155,12 @@ class Surface:
         alone, shared, together = kernel.variances(system.spectrum, system.features, self._coefficients)
         variance = alone.sum() + max(together, shared.max(), 0)
         return alone / variance, (alone + shared.clip(0)) / variance
+
+    def main_effect(self, axis: int, x: Vector) -> Vector:
+        """The fitted function's mean over the other inputs, less its mean over all."""
+        system, each = self._system, self.box.inputs[axis]
+        by_degree = system.spectrum[axis] * (self._coefficients @ system.features[axis])
+        return self._unit * (each.polynomials(each.to_standard(x))[:, 1:] @ by_degree)
 
     def at(self, points: Array) -> tuple[Vector, Vector]:
         """The fitted values, and half the width of the interval for a new run at each point."""

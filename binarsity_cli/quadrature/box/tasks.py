@@ -24,6 +24,7 @@ from binarsity_cli.quadrature.box.placement import (
 )
 from binarsity_cli.quadrature.box.plots import plot_findings
 from binarsity_cli.quadrature.box.report import Finding
+from binarsity_cli.quadrature.box.rounding import rounding_shifts
 from binarsity_cli.quadrature.box.runs import Runs, read_others, read_points, read_runs
 from binarsity_cli.quadrature.box.surface import Surface
 from binarsity_cli.quadrature.convergence import Trial
@@ -74,7 +75,7 @@ def use_runs(job: Job, nodes: Opening, at: Opening | None, to: Destination, bar:
             read_points(at_table, box) if at_table else ()
         )  # A missing column is refused before the fit.
         with bar() as advance:
-            findings = _fit(box, runs, method.averages, advance)
+            findings = _fit(box, runs, method.averages, job.seed, advance)
         if at_table:
             _interpolate(box, findings, batches, to)
         details = {"at_sha256": at_table.checksum()} if at_table else {}
@@ -103,13 +104,16 @@ def use_runs(job: Job, nodes: Opening, at: Opening | None, to: Destination, bar:
     return [finding.mean.integral for finding in findings]
 
 
-def _fit(box: Box, runs: Runs, averages: bool, advance: Progress) -> list[Finding]:
+def _fit(box: Box, runs: Runs, averages: bool, seed: int, advance: Progress) -> list[Finding]:
     findings = []
     for done, (column, values) in enumerate(runs.values.items()):
         advance("Fitting the kernel", done / len(runs.values))
         surface = Surface(box, runs.points, values)
         mean = surface.plain_mean if averages else surface.mean
-        findings.append(Finding(column, surface, mean, check(surface, runs.locate)))
+        shifts = rounding_shifts(surface, runs.points, seed)
+        for shift in shifts:
+            mean = mean.widened(*shift.bounds)
+        findings.append(Finding(column, surface, mean, check(surface, runs.locate, shifts)))
     return findings
 
 

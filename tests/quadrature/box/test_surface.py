@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+from scipy.stats import binomtest
 
 from binarsity_cli.quadrature.box.check import check
 from binarsity_cli.quadrature.box.inputs import parse_box
@@ -30,12 +31,33 @@ def doubts(points, values):
 
 
 @pytest.mark.parametrize("constant", [0.0, 0.1, -3e180, 7e-300])
-def test_constants_are_exact(constant):
+def test_constants_are_exact_and_their_interval_allows_for_what_no_run_fell_on(constant):
     points = nodes(9)[[*range(9), 0, 0]]
     surface = Surface(SQUARE, points, np.full(11, constant))
-    assert surface.mean.interval == (constant, constant)
+    assert surface.mean.integral == constant
+    unseen = 1 - 0.025 ** (1 / 9)
+    assert surface.mean.half_width == pytest.approx(unseen * (abs(constant) or 1), rel=1e-12, abs=0)
     assert surface.mean.weights.sum() == pytest.approx(1)
     assert surface.at(nodes(3, 1))[0].tolist() == [constant] * 3
+
+
+@pytest.mark.parametrize("hits", range(5))
+@pytest.mark.parametrize(("level", "jump"), [(0, 1), (1, -1), (20, 15)])
+def test_a_rare_event_is_doubted_and_its_interval_holds_the_exact_binomial_one(hits, level, jump):
+    points = nodes(64)
+    values = np.full(64, float(level))
+    values[np.argsort(-points.sum(axis=1))[:hits]] += jump
+    low, high = Surface(SQUARE, points, values).mean.interval
+    for share in binomtest(hits, 64).proportion_ci():
+        assert low - 1e-9 <= level + jump * share <= high + 1e-9
+    assert (level > 1 or 0 <= low < high <= 1) and "A rare event" in doubts(points, values)
+
+
+def test_values_that_differ_by_rounding_alone_are_constant():
+    points = nodes(64)
+    values = (points[:, 0] + 0.3) - points[:, 0]
+    assert np.ptp(values) > 0 and "every run gives 0.3," in doubts(points, values)
+    assert Surface(SQUARE, points, values).mean.half_width == pytest.approx(0.3 * (1 - 0.025 ** (1 / 64)))
 
 
 def test_ishigami_has_its_known_shares_of_variance():
