@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
 
-from binarsity_cli.api.inputs import Column, Data, Names, joined, opened, texts, warn
+from binarsity_cli.api.inputs import Column, Data, Names, joined, note, opened, texts, warn
 from binarsity_cli.base.arrays import Vector
 from binarsity_cli.base.errors import InputError
 from binarsity_cli.model.explain.evaluation import Report
@@ -21,7 +21,7 @@ from binarsity_cli.model.fitted.model_file import load_model, model_bytes
 from binarsity_cli.model.scoring.evaluation import evaluate_model
 from binarsity_cli.model.scoring.scorer import Scorer
 from binarsity_cli.output.files import atomic_file
-from binarsity_cli.tables.columns import Batch
+from binarsity_cli.tables.columns import Batch, ColumnSpec
 
 if TYPE_CHECKING:
     import pandas
@@ -64,8 +64,11 @@ class Model:
         table = chances if chances.ndim > 1 else np.column_stack([1 - chances, chances])
         return pandas.DataFrame(table, data.index if isinstance(data, pandas.DataFrame) else None, labels)
 
-    def _means(self, data: Data, exposure: Column) -> Vector:
-        return np.concatenate(self._scored(data, exposure, lambda by, batch: by.mean(by.score(batch))))
+    def _means(self, data: Data, exposure: Column, warn_of_drift: bool = True) -> Vector:
+        def means(scorer: Scorer, batch: Batch) -> Vector:
+            return scorer.mean(scorer.score(batch))
+
+        return np.concatenate(self._scored(data, exposure, means, warn_of_drift=warn_of_drift))
 
     def survival(self, data: Data, horizon: float) -> Vector:
         """For a Cox model, each row's chance of lasting beyond this time."""
@@ -88,15 +91,26 @@ class Model:
         target: Column = None,
         *,
         weight: Column = None,
+        count: Column = None,
         exposure: Column = None,
         by: str | None = None,
         against: str | None = None,
         event: Column = None,
         horizon: float | None = None,
     ) -> dict[str, Any]:
-        """The document of `binarsity evaluate --json`, without its provenance."""
-        with opened(self._with(data, target=target, weight=weight, exposure=exposure, event=event)) as table:
-            found = evaluate_model(self._model, table, warn, by=by, against=against, horizon=horizon)
+        """The document of `binarsity evaluate --json`, without its provenance.
+
+        `count` gives the identical cases that each row stands for, whether or not the fit had counts.
+        """
+        data = self._with(data, target=target, weight=weight, exposure=exposure, event=event)
+        if count is not None and not isinstance(count, str):
+            data, names = joined(data, {"count": count}, replace=False)
+            count = names["count"]
+        spec = None if count is None else ColumnSpec(count, "number")
+        with opened(data) as table:
+            found = evaluate_model(
+                self._model, table, warn, by=by, against=against, horizon=horizon, note=note, count=spec
+            )
         return Report(self._model, found).document()
 
     def explain(
@@ -126,12 +140,17 @@ class Model:
             file.write(model_bytes(self._model))
 
     def _scored(
-        self, data: Data, exposure: Column, result: Callable[[Scorer, Batch], T], horizon: float | None = None
+        self,
+        data: Data,
+        exposure: Column,
+        result: Callable[[Scorer, Batch], T],
+        horizon: float | None = None,
+        warn_of_drift: bool = True,
     ) -> list[T]:
         scorer = Scorer(self._model, horizon=horizon)
         with opened(self._with(data, exposure=exposure)) as table:
             results = [result(scorer, batch) for batch in scorer.batches(table)]
-        for message in scorer.warnings():
+        for message in scorer.warnings(warn_of_drift):
             warn(message)
         return results
 

@@ -13,6 +13,7 @@ from binarsity_cli.cli.reports import (
     ByOption,
     FormatOption,
     JsonOption,
+    reader_warnings,
     report_bytes,
     report_format,
 )
@@ -29,7 +30,7 @@ def drift(
     as_json: JsonOption = False,
     by: ByOption = None,
     fail_above: Annotated[
-        float | None, COMPARING("PSI", "Exit with status 1 if any PSI is above this.")
+        float | None, COMPARING("PSI", "Exit with status 1 if a PSI, beyond chance, is above this.")
     ] = None,
 ) -> None:
     """Measure how far the rows of DATA have moved from a model's training rows."""
@@ -43,7 +44,7 @@ def drift(
     chosen, model = report_format(form, as_json, output, run), load_model(model_path)
     with (
         atomic_file(output, (model_path, data)) as file,
-        open_table(data, reading, run.note, run.warn, single_pass=by is None) as table,
+        open_table(data, reading, run.note, reader_warnings(run, data), single_pass=by is None) as table,
     ):
         with run.progress() as progress:
             found = measure_drift(model, table, by, run.note, progress)
@@ -52,7 +53,7 @@ def drift(
             place = (quoted(worst.name) if worst.lines else "the score") + (
                 f" in {quoted(label)}" if label else ""
             )
-            run.warn(f"the PSI is above {fail_above:g} for {place} ({worst.psi:.4f}){more}.")
+            run.warn(f"the PSI beyond chance is above {fail_above:g} for {place} ({worst.excess:.4f}){more}.")
         file.write(report_bytes(Report(model, found), chosen, run, model_path, table))
     if failed:
         raise typer.Exit(1)

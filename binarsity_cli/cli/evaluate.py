@@ -9,6 +9,7 @@ from binarsity_cli.cli.reports import (
     ByOption,
     FormatOption,
     JsonOption,
+    reader_warnings,
     report_bytes,
     report_format,
 )
@@ -39,9 +40,11 @@ def evaluate(
     chosen, model = report_format(form, as_json, output, run), load_model(model_path)
     with (
         atomic_file(output, (model_path, data)) as file,
-        open_table(data, reading, run.note, run.warn, single_pass=by is None) as table,
+        open_table(data, reading, run.note, reader_warnings(run, data), single_pass=by is None) as table,
     ):
         # Only numpy's BLAS is used, and `one_blas_thread` would load scipy's as well.
         with run.progress() as progress, threadpool_limits(1, "blas"):
-            found = evaluate_model(model, table, run.warn, progress, by, against, chosen == "html", horizon)
+            found = evaluate_model(
+                model, table, run.warn, progress, by, against, chosen == "html", horizon, run.note
+            )
         file.write(report_bytes(Report(model, found), chosen, run, model_path, table))

@@ -8,11 +8,12 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Annotated, TextIO
+from typing import Annotated, Any, TextIO
 
 import typer
 
 from binarsity_cli.base import notices
+from binarsity_cli.base.confidential import Confidential
 from binarsity_cli.base.errors import InputError, printable
 from binarsity_cli.cli.config import apply_config
 from binarsity_cli.cli.groups import Group
@@ -20,6 +21,7 @@ from binarsity_cli.cli.options import RUNNING
 from binarsity_cli.parallel.threads import default_threads
 
 _WITHOUT_EFFECT = ("output", "threads", "quiet", "config", "scheduler")
+_FILE_METAVARS = ("DATA", "FILE", "F")
 
 
 @dataclass(frozen=True)
@@ -27,7 +29,7 @@ class Run:
     threads: int
     quiet: bool
     options: dict[str, object]
-    """The options that decide the result, by flag name, for a report's provenance."""
+    """The options that decide the result, by flag name, for a report's provenance. Files are `Path`s."""
     typed: frozenset[str] = frozenset()
     """The parameters that were given on the command line."""
     warnings: list[str] = field(default_factory=list)
@@ -44,7 +46,7 @@ class Run:
 
     def warn(self, message: str) -> None:
         """Print something that may make the result wrong. `--quiet` does not hide it."""
-        self.warnings.append(message)
+        self.warnings.append(message.public if isinstance(message, Confidential) else message)
         print(f"warning: {printable(message)}", file=sys.stderr)
 
     @contextmanager
@@ -80,6 +82,16 @@ def _defer_numpy_tools() -> None:
             spec.loader.exec_module(sys.modules[spec.name])
 
 
+def _marked(value: object, parameter: Any) -> object:
+    """A file as a `Path`, so that a report can leave out its folder. Some flags take a file or names."""
+    if isinstance(value, list | tuple):
+        return [_marked(item, parameter) for item in value]
+    if not isinstance(value, str):
+        return value
+    is_file = os.path.exists(value) and not os.path.isdir(value)
+    return Path(value) if is_file or parameter.metavar in _FILE_METAVARS else value
+
+
 def _start(
     context: typer.Context,
     threads: Annotated[int | None, RUNNING("N", "Threads to use.", default="all", min=1, max=4096)] = None,
@@ -100,7 +112,7 @@ def _start(
         os.environ[variable] = str(count)
     _defer_numpy_tools()
     options = {
-        max(parameter.opts, key=len).lstrip("-").lower(): context.params[parameter.name]
+        max(parameter.opts, key=len).lstrip("-").lower(): _marked(context.params[parameter.name], parameter)
         for parameter in context.command.params
         if parameter.name in context.params and parameter.name not in _WITHOUT_EFFECT
     }

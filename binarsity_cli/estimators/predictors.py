@@ -166,7 +166,8 @@ class BinarsityRegressor(RegressorMixin, _StepEstimator):
 
     def predict(self, X: Data) -> Vector:
         columns = self._columns(X, fitting=False)
-        return self.model_.predict(columns)
+        # scikit-learn's tools call this on altered rows, as in a partial dependence, which is no drift.
+        return self.model_._means(columns, None, warn_of_drift=False)
 
     def _adopt(self, document: dict[str, Any]) -> None:
         self.family, self.exposure = document["family"], document.get("exposure", {}).get("name")
@@ -204,7 +205,7 @@ class BinarsityClassifier(ClassifierMixin, _StepEstimator):
     def decision_function(self, X: Data) -> Vector:
         """The log odds of `classes_[1]`; with more classes, the score of each."""
         columns = self._columns(X, fitting=False)
-        score = np.concatenate(self.model_._scored(columns, None, Scorer.score))
+        score = np.concatenate(self.model_._scored(columns, None, Scorer.score, warn_of_drift=False))
         return score[:, self._places] if score.ndim > 1 else score * (1 if self._places[1] else -1)
 
     def predict_proba(self, X: Data) -> Matrix:

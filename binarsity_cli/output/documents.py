@@ -2,6 +2,7 @@
 
 import json
 import math
+import os
 from collections.abc import Mapping
 from enum import Enum
 from pathlib import Path, PurePath
@@ -12,13 +13,24 @@ from binarsity_cli.base.version import __version__
 
 
 def provenance(options: Mapping[str, object], input_sha256: str | None = None) -> dict[str, object]:
-    """What a report needs to be made again."""
+    """What a report needs to be made again. Reports are passed on, so they name no folder."""
     return {
         "version": __version__,
-        "options": options,
+        "options": {name: _without_folders(value) for name, value in options.items()},
         "seed": options.get("seed"),
         "input_sha256": input_sha256,
     }
+
+
+def file_name(path: str | PurePath) -> str:
+    """The last part of a path, even of one that ends in dots."""
+    return os.path.basename(os.path.abspath(path))
+
+
+def _without_folders(value: object) -> object:
+    if isinstance(value, list | tuple):
+        return [_without_folders(item) for item in value]
+    return file_name(value) if isinstance(value, PurePath) else value
 
 
 def write_report_json(folder: Path, document: Mapping[str, object], origin: Mapping[str, object]) -> None:

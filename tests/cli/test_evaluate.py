@@ -4,8 +4,9 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-from scipy.optimize import minimize_scalar
 from sklearn import metrics
+from statsmodels.genmod import families
+from statsmodels.genmod.generalized_linear_model import GLM
 
 POWERS = {"poisson": 1, "tweedie": 1.5, "gamma": 2}
 
@@ -76,17 +77,31 @@ def test_measures_and_baselines_equal_scikit_learns(binarsity, fitted, family, w
 
 
 @pytest.mark.parametrize("family", POWERS)
-def test_with_exposure_the_baseline_is_the_best_constant_rate(binarsity, fitted, family):
-    table, prediction = fitted(family, "--exposure", "years")
-    binarsity("evaluate", "m.json", "t.csv", "-o", "e.json")
-    report = json.loads(Path("e.json").read_text())
+def test_with_exposure_the_deviances_are_statsmodels_on_the_rate(binarsity, fitted, family):
+    table, prediction = fitted(family, "--exposure", "years", "--weight", "w")
+    report = json.loads(binarsity("evaluate", "m.json", "t.csv", "--json").out)
+    table = table.assign(prediction=prediction)[table.w > 0]
+    rate, weights = table.y / table.years, table.w * table.years
+    law = {
+        "poisson": families.Poisson(),
+        "tweedie": families.Tweedie(var_power=1.5),
+        "gamma": families.Gamma(families.links.Log()),
+    }[family]
+    constant = GLM(rate, np.ones(len(table)), law, var_weights=weights).fit().deviance
+    deviance = law.deviance(rate, table.prediction / table.years, var_weights=weights)
+    assert report["measures"]["deviance"] == pytest.approx(deviance / table.w.sum())
+    assert report["baseline"]["deviance"] == pytest.approx(constant / table.w.sum())
+    assert report["measures"]["deviance_explained"] == pytest.approx(1 - deviance / constant)
 
-    def deviance(mean):
-        return metrics.mean_tweedie_deviance(table.y, mean, power=POWERS[family])
 
-    best = minimize_scalar(lambda rate: deviance(rate * table.years), bounds=(0.1, 10)).fun
-    assert report["measures"]["deviance"] == pytest.approx(deviance(prediction))
-    assert report["baseline"]["deviance"] == pytest.approx(best)
+def test_one_column_as_weight_and_exposure_counts_once(binarsity, fitted):
+    table, _ = fitted("gamma", "--exposure", "years")
+    once = json.loads(binarsity("evaluate", "m.json", "t.csv", "--json").out)
+    model = json.loads(Path("m.json").read_text())
+    Path("m.json").write_text(json.dumps(model | {"weight": model["exposure"]}))
+    twice = json.loads(binarsity("evaluate", "m.json", "t.csv", "--json").out)
+    assert twice["mean_target"] * twice["rows"] == pytest.approx(table.y.sum())
+    assert twice | {"provenance": None} == once | {"provenance": None}
 
 
 def test_rows_without_a_target_are_counted_and_otherwise_ignored(binarsity, fitted):

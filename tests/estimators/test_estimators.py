@@ -156,3 +156,16 @@ def test_a_selector_rebuilds_the_columns_that_it_dropped():
     for wrong in (few[:, :1], by_name.rename(columns=str.upper)):
         with pytest.raises(InputError, match="that transform gives"):
             selector.inverse_transform(wrong)
+
+
+@pytest.mark.parametrize("estimator", [BinarsityRegressor, BinarsityClassifier])
+def test_a_partial_dependence_draws_no_warning_of_drift(estimator, recwarn):
+    from sklearn.inspection import partial_dependence
+
+    features = np.random.default_rng(0).normal(size=(400, 2))
+    fitted = estimator(strength=0.02).fit(features, (features.sum(axis=1) > 0).astype(int))
+    recwarn.clear()
+    partial_dependence(fitted, features, [0], grid_resolution=5)
+    assert not recwarn
+    with pytest.warns(UserWarning, match="PSI"):
+        fitted.model_.predict(features * [0, 1])

@@ -3,11 +3,15 @@
 import math
 from dataclasses import asdict, dataclass
 
+from binarsity_cli.model.explain.report_charts import bin_names
 from binarsity_cli.model.explain.wording import Table, model_title, rounded, row_count, shortened
 from binarsity_cli.model.fitted.cases import Case
 from binarsity_cli.model.fitted.model import StepModel
+from binarsity_cli.model.fitted.term import Term
 from binarsity_cli.model.scoring.comparison import Difference
-from binarsity_cli.model.scoring.evaluation import Evaluation, Performance, Tally
+from binarsity_cli.model.scoring.evaluation import Bin, Evaluation, Performance, Tally
+from binarsity_cli.model.scoring.lines import Lines
+from binarsity_cli.model.scoring.sizes import FEWEST_CASES, training_cases
 from binarsity_cli.output.terminal import text_table
 
 _NAMES = {"auc": "AUC", "gini": "Gini", "normalized_gini": "normalised Gini", "brier": "Brier score"}
@@ -28,7 +32,10 @@ class Report:
         body = self._performance(found.overall) | dict(zip(_LEFT_OUT, found.left_out, strict=True))
         lifts = [self._tally(own) | {"lift": found.lift(own)} for own in found.rate_tenths]
         columns = [
-            {"column": lines.term.name, "bins": [{"bin": case.text} | self._tally(own) for case, own in bins]}
+            {
+                "column": lines.term.name,
+                "bins": [{"bin": line.text} | self._tally(line.tally) for line in bins],
+            }
             for lines, bins in found.columns
         ]
         body |= {
@@ -47,16 +54,15 @@ class Report:
         tally, comparison = own.tally, own.comparison
         body: dict[str, object] = {
             "rows": tally.rows,
-            "mean_target": tally.observed,
+            "mean_target": _known(tally.observed),
             "mean_prediction": tally.predicted,
         }
         against = {"against": {"column": self.found.against} | asdict(comparison)} if comparison else {}
         return body | {"measures": own.measures} | against
 
     def _tally(self, own: Tally) -> dict[str, object]:
-        model = self.model
-        absent = {"weight": not model.weight, "exposure": not model.exposure}
-        return {name: value for name, value in vars(own).items() if not absent.get(name)}
+        absent = {"weight": not self.found.is_weighted, "exposure": not self.model.exposure}
+        return {name: _known(value) for name, value in vars(own).items() if not absent.get(name)}
 
     @property
     def has_ratios(self) -> bool:
@@ -121,17 +127,17 @@ class Report:
         header = [str(self.found.by), *self._figure_names(), *map(measure_name, names)]
         cells = []
         for label, own in self.found.segments.items():
-            compared = _difference(own.comparison.differences.get(names[0])) if own.comparison else []
-            cells.append(
-                [label, *self._figures(own.tally), *(shown(own.measures[name]) for name in names), *compared]
-            )
+            difference = own.comparison.differences.get(names[0]) if own.comparison else None
+            measures = ["" if math.isnan(own.tally.observed) else shown(own.measures[name]) for name in names]
+            cells.append([label, *self._figures(own.tally), *measures, *_difference(difference) * against])
         return header + [f"{measure_name(names[0])} difference", "95% interval"] * against, cells
 
     def by_segment(self, name: str) -> dict[str, list[float | None]]:
         """One measure, for the model and any incumbent."""
         segments = self.found.segments.values()
-        theirs = [own.comparison.measures[name] for own in segments if own.comparison]
-        return {"model": [own.measures[name] for own in segments]} | ({"incumbent": theirs} if theirs else {})
+        theirs = [segment.comparison.measures[name] if segment.comparison else None for segment in segments]
+        ours = [segment.measures[name] for segment in segments]
+        return {"model": ours} | ({"incumbent": theirs} if self.found.against else {})
 
     @property
     def risk_groups(self) -> list[str]:
@@ -149,28 +155,47 @@ class Report:
             "share of the target",
         )
 
-    def bins(self, bins: list[tuple[Case, Tally]]) -> Table:
-        labels = self.model.target.labels
-        cells = [
-            [
-                case.text,
-                *self._figures(own),
-                *(f"{effect:+z.4g}" for effect in case.by_class or [0.0] * len(labels) or [case.effect]),
-            ]
-            for case, own in bins
+    @staticmethod
+    def bin_names(lines: Lines, bins: list[Bin]) -> list[str]:
+        return [
+            bin_names([line.case], lines.private_levels)[0] if line.case else "(few rows)" for line in bins
         ]
-        return ["bin", *self._figure_names(), *([f"effect {label}" for label in labels] or ["effect"])], cells
+
+    @staticmethod
+    def n_intervals(bins: list[Bin]) -> int:
+        return sum(line.case.conditions[0].kind == "interval" for line in bins if line.case)
+
+    def bins(self, bins: list[Bin]) -> Table:
+        effect_names = [f"effect {label}" for label in self.model.target.labels] or ["effect"]
+
+        def effects(case: Case | None) -> list[str]:
+            if case is None:
+                return [""] * len(effect_names)
+            return [f"{effect:+z.4g}" for effect in case.by_class or [case.effect] * len(effect_names)]
+
+        cells = [[line.text, *self._figures(line.tally), *effects(line.case)] for line in bins]
+        return ["bin", *self._figure_names(), *effect_names], cells
+
+    def rules(self, term: Term) -> list[Case]:
+        """Without those that would name a level of one case, or give the training target of a handful."""
+        private = {lines.term.name: lines.private_levels for lines, _ in self.found.columns}
+
+        def is_private(rule: Case) -> bool:
+            named = (private.get(part.column.name, frozenset()) & {*part.levels} for part in rule.conditions)
+            return round(rule.share * training_cases(self.model)) < FEWEST_CASES or any(named)
+
+        return [rule for rule in term.cases() if not is_private(rule)]
 
     def clearest_gaps(self) -> Table:
-        def gap(line: tuple[Case, Tally]) -> float:
-            own = line[1]
-            variance = max(own.observed, own.predicted, 1e-300) ** (
-                self.model.family.power or self.has_ratios
-            )
-            return (own.observed - own.predicted) ** 2 * own.weight / variance
+        def gap(line: Bin) -> float:
+            tally, power = line.tally, self.model.family.power or self.has_ratios
+            if math.isnan(tally.observed):
+                return -1.0
+            variance = max(tally.observed, tally.predicted, 1e-300) ** power
+            return (tally.observed - tally.predicted) ** 2 * tally.weight / variance
 
         worst = sorted((max(bins, key=gap) for _, bins in self.found.columns), key=gap, reverse=True)
-        cells = [[shortened(case.text, 60), *self._figures(own)] for case, own in worst[:_MOST_COLUMNS]]
+        cells = [[shortened(line.text, 60), *self._figures(line.tally)] for line in worst[:_MOST_COLUMNS]]
         return ["each column's bin with the clearest gap", *self._figure_names()], cells
 
     def _figure_names(self) -> list[str]:
@@ -180,10 +205,12 @@ class Report:
         return ["rows", f"observed{rate}", f"predicted{rate}", "A/E" if self.has_ratios else "A-E"]
 
     def _figures(self, own: Tally) -> list[str]:
+        if math.isnan(own.observed):
+            return [f"{own.rows:,}", "", rounded(own.predicted_rate), ""]
         gap = _ratio(own.ratio) if self.has_ratios else rounded(own.observed - own.predicted, 3)
         return [
             f"{own.rows:,}",
-            "" if math.isnan(own.observed) else rounded(own.observed_rate),
+            rounded(own.observed_rate),
             rounded(own.predicted_rate),
             gap,
         ]
@@ -205,6 +232,10 @@ def measure_name(key: str) -> str:
 
 def shown(value: float | None, digits: int = 5) -> str:
     return "undefined" if value is None else rounded(value, digits)
+
+
+def _known(value: float) -> float | None:
+    return None if math.isnan(value) else value
 
 
 def _ratio(value: float | None) -> str:

@@ -1,6 +1,6 @@
 """The charts of the pages that `evaluate` and `drift` write."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 
 import numpy as np
 
@@ -31,7 +31,7 @@ _MOST_SLOTS, _MOST_LABELS = 150, 24
 Series = Mapping[str, Sequence[float]]
 
 
-def bin_names(cases: Sequence[Case]) -> list[str]:
+def bin_names(cases: Sequence[Case], private_levels: Collection[str] = ()) -> list[str]:
     """Short enough for an axis: an interval by where it starts, and a group by its first level."""
     names = []
     for condition in (case.conditions[0] for case in cases):
@@ -41,7 +41,8 @@ def bin_names(cases: Sequence[Case]) -> list[str]:
         elif condition.upper is not None:
             names.append(f"< {show(condition.upper)}")
         elif levels:
-            names.append(levels[0] if len(levels) == 1 else f"{shortened(levels[0], 10)} +{len(levels) - 1}")
+            first = next((level for level in levels if level not in private_levels), "(rare)")
+            names.append(first if len(levels) == 1 else f"{shortened(first, 10)} +{len(levels) - 1}")
         else:
             kind = condition.kind.replace("interval", "any value")
             names.append(show(condition.values[0]) if kind == "special" else f"({kind})")

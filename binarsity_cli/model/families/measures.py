@@ -24,7 +24,7 @@ ByRow = Callable[["Scored"], np.ndarray | Sequence[np.ndarray]]
 
 PART_ROWS = 1 << 16
 _COPIED_ROWS = 1 << 20
-_ABSENT = {"weight": 1.0, "exposure": 1.0, "offset": 0.0}
+_ABSENT = {"count": 1.0, "exposure": 1.0, "offset": 0.0}
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,7 +36,10 @@ class Scored:
     score: Vector
     """With the offset, and without the exposure. With many classes, a row of scores for each row."""
     others: dict[str, Vector] = field(default_factory=dict)
-    """Where there are any: weight, exposure, offset, incumbent; time, stratum and baseline hazard."""
+    """Where there are any: weight, count, exposure, offset, incumbent; time, stratum and baseline hazard.
+
+    The weight is that of all the row's cases together.
+    """
     selection: Indices | None = None
     level: float | Vector | None = None
     """Added to the score of each part, which spares a long table a second array of scores."""
@@ -66,7 +69,20 @@ class Scored:
 
     @property
     def weight(self) -> Vector:
-        return self.column("weight")
+        return self.others["weight"] if "weight" in self.others else self.column("count")
+
+    @property
+    def precision(self) -> Vector | float:
+        """What the exposure makes each row's loss weigh."""
+        return self.family.precision(self.others["exposure"]) if "exposure" in self.others else 1.0
+
+    @cached_property
+    def n_cases(self) -> int:
+        return (
+            round(sum(part.others["count"].sum() for part in self.parts()))
+            if "count" in self.others
+            else len(self)
+        )
 
     @cached_property
     def full_score(self) -> Vector:
@@ -94,14 +110,20 @@ class Scored:
     @cached_property
     def loss(self) -> float:
         """Half the mean deviance."""
-        return max(self.average(lambda own: self.family.loss_and_slope(own.full_score.T, own.target)[0]), 0.0)
+
+        def losses(part: Scored) -> Vector:
+            return self.family.loss_and_slope(part.full_score.T, part.target)[0] * part.precision
+
+        return max(self.average(losses), 0.0)
 
     def best_constant(self) -> "Scored":
         """The same rows, predicted by their exposure, their offset and an intercept alone."""
         family, offset = self.family, self.others.get("offset")
         bare = replace(self, score=np.broadcast_to(0.0, self.target.shape) if offset is None else offset)
         if offset is None or family.has_closed_null:
-            sums = bare.totals(lambda own: np.vstack(family.null_terms(own.target, own.full_score)))
+            sums = bare.totals(
+                lambda part: np.vstack(family.null_terms(part.target, part.full_score)) * part.precision
+            )
             level = family.link.scores(sums[:-1] / sums[-1])
         else:
             level = best_level(

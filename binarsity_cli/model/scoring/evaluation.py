@@ -1,5 +1,6 @@
 """How well a model predicts the target of a table."""
 
+import math
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -13,9 +14,11 @@ from binarsity_cli.model.fitted.baseline import Baseline, check_horizon
 from binarsity_cli.model.fitted.cases import Case
 from binarsity_cli.model.fitted.model import StepModel
 from binarsity_cli.model.scoring.comparison import Comparison, compare
-from binarsity_cli.model.scoring.labelled import Labelled, read_labelled, tallied
+from binarsity_cli.model.scoring.labelled import Labelled, read_labelled, scoring_roles, tallied
 from binarsity_cli.model.scoring.lines import Lines, report_lines
-from binarsity_cli.model.scoring.survival import by_risk, kaplan_meier, survival_curve
+from binarsity_cli.model.scoring.sizes import FEWEST_CASES, count_column
+from binarsity_cli.model.scoring.survival import by_risk, kaplan_meier, median_time, survival_curve
+from binarsity_cli.tables.columns import ColumnSpec
 from binarsity_cli.tables.table import Table
 
 _CURVE_POINTS = 200
@@ -24,7 +27,7 @@ _RISK_GROUPS = 4
 
 @dataclass(frozen=True)
 class Tally:
-    """Some rows. The last three are weighted means."""
+    """Some cases. The last three are weighted means, and `observed` is NaN where it is withheld."""
 
     rows: int
     weight: float
@@ -37,6 +40,10 @@ class Tally:
         rows, weight, *totals = sums.tolist()
         return cls(round(rows), weight, *(total / weight for total in totals))
 
+    def discreet(self) -> "Tally":
+        """Without the observed target, if it is that of a handful of cases."""
+        return self if self.rows >= FEWEST_CASES else replace(self, observed=math.nan)
+
     @property
     def observed_rate(self) -> float:
         return self.observed / self.exposure
@@ -48,7 +55,15 @@ class Tally:
     @property
     def ratio(self) -> float | None:
         """Actual over expected."""
-        return self.observed / self.predicted if self.predicted else None
+        return self.observed / self.predicted if self.predicted and not math.isnan(self.observed) else None
+
+
+@dataclass(frozen=True)
+class Bin:
+    text: str
+    case: Case | None
+    """None for the pool of levels that few rows hold."""
+    tally: Tally
 
 
 @dataclass(frozen=True)
@@ -69,7 +84,7 @@ class Evaluation:
     """From the lowest predictions up."""
     rate_tenths: list[Tally]
     """Of the exposure, from the lowest predicted rates up; the same if there is no exposure."""
-    columns: list[tuple[Lines, list[tuple[Case, Tally]]]]
+    columns: list[tuple[Lines, list[Bin]]]
     """With only the lines that hold a row."""
     by: str | None
     segments: dict[str, Performance]
@@ -79,11 +94,16 @@ class Evaluation:
     horizon: float | None
     """For survival, the time at which `tenths` compare it."""
     confusion: Matrix | None
+    is_weighted: bool
 
     def lift(self, tally: Tally) -> float | None:
         """The observed rate as a multiple of the whole table's."""
         whole = self.overall.tally
-        return tally.observed_rate / whole.observed_rate if whole.observed > 0 else None
+        return (
+            tally.observed_rate / whole.observed_rate
+            if whole.observed > 0 and not math.isnan(tally.observed)
+            else None
+        )
 
 
 def evaluate_model(
@@ -95,26 +115,32 @@ def evaluate_model(
     against: str | None = None,
     with_curves: bool = False,
     horizon: float | None = None,
+    note: Notify = ignore,
+    count: ColumnSpec | None = None,
 ) -> Evaluation:
+    """`count` stands in for the model's count column."""
     check_horizon(model.baseline, horizon)
     lines = report_lines(model)
-    found = read_labelled(model, table, lines, by, against, warn, progress)
+    if count is None and model.count:
+        table.batches(
+            list(dict.fromkeys([*model.specs, *scoring_roles(model).specs]))
+        )  # Which finds the header.
+        count = count_column(model.count, table, note)
+    found = read_labelled(model, table, lines, count, by, against, warn, progress)
     progress("Measuring", 1.0)
     rows, incumbent = found.rows, found.rows.others.get("incumbent")
     overall = _performance(rows)
     if undefined := [name for name, value in overall.measures.items() if value is None]:
         cause = "no row is known to outlast an event" if model.baseline else "the target does not vary"
         warn(f"{cause}, which leaves {listed(undefined)} undefined.")
-    columns = [
-        (own, [(case, Tally.of(line)) for case, line in zip(own.cases, sums.T, strict=True) if line[0]])
-        for own, sums in zip(lines, found.by_line, strict=True)
-    ]
+    columns = [(column, _bins(column, sums)) for column, sums in zip(lines, found.by_line, strict=True)]
     if model.baseline:
-        horizon = float(np.median(rows.others["time"])) if horizon is None else horizon
+        horizon = median_time(rows) if horizon is None else horizon
         if message := model.baseline.beyond(horizon):
             warn(message)
-        tenths = [_at_horizon(own, model.baseline, horizon) for own in by_risk(rows, 10)]
-        curves = list(map(survival_curve, by_risk(rows, _RISK_GROUPS) if with_curves else ()))
+        tenths = [_at_horizon(own, model.baseline, horizon) for own in by_risk(rows, _n_groups(rows, 10))]
+        groups = by_risk(rows, _n_groups(rows, _RISK_GROUPS)) if with_curves else []
+        curves = [survival_curve(group) for group in groups if group.n_cases >= FEWEST_CASES]
     else:
         ranked = [rows, *([] if incumbent is None else [replace(rows, score=incumbent)])] * with_curves
         tenths, curves = _tenths(rows, False), [curve for own in ranked if (curve := _curve(own)) is not None]
@@ -131,11 +157,29 @@ def evaluate_model(
         curves,
         horizon,
         model.family.confusion(rows) if isinstance(model.family, Multinomial) else None,
+        "weight" in rows.others,
     )
 
 
+def _bins(lines: Lines, sums: Matrix) -> list[Bin]:
+    """Those that hold a row. Levels that few hold are pooled, since to name one could identify its rows."""
+    bins, pooled = [], np.zeros(len(sums))
+    for text, case, line in zip(lines.texts, lines.cases, sums.T, strict=True):
+        if line[0] < FEWEST_CASES and case.conditions[0].levels:
+            pooled += line
+        elif line[0]:
+            bins.append(Bin(text, case, Tally.of(line).discreet()))
+    if pooled[0]:
+        bins.append(Bin(f"{lines.term.name} is a level with few rows", None, Tally.of(pooled).discreet()))
+    return bins
+
+
+def _n_groups(rows: Scored, wanted: int) -> int:
+    return max(min(wanted, rows.n_cases // FEWEST_CASES), 1)
+
+
 def _performance(rows: Scored, siblings: int = 1) -> Performance:
-    tally = Tally.of(np.append(len(rows), rows.totals(tallied)))
+    tally = Tally.of(np.append(rows.n_cases, rows.totals(tallied)))
     if "incumbent" in rows.others:
         measures, comparison = compare(rows, siblings)
         return Performance(tally, measures, comparison)
@@ -148,28 +192,40 @@ def _baseline(rows: Scored) -> Measures:
 
 
 def _segments(rows: Scored, found: Labelled) -> dict[str, Performance]:
-    segments = [] if found.segments is None else found.segments.in_order()
-    return {
-        label: _performance(
-            rows.only(np.flatnonzero(found.segment_of_row == number).astype(np.uint32)), len(segments)
+    if found.segments is None:
+        return {}
+    segments, performances = found.segments.in_order(found.cases_by_segment), {}
+    for label, numbers in segments:
+        inside = (
+            found.segment_of_row == numbers[0]
+            if len(numbers) == 1
+            else np.isin(found.segment_of_row, numbers)
         )
-        for label, number in segments
-    }
+        performance = _performance(rows.only(np.flatnonzero(inside).astype(np.uint32)), len(segments))
+        if performance.tally.rows < FEWEST_CASES:  # The measures, too, would give its targets away.
+            performance = Performance(performance.tally.discreet(), dict.fromkeys(performance.measures), None)
+        performances[label] = performance
+    return performances
 
 
 def _tenths(rows: Scored, by_rate: bool) -> list[Tally]:
     """Of equal weight or exposure. Tied rows are shared out evenly, so their order does not matter."""
 
     def columns(own: Scored) -> list[Vector]:
-        return [(sums := tallied(own))[by_rate], 1 / own.weight, *sums]
+        return [(sums := tallied(own))[by_rate], own.column("count") / own.weight, *sums]
 
-    marks = np.linspace(0, rows.totals(tallied)[int(by_rate)], min(10, len(rows)) + 1)
+    marks = np.linspace(0, rows.totals(tallied)[int(by_rate)], _n_groups(rows, 10) + 1)
     marks = marks if by_rate or "weight" in rows.others else marks.round()
     running = rows.running_at(
         lambda own: own.score if by_rate else own.family.compared(own)[1], columns, marks
     )[1:]
-    running[0] = running[0].round()
-    return [Tally.of(own) for own in np.diff(running).T[::-1]]
+    cases, running[0] = np.diff(running[0])[::-1], running[0].round()
+    tallies = [Tally.of(sums) for sums in np.diff(running).T[::-1]]
+    # Rounding the ends can make five rows of fewer.
+    return [
+        tally.discreet() if size > FEWEST_CASES - 1e-6 else replace(tally, observed=math.nan)
+        for tally, size in zip(tallies, cases, strict=True)
+    ]
 
 
 def _at_horizon(rows: Scored, baseline: Baseline, horizon: float) -> Tally:
@@ -177,7 +233,7 @@ def _at_horizon(rows: Scored, baseline: Baseline, horizon: float) -> Tally:
         return np.exp(-baseline.hazard(horizon, own.others.get("stratum", 0 * own.score)) * own.prediction)
 
     observed = float(kaplan_meier(rows, np.array([horizon]))[0])
-    return Tally(len(rows), rows.total_weight, 1.0, observed, rows.average(survival))
+    return Tally(rows.n_cases, rows.total_weight, 1.0, observed, rows.average(survival)).discreet()
 
 
 def _curve(rows: Scored) -> Matrix | None:

@@ -9,6 +9,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from binarsity_cli.base.arrays import BinCodes, Mask, Matrix, Vector
+from binarsity_cli.base.confidential import Confidential
 from binarsity_cli.base.errors import InputError, listed, quoted
 from binarsity_cli.base.notices import Notify, Progress
 from binarsity_cli.model.families.measures import Scored
@@ -16,7 +17,7 @@ from binarsity_cli.model.fitted.model import StepModel
 from binarsity_cli.model.outcomes import LARGEST, Roles, Target, read_outcomes
 from binarsity_cli.model.scoring.lines import Lines
 from binarsity_cli.model.scoring.scorer import Scorer
-from binarsity_cli.model.scoring.segments import Segments, shared_spec
+from binarsity_cli.model.scoring.segments import MOST_SEGMENTS, Segments, shared_spec
 from binarsity_cli.tables.columns import Batch, ColumnSpec, Text
 from binarsity_cli.tables.shards import RawShard
 from binarsity_cli.tables.table import Table
@@ -28,9 +29,10 @@ class Labelled:
     left_out: tuple[int, int, int]
     """Rows without a target, with weight zero and with exposure zero."""
     by_line: list[Matrix]
-    """For each column and each of its lines: rows, then the totals of `tallied`."""
+    """For each column and each of its lines: cases, then the totals of `tallied`."""
     segments: Segments | None
     segment_of_row: BinCodes
+    cases_by_segment: Vector
 
 
 def tallied(rows: Scored) -> list[Vector]:
@@ -38,17 +40,27 @@ def tallied(rows: Scored) -> list[Vector]:
     return [np.ones(len(rows)), rows.column("exposure"), *rows.family.compared(rows)]
 
 
+def scoring_roles(model: StepModel) -> Roles:
+    """Without the count, which a table may lack. An exposure is a weight already, and counts once."""
+    target, weight, exposure = model.target, model.weight, model.exposure
+    if weight and exposure and weight.name == exposure.name:
+        weight = None
+    return Roles(
+        target.scoring_spec, (), weight, exposure, offset=model.offset, time=target.time, strata=target.strata
+    )
+
+
 def read_labelled(
     model: StepModel,
     table: Table,
     lines: Sequence[Lines],
+    count: ColumnSpec | None,
     by: str | None,
     against: str | None,
     warn: Notify,
     progress: Progress,
 ) -> Labelled:
-    roles = Roles(model.target.scoring_spec, (), model.weight, model.exposure, offset=model.offset)
-    roles = replace(roles, time=model.target.time, strata=model.target.strata)
+    roles = replace(scoring_roles(model), count=count)
     scorer = Scorer(replace(model, exposure=None))
     specs = list(dict.fromkeys([*scorer.model.specs, *roles.specs]))
     if against is not None and model.family.has_classes:
@@ -62,6 +74,7 @@ def read_labelled(
     # A bytearray grows in place, where joining a list of arrays would need twice the memory.
     kept: dict[str, bytearray] = defaultdict(bytearray)
     by_line, n_rows, n_labelled, n_void = [np.zeros((5, len(own.cases))) for own in lines], 0, 0, 0
+    cases_by_segment = np.zeros(MOST_SEGMENTS)
     new_strata: dict[str | None, int] = {}
     for whole in table.batches(specs):
         outcomes = read_outcomes(RawShard(0, [(whole, slice(0, whole.n_rows))]), roles, model.family)
@@ -69,7 +82,8 @@ def read_labelled(
         if (unknown := np.flatnonzero(usable & np.isnan(target))).size:
             raise _unknown_label(model.target, whole, int(unknown[0]))
         batch = _only(whole, usable)
-        given = {"weight": outcomes.weight, "exposure": outcomes.exposure, "offset": outcomes.offset}
+        given = {"weight": outcomes.weight if roles.weight else None, "count": outcomes.count}
+        given |= {"exposure": outcomes.exposure, "offset": outcomes.offset}
         others = {name: own[usable] for name, own in given.items() if own is not None}
         if model.baseline and outcomes.time is not None:
             stratum = model.baseline.numbers(batch, roles.strata, new_strata)
@@ -79,10 +93,12 @@ def read_labelled(
         part = Scored(model.family, target[usable], scorer.score(batch), others)
         columns: dict[str, np.ndarray] = {"target": part.target, "score": part.score, **others}
         columns |= {"incumbent": _incumbent_score(part, batch, rival.name)} if rival else {}
-        columns |= {} if segments is None else {"segment": segments.of(batch)}
+        if segments is not None:
+            columns["segment"] = segments.of(batch)
+            cases_by_segment += np.bincount(columns["segment"], part.column("count"), MOST_SEGMENTS)
         for name, own in columns.items():
             kept[name] += own.tobytes()
-        values = [np.ones(len(part)), *(part.weight * own for own in tallied(part))]
+        values = [part.column("count"), *(part.weight * own for own in tallied(part))]
         for sums, column in zip(by_line, lines, strict=True):
             sums += column.sums(batch, values)
         n_rows, n_void = n_rows + whole.n_rows, n_void + outcomes.zero_exposure
@@ -99,7 +115,7 @@ def read_labelled(
         arrays,
     )
     if not len(rows):
-        role = "exposure" if n_void else "weight"
+        role = "exposure" if n_void else "weight or count" if count else "weight"
         cause = f"every row with a target has {role} zero." if n_labelled else "no row has a target."
         place = f"{table.name}, column {quoted(roles.target.name)}"
         raise InputError(cause, "To score rows without a target, use predict.", place)
@@ -107,12 +123,13 @@ def read_labelled(
         warn(message)
     if new_strata:
         names = listed(["(missing)" if level is None else level for level in new_strata], 5)
-        warn(
-            f"the model has no baseline for the strata {names}. Expected events and survival use the average "
-            "baseline there; the concordance and the loss need none."
+        message = (
+            "the model has no baseline for {}. Expected events and survival use the average baseline there; "
+            "the concordance and the loss need none."
         )
+        warn(Confidential(message.format(f"the strata {names}"), message.format("some strata")))
     left_out = n_rows - n_labelled, n_labelled - len(rows) - n_void, n_void
-    return Labelled(rows, left_out, by_line, segments, segment_of_row)
+    return Labelled(rows, left_out, by_line, segments, segment_of_row, cases_by_segment)
 
 
 def _incumbent_spec(table: Table, typed: str, needed: Sequence[ColumnSpec]) -> ColumnSpec:

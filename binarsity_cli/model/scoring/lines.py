@@ -6,17 +6,20 @@ from itertools import chain
 
 import numpy as np
 
-from binarsity_cli.base.arrays import Indices, Matrix, Vector
-from binarsity_cli.model.binning.bins import Intervals
+from binarsity_cli.base.arrays import BinCodes, Indices, Matrix, Vector
+from binarsity_cli.model.binning.bins import Intervals, Levels
 from binarsity_cli.model.fitted.cases import Case
 from binarsity_cli.model.fitted.model import StepModel
 from binarsity_cli.model.fitted.steps import StepsTerm
 from binarsity_cli.model.fitted.term import ColumnTerm
+from binarsity_cli.model.scoring.rare_levels import fresh_by_code, level_cases, trained_by_code
+from binarsity_cli.model.scoring.sizes import FEWEST_CASES
 from binarsity_cli.tables.columns import Batch
 
 
 @dataclass(frozen=True, eq=False)
 class Lines:
+    model: StepModel
     term: ColumnTerm
     grouped: bool
 
@@ -28,6 +31,62 @@ class Lines:
     def trained(self) -> Vector:
         return np.array([case.rows for case in self.cases])
 
+    @property
+    def fresh(self) -> Vector:
+        """What as many new rows from the training source would give in place of `trained`."""
+        if not isinstance(self.term.column.bins, Levels):
+            return self.trained
+        return self._by_line(fresh_by_code(self.model, self.term))
+
+    @cached_property
+    def towards_training(self) -> Vector | None:
+        """For each code, a weight that gives such new rows the training shares; None if they have them."""
+        if not isinstance(self.term.column.bins, Levels):
+            return None
+        trained, fresh = trained_by_code(self.term), fresh_by_code(self.model, self.term)
+        ratios = np.divide(trained, fresh, out=np.ones(len(fresh)), where=fresh > 0)
+        return None if np.allclose(ratios, 1) else ratios
+
+    @property
+    def unweighted(self) -> Vector | None:
+        """The training table's rows in each line, if the model has them beside their weights."""
+        term, bins = self.term, self.term.column.bins
+        if (rows := term.unweighted) is None:
+            return None
+        if isinstance(term, StepsTerm) and isinstance(bins, Intervals):
+            if not np.isin(bins.cuts, term.histogram.cuts).all():
+                return None
+            starts = np.append(0, np.searchsorted(term.histogram.cuts, bins.cuts) + 1)
+            n_intervals = len(term.histogram.rows)
+            rows = np.append(np.add.reduceat(rows[:n_intervals], starts), rows[n_intervals:])
+        by_line = self._by_line(rows)
+        if term.unnamed:
+            by_line[self.line_of_code[-1]] = max(self.model.fit.rows - rows.sum(), 1)
+        return by_line
+
+    @cached_property
+    def private_levels(self) -> frozenset[str]:
+        """Those that one training case may hold, which a report does not name."""
+        if not isinstance(bins := self.term.column.bins, Levels):
+            return frozenset()
+        is_estimated = self.model.weight and (self.model.count or self.term.unweighted is None)
+        is_private = level_cases(self.model, self.term) < (FEWEST_CASES if is_estimated else 2)
+        return frozenset(level for level, private in zip(bins.levels, is_private, strict=False) if private)
+
+    @cached_property
+    def texts(self) -> list[str]:
+        return [self._text(case) for case in self.cases]
+
+    def _text(self, case: Case) -> str:
+        (condition,) = case.conditions
+        named = tuple(level for level in condition.levels if level not in self.private_levels)
+        if not (n_private := len(condition.levels) - len(named)):
+            return case.text
+        rare = "a rare level" if n_private == 1 else f"one of {n_private:,} rare levels"
+        return (
+            f"{replace(condition, levels=named).text} or {rare}" if named else f"{self.term.name} is {rare}"
+        )
+
     @cached_property
     def line_of_code(self) -> Indices:
         groups = [case.conditions[0].codes for case in self.cases]
@@ -36,11 +95,14 @@ class Lines:
         lines[codes] = np.repeat(np.arange(len(groups)), list(map(len, groups)))
         return lines
 
-    def of(self, batch: Batch) -> Indices:
-        return self.line_of_code.take(self.term.column.encode(batch.columns[self.term.name]))
+    def _by_line(self, by_code: Vector) -> Vector:
+        return np.bincount(self.line_of_code[: len(by_code)], by_code, len(self.cases)).astype(np.float64)
+
+    def codes(self, batch: Batch) -> BinCodes:
+        return self.term.column.encode(batch.columns[self.term.name])
 
     def sums(self, batch: Batch, values: list[Vector]) -> Matrix:
-        lines = self.of(batch)
+        lines = self.line_of_code.take(self.codes(batch))
         return np.array([np.bincount(lines, own, len(self.cases)) for own in values], np.float64)
 
 
@@ -52,7 +114,9 @@ def report_lines(model: StepModel) -> list[Lines]:
         if isinstance(term, ColumnTerm):
             own = [column.bins for column in in_rules if column.name == term.name]
             cuts = [bins.cuts for bins in own if isinstance(bins, Intervals)]
-            found.append(Lines(_split(term, cuts) if cuts and isinstance(term, StepsTerm) else term, not own))
+            found.append(
+                Lines(model, _split(term, cuts) if cuts and isinstance(term, StepsTerm) else term, not own)
+            )
     return found
 
 
@@ -66,5 +130,9 @@ def _split(term: StepsTerm, more: list[Vector]) -> StepsTerm:
     effects = term.effects[np.append(0, np.searchsorted(bins.cuts, cuts, side="right"))]
     column, others = replace(term.column, bins=replace(bins, cuts=cuts)), slice(bins.n_ordered, None)
     return StepsTerm(
-        column, np.concatenate([effects, term.effects[others]]), np.append(rows, term.rows[others]), original
+        column,
+        np.concatenate([effects, term.effects[others]]),
+        np.append(rows, term.rows[others]),
+        original,
+        unweighted=term.unweighted,
     )

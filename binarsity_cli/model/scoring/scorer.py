@@ -47,8 +47,8 @@ class Scorer:
         strata = self.model.target.strata
         return self.model.specs + ([strata] if strata and self.horizon is not None else [])
 
-    def warnings(self) -> Iterator[str]:
-        yield from self.watch.warnings()
+    def warnings(self, of_drift: bool = True) -> Iterator[str]:
+        yield from filter(None, [self.watch.without_bin(), of_drift and self.watch.drift()])
         if self.model.baseline and self.horizon is not None:
             yield from filter(None, [self.model.baseline.beyond(self.horizon)])
 

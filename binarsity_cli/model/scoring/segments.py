@@ -1,18 +1,22 @@
 """`--by`: the segment or the period of each row."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 
-from binarsity_cli.base.arrays import BinCodes
+from binarsity_cli.base.arrays import BinCodes, Vector
 from binarsity_cli.base.errors import InputError, quoted
 from binarsity_cli.model.binning.bins import sorted_levels
+from binarsity_cli.model.fitted.model import StepModel
+from binarsity_cli.model.scoring.sizes import FEWEST_CASES
 from binarsity_cli.tables.columns import DAY, Batch, ColumnSpec, Text
 from binarsity_cli.tables.table import Table
 
 MOST_SEGMENTS = 1000
-_MISSING = "(missing)"
+_MISSING, _SMALL = "(missing)", "(small segments)"
+_PERIODS = {"batch", "date", "day", "week", "month", "quarter", "period", "vintage"}
 
 
 def shared_spec(table: Table, typed: str, flag: str, needed: Sequence[ColumnSpec]) -> ColumnSpec | str:
@@ -56,8 +60,34 @@ class Segments:
             return values.levels[int(value)] if value >= 0 else None
         return None if np.isnan(value) else spec.show(float(str(value)))
 
-    def in_order(self) -> list[tuple[str, int]]:
-        """Each label with its number; the rows without a value come last."""
+    def in_order(self, cases: Vector) -> list[tuple[str, list[int]]]:
+        """Each label with its number. Last come the rows without a value, and all the small segments as one.
+
+        `cases` gives the size of each number. A label that so few hold could identify them.
+        """
         labels = sorted_levels([label for label in self._numbers if label is not None])
-        missing = [(_MISSING, self._numbers[None])] if None in self._numbers else []
-        return [(label, self._numbers[label]) for label in labels] + missing
+        numbered = [(label, self._numbers[label]) for label in labels]
+        numbered += [(_MISSING, self._numbers[None])] if None in self._numbers else []
+        large = [(label, [number]) for label, number in numbered if cases[number] >= FEWEST_CASES]
+        small = [number for _, number in numbered if 0 < cases[number] < FEWEST_CASES]
+        return large + ([(_SMALL, small)] if small else [])
+
+    def are_kinds(self, model: StepModel) -> bool:
+        """Whether they are kinds of case that training mixed, as opposed to periods or batches."""
+        if self.spec.kind in ("date", "datetime", "month"):
+            return False
+        name, target = self.spec.name.casefold(), model.target
+        roles = (
+            target.spec,
+            target.time,
+            target.strata,
+            model.weight,
+            model.count,
+            model.exposure,
+            model.offset,
+        )
+        if name in {spec.name.casefold() for spec in (*model.features, *roles) if spec}:
+            return True
+        unused = [item.column for item in model.dropped]
+        unused += [model.validation.group] if model.validation and model.validation.group else []
+        return name in map(str.casefold, unused) and _PERIODS.isdisjoint(re.findall("[a-z]+", name))

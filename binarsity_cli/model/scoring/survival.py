@@ -1,5 +1,7 @@
 """Kaplan and Meier's estimate of survival, for groups of rows by their predicted risk."""
 
+import math
+
 import numpy as np
 
 from binarsity_cli.base.arrays import Matrix, Vector
@@ -26,9 +28,23 @@ def kaplan_meier(rows: Scored, times: Vector) -> Vector:
     return np.where((times > distinct[-1]) & (found > 1e-12), np.nan, found)
 
 
+def median_time(rows: Scored) -> float:
+    middle = (rows.n_cases - 1) / 2
+    return float(_times_at(rows, np.array([math.floor(middle), math.ceil(middle)])).mean())
+
+
 def survival_curve(rows: Scored) -> Matrix:
     """Times, and the survival from each of them on. It ends where a handful of rows would make it plunge."""
-    time = np.sort(rows.take(slice(None)).others["time"])
-    time = time[: len(time) - min(_FEWEST_AT_RISK - 1, len(time) // 10)]
-    times = np.unique(np.append(0, np.quantile(time, np.linspace(0, 1, _CURVE_POINTS), method="lower")))
+    last = rows.n_cases - 1 - min(_FEWEST_AT_RISK - 1, rows.n_cases // 10)
+    times = np.unique(np.append(0, _times_at(rows, np.floor(np.linspace(0, last, _CURVE_POINTS)))))
     return np.array([times, kaplan_meier(rows, times)])
+
+
+def _times_at(rows: Scored, ranks: Vector) -> Vector:
+    """Of the cases with these ranks, from zero for the shortest."""
+    whole = rows.take(slice(None))
+    time = whole.others["time"]
+    if "count" not in whole.others:
+        return np.sort(time)[ranks.astype(np.intp)]
+    order = np.argsort(time)
+    return time[order[np.searchsorted(np.cumsum(whole.others["count"][order]), ranks, side="right")]]

@@ -7,14 +7,15 @@ for that is judged by whether all its values lie beyond the training range.
 
 import copy
 import math
-from collections.abc import Iterator
+from collections import Counter
 from dataclasses import replace
 from functools import cache
 
 import numpy as np
 
-from binarsity_cli.base.arrays import BinCodes, Vector
-from binarsity_cli.base.errors import quoted
+from binarsity_cli.base.arrays import BinCodes, Mask, Vector
+from binarsity_cli.base.confidential import Confidential
+from binarsity_cli.base.errors import listed, quoted
 from binarsity_cli.base.hashing import keyed_uniform
 from binarsity_cli.model.binning.binned import BinnedColumn, Surprises
 from binarsity_cli.model.binning.bins import Intervals
@@ -22,12 +23,14 @@ from binarsity_cli.model.fitted.cases import Condition, conditions
 from binarsity_cli.model.fitted.model import StepModel
 from binarsity_cli.model.fitted.steps import StepsTerm
 from binarsity_cli.model.scoring.lines import Lines, report_lines
+from binarsity_cli.model.scoring.sizes import clustering, effective_training_cases, training_cases
 from binarsity_cli.model.scoring.stability import psi_parts, surprise
 from binarsity_cli.tables.columns import Values
 
 _LARGE_PSI = 0.25
 _FIVE_SIGMA = 25.0
-_NEARLY_ALL = 0.98
+_MOST, _NEARLY_ALL = 0.75, 0.98
+_FEW_BINS = 4
 _SAMPLE_ROWS = 8192
 _MOST_NAMED = 4
 
@@ -41,7 +44,7 @@ def _places() -> Vector:
 class Watch:
     def __init__(self, model: StepModel) -> None:
         self._columns = {lines.term.name: _Counts(lines) for lines in report_lines(model)}
-        self._training_rows, self._is_weighted = max(model.fit.rows, 1), model.weight is not None
+        self._model = model
         self._surprises = Surprises()
 
     def count(self, column: BinnedColumn, values: Values, codes: BinCodes) -> None:
@@ -62,21 +65,51 @@ class Watch:
         for name, counts in self._columns.items():
             counts.add(other._columns[name])
 
-    def warnings(self) -> Iterator[str]:
-        if message := self._surprises.message("Each got its column's average effect."):
-            yield message
+    def without_bin(self) -> str | None:
+        """The warning on values that have no bin, apart from the unseen levels that the model foresees."""
+        unseen = Counter(
+            {
+                name: count
+                for name, count in self._surprises.unseen.items()
+                if not self._columns[name].foresees(count)
+            }
+        )
+        surprises, treatment = (
+            replace(self._surprises, unseen=unseen),
+            "Each got its column's average effect.",
+        )
+        if (message := surprises.message(treatment)) is None:
+            return None
+        by_column = surprises.unseen + surprises.missing
+        cells = "1 cell has" if by_column.total() == 1 else f"{by_column.total():,} cells have"
+        return Confidential(message, f"{cells} no bin, in {listed(list(by_column))}. {treatment}")
+
+    def drift(self) -> str | None:
+        """The warning on columns whose rows fall very differently from the training rows."""
         found = [
-            (psi := own.psi(self._training_rows), f"{quoted(name)} (PSI {psi:.2f}): {shift}")
-            for name, own in self._columns.items()
-            if own.fine.any() and (shift := own.beyond_range() or self._shift(own))
+            (psi := counts.psi(), f"{quoted(name)} (PSI {psi:.2f}): {shift}")
+            for name, counts in self._columns.items()
+            if counts.fine.any() and (shift := counts.beyond_range() or self._shift(counts))
         ]
-        if found:
-            named = "; ".join(text for _, text in sorted(found, reverse=True)[:_MOST_NAMED])
-            more = f"; and {len(found) - _MOST_NAMED:,} more" * (len(found) > _MOST_NAMED)
-            yield (
-                f"the rows fall very differently from the training rows in {named}{more}. "
-                "Check the units, the spelling and the source."
-            )
+        if not found:
+            return None
+        named = "; ".join(text for _, text in sorted(found, reverse=True)[:_MOST_NAMED])
+        more = f"; and {len(found) - _MOST_NAMED:,} more" * (len(found) > _MOST_NAMED)
+        return (
+            f"the rows fall very differently from the training rows in {named}{more}. "
+            "Check the units, the spelling and the source."
+        )
+
+    def _references(self, counts: "_Counts") -> list[Vector]:
+        """Effective training counts. Scored rows count once each, and need only resemble one of these.
+
+        A model of counted rows may score either single cases or another table of counts.
+        """
+        model, unweighted = self._model, counts.term.unweighted
+        cases = counts.trained * effective_training_cases(model) / counts.term.total_rows
+        if unweighted is None:
+            return [cases]
+        return [unweighted / clustering(model), *([cases] if model.count else [])]
 
     def _shift(self, counts: "_Counts") -> str | None:
         """The clearest difference. Values without a bin have their own warning."""
@@ -85,18 +118,22 @@ class Watch:
         cuts, singles = np.arange(1, n_chain), np.arange(bins.size)
         starts = np.concatenate([singles, cuts, 0 * cuts])
         stops = np.concatenate([singles + 1, 0 * cuts + n_chain, cuts])
-        running = [np.append(0, np.cumsum(own)) for own in (counts.trained, counts.fine)]
-        before, after = ((own[stops] - own[starts]) / (own[-1] or 1) for own in running)
-        tables = [
-            size * np.column_stack([share, 1 - share])
-            for size, share in ((self._training_rows, before), (counts.fine.sum(), after))
-        ]
-        psi = psi_parts(*tables).sum(axis=1)
-        is_clear = (psi > _LARGE_PSI) & (surprise(*tables) > _FIVE_SIGMA + 2 * math.log(len(self._columns)))
-        if self._is_weighted:  # The saved counts are sums of weights, while these rows each count once.
-            is_clear &= (after >= _NEARLY_ALL) & (before < 0.5)
-        if not is_clear.any():
-            return None
+
+        def splits(by_bin: Vector) -> np.ndarray:
+            running = np.append(0, np.cumsum(by_bin))
+            inside = running[stops] - running[starts]
+            return np.column_stack([inside, running[-1] - inside])
+
+        scored = splits(counts.fine / clustering(self._model))
+        after = scored[:, 0] / scored.sum(axis=1)
+        for trained in map(splits, self._references(counts)):
+            before, psi = trained[:, 0] / trained.sum(axis=1), psi_parts(trained, scored).sum(axis=1)
+            is_surprising = surprise(trained, scored) > _FIVE_SIGMA + 2 * math.log(len(self._columns))
+            is_clear = (psi > _LARGE_PSI) & is_surprising
+            if self._model.weight and counts.term.unweighted is None:
+                is_clear &= _beyond_weights(before, after, (stops - starts == 1) & (n_chain > _FEW_BINS))
+            if not is_clear.any():
+                return None
         # Where rows have gone says more than where they have left.
         at = int(np.lexsort((psi, after > before, is_clear))[-1])
         if isinstance(bins, Intervals) and starts[at] < n_chain:
@@ -105,6 +142,14 @@ class Watch:
         else:
             condition = next(own for own in conditions(counts.column) if own.codes == (starts[at],))
         return f"{condition.text[:120]} in {after[at]:.0%} of them, against {before[at]:.0%} in training"
+
+
+def _beyond_weights(before: Vector, after: Vector, is_narrow: Mask) -> Mask:
+    """For an older model, which has only sums of weights: the differences that weights seldom explain.
+
+    They can move most rows across a cut, or into a level, but seldom into one narrow range of a number.
+    """
+    return (before < 0.5) & (after >= np.where(is_narrow, _MOST, _NEARLY_ALL))
 
 
 class _Counts:
@@ -142,11 +187,25 @@ class _Counts:
         self.fine += other.fine
         self.least, self.most = min(self.least, other.least), max(self.most, other.most)
 
-    def psi(self, training_rows: int) -> float:
-        """As `drift` reports it."""
-        lines, trained = self._lines.line_of_code, self._lines.trained
+    def foresees(self, unseen: int) -> bool:
+        """Whether a model that left out rare levels expects about this many rows with unseen ones."""
+        if not self.term.unnamed:
+            return False
+        lines = self._lines
+        share = lines.fresh[lines.line_of_code[-1]] / self.term.total_rows
+        if (unweighted := lines.unweighted) is not None:
+            share = max(share, unweighted[lines.line_of_code[-1]] / unweighted.sum())
+        expected = share * self.coarse.sum()
+        variance = expected * clustering(lines.model) * (1 + self.coarse.sum() / training_cases(lines.model))
+        return expected >= 1 and unseen <= expected + 3 * math.sqrt(variance * max(1 - share, 0))
+
+    def psi(self) -> float:
+        """As `drift` reports it for rows without weights."""
+        model, lines, trained = self._lines.model, self._lines.line_of_code, self._lines.trained
+        if model.count is None and (unweighted := self._lines.unweighted) is not None:
+            trained = unweighted
         scored = np.bincount(lines, self.coarse[: len(lines)], len(trained))
-        return float(psi_parts(trained * training_rows / trained.sum(), scored).sum())
+        return float(psi_parts(trained * training_cases(model) / trained.sum(), scored).sum())
 
     def beyond_range(self) -> str | None:
         """Dates are spared, since they move on. A lone value must be out by more than the range is wide."""

@@ -87,9 +87,9 @@ def test_control_characters_are_spelt_out(build):
 def test_a_page_cuts_a_very_long_table_to_its_largest_bins(build, binarsity, monkeypatch, command, kept):
     monkeypatch.setattr("binarsity_cli.model.explain.wording.MOST_LINES", 4)
     monkeypatch.setattr("binarsity_cli.model.explain.wording._LINES_KEPT", 2)
-    term = replace(build.levels("x", list("abcde"), has_missing=False), rows=np.array([1.0, 2, 5, 4, 40]))
+    term = replace(build.levels("x", list("abcde"), has_missing=False), rows=np.array([5.0, 10, 25, 20, 200]))
     Model(build.model(term)).save("m.json")
-    Path("rows.csv").write_text("x,y\n" + "".join(f"{x},{y}\n" for y, x in enumerate("aaaaaabcdde")))
+    Path("rows.csv").write_text("x,y\n" + "".join(f"{x},{y}\n" for y, x in enumerate("aaaaaabcdde" * 5)))
     page = binarsity(command, "m.json", *["rows.csv"] * (command != "explain"), "--format", "html").out
     table = page.split("The table shows the 2 of ")[1]
     assert sorted(re.findall(r"<td>x = &#34;(.)&#34;</td>", table)) == kept

@@ -1,5 +1,8 @@
 """Scoring data that is not scaled or filled like the training data."""
 
+import json
+from pathlib import Path
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -44,3 +47,31 @@ def test_a_slight_shift_in_a_long_file_is_no_alarm(binarsity):
     later = policies(20_000, seed=1)[["age"]]
     assert warnings_on(binarsity, later + 1) == ""
     assert '"age"' in warnings_on(binarsity, later + 15)
+
+
+@pytest.mark.parametrize("is_older", [False, True])
+@pytest.mark.parametrize("heavy", ["income > 40_000", "age < 25", "region == 'south'"])
+def test_weights_neither_hide_a_feed_of_zeros_nor_raise_an_alarm(binarsity, heavy, is_older):
+    frame = policies(1500)[[*FEATURES, "cost"]]
+    model, _ = fit(
+        binarsity, frame.assign(w=1 + 30 * frame.eval(heavy)), "cost", "--lambda", 0.01, "--weight", "w"
+    )
+    if is_older:
+        model["fit"].pop("effective_cases", None)
+        for term in model["terms"]:
+            del term["unweighted_rows"]
+        Path("model.json").write_text(json.dumps(model))
+    assert warnings_on(binarsity, frame) == ""
+    found = warnings_on(binarsity, frame.assign(income=frame.income.where(frame.index % 10 == 0, 0)))
+    assert '"income"' in found and found.count("PSI") == 1
+
+
+def test_the_unseen_levels_that_a_model_foresees_draw_no_warning(binarsity):
+    frame = policies()[["region", "cost"]]
+    model, _ = fit(binarsity, frame, "cost", "--lambda", 0.01)
+    model["terms"][0]["unnamed_rows"], model["fit"]["rows"] = 100, 500
+    Path("model.json").write_text(json.dumps(model))
+    assert warnings_on(binarsity, frame.assign(region=frame.region.where(frame.index % 5 > 0, "isle"))) == ""
+    assert "unseen" in warnings_on(
+        binarsity, frame.assign(region=frame.region.where(frame.index % 2 > 0, "isle"))
+    )
