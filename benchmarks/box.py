@@ -67,7 +67,7 @@ def _ratio(case: Case) -> float:
 
 
 def _intervals(work: str, cases: Sequence[Case]) -> Result:
-    covered = [fmean(abs(e) <= h for e, h in zip(c["error"], c["half_width"], strict=True)) for c in cases]
+    covered = [fmean(case["covered"]) for case in cases]
     width = median(half / _rms(case["error"]) for case in cases for half in case["half_width"])
     warned = fmean(fmean(case["warned"]) for case in cases)
     return Result(

@@ -58,7 +58,8 @@ def _case(integrand: Integrand, k: int, seeds: int, experiment: Experiment = _cl
             {
                 "error": surface.mean.integral - integrand.mean,
                 "plain_error": values.mean() - integrand.mean,
-                "half_width": surface.mean.half_width,
+                "covered": bool(surface.mean.interval[0] <= integrand.mean <= surface.mean.interval[1]),
+                "half_width": (surface.mean.interval[1] - surface.mean.interval[0]) / 2,
                 "points_covered": np.mean(np.abs(predicted - new_values) <= bounds),
                 "warned": bool(check(surface, str).doubts),
             }

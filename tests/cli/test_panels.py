@@ -63,6 +63,28 @@ def test_a_panel_has_an_intercept_although_the_ratios_are_of_the_matrix_as_given
     assert np.mean((numbers("all.csv") - data) ** 2) == pytest.approx(0.75, abs=0.05)
 
 
+def test_no_output_names_a_folder(select):
+    here = Path.cwd()
+    Path("never.txt").write_text("a\n")
+    select(
+        "-k 2",
+        here / "data.csv",
+        "--forbid",
+        here / "never.txt",
+        "--reduced",
+        here / "few.csv",
+        "-o",
+        here / "out",
+    )
+    assert not [path.name for path in Path("out").iterdir() if str(here) in path.read_text("utf-8")]
+
+
+def test_only_an_exact_panel_is_said_to_explain_everything(select):
+    for noise in (0.01, 0):
+        np.save("close.npy", naive.factors_and_noise(30, 5, 2, noise))
+        assert ("explain 100.0%" in select("close.npy -k 2").err) == (noise == 0)
+
+
 def test_constant_columns_are_said_to_have_nothing_to_explain(select):
     np.save("flat.npy", np.tile([1.0, 2, 3], (9, 1)))
     assert "no variance to explain" in select("flat.npy -k 1 -o out").err and report()["explained"] is None

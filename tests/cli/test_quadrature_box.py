@@ -151,6 +151,13 @@ def test_nodes_rounded_to_a_few_decimals_draw_no_warning(edited, digits, seed):
     assert not warnings and found["interval"] == pytest.approx([1, 1], abs=10.0**-digits + 1e-6)
 
 
+def test_a_doubt_names_the_file_of_its_run_without_the_folder(binarsity, runs):
+    runs.assign(y=runs["y"].mask(runs.index == 4, -999)).to_csv("runs.csv", index=False)
+    binarsity(*BOX, "--nodes", Path("runs.csv").resolve(), "--values", "y", "-o", "out")
+    assert str(Path.cwd()) not in Path("out/report.json").read_text()
+    assert "the run at runs.csv, line 6 gave -999" in " ".join(report()["leave_one_out"]["doubts"])
+
+
 def test_a_grid_of_the_users_own_is_not_taken_for_rounding(binarsity):
     grid = pd.DataFrame([(a / 2, b / 8) for a in range(3) for b in range(9)], columns=["a", "b"])
     grid.assign(y=grid["a"] + grid["b"] ** 2).to_csv("runs.csv", index=False)

@@ -88,10 +88,11 @@ def _matters(shift: Shift, surface: Surface) -> bool:
 def _rounding_doubt(surface: Surface, shifts: Sequence[Shift]) -> str:
     names = listed([surface.box.names[shift.axis] for shift in shifts])
     shifted = surface.mean.integral + sum(shift.size for shift in shifts)
+    margin = surface.mean.half_width + sum(shift.margin for shift in shifts)
     return (
         f"the values of {names} look rounded, floored or clipped. The mean is over the whole --range. "
-        f"If only such values occur, it is about {shifted:.6g}, and the interval is widened to allow for "
-        "that. To get that mean, keep the nodes as they were proposed, and round inside the simulation."
+        f"If only such values occur, it is {shifted:.6g} +/- {margin:.2g}, and the interval is widened to "
+        "allow for that. To get that mean, keep the proposed nodes, and round inside the simulation."
     )
 
 

@@ -1,5 +1,6 @@
 """Tables of runs on a box, whose inputs are columns under their own names."""
 
+import os
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -25,7 +26,7 @@ class Runs:
     values: dict[str, Vector]
     """NaN where a run failed."""
     locate: Callable[[int], str]
-    """Where a row is in the user's file."""
+    """Where a row is in the user's file. Reports repeat it, so it names no folder."""
     others: list[str]
     """The remaining columns, but for the weights of an earlier rule."""
 
@@ -48,7 +49,12 @@ def read_runs(table: Table, box: Box, typed_values: Sequence[str]) -> Runs:
         _require_enough(box, points[~np.isnan(column)], f"{table.name}, column {quoted(name)}")
     places = [(batch, row) for batch in batches for row in range(batch.n_rows)]
     others = [name for name in table.names if name not in (*inputs, *names) and not _is_rule(table, name)]
-    return Runs(points, values, lambda row: places[row][0].locate(places[row][1]), others)
+
+    def locate(row: int) -> str:
+        batch, row_in_batch = places[row]
+        return os.path.basename(batch.locate(row_in_batch))
+
+    return Runs(points, values, locate, others)
 
 
 def read_points(table: Table, box: Box) -> Iterator[Array]:

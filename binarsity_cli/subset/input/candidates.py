@@ -30,8 +30,8 @@ from binarsity_cli.tables.sources.matrices import NamedMatrix, named_matrix
 if TYPE_CHECKING:
     from binarsity_cli.tables.table import Table
 
-_MANY_GAPS = 0.3
-"""A share of the cells."""
+_MANY_GAPS, _NEARLY_EMPTY = 0.3, 0.8
+"""Shares of all the cells, and of one column's."""
 
 
 @dataclass(frozen=True)
@@ -166,10 +166,16 @@ def _tell_of_gaps(
     if gaps is None:
         return
     notify(f"missing or infinite cells estimated from the rest of their row: {gaps.count:,}.")
-    if (share := gaps.count / (matrix.n_rows * matrix.width)) > _MANY_GAPS:
+    shares = 1 - gaps.totals.counts / matrix.n_rows
+    if shares.mean() > _MANY_GAPS:
         warn(
-            f"{share:.0%} of the cells are estimates, so the shares and expected errors may be too good. "
-            "Leave out the emptiest columns with --exclude, or test the panel on complete rows."
+            f"{shares.mean():.0%} of the cells are estimates, so the shares and expected errors may be too "
+            "good. Leave out the emptiest columns with --exclude, or test the panel on complete rows."
+        )
+    elif nearly_empty := [names[column] for column in np.flatnonzero(shares > _NEARLY_EMPTY)]:
+        warn(
+            f"over {_NEARLY_EMPTY:.0%} of the cells are estimates in {listed(nearly_empty)}, so the figures "
+            "of such a column say little. Leave it out with --exclude."
         )
 
 

@@ -20,4 +20,5 @@ def squared_errors(rebuilder: Rebuilder, rows: Matrix, scales: Array) -> Array:
     spread = residual_squares(rows, basis) + column_squares(within)
     shift = trained.applied(rows.scaling.centers)
     shift -= shift @ directions @ rebuilder.weights
-    return spread * (rows.scaling.scales / scales) ** 2 + rows.n_rows * (shift * trained.scales / scales) ** 2
+    spread = (np.sqrt(spread) * rows.scaling.scales / scales) ** 2  # The ratio's square could overflow.
+    return spread + rows.n_rows * (shift * trained.scales / scales) ** 2

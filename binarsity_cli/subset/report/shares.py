@@ -55,8 +55,15 @@ def share_sentence(selection: Selection) -> str:
     if math.isnan(point.explained):
         return "Every column is constant, so there is no variance to explain."
     whole = "variance" if selection.candidates.center else "sum of squares about zero"
-    held_out = f", and {validation.points[-1].explained:.1%} on held-out rows" if validation else ""
-    return f"They explain {point.explained:.1%} of the {whole} (PCA: {point.pca_explained:.1%}){held_out}."
+    held_out = f", and {_percent(validation.points[-1].explained)} on held-out rows" if validation else ""
+    explained, by_pca = _percent(point.explained), _percent(point.pca_explained)
+    return f"They explain {explained} of the {whole} (PCA: {by_pca}){held_out}."
+
+
+def _percent(share: float) -> str:
+    """With the decimals that keep a share short of the whole from reading 100%."""
+    texts = [f"{share:.{decimals}%}" for decimals in range(1, 7)]
+    return next((text for text in texts if not text.startswith("100.")), texts[0])
 
 
 def curve_lines(selection: Selection) -> list[str]:
@@ -70,7 +77,7 @@ def curve_lines(selection: Selection) -> list[str]:
         "held_out_pca_explained": "PCA held out",
     }
     keys = [key for key in titles if curve[0][key] is not None]
-    rows = [[f"{point['k']:,}", *(f"{point[key]:.1%}" for key in keys)] for point in curve]
+    rows = [[f"{point['k']:,}", *(_percent(point[key]) for key in keys)] for point in curve]
     lines = ["", text_table(["k", *(titles[key] for key in keys)], rows, ">" * len(rows[0]))]
     if selection.validation:
         best = max(curve, key=lambda point: point["held_out_explained"])

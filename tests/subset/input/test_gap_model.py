@@ -76,8 +76,12 @@ def test_every_form_and_batch_size_fills_alike_from_a_sample(monkeypatch, axis):
         assert other.indices == array.indices and other.explained == pytest.approx(array.explained)
 
 
-def test_a_table_that_is_largely_estimates_draws_a_warning():
+def test_a_table_or_a_column_that_is_largely_estimates_draws_a_warning():
     warnings = []
     for share in (0.2, 0.5):
         select_columns(blanked(spectra(100), share), SelectionOptions(1), FILLING, warn=warnings.append)
     assert len(warnings) == 1 and "of the cells are estimates" in warnings[0]
+    data = spectra(100)
+    data[10:, 7] = np.nan
+    select_columns(data, SelectionOptions(1), FILLING, warn=warnings.append)
+    assert 'estimates in "x7"' in warnings[1]
