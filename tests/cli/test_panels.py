@@ -101,6 +101,8 @@ def test_a_code_for_no_value_is_named_with_flags_that_remove_it(select, binarsit
     assert "--missing=-200," in binarsity("reconstruct", "coded", "sensors.csv").err
     assert not select("sensors.csv -k 1 --center --missing=-200 --impute mean -o out -q").err
     assert report()["explained"] == pytest.approx(0.25, abs=0.03)
+    binarsity("reconstruct", "out", "sensors.csv", "-o", "all.csv")
+    assert numbers("all.csv")[0] == pytest.approx([20] * 4, abs=0.2)
 
 
 def test_rows_with_gaps_are_rebuilt_with_one_warning(select, binarsity):

@@ -93,10 +93,11 @@ def test_noise_is_explained_on_the_training_rows_alone():
 
 
 @pytest.mark.xdist_group("cluster")
-def test_workers_and_threads_validate_as_one_pass_does(tmp_path, cluster):
+@pytest.mark.parametrize("center", [False, True])
+def test_workers_and_threads_validate_as_one_pass_does(tmp_path, cluster, center):
     data = naive.factors_and_noise(70, 5, 2, 1)
     data[[3, 50], [0, 4]] = np.nan
-    path, asked = tmp_path / "a.parquet", (OPTIONS, Preparation(center=True, impute="mean"), Plan(folds=3))
+    path, asked = tmp_path / "a.parquet", (OPTIONS, Preparation(center=center, impute="mean"), Plan(folds=3))
     parquet.write_table(pa.table({f"x{j}": data[:, j] for j in range(5)}), path, row_group_size=34)
     with open_table(path, ReadOptions(), ignore, ignore) as table, cluster.get_client() as client:
         remote, local = (select_columns(table, *asked, **how) for how in ({"client": client}, {"threads": 2}))
