@@ -20,6 +20,8 @@ from binarsity_cli.parallel.versions import Versions
 T = TypeVar("T")
 Client = Any
 """A `distributed.Client`. The package is optional, so it is imported only by `connect`."""
+Security = Any
+"""A `distributed.Security`."""
 
 _CONNECT_SECONDS = 5
 _WORKER_SECONDS = 60
@@ -45,14 +47,18 @@ def connect(scheduler: str | None, threads: int) -> Iterator[Client | None]:
     for name in ("distributed", "distributed.client"):
         logging.getLogger(name).setLevel(logging.CRITICAL)
     with ExitStack() as stack:
-        address = (
-            stack.enter_context(_local_cluster(threads)) if scheduler == "local" else _address(scheduler)
-        )
+        if scheduler == "local":
+            security = _temporary_credentials()
+            address = stack.enter_context(_local_cluster(threads, security))
+        else:
+            security, address = distributed.Security(), _address(scheduler)
         try:
-            asyncio.run(asyncio.wait_for(_greet(address), _CONNECT_SECONDS))
+            asyncio.run(asyncio.wait_for(_greet(address, security), _CONNECT_SECONDS))
             with warnings.catch_warnings(record=True) as remarks:
                 client = stack.enter_context(
-                    distributed.Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
+                    distributed.Client(
+                        address, timeout=_CONNECT_SECONDS, security=security, set_as_default=False
+                    )
                 )
         except Exception as error:  # Whatever else listens there can make Dask fail in any way.
             raise InputError(
@@ -116,11 +122,11 @@ def _scheduler_lost() -> InputError:
     return InputError("the scheduler went away.", "Restart it and run again.", "--scheduler")
 
 
-async def _greet(address: str) -> None:
+async def _greet(address: str, security: Security) -> None:
     """A client waits for ever on a port that accepts and then says nothing, so the address is tried first."""
     import distributed
 
-    channel = await distributed.comm.connect(address, **distributed.Security().get_connection_args("client"))
+    channel = await distributed.comm.connect(address, **security.get_connection_args("client"))
     await channel.close()
 
 
@@ -138,8 +144,21 @@ def _address(scheduler: str) -> str:
         ) from error
 
 
+def _temporary_credentials() -> Security:
+    """Every user of a machine can reach its loopback, and a worker runs whatever it is sent."""
+    import distributed
+
+    try:
+        return distributed.Security.temporary()
+    except ImportError as error:
+        raise InputError(
+            "--scheduler local needs the package cryptography, which is not installed.",
+            'Install the extra: pip install ".[dask]".',
+        ) from error
+
+
 @contextmanager
-def _local_cluster(workers: int) -> Iterator[str]:
+def _local_cluster(workers: int, security: Security) -> Iterator[str]:
     import dask
     import distributed
 
@@ -148,14 +167,17 @@ def _local_cluster(workers: int) -> Iterator[str]:
             folder = stack.enter_context(
                 tempfile.TemporaryDirectory(prefix="binarsity-", ignore_cleanup_errors=True)
             )
-        stack.enter_context(dask.config.set({"temporary-directory": folder}))
+        # Dask's web pages ask for no credentials.
+        no_pages = {f"distributed.{role}.http.routes": () for role in ("scheduler", "worker")}
+        stack.enter_context(dask.config.set({"temporary-directory": folder} | no_pages))
         with _interrupts_held():
             cluster = distributed.LocalCluster(
                 n_workers=workers,
                 threads_per_worker=1,
                 host="127.0.0.1",
+                security=security,
                 dashboard_address=None,
-                # Without a dashboard Dask still serves health pages, and would do so on every interface.
+                # Without a dashboard Dask still opens a web port, and would do so on every interface.
                 scheduler_kwargs={"dashboard_address": "127.0.0.1:0"},
                 silence_logs=logging.CRITICAL,
             )

@@ -1,3 +1,4 @@
+import asyncio
 import os
 import signal
 import socket
@@ -136,6 +137,28 @@ def test_a_local_cluster_listens_on_loopback_only():
             item.laddr.ip for own in processes for item in own.net_connections() if item.status == "LISTEN"
         }
     assert hosts == {"127.0.0.1"}
+
+
+def test_a_local_cluster_admits_only_the_credentials_of_its_own_run():
+    from distributed import Security
+
+    def greet(address, security):
+        asyncio.run(asyncio.wait_for(connection._greet(address, security), 1))
+
+    with connection.connect("local", 1) as client:
+        for address in (client.scheduler.address, *client.nthreads()):
+            assert address.startswith("tls://127.0.0.1:")
+            greet(address, client.security)
+            # This one trusts the cluster, so it is the cluster that refuses.
+            stranger = Security.temporary()
+            stranger.tls_ca_file = client.security.tls_ca_file
+            with pytest.raises((OSError, TimeoutError)):
+                greet(address, stranger)
+
+
+def test_a_local_cluster_never_starts_without_credentials(binarsity, parts, monkeypatch):
+    monkeypatch.setitem(sys.modules, "cryptography", None)
+    assert "[dask]" in binarsity(*FIT, "-o", "m.json", "--scheduler", "local", status=2).err
 
 
 def test_a_thread_that_waits_for_workers_ends_when_the_connection_closes(cluster):
