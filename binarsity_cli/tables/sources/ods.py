@@ -26,7 +26,8 @@ class _SheetWalk:
         self._title = title
         self._is_inside = False
         self._row = self._next_row = self._column = 0
-        self._doubtful: range | None = None
+        self._without_result = range(0)
+        """The columns of the open cell, if it is a formula that shows no result so far."""
 
     def open_element(self, tag: str, attributes: dict[str, str]) -> None:
         if tag == "table:table":
@@ -36,12 +37,10 @@ class _SheetWalk:
             self._next_row += int(attributes.get("table:number-rows-repeated", 1))
         elif self._is_inside and tag in _CELLS:
             self._open_cell(attributes)
-        elif tag == "text:p" and self._doubtful:  # A result that is empty text has a paragraph, and no type.
-            for column in self._doubtful:
+        elif self._is_inside and tag == "text:p":  # A result that is empty text may have no type.
+            for column in self._without_result:
                 self.markup.uncomputed[column].pop()
-            self._doubtful = None
-        if tag in ("table:table", "table:table-row"):
-            self._doubtful = None
+            self._without_result = range(0)
 
     def _open_cell(self, attributes: dict[str, str]) -> None:
         start = self._column
@@ -52,6 +51,6 @@ class _SheetWalk:
         value_type = attributes.get("office:value-type")
         lacks_number = value_type in ("float", "percentage", "currency") and "office:value" not in attributes
         lacks_result = "table:formula" in attributes and (value_type is None or lacks_number)
-        self._doubtful = columns if lacks_result else None
-        for column in self._doubtful or ():
+        self._without_result = columns if lacks_result else range(0)
+        for column in self._without_result:
             self.markup.uncomputed.setdefault(column, []).append(self._row)

@@ -31,7 +31,12 @@ _SAS = (
 )
 _SPSS = (
     "1582-10-14",
-    {r"DATETIME|YMDHMS": (1, "datetime"), r"M?TIME": (1, "time"), r"[AEJS]?DATE|[MQW][OK]?YR": (1, "date")},
+    {
+        r"DATETIME|YMDHMS": (1, "datetime"),
+        r"M?TIME": (1, "time"),
+        r"DTIME": (1, "duration"),
+        r"[AEJS]?DATE|[MQW][OK]?YR": (1, "date"),
+    },
 )
 _STATA = (
     "1960-01-01",
@@ -146,9 +151,9 @@ def _dated(values: pa.Array, display: str, file_format: str) -> pa.Array:
     if kind == "month":
         months = np.datetime64(origin, "M") + np.floor(numbers).astype("timedelta64[M]")
         return pa.array(months.astype(str), pa.string(), mask=np.isnan(numbers))
-    seconds = numbers + (kind != "time") * np.datetime64(origin, "s").astype(np.int64)
+    seconds = numbers + (kind in ("date", "datetime")) * np.datetime64(origin, "s").astype(np.int64)
     micros = arrow.cast(arrow.from_numpy(np.rint(seconds * 1e6)), pa.int64())
-    if kind == "time":
-        return micros.view(pa.time64("us"))
+    if kind in ("time", "duration"):
+        return micros.view(pa.time64("us") if kind == "time" else pa.duration("us"))
     moments = micros.view(pa.timestamp("us"))
     return arrow.cast(moments, pa.date32()) if kind == "date" else moments

@@ -58,6 +58,7 @@ def test_a_truncated_file_is_refused(read, path, write):
         (pyreadstat.write_xport, "TIME8.", 3660, "01:01:00"),
         (pyreadstat.write_xport, "DOLLAR8.2", 31, "31"),
         (pyreadstat.write_sav, "MOYR8", 18 * 86400, "1582-11-01"),
+        (pyreadstat.write_sav, "DTIME12", 18 * 86400, "18"),
     ],
 )
 def test_a_display_format_says_what_a_number_counts(read, path, write, display, stored, shown):
