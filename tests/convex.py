@@ -39,14 +39,14 @@ def half_deviance(family, score, target, power=1.5):
     return cp.multiply(-target / a, cp.exp(a * score)) + cp.exp(b * score) / b + target**b / (a * b)
 
 
-def minimum(columns, target, family, penalty, strength, weight=None, offset=0.0, power=1.5):
-    """The least objective, and the scores there."""
+def minimum(columns, target, family, penalty, strength, weight=None, offset=0.0, power=1.5, exposure=1.0):
+    """The least objective, and the scores there. An exposure is a weight in the loss of the rate."""
     weight = np.ones(len(target)) if weight is None else weight
     matrix, scale, signs = design(columns, penalty, weight)
     jumps, level = cp.Variable(matrix.shape[1]), cp.Variable()
     score = matrix @ jumps + level + offset
     norm = scale @ cp.abs(jumps) + (cp.abs(level) if penalty == "btv" else 0)
-    loss = weight / weight.sum() @ half_deviance(family, score, target, power)
+    loss = exposure * weight / weight.sum() @ half_deviance(family, score, target / exposure, power)
     constraints = [cp.multiply(signs[signs != 0], jumps[signs != 0]) >= 0] if signs.any() else []
     return solved(cp.Problem(cp.Minimize(loss + strength * norm), constraints)), score.value
 

@@ -26,7 +26,7 @@ from binarsity_cli.model.training.settings import DEFAULT_BINS, ByColumn, FitSet
 from binarsity_cli.model.training.train import train
 from binarsity_cli.tables.options import ReadOptions
 
-_ROLES = ("target", "weight", "exposure", "offset", "event", "strata", "group")
+_ROLES = ("target", "weight", "count", "exposure", "offset", "event", "strata", "group")
 
 
 def fit(
@@ -37,6 +37,7 @@ def fit(
     positive: object = None,
     power: float | None = None,
     weight: Column = None,
+    count: Column = None,
     exposure: Column = None,
     offset: Column = None,
     event: Column = None,
@@ -44,6 +45,7 @@ def fit(
     group: Column = None,
     columns: Names | None = None,
     exclude: Names = (),
+    keep_identifiers: bool = False,
     categorical: Names = (),
     missing: Names = (),
     bins: int = DEFAULT_BINS,
@@ -68,9 +70,10 @@ def fit(
 ) -> Model:
     """Fit a step model to a data frame, a 2-D array or the path of a table, as `binarsity fit` does.
 
-    `target`, `weight`, `exposure`, `offset`, `event`, `strata` and `group` each name a column, or give one
-    value for each row. `strength` is lambda: "cv", "cv-1se" or a number. `columns` lists the only columns to
-    use. The other arguments are the command's flags of the same name. Bad input raises `InputError`.
+    `target`, `weight`, `count`, `exposure`, `offset`, `event`, `strata` and `group` each name a column, or
+    give one value for each row. `strength` is lambda: "cv", "cv-1se" or a number. `columns` lists the only
+    columns to use. The other arguments are the command's flags of the same name. Bad input raises
+    `InputError`.
     """
     settings = settings_from(arguments := dict(locals()))
     roles = {role: value for role, value in arguments.items() if role in _ROLES}
@@ -91,6 +94,8 @@ def settings_from(arguments: Mapping[str, Any]) -> FitSettings:
             value = {str(name): texts(items) for name, items in (value or {}).items()}
         elif Sequence[str] in kinds:
             value = texts(value)
+        elif bool in kinds:
+            value = bool(value)
         elif not kinds & {int, float}:
             value = str(value)
         elif not (isinstance(value, int | float) or (isinstance(value, str) and str in kinds)):
@@ -107,10 +112,11 @@ def fit_with(
         raise InputError("it is None.", "Pass a column's name, or one value for each row.", "target")
     named: dict[str, Any] = {role: column for role, column in roles.items() if isinstance(column, str)}
     wanted: dict[str, str] = {}
+    used = [role for role, column in roles.items() if column is not None]
     for role, column in roles.items():
         if column is not None and role not in named:
             own = getattr(column, "name", None)  # A series has one.
-            wanted[role] = own if isinstance(own, str) and own not in ("", *roles, *wanted.values()) else role
+            wanted[role] = own if isinstance(own, str) and own not in ("", *used, *wanted.values()) else role
             if role == "target" and not is_path(data):
                 _refuse_leak(data, own, settings)
     data, names = joined(data, {name: roles[role] for role, name in wanted.items()}, replace=False)

@@ -29,12 +29,14 @@ class Roles:
     """For survival, where `target` says whether the time ended in the event."""
     strata: ColumnSpec | None = None
     count: ColumnSpec | None = None
+    keys: Sequence[ColumnSpec] = ()
+    """Further columns that tell which rows belong together."""
 
     @property
     def specs(self) -> list[ColumnSpec]:
         sizes = (self.weight, self.count, self.exposure)
         others = (self.target, *sizes, self.group, self.offset, self.time, self.strata)
-        return [*self.features, *dict.fromkeys(spec for spec in others if spec is not None)]
+        return list(dict.fromkeys([*self.features, *filter(None, others), *self.keys]))
 
 
 @dataclass(frozen=True)
@@ -114,6 +116,10 @@ class Target:
     strata: ColumnSpec | None = None
     labels: tuple[str, ...] = ()
     """Of a multinomial model."""
+    also_negative: tuple[str, ...] = ()
+    """Other causes of a time's end, which count as censoring."""
+    is_guess: bool = False
+    """Whether neither the user nor the labels have said that the positive label is the event."""
 
     @property
     def coded(self) -> tuple[str, ...]:
@@ -121,6 +127,10 @@ class Target:
         return (
             self.labels if self.positive is None or self.negative is None else (self.negative, self.positive)
         )
+
+    @property
+    def code_of(self) -> dict[str, int]:
+        return {label: code for code, label in enumerate(self.coded)} | dict.fromkeys(self.also_negative, 0)
 
     @property
     def name(self) -> str:
@@ -135,12 +145,12 @@ class Target:
 
     def encode(self, values: Values) -> Vector:
         """Numbers as they are; or the number of each label, and NaN for one that the model lacks."""
-        if not (labels := self.coded):
+        if not (labels := self.code_of):
             return np.asarray(values, np.float64)
         if isinstance(values, Text):
-            codes = Levels(labels).encode(values.codes, values.levels)
-            return np.array([*range(len(labels)), np.nan, np.nan], np.float64)[codes]
+            codes = Levels(tuple(labels)).encode(values.codes, values.levels)
+            return np.array([*labels.values(), np.nan, np.nan], np.float64)[codes]
         found = np.full(len(values), np.nan)
-        for code, label in enumerate(labels):
+        for label, code in labels.items():
             found[values == values.dtype.type(label)] = code
         return found

@@ -132,8 +132,9 @@ def checked(document: Any, shape: type[S]) -> S:
 
 
 def _array(kind: Any, item: Any) -> np.ndarray:
-    """A `Vector` is a list of numbers. A bare `np.ndarray` may be a list of equal lists as well."""
-    return np.array(checked(item, list[float | list[float]] if kind is np.ndarray else list[float]))
+    """A `Vector` is a list of numbers. A bare `np.ndarray` may hold equal lists too, and null for NaN."""
+    shape = list[float | list[float | None] | None] if kind is np.ndarray else list[float]
+    return np.array(checked(item, shape), np.float64)
 
 
 _described: Callable[[type], Any] = cache(msgspec.inspect.type_info)

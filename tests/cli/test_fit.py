@@ -24,11 +24,11 @@ def test_the_saved_objective_and_the_predictions_match_cvxpy(binarsity, family, 
     chains = [8, 8, 4 if penalty == "btv" else 0, 8]
     columns = list(zip(codes.to_numpy().T, chains, [-1, 0, 0, 0], strict=True))
     target = (data[name] == "yes" if family == "logistic" else data[name]).to_numpy(float)
-    offset = np.log(data.years.to_numpy()) if log_link else 0
-    objective, score = minimum(columns, target, family, penalty, 0.01, data.weight.to_numpy(float), offset)
+    years, weight = data.years.to_numpy() if log_link else 1, data.weight.to_numpy(float)
+    objective, score = minimum(columns, target, family, penalty, 0.01, weight, exposure=years)
     assert model["fit"]["converged"]
     assert model["fit"]["objective"] == pytest.approx(objective, rel=1e-6)
-    mean = np.exp(score) if log_link else 1 / (1 + np.exp(-score)) if family == "logistic" else score
+    mean = years * np.exp(score) if log_link else 1 / (1 + np.exp(-score)) if family == "logistic" else score
     assert predict(binarsity, frame).prediction.to_numpy() == pytest.approx(mean, rel=2e-3)
 
 

@@ -10,7 +10,7 @@ import statsmodels.api as sm
 
 from tests.policies import TARGETS, fit, policies, predict, term
 
-NEW = policies(600, seed=1).assign(before=lambda own: own.noise / 3)
+NEW = policies(600, seed=1).assign(before=lambda own: own.noise / 3, agent=np.arange(600) % 70)
 FAMILIES = {
     "gaussian": sm.families.Gaussian(),
     "logistic": sm.families.Binomial(),
@@ -51,7 +51,12 @@ def saved(model, plural, singular):
         *((family, "") for family in FAMILIES),
         ("logistic", "--offset before --weight weight"),
         ("gaussian", "--offset before --weight years"),
-        ("gamma", "--weight weight"),
+        *((family, "--weight weight") for family in ("gamma", "poisson", "tweedie")),
+        *((family, "--count weight") for family in ("gaussian", "logistic", "gamma")),
+        *((family, "--group agent") for family in ("gaussian", "logistic")),
+        ("gamma", "--exposure years"),
+        ("poisson", "--exposure years --group agent --weight weight"),
+        ("logistic", "--count weight --weight years"),
         ("tweedie", "--exposure years --offset before"),
     ],
 )
@@ -59,15 +64,25 @@ def test_effects_and_standard_errors_equal_a_glm(binarsity, family, flags):
     write_bins(family, TARGETS[family])
     frame = NEW[NEW.weight > 0]
     model, _ = fit(binarsity, frame, TARGETS[family], "--bins-from", "bins.json", *flags.split())
-    weights = {"var_weights": frame.years} if "--weight years" in flags else {}
-    weights |= {"freq_weights": frame.weight} if "--weight weight" in flags else {}
-    offset = frame.before * ("--offset" in flags) + np.log(frame.years) * ("--exposure" in flags)
+    weight = frame[flags.split("--weight ")[1]].to_numpy() if "--weight" in flags else np.ones(len(frame))
+    count = frame.weight.to_numpy() if "--count" in flags else np.ones(len(frame))
+    years = frame.years.to_numpy() if "--exposure" in flags else 1
     blocks = indicators(frame)
     design = np.column_stack([np.ones(len(frame)), *(own[:, 1:] for own in blocks)])
     target = frame.lapsed == "yes" if family == "logistic" else frame[TARGETS[family]]
-    glm = sm.GLM(target * 1.0, design, FAMILIES[family], offset=offset, **weights).fit(tol=1e-14)
-    weight = next(iter(weights.values()), np.ones(len(frame))).__array__()
-    sizes = weight * (frame.years.to_numpy() if "--exposure" in flags else 1)
+    errors = {"cov_type": "HC0"} if "--weight" in flags else {}
+    if "--group" in flags:
+        errors = {"cov_type": "cluster", "cov_kwds": {"groups": frame.agent, "use_correction": False}}
+    rows, offset = np.repeat(np.arange(len(frame)), count.astype(int)), frame.before * ("--offset" in flags)
+    glm = sm.GLM(
+        (target / years).iloc[rows],
+        design[rows],
+        FAMILIES[family],
+        offset=offset.iloc[rows],
+        var_weights=(weight * years)[rows],
+    ).fit(tol=1e-14, **errors)
+    weight = weight * count
+    sizes = weight * years
     centred, against = np.zeros((2, 9, 7))
     for at, own in enumerate(blocks):
         place = np.s_[3 * at : 3 * at + 3, 1 + 2 * at : 3 + 2 * at]
@@ -78,11 +93,11 @@ def test_effects_and_standard_errors_equal_a_glm(binarsity, family, flags):
         errors = np.sqrt(np.diag(contrasts @ glm.cov_params().to_numpy() @ contrasts.T))
         found = saved(model, f"standard_errors{suffix}", f"standard_error{suffix}")
         assert found == pytest.approx(errors, rel=1e-6)
-    assert predict(binarsity, frame).prediction.tolist() == pytest.approx(glm.mu.tolist(), rel=1e-7)
+    assert (predict(binarsity, frame).prediction.to_numpy() / years)[rows] == pytest.approx(glm.mu, rel=1e-7)
     assert model["format_version"] == 1 + ("--offset" in flags)
 
 
-def test_a_refit_keeps_the_models_bins_and_settings_and_says_when_its_errors_hold(binarsity):
+def test_a_refit_keeps_the_models_bins_and_settings_and_says_where_its_errors_come_from(binarsity):
     frame = policies()[["age", "region", "years", "claims"]]
     first, _ = fit(binarsity, frame, "claims", "--family", "poisson", "--exposure", "years", "--max-steps", 3)
     Path("model.json").rename("first.json")
@@ -91,7 +106,7 @@ def test_a_refit_keeps_the_models_bins_and_settings_and_says_when_its_errors_hol
     assert term(model, "age")["cuts"] == term(first, "age")["cuts"]
     groups = [sorted(own["levels"] for own in term(one, "region")["groups"]) for one in (first, model)]
     assert groups[0] == groups[1] and model["fit"]["binarsity"] == first["fit"]["binarsity"]
-    assert "valid only if these rows played no part" in outcome.err and "(100.0%)" in outcome.err
+    assert "from the model's own variance" in outcome.err and "(100.0%)" in outcome.err
 
 
 def test_a_model_with_an_edited_cut_asks_to_be_refitted(binarsity):
@@ -124,7 +139,7 @@ def test_empty_new_and_redundant_bins_are_each_named(binarsity):
     ("more", "flags", "message"),
     [
         ({"cuts": (50, 30)}, [], "must increase"),
-        ({"terms": [{"kind": "rules"}]}, [], "has rules"),
+        ({"terms": [{"kind": "rules"}]}, [], "damaged"),
         ({"cuts": range(4000)}, ["--weight", "absent"], "past the limit of 4,000"),
         ({"terms": []}, [], "no bins"),
         ({}, ["--max-steps", 5], "--max-steps does not go with --bins-from"),

@@ -142,7 +142,7 @@ def test_levels_become_zones_in_the_model_its_text_and_its_sql(binarsity):
     groups = sorted(term(model, "code")["groups"], key=lambda group: group["effect"])
     found = {int(level[1:]): at for at, group in enumerate(groups) for level in group["levels"]}
     assert [found[own] for own in range(200)] == zone[:200].tolist()
-    assert len(found) == 210
+    assert len(found) == 200 and term(model, "code")["unnamed_rows"] == 10
     assert np.diff([group["effect"] for group in groups]) == pytest.approx([1, 1], abs=0.05)
     assert binarsity("explain", "model.json").out.count("code in group") == 3
     frame.to_sql("data", database := sqlite3.connect(":memory:"))

@@ -177,7 +177,7 @@ def test_budgets_rules_and_directions_work_within_strata(binarsity, flags):
             [],
             'line 7, column "time": -1 is impossible',
         ),
-        ({"died": lambda own: own.died.mask(own.index == 5, 2)}, [], "an event column has two"),
+        ({"died": lambda own: own.died.mask(own.index == 5, 2)}, [], "not certain which of"),
         ({"died": 0}, [], "there is no event"),
         ({"died": lambda own: own.index}, [], "Pass the time as --target"),
         ({"died": lambda own: own.index == 5}, [], "only 1 row with the event"),
@@ -189,10 +189,10 @@ def test_what_cannot_be_survival_is_refused(binarsity, change, flags, message):
     assert message in cox(binarsity, patients(60).assign(**change), *flags, status=2)[1].err
 
 
-def test_an_event_in_words_needs_confirming_and_no_censoring_is_fine(binarsity):
+def test_an_event_in_words_must_be_named_and_no_censoring_is_fine(binarsity):
     frame = patients(100)
     words = frame.assign(died=np.where(frame.died, "dead", "living"))
-    assert '"living" is taken for the event' in cox(binarsity, words, "--lambda", 0.1, "-q")[1].err
+    assert "--positive" in cox(binarsity, words, "--lambda", 0.1, status=2)[1].err
     model, outcome = cox(binarsity, words, "--lambda", 0.1, "-q", "--positive", "dead")
     assert outcome.err == "" and model["terms"] == cox(binarsity, frame, "--lambda", 0.1)[0]["terms"]
     assert cox(binarsity, frame.assign(died=1))[0]["terms"]

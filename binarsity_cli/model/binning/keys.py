@@ -19,16 +19,42 @@ _THINGS = (
     "record|respondent|row|sample|seq|sequence|serial|subject|ticket|transaction|user"
 )
 _NUMBERINGS = "#|code|id|identifier|idx|index|key|no|nr|num|number|ref|reference"
+_ID_NAME = re.compile(
+    rf"(.* )?(id|identifier|key|pk|[gu]?uid)( .*)?|(.* )?({_THINGS}) ?(#|id|no|nr|num|number)"
+)
 _KEY_NAME = re.compile(
-    rf"(.* )?(id|identifier|key|pk|[gu]?uid)( .*)?|(.* )?({_THINGS}) ?({_NUMBERINGS})"
+    rf"{_ID_NAME.pattern}|(.* )?({_THINGS}) ?({_NUMBERINGS})"
     rf"|{_NUMBERINGS}|obs|pid|record|row|row ?names?|seq|seqn|serial"
 )
+_PEOPLE = (
+    "applicant|borrower|client|cust|customer|employee|member|participant|patient|person|respondent|student|"
+    "subj|subject|user"
+)
+_SUBJECT_NAME = re.compile(
+    rf"(.* )?({_PEOPLE}|account|acct|contract|family|household|loan|pol|policy) ?({_NUMBERINGS}|name)"
+    rf"|{_PEOPLE}|id|pid|[gu]?uid|u?subjid|(.* )?e ?mail( address)?"
+)
+_FEWEST_VALUES, _FEWEST_SUBJECTS, _MOST_ROWS_A_VALUE = 20, 10, 20
+
+
+def name_words(name: str) -> str:
+    return " ".join(re.findall(r"ID(?=[a-z])|[A-Z]+(?![a-z])|[A-Z]?[a-z]+|#|[^\W_]", name)).lower()
 
 
 def name_says_key(name: str) -> bool:
     """CustomerID, IDpol and policy_no do. A bare ending does not, or paid and cell_number would too."""
-    words = re.findall(r"ID(?=[a-z])|[A-Z]+(?![a-z])|[A-Z]?[a-z]+|#|[^\W_]", name)
-    return _KEY_NAME.fullmatch(" ".join(words).lower()) is not None
+    return any(pattern.fullmatch(name_words(name)) for pattern in (_KEY_NAME, _SUBJECT_NAME))
+
+
+def is_repeated_key(name: str, n_distinct: float, n_rows: int) -> bool:
+    """Whether the column names whom several rows are about, as customer_id does.
+
+    New rows will mostly be about others. A store_id or a region_id with many rows a value is a category.
+    """
+    has_few_rows = n_rows <= _MOST_ROWS_A_VALUE * n_distinct
+    if _SUBJECT_NAME.fullmatch(name_words(name)):
+        return n_distinct >= (_FEWEST_SUBJECTS if has_few_rows else _FEWEST_VALUES)
+    return bool(_ID_NAME.fullmatch(name_words(name))) and has_few_rows and n_distinct >= _FEWEST_VALUES
 
 
 def nearly_all_differ(n_distinct: float, n_rows: int) -> bool:

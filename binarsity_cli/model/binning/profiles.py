@@ -24,6 +24,7 @@ _SAMPLE_STREAM = 1
 ALL_MISSING = "all missing"
 CONSTANT = "constant"
 IDENTIFIER = "identifier"
+REPEATED_KEY = "repeated key"
 
 
 @dataclass(frozen=True)
@@ -158,8 +159,7 @@ class BinRules:
 def choose_bins(spec: ColumnSpec, profiles: Profiles, rules: BinRules) -> Bins | None:
     """The column's bins, or None for an identifier."""
     profile = profiles.columns[spec.name]
-    is_judged = not rules.keep_identifiers and (spec.kind == "text" or spec.name in rules.may_be_keys)
-    if is_judged and _is_identifier(profile, profiles.n_rows):
+    if nearly_all_differ(distinct_values(spec, profile, rules), profiles.n_rows):
         return None
     if isinstance(profile, TextProfile):
         return _levels(spec, profile)
@@ -185,10 +185,13 @@ def choose_bins(spec: ColumnSpec, profiles: Profiles, rules: BinRules) -> Bins |
     return with_cuts(quantile_cuts(values, weights, n_bins, rules.rounded and spec.kind == "number"))
 
 
-def _is_identifier(profile: OrderedProfile | TextProfile, n_rows: int) -> bool:
+def distinct_values(spec: ColumnSpec, profile: OrderedProfile | TextProfile, rules: BinRules) -> float:
+    """Of a column that may be a key; otherwise zero."""
+    if rules.keep_identifiers or not (spec.kind == "text" or spec.name in rules.may_be_keys):
+        return 0
     if isinstance(profile, TextProfile) and isinstance(profile.levels, set):
-        return nearly_all_differ(len(profile.levels), n_rows)
-    return profile.distinct is not None and nearly_all_differ(profile.distinct.count, n_rows)
+        return len(profile.levels)
+    return 0 if profile.distinct is None else profile.distinct.count
 
 
 def _levels(spec: ColumnSpec, profile: TextProfile) -> Levels:

@@ -140,20 +140,24 @@ def class_charts(term: Term, labels: Sequence[str]) -> list[tuple[Element, str]]
     """A column's effect on each label's score, and each label's share of its bins' training rows."""
     if not isinstance(term, ColumnTerm):
         return []
-    cases = [case for case in term.cases(grouped=True) if case.rows]
-    names, joined = bin_names(cases), sum(case.conditions[0].kind == "interval" for case in cases)
+    cases = [case for case in term.cases(grouped=True) if case.rows and case.has_bin]
     effects = np.array([case.by_class for case in cases]).T
     shown = np.sort(np.argsort(-np.ptp(effects, axis=1), kind="stable")[:MOST_SERIES])
-    tables = {"effect": effects}
-    if term.evidence:
-        counts = np.array(
-            [term.evidence.observed[list(case.conditions[0].codes)].sum(axis=0) for case in cases]
-        )
-        tables["share in training"] = counts.T / [case.rows for case in cases]
+    totals = [term.totals_of(case.conditions[0].codes) for case in cases]
+    counts = np.array([sums.observed[0] for sums in totals if sums])
+    charts = [(cases, effects, "effect")]
+    if (known := np.flatnonzero(~np.isnan(counts).any(axis=-1))).size and term.evidence:
+        shares = counts[known].T / [cases[at].rows for at in known]
+        charts.append(([cases[at] for at in known], shares, "share in training"))
     caption = f"The {MOST_SERIES} labels whose scores the column moves most." * (len(labels) > MOST_SERIES)
     drawn = (
-        lines_chart(names, {labels[at]: own[at] for at in shown}, title, joined=joined)
-        for title, own in tables.items()
+        lines_chart(
+            bin_names(bins),
+            {labels[at]: values[at] for at in shown},
+            title,
+            joined=sum(case.conditions[0].kind == "interval" for case in bins),
+        )
+        for bins, values, title in charts
     )
     return [(element, f"{caption} {more}".strip()) for element, more in drawn]
 

@@ -4,7 +4,7 @@ from collections import defaultdict
 
 import numpy as np
 
-from binarsity_cli.base.errors import listed, quoted
+from binarsity_cli.base.errors import listed
 from binarsity_cli.model.explain.wording import (
     balance,
     columns_kept,
@@ -32,6 +32,8 @@ def fit_summary(model: StepModel) -> str:
         ),
         **how_chosen(fit),
     }
+    if fit.cases is not None:
+        facts["rows"] += f"; {fit.cases:,} cases" + ", as some rows are copies" * (model.count is None)
     if model.validation is not None:
         facts["validation"] = _validation_line(model.family, model.validation)
     facts |= balance(model)
@@ -76,5 +78,8 @@ def _curve(family: Family, validation: Validation) -> str:
 
 def _validation_line(family: Family, validation: Validation) -> str:
     name, value = family.named_loss(float(validation.losses[validation.chosen]))
-    grouped = "" if validation.group is None else f", by {quoted(validation.group)}"
+    keys = validation.grouped_by if validation.group is None else [validation.group]
+    grouped = (
+        f", by {listed(list(keys), 4)}" if keys else ", equal rows together" * validation.equal_rows_together
+    )
     return f"{name} {rounded(value)} ({folds_used(validation)}{grouped})"

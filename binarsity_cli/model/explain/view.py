@@ -15,6 +15,7 @@ from binarsity_cli.model.fitted.cases import Case
 from binarsity_cli.model.fitted.evidence import Totals
 from binarsity_cli.model.fitted.model import StepModel
 from binarsity_cli.model.fitted.term import ColumnTerm, Term
+from binarsity_cli.model.fitted.weight_of_evidence import Classes, information_value, runs_against_evidence
 from binarsity_cli.model.scoring.points import Scorecard
 
 Z95 = 1.959963984540054
@@ -97,7 +98,7 @@ class View:
             facts["base"] += " for each unit of exposure" * bool(model.exposure)
             facts["base"] += ", at an offset of 0" * bool(model.offset)
         facts |= wording.balance(model) | wording.points_facts(self.card)
-        facts |= {"errors": wording.VALID_ERRORS} if model.fit.method == "unpenalized" else {}
+        facts |= {"errors": wording.errors(model.fit)} if model.fit.method == "unpenalized" else {}
         facts |= {"optimum": wording.LOCAL} if model.fit.optimum == "local" else {}
         return facts | ({} if model.fit.converged else {"warning": wording.NOT_CONVERGED})
 
@@ -107,9 +108,9 @@ class View:
 
     def remarks(self, term: Term, digits: int = 4) -> str:
         value = self.information_value(term)
-        return wording.remarks(term, digits, self.card) + (
-            "" if value is None else f"; IV {value:.{digits}g}"
-        )
+        remarks = wording.remarks(term, digits, self.card)
+        remarks += "" if value is None else f"; IV {value:.{digits}g}"
+        return remarks + f"; {wording.AGAINST_EVIDENCE}" * runs_against_evidence(self.model, term)
 
     def figures(self, term: Term, cases: Sequence[Case]) -> list[Figure]:
         model, shift = self.model, self._shifts.get(id(term), 0.0)
@@ -180,27 +181,12 @@ class View:
                 "fitted_rate", "fitted", "rate", each(lambda own, rows: own.fitted / (own.exposure or rows))
             ),
         ]
-        if whole := self._classes(term):
-            found.append(Figure("woe", "WoE", "woe", each(lambda own, rows: _woe(own.events, rows, whole))))
+        if classes := Classes.of(model, term):
+            found.append(Figure("woe", "WoE", "woe", each(lambda sums, rows: classes.woe(sums.events, rows))))
         return found
 
-    def _classes(self, term: Term) -> tuple[float, float] | None:
-        """The weights of the positive and the negative rows, where a weight of evidence means something."""
-        if not (self.model.family.has_labels and isinstance(term, ColumnTerm) and term.evidence):
-            return None
-        events = term.evidence.total().events
-        return events, float(term.rows.sum()) - events
-
     def information_value(self, term: Term) -> float | None:
-        """A bin of one class has no weight of evidence, and adds nothing."""
-        if not (whole := self._classes(term)):
-            return None
-        counts = [(case.totals.events, case.rows) for case in term.cases(grouped=True) if case.totals]
-        return sum(
-            ((rows - events) / whole[1] - events / whole[0]) * woe
-            for events, rows in counts
-            if (woe := _woe(events, rows, whole)) is not None
-        )
+        return information_value(self.model, term)
 
     def table(self, term: Term, cases: Sequence[Case]) -> wording.Table:
         """Rounded for reading."""
@@ -221,17 +207,11 @@ def long_groups(cases: Sequence[Case]) -> list[Case]:
 def worth_a_line(term: Term, cases: Sequence[Case]) -> list[Case]:
     """Without the values that training never saw, unless the user named tokens for them."""
     has_tokens = any(column.spec.missing for column in term.columns)
-    return [case for case in cases if case.has_bin or (has_tokens and case.conditions[0].kind == "missing")]
-
-
-def _woe(events: float, rows: float, whole: tuple[float, float]) -> float | None:
-    """Positive where the positive label is rare."""
-    others = rows - events
-    return (
-        math.log(others / whole[1] * whole[0] / events)
-        if min(events, others, *whole) > 1e-12 * rows
-        else None
-    )
+    return [
+        case
+        for case in cases
+        if case.has_bin or case.rows or (has_tokens and case.conditions[0].kind == "missing")
+    ]
 
 
 def _known(values: Sequence[float], change: Callable[[float], float] = float) -> list[float | None]:

@@ -22,7 +22,14 @@ NO_BIN = "A level or a missing value that training never saw has effect 0, which
 NO_BIN_REBASED = "A level or a missing value that training never saw gets its column's average effect."
 NOT_CONVERGED = "The solver did not converge, so these effects may be far from the optimum."
 LOCAL = "local: the search is not proven to have found the best steps"
-VALID_ERRORS = "standard errors are valid only if these rows played no part in choosing the bins"
+AGAINST_EVIDENCE = "its effect runs against its weight of evidence"
+_ERRORS = {
+    "model": "from the model's own variance",
+    "sandwich": "sandwich, with each row as one case",
+    "grouped": "sandwich, with the scores summed by group",
+    "none": "none, since these rows chose the bins",
+    None: "valid only if these rows played no part in choosing the bins",
+}
 RULES = 'A row also gets the effect of every rule that it meets. Only "is missing" takes a missing value.'
 _LAMBDA_RULES = {
     "cv": "lowest validation loss",
@@ -43,7 +50,8 @@ def model_title(model: StepModel) -> str:
         parts += [f"the strata are {quoted(target.strata.name)}"] if target.strata else []
     elif target.positive is not None:
         parts.append(f"the positive label is {quoted(target.positive)}")
-    for role, spec in (("weight", model.weight), ("exposure", model.exposure), ("offset", model.offset)):
+    roles = {"weight": model.weight, "count": model.count, "exposure": model.exposure, "offset": model.offset}
+    for role, spec in roles.items():
         parts += [f"the {role} is {quoted(spec.name)}"] if spec else []
     return "; ".join(parts)
 
@@ -57,6 +65,11 @@ def row_count(rows: int, without_target: int, zero_weight: int, zero_exposure: i
     return "; ".join([f"{rows:,}", *(f"dropped {count:,} {reason}" for count, reason in dropped if count)])
 
 
+def errors(fit: FitRecord) -> str:
+    """Where a refit's standard errors come from."""
+    return _ERRORS.get(fit.errors, _ERRORS[None])
+
+
 def how_chosen(fit: FitRecord) -> dict[str, str]:
     """The lambda or the search, and the limits that it kept to."""
     rule = _LAMBDA_RULES.get(fit.rule, fit.rule)
@@ -65,7 +78,7 @@ def how_chosen(fit: FitRecord) -> dict[str, str]:
         rule = "smallest within one standard error of the lowest validation loss" if is_smallest else rule
     facts = {"lambda": f"{fit.strength:.4g} ({rule}); penalty {fit.penalty}"}
     if fit.method == "unpenalized":
-        facts = {"method": "maximum likelihood on given bins, without a penalty", "errors": VALID_ERRORS}
+        facts = {"method": "maximum likelihood on given bins, without a penalty", "errors": errors(fit)}
     if fit.optimum == "local":
         among = " among the lasso's steps" * (fit.method == "guided")
         facts = {
@@ -80,7 +93,7 @@ def how_chosen(fit: FitRecord) -> dict[str, str]:
         f"no penalty on {listed(list(fit.unpenalized))}": fit.unpenalized,
     }
     kept = "; ".join(limit for limit, applies in limits.items() if applies)
-    return facts | ({"limits": kept} if kept else {})
+    return facts | ({"chosen with" if fit.method == "unpenalized" else "limits": kept} if kept else {})
 
 
 def folds_used(validation: Validation) -> str:
@@ -137,7 +150,7 @@ def ratio(effect: float) -> float:
 
 
 def share_name(model: StepModel) -> str:
-    return "weight" if model.weight else "rows"
+    return "weight" if model.weight else "cases" if model.count else "rows"
 
 
 def dropped(model: StepModel) -> list[tuple[str, str]]:

@@ -6,7 +6,7 @@ from binarsity_cli.model.export.dialects import Dialect
 from binarsity_cli.model.export.literals import ZERO, string, whole
 from binarsity_cli.model.export.nodes import Sql, bracketed_sum, filled, listing
 from binarsity_cli.model.export.query_terms import Cells, addends
-from binarsity_cli.model.scoring.points import Scorecard, best_points
+from binarsity_cli.model.scoring.points import Scorecard
 
 
 def earned(card: Scorecard, cells: Cells) -> list[Sql]:
@@ -21,7 +21,7 @@ def card_columns(card: Scorecard, points: list[Sql], dialect: Dialect) -> dict[s
     losses = [
         filled(
             dialect.loss,
-            exp.Sub(this=whole(best_points(term)), expression=own),
+            exp.Sub(this=whole(card.best_points[place - 1]), expression=own),
             whole(place),
             string(term.name),
         )

@@ -1,12 +1,14 @@
 """The term of a text column: an effect for each level. Fused levels have equal effects."""
 
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from itertools import pairwise, repeat
-from typing import Annotated, NamedTuple
+from typing import Annotated, NamedTuple, cast
 
 import numpy as np
 from msgspec import Meta, Struct
 
-from binarsity_cli.base.arrays import Indices, Vector
+from binarsity_cli.base.arrays import Indices, Mask, Vector
 from binarsity_cli.base.errors import quoted
 from binarsity_cli.model.binning.binned import BinnedColumn
 from binarsity_cli.model.binning.bins import sorted_levels
@@ -41,15 +43,36 @@ class _Runs(NamedTuple):
 
     def sums(self, by_code: Vector) -> Vector:
         """Groups of one size are summed together, which rounds as a sum of each would, unlike `reduceat`."""
-        sums, starts = np.zeros(len(self.sizes)), self.starts
+        sums, starts = np.zeros((len(self.sizes), *by_code.shape[1:])), self.starts
         for size in np.unique(self.sizes):
             which = self.sizes == size
             sums[which] = by_code[self.codes[starts[which, None] + np.arange(size)]].sum(axis=1)
         return sums
 
 
+@dataclass(frozen=True, eq=False)
 class LevelsTerm(ColumnTerm):
     kind = "levels"
+    pooled: Mapping[int, Evidence] = field(default_factory=dict)
+    """By its first code: the totals of each group in which those of some level are withheld."""
+
+    def withholding(self, cases: Vector, is_withheld: Callable[[Vector], Mask]) -> "LevelsTerm":
+        """Without the evidence of single levels that have too few cases, but with that of their groups."""
+        if self.evidence is None or not (withheld := is_withheld(cases)).any():
+            return self
+        groups = self._groups()
+        is_pooled = (groups.sums(withheld.astype(np.float64)) > 0) & ~is_withheld(groups.sums(cases))
+        pooled_groups = groups.take(np.flatnonzero(is_pooled))
+        totals = self.evidence.each(pooled_groups.sums)
+        pooled = {first: totals.take([at]) for at, first in enumerate(pooled_groups.firsts.tolist())}
+        return replace(self, evidence=self.evidence.withholding(withheld), pooled=pooled)
+
+    def of_class(self, number: int) -> "LevelsTerm":
+        """One class's effects may fall into fewer groups."""
+        return replace(cast(LevelsTerm, super().of_class(number)), pooled={})
+
+    def totals_of(self, codes: Sequence[int]) -> Evidence | None:
+        return self.pooled.get(codes[0]) or super().totals_of(codes)
 
     def cases(self, *, grouped: bool = False) -> list[Case]:
         return self.groups_from(0.0) if grouped else super().cases()
@@ -73,7 +96,7 @@ class LevelsTerm(ColumnTerm):
                 count := sum(rows[run]),
                 count / total,
                 True,
-                totals,
+                self.pooled[first].by_bin()[0] if (first := codes[run.start]) in self.pooled else totals,
                 errors,
             )
             for run, effect, totals, errors in zip(
@@ -90,10 +113,12 @@ class LevelsTerm(ColumnTerm):
         by_effect = self._groups()
         runs = by_effect.take(np.argsort(by_effect.firsts))
         names, rows, firsts = self._names(runs), plain_numbers(self.rows[runs.codes]), runs.firsts
-        errors = repeat([]) if self.errors is None else map(self.saved_errors, firsts)
+        errors = map(self.saved_errors, firsts)
         groups = [
-            _Group(names[run], effect, rows[run], *own)
-            for run, effect, own in zip(runs.slices(), self.effects[firsts].tolist(), errors, strict=False)
+            _Group(names[run], effect, rows[run], error[0], error[1], self.pooled.get(first))
+            for run, first, effect, error in zip(
+                runs.slices(), firsts.tolist(), self.effects[firsts].tolist(), errors, strict=False
+            )
         ]
         missing = (
             SavedBin(self.effects[-1].tolist(), plain_numbers(self.rows[-1:])[0], *self.saved_errors(-1))
@@ -105,7 +130,7 @@ class LevelsTerm(ColumnTerm):
             self.column.spec,
             groups,
             missing,
-            self.evidence and self.evidence.take(order),
+            self.evidence and self.evidence.take(order).saved(),
             () if self.unweighted is None else tuple(plain_numbers(self.unweighted[order])),
             plain_numbers([self.unnamed])[0],
         )
@@ -129,6 +154,7 @@ class _Group(Struct):
     rows: list[float]
     standard_error: float | None = None
     standard_error_against_largest: float | None = None
+    evidence: Evidence | None = None
 
 
 class SavedLevels(Struct, tag_field="kind", tag=LevelsTerm.kind):
@@ -159,10 +185,16 @@ class SavedLevels(Struct, tag_field="kind", tag=LevelsTerm.kind):
         if evidence := self.evidence and self.evidence.if_like(effects):
             evidence = evidence.take(order)
         unweighted = loaded_counts(self.unweighted_rows, bins.size)
+        pooled = {
+            min(bins.code_of[level] for level in group.levels): group.evidence
+            for group in self.groups
+            if evidence and group.levels and group.evidence and group.evidence.if_like(effects[:1])
+        }
         return LevelsTerm(
             BinnedColumn(self.column, bins),
             effects,
             np.array(rows)[order],
+            pooled,
             evidence=evidence,
             errors=loaded_errors(found),
             unweighted=None if unweighted is None else unweighted[order],

@@ -2,9 +2,9 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Annotated, Any
 
-from msgspec import Struct, field
+from msgspec import Meta, Struct, field
 
 from binarsity_cli.base.arrays import Vector
 from binarsity_cli.model.binning.bins import with_truths
@@ -61,6 +61,10 @@ class FitRecord(Struct, frozen=True):
     interact: Sequence[str] = ()
     covers: str | None = None
     """The rules, found or not, that the certificate speaks for."""
+    group: str | None = None
+    """The column of --group, or a repeated key."""
+    errors: str | None = None
+    """Of a refit: model, sandwich, grouped, or none."""
 
 
 class Validation(Struct, frozen=True, eq=False):
@@ -81,6 +85,9 @@ class Validation(Struct, frozen=True, eq=False):
     rules_loss: float | None = None
     compared_on: int | None = None
     """If rules were allowed: the best held-out loss without and with them, on this many of the folds."""
+    grouped_by: tuple[str, ...] = ()
+    """Without a `group`: the columns that are constant within a subject, whose rows shared a fold."""
+    equal_rows_together: bool = False
 
     def __post_init__(self) -> None:
         if len({len(curve) for curve in (self.strengths, self.losses, self.errors, self.binarsities)}) > 1:
@@ -100,6 +107,19 @@ class ScoreBins(Struct, frozen=True, eq=False):
             raise ValueError("the cuts of the scores must increase, and number one less than their rows")
         if (self.rows < 0).any() or not self.rows.any():
             raise ValueError("the rows of the scores must be counts")
+
+
+class MarkedColumn(Struct, frozen=True):
+    name: str
+    checksum: str
+    cuts: tuple[float, ...] = ()
+
+
+class Fingerprint(Struct, frozen=True):
+    """Of the rows that chose the bins: see `training/fingerprint.py`."""
+
+    columns: tuple[MarkedColumn, ...]
+    sketch: Annotated[str, Meta(pattern="^([0-9a-f]{2})*$")] = ""
 
 
 @dataclass(frozen=True)
@@ -126,6 +146,7 @@ class StepModel:
     scores: ScoreBins | None = None
     baseline: Baseline | None = None
     count: ColumnSpec | None = None
+    fingerprint: Fingerprint | None = None
 
     @property
     def by_class(self) -> list["StepModel"]:

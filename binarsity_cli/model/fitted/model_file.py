@@ -11,7 +11,7 @@ from binarsity_cli.model.families import FAMILIES, family_named
 from binarsity_cli.model.families.multinomial import Multinomial
 from binarsity_cli.model.fitted.baseline import Baseline, Stratum
 from binarsity_cli.model.fitted.kinds import SavedTerm
-from binarsity_cli.model.fitted.model import Dropped, FitRecord, ScoreBins, StepModel, Validation
+from binarsity_cli.model.fitted.model import Dropped, Fingerprint, FitRecord, ScoreBins, StepModel, Validation
 from binarsity_cli.model.fitted.term import Effect
 from binarsity_cli.model.outcomes import Target
 from binarsity_cli.output.versioned import FileKind, plain, require_distinct
@@ -31,6 +31,8 @@ class _SavedModel(Struct, kw_only=True):
     strata: ColumnSpec | None = None
     positive: Any = None
     negative: Any = None
+    also_negative: tuple[str, ...] = ()
+    positive_is_guess: bool = False
     labels: tuple[str, ...] = ()
     weight: ColumnSpec | None = None
     count: ColumnSpec | None = None
@@ -43,6 +45,7 @@ class _SavedModel(Struct, kw_only=True):
     dropped: list[Dropped]
     scores: ScoreBins | None = None
     baseline: tuple[Stratum, ...] = ()
+    fingerprint: Fingerprint | None = None
 
 
 def model_bytes(model: StepModel) -> bytes:
@@ -54,6 +57,8 @@ def model_bytes(model: StepModel) -> bytes:
         strata=model.target.strata,
         positive=model.target.positive,
         negative=model.target.negative,
+        also_negative=model.target.also_negative,
+        positive_is_guess=model.target.is_guess,
         labels=model.target.labels,
         weight=model.weight,
         count=model.count,
@@ -66,6 +71,7 @@ def model_bytes(model: StepModel) -> bytes:
         dropped=list(model.dropped),
         scores=model.scores,
         baseline=tuple(model.baseline.strata) if model.baseline else (),
+        fingerprint=model.fingerprint,
     )
     body = plain(saved)
     if model.validation:  # The long curves go last.
@@ -88,12 +94,13 @@ def _model(saved: _SavedModel) -> StepModel:
     labels = [saved.positive, saved.negative] if family.has_labels or family.has_time else []
     if not all(isinstance(label, str) for label in labels):
         raise ValueError("labels must be text")
-    require_distinct(labels, "labels")
+    require_distinct([*labels, *saved.also_negative], "labels")
     if any(
         spec.kind != "number" for spec in (saved.weight, saved.count, saved.exposure, saved.offset) if spec
     ):
         raise ValueError("weight, count, exposure and offset must be numbers")
     target = Target(saved.target, *labels)
+    target = replace(target, also_negative=saved.also_negative, is_guess=saved.positive_is_guess)
     if family.has_time:
         if not (saved.event and saved.baseline) or saved.target.kind != "number":
             raise ValueError("a survival model needs a numeric target, an event and a baseline")
@@ -125,4 +132,5 @@ def _model(saved: _SavedModel) -> StepModel:
         saved.scores,
         Baseline(saved.baseline) if family.has_time else None,
         saved.count,
+        saved.fingerprint,
     )

@@ -37,6 +37,7 @@ class SavedRule(Struct):
     effect: Effect
     rows: float
     share: float
+    standard_error: float | None = None
 
 
 class SavedRules(Struct, kw_only=True, tag_field="kind", tag="rules"):
@@ -103,7 +104,7 @@ class RulesTerm(Term):
         rules, evidence = self._saved.rules, self._saved.evidence
         totals = evidence.by_bin() if evidence and evidence.if_like(self._effects) else [None] * len(rules)
         return [
-            Case.of(tuple(own), rule.effect, rule.rows, rule.share, totals=sums)
+            Case.of(tuple(own), rule.effect, rule.rows, rule.share, totals=sums, errors=_errors(rule))
             for rule, sums, own in zip(rules, totals, zip(*by_column, strict=True), strict=True)
         ]
 
@@ -177,6 +178,11 @@ class RulesTerm(Term):
 
     def saved(self) -> SavedRules:
         return self._saved
+
+
+def _errors(rule: SavedRule) -> tuple[float, ...]:
+    """A rule's effect is set against the rows that do not meet it, whatever the base."""
+    return () if rule.standard_error is None else (rule.standard_error, rule.standard_error)
 
 
 def _condition(column: BinnedColumn, saved: SavedCondition, taken: Sequence[float]) -> Condition:

@@ -53,7 +53,7 @@ class StepsTerm(ColumnTerm):
             direction=_DIRECTIONS.get(self.direction),
             special=tuple(_Special(value, effect, count, *own) for value, effect, count, own in others),
             missing=SavedBin(effects[-1], rows[-1], *errors[-1]) if bins.has_missing else None,
-            evidence=self.evidence,
+            evidence=self.evidence and self.evidence.saved(),
             unweighted_rows=() if self.unweighted is None else tuple(plain_numbers(self.unweighted)),
             original_bins=_Original(
                 plain_numbers(original.cuts), plain_numbers(original.rows), original.span

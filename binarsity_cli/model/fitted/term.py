@@ -134,11 +134,16 @@ class ColumnTerm(Term):
             found.append(Case((condition,), rows=rows, share=rows / total, has_bin=False))
         return found
 
+    def totals_of(self, codes: Sequence[int]) -> Evidence | None:
+        """Of one grouped case, as evidence of length one."""
+        return self.evidence and self.evidence.take(list(codes)).each(lambda sums: sums.sum(0, keepdims=True))
+
     def largest_case(self) -> Case:
         """The bin with most exposure, or without one most rows."""
-        return max(
-            self.cases(grouped=True), key=lambda case: (case.totals and case.totals.exposure) or case.rows
-        )
+        exposure = self.evidence.exposure if self.evidence else None
+        sizes = self.rows if exposure is None else exposure
+        bins = (case for case in self.cases(grouped=True) if case.has_bin)
+        return max(bins, key=lambda case: sizes[list(case.conditions[0].codes)].sum())
 
     def saved_errors(self, code: int) -> list[float | None]:
         found = [math.nan] * 2 if self.errors is None else self.errors[:, code].tolist()

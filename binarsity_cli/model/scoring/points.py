@@ -7,17 +7,17 @@ import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import cast
 
 import numpy as np
 from msgspec import structs
 
 from binarsity_cli.base import arrow
 from binarsity_cli.base.arrays import Vector
-from binarsity_cli.base.errors import InputError
+from binarsity_cli.base.errors import InputError, quoted
 from binarsity_cli.base.refusals import require_range
 from binarsity_cli.model.families.links import LOGIT
 from binarsity_cli.model.fitted.cases import Case
+from binarsity_cli.model.fitted.evidence import handful
 from binarsity_cli.model.fitted.model import StepModel
 from binarsity_cli.model.fitted.rules import RulesTerm
 from binarsity_cli.model.fitted.term import ColumnTerm, Term
@@ -68,6 +68,13 @@ class Scorecard:
                 "the model has an offset, which no table of points can hold.",
                 "Fit the existing score as a column instead, or leave out --points and --reasons.",
             )
+        if (target := self.model.target).is_guess:
+            raise InputError(
+                f"points and reasons need the adverse label, and it is not certain whether that is "
+                f"{quoted(str(target.negative))} or {quoted(str(target.positive))}.",
+                "Fit the model again, with the adverse label as --positive.",
+                f"target {quoted(target.name)}",
+            )
 
     @classmethod
     def asked(cls, model: StepModel, reasons: int | None = None, **scale: float | None) -> "Scorecard | None":
@@ -94,8 +101,21 @@ class Scorecard:
         return RulesTerm(structs.replace(saved, rules=rules))
 
     def best(self, term: Term) -> int:
-        """The most points that one of the model's terms can give."""
-        return best_points(self.in_points(term))
+        """The points that reasons are measured against: those of the best bin that is not thin.
+
+        For rules, those of the best combination that a row can meet.
+        """
+        if isinstance(in_points := self.in_points(term), RulesTerm):
+            return int(in_points.table.max())
+        n_cases = self.model.fit.cases or self.model.fit.rows
+        least = handful(n_cases) / max(n_cases, 1)
+        bins = [case for case in term.cases(grouped=True) if case.has_bin]
+        return self.points(min(case.effect for case in [case for case in bins if case.share > least] or bins))
+
+    @cached_property
+    def best_points(self) -> list[int]:
+        """For each of `terms`."""
+        return [self.best(term) for term in self.model.by_importance]
 
     def figures(self, term: Term, cases: Sequence[Case]) -> dict[str, list[int]]:
         """Columns for a table of these cases. Rules lose points only together, so each has no loss."""
@@ -103,7 +123,7 @@ class Scorecard:
         if not self.reasons or len(term.columns) > 1:
             return {"points": points}
         best = self.best(term)
-        return {"points": points, "points lost": [best - own for own in points]}
+        return {"points": points, "points lost": [max(best - earned, 0) for earned in points]}
 
     @cached_property
     def terms(self) -> list[Term]:
@@ -119,9 +139,9 @@ class Scorecard:
         total, count = np.full(batch.n_rows, self.base), len(self.terms)
         # A key orders by the points lost, and then by the earlier term. Each row keeps its largest few.
         largest = np.zeros((self.reasons, batch.n_rows), np.int64)
-        for place, (term, found) in enumerate(self._earned(batch)):
+        for place, found in enumerate(self._earned(batch)):
             total += (earned := found.astype(np.int64))
-            key = (best_points(term) - earned) * count - place
+            key = (self.best_points[place] - earned) * count - place
             for kept in largest[: place + 1]:
                 kept[:], key = np.maximum(kept, key), np.minimum(kept, key)
         names = arrow.from_strings([*(term.name for term in self.terms), ""])
@@ -134,18 +154,10 @@ class Scorecard:
     def _shared(self) -> SharedBins:
         return SharedBins([*self.terms, *(term for term in self.model.terms if len(term.columns) == 1)])
 
-    def _earned(self, batch: Batch) -> Iterator[tuple[Term, Vector]]:
+    def _earned(self, batch: Batch) -> Iterator[Vector]:
         codes = self._shared.encode(batch)
         for term in self.terms:
             if isinstance(term, RulesTerm):
-                yield term, self._shared.effect(term, codes)
+                yield self._shared.effect(term, codes)
             else:
-                yield (
-                    term,
-                    term.effect([column.encode(batch.columns[column.name]) for column in term.columns]),
-                )
-
-
-def best_points(term: Term) -> int:
-    """Of a term in points: those of its best bin, or of the best combination of rules that a row can meet."""
-    return int((term.table if isinstance(term, RulesTerm) else cast(ColumnTerm, term).effects).max())
+                yield term.effect([column.encode(batch.columns[column.name]) for column in term.columns])

@@ -89,5 +89,5 @@ class Segments:
         if name in {spec.name.casefold() for spec in (*model.features, *roles) if spec}:
             return True
         unused = [item.column for item in model.dropped]
-        unused += [model.validation.group] if model.validation and model.validation.group else []
+        unused += filter(None, [model.fit.group or (model.validation.group if model.validation else None)])
         return name in map(str.casefold, unused) and _PERIODS.isdisjoint(re.findall("[a-z]+", name))

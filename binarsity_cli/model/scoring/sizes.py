@@ -2,11 +2,12 @@
 
 from binarsity_cli.base.errors import quoted
 from binarsity_cli.base.notices import Notify
+from binarsity_cli.model.fitted.evidence import HANDFUL
 from binarsity_cli.model.fitted.model import StepModel
 from binarsity_cli.tables.columns import ColumnSpec
 from binarsity_cli.tables.table import Table
 
-FEWEST_CASES = 5
+FEWEST_CASES = HANDFUL
 """A report gives no observed target for fewer."""
 
 
@@ -33,7 +34,8 @@ def clustering(model: StepModel) -> float:
 
     Weights lower the effective number too, so with them it is trusted only if groups or copies are on record.
     """
-    has_groups = model.validation is not None and model.validation.group is not None
+    validation = model.validation
+    has_groups = bool(model.fit.group or (validation and (validation.group or validation.grouped_by)))
     has_copies = model.count is None and model.fit.cases not in (None, model.fit.rows)
     if model.weight and not (has_groups or has_copies):
         return 1.0

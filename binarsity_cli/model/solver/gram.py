@@ -38,6 +38,9 @@ class StepFeatures:
     """Number of bins of every table column, selected or not."""
     leaders: Mapping[int, Indices]
     """For a column whose bins are tied: the code that each one counts as."""
+    averaged: Mapping[int, Mask]
+    """For a column that has such bins: those in which each feature takes its mean."""
+    mean: Vector
 
     def __len__(self) -> int:
         return len(self.column)
@@ -53,7 +56,12 @@ class StepFeatures:
         own = codes.columns(columns - 1, rows)
         for at in np.flatnonzero(np.isin(columns, list(self.leaders))) if self.leaders else ():
             own[at] = self.leaders[columns[at]].take(own[at])
-        return self.values(slice(None), np.vstack([np.zeros(own.shape[1], own.dtype), own[source]]))
+        values = self.values(slice(None), np.vstack([np.zeros(own.shape[1], own.dtype), own[source]]))
+        for at in np.flatnonzero(np.isin(columns, list(self.averaged))) if self.averaged else ():
+            features = np.flatnonzero(self.column == columns[at])
+            averaged_rows = np.flatnonzero(self.averaged[columns[at]].take(own[at]))
+            values[np.ix_(features, averaged_rows)] = self.mean[features, None]
+        return values
 
 
 def gram_costs(n_rows: int, n_features: int, n_columns: int) -> tuple[float, float]:
@@ -178,7 +186,17 @@ def histogram_gram(codes: Codes, row_weights: Vector, features: StepFeatures, ea
 
 def _by_column(features: StepFeatures) -> list[_Cells]:
     bounds = [0, *np.flatnonzero(np.diff(features.column)) + 1, len(features)]
-    return [_cells(features, slice(*ends)) for ends in itertools.pairwise(bounds)]
+    return [_with_average(features, _cells(features, slice(*ends))) for ends in itertools.pairwise(bounds)]
+
+
+def _with_average(features: StepFeatures, cells: _Cells) -> _Cells:
+    """The averaged bins are one more cell."""
+    if (is_averaged := features.averaged.get(cells.column)) is None:
+        return cells
+    parts = [cells.values, features.mean[cells.features, None]]
+    values = sparse.hstack(parts, format="csr") if sparse.issparse(cells.values) else np.hstack(parts)
+    cell_of_bin = np.where(is_averaged, cells.values.shape[1], cells.cell_of_bin)
+    return _Cells(cells.column, cells.features, cell_of_bin, values)
 
 
 def _cells(features: StepFeatures, which: slice) -> _Cells:

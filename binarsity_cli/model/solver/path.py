@@ -171,7 +171,7 @@ def pooled(folds: Sequence[HeldOutLoss]) -> tuple[float, float]:
     total = sum(fold.weight for fold in folds)
     mean = sum(fold.weight * fold.mean for fold in folds) / total
     if len(folds) == 1:
-        variance, count = folds[0].mean_square - mean * mean, folds[0].rows
+        variance, count = folds[0].mean_square - mean * mean, folds[0].cases
     else:
         spread = sum(fold.weight * (fold.mean - mean) * (fold.mean - mean) for fold in folds)
         variance, count = spread / total, len(folds)

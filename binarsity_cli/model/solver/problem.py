@@ -24,7 +24,7 @@ _FINEST_BREACH = 1e-14
 
 @dataclass(frozen=True)
 class HeldOutLoss:
-    rows: float
+    cases: float
     weight: float
     mean: float
     mean_square: float
@@ -81,6 +81,7 @@ class Problem:
         other = replace(self, design=design)
         vars(other).update(
             _null_sums=self._null_sums,
+            n_cases=self.n_cases,
             _magnitudes=self._magnitudes,
             signal=self.signal,
             rounding=self.rounding,
@@ -94,6 +95,16 @@ class Problem:
     @property
     def total_weight(self) -> float:
         return float(self._null_sums[0])
+
+    @cached_property
+    def n_cases(self) -> float:
+        """The independent cases among the training rows."""
+        return float(self.rows.total(Shard.case_total, self.held_out)[0])
+
+    @property
+    def training_share(self) -> float:
+        """Of all cases."""
+        return self.n_cases / self.rows.n_cases
 
     @cached_property
     def null(self) -> Point:
@@ -144,8 +155,8 @@ class Problem:
 
     def evaluate(self, coefficients: Vector) -> Point:
         sums = self.rows.total(Shard.pass_sums, *(arguments := self._at(coefficients)))
-        loss, rows, weight, held_loss, held_square = sums[self.design.size :].tolist()
-        held_out = HeldOutLoss(rows, weight, held_loss / (weight or 1), held_square / (weight or 1))
+        loss, cases, weight, held_loss, held_square = sums[self.design.size :].tolist()
+        held_out = HeldOutLoss(cases, weight, held_loss / (weight or 1), held_square / (weight or 1))
         with np.errstate(over="ignore", invalid="ignore"):
             means = sums[: self.design.size] / self.total_weight
             per_bin, gradient = means[: self.basis.size], self.design.gradient(means)

@@ -5,6 +5,7 @@ baseline hazard is the running sum of d_t / r_t. A row expects exp(score) times 
 """
 
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -78,19 +79,34 @@ class Hazards(Cox):
         Event times are pooled into spans, which leaves an upper bound on the Hessian. It is exact where each
         has a span of its own. The first feature is the intercept; it keeps its curvature, and does no harm.
         """
-        starts, size = self.timeline.starts, sum(map(len, features))
-        n_strata, n_cells = len(starts) - 1, len(self.timeline)
+        size, n_strata = sum(map(len, features)), len(self.timeline.starts) - 1
         count = _EXACT_CELLS // size if exact else max(min(_SPANS * n_strata, _MOST_SPANS), 3 * n_strata)
-        firsts = np.union1d(
-            starts[:-1], np.linspace(0, n_cells, min(count, n_cells), endpoint=False).astype(np.intp)
-        )
-        span = np.searchsorted(firsts, np.arange(n_cells), side="right") - 1
-        since_start = Runs(np.append(firsts, n_cells)).running(self.rates, 1)
+        firsts, span, since_start, by_stratum = self._spans(count)
         ending, leaving = total(_span_sums, span, since_start, held_out, effects, features)
-        later = Runs(np.append(span[starts[:-1]], len(firsts))).running(leaving, -1) - leaving
+        later = by_stratum.running(leaving, -1) - leaving
         means = ending + np.add.reduceat(self.rates, firsts)[:, None] * later
         scaled, whole = means / np.sqrt(np.maximum(means[:, :1], _TINY)), means.sum(axis=0)
         return scaled.T @ scaled - np.outer(whole, whole / max(whole[0], _TINY))
+
+    def _spans(self, count: int) -> tuple[Indices, Indices, Vector, Runs]:
+        """About so many: each one's first cell, each cell's span and hazard within it, and each stratum's."""
+        starts, n_cells = self.timeline.starts[:-1], len(self.timeline)
+        firsts = np.union1d(
+            starts, np.linspace(0, n_cells, min(count, n_cells), endpoint=False).astype(np.intp)
+        )
+        span = np.searchsorted(firsts, np.arange(n_cells), side="right") - 1
+        since_start = Runs(np.append(firsts, n_cells)).running(self.rates, 1)
+        return firsts, span, since_start, Runs(np.append(span[starts], len(firsts)))
+
+    def risk_means(
+        self, total: Callable[..., np.ndarray], effects: Sequence[Effects], features: Sequence[Features]
+    ) -> "RiskMeans":
+        """The first feature is the intercept."""
+        firsts, span, since_start, by_stratum = self._spans(_EXACT_CELLS // sum(map(len, features)))
+        at_risk = by_stratum.running(total(_span_sums, span, since_start, None, effects, features)[1], -1)
+        means = at_risk / np.maximum(at_risk[:, :1], _TINY)
+        gained = np.add.reduceat(self.rates, firsts)[:, None] * means
+        return RiskMeans(span, since_start, means, by_stratum.running(gained, 1) - gained)
 
     def coupled_product(
         self, sample: Shard, held_out: int | None, effects: Sequence[Effects]
@@ -107,6 +123,23 @@ class Hazards(Cox):
             return risk * timeline.so_far(self.rates * means).take(cell) - curvature * overall
 
         return product
+
+
+@dataclass(frozen=True)
+class RiskMeans:
+    """Each feature's mean over the rows at risk, by span of event times."""
+
+    span: Indices
+    since_start: Vector
+    means: Matrix
+    earlier: Matrix
+    """The sum of the means times the hazard, over the stratum's earlier spans."""
+
+    def correction(self, target: Vector, risk: Vector) -> Matrix:
+        """What turns slope times feature into a score residual. Shape (features, rows)."""
+        cell, event = _decoded(target)
+        span = self.span[cell]
+        return self.means[span].T * (event - risk * self.since_start[cell]) - self.earlier[span].T * risk
 
 
 def hazards(timeline: Timeline, rows: Rows, held_out: int | None, effects: Sequence[Effects]) -> Hazards:

@@ -43,6 +43,15 @@ class Rows:
         return same
 
     @cached_property
+    def n_cases(self) -> float:
+        return float(self.total(Shard.case_total, None)[0])
+
+    @cached_property
+    def are_uneven(self) -> bool:
+        """Whether any row's weight differs from its cases."""
+        return any(self.map(_is_uneven))
+
+    @cached_property
     def _rows_per_bin(self) -> Vector:
         return self.total(Shard.bin_counts, False)
 
@@ -58,6 +67,10 @@ class Rows:
 def local_rows(shards: Sequence[Shard], pool: Executor | None = None) -> Rows:
     n_rows = sum(shard.n_rows for shard in shards)
     return Rows(LocalHeld(shards), n_rows, shards[0].codes.widths, map if pool is None else pool.map)
+
+
+def _is_uneven(shard: Shard) -> bool:
+    return not np.array_equal(shard.weights(None), shard.cases(None))
 
 
 def _each(function: Callable[..., T], arguments: tuple[Any, ...], shards: Sequence[Shard]) -> list[T]:

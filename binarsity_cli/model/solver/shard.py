@@ -15,7 +15,7 @@ from binarsity_cli.model.solver.classes.gram import class_gram
 from binarsity_cli.model.solver.codes import store_codes
 from binarsity_cli.model.solver.design import Effects
 from binarsity_cli.model.solver.gram import Features, gram_matrix
-from binarsity_cli.model.solver.storage import InMemory, Keep
+from binarsity_cli.model.solver.storage import InMemory, Keep, Kept
 from binarsity_cli.parallel.runner import Map
 
 _ROWS_PER_RARE_BIN = 40
@@ -33,13 +33,19 @@ class CodedBatch:
     fold: Indices | None = None
     prior: Vector | None = None
     """The part of the offset that is an earlier score, and no exposure."""
+    precision: Vector | None = None
+    """Multiplies the weight in the loss alone: see `Family.precision`."""
+    cases: Vector | None = None
+    """The independent cases that each row stands for: see `training/cases.py`."""
+    cluster: Indices | None = None
+    """Equal for rows whose scores are summed in a sandwich."""
 
     def take(self, rows: Indices) -> "CodedBatch":
         optional = (None if part is None else part[rows] for part in self._optional())
         return CodedBatch(self.codes.take(rows, axis=1), self.target[rows], *optional)
 
     def _optional(self) -> tuple[np.ndarray | None, ...]:
-        return self.weight, self.offset, self.fold, self.prior
+        return self.weight, self.offset, self.fold, self.prior, self.precision, self.cases, self.cluster
 
     @classmethod
     def join(cls, batches: Sequence[Self]) -> Self:
@@ -74,6 +80,11 @@ class Shard:
         self.codes = store_codes(batch.codes, widths, keep)
         self._target = keep(batch.target)
         self._weight = None if batch.weight is None else keep(batch.weight)
+        self._loss_weight = self._weight
+        if batch.precision is not None:
+            self._loss_weight = keep(batch.precision * (1 if batch.weight is None else batch.weight))
+        self._cases = None if batch.cases is None else keep(batch.cases)
+        self._cluster = None if batch.cluster is None else keep(batch.cluster)
         self._offset = None if batch.offset is None else keep(batch.offset)
         self._prior = None if batch.prior is None else keep(batch.prior)
 
@@ -98,6 +109,10 @@ class Shard:
     def prior(self) -> Vector:
         return np.zeros(self.n_rows) if self._prior is None else self._prior()
 
+    @property
+    def cluster(self) -> Indices | None:
+        return None if self._cluster is None else self._cluster()
+
     def score(self, effects: Sequence[Effects]) -> Vector:
         """Without the offset."""
         kept = effects.scores if isinstance(effects, Remembering) else {}
@@ -108,23 +123,29 @@ class Shard:
     def full_score(self, effects: Sequence[Effects]) -> Vector:
         return self.score(effects) if self._offset is None else self.score(effects) + self._offset()
 
-    def weighted(self, values: Vector, held_out: int | None) -> Vector:
-        """Weight the values, and zero the held-out rows', in place."""
+    def _times(self, values: Vector, factor: Kept | None, held_out: int | None) -> Vector:
         values[..., self.rows_of(held_out)] = 0
-        if self._weight is not None:
-            values *= self._weight()
+        if factor is not None:
+            values *= factor()
         return values
 
+    def weighted(self, values: Vector, held_out: int | None) -> Vector:
+        """Weight the values as the loss does, and zero the held-out rows', in place."""
+        return self._times(values, self._loss_weight, held_out)
+
     def bin_counts(self, weighted: bool = True) -> Vector:
-        ones = np.ones(self.n_rows)
-        return self.codes.histogram(self.weighted(ones, None) if weighted else ones)
+        return self.codes.histogram(self.weights(None) if weighted else np.ones(self.n_rows))
 
     def weights(self, held_out: int | None) -> Vector:
-        """Like the next three, one for each row: weighted, and zero if it is held out."""
-        return self.weighted(np.ones(self.n_rows), held_out)
+        """Like the next four, one for each row, and zero if it is held out."""
+        return self._times(np.ones(self.n_rows), self._weight, held_out)
+
+    def cases(self, held_out: int | None) -> Vector:
+        return self._times(np.ones(self.n_rows), self._cases, held_out)
 
     def events(self, family: Family, held_out: int | None) -> Vector:
-        return self.weighted(np.array(family.events(self._target()), np.float64), held_out)
+        """Counted by cases, whatever the weights."""
+        return self._times(np.array(family.events(self._target()), np.float64), self._cases, held_out)
 
     def slopes(self, family: Family, held_out: int | None, effects: Sequence[Effects]) -> Vector:
         return self.weighted(family.loss_and_slope(self.full_score(effects), self._target())[1], held_out)
@@ -133,16 +154,22 @@ class Shard:
         return self.weighted(family.curvature(self.full_score(effects), self._target()), held_out)
 
     def bin_totals(self, family: Family, held_out: int | None) -> Matrix:
-        """The rows and the events in each bin, shape (2, bins)."""
+        """The weight and the events in each bin, shape (2, bins)."""
         return np.array(
             list(map(self.codes.histogram, (self.weights(held_out), self.events(family, held_out))))
         )
 
+    def bin_cases(self, held_out: int | None) -> Vector:
+        return self.codes.histogram(self.cases(held_out))
+
     def null_sums(self, family: Family, held_out: int | None) -> Vector:
         """Total weight, the sums of the family's two null terms, and that of the offsets' sizes."""
-        weight = self.weights(held_out)
+        in_loss = self.weighted(np.ones(self.n_rows), held_out)
         terms = [*family.null_terms(self._target(), self.offset), np.abs(self.offset)]
-        return np.hstack([weight.sum(), *(term @ weight for term in terms)])
+        return np.hstack([self.weights(held_out).sum(), *(term @ in_loss for term in terms)])
+
+    def case_total(self, held_out: int | None) -> Vector:
+        return self.cases(held_out).sum(keepdims=True)
 
     def magnitudes(self, family: Family, held_out: int | None, effects: Sequence[Effects]) -> Vector:
         """Sums of |slope| and of curvature, which set the rounding error of a gradient."""
@@ -151,21 +178,21 @@ class Shard:
         return np.array([self.weighted(term, held_out).sum() for term in terms])
 
     def noise_sums(self, family: Family, held_out: int | None, effects: Sequence[Effects]) -> Vector:
-        """Sums of the squared weighted slopes, and of the weighted curvatures."""
+        """The variance of the sum of the slopes, and the sum of the curvatures."""
         score, target = self.full_score(effects), self._target()
         slope = self.weighted(family.loss_and_slope(score, target)[1], held_out)
         return np.array(
             [
-                np.vdot(slope, slope) / family.n_scores,
+                np.vdot(slope, slope / self.cases(None)) / family.n_scores,
                 self.weighted(family.curvature(score, target), held_out).sum() / family.n_scores,
             ]
         )
 
     def pearson_sums(self, family: Family, held_out: int | None, effects: Sequence[Effects]) -> Vector:
-        """The sum of the squared Pearson residuals, and how many weights are not whole."""
-        score, target, weight = self.full_score(effects), self._target(), self.weights(held_out)
+        """The sum of the squared Pearson residuals."""
+        score, target = self.full_score(effects), self._target()
         squares = family.loss_and_slope(score, target)[1] ** 2 / family.information(score, target)
-        return np.array([weight @ squares, np.count_nonzero(weight % 1)])
+        return self.weighted(squares, held_out).sum(keepdims=True)
 
     def information(
         self, family: Family, held_out: int | None, effects: Sequence[Effects], features: Sequence[Features]
@@ -180,17 +207,25 @@ class Shard:
         return self.codes.histogram(self.curvatures(family, held_out, effects))
 
     def pass_sums(self, family: Family, held_out: int | None, effects: Sequence[Effects]) -> Vector:
-        """The blocks' sums of the slope; then the loss; then held-out rows, weight, loss and squared loss."""
+        """The blocks' sums of the slope; the loss; then held-out cases, weight, loss and squared loss."""
         held = self.rows_of(held_out)
         with np.errstate(over="ignore", invalid="ignore"):
             score, target = self.full_score(effects), self._target()
             loss, slope = family.loss_and_slope(score, target)
-            weight = np.ones(held.stop - held.start) if self._weight is None else self._weight()[held]
-            tested = family.held_out_loss(score[..., held], target[held], loss[held])
-            validation = [len(weight), weight.sum(), weight @ tested, (weight * tested) @ tested]
+            validation = self._validation(
+                held, family.held_out_loss(score[..., held], target[held], loss[held])
+            )
             self.weighted(slope, held_out)
             sums = [block.sums(self.codes, slope) for block in effects]
             return np.concatenate([*sums, [self.weighted(loss, held_out).sum()], validation])
+
+    def _validation(self, held: slice, loss: Vector) -> list[float]:
+        cases = len(loss) if self._cases is None else self._cases()[held].sum()
+        if self._loss_weight is None:
+            return [cases, len(loss), loss.sum(), float(loss @ loss)]
+        weight = np.ones(len(loss)) if self._weight is None else self._weight()[held]
+        weighted = loss * self._loss_weight()[held]
+        return [cases, weight.sum(), weighted.sum(), float(weighted @ (weighted / weight))]
 
     def normal_product(self, held_out: int | None, effects: Vector) -> Vector:
         """X'WX times the effects, with X the one-hot matrix."""
@@ -223,10 +258,14 @@ class Shard:
             codes = self.codes.columns(np.array([column]))[0]
             np.maximum(chance, wanted[starts[column] :].take(codes), out=chance)
         rows = np.flatnonzero(keyed_uniform(np.arange(self.n_rows), 0, 0) < chance)
+        weight, precision = self.weights(None)[rows], None
+        if self._loss_weight is not None and self._loss_weight is not self._weight:
+            precision = self._loss_weight()[rows] / weight
         return CodedBatch(
             self.codes.columns(np.arange(len(widths)), rows),
             self._target()[rows],
-            (1 if self._weight is None else self._weight()[rows]) / chance[rows],
+            weight / chance[rows],
             None if self._offset is None else self._offset()[rows],
             np.searchsorted(np.cumsum(self._fold_sizes), rows, side="right").astype(np.uint8),
+            precision=precision,
         )

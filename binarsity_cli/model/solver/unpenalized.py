@@ -6,8 +6,10 @@ import numpy as np
 from scipy import linalg
 
 from binarsity_cli.base.arrays import Indices, Mask, Matrix
+from binarsity_cli.model.solver.active_set import QuadraticModel
 from binarsity_cli.model.solver.certificate import Certificate
 from binarsity_cli.model.solver.problem import Fit, Point, Problem
+from binarsity_cli.model.solver.sandwich import gradient_variance
 from binarsity_cli.model.solver.shard import Shard
 
 PRIOR_DEVIATION = 2.5
@@ -24,42 +26,57 @@ _ROUGH_ITERATIONS = 10
 class Estimate:
     fit: Fit
     free: Indices
-    covariance: Matrix
-    """Between the free coefficients."""
     aliased: Indices
     """Coefficients that others determine, which stay at zero."""
+    at_bound: Indices
+    """Those that a direction holds at zero."""
     held: Indices
-    """The bins that needed the prior."""
+    """The bins and rules that needed the prior."""
+    prior: Matrix
+    """Its part of the Hessian, between the free coefficients."""
 
 
 def estimate(problem: Problem, one_sided: Mask, max_iterations: int | None) -> Estimate:
-    """Every bin of the design is an indicator. Those `one_sided` hold only events, or none."""
-    usable = np.flatnonzero(problem.design.may_rise)
+    """The bins and rules that are `one_sided` hold only events, or none."""
+    design, basis, point = problem.design, problem.basis, problem.null
+    usable = np.flatnonzero(design.may_rise | design.may_fall)
     is_free = _independent(problem.information(problem.null.coefficients, usable))
-    free, basis, point = usable[is_free], problem.basis, problem.null
-    leaders = np.flatnonzero((basis.share > 0) & (basis.column > 0))
-    held, centring, iterations = one_sided[leaders], centred(problem, leaders, free), 0
+    free = usable[is_free]
+    bins, rules = np.unique(basis.holders[1:]), free[free >= basis.size]
+    bins = bins[(basis.share[bins] > 0) | basis.in_chain[bins]]
+    bins = bins[~basis.is_averaged[bins]]
+    effects = np.vstack([basis.centred(bins, free), rules[:, None] == free])
+    places = np.append(bins, rules)
+    held, iterations = one_sided[places] & effects.any(axis=1), 0
     while True:
-        prior = (centring[held].T @ centring[held]) / (PRIOR_DEVIATION**2 * problem.total_weight)
+        prior = (effects[held].T @ effects[held]) / (PRIOR_DEVIATION**2 * problem.n_cases)
         point, proof, count = _minimise(problem, point, free, prior, max_iterations or 100)
         iterations += count
         # Several columns together may separate rows that no single bin does.
-        runaway = (np.abs(centring @ point.coefficients[free]) > _BOUNDLESS) & ~held
+        runaway = (np.abs(effects @ point.coefficients[free]) > _BOUNDLESS) & ~held
         if not ((problem.family.has_labels or problem.family.has_time) and runaway.any()):
             break
         held, point = held | runaway, problem.null
     values = point.coefficients[free]
-    information = (problem.information(point.coefficients, free) + prior) * problem.total_weight
-    covariance = _solve(information, np.eye(len(free))) * _dispersion(problem, point, len(free))
-    fit = Fit(0.0, point, point.loss + float(values @ prior @ values) / 2, len(free) - 1, proof, iterations)
-    return Estimate(fit, free, covariance, usable[~is_free], leaders[held])
+    moves = (values != 0) | (design.may_rise == design.may_fall)[free]
+    objective = point.loss + float(values @ prior @ values) / 2
+    fit = Fit(0.0, point, objective, int(moves.sum()) - 1, proof, iterations)
+    return Estimate(
+        fit, free[moves], usable[~is_free], free[~moves], places[held], prior[np.ix_(moves, moves)]
+    )
 
 
-def centred(problem: Problem, bins: Indices, free: Indices) -> Matrix:
-    """For each of these leading bins, the weights of the free coefficients in its centred effect."""
-    basis = problem.basis
-    is_sibling = basis.column[bins, None] == basis.column[free]
-    return np.asfortranarray((bins[:, None] == free) - is_sibling * basis.share[free])
+def covariance(problem: Problem, found: Estimate, is_robust: bool) -> Matrix:
+    """Between the free coefficients: the sandwich, or else the inverse of the information, as in a GLM."""
+    point, free = found.fit.point, found.free
+    if is_robust and not problem.family.has_time:
+        hessian = problem.hessian(point.coefficients, free, None)
+    else:
+        hessian = problem.information(point.coefficients, free)
+    inverse = _solve(hessian + found.prior, np.eye(len(free)))
+    if is_robust:
+        return inverse @ gradient_variance(problem, point, free) @ inverse
+    return inverse * _dispersion(problem, point, len(free)) / problem.n_cases
 
 
 def _independent(information: Matrix) -> Mask:
@@ -83,12 +100,13 @@ def _minimise(
     def objective(at: Point) -> float:
         return at.loss + float(at.coefficients[free] @ prior @ at.coefficients[free]) / 2
 
-    scale = problem.design.scale[free] * max(problem.signal, problem.rounding, np.finfo(float).tiny)
+    design, unit = problem.design, max(problem.signal, problem.rounding, np.finfo(float).tiny)
+    direction = design.may_rise[free] * 1.0 - design.may_fall[free]
     for done in range(most + 1):
         gradient = point.gradient[free] + prior @ point.coefficients[free]
-        proof = Certificate(
-            "kkt", float((np.maximum(np.abs(gradient) - problem.rounding, 0) / scale).max()), _TOLERANCE
-        )
+        is_held = (point.coefficients[free] == 0) & (gradient * direction > 0)
+        excess = np.maximum(np.abs(gradient) - problem.rounding, 0) * ~is_held
+        proof = Certificate("kkt", float((excess / design.scale[free]).max() / unit), _TOLERANCE)
         if proof.holds or done == most:
             break
         move = np.zeros(len(point.coefficients))
@@ -96,7 +114,12 @@ def _minimise(
             hessian = problem.information(point.coefficients, free)
         else:
             hessian = problem.hessian(point.coefficients, free, None)
-        move[free] = -_solve(hessian + prior, gradient)
+        if direction.any():
+            model = QuadraticModel(design, free, hessian + prior, 1e-13, 1e-15 * problem.null_curvature)
+            start = point.coefficients[free]
+            move[free] = model.minimise(start, gradient, 0.0, unit * _TOLERANCE / 4) - start
+        else:
+            move[free] = -_solve(hessian + prior, gradient)
         if not problem.family.quadratic:
             move *= _LONGEST_MOVE / max(np.abs(move).max(), _LONGEST_MOVE)
         trials = (problem.evaluate(point.coefficients + move / 2**halved) for halved in range(30))
@@ -106,9 +129,8 @@ def _minimise(
 
 
 def _dispersion(problem: Problem, point: Point, n_free: int) -> float:
-    """Pearson's estimate. Whole weights count as repeated rows, and others as precisions."""
+    """Pearson's estimate."""
     if not problem.family.has_dispersion:
         return 1.0
-    squares, fractional = problem.total_at(Shard.pearson_sums, point.coefficients)
-    spare = (problem.rows.n_rows if fractional else problem.total_weight) - n_free
-    return float(squares / spare) if spare > 0 else np.nan
+    spare = problem.n_cases - n_free
+    return float(problem.total_at(Shard.pearson_sums, point.coefficients)[0] / spare) if spare > 0 else np.nan

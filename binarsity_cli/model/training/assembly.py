@@ -1,21 +1,14 @@
 """From the solver's coefficients to a model that people can read."""
 
-from collections.abc import Mapping
-from dataclasses import replace
-from functools import partial
+from collections.abc import Mapping, Set
 from typing import Any
 
 import numpy as np
 
-from binarsity_cli.base.arrays import Vector
-from binarsity_cli.model.binning.binned import BinnedColumn
 from binarsity_cli.model.binning.bins import Intervals
 from binarsity_cli.model.fitted.evidence import Evidence
-from binarsity_cli.model.fitted.levels import LevelsTerm
 from binarsity_cli.model.fitted.model import Dropped, FitRecord, StepModel
-from binarsity_cli.model.fitted.steps import Histogram, StepsTerm
-from binarsity_cli.model.fitted.term import ColumnTerm
-from binarsity_cli.model.solver.basis import ColumnLayout
+from binarsity_cli.model.fitted.term import Term
 from binarsity_cli.model.solver.problem import Fit
 from binarsity_cli.model.solver.rules.block import RuleBlock
 from binarsity_cli.model.solver.rules.space import Scope
@@ -25,42 +18,58 @@ from binarsity_cli.model.training.data import TrainingData
 from binarsity_cli.model.training.evidence import gather_evidence, score_bins
 from binarsity_cli.model.training.rule_terms import rule_terms
 from binarsity_cli.model.training.settings import FitSettings
+from binarsity_cli.model.training.terms import FittedBins
 from binarsity_cli.model.training.tuning import Choice
 
 NO_EFFECT, NOT_CHOSEN = "no effect at this lambda", "not worth a step"
 
 
 def assemble(
-    data: TrainingData, settings: FitSettings, choice: Choice, fit: Fit, opposed: Mapping[str, str]
+    data: TrainingData,
+    settings: FitSettings,
+    choice: Choice,
+    fit: Fit,
+    opposed: Mapping[str, str],
+    given_levels: Mapping[str, Set[str]] | None = None,
 ) -> StepModel:
-    """Centre each column's effects, with the intercept taking up the difference, and merge fused bins."""
+    """Centre each column's effects, with the intercept taking up the difference, and merge fused bins.
+
+    The `given_levels` of each column keep their names, however few rows they have.
+    """
     design, roles = fit.point.design, data.encoding.roles
     basis, coefficients = design.single.steps, design.by_step(fit.point.coefficients)
     level, *effects = np.split(
         np.apply_along_axis(basis.effects, 0, coefficients[: basis.size]), basis.starts[1:-1]
     )
     evidence = gather_evidence(data, fit.point)
-    unweighted = data.rows.total(Shard.bin_counts, False) if roles.weight or roles.count else None
     rules = rule_terms(fit.point, data.encoding.columns, data.rows, evidence)
-    reasons = {name: f"its effect runs against {flag}" for name, flag in opposed.items()} | data.twins
+    reasons = {name: f"its effect runs against {flag}" for name, flag in opposed.items()} | data.frozen
     in_rules = {column.name for term in rules for column in term.columns}
-    intercept, terms, dropped = level[0].copy(), [], list(data.useless)
-    for column, layout, own, start in zip(
-        data.encoding.columns, basis.columns, effects, basis.starts[1:-1], strict=True
+    intercept, terms, dropped = level[0].copy(), list[Term](), list(data.useless)
+    has_weights = bool(roles.weight or roles.count)
+    for number, (column, layout, by_bin) in enumerate(
+        zip(data.encoding.columns, basis.columns, effects, strict=True)
     ):
         # A column that only rules use keeps a term too, which records its levels and its rows.
-        if own.any() or layout.forced or column.name in in_rules:
-            mean = np.average(own, axis=0, weights=layout.counts)
-            intercept += mean
-            totals = evidence.take(slice(start, start + len(own)))
-            term = _fused_term(column, own - mean, layout, totals, data.spans.get(column.name))
-            if unweighted is not None:
-                term = replace(term, unweighted=unweighted[start : start + len(own)])
-            terms.append(term)
+        if not (by_bin.any() or layout.forced or column.name in in_rules or data.groups):
+            reason = NOT_CHOSEN if settings.searches else NO_EFFECT
+            dropped.append(Dropped(column.name, reasons.get(column.name, reason)))
+            continue
+        mean = np.average(by_bin, axis=0, weights=layout.counts)
+        intercept += mean
+        centred, bins = by_bin - mean, slice(*basis.starts[number + 1 : number + 3])
+        if layout.averaged is not None:
+            centred[layout.averaged] = 0  # It is so but for rounding.
+        unweighted = data.census.rows[bins] if has_weights else None
+        is_private = not settings.keep_identifiers
+        fitted = FittedBins(
+            column, layout, centred, evidence.take(bins), data.census.cases[bins], unweighted, is_private
+        )
+        if isinstance(column.bins, Intervals):
+            is_kept = np.diff(data.groups[number][: layout.n_chain]) != 0 if data.groups else layout.forced
+            terms.append(fitted.steps_term(is_kept, data.spans.get(column.name)))
         else:
-            dropped.append(
-                Dropped(column.name, reasons.get(column.name, NOT_CHOSEN if settings.searches else NO_EFFECT))
-            )
+            terms.append(fitted.levels_term((given_levels or {}).get(column.name, set())))
     record, target = _record(data, settings, choice, fit, evidence), data.encoding.target
     model = StepModel(
         data.family,
@@ -77,32 +86,6 @@ def assemble(
         count=roles.count,
     )
     return data.encoding.follow_up.finished(model, fit.point) if data.encoding.follow_up else model
-
-
-def _fused_term(
-    column: BinnedColumn,
-    effects: Vector,
-    layout: ColumnLayout,
-    evidence: Evidence,
-    span: tuple[float, float] | None,
-) -> ColumnTerm:
-    """From the original bins. Neighbouring intervals with one effect are merged, unless they are forced."""
-    bins, rows = column.bins, layout.counts
-    if not isinstance(bins, Intervals):
-        return LevelsTerm(column, effects, rows, evidence=evidence)
-    is_kept = layout.forced if layout.leaders is None else np.diff(layout.leaders[: bins.n_ordered]) != 0
-    jumps = np.flatnonzero(
-        np.diff(effects.reshape(len(rows), -1)[: bins.n_ordered], axis=0).any(axis=1) | is_kept
-    )
-    starts = np.concatenate([[0], jumps + 1, np.arange(bins.n_ordered, bins.size)])
-    merged = BinnedColumn(column.spec, replace(bins, cuts=bins.cuts[jumps]))
-    histogram, added = (
-        Histogram(bins.cuts, rows[: bins.n_ordered], span),
-        partial(np.add.reduceat, indices=starts),
-    )
-    return StepsTerm(
-        merged, effects[starts], added(rows), histogram, layout.direction, evidence=evidence.each(added)
-    )
 
 
 def _record(
@@ -126,8 +109,17 @@ def _record(
         "rows_with_zero_weight": data.tally.zero_weight,
         "rows_with_zero_exposure": data.tally.zero_exposure,
         "norm": fit.norm,
+        "group": (group := data.encoding.cases.group) and group.name,
         "unpenalized": tuple(column.name for column, layout in columns if not layout.penalised),
     }
+    n_cases, effective = (
+        round(data.census.cases[0]),
+        data.tally.effective_cases / data.encoding.cases.group_size,
+    )
+    found |= {"cases": n_cases} if n_cases != found["rows"] else {}
+    found |= (
+        {"effective_cases": float(f"{effective:.6g}")} if abs(effective / found["rows"] - 1) > 1e-6 else {}
+    )
     if not data.family.has_classes:
         found |= {"observed": float(evidence.observed[0]), "fitted": float(evidence.fitted[0])}
     if data.scope.depth > 1:

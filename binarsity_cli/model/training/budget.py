@@ -170,8 +170,8 @@ def pick(trials: Sequence[Trial], errors_forgiven: float, folds: Sequence[Proble
     if errors_forgiven:
         enough = best.loss + errors_forgiven * best.error
         return next(index for index, trial in enumerate(trials) if trial.loss <= enough)
-    n_rows, held_out = folds[0].rows.n_rows, folds[0].null.held_out.rows
-    relief = 2 * best.loss * (1 / max(n_rows - held_out, 1) - 1 / n_rows)
+    n_cases, held_out = folds[0].rows.n_cases, folds[0].null.held_out.cases
+    relief = 2 * best.loss * (1 / max(n_cases - held_out, 1) - 1 / n_cases)
     credits = [min(relief * (trial.steps - best.steps), best.error / 10) for trial in trials]
     return int(np.argmin([trial.loss - credit for trial, credit in zip(trials, credits, strict=True)]))
 

@@ -2,44 +2,32 @@
 
 import math
 from collections.abc import Iterator, Mapping
-from itertools import chain
 
 import numpy as np
 
 from binarsity_cli.base.errors import listed, quoted
 from binarsity_cli.model.fitted.cases import Case
+from binarsity_cli.model.fitted.evidence import HANDFUL
 from binarsity_cli.model.fitted.levels import LevelsTerm
 from binarsity_cli.model.fitted.model import StepModel
 from binarsity_cli.model.fitted.term import ColumnTerm, Term
+from binarsity_cli.model.fitted.weight_of_evidence import runs_against_evidence
+from binarsity_cli.model.scoring.shared import recoding
 from binarsity_cli.model.training.data import TrainingData
 from binarsity_cli.model.training.leaks import leaking_columns
+from binarsity_cli.model.training.spikes import notable_effect
+from binarsity_cli.model.training.support import is_pooled, support_sums
 from binarsity_cli.tables.cells.traits import TRUTHS
 
-_HANDFUL = 5
 _SMALL_PART = 0.02
-_NOTABLE_RATIO = 2.0
-_NOTABLE_DEVIATIONS = 1.5
 _BOUNDLESS = math.log(1e7)
 """No table supports effects this far apart, unless both sides hold events."""
 _MOST_NAMED = 4
 
 
-def fit_warnings(
-    data: TrainingData, model: StepModel, opposed: Mapping[str, str], is_chosen: bool
-) -> Iterator[str]:
-    """`is_chosen` says whether the user named the positive label."""
+def fit_warnings(data: TrainingData, model: StepModel, opposed: Mapping[str, str]) -> Iterator[str]:
     used = {spec.name for spec in model.features}
     target = model.target
-    if (
-        target.time
-        and not is_chosen
-        and target.spec.kind == "text"
-        and str(target.positive).lower() not in TRUTHS
-    ):
-        yield (
-            f"{quoted(str(target.positive))} is taken for the event, and {quoted(str(target.negative))} for "
-            "censoring. Pass --positive to confirm that, or to reverse it."
-        )
     words = [label for label in target.labels if len(label) > 1]  # Grades such as F and N are no truths.
     meanings = [TRUTHS.get(label.lower(), label.lower()) for label in words]
     if twins := [label for label, own in zip(words, meanings, strict=True) if meanings.count(own) > 1]:
@@ -61,12 +49,23 @@ def fit_warnings(
         term for own in views for term in own.terms if term.name not in named and _is_boundless(own, term)
     ]:
         yield _separation(model, boundless)
-    if thin := list(dict.fromkeys(text for _, text in sorted(chain(*map(_thin_bins, views)), reverse=True))):
+    if thin := list(dict.fromkeys(text for _, text in sorted(_thin_bins(data, model), reverse=True))):
         more = f"; and {len(thin) - _MOST_NAMED:,} more" * (len(thin) > _MOST_NAMED)
         yield (
             f"large effects rest on a handful of rows or events: "
             f"{'; '.join(thin[:_MOST_NAMED])}{more}. "
-            "To prevent such bins, choose them with --min-events 20 or --min-share 0.01."
+            + (
+                "Merge them with a neighbour."
+                if data.groups
+                else "To prevent such bins, choose them with --min-events 20."
+            )
+        )
+    # A large model has small effects that correct one another. A small one must be defended bin by bin.
+    is_small = model.fit.method != "lasso" or model.fit.max_steps is not None
+    if is_small and (against := [term.name for term in model.terms if runs_against_evidence(model, term)]):
+        yield (
+            f"{listed(against)}: the effect runs against the column's own weight of evidence, as it corrects "
+            "other columns. If you cannot explain that, leave the column out or fix its direction."
         )
     for name, flag in opposed.items():
         yield (
@@ -84,7 +83,7 @@ def _is_boundless(model: StepModel, term: Term) -> bool:
         return False
     lowest = min(cases, key=lambda case: case.effect)
     effects = [case.effect for case in cases] + [0.0]
-    is_empty = lowest.totals is not None and not lowest.totals.events
+    is_empty = lowest.totals is None or not lowest.totals.events
     return max(effects) - min(effects) > _BOUNDLESS and (model.family.has_labels or is_empty)
 
 
@@ -103,27 +102,33 @@ def _separation(model: StepModel, terms: list[Term]) -> str:
     )
 
 
-def _thin_bins(model: StepModel) -> Iterator[tuple[float, str]]:
-    """The size and the description of each. A rise rests on its events, and a fall on its rows."""
-    has_ratio = model.family.link.ratio is not None
-    notable = (
-        math.log(_NOTABLE_RATIO) if has_ratio else _NOTABLE_DEVIATIONS * math.sqrt(2 * model.fit.objective)
-    )
-    for term in model.terms:
-        if not isinstance(term, ColumnTerm) or term.evidence is None:
-            continue
-        # Weights below one do not make rows fewer.
-        per_weight = max(1.0, model.fit.rows / term.rows.sum())
-        all_rows, all_events = term.rows.sum() * per_weight, term.evidence.events.sum() * per_weight
-        shown = term.groups_from(notable) if isinstance(term, LevelsTerm) else term.cases(grouped=True)
-        cases = [case for case in shown if case.rows and case.totals]
-        for case, contrast in zip(cases, _contrasts(cases), strict=True):
-            assert case.totals is not None
-            rows, events = case.rows * per_weight, case.totals.events * per_weight
-            by_events = rows != events and (contrast > 0 or events > rows)
-            count, whole, noun = (events, all_events, "event") if by_events else (rows, all_rows, "row")
-            if abs(contrast) >= notable and count <= min(_HANDFUL, _SMALL_PART * whole):
-                yield abs(contrast), f"{case.text[:120]} ({count:.3g} {noun}{'' if count == 1 else 's'})"
+def _thin_bins(data: TrainingData, model: StepModel) -> Iterator[tuple[float, str]]:
+    """The size and the description of each. A rise rests on its events, and a fall on its cases."""
+    notable = notable_effect(model.family, model.fit.objective)
+    counts = data.rows.total(support_sums, data.family, None)
+    handfuls = np.minimum(HANDFUL, _SMALL_PART * counts[..., :1]) + 1e-9
+    unit = "row" if model.fit.cases is None else "case"
+    starts = np.cumsum([1, *(len(layout.counts) for layout in data.layouts)]).tolist()
+    number_of = {column.name: number for number, column in enumerate(data.encoding.columns)}
+    for view, by_bin, least in zip(model.by_class, counts, handfuls, strict=True):
+        for term in (term for term in view.terms if isinstance(term, ColumnTerm)):
+            number = number_of[term.name]
+            layout, fine = data.layouts[number], by_bin[:, starts[number] : starts[number + 1]].copy()
+            if layout.n_levels and model.validation and model.fit.method == "lasso":
+                levels = fine[:, : layout.n_levels]
+                levels[is_pooled(levels, levels / (HANDFUL + 1e-6), layout, 1.0)] = np.inf
+            codes = recoding(data.encoding.columns[number].bins, term.column.bins)[: fine.shape[1]]
+            fused = np.array([np.bincount(codes, side, len(term.rows)) for side in fine])
+            if (fused > least).all():
+                continue
+            shown = term.groups_from(notable) if isinstance(term, LevelsTerm) else term.cases(grouped=True)
+            bins = [case for case in shown if case.rows and case.has_bin]
+            for case, contrast in zip(bins, _contrasts(bins), strict=True):
+                side = int(contrast < 0)
+                count = fused[side, list(case.conditions[0].codes)].sum()
+                if abs(contrast) >= notable and count <= least[side, 0]:
+                    noun = "event" if side == 0 and by_bin[0, 0] < data.census.cases[0] - 0.5 else unit
+                    yield abs(contrast), f"{case.text[:120]} ({count:.3g} {noun}{'' if count == 1 else 's'})"
 
 
 def _contrasts(cases: list[Case]) -> list[float]:

@@ -4,17 +4,21 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import partial
+from typing import NamedTuple
 
-from binarsity_cli.base.arrays import Indices
-from binarsity_cli.base.errors import InputError
+from binarsity_cli.base.arrays import Indices, Vector
+from binarsity_cli.base.errors import InputError, quoted
 from binarsity_cli.base.notices import Notify, Progress, ignore
 from binarsity_cli.model.binning.binned import BinnedColumn
+from binarsity_cli.model.binning.keys import is_repeated_key, nearly_all_differ
 from binarsity_cli.model.binning.profiles import (
     IDENTIFIER,
+    REPEATED_KEY,
     BinRules,
     OrderedProfile,
     Profiles,
     choose_bins,
+    distinct_values,
     note_identifiers,
     useless_because,
 )
@@ -27,15 +31,18 @@ from binarsity_cli.model.solver.rows import Rows
 from binarsity_cli.model.solver.rules.space import Scope
 from binarsity_cli.model.solver.shard import Shard
 from binarsity_cli.model.solver.storage import InMemory, Spill
+from binarsity_cli.model.training.cases import find_cases, weights_count_cases
+from binarsity_cli.model.training.encoding import EncodedShard, Encoding
 from binarsity_cli.model.training.folds import plan_folds
 from binarsity_cli.model.training.given import GivenColumn
 from binarsity_cli.model.training.layouts import lay_out, refuse_unmet
-from binarsity_cli.model.training.passes import Encoding, Passes
+from binarsity_cli.model.training.passes import Passes
 from binarsity_cli.model.training.roles import assign_roles, constraints_and_bins, interacting
 from binarsity_cli.model.training.settings import DEFAULT_MEMORY, FitSettings
 from binarsity_cli.model.training.target import Tally, decide_target
 from binarsity_cli.parallel.cluster import Client
 from binarsity_cli.parallel.runner import Map, runner_for
+from binarsity_cli.tables.columns import ColumnSpec
 from binarsity_cli.tables.table import Table
 
 
@@ -52,6 +59,13 @@ class Resources:
     warn: Notify = ignore
 
 
+class Census(NamedTuple):
+    """Whatever the weights, for every bin. The first entry of each covers the table."""
+
+    rows: Vector
+    cases: Vector
+
+
 @dataclass(frozen=True)
 class TrainingData:
     family: Family
@@ -65,8 +79,8 @@ class TrainingData:
     n_bins: int
     """Of all features, useless ones included: the theorems' d."""
     useless: Sequence[Dropped]
-    twins: dict[str, str]
-    """The reason for each column that is frozen as a duplicate."""
+    frozen: dict[str, str]
+    """The reason for each column that has bins, but can have no effect."""
     scope: Scope
     """Of the rules."""
     spans: Mapping[str, tuple[float, float]]
@@ -75,6 +89,7 @@ class TrainingData:
     """The columns that seem to number the rows."""
     groups: Sequence[Indices]
     """With given bins: for each column, the one that holds each of its own."""
+    census: Census
 
 
 @contextmanager
@@ -89,28 +104,40 @@ def prepare(
     sets = interacting(table, roles, settings)
     with Spill(resources.memory) as spill, runner_for(resources.threads, resources.client) as runner:
         passes = Passes(table, len(roles.features), runner, resources.progress)
-        profiles, tally = passes.survey(roles, settings.named_family, settings.seed)
+        profiles, tally, sample = passes.survey(roles, settings.named_family, settings.seed)
+        roles, useless, group = _without_keys(roles, profiles, rules, resources.note)
+        counts_cases = settings.validates or settings.searches or bool(given)
+        if counts_cases and not settings.splits and weights_count_cases(sample, roles, tally, resources.warn):
+            assert roles.weight is not None
+            resources.note(
+                f"the rows are a frequency table, so {quoted(roles.weight.name)} is taken as --count."
+            )
+            roles = replace(roles, count=roles.weight, weight=None)
+            profiles, tally, sample = passes.survey(roles, settings.named_family, settings.seed)
         family, target = decide_target(roles, tally, settings, table.name)
         settings.check_family(family)
         if follow_up := passes.follow_up(roles, target):
             family = Cox(follow_up.timeline)
-        columns, useless, n_bins = _bin_columns(roles, profiles, rules, runner.each, resources.note)
+        has_folds = settings.validates and not settings.splits
+        cases = find_cases(sample, roles, group, has_folds or bool(given), resources.warn)
+        columns, constant, n_bins = _bin_columns(roles, profiles, rules, runner.each)
         source = {own.spec.name: own for own in given}
-        laid = [source[own.name].laid_over(own.bins, resources.warn) for own in columns if given]
+        laid = [source[own.name].laid_over(own.bins) for own in columns if given]
         columns, groups = [own for own, _ in laid] or columns, [own for _, own in laid]
         ordered = {name: own for name, own in profiles.columns.items() if isinstance(own, OrderedProfile)}
         spans = {name: span for name, own in ordered.items() if (span := own.span)}
         counters = [
             own.name for own in columns if own.spec.kind == "number" and ordered[own.name].counts_rows
         ]
-        del profiles, ordered
-        folds = None
-        if settings.validates and not settings.splits:
-            group, sizes = roles.group.name if roles.group else None, passes.count_groups(roles, target)
-            folds = plan_folds(settings, target, tally, group, sizes, resources.note)
+        del profiles, ordered, sample
+        has_clusters = bool(given) and cases.are_dependent
+        sizes = passes.count_groups(roles, target, cases) if has_folds or has_clusters else None
+        folds = plan_folds(settings, target, tally, sizes, resources.note) if has_folds else None
 
+        roles = replace(roles, features=[item.spec for item in columns], keys=cases.specs)
+        weights_repeat = not counts_cases and tally.has_whole_weights
         encoding = Encoding(
-            replace(roles, features=[item.spec for item in columns]), columns, target, folds, follow_up
+            roles, columns, target, family, cases, sizes, folds, follow_up, has_clusters, weights_repeat
         )
         encode = partial(passes.encode, sum(tally.usable_by_shard), InMemory if runner.is_remote else spill)
         rows = encode(encoding)
@@ -118,7 +145,8 @@ def prepare(
         held_out = [(fold_rows, fold) for fold in (folds.held_out if folds else ())]
         for split in settings.splits if settings.validates else ():
             held_out.append((_checked_split(encode(replace(encoding, split=split)), family), 0))
-        layouts, twins = lay_out(rows, columns, constraints, settings)
+        census = Census(*rows.total(EncodedShard.rows_and_cases))
+        layouts, frozen = lay_out(rows, census.cases, columns, constraints, settings)
         refuse_unmet(rows, family, columns, layouts, settings)
         yield TrainingData(
             family,
@@ -128,17 +156,40 @@ def prepare(
             held_out,
             layouts,
             n_bins,
-            useless,
-            twins,
+            [*useless, *constant],
+            frozen,
             _scope(sets, columns, settings),
             spans,
             counters,
             groups,
+            census,
         )
 
 
+def _without_keys(
+    roles: Roles, profiles: Profiles, rules: BinRules, note: Notify
+) -> tuple[Roles, list[Dropped], ColumnSpec | None]:
+    """Also gives the column that groups the rows: that of --group, or else the coarsest repeated key."""
+    distinct = {spec: distinct_values(spec, profiles.columns[spec.name], rules) for spec in roles.features}
+    identifiers = [spec for spec, count in distinct.items() if nearly_all_differ(count, profiles.n_rows)]
+    keys = [spec for spec, count in distinct.items() if is_repeated_key(spec.name, count, profiles.n_rows)]
+    keys = [spec for spec in keys if spec not in identifiers]
+    group = roles.group or min(keys, key=distinct.__getitem__, default=None)
+    note_identifiers([spec.name for spec in identifiers], note)
+    for spec in keys:
+        role = ", and its rows stay together" * (spec == group)
+        note(f"left out {quoted(spec.name)} as a repeated key{role}. --keep-identifiers makes it a feature.")
+    reasons = dict.fromkeys(identifiers, IDENTIFIER) | dict.fromkeys(keys, REPEATED_KEY)
+    features = [spec for spec in roles.features if spec not in reasons]
+    return (
+        replace(roles, features=features),
+        [Dropped(spec.name, why) for spec, why in reasons.items()],
+        group,
+    )
+
+
 def _bin_columns(
-    roles: Roles, profiles: Profiles, rules: BinRules, each: Map, note: Notify
+    roles: Roles, profiles: Profiles, rules: BinRules, each: Map
 ) -> tuple[list[BinnedColumn], list[Dropped], int]:
     """The columns that can have an effect, those that cannot, and the number of bins of both."""
     each = each if profiles.n_rows > 20_000 else map
@@ -150,7 +201,6 @@ def _bin_columns(
             dropped.append(Dropped(spec.name, reason))
         elif bins:
             columns.append(BinnedColumn(spec, bins))
-    note_identifiers([item.column for item in dropped if item.reason == IDENTIFIER], note)
     return columns, dropped, n_bins
 
 

@@ -1,42 +1,29 @@
 """Which fold each row is in. It depends on the seed and the order of the rows, never on who computes it."""
 
-import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
 
-from binarsity_cli.base.arrays import Indices, Mask, Vector
+from binarsity_cli.base.arrays import Indices, Keys, Vector
 from binarsity_cli.base.errors import InputError, quoted
 from binarsity_cli.base.hashing import keyed_uniform
 from binarsity_cli.base.notices import Notify
 from binarsity_cli.model.outcomes import Target
 from binarsity_cli.model.training.settings import FitSettings
 from binarsity_cli.model.training.target import Tally
-from binarsity_cli.tables.columns import Text
-from binarsity_cli.tables.shards import RawShard
 
 DEFAULT_FOLDS = 5
 ONE_SPLIT_ROWS = 200_000
 """Above this many rows only the first fold is held out, unless a class is rare or --folds is given."""
 _ONE_SPLIT_CLASS_ROWS = 5_000
 _MOST_LISTED_GROUPS = 50_000
+_MOST_WEIGHED_GROUPS = 1000
+_RUN = 1024
+"""Cases for each fold in a run. With short runs, a sorted table's folds would mirror each other's noise."""
+_MOST_DEALT_CASES = 2_000_000
 _GROUP_STREAM = 2
 _FIRST_CLASS_STREAM = 3
-
-Keys = NDArray[np.uint64]
-
-
-def group_keys(raw: RawShard, name: str) -> Keys:
-    """A number for each row's group. A row without a group is a group of its own."""
-    values = raw.column(name)
-    if isinstance(values, Text):
-        digests = b"".join(hashlib.blake2b(level.encode(), digest_size=8).digest() for level in values.levels)
-        keys, missing = np.frombuffer(digests + bytes(8), "<u8")[values.codes], values.codes < 0
-    else:
-        keys, missing = (values.astype(np.float64) + 0.0).view(np.uint64), np.isnan(values)
-    return np.where(missing, ~raw.row_numbers.astype(np.uint64), keys)
 
 
 @dataclass(frozen=True)
@@ -61,14 +48,20 @@ class GroupSizes:
         return self.of(np.concatenate([self.keys, other.keys]), np.concatenate([self.counts, other.counts]))
 
 
+def group_numbers(keys: Keys, sizes: GroupSizes | None) -> Indices:
+    """Counting from zero. Very many groups are merged at random, which leaves them independent."""
+    if sizes is None:
+        return (keyed_uniform(keys, 0, _GROUP_STREAM) * _MOST_LISTED_GROUPS).astype(np.int32)
+    return np.searchsorted(sizes.keys, keys).astype(np.int32)
+
+
 @dataclass(frozen=True)
 class Folds:
     count: int
     one_split: bool
     seed: int
-    rows_before: Indices
-    """Shape (shards, classes): the usable rows of each class in earlier shards."""
-    group: str | None = None
+    cases_before: Indices
+    """Shape (shards + 1, classes): the cases of each class in earlier shards."""
     listed_groups: tuple[Keys, Indices] | None = None
     """Sorted keys and their folds."""
 
@@ -76,25 +69,47 @@ class Folds:
     def held_out(self) -> range:
         return range(1 if self.one_split else self.count)
 
-    def assign(self, raw: RawShard, usable: Mask, target: Vector) -> Indices:
-        """The fold of each usable row; `target` covers those rows alone."""
-        if self.group is not None:
-            keys = group_keys(raw, self.group)[usable]
-            if self.listed_groups is not None:
-                return self.listed_groups[1][np.searchsorted(self.listed_groups[0], keys)]
-            return (keyed_uniform(keys, self.seed, _GROUP_STREAM) * self.count).astype(np.uint8)
+    def of_groups(self, keys: Keys) -> Indices:
+        if self.listed_groups is not None:
+            return self.listed_groups[1][np.searchsorted(self.listed_groups[0], keys)]
+        return (keyed_uniform(keys, self.seed, _GROUP_STREAM) * self.count).astype(np.uint8)
+
+    def of_rows(self, shard: int, target: Vector) -> Indices:
+        """For rows that are each one case."""
         fold = np.empty(len(target), np.uint8)
-        before = self.rows_before[raw.index]
-        for label, first in enumerate(before.tolist()):
-            rows = np.flatnonzero(target == label) if len(before) > 1 else np.arange(len(target))
-            fold[rows] = self._deal(first, len(rows), _FIRST_CLASS_STREAM + label)
+        for label, rows in enumerate(self._rows_by_class(target)):
+            fold[rows] = self._deal(shard, label, len(rows))
         return fold
 
-    def _deal(self, first: int, n_rows: int, stream: int) -> Indices:
-        """Each run of `count` rows of a class goes to all the folds, in an order of its own."""
-        start, stop = first - first % self.count, -(-(first + n_rows) // self.count) * self.count
-        draws = keyed_uniform(np.arange(start, stop), self.seed, stream).reshape(-1, self.count)
-        return draws.argsort(axis=1).ravel()[first - start :][:n_rows]
+    def of_counts(self, shard: int, target: Vector, counts: Vector) -> Indices:
+        """Shape (rows, folds): each row's cases are dealt as the rows of the expanded table would be."""
+        cases, dealt = counts.astype(np.int64), np.empty((len(counts), self.count), np.int64)
+        for label, rows in enumerate(self._rows_by_class(target)):
+            if (total := int(cases[rows].sum())) <= _MOST_DEALT_CASES:
+                cells = np.repeat(np.arange(len(rows)) * self.count, cases[rows]) + self._deal(
+                    shard, label, total
+                )
+                dealt[rows] = np.bincount(cells, minlength=len(rows) * self.count).reshape(-1, self.count)
+            else:  # Chance balances so many.
+                generator = np.random.default_rng([self.seed, _FIRST_CLASS_STREAM + label, shard])
+                dealt[rows] = generator.multinomial(cases[rows], np.full(self.count, 1 / self.count))
+        return dealt
+
+    def _rows_by_class(self, target: Vector) -> list[Indices]:
+        n_classes = self.cases_before.shape[1]
+        if n_classes == 1:
+            return [np.arange(len(target))]
+        return [np.flatnonzero(target == label) for label in range(n_classes)]
+
+    def _deal(self, shard: int, label: int, n_cases: int) -> Indices:
+        """Each run of a class's cases is shuffled, and then dealt to the folds in turn."""
+        first, total = self.cases_before[[shard, -1], label].tolist()
+        length = _RUN * self.count
+        runs = [np.empty(0, np.intp)]
+        for start in range(first - first % length, first + n_cases, length):
+            cases = np.arange(start, min(start + length, total))
+            runs.append(keyed_uniform(cases, self.seed, _FIRST_CLASS_STREAM + label).argsort() % self.count)
+        return np.concatenate(runs)[first % length :][:n_cases]
 
 
 def split_rows(split: tuple[Sequence[int], Sequence[int]], row_numbers: Indices) -> tuple[Indices, Indices]:
@@ -109,15 +124,16 @@ def plan_folds(
     settings: FitSettings,
     target: Target,
     tally: Tally,
-    group: str | None,
     sizes: GroupSizes | None,
     note: Notify,
 ) -> Folds:
-    """Stratified by label or event, and by whole groups if there is a group column."""
+    """Stratified by label or event, and by whole groups if there are any."""
     labels = list(target.coded)
-    by_shard = np.array([[counts.get(label, 0) for label in labels] for counts in tally.by_shard], np.int64)
-    if not labels:
-        by_shard = np.array(tally.usable_by_shard)[:, None]
+    by_shard = np.array(tally.counted_by_shard)[:, None]
+    if labels:
+        by_shard = np.zeros((len(by_shard), len(labels)), np.int64)
+        for label, code in target.code_of.items():
+            by_shard[:, code] += [counts.get(label, 0) for counts in tally.by_shard]
     units, noun = (
         (by_shard.sum(axis=0), "row") if sizes is None else (np.count_nonzero(sizes.counts, axis=0), "group")
     )
@@ -137,17 +153,24 @@ def plan_folds(
     if fewest < wanted:
         note(f"{scarce}, so cross-validation uses {fewest} folds instead of {wanted}.")
     count = min(wanted, fewest)
-    one_split = settings.folds is None and by_shard.sum() > ONE_SPLIT_ROWS and fewest >= _ONE_SPLIT_CLASS_ROWS
+    is_long = sum(tally.usable_by_shard) > ONE_SPLIT_ROWS
+    one_split = settings.folds is None and is_long and fewest >= _ONE_SPLIT_CLASS_ROWS
     listed = None if sizes is None else (sizes.keys, _balance(sizes, count, settings.seed))
-    return Folds(count, bool(one_split), settings.seed, np.cumsum(by_shard, axis=0) - by_shard, group, listed)
+    cases_before = np.cumsum(np.pad(by_shard, ((1, 0), (0, 0))), axis=0)
+    return Folds(count, one_split, settings.seed, cases_before, listed)
 
 
 def _balance(sizes: GroupSizes, count: int, seed: int) -> Indices:
-    """Largest groups first, each to the fold that has least of the classes it brings."""
+    """Largest groups first, each to the fold that has least of the classes it brings.
+
+    Past the largest, groups are small beside a fold, and those of each class are simply dealt in turn.
+    """
     shares = sizes.counts / np.maximum(sizes.counts.sum(axis=0), 1)
     order = np.lexsort((keyed_uniform(sizes.keys, seed, _GROUP_STREAM), -shares.max(axis=1)))
     load, fold = np.zeros((count, shares.shape[1])), np.empty(len(shares), np.uint8)
-    for group in order.tolist():
+    for group in order[:_MOST_WEIGHED_GROUPS].tolist():
         fold[group] = lightest = (load @ (shares[group] + 1e-12)).argmin()
         load[lightest] += shares[group]
+    rest = order[_MOST_WEIGHED_GROUPS:]
+    fold[rest[np.argsort(shares[rest].argmax(axis=1), kind="stable")]] = np.arange(len(rest)) % count
     return fold

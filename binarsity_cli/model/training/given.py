@@ -6,39 +6,93 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from binarsity_cli.base.arrays import Indices
-from binarsity_cli.base.errors import InputError, listed, quoted
+from binarsity_cli.base.errors import InputError, quoted
 from binarsity_cli.base.notices import Notify
 from binarsity_cli.model import saved
 from binarsity_cli.model.binning.binned import BinnedColumn
 from binarsity_cli.model.binning.bins import Bins, Intervals, Levels, sorted_levels
 from binarsity_cli.model.families import FAMILIES
+from binarsity_cli.model.fitted.model import Fingerprint
 from binarsity_cli.model.fitted.model_file import MODEL_FILE
+from binarsity_cli.model.fitted.rules import RulesTerm, SavedRules
 from binarsity_cli.model.training.settings import FitSettings
+from binarsity_cli.output.versioned import checked
 from binarsity_cli.tables.columns import ColumnSpec
 
 MOST_BINS = 4000
-_INHERITED_COLUMNS = ("weight", "exposure", "offset", "event", "strata")
+_INHERITED_COLUMNS = ("weight", "count", "exposure", "offset", "event", "strata")
+
+
+class _Bin(Struct):
+    effect: Any = None
 
 
 class _Special(Struct):
     value: float
+    effect: Any = None
 
 
 class _Group(Struct):
     levels: list[str]
+    effect: Any = None
+    rows: Any = None
 
 
 class GivenColumn(Struct):
-    """Only what defines the bins, so a user who adds or removes a cut need not mend the effects."""
+    """What defines the bins, so a user who adds or removes a cut need not mend the effects.
+
+    The bins are numbered: intervals, special values and missing; or groups, new levels and missing.
+    """
 
     column: ColumnSpec | None = None
     cuts: list[float] = []
     special: list[_Special] = []
     groups: list[_Group] = []
+    missing: _Bin | None = None
     direction: Any = None
+    effects: Any = None
+    rows: Any = None
+    other_cuts: list[float] = []
+    """Not of the file: those that rules and the fingerprint need."""
+
+    @property
+    def sign(self) -> int:
+        return {"increasing": 1, "decreasing": -1}.get(str(self.direction), 0)
+
+    @property
+    def n_ordinary(self) -> int:
+        return len(self.groups) if self.spec.kind == "text" else len(self.cuts) + 1
+
+    @property
+    def missing_bin(self) -> int:
+        return self.n_ordinary + (1 if self.spec.kind == "text" else len(self.special))
+
+    @property
+    def group_of_missing(self) -> int:
+        """The group whose effect missing values share, as after a lasso; or else their own bin."""
+        effect = self.missing and self.missing.effect
+        sharing = (at for at, group in enumerate(self.groups) if effect and group.effect == effect)
+        return next(sharing, self.missing_bin)
+
+    @property
+    def with_steps(self) -> list[int]:
+        """The special and missing bins with an effect of their own. The others are at an average."""
+        try:
+            effects = self.effects or [group.effect for group in self.groups]
+            average = np.average(effects, weights=self.rows or [sum(group.rows) for group in self.groups])
+        except (TypeError, ValueError, ZeroDivisionError):  # A user has edited them.
+            average = 0.0
+        others: dict[int, _Special | _Bin] = dict(enumerate(self.special, self.n_ordinary))
+        others |= {self.missing_bin: self.missing} if self.missing else {}
+        return [
+            at
+            for at, other in others.items()
+            if not isinstance(other.effect, float)
+            or not np.isclose(other.effect, [0, average], 1e-9, 1e-12).any()
+        ]
 
     @property
     def spec(self) -> ColumnSpec:
@@ -51,76 +105,140 @@ class GivenColumn(Struct):
             return saved.levels(self.spec, [level for group in self.groups for level in group.levels], False)
         return saved.intervals(self.spec, self.cuts, [item.value for item in self.special])
 
-    def laid_over(self, found: Bins, warn: Notify) -> tuple[BinnedColumn, Indices]:
+    def laid_over(self, found: Bins) -> tuple[BinnedColumn, Indices]:
         """Bins as fine as both these and the table's own, and the number of the given bin that holds each."""
         given = self.bins
         if isinstance(given, Intervals) and isinstance(found, Intervals):
-            fine = replace(found, cuts=np.union1d(given.cuts, found.cuts))
+            fine = replace(found, cuts=np.unique([*given.cuts, *found.cuts, *self.other_cuts]))
             ordered = np.searchsorted(given.cuts, np.append(-np.inf, fine.cuts), side="right")
             others = given.n_ordered + np.arange(fine.size - fine.n_ordered)
             return BinnedColumn(self.spec, fine), np.append(ordered, others)
         assert isinstance(given, Levels) and isinstance(found, Levels)
         codes = given.encode(np.arange(len(found.levels)), list(found.levels)).tolist()
-        if new := [level for level, code in zip(found.levels, codes, strict=True) if code >= given.size]:
-            warn(f"{quoted(self.spec.name)} has levels that the model lacks, in one new bin: {listed(new)}.")
+        new = [level for level, code in zip(found.levels, codes, strict=True) if code >= given.size]
         group_of = {level: at for at, own in enumerate([*self.groups, _Group(new)]) for level in own.levels}
         levels = sorted_levels(list(group_of))
         groups = [group_of[level] for level in levels] + [len(self.groups) + 1] * found.has_missing
         return BinnedColumn(self.spec, Levels(tuple(levels), found.has_missing)), np.array(groups)
 
 
+class Limits(Struct, frozen=True):
+    """Those under which the bins were chosen."""
+
+    max_steps: int | str | None = None
+    max_bins: int | None = None
+    min_share: float | None = None
+    min_events: int | None = None
+    monotone: str | None = None
+
+
+class _Record(Limits, frozen=True):
+    group: str | None = None
+
+
+class _Grouping(Struct):
+    group: str | None = None
+
+
 class _Source(Struct):
     family: str
     target: ColumnSpec
-    terms: list[GivenColumn]
+    terms: list[dict[str, Any]]
     power: Any = None
     positive: Any = None
+    positive_is_guess: bool = False
     weight: ColumnSpec | None = None
+    count: ColumnSpec | None = None
     exposure: ColumnSpec | None = None
     offset: ColumnSpec | None = None
     event: ColumnSpec | None = None
     strata: ColumnSpec | None = None
-
-    def checked(self) -> "_Source":
-        single = [term for term in self.terms if term.column]
-        saved.require_distinct([term.spec.name for term in single], "columns")
-        if self.family not in FAMILIES:
-            raise ValueError(f"the family {self.family!r} is unknown to this release")
-        if not all(term.bins.size for term in single):
-            raise ValueError("a text column needs levels")
-        return self
+    fit: _Record = _Record()
+    validation: _Grouping | None = None
+    fingerprint: Fingerprint | None = None
 
 
 @dataclass(frozen=True)
 class Given:
     columns: Sequence[GivenColumn]
+    rules: Sequence[RulesTerm]
     _source: _Source
 
     @classmethod
     def load(cls, path: Path) -> "Given":
-        source = MODEL_FILE.load(path, _Source, _Source.checked)
-        if not source.terms:
+        given = MODEL_FILE.load(path, _Source, cls._of)
+        if not given.columns:
             raise InputError("the model has no bins to fit.", "Name one that uses a column.", str(path))
-        if not all(term.column for term in source.terms):
-            cause = "the model has rules, and --bins-from fits the bins of single columns."
-            raise InputError(cause, "Fit it without --depth, or delete its terms of rules.", str(path))
         # Any column may turn out to need a bin for missing values.
-        count = sum((len(own.groups) or own.bins.size) + 1 for own in source.terms)
-        if count > MOST_BINS:
-            cause = f"{count:,} bins are past the limit of {MOST_BINS:,}."
+        count = sum((len(column.groups) or column.bins.size) + 1 for column in given.columns)
+        if (count := count + sum(len(term.cases()) for term in given.rules)) > MOST_BINS:
+            cause = f"{count:,} bins and rules are past the limit of {MOST_BINS:,}."
             raise InputError(cause, "Start from a smaller model, such as one with --max-steps.", str(path))
-        return cls(source.terms, source)
+        return given
+
+    @classmethod
+    def _of(cls, source: _Source) -> "Given":
+        if source.family not in FAMILIES:
+            raise ValueError(f"the family {source.family!r} is unknown to this release")
+        single = [checked(term, GivenColumn) for term in source.terms if "column" in term]
+        saved.require_distinct([column.spec.name for column in single], "columns")
+        if not all(column.bins.size for column in single):
+            raise ValueError("a text column needs levels")
+        columns = {column.spec.name: column for column in single}
+        rules = [checked(term, SavedRules).term() for term in source.terms if "column" not in term]
+        for in_rule in (column for term in rules for column in term.columns):
+            column, bins = columns.get(in_rule.name), in_rule.bins
+            if column is None or column.spec.kind != in_rule.spec.kind:
+                raise ValueError(f"{quoted(in_rule.name)} is in a rule, and so needs a term of its own")
+            if isinstance(bins, Intervals):
+                if list(bins.specials) != [special.value for special in column.special]:
+                    raise ValueError(
+                        f"the special values of {quoted(in_rule.name)} must be those of its rules"
+                    )
+                column.other_cuts += bins.cuts.tolist()
+        for marked in source.fingerprint.columns if source.fingerprint else ():
+            if marked.name in columns:
+                columns[marked.name].other_cuts += marked.cuts
+        return cls(single, rules, source)
+
+    @property
+    def limits(self) -> Limits:
+        return Limits(*structs.astuple(self._source.fit)[: len(structs.fields(Limits))])
+
+    @property
+    def is_limited(self) -> bool:
+        return structs.replace(self.limits, monotone=None) != Limits()
+
+    @property
+    def fingerprint(self) -> Fingerprint | None:
+        return self._source.fingerprint
+
+    @property
+    def levels(self) -> dict[str, set[str]]:
+        return {
+            column.spec.name: {level for group in column.groups for level in group.levels}
+            for column in self.columns
+        }
 
     def completed(self, settings: FitSettings, names: Sequence[str], note: Notify) -> FitSettings:
-        """For the model's own target, what the user left unsaid is as it was. A weight may be absent."""
+        """For the model's own target, what the user left unsaid is as it was.
+
+        A weight, a count or a group may be absent from the table.
+        """
         source = self._source
         is_same = settings.target.casefold() == source.target.name.casefold()
         if not is_same or settings.family not in (None, source.family):
             return settings
         before = {role: spec.name for role in _INHERITED_COLUMNS if (spec := getattr(source, role))}
-        if before.get("weight", "").casefold() not in map(str.casefold, names):
-            before.pop("weight", None)
-        before |= {"family": source.family, "positive": source.positive}
+        before["group"] = source.fit.group or (source.validation and source.validation.group) or ""
+        for role in ("weight", "count", "group"):
+            if before.get(role, "").casefold() not in map(str.casefold, names):
+                before.pop(role, None)
+        if settings.weight is not None and settings.weight == before.get("count"):
+            del before["count"]
+        before |= {"family": source.family} | (
+            {} if source.positive_is_guess else {"positive": source.positive}
+        )
         before |= {"power": source.power} if source.family == "tweedie" else {}
         taken = {name: own for name, own in before.items() if own and getattr(settings, name) is None}
         if taken:

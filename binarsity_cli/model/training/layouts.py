@@ -1,28 +1,39 @@
 """The columns as the solver sees them, with the constraints that the user put on each."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
+from binarsity_cli.base.arrays import Vector
 from binarsity_cli.base.errors import InputError, quoted
 from binarsity_cli.model.binning.binned import BinnedColumn
 from binarsity_cli.model.binning.bins import Intervals
 from binarsity_cli.model.families.family import Family
+from binarsity_cli.model.fitted.evidence import handful
 from binarsity_cli.model.solver.basis import ColumnLayout
 from binarsity_cli.model.solver.newton import MAX_ACTIVE
 from binarsity_cli.model.solver.rows import Rows
 from binarsity_cli.model.solver.shard import Shard
-from binarsity_cli.model.training.passes import EncodedShard
+from binarsity_cli.model.training.encoding import EncodedShard
 from binarsity_cli.model.training.roles import Constraints
 from binarsity_cli.model.training.settings import FitSettings
+from binarsity_cli.model.training.support import averaged_bins
+
+TOO_FEW = "too few cases for an effect"
 
 
 def lay_out(
-    rows: Rows, columns: Sequence[BinnedColumn], constraints: Constraints, settings: FitSettings
+    rows: Rows,
+    cases: Vector,
+    columns: Sequence[BinnedColumn],
+    constraints: Constraints,
+    settings: FitSettings,
 ) -> tuple[list[ColumnLayout], dict[str, str]]:
-    """Also gives the reason for each column that is frozen as a duplicate."""
+    """`cases` are by bin. Also gives the reason for each column that can have no effect."""
+    least = float(handful(cases[0])) if settings.needs_support else 0.0
     per_bin, start = rows.total(Shard.bin_counts), 1
-    layouts, twins = [], {}
+    layouts, frozen = [], {}
     first_with: dict[object, str] = {}
     for column, *digests in zip(columns, *rows.map(EncodedShard.column_digests), strict=True):
         bins, name = column.bins, column.name
@@ -34,11 +45,17 @@ def lay_out(
         first = first_with.setdefault((n_chain, sign, *digests), name)
         # FISTA is the slides' algorithm on all columns, and inside a ball a duplicate changes the problem.
         if first != name and settings.solver == "newton" and not forced:
-            twins[name] = f"duplicate of {quoted(first)}"
+            frozen[name] = f"duplicate of {quoted(first)}"
         counts, penalised = per_bin[start : start + bins.size], name not in constraints.unpenalized
-        layouts.append(ColumnLayout(counts, n_chain, sign, name in twins, n_levels, forced, penalised))
+        layout = ColumnLayout(counts, n_chain, sign, False, n_levels, forced, penalised)
+        averaged = averaged_bins(cases[start : start + bins.size], layout, least, settings.keep_identifiers)
+        if averaged is not None and np.count_nonzero(counts * ~averaged) < 2:
+            frozen[name] = TOO_FEW
+        layouts.append(
+            replace(layout, frozen=name in frozen, forced=forced and name not in frozen, averaged=averaged)
+        )
         start += bins.size
-    return layouts, twins
+    return layouts, frozen
 
 
 def refuse_unmet(
@@ -64,11 +81,13 @@ def refuse_unmet(
             "--cuts" if layout.penalised else "--unpenalized",
             layout.n_chain or layout.n_levels,
         )
-        if n_ordinary > (settings.max_bins or n_ordinary):
-            cause = f"{flag} gives {quoted(column.name)} {n_ordinary:,} bins, more than --max-bins."
+        if (n_forced := layout.n_chain or layout.n_named) > (settings.max_bins or n_forced):
+            cause = f"{flag} gives {quoted(column.name)} {n_forced:,} bins, more than --max-bins."
             raise InputError(cause, "Raise --max-bins, or force fewer bins.")
         counts, events = totals[:, start : start + n_ordinary if layout.penalised else stop]
         shares, counted = counts / totals[0, 0], (np.arange(len(counts)) < n_ordinary) | (counts > 0)
+        if layout.averaged is not None:
+            counted &= ~layout.averaged[: len(counted)]
         for at in np.flatnonzero(counted):
             if fault := _fault(shares[at] if at < n_ordinary else 1, events[at], settings):
                 cause = (

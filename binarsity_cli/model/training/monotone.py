@@ -35,7 +35,7 @@ def with_directions(problem: Problem) -> Problem:
             responses = effects[seen] - pilot.per_bin[seen] / weights
             rises = _misfit(responses, weights) <= _misfit(-responses, weights)
             columns[number] = replace(layout, direction=1 if rises else -1)
-    return problem.on(Design(Basis(columns, basis.penalty)))
+    return problem.on(Design(Basis(columns, basis.penalty, basis.support)))
 
 
 def opposed_columns(data: TrainingData, fit: Fit) -> dict[str, str]:
@@ -46,7 +46,7 @@ def opposed_columns(data: TrainingData, fit: Fit) -> dict[str, str]:
     squares = data.rows.total(Shard.noise_sums, point.family, None, point.design.applied(point.coefficients))[
         0
     ]
-    deviations = min(_CLEAR_DEVIATIONS, 0.7 * data.rows.n_rows**0.5)  # A tiny table cannot reach more.
+    deviations = min(_CLEAR_DEVIATIONS, 0.7 * data.rows.n_cases**0.5)  # A tiny table cannot reach more.
     least = max(fit.strength, deviations * squares**0.5 / data.layouts[0].counts.sum())
     for column, layout, start in zip(data.encoding.columns, data.layouts, basis.starts[1:], strict=False):
         chain = slice(start, start + layout.n_chain)

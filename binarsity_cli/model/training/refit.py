@@ -1,116 +1,142 @@
 """Fitting given bins without a penalty, with standard errors."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
+from msgspec import structs
 
-from binarsity_cli.base.arrays import Indices, Vector
-from binarsity_cli.base.errors import quoted
-from binarsity_cli.base.notices import Notify
+from binarsity_cli.base.arrays import Indices
+from binarsity_cli.base.errors import listed, quoted
 from binarsity_cli.model.binning.binned import BinnedColumn
-from binarsity_cli.model.binning.bins import Intervals
+from binarsity_cli.model.binning.bins import Intervals, Levels
 from binarsity_cli.model.fitted.model import StepModel
-from binarsity_cli.model.fitted.term import ColumnTerm
-from binarsity_cli.model.solver.basis import Basis, ColumnLayout
-from binarsity_cli.model.solver.design import Design
+from binarsity_cli.model.fitted.term import ColumnTerm, Term
+from binarsity_cli.model.solver.basis import Basis
 from binarsity_cli.model.solver.problem import Problem
-from binarsity_cli.model.solver.shard import Shard
-from binarsity_cli.model.solver.unpenalized import PRIOR_DEVIATION, Estimate, centred, estimate
+from binarsity_cli.model.solver.sandwich import count_groups
+from binarsity_cli.model.solver.unpenalized import PRIOR_DEVIATION, Estimate, covariance, estimate
 from binarsity_cli.model.training.assembly import assemble
 from binarsity_cli.model.training.budget import Way
-from binarsity_cli.model.training.data import TrainingData
+from binarsity_cli.model.training.data import Resources, TrainingData
+from binarsity_cli.model.training.evidence import gather_evidence
+from binarsity_cli.model.training.fingerprint import has_its_rows
 from binarsity_cli.model.training.given import Given
+from binarsity_cli.model.training.refit_design import GivenDesign, given_design
+from binarsity_cli.model.training.rule_terms import rule_terms
 from binarsity_cli.model.training.settings import FitSettings
 from binarsity_cli.model.training.tuning import Choice
 
 _MOST_NAMED = 6
+_FEW_GROUPS = 30
 
 
-def refit(data: TrainingData, settings: FitSettings, given: Given, warn: Notify) -> StepModel:
-    columns, family = data.encoding.columns, data.family
-    layouts = list(map(_tied, data.layouts, data.groups))
-    basis = Basis(layouts, "centered")
-    problem = Problem(data.rows, Design(basis), family)
-    rows, events = map(basis.tied_sums, data.rows.total(Shard.bin_totals, family, None))
-    found = estimate(problem, (events == 0) | ((events >= rows) & family.has_labels), settings.max_iterations)
-    model = assemble(data, settings, Choice(lambda: found.fit, way=Way("unpenalized")), found.fit, {})
-    terms = [
-        _with_errors(term, column, start, problem, found)
-        for term, column, start in zip(model.terms, columns, basis.starts[1:].tolist(), strict=False)
-        if isinstance(term, ColumnTerm)
-    ]
+def refit(data: TrainingData, settings: FitSettings, given: Given, resources: Resources) -> StepModel:
+    laid = given_design(data, given)
+    problem = Problem(data.rows, laid.design, data.family)
+    found = estimate(problem, laid.one_sided, settings.max_iterations)
+    choice = Choice(lambda: found.fit, way=Way("unpenalized"))
+    model = assemble(replace(data, groups=laid.groups), settings, choice, found.fit, {}, given.levels)
+    kind = _kind_of_errors(data, given, problem, found, resources)
+    terms = model.terms if kind == "none" else _with_errors(model, data, problem, found, kind != "model")
     if lost := [f"{quoted(item.column)} ({item.reason})" for item in data.useless]:
-        warn(f"these rows cannot show an effect of {_named(lost)}, so the model loses it.")
-    for message in _warnings(terms, columns, basis, found, given, family.has_time):
-        warn(message)
-    return replace(model, terms=terms)
+        resources.warn(f"these rows cannot show an effect of {_named(lost)}, so the model loses it.")
+    for message in _warnings(model, data, laid, found, given):
+        resources.warn(message)
+    record = structs.replace(model.fit, errors=kind, **structs.asdict(given.limits))
+    return replace(model, terms=terms, fit=record, fingerprint=given.fingerprint)
 
 
-def _tied(layout: ColumnLayout, groups: Indices) -> ColumnLayout:
-    """The fine bins of each given bin share a coefficient. An interval without rows joins a neighbour."""
-    ordered, groups = slice(0, layout.n_chain), groups.copy()
-    filled = np.flatnonzero(np.bincount(groups[ordered], layout.counts[ordered]))
-    if len(filled):
-        groups[ordered] = filled[np.maximum(np.searchsorted(filled, groups[ordered], side="right") - 1, 0)]
-    _, first, inverse = np.unique(groups, return_index=True, return_inverse=True)
-    return ColumnLayout(layout.counts, 0, forced=True, penalised=False, leaders=first[inverse])
+def _kind_of_errors(
+    data: TrainingData, given: Given, problem: Problem, found: Estimate, resources: Resources
+) -> str:
+    if given.fingerprint is None:
+        resources.note(
+            "the model has no fingerprint. The errors are valid only if other rows chose its bins."
+        )
+    elif has_its_rows(given.fingerprint, data, found.fit.point):
+        resources.warn(
+            "these rows, or many of them, chose the bins, so the effects get no standard errors: they would "
+            "look surer than they are. For errors, refit on rows that the model has not seen."
+        )
+        return "none"
+    if not (n_groups := count_groups(problem)):
+        return "sandwich" if data.encoding.roles.weight else "model"
+    if n_groups < _FEW_GROUPS:
+        resources.warn(f"the standard errors rest on only {n_groups} groups, and are likely to be too small.")
+    return "grouped"
 
 
-def _fine_codes(term: ColumnTerm, column: BinnedColumn) -> Indices:
+def _fine_bins(term: ColumnTerm, column: BinnedColumn) -> Indices:
     """For each bin of the term, the first of the column's fine bins that it holds."""
     coarse, fine = term.column.bins, column.bins
     if isinstance(coarse, Intervals) and isinstance(fine, Intervals):
         starts = np.searchsorted(fine.cuts, coarse.cuts) + 1
         return np.concatenate([[0], starts, np.arange(fine.n_ordered, fine.size)])
-    return np.arange(fine.size)
+    assert isinstance(coarse, Levels) and isinstance(fine, Levels)
+    return np.array(
+        [fine.code_of[level] for level in coarse.levels] + [fine.missing_code] * fine.has_missing, int
+    )
+
+
+def _by_column(model: StepModel, data: TrainingData, basis: Basis) -> Iterator[tuple[ColumnTerm, Indices]]:
+    """Each column's term, and where its bins are in the basis."""
+    terms = [term for term in model.terms if isinstance(term, ColumnTerm)]
+    for term, column, start in zip(terms, data.encoding.columns, basis.starts[1:-1], strict=True):
+        yield term, start + _fine_bins(term, column)
 
 
 def _with_errors(
-    term: ColumnTerm, column: BinnedColumn, start: int, problem: Problem, found: Estimate
-) -> ColumnTerm:
-    """A bin without rows gets the column's average effect. It has no error, nor has an aliased bin."""
-    basis = problem.basis
-    leaders, inverse = np.unique(basis.leaders[start + _fine_codes(term, column)], return_inverse=True)
-    is_empty, contrasts = basis.share[leaders] == 0, centred(problem, leaders, found.free)
-    term = replace(term, effects=np.where(is_empty[inverse], 0.0, term.effects))
-    largest = inverse[term.largest_case().conditions[0].codes[0]]
-    variances = [
-        ((own @ found.covariance) * own).sum(axis=1) for own in (contrasts, contrasts - contrasts[largest])
-    ]
-    errors = np.where(is_empty | np.isin(leaders, found.aliased), np.nan, np.sqrt(np.maximum(variances, 0)))
-    errors[:, ~contrasts.any(axis=1)] = np.nan  # All the column's other bins are aliased.
-    return replace(term, errors=errors[:, inverse])
+    model: StepModel, data: TrainingData, problem: Problem, found: Estimate, is_robust: bool
+) -> list[Term]:
+    """An averaged or aliased bin has none. Nor has a one-sided bin any residuals for a sandwich."""
+    basis, point, matrix = problem.basis, found.fit.point, covariance(problem, found, is_robust)
+    unknown = np.append(found.aliased, found.held if is_robust else found.held[:0])
+    terms: list[Term] = []
+    for term, bins in _by_column(model, data, basis):
+        leaders, inverse = np.unique(basis.holders[bins], return_inverse=True)
+        contrasts = basis.centred(leaders, found.free)
+        largest = inverse[term.largest_case().conditions[0].codes[0]]
+        variances = [
+            ((rows @ matrix) * rows).sum(axis=1) for rows in (contrasts, contrasts - contrasts[largest])
+        ]
+        errors = np.sqrt(np.maximum(variances, 0))
+        errors[:, np.isin(leaders, unknown) | ~contrasts.any(axis=1)] = np.nan
+        terms.append(replace(term, errors=errors[:, inverse]))
+    if len(model.terms) > len(terms):
+        errors = np.full(problem.design.size, np.nan)
+        errors[found.free], errors[unknown] = np.sqrt(np.maximum(matrix.diagonal(), 0)), np.nan
+        terms += rule_terms(point, data.encoding.columns, data.rows, gather_evidence(data, point), errors)
+    return terms
 
 
 def _warnings(
-    terms: list[ColumnTerm],
-    columns: Sequence[BinnedColumn],
-    basis: Basis,
-    found: Estimate,
-    given: Given,
-    has_time: bool,
+    model: StepModel, data: TrainingData, laid: GivenDesign, found: Estimate, given: Given
 ) -> Iterator[str]:
-    held, aliased, empty = list[str](), list[str](), list[str]()
-    before = {own.spec.name: own for own in given.columns}
-    for term, column, start in zip(terms, columns, basis.starts[1:].tolist(), strict=False):
-        leaders, bins, source = (
-            basis.leaders[start + _fine_codes(term, column)],
-            term.column.bins,
-            before[term.name],
-        )
+    basis, has_time = laid.design.steps, data.family.has_time
+    held, aliased, empty, averaged, joined, flat = (list[str]() for _ in range(6))
+    before = {column.spec.name: column for column in given.columns}
+    for term, bins in _by_column(model, data, basis):
         for case in (case for case in term.cases(grouped=True) if case.has_bin):
-            leader = leaders[case.conditions[0].codes[0]]
-            held += [case.text] * (leader in found.held)
-            aliased += [case.text] * (leader in found.aliased)
-            empty += [case.text] * (not case.rows)
-        if isinstance(bins, Intervals):
-            if lost := np.setdiff1d(source.cuts, bins.cuts).tolist():
-                cuts = ", ".join(map(column.spec.show, lost))
-                yield f"{quoted(term.name)} loses its cut at {cuts}: the bin beside it has no row."
-            jumps: Vector = np.diff(term.effects[: bins.n_ordered])
-            if (jumps * {"increasing": 1, "decreasing": -1}.get(str(source.direction), 0) < 0).any():
-                yield f"{quoted(term.name)} is no longer {source.direction}. Remove the cut that breaks it."
+            members = bins[list(case.conditions[0].codes)]
+            held += [case.text] * (basis.holders[members[0]] in found.held)
+            aliased += [case.text] * (
+                members[0] in found.aliased or basis.leaders[members[0]] in found.aliased
+            )
+            flat += [case.text] * (members[0] in found.at_bound)
+            if not case.rows:
+                empty.append(case.text)
+            elif laid.thin[members].any():
+                (joined if case.conditions[0].kind == "interval" else averaged).append(case.text)
+        if isinstance(levels := term.column.bins, Levels) and (
+            new := sorted(set(levels.levels) - given.levels[term.name])
+        ):
+            yield f"{quoted(term.name)} has levels that the model lacks, in one new bin: {listed(new)}."
+        cuts = term.column.bins.cuts if isinstance(term.column.bins, Intervals) else np.empty(0)
+        if lost := np.setdiff1d(before[term.name].cuts, cuts).tolist():
+            shown = ", ".join(map(term.column.spec.show, lost))
+            yield f"{quoted(term.name)} loses its cut at {shown}: the bin beside it has no row."
+    held += [f"{count:,} of the rules" for count in [np.count_nonzero(found.held >= basis.size)] if count]
     if held:
         cause = "no events, or none but the earliest," if has_time else "one class only, or no events,"
         yield (
@@ -122,6 +148,16 @@ def _warnings(
         yield f"{others} determine {_named(aliased)}, so it has no effect or error of its own."
     if empty:
         yield f"no row falls in {_named(empty)}, so it gets its column's average effect."
+    if averaged:
+        yield f"too few cases or events fall in {_named(averaged)}, so it gets its column's average."
+    if joined:
+        yield f"too few cases fall in {_named(joined)}, so it shares the effect of a neighbour."
+    if flat:
+        yield f"the rows run against the direction at {_named(flat)}, so the effect stays flat."
+    if laid.lost_rules:
+        yield f"too few cases meet the rule {_named(laid.lost_rules)}, so the model loses it."
+    if count := np.count_nonzero(np.append(found.aliased, found.at_bound) >= basis.size):
+        yield f"the model loses {count:,} of its rules: others determine them, or a direction bars them."
 
 
 def _named(texts: list[str]) -> str:

@@ -4,6 +4,7 @@ import math
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import combinations, pairwise
+from typing import Any
 
 import numpy as np
 
@@ -28,8 +29,9 @@ def assign_roles(table: Table, settings: FitSettings, given: Sequence[ColumnSpec
     """
     typed = {
         "--target": settings.target,
-        "--weight": settings.weight,
         "--exposure": settings.exposure,
+        "--count": settings.count,
+        "--weight": settings.weight,
         "--group": settings.group,
         "--offset": settings.offset,
         "--event": settings.event,
@@ -39,6 +41,10 @@ def assign_roles(table: Table, settings: FitSettings, given: Sequence[ColumnSpec
     for flag, name in names.items():
         if flag != "--target" and name == names["--target"]:
             raise InputError(f"--target and {flag} both name {quoted(name)}.", "Name two different columns.")
+    # A column that gives the size of a row in two roles counts once.
+    for first, second in combinations(("--exposure", "--count", "--weight"), 2):
+        if first in names and names.get(second) == names[first]:
+            del names[second]
     excluded = table.resolve_all(settings.exclude, "--exclude")
     listed = (
         table.names
@@ -63,7 +69,7 @@ def assign_roles(table: Table, settings: FitSettings, given: Sequence[ColumnSpec
                 f"Name another column for {flag}, or pass --numeric to find the cell at fault.",
                 f"{table.name}, column {quoted(name)}",
             )
-    others = {flag.removeprefix("--"): specs[name] for flag, name in names.items()}
+    others: dict[str, Any] = {flag.removeprefix("--"): specs[name] for flag, name in names.items()}
     if "event" in others:
         others["time"], others["target"] = others["target"], others.pop("event")
     if (strata := others.get("strata")) and strata.kind != "text":

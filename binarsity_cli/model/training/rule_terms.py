@@ -20,9 +20,13 @@ from binarsity_cli.model.solver.shard import Shard
 
 
 def rule_terms(
-    point: Point, columns: Sequence[BinnedColumn], rows: Rows, evidence: Evidence
+    point: Point,
+    columns: Sequence[BinnedColumn],
+    rows: Rows,
+    evidence: Evidence,
+    errors: Vector | None = None,
 ) -> list[RulesTerm]:
-    """One for each set of columns, with its weightiest rule first."""
+    """One for each set of columns, with its weightiest rule first. `errors` are by coefficient."""
     basis, block = point.design.single.steps, point.design.single.blocks[-1]
     if not isinstance(block, RuleBlock):
         return []
@@ -36,6 +40,8 @@ def rule_terms(
         own = [_condition(columns[clause.column], clause) for clause in block.keys[at]]
         share = float(block.shares[at])
         rule = SavedRule(own, effects[at].tolist(), plain_numbers([float(f"{share * total:.13g}")])[0], share)
+        if errors is not None and np.isfinite(error := errors[basis.size + at]):
+            rule.standard_error = float(error)
         by_set[tuple(clause.column for clause in block.keys[at])][basis.size + at] = rule
     return [
         _term(numbers, columns, list(rules.values()), rows, evidence.take(list(rules)))

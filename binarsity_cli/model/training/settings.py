@@ -65,7 +65,8 @@ class TargetSettings:
         None, "The label whose probability is predicted, or that of the event.", "LABEL"
     )
     power: float | None = option(None, "The Tweedie power, between 1 and 2.", "P", _check_power, shown="1.5")
-    weight: str | None = option(None, "How much each row counts.", "COL")
+    weight: str | None = option(None, "The row is one case that matters this much.", "COL")
+    count: str | None = option(None, "The row stands for this many identical cases.", "COL")
     exposure: str | None = option(None, "Multiplies the prediction, as years insured do claims.", "COL")
     event: str | None = option(None, "For survival: whether the target's time ended in the event.", "COL")
     strata: str | None = option(None, "For survival: each value has a baseline hazard of its own.", "COL")
@@ -80,7 +81,7 @@ class ColumnSettings:
     columns: Names | None = option(
         None, "Use only the columns named in this file, one a line.", "F", flag="--columns-from"
     )
-    keep_identifiers: bool = option(False, "Keep text columns and keys that differ on nearly every row.")
+    keep_identifiers: bool = option(False, "Keep keys as features, and levels that few rows hold.")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -209,6 +210,12 @@ class FitSettings(
         return any(getattr(self, item.name) is not None for item in fields(BudgetSettings))
 
     @property
+    def needs_support(self) -> bool:
+        """Whether effects must rest on enough cases. A given lambda and the talk's estimator are spared."""
+        is_published = self.chosen_penalty == "btv" or self.solver == "fista"
+        return (self.validates or self.searches) and not is_published
+
+    @property
     def named_family(self) -> "Family | None":
         name = self.family or (FOR_TIMES if self.event is not None else None)
         return None if name is None else family_named(name, self.power)
@@ -227,7 +234,7 @@ class FitSettings(
         shaping = [*options_of(BudgetSettings), "--unpenalized", "--depth 2", "--depth 3", "--interact"]
         if self.bins_from is not None:
             choosing = [*shaping, "--increasing", "--decreasing", "--monotone auto", "--cuts", "--special"]
-            choosing += ["--folds", "--group", "--penalty btv", "--solver fista"]
+            choosing += ["--folds", "--penalty btv", "--solver fista"]
             choosing += ["--lambda"] * (self.strength not in ("cv", 0))
             self._refuse(choosing, "--bins-from", "it in the fit that chooses the bins")
         if self.penalty == "btv":
@@ -236,7 +243,7 @@ class FitSettings(
             self._refuse(list(options_of(BudgetSettings)), rule, "--lambda cv, or 0 with --max-steps N")
         if self.strength != "theory":
             self._refuse(("--confidence", "--sigma"), rule, "--lambda theory")
-        if not self.validates:
+        if not self.validates and self.bins_from is None:
             self._refuse(("--folds", "--group"), rule, "--lambda cv or cv-1se")
         if self.solver == "fista":
             self._refuse(

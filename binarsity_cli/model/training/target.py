@@ -4,15 +4,15 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from binarsity_cli.base.arrays import Mask, Vector
 from binarsity_cli.base.errors import InputError, listed, quoted
 from binarsity_cli.model.binning.bins import sorted_levels
 from binarsity_cli.model.families import FOR_CLASSES, FOR_LABELS, FOR_NUMBERS, family_named
 from binarsity_cli.model.families.family import Family
 from binarsity_cli.model.families.multinomial import MOST_LABELS, Multinomial
 from binarsity_cli.model.outcomes import LARGEST, Outcomes, Roles, Target
+from binarsity_cli.model.training.events import event_labels, is_certain, positive_label
 from binarsity_cli.model.training.settings import FitSettings
-from binarsity_cli.tables.cells.levels import canonical
-from binarsity_cli.tables.cells.traits import TRUTHS
 from binarsity_cli.tables.columns import ColumnSpec, Text
 from binarsity_cli.tables.shards import RawShard
 
@@ -22,7 +22,10 @@ _LARGEST_OFFSET = 100
 
 @dataclass
 class Tally:
-    """Counts of a target's first few distinct values in each shard, and of the rows that are left out."""
+    """Counts of a target's first few distinct values in each shard, and of the rows that are left out.
+
+    A row with a count is that many in `by_shard` and `counted_by_shard`.
+    """
 
     by_shard: list[dict[str, int]]
     first_place: dict[str, str]
@@ -32,6 +35,10 @@ class Tally:
     zero_exposure: int
     extremes: list[float]
     largest_offset: float
+    counted_by_shard: list[int]
+    weight_sums: Vector
+    """Of the cases' weights, and of their squares."""
+    has_whole_weights: bool
 
     @classmethod
     def of(cls, raw: RawShard, spec: ColumnSpec, outcomes: Outcomes, family: Family | None) -> "Tally":
@@ -40,12 +47,16 @@ class Tally:
         values = target.codes if isinstance(target, Text) else target
         counts: dict[str, int] = {}
         places, left = {}, usable.copy()
+
+        def counted(rows: Mask) -> int:
+            return int(np.count_nonzero(rows) if outcomes.count is None else outcomes.count[rows].sum())
+
         while left.any() and len(counts) < (MOST_LABELS + 1 if may_be_classes else _MOST_LABELS):
             row = int(left.argmax())
             same = left & (values == values[row])
             shown = float(str(np.float32(values[row]))) if spec.float32 else values[row]
             label = target.levels[values[row]] if isinstance(target, Text) else spec.show(shown)
-            counts[label], places[label] = int(np.count_nonzero(same)), raw.place(row, spec.name)
+            counts[label], places[label] = counted(same), raw.place(row, spec.name)
             left &= ~same
         n_usable, n_labelled = int(np.count_nonzero(usable)), int(np.count_nonzero(outcomes.has_target))
         extremes = [values[usable].min(), values[usable].max()] if n_usable else []
@@ -55,7 +66,14 @@ class Tally:
             outcomes.zero_exposure,
         )
         offset = 0.0 if outcomes.offset is None else np.abs(outcomes.offset[usable]).max(initial=0.0)
-        return cls([counts], places, [n_usable], *left_out, extremes, offset)
+        sums, is_whole = np.full(2, float(n_usable)), True
+        if outcomes.weight is not None:
+            weight = outcomes.weight[usable]
+            per_case = weight if outcomes.count is None else weight / outcomes.count[usable]
+            sums, is_whole = np.array([weight.sum(), weight @ per_case]), not (weight % 1).any()
+        return cls(
+            [counts], places, [n_usable], *left_out, extremes, offset, [counted(usable)], sums, is_whole
+        )
 
     def add(self, other: "Tally") -> None:
         self.by_shard += other.by_shard
@@ -66,6 +84,19 @@ class Tally:
         self.zero_exposure += other.zero_exposure
         self.extremes += other.extremes
         self.largest_offset = max(self.largest_offset, other.largest_offset)
+        self.counted_by_shard += other.counted_by_shard
+        self.weight_sums = self.weight_sums + other.weight_sums
+        self.has_whole_weights &= other.has_whole_weights
+
+    @property
+    def effective_cases(self) -> float:
+        """Kish's: how many cases of equal weight would give as exact a mean."""
+        total, squares = self.weight_sums
+        return float(total / squares * total) if squares > 0 else sum(self.counted_by_shard)
+
+    @property
+    def has_few_values(self) -> bool:
+        return len(self.first_place) < _MOST_LABELS
 
     def count(self, label: str) -> int:
         return sum(counts.get(label, 0) for counts in self.by_shard)
@@ -82,7 +113,7 @@ def decide_target(roles: Roles, tally: Tally, settings: FitSettings, table: str)
                 raise InputError(cause, f"Check --target and --{role}.", place)
         raise InputError("no row has a target.", "Check --target.", place)
     if roles.time is not None:
-        labels = _event_labels(labels, settings.positive, place)
+        labels = event_labels(labels, settings.positive, place)
     if len(labels) == 1:
         raise InputError(f"the target is constant: always {quoted(labels[0])}.", "Check --target.", place)
     default = FOR_LABELS if len(labels) == 2 or spec.kind == "text" else FOR_NUMBERS
@@ -102,12 +133,14 @@ def decide_target(roles: Roles, tally: Tally, settings: FitSettings, table: str)
         if np.ptp(tally.extremes) < 1 / LARGEST:
             raise InputError(f"the target varies by less than {1 / LARGEST:g}.", "Rescale it.", place)
         return family, Target(spec)
+    if family.has_time and tally.has_few_values:
+        return family, _survival_target(labels, settings.positive, roles, place)
     if len(labels) > 2:
         noun = "an event column" if family.has_time else f"a {family.name} target"
         rarest = min(reversed(labels), key=tally.count)
         found = listed(labels, 10) if len(labels) < _MOST_LABELS else listed(labels[:8]) + " and more"
         remedy = "Merge the labels into two, or pass --missing for those that mean no value."
-        if family.has_time and len(labels) >= _MOST_LABELS:
+        if family.has_time:
             remedy = (
                 "Pass the time as --target, and the column that tells an event from censoring as --event."
             )
@@ -116,8 +149,21 @@ def decide_target(roles: Roles, tally: Tally, settings: FitSettings, table: str)
             remedy,
             tally.first_place[rarest],
         )
-    positive = _positive_label(labels, settings.positive, spec)
-    return family, Target(spec, positive, labels[labels[0] == positive], roles.time, roles.strata)
+    positive = positive_label(labels, settings.positive, spec)
+    negative = labels[labels[0] == positive]
+    is_guess = settings.positive is None and not is_certain(positive, negative, spec.name)
+    return family, Target(spec, positive, negative, is_guess=is_guess)
+
+
+def _survival_target(labels: list[str], typed: str | None, roles: Roles, place: str) -> Target:
+    """With several causes, the hazard is that of the one named, and the others cut the time short."""
+    spec = roles.target
+    positive = positive_label(labels, typed, spec)
+    negative, *others = (label for label in labels if label != positive)
+    if typed is None and (others or not is_certain(positive, negative, spec.name)):
+        cause = f"it is not certain which of {listed(labels)} marks the event."
+        raise InputError(cause, "Pass that label as --positive. Any other counts as censoring.", place)
+    return Target(spec, positive, negative, roles.time, roles.strata, also_negative=tuple(others))
 
 
 def _check_classes(labels: list[str], tally: Tally, settings: FitSettings, place: str) -> None:
@@ -134,25 +180,3 @@ def _check_classes(labels: list[str], tally: Tally, settings: FitSettings, place
             "Merge it into another, or pass --missing for a label that means no value.",
             tally.first_place[rarest],
         )
-
-
-def _event_labels(labels: list[str], positive: str | None, place: str) -> list[str]:
-    """If no time was cut short, the second label is one that new data might have."""
-    if len(labels) > 1:
-        return labels
-    is_event = TRUTHS.get(labels[0].lower()) if positive is None else canonical(positive) == labels[0]
-    if not is_event:
-        cause = f"there is no event: the column is always {quoted(labels[0])}."
-        raise InputError(cause, "Check --event. If that value marks the event, pass it as --positive.", place)
-    return ["0" if labels[0] != "0" else "1", labels[0]]
-
-
-def _positive_label(labels: list[str], typed: str | None, spec: ColumnSpec) -> str:
-    """Unless one is typed: the larger number, else true or yes, else the label that sorts last."""
-    if typed is None:
-        return next((label for label in reversed(labels) if label.lower() in ("true", "yes")), labels[-1])
-    for same in (str, canonical, str.casefold):
-        if len(matches := [label for label in labels if same(label) == same(typed)]) == 1:
-            return matches[0]
-    cause = f"{quoted(typed)} is not a label of {quoted(spec.name)}."
-    raise InputError(cause, f"The labels are {listed(labels)}.", "--positive")

@@ -1,5 +1,6 @@
 """Fitting a model to a table."""
 
+from dataclasses import replace
 from pathlib import Path
 
 from binarsity_cli.model.fitted.model import StepModel
@@ -7,6 +8,7 @@ from binarsity_cli.model.training.assembly import assemble
 from binarsity_cli.model.training.checks import fit_warnings
 from binarsity_cli.model.training.cliffs import final_fit
 from binarsity_cli.model.training.data import Resources, prepare
+from binarsity_cli.model.training.fingerprint import take_fingerprint
 from binarsity_cli.model.training.given import Given
 from binarsity_cli.model.training.monotone import opposed_columns
 from binarsity_cli.model.training.refit import refit
@@ -23,13 +25,14 @@ def train(table: Table, settings: FitSettings, resources: Resources) -> StepMode
     with prepare(table, settings, resources, given.columns if given else ()) as data:
         if given:
             resources.progress("Fitting", 0.0)
-            model, opposed = refit(data, settings, given, resources.warn), {}
+            model, opposed = refit(data, settings, given, resources), {}
         else:
             choice = choose(data, settings, resources)
             resources.progress("Fitting", 0.0)
             choice, fit = final_fit(data, choice)
             opposed = opposed_columns(data, fit)
             model = assemble(data, settings, choice, fit, opposed)
-        for message in fit_warnings(data, model, opposed, settings.positive is not None):
+            model = replace(model, fingerprint=take_fingerprint(data, model, fit.point))
+        for message in fit_warnings(data, model, opposed):
             resources.warn(message)
         return model

@@ -10,6 +10,7 @@ from msgspec import structs
 from binarsity_cli.base.arrays import Vector
 from binarsity_cli.model.binning.bins import Intervals
 from binarsity_cli.model.binning.decimals import digits
+from binarsity_cli.model.fitted.evidence import handful
 from binarsity_cli.model.fitted.model import Validation
 from binarsity_cli.model.solver.basis import Basis
 from binarsity_cli.model.solver.classes.design import ClassDesign
@@ -30,9 +31,12 @@ from binarsity_cli.model.solver.problem import Fit, Problem, Solver
 from binarsity_cli.model.solver.rules.space import RuleSpace
 from binarsity_cli.model.solver.search.limits import Limits
 from binarsity_cli.model.training import budget, interactions
+from binarsity_cli.model.training.cases import Cases
 from binarsity_cli.model.training.data import Resources, TrainingData
 from binarsity_cli.model.training.monotone import with_directions
 from binarsity_cli.model.training.settings import FitSettings
+from binarsity_cli.model.training.spikes import without_spikes
+from binarsity_cli.model.training.support import bin_support
 
 DEFAULT_CONFIDENCE = 3.0
 _TOLERANCES = {"newton": 1e-9, "fista": 1e-7}
@@ -42,6 +46,8 @@ _ROWS_WORTH_THREADS = 5000
 """On fewer, searches and scans are short calls, and threads only fight over the interpreter."""
 _CELLS_WORTH_THREADS = 700_000
 """The same for the folds of the lasso."""
+_STEP_DEVIANCE = 4.0
+"""A searched step earns its place by standing two standard errors from zero."""
 _CLEAR_GAIN = 8
 """Rules must save as much as this many held-out rows' loss, which chance seldom does."""
 
@@ -61,11 +67,7 @@ class Choice:
 
 
 def choose(data: TrainingData, settings: FitSettings, resources: Resources) -> Choice:
-    steps = Basis(data.layouts, settings.chosen_penalty)  # It uses no target, so the folds may share it.
-    design = ClassDesign(Design(steps), data.family.n_scores) if data.family.has_classes else Design(steps)
-    problem, *folds = (
-        Problem(rows, design, data.family, fold) for rows, fold in [(data.rows, None), *data.held_out]
-    )
+    problem, *folds = _problems(data, settings)
     if settings.monotone == "auto":
         resources.progress("Choosing directions", 0.0)
         with in_step(resources.threads) as each:
@@ -74,6 +76,19 @@ def choose(data: TrainingData, settings: FitSettings, resources: Resources) -> C
         resources = replace(resources, threads=1)
     chooser = _Chooser(data, settings, resources, problem, folds)
     return chooser.additive() if data.scope.depth == 1 else chooser.with_rules()
+
+
+def _problems(data: TrainingData, settings: FitSettings) -> list[Problem]:
+    """For the whole table, and then for each fold."""
+    family, problems = data.family, []
+    steps = Basis(data.layouts, settings.chosen_penalty)
+    for rows, fold in [(data.rows, None), *data.held_out]:
+        supported = steps
+        if settings.needs_support:
+            supported = steps.resting_on(bin_support(data.layouts, rows, family, fold, not settings.searches))
+        design = ClassDesign(Design(supported), family.n_scores) if family.has_classes else Design(supported)
+        problems.append(Problem(rows, design, family, fold))
+    return problems
 
 
 @dataclass(frozen=True)
@@ -94,7 +109,7 @@ class _Chooser:
             self.resources.note(
                 "the validation loss was still falling at the smallest lambda tried (see --lambda)."
             )
-        return self._on_curve(curve, self._solve)
+        return self._on_curve(curve, _Chooser._solve)
 
     def with_rules(self) -> Choice:
         """The additive model, unless rules are clearly better on the same folds."""
@@ -102,13 +117,13 @@ class _Chooser:
         if not self.folds:
             if settings.searches:
                 return self._pooled()._within_budget()
-            return Choice(partial(self._solve_with_rules, None, self._given_strength(), {}))
+            return Choice(partial(self._solve_with_rules, self._given_strength(), {}, None))
         is_free = self.data.encoding.folds is not None and settings.folds is None and not settings.searches
         few = replace(self, folds=self.folds[:2]) if is_free and rows.n_rows >= _ROWS_FOR_TWO_FOLDS else self
         plain, ruled = (
             (few._within_budget(), few._pooled()._within_budget()) if settings.searches else few._paths()
         )
-        held_out = sum(fold.null.held_out.rows for fold in few.folds)
+        held_out = sum(fold.null.held_out.cases for fold in few.folds)
         compared = {"additive_loss": plain.loss, "rules_loss": ruled.loss, "compared_on": len(few.folds)}
         if ruled.loss < plain.loss - min(plain.loss, self.data.family.typical_loss) * _CLEAR_GAIN / held_out:
             chosen = ruled
@@ -119,7 +134,7 @@ class _Chooser:
 
     def _paths(self) -> tuple[Choice, Choice]:
         curve, advance = self._lasso(), partial(self.resources.progress, "Finding rules")
-        plain = self._on_curve(curve, self._solve)
+        plain = self._on_curve(curve, _Chooser._solve)
         if (steps := curve.binarsities[curve.best]) > MOST_STEPS:
             self.resources.warn(
                 f"no rules were tried: the additive model has about {steps:,.0f} steps, and "
@@ -128,7 +143,9 @@ class _Chooser:
             )
             return plain, plain
         path = interactions.rule_path(self.folds, curve, self.data.scope, self.resources.threads, advance)
-        return plain, self._on_curve(path[0], partial(self._solve_with_rules, path[1])) if path else plain
+        return plain, self._on_curve(
+            path[0], partial(_Chooser._solve_with_rules, scores=path[1])
+        ) if path else plain
 
     def _pooled(self) -> "_Chooser":
         self.resources.progress("Finding rules", 0.0)
@@ -141,7 +158,14 @@ class _Chooser:
 
     @property
     def _limits(self) -> Limits:
-        return Limits(self.settings.max_bins, self.settings.min_share or 0.0, self.settings.min_events or 0.0)
+        settings = self.settings
+        return Limits(
+            settings.max_bins,
+            settings.min_share or 0.0,
+            settings.min_events or 0.0,
+            min_cases=float(handful(self.data.rows.n_cases)),
+            min_deviance=_STEP_DEVIANCE if settings.validates else 0.0,
+        )
 
     @property
     def _most(self) -> int:
@@ -209,20 +233,44 @@ class _Chooser:
     def _chosen(self, curve: Curve) -> int:
         return curve.best if self.settings.strength == "cv" else curve.one_standard_error
 
-    def _on_curve(self, curve: Curve, solve: Callable[[float, Named], Fit]) -> Choice:
+    def _on_curve(self, curve: Curve, solve: Callable[["_Chooser", float, Named], Fit]) -> Choice:
         def at(index: int) -> Choice:
-            return Choice(partial(solve, float(curve.strengths[index]), curve.coefficients[index][0]))
+            return Choice(
+                partial(self._unspiked, solve, float(curve.strengths[index]), curve.coefficients[index][0])
+            )
 
         curves = np.array([curve.strengths, curve.losses, curve.errors, curve.binarsities])
         return self._validated(curves, self._chosen(curve), at)
 
+    def _unspiked(
+        self, solve: Callable[["_Chooser", float, Named], Fit], strength: float, start: Named
+    ) -> Fit:
+        problem, fit = self.problem, solve(self, strength, start)
+        while fit.certificate.holds and (steps := without_spikes(problem.design.single.steps, fit)):
+            problem = problem.on(problem.design.around(Design(steps)))
+            fit = solve(
+                replace(self, problem=problem), strength, fit.point.design.named(fit.point.coefficients)
+            )
+        return fit
+
     def _validated(self, curves: np.ndarray, chosen: int, at: Callable[[int], Choice]) -> Choice:
         plan, (strengths, losses, errors, steps) = self.data.encoding.folds, curves
-        count, one_split, group = (
-            (plan.count, plan.one_split, plan.group) if plan else (len(self.folds), False, None)
-        )
+        count, one_split = (plan.count, plan.one_split) if plan else (len(self.folds), False)
+        cases = self.data.encoding.cases if plan else Cases()
         held_out = len(self.folds) if 1 < len(self.folds) < count else None
-        validation = Validation(count, one_split, group, strengths, losses, errors, steps, chosen, held_out)
+        validation = Validation(
+            count,
+            one_split,
+            cases.group.name if cases.group else None,
+            strengths,
+            losses,
+            errors,
+            steps,
+            chosen,
+            held_out,
+            grouped_by=tuple(spec.name for spec in cases.subjects),
+            equal_rows_together=bool(cases.repeats and not (cases.group or cases.subjects)),
+        )
         return replace(at(chosen), validation=validation, at=at)
 
     def _solve(self, strength: float, start: Named) -> Fit:
@@ -233,7 +281,7 @@ class _Chooser:
             coefficients = warm_start(problem, strength)
         return Newton(problem, coefficients, settings.max_iterations).solve(strength, tolerance)
 
-    def _solve_with_rules(self, scores: Vector | None, strength: float, start: Named) -> Fit:
+    def _solve_with_rules(self, strength: float, start: Named, scores: Vector | None) -> Fit:
         start = start or self.problem.design.named(warm_start(self.problem, strength))
         space = RuleSpace(self.problem, self.data.scope, Limits())
         return interactions.rule_fit(space, strength, start, scores, self.settings.max_iterations)

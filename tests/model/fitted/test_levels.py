@@ -3,7 +3,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from binarsity_cli.model.fitted.evidence import Evidence
+from binarsity_cli.model.fitted.evidence import Evidence, Totals
 
 
 @pytest.fixture(params=[(), (3,)], ids=["one score", "classes"])
@@ -28,7 +28,11 @@ def test_groups_are_those_of_a_naive_loop_to_the_last_bit(term):
         assert case.conditions[0].codes == tuple(codes)
         assert case.conditions[0].levels == tuple(term.column.bins.levels[code] for code in codes)
         assert case.rows == sum(term.rows[codes].tolist())
-        assert case.totals == (None if case.by_class else term.evidence.total(codes))
+        sums = (
+            values[codes].sum()
+            for values in (term.evidence.events, term.evidence.observed, term.evidence.fitted)
+        )
+        assert case.totals == (None if case.by_class else Totals(*sums))
 
 
 @pytest.mark.parametrize("least", [2.0, 99.0])

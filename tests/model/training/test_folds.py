@@ -13,8 +13,13 @@ from binarsity_cli.tables.table import memory_table
 @pytest.fixture
 def folds_of(monkeypatch):
     """The fold that a fit gives each row."""
-    assigned, assign = [], folds.Folds.assign
-    monkeypatch.setattr(folds.Folds, "assign", lambda *args: assigned.append(assign(*args)) or assigned[-1])
+    assigned = []
+
+    def recorded(assign):
+        return lambda *arguments: assigned.append(assign(*arguments)) or assigned[-1]
+
+    for name in ("of_rows", "of_groups"):
+        monkeypatch.setattr(folds.Folds, name, recorded(getattr(folds.Folds, name)))
 
     def run(frame, rows_per_shard=10**6, **settings):
         assigned.clear()

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from binarsity_cli.base.arrays import Indices, Matrix, Vector
+from binarsity_cli.model.solver.basis import Basis
 from binarsity_cli.model.solver.classes.gram import ClassFeatures
 from binarsity_cli.model.solver.codes import Codes
 from binarsity_cli.model.solver.design import Block, Design, Effects
@@ -37,6 +38,8 @@ class PerClass:
             np.tile(getattr(block, name), count)
             for name in ("weight", "scale", "may_rise", "may_fall", "chain")
         )
+        if isinstance(block, Basis) and len(block.signs) > 1:
+            self.may_rise, self.may_fall = np.concatenate(block.signs, axis=1)
         for allowed in (self.may_rise, self.may_fall):
             allowed[-self._length :] &= block.weight > 0
         if is_plain:

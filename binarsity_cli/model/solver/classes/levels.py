@@ -17,11 +17,7 @@ def level_profiles(problem: Problem) -> tuple[Matrix, Vector]:
     )
     shares = problem.family.mean(design.by_step(problem.null.coefficients)[0])
     excess = -problem.null.per_bin.reshape(design.n_scores, -1).T
-    rows = (
-        weights * (problem.rows.n_rows / problem.basis.columns[0].counts.sum())
-        if problem.basis.columns
-        else weights
-    )
+    rows = weights * (problem.n_cases / problem.total_weight)
     return excess * problem.total_weight / np.maximum(weights, 1e-300)[:, None] / np.sqrt(shares), rows
 
 

@@ -3,8 +3,6 @@
 A move is priced roughly, by `swaps.py`, and stands only if the true loss agrees.
 """
 
-from dataclasses import replace
-
 import numpy as np
 from scipy.linalg import lapack
 
@@ -16,10 +14,9 @@ from binarsity_cli.model.solver.classes.levels import level_order, level_profile
 from binarsity_cli.model.solver.classes.swaps import COLLINEAR, Nearby
 from binarsity_cli.model.solver.design import Design
 from binarsity_cli.model.solver.problem import Fit, Point, Problem
-from binarsity_cli.model.solver.search.chains import Chains
+from binarsity_cli.model.solver.search.chains import Chains, first_order
 from binarsity_cli.model.solver.search.curvature import Curvature
-from binarsity_cli.model.solver.search.limits import Limits, Room
-from binarsity_cli.model.solver.shard import Shard
+from binarsity_cli.model.solver.search.limits import Limits, Room, bin_sizes
 
 _MOST_COEFFICIENTS, _MOST_CELLS = 3000, 20_000
 _LEAST_RIDGE, _TOLERANCE = 1e-6, 1e-7
@@ -31,20 +28,19 @@ class ClassSearch:
 
     def __init__(self, problem: Problem, limits: Limits, ridge: float) -> None:
         columns, count = problem.basis.columns, problem.design.n_scores
-        share = problem.total_weight / columns[0].counts.sum() if columns else 1.0
         profiles, rows = level_profiles(problem)
-        order, trust = np.arange(len(rows)), np.ones(problem.design.single.size)
+        order, trust = first_order(columns), np.ones(problem.design.single.size)
         for start, layout in zip(problem.design.single.steps.starts[1:].tolist(), columns, strict=False):
-            if layout.n_levels > 2 and not layout.forced:
-                own = slice(start, start + layout.n_levels)
-                order[own] = start + level_order(profiles[own], rows[own])
-                trust[own] = reliability(profiles[own], rows[own]) if ridge else 1
-        self._chains, self._trust = Chains(columns, order), trust
+            if layout.n_named > 2 and not layout.forced:
+                places = slice(start, start + layout.n_named)
+                levels = order[places].copy()
+                order[places] = levels[level_order(profiles[levels], rows[levels])]
+                trust[places] = reliability(profiles[levels], rows[levels]) if ridge else 1
+        self._chains, self._trust = Chains(problem.design.single.steps, order), trust
         single = self._single = Design(self._chains, *problem.design.single.blocks[1:])
         self._problem, self._signal = problem.on(problem.design.around(single)), problem.signal
-        totals = problem.rows.total(Shard.bin_totals, problem.family, problem.held_out)
-        self._room = Room(self._chains, replace(limits, min_events=limits.min_events * share), totals)
-        row_curvature = problem.null_curvature / (count * problem.rows.n_rows * share)
+        self._room = Room(self._chains, limits.on(problem), bin_sizes(problem))
+        row_curvature = problem.null_curvature / (count * problem.n_cases)
         self._ridge = row_curvature * np.maximum(ridge * (single.weight > 0), _LEAST_RIDGE)
         self._ridge[0] = 0
         self._forced = np.append(0, np.flatnonzero(single.widened(self._chains.forced)))
@@ -59,7 +55,7 @@ class ClassSearch:
 
     def grow(self, size: int, precision: float = 1.0) -> Point:
         size = min(size, _MOST_COEFFICIENTS // self._problem.design.n_scores)
-        least = precision * 0.05 * self.point.loss / self._problem.rows.n_rows
+        least = precision * 0.05 * self.point.loss / self._problem.n_cases
         if self._passes == 0 and self.size:
             self.point = self._refit(self._members, self._table(self.point), least)
         for n_swaps in (int(4 / precision), 0):  # If swaps mislead, additions alone cannot.

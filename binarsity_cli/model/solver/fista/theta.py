@@ -41,6 +41,7 @@ class ThetaSpace:
 
     def gradient(self, per_bin: Vector) -> Vector:
         basis = self.basis
+        per_bin = basis.shared_out(per_bin)
         gradient = per_bin.copy()
         if not self._btv:
             share = basis.share * basis.in_chain

@@ -41,20 +41,29 @@ class GrowingGram:
         return is_stale
 
     def hessian(self, point: Point, indices: Indices) -> Matrix:
-        """A step is the indicator of some bins, less its centre times the indicator of its whole chain."""
+        """A step is the indicator of some bins, less its centre times the indicator of its whole chain.
+
+        A level's indicator has no centre, but takes its mean in the column's averaged bins.
+        """
         basis, rules = point.design.steps, point.design.blocks[-1].keys
         steps = basis.select(indices[indices < basis.size])
         columns, starts, stops = (own[1:].tolist() for own in (steps.column - 1, steps.start, steps.stop))
         features: list[Clauses] = [(), *((Clause(*own),) for own in zip(columns, starts, stops, strict=True))]
         features += [rules[index - basis.size] for index in indices[len(steps) :].tolist()]
-        centred = np.flatnonzero(steps.centre)
-        chains: list[Clauses] = [(Clause(columns[at - 1], 0, stops[at - 1]),) for at in centred.tolist()]
+        averaged = {column - 1: Clause.among(column - 1, bins) for column, bins in steps.averaged.items()}
+        has_mean = ~steps.is_step & np.isin(steps.column - 1, list(averaged))
+        centre = np.where(has_mean, -steps.mean, steps.centre)
+        centred = np.flatnonzero(centre)
+        chains: list[Clauses] = [
+            (averaged[columns[at - 1]] if has_mean[at] else Clause(columns[at - 1], 0, stops[at - 1]),)
+            for at in centred.tolist()
+        ]
         slots = self._hold([*features, *chains])
         own, chain = slots[: len(features)], slots[len(features) :]
         half = self._gram[own]
-        half[centred] -= steps.centre[centred, None] * self._gram[chain]
+        half[centred] -= centre[centred, None] * self._gram[chain]
         hessian = half.take(own, axis=1)
-        hessian[:, centred] -= steps.centre[centred] * half.take(chain, axis=1)
+        hessian[:, centred] -= centre[centred] * half.take(chain, axis=1)
         return hessian
 
     def _hold(self, features: Sequence[Clauses]) -> Indices:

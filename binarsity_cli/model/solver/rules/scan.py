@@ -96,7 +96,7 @@ class PairScan:
                 if self.scores[number] > strength:
                     for row, column in _peaks(scores, strength):
                         found[rule := (first.clauses[row], second.clauses[column])] = scores[row, column]
-                        space.sizes[rule] = self._sizes[pair][0][row, column] * space.total, np.inf
+                        space.sizes[rule] = self._sizes[pair][0][row, column] * space.total, np.inf, np.inf
         return found
 
     def _weigh(self, pairs: Sequence[Pair]) -> None:
@@ -107,9 +107,10 @@ class PairScan:
             return
         counted = partial(Shard.events, family=problem.family, held_out=problem.held_out)
         events = self._rule_sums(new, counted) if space.least_events else repeat(np.zeros(1))
+        cases = self._rule_sums(new, partial(Shard.cases, held_out=None)) if problem.rows.are_uneven else None
         for pair, rows in zip(new, self._rule_sums(new, partial(Shard.weights, held_out=None)), strict=True):
             shares = rows[0] / space.total
-            usable = space.is_large_enough(shares, next(events)[0])
+            usable = space.is_large_enough(shares, (next(cases) if cases else rows)[0], next(events)[0])
             scale = np.sqrt(np.where(usable, shares * (1 - shares), 1))
             self._sizes[pair] = shares, usable / (scale * ((1 + space.surcharge) * problem.total_weight))
 

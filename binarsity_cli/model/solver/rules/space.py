@@ -20,7 +20,7 @@ from binarsity_cli.model.solver.search.limits import Limits
 from binarsity_cli.model.solver.shard import Shard
 
 COARSE_BINS = 32
-LEAST_ROWS = 5
+LEAST_CASES = 5
 _SURCHARGE, _NARROW_TABLE = 0.3, 32
 _MOST_NEGATED_LEVELS = 12
 
@@ -70,36 +70,35 @@ class RuleSpace:
         # The more pairs there are, the more rules fit noise; and steps must not be shrunk to keep those out.
         self.surcharge = _SURCHARGE + math.log(max(2 * len(self.pairs) / _NARROW_TABLE**2, 1)) / 3.5
         self.total = float(layouts[0].counts.sum()) if layouts else 1.0
-        self._least = max(LEAST_ROWS * min(1 / self.total, 1 / problem.rows.n_rows), limits.min_share)
+        self._least = max(limits.min_share, 1e-9)
         self._most = 1 - max(limits.min_share, 1e-9)
-        self.least_events = limits.min_events * problem.total_weight / self.total
-        self.sizes: dict[Clauses, tuple[float, float]] = {}
-        """The rows and the events of the rules seen so far. Events may be infinite, for "enough"."""
+        self.least_events = limits.min_events * problem.training_share
+        self.sizes: dict[Clauses, tuple[float, float, float]] = {}
+        """The weight, cases and events of the rules seen so far. Infinite means "enough"."""
 
     def allows(self, columns: Sequence[int]) -> bool:
         return self._sets is None or any(own.issuperset(columns) for own in self._sets)
 
-    def is_large_enough(self, shares: np.ndarray, events: np.ndarray) -> Mask:
+    def is_large_enough(self, shares: np.ndarray, cases: np.ndarray, events: np.ndarray) -> Mask:
         is_within = (shares >= self._least - 1e-12) & (shares <= self._most + 1e-12)
-        return is_within & (events >= self.least_events * (1 - 1e-12))
+        return is_within & (cases > LEAST_CASES - 1e-9) & (events >= self.least_events * (1 - 1e-12))
 
     def block(self, rules: Sequence[Clauses]) -> RuleBlock:
         problem = self.problem
         listed = RuleList.of(rules, problem.held_out, problem.rows.n_rows)
         if new := [rule for rule in rules if rule not in self.sizes]:
             arguments = problem.family, problem.held_out, RuleList(new)
-            self.sizes |= zip(new, problem.rows.total(_sizes, *arguments).T.tolist(), strict=True)
-        rows, events = np.array([self.sizes[rule] for rule in rules]).T
-        usable = self.is_large_enough(rows / self.total, events)
+            self.sizes |= zip(new, problem.rows.total(rule_sizes, *arguments).T.tolist(), strict=True)
+        rows, cases, events = np.array([self.sizes[rule] for rule in rules]).T
+        usable = self.is_large_enough(rows / self.total, cases, events)
         signs = np.array([[*(self.signs[clause] for clause in rule), 0][:3] for rule in rules])
         rise, fall = (usable & (side * signs >= 0).all(axis=1) for side in (1, -1))
         return RuleBlock(listed, rows / self.total, self.surcharge, rise, fall)
 
 
-def _sizes(shard: Shard, family: Family, held_out: int | None, rules: RuleList) -> Matrix:
-    return np.array(
-        [rules.sums(shard.codes, own) for own in (shard.weights(None), shard.events(family, held_out))]
-    )
+def rule_sizes(shard: Shard, family: Family, held_out: int | None, rules: RuleList) -> Matrix:
+    by_row = shard.weights(None), shard.cases(None), shard.events(family, held_out)
+    return np.array([rules.sums(shard.codes, values) for values in by_row])
 
 
 def _worth_of_bins(problem: Problem) -> Matrix:
@@ -124,24 +123,28 @@ def _worth_of_bins(problem: Problem) -> Matrix:
 def _menu(column: int, layout: ColumnLayout, worth: Matrix) -> Menu | None:
     width, n_ordinary = len(layout.counts), layout.n_chain or layout.n_levels
     bins, counts = np.arange(width), layout.counts[:n_ordinary]
-    is_ordinary = bins < n_ordinary
+    # No rule names an averaged bin, so its rows meet none, like those with an unseen value.
+    is_named = np.ones(width, bool) if layout.averaged is None else ~layout.averaged
+    is_ordinary, counts = (bins < n_ordinary) & is_named, counts * is_named[:n_ordinary]
     rank, singles = bins.copy(), bins[n_ordinary:]
     if layout.n_levels:
-        means, ordered = _level_means(worth[0, :n_ordinary], worth[1, :n_ordinary])
+        means, ordered = _level_means(
+            worth[0, :n_ordinary], np.where(is_ordinary, worth[1], np.inf)[:n_ordinary]
+        )
         order = np.argsort(means, kind="stable")
         rank[order], counts = np.arange(n_ordinary), counts[order]
-        commonest = np.sort(np.argsort(-layout.counts[:n_ordinary], kind="stable")[:COARSE_BINS])
+        commonest = np.sort(np.argsort(-(layout.counts * is_named)[:n_ordinary], kind="stable")[:COARSE_BINS])
         singles = np.append(commonest, singles)
     cuts = _coarse_cuts(counts) if not layout.n_levels or ordered else []
     masks = [
         *((is_ordinary & (rank >= cut), layout.direction) for cut in cuts),
         *((is_ordinary & (rank < cut), -layout.direction) for cut in cuts),
-        *((bins == single, 0) for single in singles),
+        *((bins == single, 0) for single in singles if is_named[single]),
         *(
             (is_ordinary & (bins != level), 0)
-            for level in range(layout.n_levels * (layout.n_levels <= _MOST_NEGATED_LEVELS))
+            for level in np.flatnonzero(is_ordinary & (0 < layout.n_named <= _MOST_NEGATED_LEVELS))
         ),
-        *([(is_ordinary, 0)] if layout.n_levels <= COARSE_BINS else []),
+        *([(is_ordinary, 0)] if layout.n_named <= COARSE_BINS else []),
     ]
     found: dict[Clause, tuple[Mask, int]] = {}
     for mask, sign in masks:

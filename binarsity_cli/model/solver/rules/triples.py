@@ -46,7 +46,10 @@ class TripleScan:
             menu = space.menus[column]
             own = slice(start, start := start + menu.cells.shape[1])
             shares = rows[:, own] @ menu.cells.T
-            usable = space.is_large_enough(shares, np.full(1, np.inf)) & ~is_torn[:, None]
+            usable = (
+                space.is_large_enough(shares, shares * problem.rows.n_cases, np.full(1, np.inf))
+                & ~is_torn[:, None]
+            )
             weights = np.sqrt(np.where(usable, shares * (1 - shares), 1)) * (1 + 2 * space.surcharge)
             scores = reduce(
                 np.maximum, (pulls(one[:, own] @ menu.cells.T, sign, menu.signs) for one in gradients)

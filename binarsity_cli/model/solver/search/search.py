@@ -12,7 +12,7 @@ from binarsity_cli.model.solver.problem import Fit, Point, Problem
 from binarsity_cli.model.solver.search.chains import Chains
 from binarsity_cli.model.solver.search.curvature import Curvature
 from binarsity_cli.model.solver.search.levels import shrunk
-from binarsity_cli.model.solver.search.limits import Limits, Room
+from binarsity_cli.model.solver.search.limits import Limits, Room, bin_sizes
 from binarsity_cli.model.solver.search.swaps import Landscape, Subset, Swaps
 from binarsity_cli.model.solver.shard import Shard
 
@@ -31,15 +31,14 @@ class Search:
     """Each call goes on from the steps that the last one found. `ridge` is what a jump weighs, in rows."""
 
     def __init__(self, problem: Problem, limits: Limits, ridge: float) -> None:
-        columns = self._columns = problem.basis.columns
+        self._columns = problem.basis.columns
         self._shrinks = ridge > 0
-        self._totals = problem.rows.total(Shard.bin_totals, problem.family, problem.held_out)
-        share = problem.total_weight / columns[0].counts.sum() if columns else 1.0
-        self._limits = replace(limits, min_events=limits.min_events * share)
+        self._totals = bin_sizes(problem)
+        self._limits = limits.on(problem)
         self._problem = self._start = problem
         self._arrange(None)
         design = self._problem.design
-        self._row_curvature = problem.null_curvature / (problem.rows.n_rows * share)
+        self._row_curvature = problem.null_curvature / problem.n_cases
         self._ridge = self._row_curvature * np.maximum(ridge * (design.weight > 0), _LEAST_RIDGE)
         self._ridge[0] = 0
         self._forced: Mask = design.widened(design.steps.forced)
@@ -48,6 +47,8 @@ class Search:
         self._point = self._problem.evaluate(problem.null.coefficients)
         self._curvature = Curvature(self._problem, self._point)
         self._passes = 0
+        self._price = 0.0
+        """What a step must gain."""
         self.pool: Mask | None = None
         """If set, new steps come from these alone."""
 
@@ -61,18 +62,19 @@ class Search:
 
     def grow(self, size: int, precision: float = 1.0) -> Point:
         """Move toward a local optimum with at most this many steps, to a small share of the noise."""
-        least = precision * 0.05 * self._point.loss / self._problem.rows.n_rows
+        least = precision * 0.05 * self._point.loss / self._problem.n_cases
         self._curvature.follow(self._point)
         self._sort_levels()
+        price = self._price = self._limits.min_deviance / 2 * self._noise()
         for _ in range(_ROUNDS):
             swaps = Swaps(self._landscape(self._point))
-            best = swaps.swapped(swaps.start, size, least, int(_SWAPS_A_ROUND / precision))
+            best = swaps.swapped(swaps.start, size, least, price, int(_SWAPS_A_ROUND / precision))
             least = max(least, precision * 0.002 * (swaps.start.objective - best.objective))
             if best is swaps.start and swaps.decrease < least:
                 break
             if not self._try(swaps, best, 0.0, least):
                 # The quadratic model misled the swaps. Additions alone cannot.
-                self._try(swaps, swaps.filled(swaps.start, size, least), 0.0, least)
+                self._try(swaps, swaps.filled(swaps.start, size, max(least, price)), 0.0, least)
                 break
             self._curvature.follow(self._point)
         return self._point
@@ -94,11 +96,11 @@ class Search:
 
     def _overshoot(self, size: int) -> None:
         """Steps that pay only together, such as the two ends of a bump, are beyond single swaps."""
-        least = 1e-3 * self._point.loss / self._problem.rows.n_rows
+        least = 1e-3 * self._point.loss / self._problem.n_cases
         for extra in (1, 2, 4, 8):
             swaps = Swaps(self._landscape(self._point))
-            larger = swaps.swapped(swaps.start, size + extra, least)
-            best = swaps.swapped(swaps.pruned(larger, size), size, least)
+            larger = swaps.swapped(swaps.start, min(size, self.size) + extra, least, 0.0)
+            best = swaps.swapped(larger, size, least, self._price)
             if best.objective < swaps.start.objective - least:
                 self._try(swaps, best, 0.0, least)
 
@@ -122,12 +124,13 @@ class Search:
     def _try(self, swaps: Swaps, subset: Subset, cost: float, least: float) -> bool:
         """Take these steps if on the true loss they cost less than that."""
         trial = self._refit(swaps.coefficients(subset), least)
+        cost -= self._price * (trial.design.binarsity(trial.coefficients) - self.size)
         if is_taken := self._objective(trial) < self._objective(self._point) + cost:
             self._point = trial
         return is_taken
 
     def _arrange(self, order: np.ndarray | None) -> None:
-        self._chains = Chains(self._columns, order)
+        self._chains = Chains(self._start.basis, order)
         self._room = Room(self._chains, self._limits, self._totals)
         self._problem = self._problem.on(Design(self._chains, *self._problem.design.blocks[1:]))
 
@@ -135,9 +138,9 @@ class Search:
         """Sort the levels within each group, which leaves the groups and their cuts as they are."""
         chains, point = self._chains, self._point
         texts = [
-            slice(start, start + layout.n_levels)
+            slice(start, start + layout.n_named)
             for start, layout in zip(chains.starts[1:].tolist(), self._columns, strict=False)
-            if layout.n_levels > 2 and not layout.forced
+            if layout.n_named > 2 and not layout.forced
         ]
         if not texts:
             return
@@ -148,15 +151,16 @@ class Search:
         )
         noise, curvatures = self._noise(), self._curvature.per_bin
         for own in texts:
-            curvature, is_seen = curvatures[own], curvatures[own] > 0
+            bins = np.sort(chains.order[own])
+            curvature, is_seen = curvatures[bins], curvatures[bins] > 0
             per_curvature = np.divide(1, curvature, np.full(len(curvature), np.inf), where=is_seen)
-            means = estimates = effects[own] - point.per_bin[own] * np.where(is_seen, per_curvature, 0)
+            means = estimates = effects[bins] - point.per_bin[bins] * np.where(is_seen, per_curvature, 0)
             if self._shrinks and noise > 0:
                 trusted = curvature > _TRUSTED_ROWS * self._row_curvature
                 means = shrunk(estimates, noise * per_curvature, trusted)
-            luck[own] = curvature * (means - estimates)
+            luck[bins] = curvature * (means - estimates)
             groups = np.cumsum(point.coefficients[own] != 0)
-            order[own] = order[own][np.lexsort((means[order[own] - own.start], groups))]
+            order[own] = order[own][np.lexsort((means[np.searchsorted(bins, order[own])], groups))]
         if not np.array_equal(order, chains.order):
             self._curvature.keep(np.flatnonzero(point.coefficients))
             self._arrange(order)

@@ -128,10 +128,12 @@ class Swaps:
         trial = self._minimum(members, np.pad(subset.values, (0, len(members) - len(subset.values))))
         return trial if trial.objective < subset.objective - least_gain else None
 
-    def swapped(self, subset: Subset, size: int, least_gain: float, most_swaps: int = 1000) -> Subset:
-        """Add and swap until no single move gains."""
+    def swapped(
+        self, subset: Subset, size: int, least_gain: float, price: float, most_swaps: int = 1000
+    ) -> Subset:
+        """Drop, add and swap until no single move gains. A step must gain more than its `price`."""
         for _ in range(most_swaps):
-            subset = self.filled(subset, size, least_gain)
+            subset = self.filled(self.pruned(subset, size, price), size, max(least_gain, price))
             gains = self.swap_gains(subset)
             best_new, best = gains.argmax(axis=1), gains.max(axis=1)
             trials = (self.exchanged(subset, old, best_new[old]) for old in _best(best, least_gain))
@@ -140,9 +142,9 @@ class Swaps:
             subset = better
         return subset
 
-    def pruned(self, subset: Subset, size: int) -> Subset:
-        """Drop the least useful step again and again, down to this size."""
-        while self.size(subset) > size:
+    def pruned(self, subset: Subset, size: int, price: float) -> Subset:
+        """Drop the least useful step again and again, down to this size and to those worth their price."""
+        while self.size(subset) > size or (price and self._costs(subset).min() < price):
             subset = self.exchanged(subset, int(self._costs(subset).argmin()), None)
         return subset
 
@@ -151,16 +153,9 @@ class Swaps:
         gradient, curvature = self._left_over(subset)
         ratio = subset.projections / subset.inverse.diagonal()[:, None]
         gains = self._gains(gradient - ratio * subset.values[:, None], curvature + ratio * subset.projections)
-        allowed = np.tile(self._open(subset.members), (len(subset.members), 1))
-        in_order = np.append(np.sort(subset.members), len(self.candidates))
-        for old in range(1, len(subset.members)) if self._near.room else ():
-            column, at = self._column[subset.members[old]], np.searchsorted(in_order, subset.members[old])
-            start, stop = np.searchsorted(self._column, [column, column + 1])
-            if self._near.room.is_local:
-                start, stop = max(start, in_order[at - 1]), min(stop, in_order[at + 1])
-            own = slice(start, stop)
-            others = self.candidates[np.delete(subset.members, old)]
-            allowed[old, own] = self._near.room.allows(self.candidates[own], others)
+        allowed = (
+            self._near.room.allows_instead(self.candidates, self.candidates[subset.members]) & ~self._forced
+        )
         allowed[:, subset.members] = False
         return np.where(allowed & (gains > 0), gains - self._costs(subset)[:, None], -np.inf)
 
