@@ -11,6 +11,10 @@ from hypothesis import strategies as st
 
 import binarsity_cli
 from binarsity_cli import BinarsityClassifier
+from binarsity_cli.model.training.data import Resources
+from binarsity_cli.model.training.settings import FitSettings
+from binarsity_cli.model.training.train import train
+from binarsity_cli.tables.table import memory_table
 from tests.convex import design
 from tests.policies import FEATURES, TARGETS, fit, policies, predict, term
 
@@ -258,3 +262,22 @@ def test_the_config_files_the_api_and_the_estimator_give_one_model(binarsity):
         ).to_dict()
         == tariff
     )
+
+
+@pytest.mark.parametrize("options", [{"max_steps": 4}, {"depth": 2, "strength": 0.01}])
+@pytest.mark.parametrize("target", ["lapsed", "region"])
+def test_the_final_fit_heeds_max_iterations(target, options):
+    frame = policies()[["age", "income", "region", "lapsed"]]
+    table = memory_table(frame.assign(region=frame.region.where(frame.age > 30, "south")))
+    fit = train(table, FitSettings(target, bins=8, max_iterations=1, **options), Resources()).fit
+    assert fit.iterations <= 1 and fit.converged == (fit.certificate.value <= fit.certificate.tolerance)
+
+
+def test_a_search_on_separated_rows_ends_in_a_model_and_a_warning(binarsity):
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame(
+        {"t": rng.choice(list("abc"), 120), "x": rng.normal(size=120), "z": rng.integers(2, size=120)}
+    )
+    frame = frame.assign(w=rng.integers(1, 4, 120), y=(frame.x * (frame.t == "a") + frame.z > 0.5) * 1)
+    flags = "--weight", "w", "--max-steps", 20, "--max-bins", 2, "--interact", "t:x:z", "--lambda", 0
+    assert "the classes are separated" in fit(binarsity, frame, "y", *flags)[1].err

@@ -249,3 +249,19 @@ def test_a_group_of_thin_levels_keeps_its_own_evidence(binarsity):
         total = frame.y[frame.code.isin(group["levels"])].sum()
         assert group["evidence"]["observed"] == pytest.approx([total])
         assert f"{total / sum(group['rows']):.3f}" in text
+
+
+def test_strata_of_a_few_cases_share_one_baseline_without_their_names(binarsity):
+    rng = np.random.default_rng(0)
+    clinic = ["large"] * 100 + [f"small{at // 2}" for at in range(20)] + ["lone"]
+    frame = pd.DataFrame({"x": rng.integers(2, size=121), "clinic": clinic, "died": 1})
+    frame["y"] = rng.exponential(1 / (1 + frame.x))
+    model, _ = fit(binarsity, frame, "y", "--event", "died", "--strata", "clinic", "--lambda", 0.01)
+    assert [(item.get("level"), item.get("pooled")) for item in model["baseline"]] == [
+        ("large", None),
+        (None, True),
+    ]
+    assert model["baseline"][1]["times"] == pytest.approx(np.sort(frame.y[100:]))
+    scored, pooled = predict(binarsity, frame[100:], "--horizon", 0.5), model["baseline"][1]
+    hazard = pooled["hazard"][np.searchsorted(pooled["times"], 0.5) - 1]
+    assert scored.survival.to_numpy() == pytest.approx(np.exp(-hazard * scored.prediction))

@@ -16,6 +16,8 @@ from binarsity_cli.tables.columns import Batch, ColumnSpec, Text
 class Stratum(Struct, frozen=True, eq=False, kw_only=True):
     level: str | None = None
     """None without strata, and for the rows that have no value."""
+    pooled: bool = False
+    """Whether it stands for the strata with too few cases to be saved, and so for any that has no entry."""
     follow_up: float
     """The longest."""
     times: Vector
@@ -36,7 +38,7 @@ def check_horizon(baseline: "Baseline | None", horizon: float | None) -> None:
         raise InputError("--horizon needs a model of survival.", "Leave it out, or fit with --family cox.")
 
 
-def _average(strata: Sequence[Stratum]) -> tuple[Vector, Vector]:
+def average_hazard(strata: Sequence[Stratum]) -> tuple[Vector, Vector]:
     """Times and a cumulative hazard, whose each rise is the mean over the strata that were still followed."""
     times, inverse = np.unique(np.concatenate([own.times for own in strata]), return_inverse=True)
     rises = np.bincount(inverse, np.concatenate([np.diff(own.hazard, prepend=0) for own in strata]))
@@ -49,9 +51,10 @@ class Baseline:
         self.strata = strata
         named = [at for at, own in enumerate(strata) if own.level is not None]
         self._levels = Levels(tuple(str(strata[at].level) for at in named))
-        unnamed = next((at for at, own in enumerate(strata) if own.level is None), -1)
+        unnamed = next((at for at, own in enumerate(strata) if own.level is None and not own.pooled), -1)
         self._number_of_code = np.array([*named, unnamed, -1])
-        curves = [*((own.times, own.hazard) for own in strata), _average(strata)]
+        self._pooled = [stratum for stratum in strata if stratum.pooled]
+        curves = [*((own.times, own.hazard) for own in strata), average_hazard(self._pooled or strata)]
         self._keys = np.concatenate(
             [moments(np.append(-1, times), np.array(at)) for at, (times, _) in enumerate(curves)]
         )
@@ -60,7 +63,10 @@ class Baseline:
     def numbers(
         self, batch: Batch, column: ColumnSpec | None, new: dict[str | None, int] | None = None
     ) -> Indices:
-        """Of each row's stratum. An unknown one is refused, unless there is `new` to keep its number in."""
+        """Of each row's stratum.
+
+        An unknown one is refused, unless some were pooled or there is `new` to keep its number in.
+        """
         if column is None or not isinstance(values := batch.columns[column.name], Text):
             return np.zeros(batch.n_rows, np.intp)
         found = self._number_of_code[self._levels.encode(values.codes, values.levels)]
@@ -70,6 +76,8 @@ class Baseline:
             levels = (values.levels[code] if code >= 0 else None for code in codes.tolist())
             numbers = [new.setdefault(level, len(self.strata) + len(new)) for level in levels]
             found[unknown] = np.array(numbers, np.intp)[inverse]
+        elif self._pooled:
+            found[unknown] = len(self.strata)
         elif unknown.size:
             code = values.codes[unknown[0]]
             named = "a missing stratum" if code < 0 else f"the stratum {quoted(values.levels[code])}"

@@ -106,7 +106,7 @@ def _model(saved: _SavedModel) -> StepModel:
             raise ValueError("a survival model needs a numeric target, an event and a baseline")
         if saved.strata.kind != "text" if saved.strata else len(saved.baseline) > 1:
             raise ValueError("several baselines need strata, which are text")
-        require_distinct([repr(own.level) for own in saved.baseline], "strata")
+        require_distinct([repr((own.level, own.pooled)) for own in saved.baseline], "strata")
         target = replace(target, spec=saved.event, time=saved.target, strata=saved.strata)
     terms = [term.term() for term in saved.terms]
     require_distinct([repr([column.name for column in term.columns]) for term in terms], "columns")

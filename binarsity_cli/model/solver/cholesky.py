@@ -102,7 +102,12 @@ class FreeFactor:
 
 
 def lower_factor(block: Matrix, diagonal: Vector) -> Matrix:
-    """The lower factor, with the least extra ridge that rounding makes necessary."""
+    """The lower factor, with the least extra ridge that rounding makes necessary.
+
+    Where rows are separated their curvature vanishes, and rounding may leave a diagonal entry below zero.
+    """
+    sizes = np.abs(diagonal)
+    diagonal = np.maximum(sizes, max(1e-9 * sizes.max(initial=0), np.finfo(float).tiny))
     for ridge in 10.0 ** np.arange(-9, 3):
         factor, failed = lapack.dpotrf(block.T, lower=1)
         if not failed:

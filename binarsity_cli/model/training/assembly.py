@@ -46,7 +46,7 @@ def assemble(
     reasons = {name: f"its effect runs against {flag}" for name, flag in opposed.items()} | data.frozen
     in_rules = {column.name for term in rules for column in term.columns}
     intercept, terms, dropped = level[0].copy(), list[Term](), list(data.useless)
-    has_weights = bool(roles.weight or roles.count)
+    has_weights, is_private = bool(roles.weight or roles.count), not settings.keep_identifiers
     for number, (column, layout, by_bin) in enumerate(
         zip(data.encoding.columns, basis.columns, effects, strict=True)
     ):
@@ -61,7 +61,6 @@ def assemble(
         if layout.averaged is not None:
             centred[layout.averaged] = 0  # It is so but for rounding.
         unweighted = data.census.rows[bins] if has_weights else None
-        is_private = not settings.keep_identifiers
         fitted = FittedBins(
             column, layout, centred, evidence.take(bins), data.census.cases[bins], unweighted, is_private
         )
@@ -85,7 +84,8 @@ def assemble(
         score_bins(data, fit.point),
         count=roles.count,
     )
-    return data.encoding.follow_up.finished(model, fit.point) if data.encoding.follow_up else model
+    follow_up = data.encoding.follow_up
+    return follow_up.finished(model, fit.point, is_private) if follow_up else model
 
 
 def _record(

@@ -176,14 +176,16 @@ def pick(trials: Sequence[Trial], errors_forgiven: float, folds: Sequence[Proble
     return int(np.argmin([trial.loss - credit for trial, credit in zip(trials, credits, strict=True)]))
 
 
-def search_fit(problem: Problem, limits: Limits, trial: Trial, digits: Vector) -> Fit:
+def search_fit(
+    problem: Problem, limits: Limits, trial: Trial, digits: Vector, max_iterations: int | None
+) -> Fit:
     """By way of the same sizes as the folds."""
     search = _search(problem, limits, trial.way.ridge)
     if trial.way.method == "guided":
         search.pool = _support(problem, _guide(problem, trial.size))
     for smaller in sizes(search.size, trial.size):
         search.grow(smaller)
-    return search.finish(trial.size, digits)
+    return search.finish(trial.size, digits, max_iterations)
 
 
 def _guide(problem: Problem, size: int) -> Named:

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
-from itertools import pairwise
+from itertools import compress, pairwise
 
 import numpy as np
 
@@ -12,7 +12,8 @@ from binarsity_cli.base.errors import InputError, quoted
 from binarsity_cli.model.binning.bins import Levels, sorted_levels
 from binarsity_cli.model.families.cox import Cox
 from binarsity_cli.model.families.timeline import Timeline, moments
-from binarsity_cli.model.fitted.baseline import Baseline, Stratum
+from binarsity_cli.model.fitted.baseline import Baseline, Stratum, average_hazard
+from binarsity_cli.model.fitted.evidence import HANDFUL
 from binarsity_cli.model.fitted.model import ScoreBins, StepModel
 from binarsity_cli.model.outcomes import Roles, Target, read_outcomes
 from binarsity_cli.model.solver.problem import Point
@@ -23,8 +24,8 @@ MOST_STRATA = 10_000
 _MOST_SAVED_TIMES, _LEAST_SAVED_TIMES = 20_000, 200
 """In all, unless that leaves a stratum with fewer than the least."""
 
-Seen = dict[str | None, tuple[float, Vector]]
-"""For each stratum of one shard: its longest follow-up, and its distinct event times."""
+Seen = dict[str | None, tuple[float, float, Vector]]
+"""For each stratum of one shard: its cases, its longest follow-up, and its distinct event times."""
 
 
 def times_seen(roles: Roles, target: Target, raw: RawShard) -> Seen:
@@ -38,8 +39,13 @@ def times_seen(roles: Roles, target: Target, raw: RawShard) -> Seen:
     order = np.argsort(codes := strata.codes[outcomes.usable], kind="stable")
     distinct, firsts = np.unique(codes[order], return_index=True)
     _refuse_many(len(distinct), roles)
+    cases = np.ones(len(time)) if outcomes.count is None else outcomes.count[outcomes.usable]
     return {
-        strata.levels[code] if code >= 0 else None: (time[rows].max(), np.unique(time[rows][is_event[rows]]))
+        strata.levels[code] if code >= 0 else None: (
+            cases[rows].sum(),
+            time[rows].max(),
+            np.unique(time[rows][is_event[rows]]),
+        )
         for code, rows in zip(distinct, np.split(order, firsts[1:]), strict=False)
     }
 
@@ -55,7 +61,8 @@ class FollowUp:
     timeline: Timeline
     strata: Levels | None
     longest: list[float]
-    """By stratum."""
+    cases: list[float]
+    """Both by stratum."""
 
     @classmethod
     def of(cls, roles: Roles, by_shard: Iterable[Seen]) -> "FollowUp":
@@ -70,12 +77,13 @@ class FollowUp:
         keys = [
             moments(times, np.array(at) if has_strata else None)
             for at, own in enumerate(parts)
-            for _, times in own
+            for _, _, times in own
         ]
         return cls(
             Timeline.of(np.concatenate(keys), len(parts) if has_strata else None),
             Levels(tuple(named), None in found) if has_strata else None,
-            [float(max(longest for longest, _ in own)) for own in parts],
+            [float(max(longest for _, longest, _ in own)) for own in parts],
+            [float(sum(cases for cases, _, _ in own)) for own in parts],
         )
 
     def keys(self, raw: RawShard, roles: Roles, usable: Mask) -> np.ndarray:
@@ -85,7 +93,7 @@ class FollowUp:
             stratum = self.strata.encode(values.codes, values.levels)[usable]
         return moments(raw.numbers(roles.time.name)[usable], stratum)
 
-    def finished(self, model: StepModel, point: Point) -> StepModel:
+    def finished(self, model: StepModel, point: Point, is_private: bool) -> StepModel:
         """The baseline takes up the intercept. Of very many event times it keeps evenly spaced ones."""
         level, timeline = float(model.intercept), self.timeline
         hazard, every = point.family.hazard * np.exp(level), -(-len(timeline) // _MOST_SAVED_TIMES)  # type: ignore[attr-defined]
@@ -97,5 +105,19 @@ class FollowUp:
             strata.append(
                 Stratum(level=name, follow_up=longest, times=timeline.times[kept], hazard=hazard[kept])
             )
+        strata = self._without_thin(strata) if is_private and self.strata else strata
         scores = model.scores and ScoreBins(model.scores.cuts - level, model.scores.rows)
         return replace(model, family=Cox(), intercept=0.0, scores=scores, baseline=Baseline(strata))
+
+    def _without_thin(self, strata: list[Stratum]) -> list[Stratum]:
+        """The baseline of a few cases would give their times away, so such strata share one."""
+        is_thin = np.array(self.cases) < HANDFUL
+        if not is_thin.any():
+            return strata
+        are_enough = np.array(self.cases)[is_thin].sum() >= HANDFUL
+        sharing = list(compress(strata, is_thin)) if are_enough else strata
+        times, hazard = average_hazard(sharing)
+        kept = slice(None, None, -(len(times) // _MOST_SAVED_TIMES + 1))
+        longest = max(stratum.follow_up for stratum in sharing)
+        pooled = Stratum(pooled=True, follow_up=longest, times=times[kept][::-1], hazard=hazard[kept][::-1])
+        return [*compress(strata, ~is_thin), pooled]

@@ -189,10 +189,10 @@ class _Chooser:
         return self._validated(curves, index, lambda at: self._of_trial(trials[at]))
 
     def _of_trial(self, trial: budget.Trial) -> Choice:
+        iterations = self.settings.max_iterations
         if trial.way == budget.LASSO:
-            iterations = self.settings.max_iterations
             return Choice(partial(budget.lasso_fit, self.problem, trial.strength, self._most, iterations))
-        solve = partial(budget.search_fit, self.problem, self._limits, trial, self._digits())
+        solve = partial(budget.search_fit, self.problem, self._limits, trial, self._digits(), iterations)
         return Choice(solve, way=trial.way)
 
     def _digits(self) -> Vector:

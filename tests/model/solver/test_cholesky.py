@@ -1,8 +1,9 @@
 import numpy as np
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from binarsity_cli.model.solver.cholesky import FreeFactor
+from binarsity_cli.model.solver.cholesky import FreeFactor, lower_factor
 
 
 @given(st.integers(0, 10**6), st.sampled_from([0.03, 0.2, 0.9]))
@@ -18,3 +19,10 @@ def test_directions_match_a_fresh_solve_as_coordinates_come_and_go(seed, turnove
         direction = factor.direction(residual)
         np.testing.assert_allclose(direction, expected, atol=1e-10)
         np.testing.assert_allclose(factor.product(direction), hessian @ expected, atol=1e-9)
+
+
+@pytest.mark.parametrize("vanished", [0.0, -1e-18])
+def test_a_curvature_that_rounding_has_left_at_or_below_zero_still_has_a_factor(vanished):
+    hessian = np.array([[0.25, 1e-17], [1e-17, vanished]])
+    factor = np.tril(lower_factor(hessian, hessian.diagonal()))
+    np.testing.assert_allclose(factor @ factor.T, hessian, atol=1e-8)

@@ -21,6 +21,7 @@ from binarsity_cli.model.solver.search.limits import Limits, Room, bin_sizes
 _MOST_COEFFICIENTS, _MOST_CELLS = 3000, 20_000
 _LEAST_RIDGE, _TOLERANCE = 1e-6, 1e-7
 _LONGEST_MOVE = 4.0
+_MOST_ITERATIONS = 100
 
 
 class ClassSearch:
@@ -46,7 +47,7 @@ class ClassSearch:
         self._forced = np.append(0, np.flatnonzero(single.widened(self._chains.forced)))
         self.point = self._problem.evaluate(problem.null.coefficients)
         self._curvature, self._passes = Curvature(self._problem, self.point), 0
-        self._members = self._forced
+        self._members, self._iterations = self._forced, 0
         self.pool: Mask | None = None
 
     @property
@@ -72,14 +73,15 @@ class ClassSearch:
                 break
         return self.point
 
-    def finish(self, size: int, digits: Vector) -> Fit:
+    def finish(self, size: int, digits: Vector, max_iterations: int | None = None) -> Fit:
         for _ in range(10):
             before = self.point
             if self.grow(size, 0.1) is before:
                 break
-        point = self._refit(self._members, self._table(self.point), 0.0)
+        self._iterations = 0
+        point = self._refit(self._members, self._table(self.point), 0.0, max_iterations or _MOST_ITERATIONS)
         proof = Certificate("local", self._violation(point, self._members), _TOLERANCE)
-        return Fit(0.0, point, self._objective(point), self.size, proof, self._passes)
+        return Fit(0.0, point, self._objective(point), self.size, proof, self._iterations)
 
     def _table(self, point: Point) -> Matrix:
         return self._problem.design.by_step(point.coefficients)
@@ -115,13 +117,15 @@ class ClassSearch:
         parts = diagonal[:, own], gradient[own].T, self._table(self.point)[own].T
         return Nearby(own, row, *parts, self._trust[own], self._room, self._forced)
 
-    def _refit(self, members: Indices, table: Matrix, least_gain: float) -> Point:
+    def _refit(
+        self, members: Indices, table: Matrix, least_gain: float, most: int = _MOST_ITERATIONS
+    ) -> Point:
         """Newton's method with the whole Hessian, from `table` or, if better, from halfway there."""
         design, kept = self._problem.design, np.zeros_like(table)
         kept[members] = self._table(self.point)[members]
         point = min(map(self._evaluate, (table, (table + kept) / 2)), key=self._objective)
         values, factor, gain_before = self._curvature.values(self._single, members), None, np.inf
-        for _ in range(100):
+        for _ in range(most):
             if not least_gain and self._violation(point, members) <= _TOLERANCE:
                 break
             factor = self._factor(point, members, values) if factor is None else factor
@@ -136,7 +140,7 @@ class ClassSearch:
             bound = self._objective(point) + 1e-13 * point.loss
             if (better := next((own for own in trials if self._objective(own) <= bound), None)) is None:
                 break
-            point = better
+            point, self._iterations = better, self._iterations + 1
         return point
 
     def _factor(self, point: Point, members: Indices, values: Matrix) -> Matrix:

@@ -69,8 +69,7 @@ class Nearby:
             axis=0
         ) * self.trust
         gains -= ((subset.values**2 / subset.variances).sum(axis=0) * self.trust[subset.members])[:, None]
-        for old in range(1, len(subset.members)) if self.room else ():
-            gains[old, ~self._open(np.delete(subset.members, old))] = -np.inf
+        gains[~self.room.allows_instead(self.candidates, self.candidates[subset.members])] = -np.inf
         gains[:, subset.members] = gains[np.isin(self.candidates[subset.members], self.forced)] = -np.inf
         return gains
 

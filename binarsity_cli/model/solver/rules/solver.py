@@ -69,7 +69,9 @@ class RuleSolver:
         problem, iterations, precision = self._problem, 0, _ROUGH
         unit, rounding = problem.unit(strength, tolerance), problem.rounding * problem.rows.n_rows**0.5
         for turn in range(_MOST_ROUNDS):
-            fit = self._minimise(strength, precision)
+            fit = self._minimise(
+                strength, precision, self._max_iterations and self._max_iterations - iterations
+            )
             iterations += fit.iterations
             least, triples = (
                 strength + precision * unit + rounding,
@@ -82,7 +84,7 @@ class RuleSolver:
                 else self.pairs.scan(self._point, least, self._likely())
             )
             new = self._newcomers(found, least, triples)
-            if not fit.certificate.holds or (is_last and not new):
+            if not fit.certificate.holds or (is_last and not new) or iterations == self._max_iterations:
                 break
             if len(new) < _ADMITTED / 10 and turn >= 2:
                 if precision == _FINE and problem.rows.n_rows > _SAMPLE_ROWS:
@@ -131,10 +133,8 @@ class RuleSolver:
         self._problem = self._problem.on(design)
         self._point: Point = self._problem.evaluate(design.placed(start))
 
-    def _minimise(self, strength: float, tolerance: float) -> Fit:
-        fit = _GrowingNewton(self._problem, self._point, self._gram, self._max_iterations).solve(
-            strength, tolerance
-        )
+    def _minimise(self, strength: float, tolerance: float, most: int | None = None) -> Fit:
+        fit = _GrowingNewton(self._problem, self._point, self._gram, most).solve(strength, tolerance)
         self._point = fit.point
         return fit
 

@@ -21,7 +21,7 @@ _LEAST_RIDGE = 1e-6
 _TRUSTED_ROWS = 30
 _LONGEST_MOVE = 4.0
 _TOLERANCE = 1e-7
-_MOST_PASSES = 100
+_MOST_ITERATIONS = 100
 _ROUNDS, _SWAPS_A_ROUND = 2, 8
 _ROUNDING_COST = 1.0
 """In units of the noise: a deviance of 2, where a 95% interval for a change point allows about 7."""
@@ -46,7 +46,7 @@ class Search:
         """The part of each coefficient's gradient that is put down to chance in the levels."""
         self._point = self._problem.evaluate(problem.null.coefficients)
         self._curvature = Curvature(self._problem, self._point)
-        self._passes = 0
+        self._iterations = 0
         self._price = 0.0
         """What a step must gain."""
         self.pool: Mask | None = None
@@ -79,7 +79,7 @@ class Search:
             self._curvature.follow(self._point)
         return self._point
 
-    def finish(self, size: int, digits: Vector) -> Fit:
+    def finish(self, size: int, digits: Vector, max_iterations: int | None = None) -> Fit:
         """Search harder, prefer cuts with fewer `digits` where the loss allows, and fit the steps exactly."""
         for _ in range(10):
             before = self._point.coefficients
@@ -89,10 +89,11 @@ class Search:
         self._round(digits)
         if self._point.family is not self._problem.family:
             self._curvature = Curvature(self._problem, self._point, coupled=True)
-        point = self._point = self._refit(self._point.coefficients, 0.0)
+        self._iterations = 0
+        point = self._point = self._refit(self._point.coefficients, 0.0, max_iterations or _MOST_ITERATIONS)
         certificate = Certificate("local", self._violation(point), _TOLERANCE)
         objective = point.loss + self._ridge @ point.coefficients**2 / 2
-        return Fit(0.0, point, float(objective), self.size, certificate, self._passes)
+        return Fit(0.0, point, float(objective), self.size, certificate, self._iterations)
 
     def _overshoot(self, size: int) -> None:
         """Steps that pay only together, such as the two ends of a bump, are beyond single swaps."""
@@ -203,16 +204,16 @@ class Search:
         excess = np.maximum(pull - problem.rounding, 0) / problem.design.scale
         return float(excess.max() / max(self._start.signal, problem.rounding, np.finfo(float).tiny))
 
-    def _refit(self, coefficients: Vector, least_gain: float) -> Point:
+    def _refit(self, coefficients: Vector, least_gain: float, most: int = _MOST_ITERATIONS) -> Point:
         """Newton's method on the steps that are not zero."""
-        point = self._evaluate(coefficients)
+        point = self._problem.evaluate(coefficients)
         for _ in range(5):  # The quadratic model may ask for far too much.
             if point.loss <= self._point.loss + self._start.null.loss:
                 break
             coefficients = np.append(self._point.coefficients[0], coefficients[1:] / 4)
-            point = self._evaluate(coefficients)
+            point = self._problem.evaluate(coefficients)
         gain_before = np.inf
-        for _ in range(_MOST_PASSES):
+        for _ in range(most):
             swaps = Swaps(self._landscape(point), only_members=True)
             if swaps.decrease < least_gain if least_gain else self._violation(point) <= _TOLERANCE:
                 break
@@ -222,7 +223,7 @@ class Search:
             gain_before, goal = swaps.decrease, swaps.coefficients(swaps.start)
             if (moved := self._descend(point, goal)) is None:
                 break
-            point = moved
+            point, self._iterations = moved, self._iterations + 1
         return point
 
     def _descend(self, point: Point, goal: Vector) -> Point | None:
@@ -231,7 +232,7 @@ class Search:
             1.0 if self._problem.family.quadratic else _LONGEST_MOVE / max(np.abs(move).max(), _LONGEST_MOVE)
         )
         for _ in range(12):
-            trial = self._evaluate(goal if length == 1 else point.coefficients + length * move)
+            trial = self._problem.evaluate(goal if length == 1 else point.coefficients + length * move)
             change = self._objective(trial) - self._objective(point)
             if abs(change) < 1e-9 * point.loss + self._problem.rounding * np.abs(move).sum():
                 # Differences of the loss drown in rounding here, while the trapezoid rule is all but exact.
@@ -240,7 +241,3 @@ class Search:
                 return trial
             length /= 3
         return None
-
-    def _evaluate(self, coefficients: Vector) -> Point:
-        self._passes += 1
-        return self._problem.evaluate(coefficients)

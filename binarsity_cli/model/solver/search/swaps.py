@@ -69,7 +69,8 @@ class Swaps:
         self.candidates = own = np.flatnonzero(is_member if only_members else _screened(near, is_member))
         self._column, self._forced = column[own], forced[own]
         self._direction = design.may_rise[own].astype(float) - design.may_fall[own]
-        self._diagonal = near.diagonal[own] + near.ridge[own]
+        # Where rows are separated, rounding may leave a curvature below zero.
+        self._diagonal = np.abs(near.diagonal[own]) + near.ridge[own]
         self._rows: dict[int, Vector] = {}
         members = np.flatnonzero(is_member[own])
         # The unknowns are changes of the intercept, which may dwarf the steps, and the steps themselves.
