@@ -7,7 +7,7 @@ READY := $(VENV)/.installed
 DEMO := results/demo
 MICROMAMBA ?= micromamba
 SERVERS ?= .venv-databases
-DIALECT_TESTS := tests/model/export/test_dialects.py
+DIALECT_TESTS := tests/model/export/test_dialects.py tests/model/export/test_right_or_null.py
 
 .DELETE_ON_ERROR:
 .PHONY: help demo test test-databases test-spark lint install-check bench clean

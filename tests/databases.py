@@ -1,5 +1,6 @@
 """Databases to run a query in. Each has settings that are legal and unkind: a time zone far from UTC, and
-text that compares without regard to case. The servers listen only on a socket in a temporary folder.
+text that compares without regard to case. The servers listen only on a socket in a temporary folder, and
+run each query as a view.
 """
 
 import math
@@ -10,12 +11,13 @@ import subprocess
 import tempfile
 import time
 from contextlib import ExitStack, closing, contextmanager
-from datetime import UTC, date, datetime
+from datetime import UTC, date, datetime, timedelta, timezone
 from datetime import time as clock
 
 import pyarrow as pa
 
 ZONED = pa.timestamp("us", "UTC")
+TOKYO = timezone(timedelta(hours=9))
 TYPES = {
     # PostgreSQL's, then MySQL's.
     pa.float64(): ("DOUBLE PRECISION", "DOUBLE"),
@@ -47,9 +49,9 @@ def without_zone(cell):
 def sqlite():
     def stored(cell):
         is_plain = cell is None or isinstance(cell, int | float | str)
-        return (
-            cell if is_plain else str(without_zone(cell)) if isinstance(cell, date | clock) else float(cell)
-        )
+        if isinstance(cell, datetime) and cell.tzinfo:
+            return cell.astimezone(TOKYO).isoformat()
+        return cell if is_plain else str(cell) if isinstance(cell, date | clock) else float(cell)
 
     def run(sql, table, name):
         kinds = {pa.string(): "TEXT COLLATE NOCASE", pa.float64(): "REAL", pa.int64(): "INTEGER"}
@@ -109,7 +111,10 @@ def postgres():
         with database.cursor().copy(f"COPY {quoted(name)} FROM STDIN") as copy:
             for row in rows_of(table, lambda cell: cell):
                 copy.write_row(row)
-        return database.execute(sql).fetchall()
+        database.execute(f"CREATE VIEW result AS {sql}")
+        rows = database.execute("SELECT * FROM result").fetchall()
+        database.execute("DROP VIEW result")
+        return rows
 
     with server(
         lambda folder: ["initdb", "-D", f"{folder}/data", "-U", "test", "-A", "trust", "-E", "UTF8", "-N"],
@@ -117,7 +122,7 @@ def postgres():
         lambda folder: psycopg.connect(host=folder, user="test", dbname="postgres", autocommit=True),
         user="nobody" if os.geteuid() == 0 else None,  # It refuses to run as root.
     ) as database:
-        database.execute("SET TimeZone = 'Asia/Kolkata'")
+        database.execute("SET TimeZone = 'Asia/Kolkata'; SET DateStyle = 'German'")
         database.execute(
             "CREATE COLLATION blind (provider=icu, locale='und-u-ks-level1', deterministic=false)"
         )
@@ -144,7 +149,10 @@ def mysql():
             cursor.execute(f"SET time_zone = '+05:30', sql_mode = {mode}")
             cursor.execute(sql)
             results.append(list(cursor.fetchall()))
-        assert results[0] == results[1]
+        cursor.execute("SET sql_mode = DEFAULT")
+        cursor.execute(f"CREATE OR REPLACE VIEW result AS {sql}")
+        cursor.execute("SELECT * FROM result")
+        assert results[0] == results[1] == list(cursor.fetchall())
         return results[0]
 
     def command(folder, *flags):

@@ -36,7 +36,7 @@ def test_the_table_shows_each_rule_with_its_share_and_odds_ratio(binarsity, loan
 def test_the_query_of_a_fitted_model_matches_predict(binarsity, loans):
     binarsity("predict", "m.json", "loans.csv", "-o", "p.parquet")
     sql = binarsity("explain", "m.json", "--format", "sql").out
-    assert sql.startswith("SELECT ") and sql.endswith(" AS prediction FROM data\n")
+    assert sql.startswith("SELECT ") and ";" not in sql
     with closing(sqlite3.connect(":memory:")) as database:
         loans.to_sql("data", database)
         np.testing.assert_allclose(pd.read_sql(sql, database), pd.read_parquet("p.parquet"), rtol=1e-12)

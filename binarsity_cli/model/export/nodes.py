@@ -15,6 +15,7 @@ from binarsity_cli.model.export.dialects import Dialect
 Sql = Any
 """An expression. Their base class differs between releases of sqlglot."""
 
+NULL: Sql = exp.Null()
 _LONGEST_SUM = 50
 """Engines refuse an expression 1,000 deep, and a flat sum is as deep as it is long."""
 
@@ -36,7 +37,14 @@ def chain(operator: type[exp.Binary], operands: Iterable[Sql]) -> Sql:
 def choice(branches: Iterable[tuple[Sql, Sql]], otherwise: Sql, subject: Sql = None) -> Sql:
     """A branch is what follows WHEN, and what follows THEN."""
     ifs = [exp.If(this=test, true=result) for test, result in branches]
+    if subject is None and isinstance(otherwise, exp.Case) and otherwise.this is None:
+        ifs, otherwise = ifs + otherwise.args["ifs"], otherwise.args["default"]
     return exp.Case(this=subject, ifs=ifs, default=otherwise) if ifs else otherwise
+
+
+def unless(doubts: Iterable[Sql], result: Sql) -> Sql:
+    """NULL if any of these tests holds."""
+    return choice([(test, NULL) for test in doubts], result)
 
 
 def bracketed_sum(items: list[Sql]) -> Sql:
@@ -49,20 +57,21 @@ def bracketed_sum(items: list[Sql]) -> Sql:
 
 def written(query: Sql, dialect: Dialect) -> str:
     writer = _Writer()
-    writer.own = dialect
+    writer.target = dialect
     return writer.generate(query, copy=False)
 
 
 class _Writer(Generator):
     """A line for each branch. It indents as it goes, since a literal may hold line ends of its own."""
 
-    own: Dialect
+    target: Dialect
     depth = 1
 
     def case_sql(self, expression: exp.Case) -> str:
         self.depth += 1
         lines = [f"CASE {self.sql(expression, 'this')}".rstrip()]
-        lines += [f"WHEN {self.sql(own.this)} THEN {self.sql(own, 'true')}" for own in expression.args["ifs"]]
+        for branch in expression.args["ifs"]:
+            lines.append(f"WHEN {self.sql(branch.this)} THEN {self.sql(branch, 'true')}")
         lines.append(f"ELSE {self.sql(expression, 'default')} END")
         self.depth -= 1
         return ("\n  " + "  " * self.depth).join(lines)
@@ -70,9 +79,6 @@ class _Writer(Generator):
     def add_sql(self, expression: exp.Add) -> str:
         right = self.sql(expression.right)
         return self.sql(expression.left) + ("\n  + " if "\n" in right else " + ") + right
-
-    def strposition_sql(self, expression: exp.StrPosition) -> str:
-        return self.func("INSTR", expression.this, expression.args["substr"])
 
     def anonymous_sql(self, expression: exp.Anonymous) -> str:
         if "{" not in expression.this:
@@ -82,8 +88,8 @@ class _Writer(Generator):
         return expression.meta["text"]
 
     def literal_sql(self, expression: exp.Literal) -> str:
-        return self.own.string(expression.this) if expression.is_string else expression.this
+        return self.target.string(expression.this) if expression.is_string else expression.this
 
     def identifier_sql(self, expression: exp.Identifier) -> str:
-        mark = self.own.quote
+        mark = self.target.quote
         return mark + expression.this.replace(mark, 2 * mark) + mark if expression.quoted else expression.this

@@ -1,164 +1,173 @@
 """Tests of a number, a date or a time in SQL, which read the cell as `predict` does."""
 
-from functools import cached_property
+from collections.abc import Collection
 
+import numpy as np
 from sqlglot import exp
 
-from binarsity_cli.model.export.dialects import Dialect
-from binarsity_cli.model.export.literals import double, exact, float32_range, number, plain, string
-from binarsity_cli.model.export.months import iso_month
-from binarsity_cli.model.export.nodes import Sql, chain, choice, filled, listing
+from binarsity_cli.model.export.dialects import PORTABLE, Dialect
+from binarsity_cli.model.export.literals import ZERO, double, exact, float32_range, number, plain, string
+from binarsity_cli.model.export.moment_text import moment_steps
+from binarsity_cli.model.export.nodes import NULL, Sql, chain, choice, filled, listing
+from binarsity_cli.model.export.number_text import UNREADABLE, number_steps
 from binarsity_cli.model.fitted.cases import missing_values
 from binarsity_cli.tables.cells.numbers import read_number
-from binarsity_cli.tables.cells.traits import NO_NUMBER, TRUTHS
-from binarsity_cli.tables.columns import ColumnSpec
+from binarsity_cli.tables.cells.traits import TRUTHS
+from binarsity_cli.tables.columns import EPOCH, ColumnSpec
 
-# LIKE, because DuckDB makes a join of each long IN list, and cannot plan a thousand of them.
-_NO_NUMBER = string("|".join(["", *sorted(NO_NUMBER), ""]))
 _LARGEST = 1.7976931348623157e308
+_SURE_DIGITS = 7
+"""Of a decimal that every engine rounds correctly to a 4-byte float."""
+_ISO_MONTH = "^(1[89]|2[01]|99)[0-9][0-9]-(0[1-9]|1[0-2])$|^[0-9]{4}-(0[1-9]|1[0-2])-[0-3][0-9]($|[ T][0-9])"
 
 
-class AnyCell:
-    """It may be stored in any way, so its text decides whether it is missing."""
+class OrderedCell:
+    """A value that the inner queries have read: NULL if it is missing, and UNREADABLE if in doubt."""
 
-    def __init__(self, spec: ColumnSpec, column: Sql, dialect: Dialect) -> None:
-        self.spec, self.column, self.dialect = spec, column, dialect
-        self.text = exp.Trim(this=filled(dialect.text, column))
-        self.number = filled(dialect.double, column)
-        self.is_null = exp.Is(this=column, expression=exp.Null())
+    def __init__(self, spec: ColumnSpec, column: Sql, dialect: Dialect, steps: list[Sql]) -> None:
+        self.spec, self.column, self.dialect, self.steps = spec, column, dialect, steps
+        self.value = column
+        self.is_null = exp.Is(this=column, expression=NULL)
 
-    @cached_property
-    def value(self) -> Sql:
-        """ISO text sorts as time does, and is the one form of a date that all engines share."""
-        if self.spec.truths:
-            words = [(string(word), number(str(int(truth)))) for word, truth in TRUTHS.items()]
-            return choice(words, self.number, exp.Lower(this=self.text))
-        if self.spec.kind == "number":
-            return self.number
-        if self.spec.kind == "month":
-            return iso_month(exp.Lower(this=self.text), self.spec.century)
-        return filled("REPLACE(REPLACE({0}, 'T', ' '), 'Z', '')", self.text)
+    @property
+    def number(self) -> Sql:
+        """An exposure or an offset. Veltkamp's splitting rounds a double to the 24 bits of a float32."""
+        value = filled(self.dialect.double, self.column)
+        return filled("({0} * 536870913 - ({0} * 536870913 - {0}))", value) if self.spec.float32 else value
+
+    def is_outside(self, least: float) -> Sql:
+        """Whether an exposure or an offset is below this, or infinite."""
+        largest = float(np.finfo(np.float32).max) if self.spec.float32 else 1e308
+        low, high = double(max(least, -largest)), double(largest)
+        return filled("{0} NOT BETWEEN {1} AND {2}", filled(self.dialect.double, self.column), low, high)
 
     def missing_tests(self) -> list[Sql]:
         return [*self._blank_tests(), *map(self.equals, missing_values(self.spec))]
 
     def _blank_tests(self) -> list[Sql]:
-        """DuckDB has a NaN, and SQLite would cast an empty string to zero."""
-        pattern = chain(exp.DPipe, [string("%|"), exp.Lower(this=self.text), string("|%")])
-        is_blank = exp.Or(this=self.is_null, expression=exp.Like(this=_NO_NUMBER, expression=pattern))
-        return [is_blank, *self._token_tests()]
+        return [self.is_null]
 
-    def _token_tests(self) -> list[Sql]:
-        return [exp.EQ(this=self.text, expression=string(token)) for token in self.spec.missing]
-
-    def unreadable_tests(self) -> list[Sql]:
-        """For a cell that is not missing. Such a row gets NULL."""
-        if self.spec.kind == "number":
-            return []
-        shape = {"time": "__:__%", "month": "____-__"}.get(self.spec.kind, "____-__-__%")
-        return [exp.Not(this=exp.Like(this=self.value, expression=string(shape)))]
+    def doubts(self) -> list[Sql]:
+        """If one of these tests holds, the row gets NULL."""
+        return [exp.EQ(this=self.value, expression=UNREADABLE)]
 
     def below(self, cut: float) -> Sql:
-        return exp.LT(this=self.value, expression=self._bound(cut, 0))
+        return exp.LT(this=self.value, expression=self._least(cut))
 
     def at_least(self, cut: float) -> Sql:
-        return exp.GTE(this=self.value, expression=self._bound(cut, 0))
+        return exp.GTE(this=self.value, expression=self._least(cut))
 
     def equals(self, value: float) -> Sql:
-        low, high = self._bound(value, 0), self._bound(value, 1)
-        if low == high:
-            return exp.EQ(this=self.value, expression=low)
-        return exp.Between(this=self.value, low=low, high=high)
+        if self.spec.float32:
+            return exp.Between(this=self.value, low=self._edge(value, 0), high=self._edge(value, 1))
+        return exp.EQ(this=self.value, expression=self._literal(value, is_cut=False))
 
-    def _bound(self, value: float, side: int) -> Sql:
-        """The least (side 0) or the greatest (1) of all that the column takes for this value."""
+    def _least(self, cut: float) -> Sql:
+        return self._edge(cut, 0) if self.spec.float32 else self._literal(cut, is_cut=True)
+
+    def _edge(self, value: float, side: int) -> Sql:
+        """The least (side 0) or the greatest (1) double that rounds to this float32.
+
+        It is written as a double, or DuckDB would round it to the column's type.
+        """
+        edge = min(max(float32_range(value)[side], -_LARGEST), _LARGEST)
+        literal = double(edge) if self.dialect.rounds_decimals else number(exact(edge))
+        literal.comments = [f"{ColumnSpec('', 'number').show(value)} as float32"]
+        return literal
+
+    def _literal(self, value: float, is_cut: bool) -> Sql:
+        literal = plain(value, self.dialect.rounds_decimals) if np.isfinite(value) else number(exact(value))
         if self.spec.kind != "number":
-            return self._moment(value, side)
-        if not self.spec.float32:
-            return self._cut(value)
-        bound = self._float32_edge(float32_range(value)[side])
-        bound.comments = [f"{self.spec.show(value)} as float32"]
-        return bound
-
-    def _cut(self, value: float) -> Sql:
-        return number(exact(value))
-
-    def _float32_edge(self, value: float) -> Sql:
-        return self._cut(value)
-
-    def _moment(self, value: float, side: int) -> Sql:
-        """The shortest spelling sorts first, and the longest last."""
-        if self.spec.kind == "month":
-            return string(self.spec.show(value))
-        whole, _, fraction = self.spec.show(value).partition(".")
-        whole += "" if ":" in whole else " 00:00:00"
-        longest = f"{whole}.{fraction:0<9}"
-        shortest = longest.rstrip("0") if fraction else whole.removesuffix(":00").removesuffix(" 00:00")
-        return string(longest if side else shortest)
+            literal.comments = [self.spec.show(value)]
+        return literal
 
 
-class TypedCell(AnyCell):
+class TypedCell(OrderedCell):
     """Its column has a type of its kind, so it is compared as it is."""
 
-    @property
-    def _has_moment_type(self) -> bool:
-        own = {"date": self.dialect.moment, "datetime": self.dialect.moment, "time": self.dialect.clock}
-        return own.get(self.spec.kind) is not None
-
-    @cached_property
-    def value(self) -> Sql:
-        if self.spec.truths:  # Through text, since PostgreSQL cannot cast a boolean to a double.
-            word = exp.Lower(this=self.text)
-            true, false = (
-                filled(
-                    self.dialect.among, word, listing(string(own) for own in TRUTHS if TRUTHS[own] == truth)
-                )
-                for truth in (True, False)
-            )
-            otherwise = filled(self.dialect.double, self.text)
-            return filled("CASE WHEN {0} THEN 1 WHEN {1} THEN 0 ELSE {2} END", true, false, otherwise)
-        if self.spec.kind == "number":
-            return self.column
-        if self.spec.kind == "month":
-            return filled("SUBSTRING({0}, 1, 7)", self.text)
-        return filled(self.dialect.moment or "", self.column) if self._has_moment_type else super().value
+    def __init__(self, spec: ColumnSpec, column: Sql, dialect: Dialect) -> None:
+        super().__init__(spec, column, dialect, [])
+        form, self._has_its_type = {
+            "number": ("{0}", dialect.is_number),
+            "time": (dialect.clock, dialect.is_clock),
+        }.get(spec.kind, (dialect.moment, dialect.is_moment))
+        self.value = filled(form or "", column)
 
     def _blank_tests(self) -> list[Sql]:
-        if self._has_moment_type:
+        if self.spec.kind != "number" or not self.dialect.no_number:
             return [self.is_null]
-        if self.spec.kind == "number" and not self.spec.truths:
-            others = [filled(self.dialect.no_number, self.column)] if self.dialect.no_number else []
-            tokens = self._token_tests() if self.dialect.is_loosely_typed else []
-            return [chain(exp.Or, [self.is_null, *others]), *tokens]
-        is_blank = filled("LOWER({0}) IN ('', 'na', 'nan')", self.text)
-        return [exp.Or(this=self.is_null, expression=is_blank), *self._token_tests()]
+        is_blank = exp.Or(this=self.is_null, expression=filled(self.dialect.no_number, self.column))
+        if not self.dialect.is_loosely_typed:
+            return [is_blank]
+        words = [string(token) for token in self.spec.missing if not read_number(token)]
+        return [is_blank, *(filled("TRIM({0}) = {1}", self.column, word) for word in words)]
 
-    def _token_tests(self) -> list[Sql]:
-        """Without those that are numbers, which are compared as such."""
-        tokens = [
-            token for token in self.spec.missing if self.spec.kind != "number" or not read_number(token)
-        ]
-        return [exp.EQ(this=self.text, expression=string(token)) for token in tokens]
+    def doubts(self) -> list[Sql]:
+        if self._has_its_type is None:
+            return []
+        is_readable = chain(exp.Or, [*self._blank_tests(), filled(self._has_its_type, self.column)])
+        return [filled("NOT ({0})", is_readable)]
 
-    def unreadable_tests(self) -> list[Sql]:
-        if self.spec.kind == "month":
-            months = listing(string(f"-{month:02}") for month in range(1, 13))
-            return [exp.Not(this=filled(self.dialect.among, filled("SUBSTRING({0}, 5)", self.value), months))]
-        if self.spec.kind == "number" and self.dialect.is_loosely_typed and not self.spec.truths:
-            return [filled("TYPEOF({0}) = 'text'", self.column)]  # Text would pass every cut.
-        return [] if self._has_moment_type else super().unreadable_tests()
+    def _literal(self, value: float, is_cut: bool) -> Sql:
+        if self.spec.kind in ("date", "datetime"):
+            shown = self.spec.show(value)
+            return number(self.dialect.timestamp.format(shown if ":" in shown else f"{shown} 00:00:00"))
+        literal = super()._literal(value, is_cut)
+        with np.errstate(over="ignore"):
+            single = float(np.float32(value))
+        if self.spec.kind != "number" or not self.dialect.is_single or single == value:
+            return literal
+        # `predict` rounds cuts for a 4-byte float, whose 0.7 is below the double. Rounding up moves no row.
+        if is_cut and single > value and len(literal.name.strip("-0.").replace(".", "")) <= _SURE_DIGITS:
+            return literal
+        is_single = filled(self.dialect.is_single, self.column)
+        rounded = double(min(max(single, -_LARGEST), _LARGEST))
+        return filled("CASE WHEN {0} THEN {1} ELSE {2} END", is_single, rounded, double(value))
 
-    def _cut(self, value: float) -> Sql:
-        return plain(value, self.dialect.rounds_decimals)
 
-    def _float32_edge(self, value: float) -> Sql:
-        """A double, or DuckDB would round it to the column's type."""
-        edge = min(max(value, -_LARGEST), _LARGEST)
-        return double(edge) if self.dialect.rounds_decimals else number(exact(edge))
+def ordered_cell(spec: ColumnSpec, column: Sql, dialect: Dialect, bounds: Collection[float]) -> OrderedCell:
+    """`bounds` are all the values that the column is compared with."""
+    if spec.kind != "number" and dialect.moment is None:
+        steps = moment_steps(spec, column)
+    elif dialect is PORTABLE:
+        steps = number_steps(spec, column, bounds)
+    elif spec.kind == "month":
+        steps = _month_steps(spec, column, dialect)
+    elif spec.truths:
+        steps = [_truth(spec, column, dialect)]
+    else:
+        return TypedCell(spec, column, dialect)
+    return OrderedCell(spec, column, dialect, steps)
 
-    def _moment(self, value: float, side: int) -> Sql:
-        if not self._has_moment_type:
-            return super()._moment(value, side)
-        shown = self.spec.show(value)
-        template = self.dialect.clock if self.spec.kind == "time" else self.dialect.timestamp
-        return number((template or "").format(shown if ":" in shown else f"{shown} 00:00:00"))
+
+def _missing_branches(spec: ColumnSpec, column: Sql, text: Sql) -> list[tuple[Sql, Sql]]:
+    is_blank = filled("{0} IS NULL OR LOWER({1}) IN ('', 'na', 'nan')", column, text)
+    return [
+        (test, NULL)
+        for test in [is_blank, *(filled("{0} = {1}", text, string(token)) for token in spec.missing)]
+    ]
+
+
+def _month_steps(spec: ColumnSpec, column: Sql, dialect: Dialect) -> list[Sql]:
+    year, month = (
+        filled(dialect.double, filled(part, column)) for part in ("SUBSTR({0}, 1, 4)", "SUBSTR({0}, 6, 2)")
+    )
+    months = filled(f"({{0}} - {EPOCH.year}) * 12 + {{1}} - 1", year, month)
+    is_month = filled(dialect.matches or "", column, string(_ISO_MONTH))
+    value = choice([*_missing_branches(spec, column, column), (is_month, months)], UNREADABLE)
+    return [filled(dialect.stripped, filled(dialect.iso, column)), value]
+
+
+def _truth(spec: ColumnSpec, column: Sql, dialect: Dialect) -> Sql:
+    """Through text, since PostgreSQL cannot cast a boolean to a double."""
+    text = filled(dialect.stripped, filled(dialect.text, column))
+    branches = _missing_branches(spec, column, text)
+    is_text = filled(dialect.is_text, column)
+    for code, label in spec.labels:
+        branches.append((filled("{0} AND {1} = {2}", is_text, text, string(label)), double(float(code))))
+    for truth, value in ((True, number("1")), (False, ZERO)):
+        words = listing(string(word) for word in TRUTHS if TRUTHS[word] == truth)
+        branches.append((filled(dialect.among, exp.Lower(this=text), words), value))
+    is_number = filled(dialect.is_number or f"NOT ({dialect.is_text})", column)
+    stored = filled(dialect.double, column if dialect.is_loosely_typed else text)
+    return choice([*branches, (is_number, stored)], UNREADABLE)

@@ -2,17 +2,18 @@
 
 from sqlglot import exp
 
+from binarsity_cli.model.export.cells import Cells
 from binarsity_cli.model.export.dialects import Dialect
 from binarsity_cli.model.export.literals import ZERO, string, whole
 from binarsity_cli.model.export.nodes import Sql, bracketed_sum, filled, listing
-from binarsity_cli.model.export.query_terms import Cells, addends
+from binarsity_cli.model.export.query_terms import addends
 from binarsity_cli.model.scoring.points import Scorecard
 
 
 def earned(card: Scorecard, cells: Cells) -> list[Sql]:
     """A row's points from each of the card's terms."""
     by_term = ([addend.sql for addend in addends(term, cells, whole)] or [ZERO] for term in card.terms)
-    return [own[0] if len(own) == 1 else bracketed_sum(own) for own in by_term]
+    return [parts[0] if len(parts) == 1 else bracketed_sum(parts) for parts in by_term]
 
 
 def card_columns(card: Scorecard, points: list[Sql], dialect: Dialect) -> dict[str, Sql]:
@@ -21,11 +22,11 @@ def card_columns(card: Scorecard, points: list[Sql], dialect: Dialect) -> dict[s
     losses = [
         filled(
             dialect.loss,
-            exp.Sub(this=whole(card.best_points[place - 1]), expression=own),
+            exp.Sub(this=whole(card.best_points[place - 1]), expression=term_points),
             whole(place),
             string(term.name),
         )
-        for place, (term, own) in enumerate(zip(card.terms, points, strict=True), 1)
+        for place, (term, term_points) in enumerate(zip(card.terms, points, strict=True), 1)
     ]
     rows = filled("\n    {0}", listing(losses, dialect.losses_joined_by + "\n    "))
     for rank, name in enumerate(card.reason_names):

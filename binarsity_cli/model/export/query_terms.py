@@ -9,27 +9,13 @@ from sqlglot import exp
 
 from binarsity_cli.model.binning.binned import BinnedColumn
 from binarsity_cli.model.binning.bins import Intervals
-from binarsity_cli.model.export.dialects import PORTABLE, Dialect
-from binarsity_cli.model.export.literals import ZERO, double, number
+from binarsity_cli.model.export.cells import Cells
+from binarsity_cli.model.export.literals import ZERO, double
 from binarsity_cli.model.export.nodes import Sql, bracketed_sum, chain, choice
-from binarsity_cli.model.export.ordered_cells import AnyCell, TypedCell
-from binarsity_cli.model.export.text_cells import TextCell
 from binarsity_cli.model.fitted.cases import Case, Condition, conditions
-from binarsity_cli.model.fitted.model import StepModel
 from binarsity_cli.model.fitted.term import Term
-from binarsity_cli.model.scoring.shared import whole_levels
 
 Literal = Callable[[float], Sql]
-
-
-class Cells:
-    """The columns that a model reads, by name."""
-
-    def __init__(self, model: StepModel, columns: Mapping[str, Sql], dialect: Dialect) -> None:
-        levels, kind = whole_levels(model.terms), AnyCell if dialect is PORTABLE else TypedCell
-        specs = {spec.name: spec for spec in model.specs}
-        self.text = {name: TextCell(specs[name], own, columns[name], dialect) for name, own in levels.items()}
-        self.ordered = {name: kind(specs[name], columns[name], dialect) for name in specs.keys() - levels}
 
 
 class Addend(NamedTuple):
@@ -51,11 +37,11 @@ def addends(term: Term, cells: Cells, literal: Literal = double) -> Iterator[Add
         return
     by_need: dict[tuple[bool, ...], list[Case]] = defaultdict(list)
     for case in cases:
-        by_need[tuple(own.kind in ("interval", "special") for own in case.conditions)].append(case)
+        by_need[tuple(part.kind in ("interval", "special") for part in case.conditions)].append(case)
     for needs, cases in by_need.items():
-        needed = [cells.ordered[own.column.name] for own in compress(cases[0].conditions, needs)]
+        needed = [cells.ordered[part.column.name] for part in compress(cases[0].conditions, needs)]
         guards = [(test, ZERO) for cell in needed for test in cell.missing_tests()]
-        tests = [chain(exp.And, [_meets(own, cells) for own in case.conditions]) for case in cases]
+        tests = [chain(exp.And, [_meets(part, cells) for part in case.conditions]) for case in cases]
         parts = [
             choice([(test, literal(case.effect))], ZERO) for test, case in zip(tests, cases, strict=True)
         ]
@@ -78,7 +64,7 @@ def _meets(condition: Condition, cells: Cells) -> Sql:
     tests = [] if condition.lower is None else [cell.at_least(condition.lower)]
     tests += [] if condition.upper is None else [cell.below(condition.upper)]
     specials = column.bins.specials if isinstance(column.bins, Intervals) else ()
-    others = [exp.Not(this=cell.equals(own)) for own in specials]
+    others = [exp.Not(this=cell.equals(special)) for special in specials]
     return chain(exp.And, [*(tests or [exp.Not(this=cell.is_null)]), *others])
 
 
@@ -99,13 +85,4 @@ def _by_bin(column: BinnedColumn, results: Mapping[int, Sql], cells: Cells) -> S
             branches.append((cell.equals(condition.values[0]), result))
         else:
             branches += [(test, result) for test in cell.missing_tests()]
-            branches += [(test, exp.Null()) for test in cell.unreadable_tests()]
     return choice(branches, results.get(last.codes[0], ZERO))
-
-
-def with_exposure(prediction: Sql, cell: AnyCell) -> Sql:
-    """With branches for exposures that have no logarithm. One that `predict` refuses gives NULL."""
-    possible = exp.Between(this=cell.number, low=ZERO, high=number("1e308"))
-    refused = [*cell.missing_tests(), *cell.unreadable_tests(), exp.Not(this=possible)]
-    is_zero = exp.EQ(this=cell.number, expression=ZERO)
-    return choice([*((test, exp.Null()) for test in refused), (is_zero, ZERO)], prediction)

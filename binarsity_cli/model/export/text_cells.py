@@ -1,21 +1,21 @@
 """The level of a text cell in SQL, found as `predict` finds it."""
 
-import re
-import unicodedata
 from collections.abc import Collection, Mapping
 from functools import cached_property
 
 import numpy as np
 from sqlglot import exp
 
+from binarsity_cli.base.notices import ignore
 from binarsity_cli.model.binning.bins import Levels
 from binarsity_cli.model.export.dialects import PORTABLE, Dialect
+from binarsity_cli.model.export.level_text import level_steps, spellings
 from binarsity_cli.model.export.literals import ZERO, number, string
-from binarsity_cli.model.export.nodes import Sql, chain, choice, filled, listing
-from binarsity_cli.tables.cells.levels import BOOLEANS, canonical
-from binarsity_cli.tables.cells.numbers import read_number
+from binarsity_cli.model.export.nodes import NULL, Sql, chain, choice, filled, listing
+from binarsity_cli.tables.cells.levels import canonical, text_column
 from binarsity_cli.tables.cells.traits import NOT_AVAILABLE
 from binarsity_cli.tables.columns import ColumnSpec
+from binarsity_cli.tables.labels import LabelMatcher
 
 _LONGEST_CASE = 64
 _DEEPEST_CASE = 3
@@ -29,40 +29,53 @@ class TextCell:
 
     def __init__(self, spec: ColumnSpec, bins: Levels, column: Sql, dialect: Dialect) -> None:
         self.spec, self.bins, self.dialect = spec, bins, dialect
-        self._level = filled(dialect.level, column)
+        self._texts = [*bins.levels, *(canonical(token, spec.exact) for token in spec.missing)]
+        self._texts += [text for pair in spec.labels for text in pair]
+        self.steps = level_steps(spec, self._texts, column, dialect)
+        self._column = column
+        self._level = filled(dialect.verbatim, column)
         self._lower = exp.Lower(this=self._level)
+
+    def doubts(self) -> list[Sql]:
+        """If one of these tests holds, the row gets NULL."""
+        return [exp.Is(this=self._column, expression=NULL)]
+
+    def _codes(self, texts: list[str]) -> list[int]:
+        """The code that `predict` gives to each of these cells."""
+        spec = self.spec
+        if spec.labels:
+            matcher = LabelMatcher(spec, None, ignore)
+            texts = [matcher.level(text, is_number=False) for text in texts]
+        rows = np.arange(len(texts), dtype=np.int32)
+        read = text_column(rows, texts, spec.missing, spec.na_is_missing, spec.exact)
+        return self.bins.encode(read.codes, read.levels).tolist()
 
     @cached_property
     def _readings(self) -> list[tuple[Sql, dict[str, int]]]:
         """Forms of the cell, each with the code of every text that it may be. The first match counts."""
-        spec, bins, is_typed = self.spec, self.bins, self.dialect is not PORTABLE
-        tokens = ["", *map(canonical, spec.missing)]
-        if bins.code_of_truth or all(map(read_number, bins.levels)):  # As floats, these may be NaN.
-            tokens += ["nan", "-nan"] if not is_typed else ["nan", "NaN"]
-        respelt = {*bins.code_of_truth.values(), *bins.code_of_digits.values()}
-        exactly = {level: code for level, code in bins.code_of.items() if code not in respelt}
-        words = {key: code for key, code in _spelt(bins.code_of_truth).items() if key == key.lower()}
-        if spec.na_is_missing:
-            words |= {
-                key: bins.missing_code for key in sorted(NOT_AVAILABLE) if not is_typed or key[0] != "#"
-            }
-        digits = {key or "0": code for key, code in bins.code_of_digits.items()}
-        if self.dialect.unpadded:
-            unpadded = filled(self.dialect.unpadded, self._level)
-        else:
-            unpadded = filled("LTRIM({0}, '0')", self._level)
-            digits = {key.lstrip("0"): code for key, code in _spelt(digits).items()}
-        exactly = _spelt(exactly | dict.fromkeys(tokens, bins.missing_code))
-        readings = [(self._level, exactly), (self._lower, words), (unpadded, digits)]
+        bins = self.bins
+        words = dict(bins.code_of_truth)
+        if self.spec.na_is_missing:
+            words |= {word: bins.missing_code for word in sorted(NOT_AVAILABLE) if word[0] != "#"}
+        texts = ["", *self._texts]
+        codes = dict(zip(texts, self._codes(texts), strict=True))
+        exactly = {spelling: code for text, code in codes.items() for spelling in spellings(text)} | codes
+
+        def later_code(text: str) -> int | None:
+            return words.get(text.lower(), bins.code_of_digits.get(text.lstrip("0")))
+
+        exactly = {text: code for text, code in exactly.items() if not text or code != later_code(text)}
+        unpadded = filled(self.dialect.left_trimmed, self._level, string("0"))
+        readings = [(self._level, exactly), (self._lower, words), (unpadded, bins.code_of_digits)]
         return [(form, codes) for form, codes in readings if codes]
 
     def lookup(self, results: Mapping[int, Sql]) -> Sql:
         """The result for the code of the cell's level, or zero."""
-        *earlier, (last, codes) = self._readings
-        found = {key: results[code] for key, code in codes.items() if code in results}
+        *earlier, (last, last_codes) = self._readings
+        found = {key: results[code] for key, code in last_codes.items() if code in results}
         stages = [
-            self._cases(form, {key: results.get(code, ZERO) for key, code in own.items()}, exp.Null())
-            for form, own in earlier
+            self._cases(form, {key: results.get(code, ZERO) for key, code in codes.items()}, NULL)
+            for form, codes in earlier
         ]
         final = self._cases(last, found, ZERO)
         return exp.Coalesce(this=stages[0], expressions=[*stages[1:], final]) if stages else final
@@ -71,15 +84,19 @@ class TextCell:
         """Whether the cell's level has one of these codes."""
         if self.dialect is PORTABLE:  # DuckDB makes a join of each long IN, and cannot plan a thousand.
             return exp.EQ(this=self.lookup(dict.fromkeys(wanted, number("1"))), expression=number("1"))
-        tests, taken = [], [key for key, code in self._readings[0][1].items() if code not in wanted]
-        # A later form could take a token of --missing for a level, and LTRIM makes the empty cell 0.
-        taken = taken if self.spec.missing else [""] * ("" in taken and "" in self._readings[-1][1])
+        others = [text for text, code in self._readings[0][1].items() if code not in wanted]
+        tests = []
         for form, codes in self._readings:
-            if keys := [key for key, code in codes.items() if code in wanted]:
-                unless = (
-                    [exp.Not(this=self._in(self._level, taken))] if taken and form is not self._level else []
-                )
-                tests.append(chain(exp.And, [self._in(form, keys), *unless]))
+            if not (keys := [key for key, code in codes.items() if code in wanted]):
+                continue
+            test = self._in(form, keys)
+            # A later form could take a token of --missing for a level, and without its zeros 0 is empty.
+            as_form = str.lower if form is self._lower else lambda text: text.lstrip("0")
+            if form is not self._level and (taken := [text for text in others if as_form(text) in keys]):
+                test = exp.And(this=test, expression=exp.Not(this=self._in(self._level, taken)))
+            tests.append(test)
+        if not tests:
+            return filled("{0} = 1", ZERO)
         return exp.Paren(this=chain(exp.Or, tests)) if len(tests) > 1 else tests[0]
 
     def _in(self, form: Sql, keys: list[str]) -> Sql:
@@ -91,27 +108,10 @@ class TextCell:
         if form is not self._lower or self.dialect is PORTABLE:
             is_packed = self.dialect.packs_levels and len(results) > _MOST_BRANCHES
             return _lookup(form, results, otherwise, is_packed)
-        words: dict[int, list[str]] = {}
+        by_result: dict[int, list[str]] = {}
         for word, result in results.items():
-            words.setdefault(id(result), []).append(word)
-        return choice([(self._in(form, own), results[own[0]]) for own in words.values()], otherwise)
-
-
-def _spelt(codes: Mapping[str, int]) -> dict[str, int]:
-    return {spelling: code for level, code in codes.items() for spelling in _spellings(level)} | dict(codes)
-
-
-def _spellings(level: str) -> list[str]:
-    """The usual ways to store what the reader takes for this level."""
-    if re.fullmatch(r"-?[0-9]+", level):
-        digits = len(level.strip("-0"))
-        short = [f"{int(level):.{digits - 1}e}"] if digits > 0 and len(level) < 18 else []
-        return [level, f"{level}.0", f"{level}.00", *(text for text in short if canonical(text) == level)]
-    if re.fullmatch(r"[0-9]{4}-[0-9]{2}-[0-9]{2}", level):
-        return [level, f"{level} 00:00:00"]
-    if level in BOOLEANS:
-        return [level, level.title(), level.upper()]
-    return [level, unicodedata.normalize("NFD", level), level.replace("\n", "\r\n")]
+            by_result.setdefault(id(result), []).append(word)
+        return choice([(self._in(form, words), results[words[0]]) for words in by_result.values()], otherwise)
 
 
 def _lookup(cell: Sql, effects: dict[str, Sql], unseen: Sql, is_packed: bool, depth: int = 1) -> Sql:
@@ -120,8 +120,8 @@ def _lookup(cell: Sql, effects: dict[str, Sql], unseen: Sql, is_packed: bool, de
         positions = range(min(max(map(len, effects)), 200))
         position = min(positions, key=lambda at: _crowding([level[at : at + 1] for level in effects]))
         groups: dict[str, dict[str, Sql]] = {}
-        for level, own in effects.items():
-            groups.setdefault(level[position : position + 1], {})[level] = own
+        for level, effect in effects.items():
+            groups.setdefault(level[position : position + 1], {})[level] = effect
         branches = [
             (string(key), _lookup(cell, group, unseen, is_packed, depth + 1)) for key, group in groups.items()
         ]
@@ -131,7 +131,7 @@ def _lookup(cell: Sql, effects: dict[str, Sql], unseen: Sql, is_packed: bool, de
 
 
 def _branches(cell: Sql, effects: dict[str, Sql], unseen: Sql) -> Sql:
-    return choice([(string(level), own) for level, own in effects.items()], unseen, cell)
+    return choice([(string(level), effect) for level, effect in effects.items()], unseen, cell)
 
 
 def _packed(cell: Sql, effects: dict[str, Sql], unseen: Sql) -> Sql:
@@ -141,7 +141,7 @@ def _packed(cell: Sql, effects: dict[str, Sql], unseen: Sql) -> Sql:
     end keeps a branch, since an editor that changed it would shift all the later places.
     """
     mark = min(_MARKS, key="".join(effects).count)
-    texts = {level: own.this for level, own in effects.items() if _can_be_packed(level, mark)}
+    texts = {level: effect.this for level, effect in effects.items() if _can_be_packed(level, mark)}
     if not texts:
         return _branches(cell, effects, unseen)
     width = max(map(len, texts.values()))
@@ -155,7 +155,7 @@ def _packed(cell: Sql, effects: dict[str, Sql], unseen: Sql) -> Sql:
         cell,
         unseen,
     )
-    return _branches(cell, {level: own for level, own in effects.items() if level not in texts}, found)
+    return _branches(cell, {level: effect for level, effect in effects.items() if level not in texts}, found)
 
 
 def _can_be_packed(level: str, mark: str) -> bool:

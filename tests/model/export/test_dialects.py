@@ -223,7 +223,7 @@ def test_points_of_levels_packed_into_strings_match_predict(build, agree, monkey
 def test_a_numeric_column_is_a_plain_comparison(build, database):
     sql = Model(build.model(build.steps("age", [31.2]))).explain("sql", dialect=database[0])
     assert 'WHEN data."age" < 31.2 THEN' in sql.replace("`", '"')
-    assert "LIKE" not in sql and "||" not in sql
+    assert sql.endswith(" AS prediction FROM data\n") and sql.count("SELECT") == 1
 
 
 def test_sqlite_reads_every_plain_cut_as_the_very_same_double():

@@ -47,8 +47,8 @@ def engine(request):
 
 @pytest.fixture
 def agree(engine):
-    def check(model, data):
-        scored = np.array(engine(Model(model).explain("sql"), data), float)[:, 0]
+    def check(model, data, dialect=None):
+        scored = np.array(engine(Model(model).explain("sql", dialect=dialect), data), float)[:, 0]
         np.testing.assert_allclose(scored, Model(model).predict(pa.table(data)), rtol=1e-11, atol=1e-12)
         return scored
 
@@ -198,13 +198,14 @@ def test_a_model_without_terms_scores_every_row(build, agree, family):
     assert len(agree(build.model(family=family, intercept=-2.0), {"x": [1, 2, 3]})) == 3
 
 
-def test_more_columns_than_a_flat_sum_allows_match_predict(build, agree):
+@pytest.mark.parametrize(("engine", "dialect"), [(in_sqlite, None), (in_duckdb, "duckdb")])
+def test_more_columns_than_a_flat_sum_allows_match_predict(build, agree, dialect):
     terms = [
         build.steps(f"x{n}", [0.5]) if n % 50 else build.levels(f"x{n}", ["a", "b"]) for n in range(1020)
     ]
     pools = ["a", "b", None, "new"], [0.0, 0.5, None, 1.0]
     data = {f"x{n}": build.random.permutation(pools[n % 50 > 0]).tolist() for n in range(1020)}
-    agree(build.model(*terms), data)
+    agree(build.model(*terms), data, dialect)
 
 
 def test_thousands_of_levels_match_predict(build, agree):
