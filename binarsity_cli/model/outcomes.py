@@ -9,6 +9,7 @@ from binarsity_cli.base.arrays import Mask, Vector
 from binarsity_cli.base.errors import InputError
 from binarsity_cli.model.binning.bins import Levels
 from binarsity_cli.model.families.family import Family
+from binarsity_cli.model.families.timeline import tied
 from binarsity_cli.tables.columns import ColumnSpec, Text, Values
 from binarsity_cli.tables.shards import RawShard
 
@@ -77,6 +78,7 @@ def read_outcomes(raw: RawShard, roles: Roles, family: Family | None) -> Outcome
         time, family = raw.numbers(roles.time.name), None
         usable = has_target = has_target & ~np.isnan(time)
         require(roles.time, time, time >= 0, usable, "a time cannot be negative")
+        time = tied(time)
     zero_exposure = 0
     if roles.weight is not None:
         weight = raw.numbers(roles.weight.name)

@@ -56,6 +56,8 @@ class ColumnSpec:
     """What the numbers count, if they were durations."""
     exact: bool = False
     """Whether 250, 250.0 and 250.00 are three levels, as training wrote whole numbers in several ways."""
+    source: str | None = None
+    """The table's column, if that has another name. So one column is read in two ways. It is never saved."""
 
     def level_named(self, typed: str) -> str:
         """A code or a label, as this column holds it: the label in text, and the code among numbers."""
@@ -93,6 +95,12 @@ def _clock(seconds: float) -> str:
     whole, micros = divmod(round(abs(seconds) * 1e6), 10**6)
     fraction = f".{micros:06}".rstrip("0") if micros else ""
     return f"{'-' * (seconds < 0)}{whole // 3600:02}:{whole // 60 % 60:02}:{whole % 60:02}{fraction}"
+
+
+class Label(str):
+    """A level that is a value label, for a model that may know it by its code."""
+
+    code: str
 
 
 @dataclass(frozen=True)

@@ -67,7 +67,7 @@ class Converter:
     @property
     def takes_scans(self) -> bool:
         """Whether the source's threads can scan the column's cells as they stand."""
-        return self.spec.kind != "text" and self._matcher is None
+        return self.spec.kind != "text" and self._matcher is None and self.spec.source is None
 
     def convert(self, batch: RawBatch, first_row: int) -> Values:
         if self.spec.kind == "text":
@@ -99,7 +99,8 @@ class Converter:
             codes, cells = scanned.codes, scanned.cells
         else:
             codes, cells, _ = _distinct_cells(batch.arrays[self.column])
-        return text_column(codes, cells, missing, self.spec.na_is_missing, self.spec.exact)
+        text = text_column(codes, cells, missing, self.spec.na_is_missing, self.spec.exact)
+        return text if self._matcher is None else Text(text.codes, self._matcher.with_codes(text.levels))
 
     def _stored(self, array: pa.Array, batch: RawBatch) -> np.ndarray:
         values = stored_numbers(on_own_clock(array) if self.conventions.local else array)

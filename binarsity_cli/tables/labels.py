@@ -14,7 +14,7 @@ from binarsity_cli.base.notices import Notify
 from binarsity_cli.tables.cells.levels import canonical
 from binarsity_cli.tables.cells.stored import spellings
 from binarsity_cli.tables.cells.traits import TRUTHS
-from binarsity_cli.tables.columns import ColumnSpec
+from binarsity_cli.tables.columns import ColumnSpec, Label
 
 Measure = Literal["nominal", "ordinal", "scale", "unknown"]
 
@@ -86,6 +86,12 @@ def _with_code(label: str, code: str) -> str:
     return f"{label} ({code})"
 
 
+def _label_of(level: str, code: str) -> Label:
+    label = Label(level)
+    label.code = code
+    return label
+
+
 def both_names(tokens: Iterable[str], labels: Collection[tuple[str, str]]) -> tuple[str, ...]:
     """The tokens, then the label of each that is a code and the code of each that is a label.
 
@@ -118,6 +124,13 @@ class LabelMatcher:
         """For a text column. `is_number` says whether the cell was stored as one."""
         label = self._label(cell, is_number)
         return self._level_of_code.get(canonical(cell), cell) if label is None else label
+
+    def with_codes(self, levels: list[str]) -> list[str]:
+        """If training had no labels, its levels may be the codes of these."""
+        if self._spec.labels or self._codebook is None:
+            return levels
+        code_of = {level: code for code, level in self._codebook.levels.items() if not level.isdigit()}
+        return [_label_of(level, code_of[level]) if level in code_of else level for level in levels]
 
     def code(self, cell: str, is_number: bool) -> str | None:
         """For a column of numbers: the code of a cell that has one of the spec's labels."""

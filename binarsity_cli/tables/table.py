@@ -137,7 +137,6 @@ class Table:
         self,
         names: Sequence[str],
         target: str | None = None,
-        reused: bool = True,
         beside: Sequence[ColumnSpec] = (),
     ) -> list[ColumnSpec]:
         """How to read these columns, decided from all their rows. In `target`, NA is always missing.
@@ -153,17 +152,16 @@ class Table:
         summed = self._columns_of([spec for spec in beside if spec.kind == "number"])
         surveyed = list(dict.fromkeys([*summed, *names]))
         survey = Survey(self._source, surveyed, categorical, numeric)
-        if totals := self._survey(survey, surveyed, reused):
+        if totals := self._survey(survey, surveyed, reused=not beside):
             self._warn(totals.skipped)
             self._source = TrimmedSource(self._source, totals.rows)
             self.n_rows = self._source.n_rows
-            return self.specs(names, target, reused, beside)
+            return self.specs(names, target, beside)
         self._refuse_empty()
         with self._explained():
             decided = {spec.name: spec for spec in survey.specs(names_once, self._context, target)}
-        for name in self._with_several_spellings(
-            [spec.name for spec in decided.values() if survey.may_spell_numbers(spec)]
-        ):
+        doubtful = [name for name, spec in decided.items() if survey.may_spell_numbers(spec)]
+        for name in self._with_several_spellings(doubtful):
             decided[name] = replace(decided[name], exact=True)
         self._settled.update(decided.values())
         return [decided[name] for name in names]
@@ -176,9 +174,8 @@ class Table:
         `unused` names features that a model left out. Like those it reads, they may all be missing in a case.
         """
         converters = self._converters(specs)
-        return self._convert(
-            converters, {name: self.resolve(name, "--keep") for name in keep}, unused, skips_totals=False
-        )
+        kept = {name: self.resolve(name, "--keep") for name in keep}
+        return self._convert(converters, kept, unused, skips_totals=False)
 
     def cases(self, specs: Sequence[ColumnSpec], unused: Sequence[str] = ()) -> Iterator[Batch]:
         """As `batches`, for work that sums over rows: totals are skipped, and the order is not promised."""
@@ -251,16 +248,17 @@ class Table:
         return [name for name in names if len(endings[name]) > 1]
 
     def _columns_of(self, specs: Sequence[ColumnSpec]) -> list[str]:
-        finder = self._finder_for([spec.name for spec in specs])
-        if len(absent := [spec.name for spec in specs if not finder.matches(spec.name)]) > 1:
+        names = [spec.source or spec.name for spec in specs]
+        finder = self._finder_for(names)
+        if len(absent := [name for name in names if not finder.matches(name)]) > 1:
             remedy = f"The columns are {listed(self.names)}."
             raise InputError(f"no columns {listed(absent)}, which are needed.", remedy, self.name)
         owners: dict[str, str] = {}
-        columns = [finder.find(spec.name, ", which is needed") for spec in specs]
-        for spec, column in zip(specs, columns, strict=True):
+        columns = [finder.find(name, ", which is needed") for name in names]
+        for name, column in zip(names, columns, strict=True):
             column_storage(self._source, column)
-            if owners.setdefault(column, spec.name) != spec.name:
-                cause = f"{listed([owners[column], spec.name])} are both needed, but only one is here."
+            if owners.setdefault(column, name) != name:
+                cause = f"{listed([owners[column], name])} are both needed, but only one is here."
                 raise InputError(cause, "Add the other column.", self.name)
         return columns
 

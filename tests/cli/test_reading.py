@@ -2,6 +2,7 @@
 
 import gzip
 import io
+import re
 import uuid
 from pathlib import Path
 
@@ -10,6 +11,8 @@ import pandas as pd
 import pyarrow as pa
 import pytest
 from pyarrow import parquet
+
+import binarsity_cli
 
 
 @pytest.fixture(scope="module")
@@ -87,3 +90,68 @@ def test_an_output_may_neither_join_the_input_folder_nor_replace_the_config(bina
     assert "input folder" in binarsity("binarize", "parts", "-o", "parts/two.parquet", status=2).err
     binarsity("binarize", "parts", "--config", "run.toml", "--save-bins", "run.toml", status=2)
     assert Path("run.toml").read_text() == "bins = 2"
+
+
+@pytest.mark.parametrize("by", [(), ("--by", "day")])
+@pytest.mark.parametrize("command", ["evaluate", "drift"])
+def test_a_row_of_totals_is_not_measured(binarsity, command, by):
+    random = np.random.default_rng(0)
+    rows = pd.DataFrame({"day": ["2024-01-05", "2024-02-05"] * 40, "x": random.integers(10, 99, 80)})
+    rows["y"] = rows["x"] + random.integers(0, 9, 80)
+    rows.to_csv("a.csv", index=False)
+    binarsity("fit", "a.csv", "--target", "y", "--exclude", "day", "--lambda", 0.01, "-o", "m.json")
+    clean = binarsity(command, "m.json", "a.csv", *by)
+    rows.loc[80] = ["Total", rows["x"].sum(), rows["y"].sum()]
+    rows.to_csv("a.csv", index=False)
+    summed = binarsity(command, "m.json", "a.csv", *by)
+    assert summed.out == clean.out
+    assert "The total is skipped" in summed.err
+    assert binarsity(command, "m.json", "a.csv", "--keep-totals").out != clean.out
+
+
+@pytest.mark.parametrize("excluded", [(), ("--exclude", "at")])
+@pytest.mark.parametrize("name", ["a.csv", "a.parquet"])
+def test_periods_go_by_the_local_calendar(binarsity, name, excluded):
+    moments = pd.DatetimeIndex(["2024-01-01 00:00", "2024-02-01 00:30"] * 30, tz="Europe/Paris")
+    rows = pd.DataFrame({"at": moments, "x": [0, 1, 2] * 20})
+    rows["y"] = rows["x"] + np.tile([0, 5], 30)
+    (rows.to_csv if name == "a.csv" else rows.to_parquet)(name, index=False)
+    binarsity("fit", name, "--target", "y", *excluded, "--lambda", 0.01, "-o", "m.json")
+    for command in ("evaluate", "drift"):
+        lines = binarsity(command, "m.json", name, "--by", "at").out.splitlines()
+        assert [line.split()[:2] for line in lines if re.match(r"\d{4}-\d\d ", line)] == [
+            ["2024-01", "30"],
+            ["2024-02", "30"],
+        ]
+
+
+def followed(time):
+    """Half of 200 cases end in the event, and no column tells which."""
+    rows = {"x": [0, 0, 1, 1] * 50, "time": time, "event": [1, 0] * 100}
+    return rows, binarsity_cli.fit(rows, "time", event="event", family="cox", strength=10.0)
+
+
+def nelson_aalen(time, horizon):
+    events = time[::2]
+    return sum(1 / np.sum(time >= moment) for moment in events if moment <= horizon)
+
+
+def test_a_horizon_is_in_days_where_the_times_were_durations():
+    days = np.random.default_rng(0).integers(1, 900, 200)
+    _, model = followed(pd.to_timedelta(days, "D"))
+    assert model.survival({"x": [0]}, 365) == pytest.approx(np.exp(-nelson_aalen(days, 365)))
+    _, model = followed(pd.to_timedelta(days, "s"))
+    with pytest.warns(UserWarning, match="365 is in seconds"):
+        model.survival({"x": [0]}, 365)
+
+
+def test_times_that_differ_only_by_rounding_are_tied():
+    random = np.random.default_rng(0)
+    tenths, start = random.integers(1, 8, 200), random.integers(400, 900, 200)
+    subtracted = (start + tenths) / 10 - start / 10
+    assert len(set(subtracted)) > 7
+    rows, model = followed(subtracted)
+    for horizon in (1, 3, 7):
+        expected = np.exp(-nelson_aalen(tenths, horizon))
+        assert model.survival({"x": [0]}, horizon / 10) == pytest.approx(expected)
+    assert model.evaluate(rows) == model.evaluate(rows | {"time": tenths / 10})

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import pyreadstat
 import pytest
 
 import binarsity_cli
@@ -69,3 +70,31 @@ def test_a_rule_reads_a_level_as_its_whole_column_does(binarsity):
     for engine in (in_sqlite, in_duckdb):
         rows = engine(binarsity("explain", "m.json", "--format", "sql").out, data)
         assert np.ravel(rows) == pytest.approx(clean, abs=1e-12)
+
+
+@pytest.mark.parametrize(("trained", "scored"), [("NA", None), ("\\N", None)])
+@pytest.mark.parametrize("has_rule", [False, True])
+def test_the_na_of_r_and_a_null_are_one_level(trained, scored, has_rule):
+    rows = pd.DataFrame({"g": ["a", "b", trained] * 40, "x": [0, 1] * 60})
+    rows["y"] = np.tile([0, 10, 100.0], 40) * (rows["x"] if has_rule else 1)
+    model = binarsity_cli.fit(rows, "y", strength=1e-4, interact="g:x" if has_rule else ())
+    assert model.predict({"g": [scored, "b"], "x": [1, 1]}) == pytest.approx([100, 10], abs=0.1)
+
+
+def test_na_and_a_null_stay_apart_where_training_had_both():
+    model = binarsity_cli.fit({"g": ["a", "NA", None] * 40, "y": [0, 10, 100] * 40}, "y", strength=1e-4)
+    assert model.predict({"g": ["NA", None]}) == pytest.approx([10, 100], abs=0.1)
+
+
+def test_codes_that_differ_by_their_last_zeros_are_fitted_and_scored_apart():
+    rows = {"g": pd.Categorical(["250", "250.0", "250.00", "401.0"] * 30), "y": [0, 10, 20, 30] * 30}
+    model = binarsity_cli.fit(rows, "y", strength=1e-4)
+    assert model.predict({"g": ["250.00", "250.0", "401.0"]}) == pytest.approx([20, 10, 30], abs=0.1)
+    assert model.predict({"g": [250.0]}) == pytest.approx([0], abs=0.1)
+
+
+def test_a_model_of_codes_scores_a_file_that_labels_them(tmp_path):
+    rows = pd.DataFrame({"g": [1, 2, 3] * 30, "y": [0, 10, 20] * 30})
+    model = binarsity_cli.fit(rows, "y", categorical="g", strength=1e-4)
+    pyreadstat.write_sav(rows[:3], tmp_path / "a.sav", variable_value_labels={"g": {1: "own", 2: "rent"}})
+    assert model.predict(tmp_path / "a.sav") == pytest.approx([0, 10, 20], abs=0.1)

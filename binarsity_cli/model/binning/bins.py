@@ -14,7 +14,7 @@ import numpy as np
 
 from binarsity_cli.base.arrays import BinCodes, Indices, Vector
 from binarsity_cli.tables.cells.traits import NOT_AVAILABLE, TRUTHS
-from binarsity_cli.tables.columns import ColumnSpec
+from binarsity_cli.tables.columns import ColumnSpec, Label
 
 Key = TypeVar("Key")
 
@@ -114,13 +114,21 @@ class Levels:
         """Levels that are digits, without leading zeros; but none that differ by such zeros alone."""
         return _sole([_unpadded(level) for level in self.levels])
 
+    @cached_property
+    def null_code(self) -> int:
+        """Of an empty cell. If training had none, but wrote NA or the like in one way, it is that level."""
+        absent = [code for code, level in enumerate(self.levels) if level.lower() in NOT_AVAILABLE]
+        return absent[0] if len(absent) == 1 and not self.has_missing else self.missing_code
+
     def encode(self, indices: Indices, labels: list[str]) -> BinCodes:
         """`indices` point into `labels`, with -1 for missing."""
         exact = self.code_of
         codes = [exact[label] if label in exact else self._respelt(label) for label in labels]
-        return np.array([*codes, self.missing_code], np.min_scalar_type(self.unseen_code))[indices]
+        return np.array([*codes, self.null_code], np.min_scalar_type(self.unseen_code))[indices]
 
     def _respelt(self, label: str) -> int:
+        if isinstance(label, Label) and label.code in self.code_of:
+            return self.code_of[label.code]
         if (digits := _unpadded(label)) is not None and digits in self.code_of_digits:
             return self.code_of_digits[digits]
         return self.code_of_truth.get(label.lower(), self.unseen_code)

@@ -8,11 +8,20 @@ import numpy as np
 from binarsity_cli.base.arrays import Indices, Vector
 
 _BEFORE_ALL = -1.0
+_DIGITS = 8
+
+
+def tied(time: Vector) -> Vector:
+    """Times to eight digits, or to the unit if that is finer. So 63.4 - 61.1 and 72.3 - 70 are one time."""
+    with np.errstate(all="ignore"):
+        places = _DIGITS - 1 - np.floor(np.log10(np.abs(time)))
+        scale = 10.0 ** np.clip(places, 0, 22)  # These powers of ten are exact.
+        return np.where(places > 22, time, np.rint(time * scale) / scale)
 
 
 def moments(time: Vector, stratum: np.ndarray | None) -> np.ndarray:
     """Keys that sort by stratum and then by time, as numpy sorts complex numbers."""
-    return time if stratum is None else stratum + 1j * time
+    return tied(time) if stratum is None else stratum + 1j * tied(time)
 
 
 @dataclass(frozen=True, eq=False)

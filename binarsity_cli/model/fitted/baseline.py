@@ -9,7 +9,7 @@ from binarsity_cli.base.arrays import Indices, Vector
 from binarsity_cli.base.errors import InputError, quoted
 from binarsity_cli.base.refusals import require_range
 from binarsity_cli.model.binning.bins import Levels
-from binarsity_cli.model.families.timeline import moments
+from binarsity_cli.model.families.timeline import moments, tied
 from binarsity_cli.tables.columns import Batch, ColumnSpec, Text
 
 
@@ -50,8 +50,8 @@ class Baseline:
     def __init__(self, strata: Sequence[Stratum]) -> None:
         self.strata = strata
         named = [at for at, own in enumerate(strata) if own.level is not None]
-        self._levels = Levels(tuple(str(strata[at].level) for at in named))
         unnamed = next((at for at, own in enumerate(strata) if own.level is None and not own.pooled), -1)
+        self._levels = Levels(tuple(str(strata[at].level) for at in named), has_missing=unnamed >= 0)
         self._number_of_code = np.array([*named, unnamed, -1])
         self._pooled = [stratum for stratum in strata if stratum.pooled]
         curves = [*((own.times, own.hazard) for own in strata), average_hazard(self._pooled or strata)]
@@ -91,13 +91,18 @@ class Baseline:
         keys = moments(np.broadcast_to(time, stratum.shape), np.minimum(stratum, len(self.strata)))
         return self._hazard[np.searchsorted(self._keys, keys, side="right") - 1]
 
-    def beyond(self, horizon: float) -> str | None:
-        """A warning, if no training row of some stratum was followed that long."""
-        short = [own.follow_up for own in self.strata if own.follow_up < horizon]
+    def doubt_about(self, horizon: float, time: ColumnSpec | None) -> str | None:
+        """A warning, if some stratum was not followed that long, or the times were durations in seconds."""
+        unit = f" {time.unit}" if time and time.unit else ""
+        short = [stratum.follow_up for stratum in self.strata if stratum.follow_up < tied(np.array(horizon))]
         if not short:
-            return None
+            return (
+                f"--horizon {horizon:g} is in seconds, as the model's times are."
+                if unit == " seconds"
+                else None
+            )
         where = f" in {len(short):,} of {len(self.strata):,} strata" * (len(self.strata) > 1)
         return (
-            f"--horizon {horizon:g} lies past the longest follow-up{where}, {max(short):g}. Survival is "
-            "held at its last value from there on, and so is too high. Check the unit of time."
+            f"--horizon {horizon:g} lies past the longest follow-up{where}, {max(short):g}{unit}. "
+            "Survival is held at its last value from there on, and so is too high. Check the unit of time."
         )

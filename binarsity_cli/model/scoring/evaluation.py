@@ -136,7 +136,7 @@ def evaluate_model(
     columns = [(column, _bins(column, sums)) for column, sums in zip(lines, found.by_line, strict=True)]
     if model.baseline:
         horizon = median_time(rows) if horizon is None else horizon
-        if message := model.baseline.beyond(horizon):
+        if message := model.baseline.doubt_about(horizon, model.target.time):
             warn(message)
         tenths = [_at_horizon(own, model.baseline, horizon) for own in by_risk(rows, _n_groups(rows, 10))]
         groups = by_risk(rows, _n_groups(rows, _RISK_GROUPS)) if with_curves else []

@@ -70,13 +70,13 @@ def read_labelled(
     rival = None if against is None else _incumbent_spec(table, against, specs)
     specs += [rival] if rival and rival not in specs else []
     segments = None if by is None else Segments(table, by, specs)
-    specs += [segments.spec] if segments is not None and segments.spec not in specs else []
+    specs += [segments.reading] if segments is not None and segments.reading not in specs else []
     # A bytearray grows in place, where joining a list of arrays would need twice the memory.
     kept: dict[str, bytearray] = defaultdict(bytearray)
     by_line, n_rows, n_labelled, n_void = [np.zeros((5, len(own.cases))) for own in lines], 0, 0, 0
     cases_by_segment = np.zeros(MOST_SEGMENTS)
     new_strata: dict[str | None, int] = {}
-    for whole in table.batches(specs):
+    for whole in table.cases(specs):
         outcomes = read_outcomes(RawShard(0, [(whole, slice(0, whole.n_rows))]), roles, model.family)
         usable, target = outcomes.usable, model.target.encode(outcomes.target)
         if (unknown := np.flatnonzero(usable & np.isnan(target))).size:

@@ -57,13 +57,13 @@ def count_population(
     weight, count = _weight_column(model, table, note), count_column(model.count, table, note)
     specs = list(dict.fromkeys([*scorer.model.specs, *filter(None, [weight, count])]))
     segments = None if by is None else Segments(table, by, specs)
-    specs += [segments.spec] if segments is not None and segments.spec not in specs else []
+    specs += [segments.reading] if segments is not None and segments.reading not in specs else []
     tenths = Intervals(np.empty(0) if model.scores is None else model.scores.cuts)
     widths = [tenths.size, *(len(column.cases) for column in lines)]
     # By segment: cases, squared weights, and the weights in each bin.
     cases, squares, sums = np.zeros((0, 1)), np.zeros((0, 1)), [np.zeros((0, width)) for width in widths]
     squares_by_bin, as_in_training = [np.zeros(width) for width in widths], np.zeros(tenths.size)
-    for batch in table.batches(specs, (), [item.column for item in model.dropped]):
+    for batch in table.cases(specs, [item.column for item in model.dropped]):
         segment = np.zeros(batch.n_rows, np.intp) if segments is None else segments.of(batch).astype(np.intp)
         case_weights, counts = _sizes(batch, weight, count)
         weights, squared = counts * case_weights, counts * case_weights**2

@@ -50,7 +50,7 @@ class Scorer:
     def warnings(self, of_drift: bool = True) -> Iterator[str]:
         yield from filter(None, [self.watch.without_bin(), of_drift and self.watch.drift()])
         if self.model.baseline and self.horizon is not None:
-            yield from filter(None, [self.model.baseline.beyond(self.horizon)])
+            yield from filter(None, [self.model.baseline.doubt_about(self.horizon, self.model.target.time)])
 
     @cached_property
     def watch(self) -> Watch:

@@ -11,7 +11,7 @@ from binarsity_cli.base.errors import InputError, quoted
 from binarsity_cli.model.binning.bins import sorted_levels
 from binarsity_cli.model.fitted.model import StepModel
 from binarsity_cli.model.scoring.sizes import FEWEST_CASES
-from binarsity_cli.tables.columns import DAY, Batch, ColumnSpec, Text
+from binarsity_cli.tables.columns import Batch, ColumnSpec, Text
 from binarsity_cli.tables.table import Table
 
 MOST_SEGMENTS = 1000
@@ -31,17 +31,19 @@ class Segments:
 
     def __init__(self, table: Table, typed: str, needed: Sequence[ColumnSpec]) -> None:
         found = shared_spec(table, typed, "--by", needed)
-        self.spec = table.specs([found], reused=False)[0] if isinstance(found, str) else found
+        self.spec = table.specs([found], beside=needed)[0] if isinstance(found, str) else found
+        self.reading = self.spec
+        """What `of` needs of each batch. The model may read the same dates in UTC."""
+        if self.spec.kind in ("date", "datetime"):
+            name = self.spec.name
+            self.reading = replace(self.spec, name=f"the month of {name}", kind="month", source=name)
         self._numbers: dict[str | None, int] = {}
 
     def __len__(self) -> int:
         return len(self._numbers)
 
     def of(self, batch: Batch) -> BinCodes:
-        values, spec = batch.columns[self.spec.name], self.spec
-        if spec.kind in ("date", "datetime") and not isinstance(values, Text):
-            seconds, spec = values * (DAY if spec.kind == "date" else 1), replace(spec, kind="month")
-            values = spec.from_seconds(seconds)
+        values, spec = batch.columns[self.reading.name], self.reading
         distinct, inverse = np.unique(
             values.codes if isinstance(values, Text) else values, return_inverse=True
         )

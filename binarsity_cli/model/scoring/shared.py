@@ -50,10 +50,16 @@ def _all_cuts(columns: Sequence[BinnedColumn]) -> Intervals:
 def whole_levels(terms: Sequence[Term]) -> dict[str, Levels]:
     """Every level of each text column. A rule names only some, but all decide how a cell is read."""
     found: dict[str, list[str]] = defaultdict(list)
+    without_missing = set()
     for column in (column for term in terms for column in term.columns):
         if isinstance(column.bins, Levels):
             found[column.name] += column.bins.levels
-    return {name: Levels(tuple(dict.fromkeys(levels)), True) for name, levels in found.items()}
+            if not column.bins.has_missing:  # Only the column's own term knows.
+                without_missing.add(column.name)
+    return {
+        name: Levels(tuple(dict.fromkeys(levels)), name not in without_missing)
+        for name, levels in found.items()
+    }
 
 
 def recoding(fine: Bins, coarse: Bins) -> Indices:

@@ -6,6 +6,7 @@ import numpy as np
 
 from binarsity_cli.base.arrays import Matrix, Vector
 from binarsity_cli.model.families.measures import Scored
+from binarsity_cli.model.families.timeline import tied
 
 _CURVE_POINTS, _FEWEST_AT_RISK = 300, 10
 
@@ -20,7 +21,7 @@ def by_risk(rows: Scored, count: int) -> list[Scored]:
 
 def kaplan_meier(rows: Scored, times: Vector) -> Vector:
     """At each of the times. It is NaN past the last follow-up, unless no one is left."""
-    own = rows.take(slice(None))
+    own, times = rows.take(slice(None)), tied(times)
     distinct, inverse = np.unique(own.others["time"], return_inverse=True)
     leaving, events = (np.bincount(inverse, own.weight * counted) for counted in (1, own.target))
     survival = np.append(1, np.cumprod(np.maximum(1 - events / np.cumsum(leaving[::-1])[::-1], 0)))
