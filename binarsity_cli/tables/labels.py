@@ -26,15 +26,15 @@ class Codebook:
     labels: Mapping[str, str]
     """By code."""
     measure: Measure
-    held: frozenset[str]
-    """The codes that the rows hold."""
+    rows: Mapping[str, int]
+    """By code, for those that occur."""
     missing: tuple[str, ...]
     """The codes that the file declares to mean "no value"."""
 
     @cached_property
     def levels(self) -> dict[str, str]:
         """By code. A label that would merge two codes is followed by its code."""
-        unlabelled = [code for code in self.held if code not in self.labels]
+        unlabelled = [code for code in self.rows if code not in self.labels]
         uses = Counter([*self.labels.values(), *unlabelled])
         return {
             code: label if uses[label] == 1 else _with_code(label, code)
@@ -47,7 +47,7 @@ class Codebook:
 
     def readable(self, array: pa.Array) -> pa.Array:
         """A copy for people: the labels if every value has one, or else the codes."""
-        if not self.labels or not self.held.issubset(self.labels):
+        if not self.labels or not self.rows.keys() <= self.labels.keys():
             return array
         rows, values = arrow.distinct(array)
         levels = [self.levels.get(canonical(code), "") for code in spellings(values)]
@@ -58,7 +58,7 @@ class Codebook:
     ) -> Literal["number", "text"]:
         """Whether numeric codes are quantities or name levels."""
         absent = set(map(canonical, self.missing_tokens(missing)))
-        codes = sorted(self.held - absent)
+        codes = sorted(self.rows.keys() - absent)
         labelled = [code for code in codes if code in self.labels]
         is_all_labelled = bool(codes) and labelled == codes
         if is_target and set(codes) == {"0", "1"}:
@@ -141,7 +141,10 @@ class LabelMatcher:
         if self._codebook is not None:
             if (label := self._codebook.labels.get(cell)) is None:
                 return None
-            return _with_code(label, cell) if _with_code(label, cell) in self._code_of_level else label
+            if not self._spec.labels:
+                return label
+            known = (level for level in (_with_code(label, cell), label) if level in self._code_of_level)
+            return next(known, self._codebook.levels[cell])
         is_label = cell in self._code_of_level
         if is_label and self._level_of_code.get(cell, cell) != cell:
             self._warn(

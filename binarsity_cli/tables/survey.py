@@ -125,8 +125,8 @@ class Survey:
         if (codebook := self._codebooks.get(spec.name)) is None:
             return spec
         labels = codebook.levels
-        if spec.kind == "text":
-            labels = {code: labels[code] for code in labels if code in codebook.held}
+        if spec.kind == "text":  # The spec is saved, and a label that one row holds may be a person's name.
+            labels = {code: labels[code] for code in labels if codebook.rows.get(code, 0) > 1}
         elif self._storage[spec.name] != "number":
             labels = {}
         return replace(

@@ -98,11 +98,13 @@ def _codebook(values: pa.Array, stored: str, about: Any) -> Codebook | None:
     def spelt(codes: pa.Array) -> list[str]:
         return [canonical(code) for code in spellings(codes)]
 
+    indices, held = arrow.distinct(values)
+    counts = np.bincount(indices + 1)[1:].tolist()
     code_type = pa.float64() if values.type == pa.int64() else values.type
     return Codebook(
         dict(zip(spelt(pa.array(list(labels), code_type)), labels.values(), strict=True)),
         measure,
-        frozenset(spelt(arrow.distinct(values)[1])) - {""},
+        {code: count for code, count in zip(spelt(held), counts, strict=True) if code},
         tuple(dict.fromkeys(spelt(pa.array(missing, code_type)))),
     )
 

@@ -100,6 +100,14 @@ def save(write, path, codes, labels, **declared):
     return path
 
 
+def test_a_label_that_one_row_holds_is_not_saved(path):
+    frame = pd.DataFrame({"g": [1, 2] * 50 + [3], "y": [0, 1, 2, 5] * 25 + [9]})
+    pyreadstat.write_sav(frame, path, variable_value_labels={"g": {1: "own", 2: "rent", 3: "Ada Byron"}})
+    saved = str(binarsity_cli.fit(path, "y", strength=0.01).to_dict())
+    assert "rent" in saved
+    assert "Ada" not in saved
+
+
 @pytest.mark.parametrize("write", LABELLED)
 @pytest.mark.parametrize("labels", [{1: "Yes", 2: "No"}, {0: "Yes", 1: "No"}])
 @pytest.mark.parametrize("positive", [None, "Yes", "No"])
@@ -154,10 +162,10 @@ def test_an_ordinal_column_is_shown_and_scored_by_its_labels(read, path):
 @pytest.mark.parametrize("token", ["99", "refused"])
 def test_a_missing_token_may_be_the_code_or_the_label(read, path, write, token):
     for labels, expected in (({1: "own", 99: "refused"}, "own"), ({99: "refused"}, 1)):
-        save(write, path, [1, 99], labels)
+        save(write, path, [1, 99] * 2, labels)
         reading = read(path, missing=(token,))
-        assert reading.columns["v"] == [expected, None]
-        assert read(path, read(path).specs, missing=(token,)).columns["v"] == [expected, None]
+        assert reading.columns["v"] == [expected, None] * 2
+        assert read(path, read(path).specs, missing=(token,)).columns["v"] == [expected, None] * 2
         assert read("v\n1\n99\nrefused\n", reading.specs).columns["v"] == [expected, None, None]
 
 
@@ -168,23 +176,23 @@ def test_a_code_that_is_declared_missing_is_missing_in_new_data(read, path):
 
 @pytest.mark.parametrize("write", LABELLED)
 def test_codes_and_labels_both_match_and_codes_stay_apart(read, path, write):
-    reading = read(save(write, path, [1, 8, 9], {1: "own", 8: "other", 9: "other"}), keep=["v"])
+    reading = read(save(write, path, [1, 8, 9] * 2, {1: "own", 8: "other", 9: "other"}), keep=["v"])
     levels = ["own", "other (8)", "other (9)"]
-    assert reading.columns["v"] == reading.kept["v"] == levels
+    assert reading.columns["v"] == reading.kept["v"] == levels * 2
     for scored in ("v\n1\n8\n9.0\n", pa.table({"v": [1.0, 8.0, 9.0]}), pa.table({"v": levels})):
         assert read(scored, reading.specs).columns["v"] == levels
-    assert read(path, missing=("8",)).columns["v"] == ["own", None, "other (9)"]
+    assert read(path, missing=("8",)).columns["v"] == ["own", None, "other (9)"] * 2
 
 
 def test_a_file_that_numbers_its_labels_otherwise_is_read_by_its_labels(read, path):
-    saved = read(save(pyreadstat.write_dta, path, [1, 2], {1: "own", 2: "rent"})).specs
+    saved = read(save(pyreadstat.write_dta, path, [1, 2] * 2, {1: "own", 2: "rent"})).specs
     save(pyreadstat.write_dta, path, [1, 2], {1: "boat", 2: "own"})
     assert read(path, saved).columns["v"] == ["boat", "own"]
 
 
 def test_labels_that_are_the_codes_of_others_draw_a_warning(read, path):
-    reading = read(save(pyreadstat.write_dta, path, [1, 2, 3], {1: "0", 2: "1", 3: "2+"}))
-    assert (reading.columns["v"], reading.warnings) == (["0", "1", "2+"], "")
+    reading = read(save(pyreadstat.write_dta, path, [1, 2, 3] * 2, {1: "0", 2: "1", 3: "2+"}))
+    assert (reading.columns["v"], reading.warnings) == (["0", "1", "2+"] * 2, "")
     for scored, level in (("v\n1\n", "1"), (pa.table({"v": np.array([1])}), "0")):
         found = read(scored, reading.specs)
         assert found.columns["v"] == [level]
