@@ -119,7 +119,7 @@ def _laid_out(text: Sql) -> Sql:
 
 def _value(spec: ColumnSpec, text: Sql) -> Sql:
     """In the column's unit, and rounded as the reader rounds it."""
-    pattern = _LAYOUT.replace("9", "[0-9]").replace("+", "[+-]")
+    pattern = _LAYOUT.replace("9", "[0-9]").replace("+", "[-+]")
     doubts = [
         f"NOT {{0}} GLOB '{pattern}'",
         f"{_YEAR} = 0 OR {_MONTH} NOT BETWEEN 1 AND 12",

@@ -121,7 +121,7 @@ def _value(spec: ColumnSpec, text: Sql) -> Sql:
     middle = f"TRIM(LTRIM({body}, '+-'), {DIGITS})"
     percent_places = " + 2 * (LENGTH({0}) - LENGTH(" + body + "))" if spec.percent == "fraction" else ""
     places = f"LENGTH(LTRIM(LTRIM({body}, '+-0123456789'), '.')){percent_places}"
-    is_malformed = "NOT {0} GLOB '*[0-9]*' OR {0} GLOB '[+-][+-]*' OR {0} GLOB '*%?' OR {0} GLOB '*.*.*'"
+    is_malformed = "NOT {0} GLOB '*[0-9]*' OR {0} GLOB '[-+][-+]*' OR {0} GLOB '*%?' OR {0} GLOB '*.*.*'"
     has_exponent = (
         f"LTRIM({middle}, '.0123456789') IN ('e', 'e+', 'e-') AND {{0}} GLOB '*[0-9]*e*[0-9]'\n"
         "      AND NOT {0} GLOB '*e*[0-9][0-9][0-9][0-9]'"

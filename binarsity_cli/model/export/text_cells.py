@@ -56,7 +56,7 @@ class TextCell:
         bins = self.bins
         words = dict(bins.code_of_truth)
         if self.spec.na_is_missing:
-            words |= {word: bins.missing_code for word in sorted(NOT_AVAILABLE) if word[0] != "#"}
+            words |= {word: bins.null_code for word in sorted(NOT_AVAILABLE) if word[0] != "#"}
         texts = ["", *self._texts]
         codes = dict(zip(texts, self._codes(texts), strict=True))
         exactly = {spelling: code for text, code in codes.items() for spelling in spellings(text)} | codes

@@ -218,6 +218,16 @@ def test_levels_stored_as_numbers(build, engine):
     engine.check(build.model(build.levels("x", ["a", "b"])), [NAN, None])
 
 
+def test_null_is_the_level_na_where_training_had_no_empty_cell(build, engine):
+    x = build.levels("x", ["NA", "a", "7"], has_missing=False, missing=("-",))
+    engine.check(build.model(x), [None, "", "-", "NA", "a", "new"])
+    engine.check(build.model(x), [NAN, 7.0])
+    z = build.steps("z", [2])
+    model = build.model(x, z, build.rules([x, z], [{"levels": ("NA",)}, {"lower": 2}]))
+    data = pa.table({"x": [None, "NA", "a"], "z": [3, 3, 3]})
+    assert engine.scores(model, data) == pytest.approx(Model(model).predict(data))
+
+
 def test_levels_stored_as_dates(build, engine):
     model = build.model(build.levels("x", ["2024-03-01", "2024-03-01 12:30:00"]))
     engine.check(model, [date(2024, 3, 1), date(2024, 1, 3)])
