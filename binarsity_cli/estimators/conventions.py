@@ -8,11 +8,16 @@ from sklearn.utils import Tags, check_array, check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from binarsity_cli.api.inputs import Data, columns_of, thread_count
+from binarsity_cli.base.errors import InputError
 from binarsity_cli.parallel.threads import default_threads
 
 
 class TableEstimator(BaseEstimator):
     """Takes a data frame as it is, with its text, dates and missing values."""
+
+    _finds_by_name = False
+    _widest = 0
+    """These two are for one that was loaded. The second is the most columns of an array, if it is known."""
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -30,8 +35,20 @@ class TableEstimator(BaseEstimator):
                 X, dtype=None, ensure_all_finite=False, ensure_min_samples=least_rows, estimator=self
             )
         columns = columns_of(X)
-        if not fitting and not hasattr(self, "n_features_in_"):
-            return columns  # Loaded from a file, which names its columns but does not order them.
+        is_named = any(
+            isinstance(name, str) for name in getattr(X, "column_names", getattr(X, "columns", ()))
+        )
+        if fitting:
+            self._finds_by_name = False
+        elif self._finds_by_name and is_named:
+            return columns
+        elif not hasattr(self, "n_features_in_"):  # Its file names the columns but does not order them.
+            if not is_named and 0 < self._widest < len(columns):
+                cause = (
+                    f"X has {len(columns)} features, but the model was fitted on x0 to x{self._widest - 1}."
+                )
+                raise InputError(cause, "Pass the columns that it was fitted on, in their order.")
+            return columns
         validate_data(self, X, reset=fitting, skip_check_array=True)
         names = getattr(self, "feature_names_in_", [f"x{index}" for index in range(len(columns))])
         return dict(zip(names, columns.values(), strict=True))

@@ -1,12 +1,13 @@
 """`BinarsityRegressor` and `BinarsityClassifier`."""
 
 import os
-import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
+import pandas
+from msgspec import structs
 from sklearn.base import ClassifierMixin, RegressorMixin, is_classifier
 from sklearn.model_selection import check_cv
 from sklearn.utils import Tags, assert_all_finite, column_or_1d
@@ -15,16 +16,18 @@ from sklearn.utils.validation import check_consistent_length, check_is_fitted
 
 from binarsity_cli.api.fitting import fit_with, settings_from
 from binarsity_cli.api.inputs import Column, Data, Names, texts
-from binarsity_cli.api.model import load
+from binarsity_cli.api.model import Model, load
 from binarsity_cli.base.arrays import Matrix, Vector
 from binarsity_cli.base.errors import InputError
 from binarsity_cli.estimators.conventions import TableEstimator, seed_of, threads_of
 from binarsity_cli.model.families import FAMILIES, FOR_CLASSES, FOR_LABELS, FOR_NUMBERS, family_named
+from binarsity_cli.model.fitted.model import EstimatorRecord, StepModel
+from binarsity_cli.model.outcomes import Target
 from binarsity_cli.model.scoring.scorer import Scorer
 from binarsity_cli.model.training.settings import DEFAULT_BINS, PenaltyName
 from binarsity_cli.tables.cells.levels import BOOLEANS, canonical
-from binarsity_cli.tables.cells.scan import read_cell
-from binarsity_cli.tables.cells.traits import Conventions, Trait
+from binarsity_cli.tables.cells.traits import NOT_AVAILABLE
+from binarsity_cli.tables.columns import ColumnSpec
 from binarsity_cli.tables.options import ReadOptions
 
 _SAVED = ("max_steps", "max_bins", "min_share", "min_events", "monotone", "unpenalized", "depth", "interact")
@@ -64,7 +67,7 @@ class _StepEstimator(TableEstimator):
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> Self:
-        """A fitted estimator from a model file. It finds its columns by name."""
+        """A fitted estimator from a model file. It finds a data frame's columns by name."""
         model = load(path)
         document, estimator = model.to_dict(), cls()
         if _kind(document["family"]) != ("classifier" if is_classifier(estimator) else "regressor"):
@@ -76,8 +79,24 @@ class _StepEstimator(TableEstimator):
         )
         estimator.set_params(**{name: fit[name] for name in _SAVED if name in fit})
         estimator._adopt(document)
+        estimator._recall(model._model)
         estimator.model_ = model
         return estimator
+
+    def _record(self) -> EstimatorRecord:
+        return EstimatorRecord(self.n_features_in_, tuple(getattr(self, "feature_names_in_", ())))
+
+    def _recall(self, model: StepModel) -> None:
+        """What X was like. The file of a command or a function tells only which columns it had."""
+        if model.estimator is None:
+            names = [spec.name for spec in model.specs] + [item.column for item in model.dropped]
+            places = [int(name[1:]) for name in names if name[:1] == "x" and name[1:].isdecimal()]
+            self._widest = max(places, default=-1) + 1
+            return
+        self.n_features_in_ = model.estimator.width
+        if model.estimator.names:
+            self.feature_names_in_ = np.array(model.estimator.names, object)
+            self._finds_by_name = True
 
     def _adopt(self, document: dict[str, Any]) -> None:
         """Take from a model file what is particular to this kind of estimator."""
@@ -93,15 +112,13 @@ class _StepEstimator(TableEstimator):
 
     def _fit(self, X: Data, y: Column, roles: dict[str, Column], **own: Any) -> None:
         """`roles` holds the target as it is to be read, while `y` is what the caller passed."""
-        import pandas
-
         columns = self._columns(X, fitting=True, least_rows=2)
         settings = settings_from(self.get_params(deep=False) | own | {"seed": seed_of(self.random_state)})
         groups = roles.pop("group")
         if settings.validates and (self.cv is None or hasattr(self.cv, "__index__")):
             settings, roles["group"] = replace(settings, folds=self.cv and int(self.cv)), groups
         elif settings.validates:
-            splits = check_cv(self.cv).split(X, roles["target"], groups)
+            splits = check_cv(self.cv).split(X, np.asarray(roles["target"]), groups)
             settings = replace(settings, splits=_row_numbers(splits, len(roles["target"])))
         if (weight := roles["weight"]) is not None:
             roles["weight"] = np.asarray(weight, np.float64)
@@ -109,7 +126,8 @@ class _StepEstimator(TableEstimator):
                 raise InputError("every weight is zero.", place="sample_weight")
         roles["target"] = pandas.Series(roles["target"], name=getattr(y, "name", None))
         reading = ReadOptions(categorical=texts(self.categorical))
-        self.model_ = fit_with(columns, roles, settings, reading, threads_of(self.n_jobs))
+        fitted = fit_with(columns, roles, settings, reading, threads_of(self.n_jobs))
+        self.model_ = Model(replace(fitted._model, estimator=self._record()))
 
 
 def _kind(name: str) -> str | None:
@@ -188,19 +206,27 @@ class BinarsityClassifier(ClassifierMixin, _StepEstimator):
         classes = np.unique(target[weight != 0] if weight.shape == target.shape and weight.any() else target)
         if len(classes) < 2:
             raise InputError("y has one class, and needs two.")
-        labels = [canonical(str(label)) for label in classes]
-        if target.dtype.kind not in "biuf" and not _read_as_they_are(labels):
-            target, labels = np.searchsorted(classes, target), list(map(str, range(len(classes))))
-        roles = {"target": target, "weight": sample_weight, "group": groups}
-        own = {"family": FOR_CLASSES} if len(classes) > 2 else {"family": FOR_LABELS, "positive": labels[-1]}
-        self._fit(X, y, roles, **own)
-        coded = self.model_._model.target.coded  # Numbers are in order there, and words may not be.
-        is_text = target.dtype.kind not in "biuf"
-        self.classes_, self._places = (
-            classes,
-            np.array([coded.index(own) for own in labels] if is_text else range(len(classes))),
-        )
+        family = FOR_CLASSES if len(classes) > 2 else FOR_LABELS
+        labels = _labels(classes)
+        is_readable = len(set(labels)) == len(labels) and not any(map(_is_missing, labels))
+        stand_ins = labels if is_readable else [f"class {place}" for place in range(len(classes))]
+        if not (is_readable and target.dtype.kind in "biuf"):
+            places = np.searchsorted(classes, target).clip(max=len(classes) - 1)
+            target = pandas.Categorical.from_codes(places, stand_ins)
+        self._fit(X, y, {"target": target, "weight": sample_weight, "group": groups}, family=family)
+        model = self.model_._model
+        in_model_order = classes[[stand_ins.index(label) for label in model.target.coded]]
+        if not is_readable:
+            model = replace(model, target=_relabelled(model.target, in_model_order))
+        saved = in_model_order if classes.dtype.kind in "biufO" else in_model_order.astype(str)
+        record = structs.replace(self._record(), classes=tuple(saved.tolist()), dtype=classes.dtype.str)
+        self.model_ = Model(replace(model, estimator=record))
+        self._take_classes(in_model_order)
         return self
+
+    def _take_classes(self, in_model_order: np.ndarray) -> None:
+        self._places = np.argsort(in_model_order)
+        self.classes_ = in_model_order[self._places]
 
     def decision_function(self, X: Data) -> Vector:
         """The log odds of `classes_[1]`; with more classes, the score of each."""
@@ -220,17 +246,32 @@ class BinarsityClassifier(ClassifierMixin, _StepEstimator):
 
     def _adopt(self, document: dict[str, Any]) -> None:
         labels = np.array(document.get("labels") or [document["negative"], document["positive"]])
-        if document["target"]["kind"] == "number":
+        record = document.get("estimator", {})
+        if len(record.get("classes", ())) == len(labels):
+            labels = np.array(record["classes"], record.get("dtype"))
+        elif document["target"]["kind"] == "number":
             numbers = labels.astype(np.float64)
             labels = numbers.astype(np.int64) if (numbers % 1 == 0).all() else numbers
         elif set(labels) == set(BOOLEANS):
             labels = labels == "true"
-        self.classes_, self._places = np.sort(labels), np.argsort(labels)
+        self._take_classes(labels)
 
 
-def _read_as_they_are(labels: list[str]) -> bool:
-    """Whether the reader keeps these labels apart, and takes none for missing, a date or an amount."""
-    words = all(read_cell(label, Conventions()).traits == (Trait.WORD,) for label in labels)
-    return len(set(labels)) == len(labels) and (
-        words or all(re.fullmatch(r"0|-?[1-9][0-9]{0,14}", label) for label in labels)
-    )
+def _labels(classes: np.ndarray) -> list[str]:
+    """As the reader spells them."""
+    if classes.dtype.kind in "iuf":
+        return [ColumnSpec("", "number").show(float(str(label))) for label in classes]
+    return [canonical(str(label)) for label in classes]
+
+
+def _is_missing(label: str) -> bool:
+    return not label or label.lower() in NOT_AVAILABLE
+
+
+def _relabelled(target: Target, classes: np.ndarray) -> Target:
+    """With the real labels in place of those that stood in for them."""
+    labels = tuple(map(str, classes))
+    target = replace(target, spec=ColumnSpec(target.spec.name, "text", exact=True))
+    if target.labels:
+        return replace(target, labels=labels)
+    return replace(target, negative=labels[0], positive=labels[1])

@@ -1,4 +1,5 @@
 import io
+import json
 import pickle
 from pathlib import Path
 
@@ -48,7 +49,9 @@ def test_the_regressor_shares_its_model_file_with_the_command(binarsity, table):
     features = table.drop(columns="y")
     regressor = BinarsityRegressor(family="gamma", exposure="years").fit(features, table.y)
     regressor.save("e.json")
-    assert Path("e.json").read_bytes() == Path("c.json").read_bytes()
+    saved = json.loads(Path("e.json").read_text())
+    assert saved.pop("estimator")["names"] == list(features)
+    assert saved == json.loads(Path("c.json").read_text())
     loaded = pickle.loads(pickle.dumps(BinarsityRegressor.load("c.json")))
     assert loaded.get_params() == regressor.get_params()
     np.testing.assert_array_equal(loaded.predict(table), regressor.predict(features))

@@ -122,6 +122,18 @@ class Fingerprint(Struct, frozen=True):
     sketch: Annotated[str, Meta(pattern="^([0-9a-f]{2})*$")] = ""
 
 
+class EstimatorRecord(Struct, frozen=True):
+    """What a scikit-learn estimator knew of its X and y, which a loaded one must know too."""
+
+    width: int
+    names: tuple[str, ...] = ()
+    """Of X's columns in order, if it named them."""
+    classes: tuple[str | bool | int | float, ...] = ()
+    """As y held them, in the order of the model's labels."""
+    dtype: str | None = None
+    """Of the classes, as numpy writes it."""
+
+
 @dataclass(frozen=True)
 class Dropped:
     column: str
@@ -147,6 +159,7 @@ class StepModel:
     baseline: Baseline | None = None
     count: ColumnSpec | None = None
     fingerprint: Fingerprint | None = None
+    estimator: EstimatorRecord | None = None
 
     @property
     def by_class(self) -> list["StepModel"]:

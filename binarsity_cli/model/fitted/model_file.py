@@ -11,7 +11,15 @@ from binarsity_cli.model.families import FAMILIES, family_named
 from binarsity_cli.model.families.multinomial import Multinomial
 from binarsity_cli.model.fitted.baseline import Baseline, Stratum
 from binarsity_cli.model.fitted.kinds import SavedTerm
-from binarsity_cli.model.fitted.model import Dropped, Fingerprint, FitRecord, ScoreBins, StepModel, Validation
+from binarsity_cli.model.fitted.model import (
+    Dropped,
+    EstimatorRecord,
+    Fingerprint,
+    FitRecord,
+    ScoreBins,
+    StepModel,
+    Validation,
+)
 from binarsity_cli.model.fitted.term import Effect
 from binarsity_cli.model.outcomes import Target
 from binarsity_cli.output.versioned import FileKind, plain, require_distinct
@@ -46,6 +54,7 @@ class _SavedModel(Struct, kw_only=True):
     scores: ScoreBins | None = None
     baseline: tuple[Stratum, ...] = ()
     fingerprint: Fingerprint | None = None
+    estimator: EstimatorRecord | None = None
 
 
 def model_bytes(model: StepModel) -> bytes:
@@ -72,6 +81,7 @@ def model_bytes(model: StepModel) -> bytes:
         scores=model.scores,
         baseline=tuple(model.baseline.strata) if model.baseline else (),
         fingerprint=model.fingerprint,
+        estimator=model.estimator,
     )
     body = plain(saved)
     if model.validation:  # The long curves go last.
@@ -133,4 +143,5 @@ def _model(saved: _SavedModel) -> StepModel:
         Baseline(saved.baseline) if family.has_time else None,
         saved.count,
         saved.fingerprint,
+        saved.estimator,
     )
