@@ -7,14 +7,16 @@ READY := $(VENV)/.installed
 DEMO := results/demo
 MICROMAMBA ?= micromamba
 SERVERS ?= .venv-databases
+LOWEST ?= .venv-lowest
 DIALECT_TESTS := tests/model/export/test_dialects.py tests/model/export/test_right_or_null.py
 
 .DELETE_ON_ERROR:
-.PHONY: help demo test test-databases test-spark lint install-check bench clean
+.PHONY: help demo test test-lowest test-databases test-spark lint install-check bench clean
 
 help:
 	@echo "make demo        build, validate and export a scorecard, and select columns, on a real table"
 	@echo "make test        run the tests"
+	@echo "make test-lowest run the tests on the lowest versions that pyproject.toml allows"
 	@echo "make test-databases  run the SQL in PostgreSQL and MySQL (needs micromamba); test-spark in Spark (needs Java)"
 	@echo "make lint        run ruff, mypy and import-linter"
 	@echo "make data        download the public data sets"
@@ -49,6 +51,16 @@ demo: | $(READY)
 
 test: | $(READY)
 	$(PYTHON) -m pytest -q --numprocesses auto --maxprocesses 4
+
+# uv takes each package that pyproject.toml names at its lower bound, and the rest at their newest.
+$(LOWEST)/.installed: pyproject.toml
+	$(SYSTEM_PYTHON) -m venv --clear $(LOWEST)
+	$(LOWEST)/bin/python -m pip install --quiet --disable-pip-version-check uv
+	$(LOWEST)/bin/uv pip install --quiet --python $(LOWEST)/bin/python --resolution lowest-direct --editable ".[test]"
+	touch $@
+
+test-lowest: $(LOWEST)/.installed
+	$(LOWEST)/bin/python -m pytest -q --numprocesses auto --maxprocesses 4
 
 $(SERVERS)/.installed:
 	$(MICROMAMBA) create --yes --quiet --prefix $(abspath $(SERVERS)) --override-channels --channel conda-forge postgresql mysql-server

@@ -111,7 +111,9 @@ def test_rules_pay_and_every_format_agrees_with_predict(binarsity, flags):
         assert list(found.prediction) == list(scored.prediction)
         assert found[PROBABILITIES].to_numpy() == pytest.approx(scored[PROBABILITIES].to_numpy(), rel=1e-9)
     lines = pd.read_csv(
-        io.StringIO(binarsity("explain", "model.json", "--format", "csv").out), keep_default_na=False
+        io.StringIO(binarsity("explain", "model.json", "--format", "csv").out),
+        keep_default_na=False,
+        float_precision="round_trip",
     )
     assert list(lines.query("kind == 'intercept'").effect) == model["intercept"]
     binarsity("explain", "model.json", "-o", "m.xlsx", "--base", "largest")

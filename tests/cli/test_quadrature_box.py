@@ -13,7 +13,7 @@ MEAN = 20 * np.log(10) ** 2 / 3 + 404
 
 
 def frame(text):
-    return pd.read_csv(io.StringIO(text))
+    return pd.read_csv(io.StringIO(text), float_precision="round_trip")
 
 
 def simulate(table):
