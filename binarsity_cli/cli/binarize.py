@@ -53,7 +53,7 @@ def binarize(
     inputs: list[str | Path] = [data, use_bins] if use_bins else [data]
     columns = load_bins(use_bins) if use_bins else []
     with (
-        atomic_file(save_bins, inputs) if save_bins else nullcontext() as bins_file,
+        atomic_file(save_bins, inputs, "json") if save_bins else nullcontext() as bins_file,
         table_writer(output, inputs) as writer,
         open_table(data, reading, run.note, run.warn, single_pass=use_bins is not None) as table,
         run.progress(output) as progress,

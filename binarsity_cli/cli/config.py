@@ -7,13 +7,22 @@ import typer
 
 from binarsity_cli.base.errors import InputError, quoted
 
-_PATH = "binarsity.config"
+_ORIGINS = "binarsity.config"
 
 
-def apply_config(context: typer.Context, path: Path | None) -> Path | None:
-    """Load the file before the other flags are read, so that they override it."""
-    if path is None:
-        return None
+def apply_configs(context: typer.Context, paths: list[Path] | None) -> list[Path] | None:
+    """Load the files before the other flags are read. Each overrides those before it, and a flag them all."""
+    defaults: dict[str, object] = {}
+    origins: dict[str, str] = {}
+    for path in paths or ():
+        layer = _defaults(context, path)
+        defaults |= layer
+        origins |= dict.fromkeys(layer, str(path))
+    context.default_map, context.meta[_ORIGINS] = defaults, origins
+    return paths
+
+
+def _defaults(context: typer.Context, path: Path) -> dict[str, object]:
     flags = {
         _key(flag): (parameter, flag in parameter.secondary_opts)
         for parameter in context.command.params
@@ -28,15 +37,13 @@ def apply_config(context: typer.Context, path: Path | None) -> Path | None:
         if parameter.name in defaults:
             raise InputError(f"{quoted(key)} sets an option for the second time.", "Remove one.", str(path))
         defaults[str(parameter.name)] = _as_typed(key, value, parameter, is_negation, path)
-    context.default_map = defaults
-    context.meta[_PATH] = str(path)
-    return path
+    return defaults
 
 
 def origin(context: Any, parameter: Any) -> str:
     """The config file if the parameter's value came from it, else the empty string."""
     source = context and parameter and context.get_parameter_source(parameter.name)
-    return context.meta[_PATH] if source and source.name == "DEFAULT_MAP" else ""
+    return context.meta[_ORIGINS][parameter.name] if source and source.name == "DEFAULT_MAP" else ""
 
 
 def _key(flag: str) -> str:

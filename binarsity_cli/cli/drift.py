@@ -41,9 +41,9 @@ def drift(
     from binarsity_cli.tables.table import open_table
 
     require_range("--fail-above", fail_above, 0, 1e6)
-    chosen, model = report_format(form, as_json, output, run), load_model(model_path)
+    chosen, model = report_format(form, as_json, output), load_model(model_path)
     with (
-        atomic_file(output, (model_path, data)) as file,
+        atomic_file(output, (model_path, data), chosen) as file,
         open_table(data, reading, run.note, reader_warnings(run, data), single_pass=by is None) as table,
     ):
         with run.progress() as progress:

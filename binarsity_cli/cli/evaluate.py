@@ -37,9 +37,9 @@ def evaluate(
     from binarsity_cli.output.files import atomic_file
     from binarsity_cli.tables.table import open_table
 
-    chosen, model = report_format(form, as_json, output, run), load_model(model_path)
+    chosen, model = report_format(form, as_json, output), load_model(model_path)
     with (
-        atomic_file(output, (model_path, data)) as file,
+        atomic_file(output, (model_path, data), chosen) as file,
         open_table(data, reading, run.note, reader_warnings(run, data), single_pass=by is None) as table,
     ):
         # Only numpy's BLAS is used, and `one_blas_thread` would load scipy's as well.

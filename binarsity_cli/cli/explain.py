@@ -39,7 +39,7 @@ def explain(
     chosen = form or format_of(output, "sql" if dialect else "table")
     # The query refuses an empty name, which `split_lists` would drop.
     kept = [name.strip() for name in ",".join(keep).split(",")] if keep else None
-    with atomic_file(output, [model_path]) as file:
+    with atomic_file(output, [model_path], chosen) as file:
         model = load_model(model_path)
         card = Scorecard.asked(model, **points)
         text = explanation(model, chosen, table=table, keep=kept, dialect=dialect, points=card, base=base)

@@ -41,7 +41,7 @@ def fit(
     budget, findings = memory_bytes(memory), list[str]()
     inputs = [data, *(str(path) for path in (run.options["columns-from"], settings.bins_from) if path)]
     with (
-        atomic_file(output, inputs) as file,
+        atomic_file(output, inputs, "json") as file,
         open_table(data, reading, run.note, run.warn) as table,
         connect(scheduler, run.threads) as client,
         run.progress() as progress,

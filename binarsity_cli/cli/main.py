@@ -19,6 +19,7 @@ from binarsity_cli.base.errors import InputError, printable
 from binarsity_cli.base.version import __version__
 from binarsity_cli.base.writes import NO_ROOM
 from binarsity_cli.cli.config import origin
+from binarsity_cli.cli.flags import apply_flag_rules
 from binarsity_cli.cli.groups import expand_groups
 from binarsity_cli.cli.options import hide_types
 from binarsity_cli.output.files import standard_output
@@ -100,6 +101,7 @@ def root_command(first_word: str = "") -> typer.core.TyperGroup:
             commands.command(name)(expand_groups(command))
     root = typer.main.get_group(app)
     root.commands.update(typer.main.get_group(commands).commands)
+    apply_flag_rules(root)
     hide_types(root)
     return root
 

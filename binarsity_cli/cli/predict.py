@@ -44,7 +44,10 @@ def predict(
     with open_table(data, reading, run.note, run.warn, single_pass=True) as table:
         kept = table.resolve_all(keep, "--keep")
         if scheduler is None:
-            with table_writer(output, inputs) as writer, run.progress(output) as progress:
+            with (
+                table_writer(output, inputs, scorer.text_columns) as writer,
+                run.progress(output) as progress,
+            ):
                 for done, columns in scorer.scored(scorer.batches(table, kept), contributions, run.threads):
                     writer.write(columns)
                     progress(f"Scored {done:,} rows", done / table.n_rows if table.n_rows else 0.0)

@@ -1,7 +1,7 @@
 """`binarsity quadrature`."""
 
 from dataclasses import replace
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from binarsity_cli.base.errors import InputError
 from binarsity_cli.base.refusals import refuse_given
@@ -35,17 +35,20 @@ def quadrature(
         raise InputError("--add and --at each write a table.", "Pass -o DIR to get both.")
     from binarsity_cli.quadrature.tasks import Destination
 
-    def opened(source: str | None) -> "Opening | None":
-        if source is None:
+    def opened(sources: list[str]) -> "Opening | None":
+        if not sources:
             return None
-        from binarsity_cli.tables.table import open_table
+        from binarsity_cli.tables.stacked import open_stacked
 
-        return open_table(source, reading, run.note, run.warn)
+        return open_stacked(sources, reading, run.note, run.warn)
 
-    inputs = [source for source in (request.nodes, request.at) if source is not None]
+    node_files, point_files = request.nodes or [], [] if request.at is None else [request.at]
+    inputs = [*node_files, *point_files]
+    several: Any = run.options["nodes"]
+    options = {**run.options, "nodes": several[0] if len(node_files) == 1 else several or None}
     with optional_folder(output, inputs) as folder:
-        to = Destination(folder, run.options, run.say, run.note, run.warn)
-        nodes, at = opened(request.nodes), opened(request.at)
+        to = Destination(folder, options, run.say, run.note, run.warn)
+        nodes, at = opened(node_files), opened(point_files)
         integrals = (
             _on_box(request, nodes, at, run, to)
             if request.ranges
@@ -88,7 +91,7 @@ def _in_space(
     from binarsity_cli.quadrature.convergence import run_trials
     from binarsity_cli.quadrature.tasks import report_trials, use_nodes
 
-    values = request.values[-1] if request.values else None
+    values = request.values[0] if request.values else None
     to = replace(to, options={**to.options, "values": values})
     if nodes is not None:
         integral = use_nodes(nodes, setting.weight_function, values, at, bool(request.method), to)

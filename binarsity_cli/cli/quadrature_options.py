@@ -1,5 +1,6 @@
 """The flags of `quadrature`, and which of them go together."""
 
+import os
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Annotated, Literal
 
@@ -86,7 +87,8 @@ class Request:
         int | None, _NEW("N", "Keep the best of N rules.", default=f"1; {_STUDY_DRAWS} in a comparison")
     ] = None
     nodes: Annotated[
-        str | None, _OWN("FILE", "A table with a column for each --range, or x1..xD; - is standard input.")
+        list[str] | None,
+        _OWN("FILE", "A table with a column for each --range, or x1..xD; repeat it for more."),
     ] = None
     values: Annotated[
         list[str] | None, _OWN("COL", "Integrate this column of the nodes file; on a box, A,B too.")
@@ -100,7 +102,7 @@ class Request:
     seed: SeedOption = 0
 
     def __post_init__(self) -> None:
-        if self.nodes is None:
+        if not self.nodes:
             for flag, value in {"--values": self.values, "--at": self.at, "--add": self.add}.items():
                 if value is not None:
                     raise InputError(
@@ -116,8 +118,14 @@ class Request:
             raise InputError("--at needs --values.", "Name the column of the nodes file to interpolate.")
         if self.add and not self.ranges:
             raise InputError("--add needs --range.", "Only the nodes of a box can be extended.")
-        if self.at == self.nodes == "-":
+        if self.at == "-" and "-" in (self.nodes or ()):
             raise InputError("--nodes and --at cannot both read standard input.", "Give one of them a file.")
+        if self.nodes and len(set(map(os.path.realpath, self.nodes))) < len(self.nodes):
+            raise InputError("--nodes names a file twice.", "Give each file once.")
+        if not self.ranges and len(self.values or ()) > 1:
+            raise InputError(
+                "--values is given more than once, but a space takes one column.", "Give it once."
+            )
         require_range("--draws", self.draws, 1, 100_000)
 
     @property

@@ -23,15 +23,12 @@ JsonOption = Annotated[bool, OUTPUT("", "Short for --format json.", "--json")]
 ByOption = Annotated[str | None, COMPARING("COL", "Also report each value of this column; dates by month.")]
 _QUOTED = re.compile(r'(?P<column>column )?"(?:[^"\\]|\\.)*"')
 _EXTENSIONS = {".json": "json", ".html": "html", ".htm": "html"}
-_NOT_TEXT = (".csv", ".tsv", ".parquet", ".xlsx", ".xls", ".pdf", ".png", ".docx")
 
 
-def report_format(form: str | None, as_json: bool, output: Path | None, run: Run) -> str:
+def report_format(form: str | None, as_json: bool, output: Path | None) -> str:
     if as_json and form not in (None, "json"):
         raise InputError(f"--json does not go with --format {form}.", "Leave out one of them.")
     extension = output.suffix.lower() if output else ""
-    if extension in _NOT_TEXT and not (form or as_json):
-        run.warn(f"the report is written as plain text, not as {extension}. End its name in .html or .json.")
     return form or ("json" if as_json else _EXTENSIONS.get(extension, "table"))
 
 

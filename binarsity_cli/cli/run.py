@@ -15,7 +15,7 @@ import typer
 from binarsity_cli.base import notices
 from binarsity_cli.base.confidential import Confidential
 from binarsity_cli.base.errors import InputError, printable
-from binarsity_cli.cli.config import apply_config
+from binarsity_cli.cli.config import apply_configs
 from binarsity_cli.cli.groups import Group
 from binarsity_cli.cli.options import RUNNING
 from binarsity_cli.parallel.threads import default_threads
@@ -97,14 +97,17 @@ def _start(
     threads: Annotated[int | None, RUNNING("N", "Threads to use.", default="all", min=1, max=4096)] = None,
     quiet: Annotated[bool, RUNNING("", "Hide summaries, notes and progress.", "--quiet", "-q")] = False,
     config: Annotated[
-        Path | None,
+        list[Path] | None,
         RUNNING(
-            "F.toml", "Read options from a file; flags override it.", callback=apply_config, is_eager=True
+            "F.toml",
+            "Read options from a file. Later files and flags override it.",
+            callback=apply_configs,
+            is_eager=True,
         ),
     ] = None,
 ) -> Run:
     for output in filter(None, map(context.params.get, ("output", "save_bins"))):
-        if config and os.path.isfile(output) and config.samefile(output):
+        if os.path.isfile(output) and any(path.samefile(output) for path in config or ()):
             raise InputError("the output would overwrite the config file.", "Choose another.", str(output))
     count = threads or default_threads()
     # numpy and pyarrow are imported after this point, and size their pools from these.

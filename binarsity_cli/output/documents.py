@@ -10,6 +10,7 @@ from pathlib import Path, PurePath
 import numpy as np
 
 from binarsity_cli.base.version import __version__
+from binarsity_cli.output.manifest import REPORT
 
 
 def provenance(options: Mapping[str, object], input_sha256: str | None = None) -> dict[str, object]:
@@ -34,7 +35,7 @@ def _without_folders(value: object) -> object:
 
 
 def write_report_json(folder: Path, document: Mapping[str, object], origin: Mapping[str, object]) -> None:
-    (folder / "report.json").write_bytes(json_text({**document, "provenance": origin}).encode())
+    (folder / REPORT).write_bytes(json_text({**document, "provenance": origin}).encode())
 
 
 def json_text(document: object) -> str:

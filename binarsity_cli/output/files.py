@@ -6,21 +6,23 @@ import os
 import shutil
 import sys
 from collections.abc import Iterator, Sequence
-from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, BinaryIO, TextIO
 
 from binarsity_cli.base.errors import InputError
 from binarsity_cli.base.writes import NO_ROOM, failed_write, writing
+from binarsity_cli.output.extensions import require_extension
 
 Inputs = Sequence[str | Path]
 
 
 @contextmanager
-def atomic_file(path: Path | None, inputs: Inputs = ()) -> Iterator[BinaryIO]:
+def atomic_file(path: Path | None, inputs: Inputs = (), holds: str | None = None) -> Iterator[BinaryIO]:
     """A file that replaces `path` when the block ends without error. None is standard output.
 
-    A pipe or a device cannot be replaced, so it is written directly.
+    A pipe or a device cannot be replaced, so it is written directly. `holds` is the format, which the
+    name must not contradict.
     """
     if path is None or str(path) in ("-", "/dev/stdout"):
         _refuse_input(Path("/dev/stdout"), inputs)
@@ -32,6 +34,8 @@ def atomic_file(path: Path | None, inputs: Inputs = ()) -> Iterator[BinaryIO]:
         _refuse_input(path, inputs)
         if path.is_dir():
             raise InputError("this is a folder.", "Give the name of a file to write.", str(path))
+        if holds:
+            require_extension(path, holds)
         is_stream = str(path).startswith(("/dev/stderr", "/dev/fd/")) or (
             path.exists() and not path.is_file()
         )
@@ -42,13 +46,15 @@ def atomic_file(path: Path | None, inputs: Inputs = ()) -> Iterator[BinaryIO]:
         with _opened(path, "a", path) as file:
             yield file
         return
-    staging = target.with_name(_staging_name())
+    with writing(path):
+        staging = _nearest_existing(target.parent) / _staging_name()
     try:
         with _opened(staging, "x", path) as file:
             with suppress(OSError):
                 shutil.copymode(target, staging)
             yield file
         with writing(path):
+            target.parent.mkdir(parents=True, exist_ok=True)
             staging.replace(target)
     finally:
         with suppress(OSError):
@@ -56,7 +62,7 @@ def atomic_file(path: Path | None, inputs: Inputs = ()) -> Iterator[BinaryIO]:
 
 
 @contextmanager
-def atomic_folder(path: Path, inputs: Inputs = ()) -> Iterator[Path]:
+def atomic_folder(path: Path, inputs: Inputs = (), holds: str = "folder") -> Iterator[Path]:
     """A staging folder whose files move into `path` when the block ends without error.
 
     Other files in `path` are left alone.
@@ -64,7 +70,9 @@ def atomic_folder(path: Path, inputs: Inputs = ()) -> Iterator[Path]:
     with writing(path):
         _refuse_input(path, inputs)
         target = Path(os.path.realpath(path))
-        home = next(folder for folder in (target, *target.parents) if folder.exists())
+        home = _nearest_existing(target)
+        if home != target:
+            require_extension(path, holds)
     staging = home / _staging_name()
     try:
         with writing(path):
@@ -81,8 +89,25 @@ def atomic_folder(path: Path, inputs: Inputs = ()) -> Iterator[Path]:
         shutil.rmtree(staging, ignore_errors=True)
 
 
-def optional_folder(path: Path | None, inputs: Inputs = ()) -> AbstractContextManager[Path | None]:
-    return atomic_folder(path, inputs) if path else nullcontext()
+@contextmanager
+def optional_folder(path: Path | None, inputs: Inputs = ()) -> Iterator[Path | None]:
+    """For a report, which takes the place of the one that is in `path`.
+
+    A file of the earlier report is removed, unless it has been changed or is an input.
+    """
+    if path is None:
+        yield None
+        return
+    from binarsity_cli.output.manifest import record_files, unchanged_files
+
+    with atomic_folder(path, inputs) as staging:
+        yield staging
+        stale = [file for file in unchanged_files(path) if not (staging / file.name).exists()]
+        record_files(staging)
+    for file in stale:
+        if not any(_is_same(source, file) for source in inputs):
+            with writing(file):
+                file.unlink(missing_ok=True)
 
 
 def standard_output() -> TextIO:
@@ -105,6 +130,11 @@ def _named_as(staging: Path, folder: Path) -> Iterator[None]:
         if error.errno in NO_ROOM or str(error.filename).startswith(str(staging)):
             raise failed_write(error, folder) from error
         raise
+
+
+def _nearest_existing(path: Path) -> Path:
+    """Missing folders are made last, so that a failure leaves none behind."""
+    return next(folder for folder in (path, *path.parents) if folder.exists())
 
 
 def _staging_name() -> str:

@@ -1,7 +1,7 @@
 """Tables written batch by batch, as CSV, TSV or Parquet."""
 
 import importlib
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import partial
@@ -12,9 +12,10 @@ from typing import Any, BinaryIO, Protocol
 import numpy as np
 import pyarrow as pa
 
-from binarsity_cli.base.arrow import cast, from_numpy
+from binarsity_cli.base.arrow import cast, distinct, from_numpy, from_strings, take
 from binarsity_cli.base.errors import InputError, quoted
 from binarsity_cli.output.files import Inputs, atomic_file
+from binarsity_cli.output.formulas import harmless
 
 Columns = Mapping[str, np.ndarray | pa.Array]
 
@@ -61,14 +62,19 @@ class TableWriter(Protocol):
 
 
 @contextmanager
-def table_writer(path: Path | None, inputs: Inputs = ()) -> Iterator[TableWriter]:
-    """CSV on standard output, or the format that the extension of `path` names."""
+def table_writer(
+    path: Path | None, inputs: Inputs = (), of_names: Collection[str] = ()
+) -> Iterator[TableWriter]:
+    """CSV on standard output, or the format that the extension of `path` names.
+
+    In text, a spreadsheet can run neither the header nor the cells of the columns `of_names`.
+    """
     name = Path((path.name if path else "").lower())
     compress = _COMPRESSORS.get(name.suffix)
     extension = Path(name.stem).suffix if compress else name.suffix
     if extension in _DELIMITERS or (path and path.is_fifo() and extension not in _PARQUET):
         with atomic_file(path, inputs) as file:
-            yield _DelimitedWriter(file, _DELIMITERS.get(extension, ","), compress or bytes)
+            yield _DelimitedWriter(file, _DELIMITERS.get(extension, ","), compress or bytes, of_names)
     elif name.suffix in _PARQUET:
         with atomic_file(path, inputs) as file, _ParquetWriter(file) as writer:
             yield writer
@@ -83,20 +89,24 @@ def _record_batch(columns: Columns) -> pa.RecordBatch:
 
 
 class _DelimitedWriter:
-    def __init__(self, file: BinaryIO, delimiter: str, compress: Callable[[bytes], bytes]) -> None:
+    def __init__(
+        self, file: BinaryIO, delimiter: str, compress: Callable[[bytes], bytes], of_names: Collection[str]
+    ) -> None:
+        self._of_names = of_names
         self._file = file
         self._delimiter = delimiter
         self._compress = compress
         self._started = False
 
     def write(self, columns: Columns) -> None:
-        header = b"" if self._started else self._line(columns)
+        header = b"" if self._started else self._line(map(harmless, columns))
+        columns = {**columns, **{name: _harmless_cells(columns[name]) for name in self._of_names}}
         self._file.write(self._compress(header + self._rows(_record_batch(columns))))
         self._started = True
 
     def write_indicators(self, rows: Indicators) -> None:
         for part in rows.parts(max(1, _CELLS_PER_WRITE // len(rows.names))):
-            header = b"" if self._started else self._line([*rows.leading, *rows.names])
+            header = b"" if self._started else self._line(map(harmless, [*rows.leading, *rows.names]))
             self._file.write(self._compress(header + self._indicator_rows(part)))
             self._started = True
 
@@ -140,6 +150,14 @@ class _DelimitedWriter:
         if self._delimiter in cell or '"' in cell or "\n" in cell or "\r" in cell:
             return '"' + cell.replace('"', '""') + '"'
         return cell
+
+
+def _harmless_cells(array: pa.Array) -> pa.Array:
+    rows, values = distinct(array)
+    names = values.to_pylist()
+    if (escaped := list(map(harmless, names))) == names:
+        return array
+    return take(from_strings([*escaped, ""]), rows % (len(names) + 1))
 
 
 def _cells(array: pa.Array) -> list[str]:

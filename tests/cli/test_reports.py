@@ -182,7 +182,7 @@ def test_drift_calls_a_shift_large_only_if_chance_cannot_explain_it(binarsity, m
 
 
 @pytest.mark.parametrize("command", ["evaluate", "drift"])
-def test_a_report_named_as_a_workbook_is_said_to_be_plain_text(binarsity, model, command):
+def test_a_report_named_as_a_workbook_is_refused(binarsity, model, command):
     NEW.to_csv("new.csv", index=False)
-    assert "plain text, not as .xlsx" in binarsity(command, "model.json", "new.csv", "-o", "r.xlsx", "-q").err
+    assert "plain text" in binarsity(command, "model.json", "new.csv", "-o", "r.xlsx", status=2).err
     assert not binarsity(command, "model.json", "new.csv", "-o", "r.txt", "-q").err

@@ -112,7 +112,7 @@ def test_a_missing_cell_is_refused_by_line_and_nothing_is_written(select):
         ("data.csv -k 2 --keep a", "--keep needs --reduced"),
         ("data.csv -k 2 --reduced data.csv", "overwrite"),
         ("data.csv -k 2 -o out --reduced out/columns.txt", "overwrite"),
-        ("data.csv -k 2 -o out.csv --reduced out.csv", "overwrite each other"),
+        ("data.csv -k 2 -o out.txt --reduced out.txt", "overwrite each other"),
         ("data.csv -k 2 -o out --reduced out/new/small.json", "error: out/new/small.json: cannot"),
         ("data.csv -k 2 --variable X", "--variable"),
         ("data.npy -k 2 --delimiter tab", "--delimiter"),

@@ -56,7 +56,12 @@ def test_an_input_is_never_overwritten_under_any_name(tmp_path):
 
 @pytest.mark.parametrize(
     ("opener", "name"),
-    [(atomic_file, "absent/out"), (atomic_file, "."), (atomic_folder, "file"), (atomic_folder, "file/sub")],
+    [
+        (atomic_file, "file/absent/out"),
+        (atomic_file, "."),
+        (atomic_folder, "file"),
+        (atomic_folder, "file/sub"),
+    ],
 )
 def test_an_unwritable_output_is_reported_before_the_work(tmp_path, opener, name):
     (tmp_path / "file").touch()

@@ -10,6 +10,7 @@ from binarsity_cli.model.fitted.cases import Case
 from binarsity_cli.model.fitted.model import StepModel
 from binarsity_cli.model.fitted.term import Term
 from binarsity_cli.model.scoring.points import Scorecard
+from binarsity_cli.output.formulas import as_text
 
 _FIELDS = (
     "column",
@@ -24,19 +25,15 @@ _FIELDS = (
     "share",
     "effect",
 )
-_FORMULA = r"""[\s"]*[=+\-@\uff1d\uff0b\uff0d\uff20]"""
 _MONTH = "jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec"
-_NOT_A_SENTENCE = re.compile(rf"['\t\r]|{_FORMULA}")
 _NOT_A_WORD = re.compile(rf"[\W\d]|(?:true|false)$|(?:{_MONTH})[a-z]*\W*\d", re.IGNORECASE)
-# Where the list separator is a semicolon, a spreadsheet starts a cell there, whatever the quotes say.
-_INNER_FORMULA = re.compile(rf"(?<=[;\t\r\n])(?='|{_FORMULA})")
 
 Record = dict[str, str | float | None]
 
 
 def spreadsheet(model: StepModel, points: Scorecard | None = None, base: str | None = None) -> str:
     records = [
-        record | ({} if label is None else {"label": _as_text(label, _NOT_A_WORD)})
+        record | ({} if label is None else {"label": as_text(label, _NOT_A_WORD)})
         for label, own in zip(model.target.labels or [None], model.by_class, strict=True)
         for record in _records(View(replace(own, target=replace(own.target, labels=())), points, base), model)
     ]
@@ -54,7 +51,7 @@ def _records(view: View, whole: StepModel) -> list[Record]:
     records: list[Record] = [{"kind": "intercept", "rule": "every row", **start}]
     for joint in whole.by_importance:
         term = own_terms[id(joint)]
-        shared: Record = {"column": _as_text(term.name, _NOT_A_WORD), "importance": joint.importance}
+        shared: Record = {"column": as_text(term.name, _NOT_A_WORD), "importance": joint.importance}
         more: Record = {"best_points": points.best(term)} if points and points.reasons else {}
         more |= {} if (value := view.information_value(term)) is None else {"information_value": value}
         figures = view.figures(term, cases := term.cases())
@@ -67,7 +64,7 @@ def _records(view: View, whole: StepModel) -> list[Record]:
 
 
 def _record(term: Term, case: Case) -> Record:
-    text = _as_text(case.text, _NOT_A_SENTENCE)
+    text = as_text(case.text)
     record: Record = {"rule": text}
     if len(case.conditions) > 1:
         return record | {"kind": term.kind}
@@ -78,7 +75,7 @@ def _record(term: Term, case: Case) -> Record:
         if bound is not None:
             record[field] = _plain(bound) if spec.kind == "number" else spec.show(bound)
     if condition.levels:
-        record["value"] = _as_text(condition.levels[0], _NOT_A_WORD)
+        record["value"] = as_text(condition.levels[0], _NOT_A_WORD)
     return record
 
 
@@ -86,8 +83,3 @@ def _plain(number: float | None, style: str = "count") -> float | None:
     if number is None or style != "count":
         return number
     return int(number) if float(number).is_integer() and abs(number) < 1e15 else number
-
-
-def _as_text(text: str, converted: re.Pattern[str]) -> str:
-    """With an apostrophe before whatever a spreadsheet would run, or turn into a number or a date."""
-    return "'" * bool(converted.match(text)) + _INNER_FORMULA.sub("'", text)

@@ -47,6 +47,13 @@ class Scorer:
         strata = self.model.target.strata
         return self.model.specs + ([strata] if strata and self.horizon is not None else [])
 
+    @property
+    def text_columns(self) -> list[str]:
+        """The columns of the output that hold the model's labels or the names of its terms."""
+        return ["prediction"] * bool(self.model.target.labels) + list(
+            self.card.reason_names if self.card else ()
+        )
+
     def warnings(self, of_drift: bool = True) -> Iterator[str]:
         yield from filter(None, [self.watch.without_bin(), of_drift and self.watch.drift()])
         if self.model.baseline and self.horizon is not None:
@@ -159,7 +166,7 @@ class Scorer:
 def parts_folder(path: Path, inputs: Inputs) -> Iterator[Path]:
     """A staging folder for parts. On success they replace all the parts that were in `path`."""
     earlier = [file for file in path.iterdir() if file.name[0] not in "._"] if path.is_dir() else []
-    with atomic_folder(path, inputs) as staging:
+    with atomic_folder(path, inputs, holds="parquet") as staging:
         for file in earlier:
             if not re.fullmatch(r"part-\d{6}\.parquet", file.name):
                 cause = f"the folder holds {quoted(file.name)}, which would be read as one of the parts."
