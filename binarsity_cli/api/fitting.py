@@ -122,6 +122,8 @@ def fit_with(
     data, names = joined(data, {name: roles[role] for role, name in wanted.items()}, replace=False)
     named |= {role: names[name] for role, name in wanted.items()}
     settings = replace(settings, **named)
+    if settings.splits:  # They number every row that the caller passed.
+        reading = replace(reading, keep_totals=True)
     with opened(data, reading) as table:
         model = train(table, settings, Resources(threads, note=note, warn=warn))
     if not model.fit.converged:

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import pyreadstat
 import pytest
 import statsmodels.api as sm
 
@@ -90,3 +91,32 @@ def test_one_of_several_causes_gets_its_own_hazard(binarsity, labels):
         json.loads(binarsity("evaluate", "model.json", "train.csv", "--json").out)["measures"]["concordance"]
         > 0.6
     )
+
+
+def test_a_labelled_target_is_certain_only_if_its_one_is_adverse_and_takes_either_name(binarsity):
+    def fitted(labels, *flags):
+        frame = pd.DataFrame({"debt": DEBT, "y": IS_BAD * 1.0 if labels[1] == "bad" else 1.0 - IS_BAD})
+        pyreadstat.write_sav(frame, "loans.sav", variable_value_labels={"y": labels})
+        binarsity("fit", "loans.sav", "--target", "y", "--lambda", 0, "-o", "model.json", *flags)
+
+    fitted({0: "good", 1: "bad"})
+    assert points_and_reasons(binarsity) == RIGHT
+    fitted({0: "bad", 1: "good"})
+    assert "--positive" in binarsity("explain", "model.json", "--points", 600, status=2).err
+    for positive in ("bad", 0):
+        fitted({0: "bad", 1: "good"}, "--positive", positive)
+        assert points_and_reasons(binarsity) == RIGHT
+
+
+def test_labelled_strata_match_by_code_and_by_label(binarsity):
+    frame = trial().assign(cause=lambda rows: (rows.cause == 1) * 1, site=np.arange(400) % 2 + 1)
+    labels, measures = {"site": {1: "low", 2: "high"}}, {"site": "ordinal"}
+    pyreadstat.write_sav(frame, "trial.sav", variable_value_labels=labels, variable_measure=measures)
+    binarsity(
+        "fit", "trial.sav", "--target", "time", "--event", "cause", "--strata", "site", "-o", "model.json"
+    )
+    by_code = predict(binarsity, frame, "--horizon", 0.3).survival
+    by_label = predict(
+        binarsity, frame.assign(site=frame.site.map(labels["site"])), "--horizon", 0.3
+    ).survival
+    assert by_code.equals(by_label) and by_code.nunique() == 4

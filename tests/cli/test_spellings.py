@@ -72,7 +72,7 @@ def test_a_rule_reads_a_level_as_its_whole_column_does(binarsity):
         assert np.ravel(rows) == pytest.approx(clean, abs=1e-12)
 
 
-@pytest.mark.parametrize(("trained", "scored"), [("NA", None), ("\\N", None)])
+@pytest.mark.parametrize(("trained", "scored"), [("NA", None), (None, "NA"), ("\\N", None)])
 @pytest.mark.parametrize("has_rule", [False, True])
 def test_the_na_of_r_and_a_null_are_one_level(trained, scored, has_rule):
     rows = pd.DataFrame({"g": ["a", "b", trained] * 40, "x": [0, 1] * 60})
@@ -90,7 +90,7 @@ def test_codes_that_differ_by_their_last_zeros_are_fitted_and_scored_apart():
     rows = {"g": pd.Categorical(["250", "250.0", "250.00", "401.0"] * 30), "y": [0, 10, 20, 30] * 30}
     model = binarsity_cli.fit(rows, "y", strength=1e-4)
     assert model.predict({"g": ["250.00", "250.0", "401.0"]}) == pytest.approx([20, 10, 30], abs=0.1)
-    assert model.predict({"g": [250.0]}) == pytest.approx([0], abs=0.1)
+    assert model.predict({"g": [250.0, 401.0]}) == pytest.approx([0, 30], abs=0.1)
 
 
 def test_a_model_of_codes_scores_a_file_that_labels_them(tmp_path):

@@ -13,6 +13,7 @@ from typing import TypeVar
 import numpy as np
 
 from binarsity_cli.base.arrays import BinCodes, Indices, Vector
+from binarsity_cli.tables.cells.levels import canonical
 from binarsity_cli.tables.cells.traits import NOT_AVAILABLE, TRUTHS
 from binarsity_cli.tables.columns import ColumnSpec, Label
 
@@ -115,6 +116,13 @@ class Levels:
         return _sole([_unpadded(level) for level in self.levels])
 
     @cached_property
+    def code_of_value(self) -> dict[str, int]:
+        """401, 401.0 and 401.00, for each level that is the only one to spell its whole number."""
+        codes = _sole([canonical(level) for level in self.levels])
+        wholes = [value for value in codes if value.removeprefix("-").isdigit()]
+        return {whole + ending: codes[whole] for whole in wholes for ending in ("", ".0", ".00")}
+
+    @cached_property
     def null_code(self) -> int:
         """Of an empty cell. If training had none, but wrote NA or the like in one way, it is that level."""
         absent = [code for code, level in enumerate(self.levels) if level.lower() in NOT_AVAILABLE]
@@ -127,6 +135,10 @@ class Levels:
         return np.array([*codes, self.null_code], np.min_scalar_type(self.unseen_code))[indices]
 
     def _respelt(self, label: str) -> int:
+        if label == "NA" and self.null_code < self.size:
+            return self.null_code
+        if label in self.code_of_value:
+            return self.code_of_value[label]
         if isinstance(label, Label) and label.code in self.code_of:
             return self.code_of[label.code]
         if (digits := _unpadded(label)) is not None and digits in self.code_of_digits:

@@ -19,6 +19,7 @@ def positive_label(labels: list[str], typed: str | None, spec: ColumnSpec) -> st
     """Unless one is typed: the larger number, else true or yes, else the label that sorts last."""
     if typed is None:
         return next((label for label in reversed(labels) if label.lower() in ("true", "yes")), labels[-1])
+    typed = spec.level_named(typed)
     for same in (str, canonical, str.casefold):
         if len(matches := [label for label in labels if same(label) == same(typed)]) == 1:
             return matches[0]
@@ -26,10 +27,14 @@ def positive_label(labels: list[str], typed: str | None, spec: ColumnSpec) -> st
     raise InputError(cause, f"The labels are {listed(labels)}.", "--positive")
 
 
-def is_certain(positive: str, negative: str, name: str) -> bool:
-    """Whether the labels are a yes and a no, to a column that does not ask the opposite question."""
+def is_certain(positive: str, negative: str, spec: ColumnSpec) -> bool:
+    """Whether the labels are a yes and a no, to a column that does not ask the opposite question.
+
+    What the file says that 1 stands for is part of the question.
+    """
+    question = f"{spec.name} {dict(spec.labels).get(positive, '')}"
     says_no = negative == "-1" or TRUTHS.get(negative.lower()) is False
-    asks_opposite = any(_NO_EVENT.fullmatch(word) for word in name_words(name).split())
+    asks_opposite = any(_NO_EVENT.fullmatch(word) for word in name_words(question).split())
     return TRUTHS.get(positive.lower(), False) and says_no and not asks_opposite
 
 

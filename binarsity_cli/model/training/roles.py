@@ -77,7 +77,9 @@ def assign_roles(table: Table, settings: FitSettings, given: Sequence[ColumnSpec
             raise InputError(
                 f"{quoted(strata.name)} has another part already.", "Name another column.", "--strata"
             )
-        others["strata"] = ColumnSpec(strata.name, "text", missing=strata.missing, na_is_missing=True)
+        others["strata"] = ColumnSpec(
+            strata.name, "text", missing=strata.missing, na_is_missing=True, labels=strata.labels
+        )
         others |= {"group": others["strata"]} if names.get("--group") == strata.name else {}
     return Roles(features=[specs[name] for name in features], **others)
 

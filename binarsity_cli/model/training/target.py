@@ -151,7 +151,7 @@ def decide_target(roles: Roles, tally: Tally, settings: FitSettings, table: str)
         )
     positive = positive_label(labels, settings.positive, spec)
     negative = labels[labels[0] == positive]
-    is_guess = settings.positive is None and not is_certain(positive, negative, spec.name)
+    is_guess = settings.positive is None and not is_certain(positive, negative, spec)
     return family, Target(spec, positive, negative, is_guess=is_guess)
 
 
@@ -160,7 +160,7 @@ def _survival_target(labels: list[str], typed: str | None, roles: Roles, place: 
     spec = roles.target
     positive = positive_label(labels, typed, spec)
     negative, *others = (label for label in labels if label != positive)
-    if typed is None and (others or not is_certain(positive, negative, spec.name)):
+    if typed is None and (others or not is_certain(positive, negative, spec)):
         cause = f"it is not certain which of {listed(labels)} marks the event."
         raise InputError(cause, "Pass that label as --positive. Any other counts as censoring.", place)
     return Target(spec, positive, negative, roles.time, roles.strata, also_negative=tuple(others))

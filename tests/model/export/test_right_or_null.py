@@ -303,3 +303,10 @@ def test_a_column_that_is_read_is_kept_as_it_was_stored(build, engine):
     model = Model(build.model(build.levels("x", ["7", "a"]), build.steps("kept_1", [2])))
     sql = model.explain("sql", dialect=engine.dialect, keep=["x", "kept_1"])
     assert engine.run(sql, pa.table({"x": [" 7.0"], "kept_1": [3]}), "data")[0][:2] == (" 7.0", 3)
+
+
+@pytest.mark.parametrize(
+    ("levels", "has_missing"), [(["a", "NA"], False), (["a"], True), (["a", "NA"], True)]
+)
+def test_na_and_a_null_match_as_in_predict(build, engine, levels, has_missing):
+    engine.check(build.model(build.levels("x", levels, has_missing)), ["a", "NA", None, ""])
