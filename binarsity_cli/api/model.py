@@ -136,7 +136,7 @@ class Model:
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the model file, which `load` and the command read."""
-        with atomic_file(Path(path)) as file:
+        with atomic_file(Path(path), holds="json") as file:
             file.write(model_bytes(self._model))
 
     def _scored(

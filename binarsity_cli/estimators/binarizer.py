@@ -95,7 +95,7 @@ class Binarizer(TransformerMixin, TableEstimator):
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the bins file, which `binarize --use-bins` reads."""
         check_is_fitted(self)
-        with atomic_file(Path(path)) as file:
+        with atomic_file(Path(path), holds="json") as file:
             file.write(bins_bytes(self._binned))
 
     @classmethod

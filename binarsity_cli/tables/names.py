@@ -62,7 +62,8 @@ def refuse_duplicates(names: Sequence[str], place: str) -> None:
 
 
 def _folded(name: str) -> str:
-    words = name.removeprefix("#").replace("_", " ").split()
+    # numpy writes # before a header, and we write an apostrophe before one that looks like a formula.
+    words = name.removeprefix("#").removeprefix("'").replace("_", " ").split()
     return unicodedata.normalize("NFC", " ".join(words) or name.strip()).casefold()
 
 
