@@ -10,6 +10,9 @@ SERVERS ?= .venv-databases
 LOWEST ?= .venv-lowest
 DIALECT_TESTS := tests/model/export/test_dialects.py tests/model/export/test_right_or_null.py
 
+# The install compiles no dependency, so each must keep its bytecode when it is first imported.
+unexport PYTHONDONTWRITEBYTECODE
+
 .DELETE_ON_ERROR:
 .PHONY: help demo test test-lowest test-databases test-spark lint install-check bench clean
 

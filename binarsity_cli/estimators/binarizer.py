@@ -14,7 +14,7 @@ from sklearn.utils.validation import check_is_fitted
 from binarsity_cli.api.inputs import Data, Names, note, opened, texts, warn
 from binarsity_cli.base.errors import InputError
 from binarsity_cli.estimators.conventions import TableEstimator, seed_of
-from binarsity_cli.model.binning.binarizing import Binarizing, bins_bytes, learn_bins, load_bins
+from binarsity_cli.model.binning.binarizing import Binarizing, bins_bytes, learn_bins, load_bins_and_width
 from binarsity_cli.model.training.settings import DEFAULT_BINS, check_bins
 from binarsity_cli.output.files import atomic_file
 from binarsity_cli.tables.options import ReadOptions
@@ -57,6 +57,7 @@ class Binarizer(TransformerMixin, TableEstimator):
         with opened(
             self._columns(X, fitting=True), ReadOptions(categorical=texts(self.categorical))
         ) as table:
+            self._widest = 0 if hasattr(self, "feature_names_in_") else len(table.names)
             self._binned = learn_bins(table, table.names, self.bins, seed_of(self.random_state), note)
         return self
 
@@ -96,11 +97,11 @@ class Binarizer(TransformerMixin, TableEstimator):
         """Write the bins file, which `binarize --use-bins` reads."""
         check_is_fitted(self)
         with atomic_file(Path(path), holds="json") as file:
-            file.write(bins_bytes(self._binned))
+            file.write(bins_bytes(self._binned, self._widest))
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> Self:
         """A fitted transformer from a bins file. It finds its columns by name."""
         binarizer = cls()
-        binarizer._binned = load_bins(Path(path))
+        binarizer._binned, binarizer._widest = load_bins_and_width(Path(path))
         return binarizer

@@ -172,3 +172,13 @@ def test_a_partial_dependence_draws_no_warning_of_drift(estimator, recwarn):
     assert not recwarn
     with pytest.warns(UserWarning, match="PSI"):
         fitted.model_.predict(features * [0, 1])
+
+
+def test_a_loaded_binarizer_refuses_a_wider_array(tmp_path):
+    array = np.random.default_rng(0).normal(size=(30, 3))
+    fitted = Binarizer(bins=3, format="codes").fit(array[:, :2])
+    fitted.save(tmp_path / "bins.json")
+    loaded = Binarizer.load(tmp_path / "bins.json").set_params(format="codes")
+    np.testing.assert_array_equal(loaded.transform(array[:, :2]), fitted.transform(array[:, :2]))
+    with pytest.raises(ValueError, match="X has 3 features"):
+        loaded.transform(array)

@@ -135,6 +135,8 @@ class _SavedColumn(Struct, kw_only=True):
 
 class _SavedBins(Struct):
     columns: list[_SavedColumn]
+    input_width: int = 0
+    """Of the array that an estimator was fitted on."""
 
     def binned(self) -> list[BinnedColumn]:
         if not self.columns:
@@ -143,9 +145,15 @@ class _SavedBins(Struct):
         return [item.binned() for item in self.columns]
 
 
-def bins_bytes(columns: Sequence[BinnedColumn]) -> bytes:
-    return _FILE.dumps(versioned.plain(_SavedBins([_SavedColumn.of(column) for column in columns])))
+def bins_bytes(columns: Sequence[BinnedColumn], input_width: int = 0) -> bytes:
+    saved_columns = [_SavedColumn.of(column) for column in columns]
+    return _FILE.dumps(versioned.plain(_SavedBins(saved_columns, input_width)))
+
+
+def load_bins_and_width(path: Path) -> tuple[list[BinnedColumn], int]:
+    """The width is zero if the file does not say."""
+    return _FILE.load(path, _SavedBins, lambda bins: (bins.binned(), bins.input_width))
 
 
 def load_bins(path: Path) -> list[BinnedColumn]:
-    return _FILE.load(path, _SavedBins, _SavedBins.binned)
+    return load_bins_and_width(path)[0]
