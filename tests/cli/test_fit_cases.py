@@ -174,6 +174,12 @@ def test_subjects_are_named_by_their_constant_columns_or_by_a_warning(binarsity)
     assert '--group "site"' in fit(binarsity, frame, "y", "--bins", 16, "-q")[1].err
 
 
+@pytest.mark.parametrize(("count", "visits", "traits"), [(200, 5, 2), (15, 20, 4), (30, 60, 4)])
+def test_subjects_are_found_from_two_columns_and_with_many_visits(count, visits, traits):
+    frame = customers(np.random.default_rng(0), count, visits, traits).drop(columns="customer_id")
+    assert len(binarsity_cli.fit(frame, "y", bins=4).to_dict()["validation"]["grouped_by"]) == traits
+
+
 def test_a_column_that_is_computed_from_two_others_makes_no_subjects():
     rng = np.random.default_rng(0)
     frame = pd.DataFrame(
@@ -209,6 +215,13 @@ def test_huge_counts_are_dealt_without_being_expanded(binarsity):
     fit(binarsity, FREQUENCIES.assign(n=FREQUENCIES.n * 10**9), "y", "--count", "n")
     rates = FREQUENCIES.n[1::2].to_numpy() / 200
     assert predict(binarsity, FREQUENCIES[1::2]).prediction.to_numpy() == pytest.approx(rates, abs=1e-3)
+
+
+def test_a_frequency_table_of_fractions_asks_for_its_counts(binarsity):
+    assert (
+        "--count"
+        in fit(binarsity, FREQUENCIES.assign(n=FREQUENCIES.n * 1.37), "y", "--weight", "n", status=2)[1].err
+    )
 
 
 def test_weights_that_may_be_counts_draw_a_warning(binarsity):

@@ -164,3 +164,10 @@ def test_a_refit_inherits_the_repeated_key_of_its_model(binarsity):
     frame = groups(np.random.default_rng(1))[0].rename(columns={"g": "customer_id"})
     model, _ = fit(binarsity, frame, "y", "--bins-from", "chosen.json")
     assert (model["fit"]["errors"], model["fit"]["group"]) == ("grouped", "customer_id") and term(model, "a")
+
+
+def test_too_few_groups_give_no_errors_and_an_unknown_source_keeps_its_caveat(binarsity, bins):
+    frame = noise(0, 200).assign(g=np.arange(200) % 4)
+    model, outcome = fit(binarsity, frame, "y", "--bins-from", bins, "--group", "g")
+    assert model["fit"]["errors"] == "none" and "4 groups are too few" in outcome.err
+    assert "valid only if these rows played no part" in fit(binarsity, frame, "y", "--bins-from", bins)[1].err

@@ -68,7 +68,7 @@ def log_hazard_ratios(binarsity, frame, is_event, *flags):
     return np.diff(term(model, "treated")["effects"]), peer.params
 
 
-@pytest.mark.parametrize("name", ["CNSR", "censored", "is_alive", "RightCensoring"])
+@pytest.mark.parametrize("name", ["CNSR", "censored", "is_alive", "OSCENS", "event_free"])
 def test_an_event_column_that_may_mark_censoring_asks_for_the_event(binarsity, name):
     frame = trial().rename(columns={"cause": name})
     frame[name] = (frame[name] != 1) * 1

@@ -214,7 +214,7 @@ def incomes():
     rng = np.random.default_rng(0)
     who = np.append(np.arange(850), rng.integers(850, size=150))
     town = np.append(rng.choice(["north", "south"], 993), ["hamlet"] * 2 + [f"farm{at}" for at in range(5)])
-    frame = pd.DataFrame({"contact": [f"p{at}@example.org" for at in who], "town": town})
+    frame = pd.DataFrame({"contact": [f"person {at}." for at in who], "town": town})
     frame["age"] = np.append(np.nan, rng.integers(20, 70, 999))
     return frame.assign(y=(rng.normal(40_000, 5000, 850)[who] + 9000 * (town == "north")).round(2))
 
@@ -265,3 +265,40 @@ def test_strata_of_a_few_cases_share_one_baseline_without_their_names(binarsity)
     scored, pooled = predict(binarsity, frame[100:], "--horizon", 0.5), model["baseline"][1]
     hazard = pooled["hazard"][np.searchsorted(pooled["times"], 0.5) - 1]
     assert scored.survival.to_numpy() == pytest.approx(np.exp(-hazard * scored.prediction))
+
+
+def test_a_refit_for_the_opposite_label_reverses_the_directions_and_knows_its_rows(binarsity):
+    flags = "--increasing", "debt", "--max-steps", 2, "--bins", 8
+    fit(binarsity, applicants(0), "y", *flags)
+    Path("model.json").rename("chosen.json")
+    same, _ = fit(binarsity, applicants(1), "y", "--bins-from", "chosen.json")
+    flipped, _ = fit(binarsity, applicants(1), "y", "--bins-from", "chosen.json", "--positive", 0)
+    assert term(flipped, "debt")["direction"] == "decreasing"
+    assert term(flipped, "debt")["effects"] == pytest.approx(-np.array(term(same, "debt")["effects"]))
+    assert (
+        fit(binarsity, applicants(0), "y", "--bins-from", "chosen.json", "--positive", 0)[0]["fit"]["errors"]
+        == "none"
+    )
+
+
+def test_the_cells_of_a_tariff_are_not_thin(binarsity):
+    rng = np.random.default_rng(0)
+    region = np.repeat(np.arange(12), 3)
+    rates = 0.1 * np.exp(np.arange(12) / 8)[region]
+    frame = pd.DataFrame(
+        {"region": [f"r{at}" for at in region], "years": 20_000, "y": rng.poisson(20_000 * rates)}
+    )
+    flags = "--family", "poisson", "--exposure", "years"
+    fit(binarsity, frame, "y", *flags, "--max-steps", 11, "--lambda", 0)
+    Path("model.json").rename("chosen.json")
+    fit(binarsity, frame, "y", "--bins-from", "chosen.json")
+    means = frame.groupby("region").y.transform("mean").to_numpy()
+    assert predict(binarsity, frame).prediction.to_numpy() == pytest.approx(means)
+
+
+def test_addresses_are_a_key_whatever_their_column_is_called(binarsity):
+    rng = np.random.default_rng(0)
+    who = np.repeat(np.arange(100), 2)
+    frame = pd.DataFrame({"contact": [f"p{at}@example.org" for at in who], "x": rng.normal(size=200)})
+    model, _ = fit(binarsity, frame.assign(y=rng.normal(size=100)[who]), "y", "--bins", 4)
+    assert model["validation"]["group"] == "contact" and "example.org" not in json.dumps(model)

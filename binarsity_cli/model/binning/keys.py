@@ -32,8 +32,9 @@ _PEOPLE = (
 )
 _SUBJECT_NAME = re.compile(
     rf"(.* )?({_PEOPLE}|account|acct|contract|family|household|loan|pol|policy) ?({_NUMBERINGS}|name)"
-    rf"|{_PEOPLE}|id|pid|[gu]?uid|u?subjid|(.* )?e ?mail( address)?"
+    rf"|{_PEOPLE}|household|id|pid|[gu]?uid|u?subjid|iban|mrn|ssn|vin|(.* )?e ?mail( address)?"
 )
+_ADDRESS = re.compile(r"[^@\s]+@[^@\s.]+\.[^@\s]+")
 _FEWEST_VALUES, _FEWEST_SUBJECTS, _MOST_ROWS_A_VALUE = 20, 10, 20
 
 
@@ -55,6 +56,13 @@ def is_repeated_key(name: str, n_distinct: float, n_rows: int) -> bool:
     if _SUBJECT_NAME.fullmatch(name_words(name)):
         return n_distinct >= (_FEWEST_SUBJECTS if has_few_rows else _FEWEST_VALUES)
     return bool(_ID_NAME.fullmatch(name_words(name))) and has_few_rows and n_distinct >= _FEWEST_VALUES
+
+
+def are_addresses(levels: Collection[str]) -> bool:
+    """Whether a text column holds many e-mail addresses, whatever its name."""
+    return len(levels) >= _FEWEST_SUBJECTS and 2 * sum(map(bool, map(_ADDRESS.fullmatch, levels))) > len(
+        levels
+    )
 
 
 def nearly_all_differ(n_distinct: float, n_rows: int) -> bool:

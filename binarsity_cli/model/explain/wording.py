@@ -27,9 +27,9 @@ _ERRORS = {
     "model": "from the model's own variance",
     "sandwich": "sandwich, with each row as one case",
     "grouped": "sandwich, with the scores summed by group",
-    "none": "none, since these rows chose the bins",
-    None: "valid only if these rows played no part in choosing the bins",
+    "none": "none, since these rows chose the bins or form too few groups",
 }
+_UNCHECKED = "valid only if these rows played no part in choosing the bins"
 RULES = 'A row also gets the effect of every rule that it meets. Only "is missing" takes a missing value.'
 _LAMBDA_RULES = {
     "cv": "lowest validation loss",
@@ -67,7 +67,8 @@ def row_count(rows: int, without_target: int, zero_weight: int, zero_exposure: i
 
 def errors(fit: FitRecord) -> str:
     """Where a refit's standard errors come from."""
-    return _ERRORS.get(fit.errors, _ERRORS[None])
+    is_settled = fit.rows_checked or fit.errors == "none"
+    return "; ".join(filter(None, [_ERRORS.get(str(fit.errors)), None if is_settled else _UNCHECKED]))
 
 
 def how_chosen(fit: FitRecord) -> dict[str, str]:

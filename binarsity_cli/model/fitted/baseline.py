@@ -53,8 +53,8 @@ class Baseline:
         unnamed = next((at for at, own in enumerate(strata) if own.level is None and not own.pooled), -1)
         self._levels = Levels(tuple(str(strata[at].level) for at in named), has_missing=unnamed >= 0)
         self._number_of_code = np.array([*named, unnamed, -1])
-        self._pooled = [stratum for stratum in strata if stratum.pooled]
-        curves = [*((own.times, own.hazard) for own in strata), average_hazard(self._pooled or strata)]
+        self.pooled = [stratum for stratum in strata if stratum.pooled]
+        curves = [*((own.times, own.hazard) for own in strata), average_hazard(self.pooled or strata)]
         self._keys = np.concatenate(
             [moments(np.append(-1, times), np.array(at)) for at, (times, _) in enumerate(curves)]
         )
@@ -76,7 +76,7 @@ class Baseline:
             levels = (values.levels[code] if code >= 0 else None for code in codes.tolist())
             numbers = [new.setdefault(level, len(self.strata) + len(new)) for level in levels]
             found[unknown] = np.array(numbers, np.intp)[inverse]
-        elif self._pooled:
+        elif self.pooled:
             found[unknown] = len(self.strata)
         elif unknown.size:
             code = values.codes[unknown[0]]

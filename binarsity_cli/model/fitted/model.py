@@ -65,6 +65,8 @@ class FitRecord(Struct, frozen=True):
     """The column of --group, or a repeated key."""
     errors: str | None = None
     """Of a refit: model, sandwich, grouped, or none."""
+    rows_checked: bool = False
+    """Whether the fingerprint could have told that some of a refit's rows chose the bins."""
 
 
 class Validation(Struct, frozen=True, eq=False):

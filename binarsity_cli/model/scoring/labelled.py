@@ -121,7 +121,7 @@ def read_labelled(
         raise InputError(cause, "To score rows without a target, use predict.", place)
     for message in scorer.warnings():
         warn(message)
-    if new_strata:
+    if new_strata and model.baseline and not model.baseline.pooled:
         names = listed(["(missing)" if level is None else level for level in new_strata], 5)
         message = (
             "the model has no baseline for {}. Expected events and survival use the average baseline there; "

@@ -11,7 +11,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from binarsity_cli.base.arrays import Keys, Vector
-from binarsity_cli.base.errors import listed, quoted
+from binarsity_cli.base.errors import InputError, listed, quoted
 from binarsity_cli.base.hashing import combined_keys
 from binarsity_cli.base.notices import Notify
 from binarsity_cli.model.outcomes import Outcomes, Roles
@@ -21,6 +21,9 @@ from binarsity_cli.model.training.subjects import find_subjects
 from binarsity_cli.model.training.target import Tally
 from binarsity_cli.tables.columns import ColumnSpec
 from binarsity_cli.tables.shards import RawShard
+
+_MOST_CELLS = 200
+"""More rows than this can be validated as they are, as where each reject is entered with both labels."""
 
 
 @dataclass(frozen=True)
@@ -99,23 +102,26 @@ def _group_size(cases: Cases, sample: Sample) -> float:
 
 
 def weights_count_cases(sample: Sample, roles: Roles, tally: Tally, warn: Notify) -> bool:
-    """Whether whole weights on a target of few values are the counts of a frequency table.
+    """Whether the weights on a target of few values are the counts of a frequency table.
 
     Such a table lists the same features with each target, and never with the same one twice.
     """
     if roles.weight is None or roles.count or roles.time or sample.weights is None or not roles.features:
         return False
-    if not (tally.has_whole_weights and tally.has_few_values and sample.weights.max(initial=0) > 1):
+    if not tally.has_few_values or not sample.size or not np.ptp(sample.weights):
         return False
     patterns = sample.row_keys(_names(roles.features))
     n_patterns = len(np.unique(patterns))
     n_cells = len(np.unique(combined_keys([patterns, sample.outcomes])))
     if n_cells - n_patterns < max(2, n_cells / 8):
         return False
-    if n_cells == sample.size == sample.table_rows:
+    name, is_tabulated = quoted(roles.weight.name), n_cells == sample.size == sample.table_rows
+    if is_tabulated and tally.has_whole_weights:
         return True
-    if sample.table_rows <= 4 * n_cells and sample.weights.mean() >= 5:
-        name = quoted(roles.weight.name)
+    if is_tabulated and 1.5 * n_patterns <= n_cells <= _MOST_CELLS:
+        cause = f"the rows are a frequency table, but {name} does not say how many cases each stands for."
+        raise InputError(cause, "Pass the numbers of cases as --count, or a number as --lambda.", "--weight")
+    if tally.has_whole_weights and sample.table_rows <= 4 * n_cells and sample.weights.mean() >= 5:
         warn(f"each row is taken as one case. If {name} counts cases, pass it as --count, not as --weight.")
     return False
 

@@ -105,7 +105,7 @@ def _separation(model: StepModel, terms: list[Term]) -> str:
 def _thin_bins(data: TrainingData, model: StepModel) -> Iterator[tuple[float, str]]:
     """The size and the description of each. A rise rests on its events, and a fall on its cases."""
     notable = notable_effect(model.family, model.fit.objective)
-    counts = data.rows.total(support_sums, data.family, None)
+    counts = data.rows.total(support_sums, data.family, None) * data.row_worth
     handfuls = np.minimum(HANDFUL, _SMALL_PART * counts[..., :1]) + 1e-9
     unit = "row" if model.fit.cases is None else "case"
     starts = np.cumsum([1, *(len(layout.counts) for layout in data.layouts)]).tolist()

@@ -10,13 +10,14 @@ from binarsity_cli.base.arrays import Indices, Vector
 from binarsity_cli.base.errors import InputError, quoted
 from binarsity_cli.base.notices import Notify, Progress, ignore
 from binarsity_cli.model.binning.binned import BinnedColumn
-from binarsity_cli.model.binning.keys import is_repeated_key, nearly_all_differ
+from binarsity_cli.model.binning.keys import are_addresses, is_repeated_key, nearly_all_differ
 from binarsity_cli.model.binning.profiles import (
     IDENTIFIER,
     REPEATED_KEY,
     BinRules,
     OrderedProfile,
     Profiles,
+    TextProfile,
     choose_bins,
     distinct_values,
     note_identifiers,
@@ -24,6 +25,7 @@ from binarsity_cli.model.binning.profiles import (
 )
 from binarsity_cli.model.families.cox import Cox
 from binarsity_cli.model.families.family import Family
+from binarsity_cli.model.fitted.evidence import handful
 from binarsity_cli.model.fitted.model import Dropped
 from binarsity_cli.model.outcomes import Roles
 from binarsity_cli.model.solver.basis import ColumnLayout
@@ -39,6 +41,7 @@ from binarsity_cli.model.training.layouts import lay_out, refuse_unmet
 from binarsity_cli.model.training.passes import Passes
 from binarsity_cli.model.training.roles import assign_roles, constraints_and_bins, interacting
 from binarsity_cli.model.training.settings import DEFAULT_MEMORY, FitSettings
+from binarsity_cli.model.training.support import row_worth
 from binarsity_cli.model.training.target import Tally, decide_target
 from binarsity_cli.parallel.cluster import Client
 from binarsity_cli.parallel.runner import Map, runner_for
@@ -90,6 +93,13 @@ class TrainingData:
     groups: Sequence[Indices]
     """With given bins: for each column, the one that holds each of its own."""
     census: Census
+    row_worth: float
+    """The cases that each one counts for, when a bin is judged thin."""
+
+    @property
+    def least_cases(self) -> float:
+        """An effect needs more than this many."""
+        return float(handful(self.census.cases[0])) / self.row_worth
 
 
 @contextmanager
@@ -146,7 +156,9 @@ def prepare(
         for split in settings.splits if settings.validates else ():
             held_out.append((_checked_split(encode(replace(encoding, split=split)), family), 0))
         census = Census(*rows.total(EncodedShard.rows_and_cases))
-        layouts, frozen = lay_out(rows, census.cases, columns, constraints, settings)
+        worth = row_worth(rows, family, roles.exposure is not None)
+        least = float(handful(census.cases[0])) / worth if settings.needs_support else 0.0
+        layouts, frozen = lay_out(rows, census.cases, least, columns, constraints, settings)
         refuse_unmet(rows, family, columns, layouts, settings)
         yield TrainingData(
             family,
@@ -163,6 +175,7 @@ def prepare(
             counters,
             groups,
             census,
+            worth,
         )
 
 
@@ -173,6 +186,14 @@ def _without_keys(
     distinct = {spec: distinct_values(spec, profiles.columns[spec.name], rules) for spec in roles.features}
     identifiers = [spec for spec, count in distinct.items() if nearly_all_differ(count, profiles.n_rows)]
     keys = [spec for spec, count in distinct.items() if is_repeated_key(spec.name, count, profiles.n_rows)]
+    for spec in (spec for spec, count in distinct.items() if count and spec not in keys):
+        profile = profiles.columns[spec.name]
+        if (
+            isinstance(profile, TextProfile)
+            and isinstance(profile.levels, set)
+            and are_addresses(profile.levels)
+        ):
+            keys.append(spec)
     keys = [spec for spec in keys if spec not in identifiers]
     group = roles.group or min(keys, key=distinct.__getitem__, default=None)
     note_identifiers([spec.name for spec in identifiers], note)

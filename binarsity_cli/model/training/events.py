@@ -9,7 +9,7 @@ from binarsity_cli.tables.cells.traits import TRUTHS
 from binarsity_cli.tables.columns import ColumnSpec
 
 _NO_EVENT = re.compile(
-    r"cens\w*|\w*censor\w*|cnsr|alive|living|surviv(ed|or|es)|lost|good\w*|(re)?paid|approved|accepted|granted|"
+    r"cens\w*|\w*(cens|cnsr|censor\w*)|free|creditability|alive|living|surviv(ed|or|es)|lost|good\w*|(re)?paid|approved|accepted|granted|"
     r"creditworthy|performing|no|not|non\w*"
 )
 """A column with such a word in its name is true where nothing went wrong."""

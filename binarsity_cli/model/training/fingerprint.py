@@ -56,6 +56,15 @@ def _chose_anything(data: TrainingData, model: StepModel) -> bool:
     return sum(term.n_shown for term in model.terms) < sum(len(layout.counts) for layout in data.layouts)
 
 
+def finds_overlap(fingerprint: Fingerprint | None, data: TrainingData) -> bool:
+    """Whether it would notice a table that is only partly its own."""
+    if fingerprint is None:
+        return False
+    names = {column.name for column in data.encoding.columns}
+    has_columns = all(column.name in names for column in fingerprint.columns)
+    return not fingerprint.columns or (bool(fingerprint.sketch) and has_columns)
+
+
 def has_its_rows(fingerprint: Fingerprint, data: TrainingData, point: Point) -> bool:
     """Whether the table is the fingerprint's, or shares a good part of its rows."""
     names = {column.name for column in data.encoding.columns}
@@ -65,7 +74,7 @@ def has_its_rows(fingerprint: Fingerprint, data: TrainingData, point: Point) -> 
     checksums, sums, _ = _measure(data, point, {column.name: column.cuts for column in marked}, len(bits))
     if checksums == [column.checksum for column in marked]:
         return True
-    return bool((2.0 * bits - 1) @ sums > _CLEAR_DEVIATIONS * np.linalg.norm(sums))
+    return bool(abs((2.0 * bits - 1) @ sums) > _CLEAR_DEVIATIONS * np.linalg.norm(sums))
 
 
 def _some_cuts(column: BinnedColumn) -> tuple[float, ...]:
@@ -84,7 +93,9 @@ def _measure(
     numbers = np.array([number_of[name] for name in cuts])
     tables = [_bin_keys(columns[number_of[name]], some) for name, some in cuts.items()]
     effects, is_counted = point.design.applied(point.coefficients), data.encoding.roles.count is not None
-    by_shard = data.rows.map(_marks, numbers, tables, point.family, effects, n_bits, is_counted)
+    labels = data.encoding.target.coded
+    is_flipped = data.family.has_labels and labels[0] > labels[1]
+    by_shard = data.rows.map(_marks, numbers, tables, point.family, effects, n_bits, is_counted, is_flipped)
     checksums, sums, repeats = zip(*by_shard, strict=True)
     # A shard sees only those repeats that fall within it.
     share = sum(repeats) * len(repeats) / data.rows.n_rows
@@ -108,9 +119,10 @@ def _marks(
     effects: Sequence[Effects],
     n_bits: int,
     is_counted: bool,
+    is_flipped: bool,
 ) -> tuple[Keys, Vector, int]:
     keys = [table.take(codes) for table, codes in zip(tables, shard.codes.columns(columns), strict=True)]
-    targets = combined_keys([value_keys(shard.target)])
+    targets = combined_keys([value_keys(1 - shard.target if is_flipped else shard.target)])
     times = shard.cases(None).astype(np.uint64) if is_counted else np.uint64(1)
     checksums = np.array([(combined_keys([column], targets) * times).sum() for column in keys], np.uint64)
     patterns = combined_keys(keys)

@@ -18,6 +18,7 @@ from binarsity_cli.model.families import FAMILIES
 from binarsity_cli.model.fitted.model import Fingerprint
 from binarsity_cli.model.fitted.model_file import MODEL_FILE
 from binarsity_cli.model.fitted.rules import RulesTerm, SavedRules
+from binarsity_cli.model.outcomes import Target
 from binarsity_cli.model.training.settings import FitSettings
 from binarsity_cli.output.versioned import checked
 from binarsity_cli.tables.columns import ColumnSpec
@@ -219,6 +220,19 @@ class Given:
             column.spec.name: {level for group in column.groups for level in group.levels}
             for column in self.columns
         }
+
+    def for_target(self, target: Target) -> "Given":
+        """A direction is that of one target's event. The opposite label reverses it, and another drops it."""
+        source = self._source
+        is_same = target.name.casefold() == source.target.name.casefold()
+        if is_same and source.positive in (None, target.positive):
+            return self
+        is_opposite = is_same and source.positive == target.negative and not target.also_negative
+        turned = {"increasing": "decreasing", "decreasing": "increasing"} if is_opposite else {}
+        columns = [
+            structs.replace(column, direction=turned.get(str(column.direction))) for column in self.columns
+        ]
+        return replace(self, columns=columns)
 
     def completed(self, settings: FitSettings, names: Sequence[str], note: Notify) -> FitSettings:
         """For the model's own target, what the user left unsaid is as it was.

@@ -10,7 +10,6 @@ from binarsity_cli.base.errors import InputError, quoted
 from binarsity_cli.model.binning.binned import BinnedColumn
 from binarsity_cli.model.binning.bins import Intervals
 from binarsity_cli.model.families.family import Family
-from binarsity_cli.model.fitted.evidence import handful
 from binarsity_cli.model.solver.basis import ColumnLayout
 from binarsity_cli.model.solver.newton import MAX_ACTIVE
 from binarsity_cli.model.solver.rows import Rows
@@ -26,12 +25,15 @@ TOO_FEW = "too few cases for an effect"
 def lay_out(
     rows: Rows,
     cases: Vector,
+    least: float,
     columns: Sequence[BinnedColumn],
     constraints: Constraints,
     settings: FitSettings,
 ) -> tuple[list[ColumnLayout], dict[str, str]]:
-    """`cases` are by bin. Also gives the reason for each column that can have no effect."""
-    least = float(handful(cases[0])) if settings.needs_support else 0.0
+    """Also gives the reason for each column that can have no effect.
+
+    `cases` are by bin, and an effect needs more than `least`.
+    """
     per_bin, start = rows.total(Shard.bin_counts), 1
     layouts, frozen = [], {}
     first_with: dict[object, str] = {}

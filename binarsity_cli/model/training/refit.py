@@ -20,7 +20,7 @@ from binarsity_cli.model.training.assembly import assemble
 from binarsity_cli.model.training.budget import Way
 from binarsity_cli.model.training.data import Resources, TrainingData
 from binarsity_cli.model.training.evidence import gather_evidence
-from binarsity_cli.model.training.fingerprint import has_its_rows
+from binarsity_cli.model.training.fingerprint import finds_overlap, has_its_rows
 from binarsity_cli.model.training.given import Given
 from binarsity_cli.model.training.refit_design import GivenDesign, given_design
 from binarsity_cli.model.training.rule_terms import rule_terms
@@ -43,28 +43,35 @@ def refit(data: TrainingData, settings: FitSettings, given: Given, resources: Re
         resources.warn(f"these rows cannot show an effect of {_named(lost)}, so the model loses it.")
     for message in _warnings(model, data, laid, found, given):
         resources.warn(message)
-    record = structs.replace(model.fit, errors=kind, **structs.asdict(given.limits))
+    record = structs.replace(
+        model.fit,
+        errors=kind,
+        rows_checked=finds_overlap(given.fingerprint, data),
+        **structs.asdict(given.limits),
+    )
     return replace(model, terms=terms, fit=record, fingerprint=given.fingerprint)
 
 
 def _kind_of_errors(
     data: TrainingData, given: Given, problem: Problem, found: Estimate, resources: Resources
 ) -> str:
-    if given.fingerprint is None:
-        resources.note(
-            "the model has no fingerprint. The errors are valid only if other rows chose its bins."
-        )
-    elif has_its_rows(given.fingerprint, data, found.fit.point):
+    if given.fingerprint and has_its_rows(given.fingerprint, data, found.fit.point):
         resources.warn(
             "these rows, or many of them, chose the bins, so the effects get no standard errors: they would "
             "look surer than they are. For errors, refit on rows that the model has not seen."
         )
         return "none"
-    if not (n_groups := count_groups(problem)):
-        return "sandwich" if data.encoding.roles.weight else "model"
-    if n_groups < _FEW_GROUPS:
-        resources.warn(f"the standard errors rest on only {n_groups} groups, and are likely to be too small.")
-    return "grouped"
+    n_groups = count_groups(problem)
+    if not (n_groups or data.encoding.roles.weight):
+        return "model"
+    if 0 < n_groups <= len(found.free):
+        resources.warn(f"{n_groups} groups are too few for standard errors of so many effects.")
+        return "none"
+    if (worth := min(n_groups or np.inf, data.tally.effective_cases)) < _FEW_GROUPS:
+        resources.warn(
+            f"the rows are worth only {worth:.0f} independent cases, so the errors may be too small."
+        )
+    return "grouped" if n_groups else "sandwich"
 
 
 def _fine_bins(term: ColumnTerm, column: BinnedColumn) -> Indices:

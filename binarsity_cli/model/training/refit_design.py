@@ -9,7 +9,6 @@ from binarsity_cli.base.arrays import Indices, Mask, Vector
 from binarsity_cli.model.binning.binned import BinnedColumn
 from binarsity_cli.model.binning.bins import Intervals
 from binarsity_cli.model.fitted.cases import Condition
-from binarsity_cli.model.fitted.evidence import handful
 from binarsity_cli.model.scoring.shared import recoding
 from binarsity_cli.model.solver.basis import Basis, ColumnLayout
 from binarsity_cli.model.solver.design import Design
@@ -45,7 +44,7 @@ def given_design(data: TrainingData, given: Given) -> GivenDesign:
         np.split(events, starts)[1:],
         strict=True,
     )
-    least = float(handful(data.census.cases[0]))
+    least = data.least_cases
     layouts, groups, thin, one_sided = [], [], [np.zeros(1, bool)], [np.zeros(1, bool)]
     for column, layout, bins, cases, column_events in by_column:
         counts = _Counts(cases, column_events, least, given.limits.min_events or 0)
@@ -94,6 +93,8 @@ def _lay_out(
     cases, events = (np.bincount(bins, values * ~averaged)[bins] for values in (counts.cases, counts.events))
     is_thin = (cases <= counts.least_cases) | (~is_given & (events < counts.least_events))
     is_thin &= ~averaged & ~is_ordered
+    if counts.cases[is_thin & is_given].sum() >= 0.75 * counts.cases.sum():  # As in a designed experiment.
+        is_thin &= ~is_given | (cases == 0)
     averaged |= is_thin
     closed, leaders = None, None
     if isinstance(column.bins, Intervals):

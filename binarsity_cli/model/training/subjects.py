@@ -18,8 +18,8 @@ from binarsity_cli.tables.columns import ColumnSpec
 _MOST_ANCHORS, _MOST_PAIRS, _FEWEST_PAIRS = 32, 300, 20
 _COARSEST = 0.1
 """A column in which two rows tie more often than this says little about who they are."""
-_NEARLY_ALWAYS = 0.95
-_FEWEST_ROWS, _MOST_ROWS, _FEWEST_SUBJECTS = 1.5, 50, 20
+_MOSTLY, _NEARLY_ALWAYS = 0.4, 0.95
+_FEWEST_ROWS, _MOST_ROWS, _FEWEST_SUBJECTS = 1.5, 100, 10
 """Groups that are larger or fewer are more likely places or products, from which new rows come as well."""
 
 
@@ -98,9 +98,9 @@ def _constant_with(values: Matrix, anchor: int, chances: Sequence[float]) -> lis
     if np.count_nonzero(one_subject) < _FEWEST_PAIRS:
         return []
     stay = (ties | (np.isnan(first) & np.isnan(second)))[:, one_subject].mean(axis=1) >= _NEARLY_ALWAYS
-    # Neighbours on a map often tie in both coordinates. So two columns must nearly always, or a third agree.
+    # Neighbours on a map often tie in both coordinates. So two columns must mostly, or a third agree.
     others = [at for at in companions if stay[at] and not _in_step(first[closest], first[at])]
-    return np.flatnonzero(stay).tolist() if others or rates[closest] >= _NEARLY_ALWAYS else []
+    return np.flatnonzero(stay).tolist() if others or rates[closest] >= _MOSTLY else []
 
 
 def _in_step(first: np.ndarray, second: np.ndarray) -> bool:

@@ -6,7 +6,7 @@ import numpy as np
 
 from binarsity_cli.base.arrays import Mask, Matrix, Vector
 from binarsity_cli.model.families.family import Family
-from binarsity_cli.model.fitted.evidence import handful
+from binarsity_cli.model.fitted.evidence import HANDFUL, handful
 from binarsity_cli.model.solver.basis import ColumnLayout
 from binarsity_cli.model.solver.rows import Rows
 from binarsity_cli.model.solver.shard import Shard
@@ -14,6 +14,14 @@ from binarsity_cli.model.solver.shard import Shard
 _ENOUGH_TOGETHER, _MOST = 100, 0.75
 """Thin levels that hold this many cases or events, or this share of all, keep their effects. Validation can
 then judge how far to shrink them."""
+
+
+def row_worth(rows: Rows, family: Family, has_exposure: bool) -> float:
+    """Rows with an exposure and several claims each are the cells of a tariff, and worth that many cases."""
+    if not (has_exposure and family.power == 1):
+        return 1.0
+    claims = float(rows.total(Shard.bin_totals, family, None)[1, 0]) / rows.n_cases
+    return claims if claims >= HANDFUL else 1.0
 
 
 def averaged_bins(cases: Vector, layout: ColumnLayout, least: float, keeps_levels: bool) -> Mask | None:
@@ -33,7 +41,12 @@ def averaged_bins(cases: Vector, layout: ColumnLayout, least: float, keeps_level
 
 
 def bin_support(
-    layouts: Sequence[ColumnLayout], rows: Rows, family: Family, held_out: int | None, pools_levels: bool
+    layouts: Sequence[ColumnLayout],
+    rows: Rows,
+    family: Family,
+    held_out: int | None,
+    pools_levels: bool,
+    worth: float,
 ) -> np.ndarray:
     """For `Basis.resting_on`. It reads the training rows alone, so each fold decides for itself.
 
@@ -43,7 +56,7 @@ def bin_support(
     has_events = family.has_classes or family.event_name is not None
     counts = rows.total(support_sums, family, held_out if has_events else None)
     share = rows.total(Shard.case_total, held_out)[0] / rows.n_cases if has_events else 1.0
-    support = counts / np.maximum(handful(counts[..., :1] / share) * share, 1e-9)
+    support = worth * counts / np.maximum(handful(counts[..., :1] / share) * share, 1e-9)
     start = 1
     for layout in layouts:
         if layout.n_levels and pools_levels:

@@ -25,7 +25,7 @@ def train(table: Table, settings: FitSettings, resources: Resources) -> StepMode
     with prepare(table, settings, resources, given.columns if given else ()) as data:
         if given:
             resources.progress("Fitting", 0.0)
-            model, opposed = refit(data, settings, given, resources), {}
+            model, opposed = refit(data, settings, given.for_target(data.encoding.target), resources), {}
         else:
             choice = choose(data, settings, resources)
             resources.progress("Fitting", 0.0)

@@ -10,7 +10,6 @@ from msgspec import structs
 from binarsity_cli.base.arrays import Vector
 from binarsity_cli.model.binning.bins import Intervals
 from binarsity_cli.model.binning.decimals import digits
-from binarsity_cli.model.fitted.evidence import handful
 from binarsity_cli.model.fitted.model import Validation
 from binarsity_cli.model.solver.basis import Basis
 from binarsity_cli.model.solver.classes.design import ClassDesign
@@ -85,7 +84,9 @@ def _problems(data: TrainingData, settings: FitSettings) -> list[Problem]:
     for rows, fold in [(data.rows, None), *data.held_out]:
         supported = steps
         if settings.needs_support:
-            supported = steps.resting_on(bin_support(data.layouts, rows, family, fold, not settings.searches))
+            supported = steps.resting_on(
+                bin_support(data.layouts, rows, family, fold, not settings.searches, data.row_worth)
+            )
         design = ClassDesign(Design(supported), family.n_scores) if family.has_classes else Design(supported)
         problems.append(Problem(rows, design, family, fold))
     return problems
@@ -163,7 +164,7 @@ class _Chooser:
             settings.max_bins,
             settings.min_share or 0.0,
             settings.min_events or 0.0,
-            min_cases=float(handful(self.data.rows.n_cases)),
+            min_cases=self.data.least_cases,
             min_deviance=_STEP_DEVIANCE if settings.validates else 0.0,
         )
 
