@@ -53,13 +53,20 @@ class Converter:
         self.spec = spec
         self.column = column
         self.conventions = conventions_for(context.options, spec)
-        if codebook is not None:
-            missing = self.conventions.missing.union(
-                codebook.missing_tokens(spec.missing + context.options.missing)
-            )
-            self.conventions = replace(self.conventions, missing=missing)
         is_labelled = spec.labels or (spec.kind == "text" and codebook is not None and codebook.labels)
         self._matcher = LabelMatcher(spec, codebook, context.warn) if is_labelled else None
+        self._missing_codes: set[str] | None = None
+        """In the file's numbering, if it may differ from the spec's, which the conventions follow."""
+        if codebook is not None:
+            typed = context.options.missing
+            if self._matcher is not None and spec.labels and codebook.labels:
+                saved = [token for token in spec.missing if self._matcher.code(token, True) is None]
+                self._missing_codes = set(map(canonical, codebook.missing_tokens([*saved, *typed])))
+                unlabelled = [token for token in typed if canonical(token) not in codebook.labels]
+                missing = frozenset(spec.missing + both_names(unlabelled, spec.labels))
+            else:
+                missing = self.conventions.missing.union(codebook.missing_tokens(spec.missing + typed))
+            self.conventions = replace(self.conventions, missing=missing)
         self._context = context
         self._evidence = None if settled else Evidence(column)
         self._format: str | None = spec.decimal if spec.kind == "number" else spec.date_order
@@ -76,7 +83,7 @@ class Converter:
         if scanned is None:
             array = undictionary(batch.arrays[self.column])
             if self._matcher is not None:
-                array = _as_codes(array, self._matcher)
+                array = _as_codes(array, self._matcher, self._missing_codes or set())
             if storage(array.type) != "string":
                 return self._stored(array, batch)
             scanned = scan(array, self.conventions)
@@ -90,9 +97,12 @@ class Converter:
         missing = self.conventions.missing
         if self._matcher is not None:
             codes, cells, are_numbers = _distinct_cells(undictionary(batch.arrays[self.column]))
-            absent = set(map(canonical, missing))
+            holds_codes = self._missing_codes is not None
+            absent = set(map(canonical, missing)) if self._missing_codes is None else self._missing_codes
             cells = [
-                "" if is_number and canonical(cell) in absent else self._matcher.level(cell, is_number)
+                ""
+                if (is_number or holds_codes) and canonical(cell) in absent
+                else self._matcher.level(cell, is_number)
                 for cell, is_number in zip(cells, are_numbers, strict=True)
             ]
         elif scanned is not None and scanned.codes is not None:
@@ -178,14 +188,16 @@ def _distinct_cells(array: pa.Array) -> tuple[NDArray[np.int32], list[str], list
     return codes, spellings(values), are_numbers.tolist()
 
 
-def _as_codes(array: pa.Array, matcher: LabelMatcher) -> pa.Array:
+def _as_codes(array: pa.Array, matcher: LabelMatcher, missing_codes: set[str]) -> pa.Array:
     """The cells, with a stored number in place of each label."""
     if storage(array.type) not in ("number", "string"):
         return array
     rows, cells, are_numbers = _distinct_cells(array)
     numbers = np.full(len(cells) + 1, np.nan)
     for at, (cell, is_number) in enumerate(zip(cells, are_numbers, strict=True)):
-        if (code := matcher.code(cell, is_number)) is not None:
+        if canonical(cell) in missing_codes:
+            cells[at] = ""
+        elif (code := matcher.code(cell, is_number)) is not None:
             numbers[at] = float(code)
         elif is_number and cell:
             numbers[at] = float(cell)

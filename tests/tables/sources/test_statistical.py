@@ -210,3 +210,19 @@ def test_limits_and_the_extra_are_named(read, path, monkeypatch):
     assert "limit of 11 cells" in read.refusal(path)
     monkeypatch.setitem(sys.modules, "pyreadstat", None)
     assert ".[stats]" in read.refusal(path)
+
+
+@pytest.mark.parametrize("measure", ["ordinal", "nominal"])
+@pytest.mark.parametrize("codes", [[2, 3, 1], [99, 1, 2]])
+def test_a_missing_code_does_not_cover_the_label_that_another_file_gives_it(read, path, measure, codes):
+    def saved(codes):
+        labels = dict(zip(codes, ["Never", "Often", "Refused"], strict=True))
+        return save(pyreadstat.write_sav, path, codes * 2, labels, variable_measure={"v": measure})
+
+    expected = [1, 2, None] if measure == "ordinal" else ["Never", "Often", None]
+    for token in ("99", "Refused"):
+        specs = read(saved([1, 2, 99]), missing=(token,)).specs
+        assert read(saved(codes), specs).columns["v"] == expected * 2
+    specs = read(saved([1, 2, 99])).specs
+    for token in (str(codes[2]), "Refused"):
+        assert read(saved(codes), specs, missing=(token,)).columns["v"] == expected * 2
