@@ -51,15 +51,10 @@ def _time_as_date(text: Sql) -> Sql:
 
 def _month_as_date(column: Sql, text: Sql, century: int) -> Sql:
     """Text is in the month of its own clock. A zoned timestamp keeps its offset, which is the session's."""
-    # Other engines see a pandas Period as what Parquet stores: the months since 1970-01.
-    is_period = filled("TYPEOF({0}) IN ('integer', 'BIGINT') AND LENGTH(LTRIM({1}, '-')) <= 3", column, text)
-    count = f"(CAST({{0}} AS BIGINT) + {EPOCH.year} * 12)"
-    period = f"PRINTF('%04d-%02d-01', CAST(({count} - {count} % 12) / 12 AS INT), {count} % 12 + 1)"
     is_date = filled("{0} GLOB '????-??-??' OR {0} GLOB '????-??-??[ T]??:??*'", text)
     branches = [
         (filled("TYPEOF({0}) LIKE '%TIME ZONE'", column), text),
         (is_date, filled("SUBSTR({0}, 1, 10)", text)),
-        (is_period, filled(period, text)),
         (filled(f"NOT {PORTABLE.is_text}", column), REFUSED),
     ]
     return choice(branches, _spelt_month(filled("LOWER({0})", text), century))
