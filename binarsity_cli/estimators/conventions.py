@@ -48,6 +48,8 @@ class TableEstimator(BaseEstimator):
                     f"X has {len(columns)} features, but the model was fitted on x0 to x{self._widest - 1}."
                 )
                 raise InputError(cause, "Pass the columns that it was fitted on, in their order.")
+            if not is_named and self._widest:
+                return {f"x{index}": column for index, column in enumerate(columns.values())}
             return columns
         validate_data(self, X, reset=fitting, skip_check_array=True)
         names = getattr(self, "feature_names_in_", [f"x{index}" for index in range(len(columns))])

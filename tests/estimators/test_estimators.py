@@ -180,5 +180,8 @@ def test_a_loaded_binarizer_refuses_a_wider_array(tmp_path):
     fitted.save(tmp_path / "bins.json")
     loaded = Binarizer.load(tmp_path / "bins.json").set_params(format="codes")
     np.testing.assert_array_equal(loaded.transform(array[:, :2]), fitted.transform(array[:, :2]))
+    np.testing.assert_array_equal(
+        loaded.transform(pd.DataFrame(array[:, :2])), fitted.transform(array[:, :2])
+    )
     with pytest.raises(ValueError, match="X has 3 features"):
         loaded.transform(array)
