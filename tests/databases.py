@@ -30,6 +30,7 @@ TYPES = {
     pa.timestamp("us"): ("TIMESTAMP", "DATETIME(6)"),
     ZONED: ("TIMESTAMPTZ", "TIMESTAMP(6) NULL"),
     pa.time64("us"): ("TIME", "TIME(6)"),
+    pa.duration("us"): ("INTERVAL", "TIME(6)"),
 }
 
 

@@ -65,6 +65,8 @@ class Dialect:
     """A literal to compare a `moment` with."""
     clock: str | None = None
     """A time of day in seconds. None where it is ISO text."""
+    has_intervals: bool = False
+    """Whether there is a type for durations, which `clock` and `is_clock` also serve."""
 
     # Tests of a cell's type. Where one is None, the engine has no such type, or itself refuses the others.
     is_number: str | None = None
@@ -162,6 +164,7 @@ DIALECTS = {
         moment="EPOCH_US({0})",
         timestamp="EPOCH_US(TIMESTAMP '{0}')",
         clock="EPOCH_US({0}) / 1e6",
+        has_intervals=True,
         is_text="(TYPEOF({0}) = 'VARCHAR' OR TYPEOF({0}) LIKE 'ENUM%')",
         is_real="(TYPEOF({0}) IN ('FLOAT', 'DOUBLE') OR TYPEOF({0}) LIKE 'DECIMAL%')",
         is_moment="(TYPEOF({0}) = 'DATE' OR TYPEOF({0}) LIKE 'TIMESTAMP%') AND ISFINITE({0})",
@@ -191,6 +194,7 @@ DIALECTS = {
         moment="EXTRACT(EPOCH FROM {0})",
         timestamp="EXTRACT(EPOCH FROM TIMESTAMP '{0}')",
         clock="EXTRACT(EPOCH FROM {0})",
+        has_intervals=True,
         is_text=f"{_POSTGRES_TYPE} !~ '^(smallint|integer|bigint|real|double precision|numeric)$'",
         is_real=f"{_POSTGRES_TYPE} IN ('real', 'double precision', 'numeric')",
         is_single=f"{_POSTGRES_TYPE} = 'real'",

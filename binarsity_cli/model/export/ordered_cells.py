@@ -5,6 +5,7 @@ from collections.abc import Collection
 import numpy as np
 from sqlglot import exp
 
+from binarsity_cli.base.errors import InputError, quoted
 from binarsity_cli.model.export.dialects import PORTABLE, Dialect
 from binarsity_cli.model.export.literals import ZERO, double, exact, float32_range, number, plain, string
 from binarsity_cli.model.export.moment_text import moment_steps
@@ -12,8 +13,9 @@ from binarsity_cli.model.export.nodes import NULL, Sql, chain, choice, filled, l
 from binarsity_cli.model.export.number_text import UNREADABLE, number_steps
 from binarsity_cli.model.fitted.cases import missing_values
 from binarsity_cli.tables.cells.numbers import read_number
-from binarsity_cli.tables.cells.traits import TRUTHS
-from binarsity_cli.tables.columns import EPOCH, ColumnSpec
+from binarsity_cli.tables.cells.scan import read_cell
+from binarsity_cli.tables.cells.traits import TRUTHS, Conventions, Trait
+from binarsity_cli.tables.columns import DAY, EPOCH, ColumnSpec
 
 _LARGEST = 1.7976931348623157e308
 _SURE_DIGITS = 7
@@ -125,8 +127,30 @@ class TypedCell(OrderedCell):
         return filled("CASE WHEN {0} THEN {1} ELSE {2} END", is_single, rounded, double(value))
 
 
+class DurationCell(OrderedCell):
+    """Only an interval is read, since a stored number may count anything from nanoseconds to days."""
+
+    def __init__(self, spec: ColumnSpec, column: Sql, dialect: Dialect) -> None:
+        if not dialect.has_intervals:
+            raise InputError(
+                f"{quoted(spec.name)} held durations, and this query cannot tell their stored unit.",
+                f"Train on a number of {spec.unit}, or use an INTERVAL with --dialect duckdb or postgres.",
+            )
+        seconds = filled(dialect.double, filled(dialect.clock or "", column))
+        value = filled(f"{{0}} / {DAY}", seconds) if spec.unit == "days" else seconds
+        branches = [(filled("{0} IS NULL", column), NULL), (filled(dialect.is_clock or "", column), value)]
+        super().__init__(spec, column, dialect, [choice(branches, UNREADABLE)])
+
+    def missing_tests(self) -> list[Sql]:
+        cells = [read_cell(token, Conventions()) for token in self.spec.missing]
+        seconds = np.array([cell.first for cell in cells if {Trait.DURATION, Trait.TIME} & {*cell.traits}])
+        return [self.is_null, *map(self.equals, self.spec.from_seconds(seconds).tolist())]
+
+
 def ordered_cell(spec: ColumnSpec, column: Sql, dialect: Dialect, bounds: Collection[float]) -> OrderedCell:
     """`bounds` are all the values that the column is compared with."""
+    if spec.unit:
+        return DurationCell(spec, column, dialect)
     if spec.kind != "number" and dialect.moment is None:
         steps = moment_steps(spec, column)
     elif dialect is PORTABLE:

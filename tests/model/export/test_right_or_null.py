@@ -258,12 +258,16 @@ def test_codes_and_their_labels_both_match(build, engine):
             engine.check(ordered, doubtful=["low", "high", "1", "other"])
 
 
-def test_durations_are_numbers_of_their_unit(build, engine):
-    model = build.model(build.steps("x", [2, 30], unit="days"))
-    engine.check(model, [1.5, 2.0, 365.0])
-    if engine.dialect in (None, "sqlite", "mysql"):
-        engine.check(model, doubtful=["4 days 04:00:00", "100:00:00", "P40DT0H0M0S"])
-        engine.check(model, doubtful=[time(12)])
+@pytest.mark.parametrize(("unit", "hour"), [("days", 1 / 24), ("seconds", 3600)])
+def test_durations_are_read_from_intervals_alone(build, engine, unit, hour):
+    model = build.model(build.steps("x", [hour, 48 * hour], unit=unit, missing=("999 days 00:00:00",)))
+    if engine.dialect not in ("duckdb", "postgres"):
+        with pytest.raises(InputError, match=f"Train on a number of {unit}"):
+            engine.scores(model, {"x": [1]})
+        return
+    engine.check(model, [*(timedelta(hours=hours) for hours in (-5, 0.9, 1, 47, 48, 999 * 24)), None])
+    with pytest.raises(Exception, match=r"(?i)epoch_us|extract"):
+        engine.scores(model, {"x": [3600 * 10**9]})
 
 
 def test_a_row_in_doubt_gets_no_label_points_or_reasons(binarsity, engine):
