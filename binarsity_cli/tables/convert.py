@@ -38,7 +38,6 @@ def conventions_for(options: ReadOptions, spec: ColumnSpec) -> Conventions:
         year_first=(options.date_order or spec.date_order) == "ymd",
         truths=spec.truths,
         century=options.century or spec.century,
-        durations=spec.unit is not None,
         local=spec.kind == "month",
     )
 

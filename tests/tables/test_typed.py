@@ -68,6 +68,12 @@ def test_durations_are_read_in_a_unit_that_is_named_and_saved(read, sheet):
     assert (short.specs[0].unit, short.columns["t"]) == ("seconds", [90])
 
 
+def test_whole_days_as_pandas_writes_them_are_durations(read):
+    reading = read(pd.DataFrame({"t": pd.to_timedelta([1701, None, 1, -3], "D"), "y": 1}).to_csv(index=False))
+    assert (reading.specs[0].unit, reading.columns["t"]) == ("days", [1701, None, 1, -3])
+    assert read("t\n30 days\n60 days\n90 days\n1 year\n").kinds == {"t": "text"}
+
+
 def test_a_duration_that_meets_a_number_of_unknown_unit_draws_a_warning(read):
     numbers = read("t\n365\n", [ColumnSpec("t", "number", unit="days")])
     assert numbers.columns["t"] == [365]

@@ -72,7 +72,7 @@ def read_moment(text: str, conventions: Conventions) -> Cell | None:
     if match := _TIME.fullmatch(text):
         micros = _clock_micros(*match.groups(""))
         return None if micros is None else Cell((Trait.TIME,), micros / _MICROS, micros / _MICROS)
-    if duration := _read_duration(text, conventions.durations):
+    if duration := _read_duration(text):
         return duration
     if match := _SAS_DATE.fullmatch(text):
         text, year_first = "{}-{}-{} {}".format(*match.groups("")).rstrip(), False
@@ -92,11 +92,11 @@ def read_moment(text: str, conventions: Conventions) -> Cell | None:
     return Cell((kind, *order, *_far_ahead(first, is_short and len(three) <= 2)), *seconds)
 
 
-def _read_duration(text: str, may_be_days_alone: bool) -> Cell | None:
+def _read_duration(text: str) -> Cell | None:
     if not (match := _DURATION.fullmatch(text) or _ISO_DURATION.fullmatch(text)):
         return None
     minus, days, hour, minute, second, fraction = match.groups("")
-    if not (hour or (days and may_be_days_alone)):
+    if not (hour or days):
         return None
     clock = _clock_micros(hour or "0", minute or "0", second, fraction) or 0
     sign = -1 if minus else 1

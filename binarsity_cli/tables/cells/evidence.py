@@ -95,11 +95,17 @@ class Evidence:
         if kind == "date" and not self.has(Trait.DATE, Trait.DATETIME):
             # Codes and spans of years may look like months, so only a column of nothing else has that kind.
             return "text" if strays or all(map(_is_span, self.samples[Trait.MONTH])) else "month"
+        if kind == "time" and strays and self._has_only_whole_days():
+            return "text"  # Beside `1 year`, `30 days` is a level.
         if strays and self._is_text(kind, fitting[kind], strays, notify):
             return "text"
         if kind == "time" and self.has(Trait.DURATION):
             return "duration"
         return "datetime" if kind == "date" and self.has(Trait.DATETIME) else kind
+
+    def _has_only_whole_days(self) -> bool:
+        cells = self.samples[Trait.DURATION] | self.samples[Trait.TIME]
+        return all(cell.lower().endswith(("day", "days")) for cell in cells)
 
     def _is_text(self, kind: CellKind, n_fitting: int, n_strays: int, notify: Notify) -> bool:
         values = set().union(*(self.samples[trait] for trait in _ACCEPTED[kind]))

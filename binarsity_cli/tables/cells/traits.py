@@ -81,7 +81,5 @@ class Conventions:
     year_first: bool = False
     truths: bool = False
     century: int | None = None
-    durations: bool = False
-    """Whether `30 days` is a duration. Elsewhere it is a word, like `1 year` beside it."""
     local: bool = False
     """Whether a moment is read by its own clock, whatever its time zone."""
