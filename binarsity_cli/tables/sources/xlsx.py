@@ -16,16 +16,18 @@ _VALUE = rb"(?:<(?:\w+:)?v>([^<]*))?"
 _FORMULA = rb"<(?:\w+:)?f\b[^>]*?(?:/>|>[^<]*</[^>]*>)\s*"
 _ERRORS = re.compile(_CELL + rb"""[^>]*? t=["']e["'][^>]*>\s*(?:""" + _FORMULA + rb")?" + _VALUE)
 _FORMULAS = re.compile(_CELL + rb"([^>]*)>\s*" + _FORMULA + _VALUE)
-_STYLED = _CELL + rb"""[^>]*? s=["'](%b)["']"""
+_STYLED = _CELL + rb"""[^>]*? s=["'](%b)["']([^>]*)>\s*(?:""" + _FORMULA + rb")?" + _VALUE
 
 
 def read_markup(archive: ZipFile, title: str) -> Markup:
     book = ElementTree.fromstring(archive.read("xl/workbook.xml"))
-    padding = _padding_styles(archive)
+    formats = _number_formats(archive)
+    padding = {style: len(code) for style, code in formats.items() if re.fullmatch("00+", code)}
     styled = re.compile(_STYLED % b"|".join(padding))
     markup = Markup()
     zeros: dict[int, list[int]] = {}
     computed: set[int] = set()
+    fractional: set[int] = set()
     for text in _whole_rows(archive, _sheet_path(archive, book, title)):
         if filled := _FILLED.findall(text):
             markup.n_filled += len(filled)
@@ -35,8 +37,10 @@ def read_markup(archive: ZipFile, title: str) -> Markup:
             markup.last_row = max(markup.last_row, (int(number) - 1, (letters + number).decode()))
         for letters, number, value in _ERRORS.findall(text) if b'"e"' in text or b"'e'" in text else ():
             markup.errors.setdefault(int(number) - 1, {})[_column(letters)] = value.decode()
-        for letters, number, style in styled.findall(text) if padding else ():
+        for letters, number, style, _, value in styled.findall(text) if padding else ():
             markup.digits.setdefault(int(number) - 1, {})[_column(letters)] = padding[style]
+            if value.partition(b".")[2].strip(b"0"):
+                fractional.add(_column(letters))
         has_formulas = b"</f>" in text or b":f>" in text
         for letters, number, attributes, value in _FORMULAS.findall(text) if has_formulas else ():
             if value == b"0":
@@ -45,6 +49,9 @@ def read_markup(archive: ZipFile, title: str) -> Markup:
                 computed.add(_column(letters))
             else:
                 markup.uncomputed.setdefault(_column(letters), []).append(int(number) - 1)
+    for digits in markup.digits.values():  # A column with fractions holds no codes.
+        for column in fractional:
+            digits.pop(column, None)
     # XlsxWriter saves 0 for every formula, and asks for them all to be computed on opening.
     if any(item.get("fullCalcOnLoad") in ("1", "true") for item in book.iterfind("{*}calcPr")):
         markup.uncomputed |= {column: rows for column, rows in zeros.items() if column not in computed}
@@ -64,13 +71,14 @@ def _sheet_path(archive: ZipFile, book: ElementTree.Element, title: str) -> str:
     return posixpath.normpath(posixpath.join("/xl", target)).lstrip("/")
 
 
-def _padding_styles(archive: ZipFile) -> dict[bytes, int]:
+def _number_formats(archive: ZipFile) -> dict[bytes, str]:
+    """By style."""
     if "xl/styles.xml" not in archive.namelist():
         return {}
     styles = ElementTree.fromstring(archive.read("xl/styles.xml"))
     codes = {item.get("numFmtId"): item.get("formatCode", "") for item in styles.iterfind("{*}numFmts/*")}
     used = (codes.get(item.get("numFmtId"), "") for item in styles.iterfind("{*}cellXfs/*"))
-    return {b"%d" % style: len(code) for style, code in enumerate(used) if re.fullmatch("00+", code)}
+    return {b"%d" % style: code for style, code in enumerate(used)}
 
 
 def _whole_rows(archive: ZipFile, path: str) -> Iterator[bytes]:

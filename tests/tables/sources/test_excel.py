@@ -189,3 +189,16 @@ def test_an_ods_file_is_read_unless_a_far_value_would_fill_the_memory(read):
     assert read(ods(table), header=False).columns == {"x0": [1, 3], "x1": [2.5, 4]}
     if sys.platform == "linux":
         assert "limit" in read.refusal(ods(table + row(1_000_000, gap) + row(1, gap + number(1))))
+
+
+def formatted(path, number_format):
+    book = openpyxl.load_workbook(path)
+    for cell in book.active["A"]:
+        cell.number_format = number_format
+    book.save(path)
+    return path
+
+
+def test_fractions_under_a_format_with_leading_zeros_are_numbers(read, workbook):
+    path = formatted(workbook(data=[["x"], [1.5], [3], [40]]), "000")
+    assert read(path).columns == {"x": [1.5, 3, 40]}
