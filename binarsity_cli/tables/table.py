@@ -13,7 +13,7 @@ from pathlib import Path
 
 import pyarrow as pa
 
-from binarsity_cli.base.errors import InputError, listed
+from binarsity_cli.base.errors import InputError, listed, quoted
 from binarsity_cli.base.notices import Notify, ignore
 from binarsity_cli.tables import limits
 from binarsity_cli.tables.cells.evidence import Context
@@ -184,6 +184,14 @@ class Table:
     def _converters(self, specs: Sequence[ColumnSpec]) -> list[Converter]:
         columns = self._columns_of(specs)
         self._source.expect({column: spec.kind for spec, column in zip(specs, columns, strict=True)})
+        for spec, column in zip(specs, columns, strict=True):
+            in_points = spec.kind == "number" and conventions_for(self._options, spec).percent_points
+            if in_points and self._source.stores_percentages(column):
+                raise InputError(
+                    "the workbook stores 12% as 0.12, but this column is read by --percent points.",
+                    "Save the sheet as CSV, or train without that flag.",
+                    f"{self.name}, column {quoted(column)}",
+                )
         return [
             Converter(spec, column, self._source.codebook(column), self._context, spec in self._settled)
             for spec, column in zip(specs, columns, strict=True)

@@ -191,6 +191,10 @@ class ExcelSource(SearchedSource[str]):
     def types(self, name: str) -> set[pa.DataType]:
         return {MIXED}
 
+    def stores_percentages(self, name: str) -> bool:
+        title, layout = self._chosen
+        return layout.positions[name] in self._load(title)[1].percentages
+
     def sample(self) -> list[list[str]]:
         return [[cell for cell in cells if not isinstance(cell, _Number)] for cells in super().sample()]
 

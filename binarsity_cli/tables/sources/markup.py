@@ -18,6 +18,8 @@ class Markup:
     """By row and column, cells such as #N/A."""
     digits: dict[int, dict[int, int]] = field(default_factory=dict)
     """By row and column, the length to which a format such as 00000 pads a code."""
+    percentages: set[int] = field(default_factory=set)
+    """The columns with a number that is shown as a percentage."""
     uncomputed: dict[int, list[int]] = field(default_factory=dict)
     """By column, the rows of the formulas whose result was not saved."""
     merges: list[tuple[Position, Position]] = field(default_factory=list)

@@ -54,6 +54,10 @@ class Source(ABC):
     def expect(self, kinds: Mapping[str, Kind]) -> None:  # noqa: B027
         """Told before columns are read, for a source that can give a column in two types."""
 
+    def stores_percentages(self, name: str) -> bool:
+        """Whether the column has cells that are shown as 12% but stored as 0.12."""
+        return False
+
     def codebook(self, name: str) -> Codebook | None:
         """What the file declares about the column's codes."""
         return None

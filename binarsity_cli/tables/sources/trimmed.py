@@ -47,6 +47,9 @@ class TrimmedSource(Source):
     def expect(self, kinds: Mapping[str, Kind]) -> None:
         self._whole.expect(kinds)
 
+    def stores_percentages(self, name: str) -> bool:
+        return self._whole.stores_percentages(name)
+
     def codebook(self, name: str) -> Codebook | None:
         return self._whole.codebook(name)
 

@@ -17,6 +17,9 @@ _FORMULA = rb"<(?:\w+:)?f\b[^>]*?(?:/>|>[^<]*</[^>]*>)\s*"
 _ERRORS = re.compile(_CELL + rb"""[^>]*? t=["']e["'][^>]*>\s*(?:""" + _FORMULA + rb")?" + _VALUE)
 _FORMULAS = re.compile(_CELL + rb"([^>]*)>\s*" + _FORMULA + _VALUE)
 _STYLED = _CELL + rb"""[^>]*? s=["'](%b)["']([^>]*)>\s*(?:""" + _FORMULA + rb")?" + _VALUE
+_TEXT_TYPE = re.compile(rb""" t=["']s""")
+_LITERAL = re.compile(r'"[^"]*"|\\.')
+_BUILT_IN_FORMATS = {"9": "0%", "10": "0.00%"}
 
 
 def read_markup(archive: ZipFile, title: str) -> Markup:
@@ -24,6 +27,8 @@ def read_markup(archive: ZipFile, title: str) -> Markup:
     formats = _number_formats(archive)
     padding = {style: len(code) for style, code in formats.items() if re.fullmatch("00+", code)}
     styled = re.compile(_STYLED % b"|".join(padding))
+    percentages = [style for style, code in formats.items() if "%" in _LITERAL.sub("", code)]
+    in_percent = re.compile(_STYLED % b"|".join(percentages))
     markup = Markup()
     zeros: dict[int, list[int]] = {}
     computed: set[int] = set()
@@ -41,6 +46,9 @@ def read_markup(archive: ZipFile, title: str) -> Markup:
             markup.digits.setdefault(int(number) - 1, {})[_column(letters)] = padding[style]
             if value.partition(b".")[2].strip(b"0"):
                 fractional.add(_column(letters))
+        for letters, _, _, attributes, value in in_percent.findall(text) if percentages else ():
+            if value and not _TEXT_TYPE.search(attributes):
+                markup.percentages.add(_column(letters))
         has_formulas = b"</f>" in text or b":f>" in text
         for letters, number, attributes, value in _FORMULAS.findall(text) if has_formulas else ():
             if value == b"0":
@@ -76,8 +84,10 @@ def _number_formats(archive: ZipFile) -> dict[bytes, str]:
     if "xl/styles.xml" not in archive.namelist():
         return {}
     styles = ElementTree.fromstring(archive.read("xl/styles.xml"))
-    codes = {item.get("numFmtId"): item.get("formatCode", "") for item in styles.iterfind("{*}numFmts/*")}
-    used = (codes.get(item.get("numFmtId"), "") for item in styles.iterfind("{*}cellXfs/*"))
+    codes = _BUILT_IN_FORMATS | {
+        item.get("numFmtId", ""): item.get("formatCode", "") for item in styles.iterfind("{*}numFmts/*")
+    }
+    used = (codes.get(item.get("numFmtId", ""), "") for item in styles.iterfind("{*}cellXfs/*"))
     return {b"%d" % style: code for style, code in enumerate(used)}
 
 

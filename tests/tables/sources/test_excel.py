@@ -202,3 +202,13 @@ def formatted(path, number_format):
 def test_fractions_under_a_format_with_leading_zeros_are_numbers(read, workbook):
     path = formatted(workbook(data=[["x"], [1.5], [3], [40]]), "000")
     assert read(path).columns == {"x": [1.5, 3, 40]}
+
+
+def test_percent_points_stop_at_cells_that_are_stored_as_fractions(read, workbook):
+    saved = read("x\n5%\n", percent="points").specs
+    path = formatted(workbook(data=[["x"], [0.05]]), "0%")
+    assert read(path).columns == {"x": [0.05]}
+    assert "--percent points" in read.refusal(path, percent="points")
+    assert "--percent points" in read.refusal(path, saved=saved)
+    for cell, number_format in ((5, '0"%"'), ("5%", "0%")):
+        assert read(formatted(workbook(data=[["x"], [cell]]), number_format), saved).columns == {"x": [5]}
