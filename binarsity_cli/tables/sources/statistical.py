@@ -41,6 +41,7 @@ _SPSS = (
 _STATA = (
     "1960-01-01",
     {
+        r"%-?tc(?:hh|mm|ss|\.s+|[ap]\.?m|[:._])+": (1e-3, "clock"),
         r"%-?tc.*": (1e-3, "datetime"),
         r"%-?t?d.*": (DAY, "date"),
         r"%-?tm.*": (1, "month"),
@@ -150,6 +151,8 @@ def _dated(values: pa.Array, display: str, file_format: str) -> pa.Array:
     if kind is None or values.type == pa.string():
         return values
     numbers = arrow.to_numpy(arrow.cast(values, pa.float64()), np.float64, np.nan) * step
+    if kind == "clock":  # Stata shows the time of a whole timestamp in the same way.
+        kind = "datetime" if np.any((numbers < 0) | (numbers >= DAY)) else "time"
     if kind == "month":
         months = np.datetime64(origin, "M") + np.floor(numbers).astype("timedelta64[M]")
         return pa.array(months.astype(str), pa.string(), mask=np.isnan(numbers))

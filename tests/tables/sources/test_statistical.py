@@ -52,6 +52,8 @@ def test_a_truncated_file_is_refused(read, path, write):
     ("write", "display", "stored", "shown"),
     [
         (pyreadstat.write_dta, "%tm", 721, "2020-02"),
+        (pyreadstat.write_dta, "%tcHH:MM:SS", 3_660_000, "01:01:00"),
+        (pyreadstat.write_dta, "%tcHH:MM:SS", 90_060_000, "1960-01-02 01:01:00"),
         (pyreadstat.write_dta, "%tq", 241, "2020-04"),
         (pyreadstat.write_dta, "%tdCCYY-NN-DD", 366, "1961-01-01"),
         (pyreadstat.write_xport, "MONYY7.", 31, "1960-02-01"),
