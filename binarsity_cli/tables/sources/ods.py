@@ -49,6 +49,8 @@ class _SheetWalk:
         if (height := int(attributes.get("table:number-rows-spanned", 1))) > 1:
             self.markup.merges += [((self._row, at), (self._row + height - 1, at)) for at in columns]
         value_type = attributes.get("office:value-type")
+        if value_type == "percentage":
+            self.markup.percentages.update(columns)
         lacks_number = value_type in ("float", "percentage", "currency") and "office:value" not in attributes
         lacks_result = "table:formula" in attributes and (value_type is None or lacks_number)
         self._without_result = columns if lacks_result else range(0)

@@ -212,3 +212,5 @@ def test_percent_points_stop_at_cells_that_are_stored_as_fractions(read, workboo
     assert "--percent points" in read.refusal(path, saved=saved)
     for cell, number_format in ((5, '0"%"'), ("5%", "0%")):
         assert read(formatted(workbook(data=[["x"], [cell]]), number_format), saved).columns == {"x": [5]}
+    content = ods_table(["x", "g"], [{"office:value-type": "percentage", "office:value": 0.05}, 1])
+    assert "--percent points" in read.refusal(content, saved=saved)
