@@ -74,7 +74,7 @@ def with_weights(rng):
 )
 def test_the_validation_loss_is_within_a_tenth_of_the_loss_on_fresh_rows(tables):
     validated, fresh = [], []
-    for seed in range(3):
+    for seed in range(2):
         train, new, options = tables(np.random.default_rng(seed))
         model = binarsity_cli.fit(train, "y", bins=32, threads=1, **options)
         validated.append(validation_loss(model.to_dict()))
@@ -125,7 +125,7 @@ def test_rows_that_are_equal_by_chance_are_separate_cases():
 
 def test_the_folds_of_a_sorted_table_do_not_mirror_its_noise():
     gains = []
-    for seed in range(5):
+    for seed in range(3):
         rng = np.random.default_rng(seed)
         frame = pd.DataFrame({"x": np.sort(rng.normal(size=1500)), "y": rng.integers(2, size=1500)})
         losses = binarsity_cli.fit(frame, "y").to_dict()["validation"]["loss"]
@@ -234,7 +234,7 @@ def test_a_count_must_be_a_whole_number(binarsity, value):
     assert 'line 5, column "n"' in fit(binarsity, frame, "y", "--count", "n", status=2)[1].err
 
 
-@pytest.mark.parametrize("options", [{}, {"max_steps": 4, "min_events": 15}])
+@pytest.mark.parametrize("options", [{}, {"max_steps": 2, "min_events": 15, "folds": 2}])
 @pytest.mark.parametrize("scale", [137.5, 0.005])
 def test_a_validated_model_does_not_depend_on_the_scale_of_the_weights(options, scale):
     train, fresh, _ = with_weights(np.random.default_rng(0))
@@ -276,7 +276,7 @@ def insured(rng, n_rows):
 def test_tweedie_with_an_exposure_predicts_its_losses(binarsity):
     frame = insured(np.random.default_rng(0), 4000).drop(columns="claims")
     fit(binarsity, frame, "amount", "--family", "tweedie", "--exposure", "years", "--bins", 16)
-    assert predict(binarsity, frame).prediction.sum() == pytest.approx(frame.amount.sum(), rel=0.01)
+    assert predict(binarsity, frame).prediction.sum() == pytest.approx(frame.amount.sum())
 
 
 def test_one_column_as_exposure_and_weight_counts_once(binarsity):

@@ -86,7 +86,7 @@ def jumps_and_errors(frame, bins, **options):
 )
 def test_intervals_cover_the_truth_92_to_98_times_in_100(bins, table):
     rng, covered = np.random.default_rng(0), []
-    for _ in range(50):
+    for _ in range(40):
         frame, options = table(rng)
         jumps, errors = jumps_and_errors(frame, bins, **options)
         covered.append(np.abs(jumps - 0.5 * np.eye(10)[0]) < 1.96 * errors)

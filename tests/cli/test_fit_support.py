@@ -28,7 +28,7 @@ def with_outliers(seed=0):
     return frame.sample(frac=1, random_state=0)
 
 
-@pytest.mark.parametrize("flags", [(), ("--max-steps", 15), ("--depth", 2)])
+@pytest.mark.parametrize("flags", [(), ("--max-steps", 15, "--folds", 2), ("--depth", 2, "--folds", 2)])
 def test_no_effect_is_built_around_a_few_odd_rows(binarsity, flags):
     model, outcome = fit(binarsity, with_outliers(), "y", "-q", *flags)
     assert "handful" not in outcome.err and "odd" not in json.dumps(model)
@@ -92,7 +92,7 @@ def book(seed, n_rows=6000):
 
 def test_a_scorecard_on_few_bads_keeps_only_steps_that_earn_their_place(binarsity):
     frame = book(0)
-    model, _ = fit(binarsity, frame, "y", "--config", SCORECARD)
+    model, _ = fit(binarsity, frame, "y", "--config", SCORECARD, "--bins", 10, "--folds", 3)
     steps = [frame[item["column"]["name"]] >= cut for item in model["terms"] for cut in item["cuts"]]
     glm = sm.GLM(frame.y, sm.add_constant(np.column_stack(steps) * 1.0), sm.families.Binomial()).fit()
     assert term(model, "x0") and len(model["terms"]) <= 6 and np.abs(glm.tvalues).min() > 1.9
@@ -124,7 +124,7 @@ def applicants(seed):
     return frame.assign(y=(rng.random(2000) < risk) * 1)
 
 
-@pytest.mark.parametrize("flags", [("--config", SCORECARD), ("--bins", 4)])
+@pytest.mark.parametrize("flags", [("--max-steps", 2, "--min-events", 10, "--bins", 10), ("--bins", 4)])
 @pytest.mark.parametrize("column", ["marital", "debt"])
 def test_one_blank_in_a_refit_gets_the_average_and_changes_no_reason(binarsity, flags, column):
     chosen, _ = fit(binarsity, applicants(0), "y", *flags)

@@ -1,6 +1,7 @@
 """What the training rows say about a finished fit: about each bin, and about its scores."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -11,7 +12,7 @@ from binarsity_cli.model.families.family import Family
 from binarsity_cli.model.fitted.evidence import Evidence
 from binarsity_cli.model.fitted.model import ScoreBins
 from binarsity_cli.model.solver.design import Effects
-from binarsity_cli.model.solver.problem import Point
+from binarsity_cli.model.solver.problem import Fit, Point
 from binarsity_cli.model.solver.shard import Shard
 from binarsity_cli.model.training.data import TrainingData
 
@@ -23,6 +24,16 @@ def gather_evidence(data: TrainingData, point: Point) -> Evidence:
     count = 3 + (data.encoding.roles.exposure is not None)
     sums = data.rows.total(_sums, point.family, point.design.applied(point.coefficients), count)
     return Evidence(*map(point.design.by_step, sums))
+
+
+def balanced(data: TrainingData, fit: Fit) -> Fit:
+    """With the intercept at which the predictions add up to the target. It needs a log link.
+
+    The gamma and Tweedie losses do not ask for that, and shrinkage leaves the total a few percent off.
+    """
+    totals, coefficients = gather_evidence(data, fit.point), fit.point.coefficients.copy()
+    coefficients[0] += np.log(totals.observed[0] / totals.fitted[0])
+    return replace(fit, point=replace(fit.point, coefficients=coefficients))
 
 
 def score_bins(data: TrainingData, point: Point) -> ScoreBins:

@@ -8,6 +8,7 @@ from binarsity_cli.model.training.assembly import assemble
 from binarsity_cli.model.training.checks import fit_warnings
 from binarsity_cli.model.training.cliffs import final_fit
 from binarsity_cli.model.training.data import Resources, prepare
+from binarsity_cli.model.training.evidence import balanced
 from binarsity_cli.model.training.fingerprint import take_fingerprint
 from binarsity_cli.model.training.given import Given
 from binarsity_cli.model.training.monotone import opposed_columns
@@ -31,6 +32,13 @@ def train(table: Table, settings: FitSettings, resources: Resources) -> StepMode
             resources.progress("Fitting", 0.0)
             choice, fit = final_fit(data, choice)
             opposed = opposed_columns(data, fit)
+            if (
+                settings.needs_support
+                and choice.validation
+                and data.encoding.roles.exposure
+                and data.family.power != 1
+            ):
+                fit = balanced(data, fit)
             model = assemble(data, settings, choice, fit, opposed)
             model = replace(model, fingerprint=take_fingerprint(data, model, fit.point))
         for message in fit_warnings(data, model, opposed):
