@@ -1,8 +1,11 @@
 import os
 
-# Test processes run side by side, so each keeps BLAS to one thread.
+# Test processes run side by side, so each keeps to one thread unless a test asks for more.
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+os.environ.setdefault("OMP_NUM_THREADS", "1")
 
+import functools
+import gc
 import json
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,8 +13,11 @@ from pathlib import Path
 import pytest
 from hypothesis import HealthCheck, settings
 
-from binarsity_cli.cli.main import run
+from binarsity_cli.cli import main
 from tests.reader import Reader
+
+# A process builds its command once. Here thousands of runs share a process.
+main.root_command = functools.cache(main.root_command)
 
 settings.register_profile(
     "quick",
@@ -22,6 +28,12 @@ settings.register_profile(
     suppress_health_check=list(HealthCheck),
 )
 settings.load_profile("quick")
+
+
+def pytest_collection_finish():
+    """The tests import many large libraries, whose objects the collector would scan again and again."""
+    gc.freeze()
+    gc.set_threshold(20_000)
 
 
 @dataclass(frozen=True)
@@ -39,7 +51,7 @@ def binarsity(capfd, tmp_path, monkeypatch):
 
     def call(*arguments, status=0):
         capfd.readouterr()
-        actual = run([str(argument) for argument in arguments])
+        actual = main.run([str(argument) for argument in arguments])
         os.environ.clear()
         os.environ.update(environment)
         outcome = Outcome(actual, *capfd.readouterr())
@@ -47,6 +59,12 @@ def binarsity(capfd, tmp_path, monkeypatch):
         return outcome
 
     return call
+
+
+@pytest.fixture
+def fresh_commands(monkeypatch):
+    """For a test that replaces a command."""
+    monkeypatch.setattr(main, "root_command", main.root_command.__wrapped__)
 
 
 @pytest.fixture

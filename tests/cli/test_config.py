@@ -64,6 +64,7 @@ def test_a_mistake_in_a_flag_does_not_blame_the_config_file(configured):
     assert "c.toml" not in configured("bins = 8", "--bins", "x", status=2)
 
 
+@pytest.mark.usefixtures("fresh_commands")
 def test_every_reading_flag_reaches_the_reader(configured):
     flags = "--delimiter tab --quote none --encoding cp1250 --decimal comma --percent points --skip-lines 2"
     flags += " --empty-rows keep --keep-index --sheet S --categorical a,b --numeric c"

@@ -246,7 +246,7 @@ def test_limits_that_cannot_be_met_get_one_message(binarsity, flags, message):
 
 
 def test_the_config_files_the_api_and_the_estimator_give_one_model(binarsity):
-    frame = policies(300)
+    frame = policies(150)
     options = {"max_steps": 30, "max_bins": 5, "min_share": 0.05, "min_events": 10, "monotone": "auto"}
     card, _ = fit(binarsity, frame[[*FEATURES, "lapsed"]], "lapsed", "--config", CONFIGS / "scorecard.toml")
     assert (

@@ -55,6 +55,7 @@ def test_bad_usage_gets_a_short_message_and_status_2(binarsity, arguments, messa
         (PermissionError(errno.EACCES, "Permission denied", "f.csv"), "error: f.csv: Permission denied.\n"),
     ],
 )
+@pytest.mark.usefixtures("fresh_commands")
 def test_an_error_is_a_message_with_a_traceback_only_on_request(
     binarsity, failing_with, monkeypatch, error, message
 ):
@@ -67,6 +68,7 @@ def test_an_error_is_a_message_with_a_traceback_only_on_request(
     assert "Traceback" in binarsity("fail", status=2).err
 
 
+@pytest.mark.usefixtures("fresh_commands")
 def test_a_bug_has_a_status_of_its_own(failing_with, monkeypatch, capsys):
     failing_with(ZeroDivisionError("oops"))
     monkeypatch.setattr(sys, "argv", ["binarsity", "fail"])
