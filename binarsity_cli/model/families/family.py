@@ -57,6 +57,11 @@ class Family(ABC):
     power: float | None = None
     """The variance is proportional to the mean to this power."""
 
+    @property
+    def has_events(self) -> bool:
+        """Whether only some rows can support a rise."""
+        return self.has_classes or self.event_name is not None
+
     def allows(self, target: Vector) -> Mask:
         return np.isfinite(target)
 

@@ -53,7 +53,7 @@ def bin_support(
     With `pools_levels`, thin levels may vouch for each other. A search has no need of that: it groups them.
     """
     # Without events it needs no target, and a fold may count every row as the cuts do.
-    has_events = family.has_classes or family.event_name is not None
+    has_events = family.has_events
     counts = rows.total(support_sums, family, held_out if has_events else None)
     share = rows.total(Shard.case_total, held_out)[0] / rows.n_cases if has_events else 1.0
     support = worth * counts / np.maximum(handful(counts[..., :1] / share) * share, 1e-9)
@@ -87,7 +87,7 @@ def support_sums(shard: Shard, family: Family, held_out: int | None) -> np.ndarr
     if family.has_classes:
         by_class: Matrix = family.observed(shard.target)
         return np.array([[shard.codes.histogram(cases * is_class), every] for is_class in by_class])
-    if family.event_name is None:
+    if not family.has_events:
         return np.array([[every, every]])
     with_event = shard.codes.histogram(cases * (family.events(shard.target) > 0))
     return np.array([[with_event, every - with_event if family.has_labels else every]])

@@ -79,15 +79,17 @@ def choose(data: TrainingData, settings: FitSettings, resources: Resources) -> C
 
 def _problems(data: TrainingData, settings: FitSettings) -> list[Problem]:
     """For the whole table, and then for each fold."""
-    family, problems = data.family, []
+    family, problems = data.family, list[Problem]()
     steps = Basis(data.layouts, settings.chosen_penalty)
     for rows, fold in [(data.rows, None), *data.held_out]:
-        supported = steps
-        if settings.needs_support:
-            supported = steps.resting_on(
-                bin_support(data.layouts, rows, family, fold, not settings.searches, data.row_worth)
-            )
-        design = ClassDesign(Design(supported), family.n_scores) if family.has_classes else Design(supported)
+        # A design that reads no target serves every fold.
+        if not problems or (settings.needs_support and (family.has_events or settings.splits)):
+            supported = steps
+            if settings.needs_support:
+                support = bin_support(data.layouts, rows, family, fold, not settings.searches, data.row_worth)
+                supported = steps.resting_on(support)
+            design = Design(supported)
+            design = ClassDesign(design, family.n_scores) if family.has_classes else design
         problems.append(Problem(rows, design, family, fold))
     return problems
 
