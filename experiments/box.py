@@ -5,11 +5,11 @@ from pathlib import Path
 
 import numpy as np
 
+from binarsity_cli.kernel_quadrature.box.inputs import parse_box
+from binarsity_cli.kernel_quadrature.box.placement import METHODS
+from binarsity_cli.kernel_quadrature.box.surface import Surface
 from binarsity_cli.output.documents import json_text
 from binarsity_cli.output.figures import figure
-from binarsity_cli.quadrature.box.inputs import parse_box
-from binarsity_cli.quadrature.box.placement import METHODS
-from binarsity_cli.quadrature.box.surface import Surface
 from experiments.integrands import Integrand, borehole, ishigami
 from experiments.records import read_json
 

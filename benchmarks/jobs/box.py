@@ -9,11 +9,11 @@ from collections.abc import Callable, Iterator
 import numpy as np
 
 from binarsity_cli.base.arrays import Array, Vector
+from binarsity_cli.kernel_quadrature.box.check import check
+from binarsity_cli.kernel_quadrature.box.inputs import Box, parse_box
+from binarsity_cli.kernel_quadrature.box.placement import independent_nodes, sobol_nodes
+from binarsity_cli.kernel_quadrature.box.surface import Surface
 from binarsity_cli.parallel.blas import one_blas_thread
-from binarsity_cli.quadrature.box.check import check
-from binarsity_cli.quadrature.box.inputs import Box, parse_box
-from binarsity_cli.quadrature.box.placement import independent_nodes, sobol_nodes
-from binarsity_cli.quadrature.box.surface import Surface
 from experiments.integrands import Integrand, assorted, borehole, friedman, genz, ishigami
 
 Experiment = Callable[[Integrand, Box, int, np.random.Generator], tuple[Array, Vector]]

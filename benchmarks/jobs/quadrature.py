@@ -8,9 +8,9 @@ from functools import partial
 import numpy as np
 from scipy.linalg import cholesky
 
-from binarsity_cli.quadrature.catalog import make_space
-from binarsity_cli.quadrature.rules import draw_rules
-from binarsity_cli.quadrature.targets import weight_function
+from binarsity_cli.kernel_quadrature.catalog import make_space
+from binarsity_cli.kernel_quadrature.rules import draw_rules
+from binarsity_cli.kernel_quadrature.targets import weight_function
 
 
 def make_rule(order: int, k: int) -> None:

@@ -157,9 +157,9 @@ def quadrature(
     scheduler: SchedulerOption = None,
 ) -> None:
     """Check the error bounds of quadrature, and how fast they fall with more nodes."""
+    from binarsity_cli.kernel_quadrature.catalog import MAX_NODES
     from binarsity_cli.oracle.quadrature import check_space
     from binarsity_cli.oracle.report.quadrature import quadrature_report
-    from binarsity_cli.quadrature.catalog import MAX_NODES
 
     require_range("--draws", draws, 2, MOST_DRAWS)
     sizes, settings = sizes_within("-k", k, 1, MAX_NODES), spaces.weight_functions()

@@ -11,7 +11,7 @@ from binarsity_cli.cli.options import ExcludeOption, Panel, SeedOption
 from binarsity_cli.cli.quadrature_options import SPACE, Setting, SpaceName, SpaceShape
 
 if TYPE_CHECKING:
-    from binarsity_cli.quadrature.targets import WeightFunction
+    from binarsity_cli.kernel_quadrature.targets import WeightFunction
 
 MOST_DRAWS = 100_000
 _MOST_ROWS = 10_000_000

@@ -12,7 +12,7 @@ from binarsity_cli.cli.run import Run, RunOptions
 from binarsity_cli.output.files import optional_folder
 
 if TYPE_CHECKING:
-    from binarsity_cli.quadrature.tasks import Destination, Opening
+    from binarsity_cli.kernel_quadrature.tasks import Destination, Opening
 
 
 def quadrature(
@@ -33,7 +33,7 @@ def quadrature(
         raise InputError("no inputs were described.", "Pass --range NAME=LOW:HIGH for each, or --space NAME.")
     if output is None and request.add and request.at:
         raise InputError("--add and --at each write a table.", "Pass -o DIR to get both.")
-    from binarsity_cli.quadrature.tasks import Destination
+    from binarsity_cli.kernel_quadrature.tasks import Destination
 
     def opened(sources: list[str]) -> "Opening | None":
         if not sources:
@@ -62,10 +62,10 @@ def quadrature(
 def _on_box(
     request: Request, nodes: "Opening | None", at: "Opening | None", run: Run, to: "Destination"
 ) -> list[float]:
+    from binarsity_cli.kernel_quadrature.box.inputs import parse_box
+    from binarsity_cli.kernel_quadrature.box.placement import box_trials
+    from binarsity_cli.kernel_quadrature.box.tasks import Job, report_box_trials, use_runs
     from binarsity_cli.parallel.blas import one_blas_thread
-    from binarsity_cli.quadrature.box.inputs import parse_box
-    from binarsity_cli.quadrature.box.placement import box_trials
-    from binarsity_cli.quadrature.box.tasks import Job, report_box_trials, use_runs
 
     box = parse_box(request.ranges or ())
     with one_blas_thread():
@@ -88,8 +88,8 @@ def _in_space(
     run: Run,
     to: "Destination",
 ) -> list[float]:
-    from binarsity_cli.quadrature.convergence import run_trials
-    from binarsity_cli.quadrature.tasks import report_trials, use_nodes
+    from binarsity_cli.kernel_quadrature.convergence import run_trials
+    from binarsity_cli.kernel_quadrature.tasks import report_trials, use_nodes
 
     values = request.values[0] if request.values else None
     to = replace(to, options={**to.options, "values": values})

@@ -11,7 +11,7 @@ from binarsity_cli.cli.groups import Group
 from binarsity_cli.cli.options import Panel, SeedOption
 
 if TYPE_CHECKING:
-    from binarsity_cli.quadrature.targets import WeightFunction
+    from binarsity_cli.kernel_quadrature.targets import WeightFunction
 
 _STUDY_DRAWS = 20
 SpaceName = Literal["sobolev", "korobov", "gaussian"]
@@ -49,8 +49,8 @@ class Setting(SpaceShape):
     ] = None
 
     def weight_function(self, default_dim: int = 1) -> "WeightFunction":
-        from binarsity_cli.quadrature.catalog import make_space
-        from binarsity_cli.quadrature.targets import weight_function
+        from binarsity_cli.kernel_quadrature.catalog import make_space
+        from binarsity_cli.kernel_quadrature.targets import weight_function
 
         assert self.space is not None
         dim = default_dim if self.dim is None else self.dim

@@ -8,19 +8,19 @@ from functools import partial
 import numpy as np
 
 from binarsity_cli.base.arrays import Vector
+from binarsity_cli.kernel_quadrature.bounds import Bounds, error_bounds
+from binarsity_cli.kernel_quadrature.catalog import make_space
+from binarsity_cli.kernel_quadrature.design import NodeDesign
+from binarsity_cli.kernel_quadrature.estimate import SquaredError
+from binarsity_cli.kernel_quadrature.gaussian import GaussianSpace
+from binarsity_cli.kernel_quadrature.periodic import PeriodicSpace
+from binarsity_cli.kernel_quadrature.rules import equal_weight_rule, optimal_rule
+from binarsity_cli.kernel_quadrature.samplers import dpp_nodes
+from binarsity_cli.kernel_quadrature.space import Space
+from binarsity_cli.kernel_quadrature.supremum import supremum_error
+from binarsity_cli.kernel_quadrature.targets import WeightFunction, weight_function
 from binarsity_cli.oracle.verdicts import LEVEL, Check, certain, mean_at_most, over_draws, worst_of_each
 from binarsity_cli.oracle.workers import Workers, spawned_seeds
-from binarsity_cli.quadrature.bounds import Bounds, error_bounds
-from binarsity_cli.quadrature.catalog import make_space
-from binarsity_cli.quadrature.design import NodeDesign
-from binarsity_cli.quadrature.estimate import SquaredError
-from binarsity_cli.quadrature.gaussian import GaussianSpace
-from binarsity_cli.quadrature.periodic import PeriodicSpace
-from binarsity_cli.quadrature.rules import equal_weight_rule, optimal_rule
-from binarsity_cli.quadrature.samplers import dpp_nodes
-from binarsity_cli.quadrature.space import Space
-from binarsity_cli.quadrature.supremum import supremum_error
-from binarsity_cli.quadrature.targets import WeightFunction, weight_function
 
 _EIGENVALUES = 2000
 _ROUNDING = 1e-9

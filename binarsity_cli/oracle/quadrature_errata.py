@@ -5,9 +5,9 @@ import math
 
 import numpy as np
 
+from binarsity_cli.kernel_quadrature.catalog import make_space
+from binarsity_cli.kernel_quadrature.samplers import grid_nodes
 from binarsity_cli.oracle.verdicts import Erratum, certain
-from binarsity_cli.quadrature.catalog import make_space
-from binarsity_cli.quadrature.samplers import grid_nodes
 
 
 def quadrature_errata() -> list[Erratum]:

@@ -1,10 +1,10 @@
 import pytest
 
+from binarsity_cli.kernel_quadrature.catalog import make_space
+from binarsity_cli.kernel_quadrature.periodic import PeriodicSpace
+from binarsity_cli.kernel_quadrature.targets import weight_function
 from binarsity_cli.oracle.quadrature import check_space, default_settings
 from binarsity_cli.oracle.workers import Workers
-from binarsity_cli.quadrature.catalog import make_space
-from binarsity_cli.quadrature.periodic import PeriodicSpace
-from binarsity_cli.quadrature.targets import weight_function
 
 
 def verdicts(space, k, draws, **options):

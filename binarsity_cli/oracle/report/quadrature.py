@@ -8,11 +8,11 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from binarsity_cli.kernel_quadrature.estimate import mean_error
 from binarsity_cli.oracle.quadrature import Size, SpaceStudy
 from binarsity_cli.oracle.quadrature_errata import quadrature_errata
 from binarsity_cli.oracle.report.checks import Report, mark_values
 from binarsity_cli.output.figures import figure
-from binarsity_cli.quadrature.estimate import mean_error
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
