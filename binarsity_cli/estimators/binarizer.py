@@ -1,6 +1,7 @@
 """`Binarizer`."""
 
 import os
+import re
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, Literal, Self
@@ -14,7 +15,7 @@ from sklearn.utils.validation import check_is_fitted
 from binarsity_cli.api.inputs import Data, Names, note, opened, texts, warn
 from binarsity_cli.base.errors import InputError
 from binarsity_cli.estimators.conventions import TableEstimator, seed_of
-from binarsity_cli.model.binning.binarizing import Binarizing, bins_bytes, learn_bins, load_bins_and_width
+from binarsity_cli.model.binning.binarizing import Binarizing, bins_bytes, learn_bins, load_bins_and_input
 from binarsity_cli.model.training.settings import DEFAULT_BINS, check_bins
 from binarsity_cli.output.files import atomic_file
 from binarsity_cli.tables.options import ReadOptions
@@ -97,11 +98,17 @@ class Binarizer(TransformerMixin, TableEstimator):
         """Write the bins file, which `binarize --use-bins` reads."""
         check_is_fitted(self)
         with atomic_file(Path(path), holds="json") as file:
-            file.write(bins_bytes(self._binned, self._widest))
+            file.write(bins_bytes(self._binned, self._widest, getattr(self, "feature_names_in_", ())))
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> Self:
-        """A fitted transformer from a bins file. It finds its columns by name."""
+        """A fitted transformer from a bins file. It finds a data frame's columns by name."""
         binarizer = cls()
-        binarizer._binned, binarizer._widest = load_bins_and_width(Path(path))
+        binarizer._binned, binarizer._widest, names = load_bins_and_input(Path(path))
+        names = names or tuple(column.name for column in binarizer._binned)
+        is_of_array = all(re.fullmatch(r"x\d+", name) for name in names)
+        if not is_of_array:
+            binarizer.feature_names_in_ = np.array(names, object)
+            binarizer.n_features_in_ = len(names)
+            binarizer._finds_by_name = True
         return binarizer

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from binarsity_cli import BinarsityClassifier, BinarsityRegressor, fit
+from binarsity_cli import Binarizer, BinarsityClassifier, BinarsityRegressor, fit
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 X = np.column_stack([np.arange(120) % 6, np.ones(120)])
@@ -74,3 +74,15 @@ def test_a_loaded_estimator_takes_a_frame_by_name_and_an_array_by_position(tmp_p
         assert np.array_equal(loaded.predict(data), fitted.predict(frame))
     with pytest.raises(ValueError, match="X has 1 features"):
         loaded.predict(X[:, :1])
+
+
+@pytest.mark.parametrize("names", [["name", "dose", "one"], ["dose", "one"]])
+def test_a_loaded_binarizer_takes_a_frame_by_name_and_an_array_by_position(tmp_path, names):
+    frame = pd.DataFrame({"name": [f"n{row}" for row in range(120)], "dose": X[:, 0], "one": X[:, 1]})
+    frame = frame[names]
+    Binarizer().fit(frame).save(tmp_path / "bins.json")
+    loaded = Binarizer.load(tmp_path / "bins.json").set_params(format="codes")
+    for data in (frame.iloc[:, ::-1], frame.to_numpy()):
+        assert loaded.transform(data).tolist() == [[dose, 0] for dose in X[:, 0]]
+    with pytest.raises(ValueError, match="X has 1 features"):
+        loaded.transform(X[:, :1])

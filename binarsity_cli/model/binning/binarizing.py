@@ -137,6 +137,8 @@ class _SavedBins(Struct):
     columns: list[_SavedColumn]
     input_width: int = 0
     """Of the array that an estimator was fitted on."""
+    input_names: tuple[str, ...] = ()
+    """The columns of the data frame that an estimator was fitted on, if some of them got no bins."""
 
     def binned(self) -> list[BinnedColumn]:
         if not self.columns:
@@ -145,15 +147,18 @@ class _SavedBins(Struct):
         return [item.binned() for item in self.columns]
 
 
-def bins_bytes(columns: Sequence[BinnedColumn], input_width: int = 0) -> bytes:
+def bins_bytes(
+    columns: Sequence[BinnedColumn], input_width: int = 0, input_names: Sequence[str] = ()
+) -> bytes:
     saved_columns = [_SavedColumn.of(column) for column in columns]
-    return _FILE.dumps(versioned.plain(_SavedBins(saved_columns, input_width)))
+    names = tuple(input_names) if len(input_names) > len(columns) else ()
+    return _FILE.dumps(versioned.plain(_SavedBins(saved_columns, input_width, names)))
 
 
-def load_bins_and_width(path: Path) -> tuple[list[BinnedColumn], int]:
-    """The width is zero if the file does not say."""
-    return _FILE.load(path, _SavedBins, lambda bins: (bins.binned(), bins.input_width))
+def load_bins_and_input(path: Path) -> tuple[list[BinnedColumn], int, tuple[str, ...]]:
+    """The bins, then the width or the names of an estimator's input: zero and none if the file has none."""
+    return _FILE.load(path, _SavedBins, lambda bins: (bins.binned(), bins.input_width, bins.input_names))
 
 
 def load_bins(path: Path) -> list[BinnedColumn]:
-    return load_bins_and_width(path)[0]
+    return load_bins_and_input(path)[0]
