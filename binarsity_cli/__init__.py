@@ -11,6 +11,7 @@ from binarsity_cli.base.errors import InputError
 from binarsity_cli.base.version import __version__
 
 if TYPE_CHECKING:
+    from binarsity_cli.api.drift import DriftReport, drift
     from binarsity_cli.api.fitting import fit
     from binarsity_cli.api.model import Model, load, predict
     from binarsity_cli.api.selection import select_columns
@@ -20,9 +21,20 @@ if TYPE_CHECKING:
     from binarsity_cli.estimators import ColumnSelector as ColumnSelector
 
 # Without the estimators, so that `import *` needs no extra.
-__all__ = ["InputError", "Model", "__version__", "fit", "load", "predict", "select_columns"]
+__all__ = [
+    "DriftReport",
+    "InputError",
+    "Model",
+    "__version__",
+    "drift",
+    "fit",
+    "load",
+    "predict",
+    "select_columns",
+]
 
 _HOMES = {
+    **dict.fromkeys(("drift", "DriftReport"), "api.drift"),
     "fit": "api.fitting",
     **dict.fromkeys(("Model", "load", "predict"), "api.model"),
     "select_columns": "api.selection",

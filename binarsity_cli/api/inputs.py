@@ -1,18 +1,19 @@
-"""A caller's data as a table, and the ways in which the library speaks to its caller."""
+"""A caller's data as a table, and its paths as files."""
 
-import logging
 import os
-import sys
-import warnings
-from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager
-from typing import Any
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from pathlib import Path
+from typing import Any, BinaryIO
 
 import numpy as np
 import pyarrow as pa
-from scipy import sparse
 
+from binarsity_cli.api.conventions import FilePath, listener
 from binarsity_cli.base.errors import InputError
+from binarsity_cli.base.lists import texts as texts
+from binarsity_cli.base.notices import Notify
+from binarsity_cli.output.files import atomic_file
 from binarsity_cli.parallel.threads import default_threads
 from binarsity_cli.tables.options import ReadOptions
 from binarsity_cli.tables.sources.memory import MemorySource
@@ -24,25 +25,18 @@ Column = Any
 """A column's name, or one value for each row."""
 Names = str | Iterable[str]
 
-note = logging.getLogger("binarsity_cli").info
+
+def note(message: str) -> None:
+    listener().note(message)
 
 
 def warn(message: str) -> None:
-    """Points at the first frame outside this package."""
-    level, frame = 1, sys._getframe()
-    while frame.f_back and frame.f_globals.get("__name__", "").startswith("binarsity_cli."):
-        level, frame = level + 1, frame.f_back
-    warnings.warn(message, stacklevel=level)
-
-
-def texts(items: Names) -> tuple[str, ...]:
-    """One item stands for a list of one."""
-    return (str(items),) if isinstance(items, str) or not np.iterable(items) else tuple(map(str, items))
+    listener().warn(message)
 
 
 def thread_count(threads: int | None) -> int:
     if threads is not None and not (isinstance(threads, int | np.integer) and 1 <= threads <= 4096):
-        raise InputError(f"{threads!r} is out of range.", "Pass a whole number from 1 to 4,096.", "threads")
+        raise InputError(f"{threads!r} is out of range.", "Pass a whole number from 1 to 4,096.", "--threads")
     return int(threads or default_threads())
 
 
@@ -50,19 +44,35 @@ def is_path(data: Data) -> bool:
     return isinstance(data, str | os.PathLike)
 
 
+def paths_among(*inputs: object) -> list[Path]:
+    """The inputs that are files, which no output may overwrite."""
+    return [Path(item) for item in inputs if isinstance(item, str | os.PathLike)]
+
+
+def optional_file(
+    path: FilePath | None, inputs: Sequence[Path], holds: str
+) -> AbstractContextManager[BinaryIO | None]:
+    """An `atomic_file`, if there is a path. "-" is standard output."""
+    return nullcontext() if path is None else atomic_file(Path(path), inputs, holds)
+
+
 @contextmanager
-def opened(data: Data, options: ReadOptions | None = None) -> Iterator[Table]:
-    options = options or ReadOptions()
+def opened(
+    data: Data, options: ReadOptions | None = None, *, warn: Notify | None = None, single_pass: bool = False
+) -> Iterator[Table]:
+    """`single_pass` promises that the table is read once, so that a pipe need not be copied."""
+    caller, options = listener(), options or ReadOptions()
+    warn = warn or caller.warn
     if is_path(data):
-        with open_table(os.fspath(data), options, note, warn) as table:
+        with open_table(os.fspath(data), options, caller.note, warn, single_pass=single_pass) as table:
             yield table
     else:
         _refuse_sparse(data)
-        yield memory_table(data, options, note, warn)
+        yield memory_table(data, options, caller.note, warn)
 
 
 def _refuse_sparse(data: Data) -> None:
-    if sparse.issparse(data):
+    if hasattr(data, "tocsr"):
         raise InputError("a sparse matrix is not a table.", "Pass its .toarray().", "the data")
 
 

@@ -36,8 +36,21 @@ class Model:
     `exposure` give one value for each row, in place of the column that the model names.
     """
 
-    def __init__(self, model: StepModel) -> None:
-        self._model = model
+    def __init__(self, model: StepModel, path: Path | None = None) -> None:
+        self._model = self.fitted = model
+        self.path = path
+
+    @property
+    def file_name(self) -> str:
+        return self.path.name if self.path else "the model"
+
+    @property
+    def checksum(self) -> str | None:
+        import hashlib
+
+        if self.path is None:
+            return hashlib.sha256(model_bytes(self.fitted)).hexdigest()
+        return hashlib.sha256(self.path.read_bytes()).hexdigest() if self.path.is_file() else None
 
     def __repr__(self) -> str:
         return f"<Model {model_title(self._model)}; columns kept: {len(self._model.features):,}>"
@@ -173,7 +186,11 @@ class Model:
 
 def load(path: str | os.PathLike[str]) -> Model:
     """Read a model file."""
-    return Model(load_model(Path(path)))
+    return Model(load_model(Path(path)), Path(path))
+
+
+def as_model(model: Model | str | os.PathLike[str]) -> Model:
+    return model if isinstance(model, Model) else load(model)
 
 
 def predict(model: Model | str | os.PathLike[str], data: Data, *, exposure: Column = None) -> Vector:

@@ -1,6 +1,9 @@
 """What the toolkit tells its user when input is bad."""
 
 import json
+from collections.abc import Callable
+
+from binarsity_cli.base.spelling import as_flags
 
 
 class InputError(ValueError):
@@ -14,7 +17,17 @@ class InputError(ValueError):
 
     def __str__(self) -> str:
         head = f"{self.place}: {self.cause}" if self.place else self.cause
-        return f"{head}\n{self.remedy}" if self.remedy else head
+        return as_flags(f"{head}\n{self.remedy}" if self.remedy else head)
+
+    def respell(self, spell: Callable[[str], str]) -> None:
+        """Name the options as another front end than the command does: see `spelling.py`."""
+        self.cause, self.remedy = spell(self.cause), spell(self.remedy)
+        if self.place.startswith(("--", "`--")) or self.place in (
+            "-k",
+            "-o",
+        ):  # Any other is the user's text.
+            self.place = spell(self.place)
+        self.args = (self.cause, self.remedy, self.place)
 
 
 def printable(text: str) -> str:
@@ -34,3 +47,8 @@ def listed(texts: list[str], limit: int = 8) -> str:
     """Several names or cells, quoted, with a long list cut short."""
     shown = ", ".join(quoted(text) for text in texts[:limit])
     return shown if len(texts) <= limit else f"{shown} and {len(texts) - limit:,} more"
+
+
+def either(words: list[str]) -> str:
+    """As in "a, b or c"."""
+    return " or ".join(filter(None, [", ".join(words[:-1]), words[-1]]))

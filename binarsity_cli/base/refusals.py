@@ -1,15 +1,32 @@
 """Refusals of a flag's value, worded alike in every command."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
+from numbers import Integral, Real
 
 from binarsity_cli.base.errors import InputError, quoted
 from binarsity_cli.base.lists import split_lists
 
 
 def require_range(what: str, value: float | None, low: float, high: float) -> None:
-    if value is not None and not low <= value <= high:
+    if value is None:
+        return
+    if not isinstance(value, Real):
+        raise InputError(f"{quoted(str(value))} is not a number.", "Pass a number, without quotes.", what)
+    if not low <= value <= high:
         remedy = f"It must lie from {low:.16g} to {high:.16g}."
         raise InputError(f"{what} is {value}, outside its limits.", remedy)
+
+
+def require_choice(flag: str, value: object, choices: Collection[str]) -> None:
+    """None passes, as an option that was not given."""
+    if value is not None and not (isinstance(value, str) and value in choices):
+        raise InputError(f"{quoted(str(value))} is unknown.", f"Pass one of {', '.join(choices)}.", flag)
+
+
+def whole_number(flag: str, value: object) -> int:
+    if not isinstance(value, Integral):
+        raise InputError(f"{quoted(str(value))} is not a whole number.", "Pass one, without quotes.", flag)
+    return int(value)
 
 
 def whole_numbers(flag: str, typed: str) -> list[int]:

@@ -4,6 +4,7 @@ from contextlib import nullcontext
 from pathlib import Path
 from typing import Annotated, Literal
 
+from binarsity_cli.api.reading import read_options
 from binarsity_cli.base.errors import InputError
 from binarsity_cli.cli.options import (
     BINS_HELP,
@@ -55,7 +56,9 @@ def binarize(
     with (
         atomic_file(save_bins, inputs, "json") if save_bins else nullcontext() as bins_file,
         table_writer(output, inputs) as writer,
-        open_table(data, reading, run.note, run.warn, single_pass=use_bins is not None) as table,
+        open_table(
+            data, read_options(**reading), run.note, run.warn, single_pass=use_bins is not None
+        ) as table,
         run.progress(output) as progress,
     ):
         kept = table.resolve_all(keep, "--keep")

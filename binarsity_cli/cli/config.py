@@ -5,6 +5,7 @@ from typing import Any
 
 import typer
 
+from binarsity_cli.api.config import config_key, read_config, unknown_key
 from binarsity_cli.base.errors import InputError, quoted
 
 _ORIGINS = "binarsity.config"
@@ -24,16 +25,16 @@ def apply_configs(context: typer.Context, paths: list[Path] | None) -> list[Path
 
 def _defaults(context: typer.Context, path: Path) -> dict[str, object]:
     flags = {
-        _key(flag): (parameter, flag in parameter.secondary_opts)
+        config_key(flag): (parameter, flag in parameter.secondary_opts)
         for parameter in context.command.params
         for flag in (*parameter.opts, *parameter.secondary_opts)
         if flag != "--config"
     }
     defaults: dict[str, object] = {}
-    for key, value in _load(path).items():
-        if _key(key) not in flags:
-            raise InputError(f"unknown key {quoted(key)}.", _suggest(_key(key), list(flags)), str(path))
-        parameter, is_negation = flags[_key(key)]
+    for key, value in read_config(path).items():
+        if config_key(key) not in flags:
+            raise unknown_key(key, list(flags), path)
+        parameter, is_negation = flags[config_key(key)]
         if parameter.name in defaults:
             raise InputError(f"{quoted(key)} sets an option for the second time.", "Remove one.", str(path))
         defaults[str(parameter.name)] = _as_typed(key, value, parameter, is_negation, path)
@@ -44,30 +45,6 @@ def origin(context: Any, parameter: Any) -> str:
     """The config file if the parameter's value came from it, else the empty string."""
     source = context and parameter and context.get_parameter_source(parameter.name)
     return context.meta[_ORIGINS][parameter.name] if source and source.name == "DEFAULT_MAP" else ""
-
-
-def _key(flag: str) -> str:
-    return flag.lstrip("-").lower().replace("_", "-")
-
-
-def _load(path: Path) -> dict[str, Any]:
-    import tomllib
-
-    try:
-        return tomllib.loads(path.read_text(encoding="utf-8-sig"))
-    except OSError as error:
-        raise InputError(f"{error.strerror}.", "Check the path given to --config.", str(path)) from error
-    except (ValueError, RecursionError) as error:
-        remedy = 'Write one `key = value` a line, in UTF-8, with text in quotes: target = "price".'
-        raise InputError(f"not valid TOML ({error}).", remedy, str(path)) from error
-
-
-def _suggest(key: str, known: list[str]) -> str:
-    import difflib
-
-    if close := difflib.get_close_matches(key, known, n=1, cutoff=0.7):
-        return f"Did you mean {quoted(close[0])}?"
-    return "Keys are this command's flags without their dashes, outside any [table]."
 
 
 def _as_typed(key: str, value: Any, parameter: Any, is_negation: bool, path: Path) -> object:

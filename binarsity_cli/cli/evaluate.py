@@ -2,6 +2,7 @@
 
 from typing import Annotated
 
+from binarsity_cli.api.reading import read_options
 from binarsity_cli.cli.options import DataArgument, HorizonOption, ModelArgument, OutputOption
 from binarsity_cli.cli.reading import ReadingOptions
 from binarsity_cli.cli.reports import (
@@ -40,7 +41,9 @@ def evaluate(
     chosen, model = report_format(form, as_json, output), load_model(model_path)
     with (
         atomic_file(output, (model_path, data), chosen) as file,
-        open_table(data, reading, run.note, reader_warnings(run, data), single_pass=by is None) as table,
+        open_table(
+            data, read_options(**reading), run.note, reader_warnings(run, data), single_pass=by is None
+        ) as table,
     ):
         # Only numpy's BLAS is used, and `one_blas_thread` would load scipy's as well.
         with run.progress() as progress, threadpool_limits(1, "blas"):

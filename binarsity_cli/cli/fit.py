@@ -5,6 +5,7 @@ from typing import Annotated
 
 import typer
 
+from binarsity_cli.api.reading import read_options
 from binarsity_cli.base.errors import InputError
 from binarsity_cli.cli.fit_options import FitOptions, MemoryOption, memory_bytes
 from binarsity_cli.cli.options import DataArgument, SchedulerOption
@@ -42,7 +43,7 @@ def fit(
     inputs = [data, *(str(path) for path in (run.options["columns-from"], settings.bins_from) if path)]
     with (
         atomic_file(output, inputs, "json") as file,
-        open_table(data, reading, run.note, run.warn) as table,
+        open_table(data, read_options(**reading), run.note, run.warn) as table,
         connect(scheduler, run.threads) as client,
         run.progress() as progress,
     ):
@@ -50,7 +51,7 @@ def fit(
             table, settings, Resources(run.threads, budget, client, run.note, progress, findings.append)
         )
         file.write(model_bytes(model))
-    run.say(fit_summary(model))
+    run.show_summary(fit_summary(model))
     for message in findings:  # After the summary, which would scroll them away.
         run.warn(message)
     if not model.fit.converged:

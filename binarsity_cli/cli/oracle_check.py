@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
+from binarsity_cli.api.reading import read_options
 from binarsity_cli.base.errors import InputError
 from binarsity_cli.base.refusals import refuse_given, require_range
 from binarsity_cli.cli.groups import expand_groups
@@ -44,7 +45,7 @@ def least_squares(
     """Check the error bounds of a step model for a numeric target, on simulated data."""
     require_range("--noise", noise, 1e-12, 1e12)
     require_range("the ratio of --jump-size to --noise", simulating.jump_size / noise, 0.0001, 10_000)
-    _regression(simulating, reading, run, output, scheduler, family="gaussian", noise=noise)
+    _regression(simulating, read_options(**reading), run, output, scheduler, family="gaussian", noise=noise)
 
 
 def logistic(
@@ -60,7 +61,7 @@ def logistic(
     """Check the error bounds of a step model for a yes-or-no target, on simulated data."""
     require_range("--radius", radius, 0.001, 1_000_000)
     require_range("--jump-size", simulating.jump_size, 0.001, 20)
-    _regression(simulating, reading, run, output, scheduler, family="logistic", radius=radius)
+    _regression(simulating, read_options(**reading), run, output, scheduler, family="logistic", radius=radius)
 
 
 def _regression(
@@ -136,14 +137,14 @@ def columns(
             matrices, checksum = toy_matrices(k or 3, seed), None
         else:
             preparation = Preparation(exclude or (), center, standardize, impute)
-            with open_source(data, reading, variable, run.note, run.warn) as source:
+            with open_source(data, read_options(**reading), variable, run.note, run.warn) as source:
                 matrices = [read_candidates(source, preparation, notify=run.note, warn=run.warn).matrix]
                 checksum = source.checksum()
         plan = ColumnPlan(k or default_k(matrices[0]), draws, samples, seed, impostor is not None)
         report = columns_report(check_columns(matrices, plan, workers), data is None)
         return replace(report, input_sha256=checksum)
 
-    _conclude(examine, run, output, scheduler, data, reading)
+    _conclude(examine, run, output, scheduler, data, read_options(**reading))
 
 
 def quadrature(
@@ -195,7 +196,7 @@ def _conclude(
         if folder:
             write_report(folder, report, run.options)
     print(checks_table(report), flush=True)
-    run.say(conclusion(report))
+    run.show_summary(conclusion(report))
     if output is None:
         run.note("pass -o DIR for report.json and the plots.")
     if report.violated:

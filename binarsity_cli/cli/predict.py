@@ -2,6 +2,7 @@
 
 from typing import Annotated
 
+from binarsity_cli.api.reading import read_options
 from binarsity_cli.base.errors import InputError
 from binarsity_cli.cli.options import (
     OUTPUT,
@@ -41,7 +42,7 @@ def predict(
 
     model = load_model(model_path)
     scorer, inputs = Scorer(model, Scorecard.asked(model, **points), horizon), (model_path, data)
-    with open_table(data, reading, run.note, run.warn, single_pass=True) as table:
+    with open_table(data, read_options(**reading), run.note, run.warn, single_pass=True) as table:
         kept = table.resolve_all(keep, "--keep")
         if scheduler is None:
             with (

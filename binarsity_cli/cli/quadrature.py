@@ -3,6 +3,7 @@
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
+from binarsity_cli.api.reading import read_options
 from binarsity_cli.base.errors import InputError
 from binarsity_cli.base.refusals import refuse_given
 from binarsity_cli.cli.options import FolderOutputOption
@@ -40,14 +41,14 @@ def quadrature(
             return None
         from binarsity_cli.tables.stacked import open_stacked
 
-        return open_stacked(sources, reading, run.note, run.warn)
+        return open_stacked(sources, read_options(**reading), run.note, run.warn)
 
     node_files, point_files = request.nodes or [], [] if request.at is None else [request.at]
     inputs = [*node_files, *point_files]
     several: Any = run.options["nodes"]
     options = {**run.options, "nodes": several[0] if len(node_files) == 1 else several or None}
     with optional_folder(output, inputs) as folder:
-        to = Destination(folder, options, run.say, run.note, run.warn)
+        to = Destination(folder, options, run.show_summary, run.note, run.warn)
         nodes, at = opened(node_files), opened(point_files)
         integrals = (
             _on_box(request, nodes, at, run, to)

@@ -1,15 +1,13 @@
 """The flags that say how to read DATA. Each overrides one of the reader's guesses."""
 
-from typing import Annotated
+from typing import Annotated, cast
 
-from binarsity_cli.base.errors import InputError, quoted
+from binarsity_cli.api.reading import Reading
 from binarsity_cli.base.lists import split_lists
 from binarsity_cli.cli.groups import Group
 from binarsity_cli.cli.options import Panel
-from binarsity_cli.tables.options import DateOrder, EmptyRows, Percent, ReadOptions
+from binarsity_cli.tables.options import DateOrder, EmptyRows, Percent
 
-_DELIMITERS = {"comma": ",", "semicolon": ";", "tab": "\t", "\\t": "\t", "pipe": "|", "space": " "}
-_DECIMALS = {"dot": ".", "point": ".", "comma": ",", ".": ".", ",": ","}
 _FILE, _CELLS = Panel("Reading the file (seldom needed)"), Panel("Reading its cells (seldom needed)")
 
 
@@ -33,51 +31,9 @@ def _read_options(
     keep_index: Annotated[bool, _FILE("", "Read the row index of pandas or R too.", "--keep-index")] = False,
     keep_totals: Annotated[bool, _FILE("", "Read a row that sums the others too.", "--keep-totals")] = False,
     sheet: Annotated[str | None, _FILE("NAME", "The sheet of a workbook.")] = None,
-) -> ReadOptions:
-    if decimal is not None and decimal not in _DECIMALS:
-        raise InputError(f"{quoted(decimal)} is not a decimal mark.", "Pass dot or comma.", "--decimal")
-    if quote not in ('"', "'", "none"):
-        raise InputError(f"{quoted(quote)} cannot quote cells.", "Pass \", ' or none.", "--quote")
-    if skip_lines is not None and not 0 <= skip_lines < 2**31:
-        raise InputError(f"{skip_lines} is not a number of lines.", "Pass 0 or more.", "--skip-lines")
-    if century is not None and not 1000 <= century <= 9900:
-        remedy = "Pass the earliest year that two digits may stand for, such as 1900 or 1930."
-        raise InputError(f"{century} is not a year of four digits up to 9900.", remedy, "--century")
-    return ReadOptions(
-        categorical=tuple(categorical or ()),
-        numeric=tuple(numeric or ()),
-        missing=tuple(split_lists(missing)),
-        delimiter=None if delimiter is None else _delimiter(delimiter),
-        quote="" if quote == "none" else quote,
-        encoding=None if encoding is None else _encoding(encoding),
-        decimal=_DECIMALS.get(decimal or ""),
-        percent=percent,
-        date_order=date_order,
-        century=century,
-        header=header,
-        skip_lines=skip_lines,
-        empty_rows=empty_rows,
-        keep_index=keep_index,
-        keep_totals=keep_totals,
-        sheet=sheet,
-    )
+) -> Reading:
+    given = dict(locals(), missing=split_lists(missing))
+    return cast(Reading, {name: value for name, value in given.items() if value is not None})
 
 
-def _delimiter(typed: str) -> str:
-    character = _DELIMITERS.get(typed.lower(), typed)
-    if len(character) != 1 or not character.isascii() or character in "\"'\r\n\0":
-        remedy = "Pass comma, semicolon, tab, pipe, space or one ASCII character."
-        raise InputError(f"{quoted(typed)} cannot separate cells.", remedy, "--delimiter")
-    return character
-
-
-def _encoding(name: str) -> str:
-    try:
-        "a".encode(name)
-    except (LookupError, ValueError) as error:
-        remedy = "Pass a name such as utf-8, utf-16, cp1252 or shift_jis."
-        raise InputError(f"unknown encoding {quoted(name)}.", remedy, "--encoding") from error
-    return name
-
-
-ReadingOptions = Annotated[ReadOptions, Group(_read_options)]
+ReadingOptions = Annotated[Reading, Group(_read_options)]

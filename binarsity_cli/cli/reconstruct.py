@@ -5,6 +5,7 @@ from typing import Annotated
 
 import typer
 
+from binarsity_cli.api.reading import read_options
 from binarsity_cli.cli.options import KeepOption, OutputOption
 from binarsity_cli.cli.reading import ReadingOptions
 from binarsity_cli.cli.run import RunOptions
@@ -32,7 +33,7 @@ def reconstruct(
     panel_path = panel_path / FILE_NAME if panel_path.is_dir() else panel_path
     panel = load_panel(panel_path)
     with (
-        open_source(data, reading, variable, run.note, run.warn, single_pass=True) as source,
+        open_source(data, read_options(**reading), variable, run.note, run.warn, single_pass=True) as source,
         table_writer(output, (panel_path, data)) as writer,
         run.progress(output) as advance,
     ):

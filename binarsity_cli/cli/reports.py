@@ -25,6 +25,12 @@ _QUOTED = re.compile(r'(?P<column>column )?"(?:[^"\\]|\\.)*"')
 _EXTENSIONS = {".json": "json", ".html": "html", ".htm": "html"}
 
 
+def asked_format(form: Any, as_json: bool) -> Any:
+    if as_json and form not in (None, "json"):
+        raise InputError(f"--json does not go with --format {form}.", "Leave out one of them.")
+    return "json" if as_json else form
+
+
 def report_format(form: str | None, as_json: bool, output: Path | None) -> str:
     if as_json and form not in (None, "json"):
         raise InputError(f"--json does not go with --format {form}.", "Leave out one of them.")

@@ -6,15 +6,16 @@ import stat
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any, TextIO
 
 import typer
 
+from binarsity_cli.api.listener import Listener, listening
 from binarsity_cli.base import notices
-from binarsity_cli.base.confidential import Confidential
 from binarsity_cli.base.errors import InputError, printable
+from binarsity_cli.base.spelling import as_flags
 from binarsity_cli.cli.config import apply_configs
 from binarsity_cli.cli.groups import Group
 from binarsity_cli.cli.options import RUNNING
@@ -24,38 +25,33 @@ _WITHOUT_EFFECT = ("output", "threads", "quiet", "config", "scheduler")
 _FILE_METAVARS = ("DATA", "FILE", "F")
 
 
-@dataclass(frozen=True)
-class Run:
+@dataclass(kw_only=True)
+class Run(Listener):
     threads: int
     quiet: bool
-    options: dict[str, object]
-    """The options that decide the result, by flag name, for a report's provenance. Files are `Path`s."""
     typed: frozenset[str] = frozenset()
     """The parameters that were given on the command line."""
-    warnings: list[str] = field(default_factory=list)
-    """Those given so far, which a page repeats."""
+    keeps_result: bool = False
 
-    def say(self, text: str) -> None:
-        """Print a summary."""
+    def spell(self, message: str) -> str:
+        return as_flags(message)
+
+    def show_summary(self, text: str) -> None:
         if not self.quiet:
             print("\n".join(printable(line) for line in text.split("\n")), file=sys.stderr)
 
-    def note(self, message: str) -> None:
-        """Print something that was detected or decided."""
-        self.say(f"note: {message}")
+    def show_note(self, message: str) -> None:
+        self.show_summary(f"note: {message}")
 
-    def warn(self, message: str) -> None:
-        """Print something that may make the result wrong. `--quiet` does not hide it."""
-        self.warnings.append(message.public if isinstance(message, Confidential) else message)
+    def show_warning(self, message: str) -> None:
+        """`--quiet` does not hide it."""
         print(f"warning: {printable(message)}", file=sys.stderr)
 
     @contextmanager
     def progress(self, output: Path | None = Path()) -> Iterator[notices.Progress]:
-        """Yield `advance(stage, fraction done)`, which draws a bar when standard error is a terminal.
-
-        An `output` of None says that rows go to standard output meanwhile, where a bar would garble them.
-        """
-        if self.quiet or not sys.stderr.isatty() or (output is None and not _is_file(sys.stdout)):
+        """Draws a bar when standard error is a terminal, unless it would garble rows on standard output."""
+        is_standard_output = str(output or "-") == "-"
+        if self.quiet or not sys.stderr.isatty() or (is_standard_output and not _is_file(sys.stdout)):
             yield notices.ignore
             return
         from rich.console import Console
@@ -120,7 +116,10 @@ def _start(
         if parameter.name in context.params and parameter.name not in _WITHOUT_EFFECT
     }
     sources = {name: getattr(context.get_parameter_source(name), "name", "") for name in context.params}
-    return Run(count, quiet, options, frozenset(name for name in sources if sources[name] == "COMMANDLINE"))
+    typed = frozenset(name for name in sources if sources[name] == "COMMANDLINE")
+    run = Run(threads=count, quiet=quiet, options=options, typed=typed)
+    context.with_resource(listening(run))  # The public functions now speak to the terminal.
+    return run
 
 
 RunOptions = Annotated[Run, Group(_start)]

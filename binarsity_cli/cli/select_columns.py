@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
+from binarsity_cli.api.reading import read_options
 from binarsity_cli.base.errors import InputError
 from binarsity_cli.base.lists import split_lists
 from binarsity_cli.base.refusals import whole_numbers
@@ -129,7 +130,7 @@ def select_columns(
         optional_folder(output, inputs) as folder,
         reduced_writer(reduced, output, folder, inputs) if reduced else nullcontext() as writer,
         connect(scheduler, run.threads) as client,
-        open_source(data, reading, variable, run.note, run.warn) as source,
+        open_source(data, read_options(**reading), variable, run.note, run.warn) as source,
     ):
         kept = source.resolve_all(keep, "--keep")
         plan = replace(plan, include=_expanded(plan.include, source), forbid=_expanded(plan.forbid, source))
@@ -155,10 +156,10 @@ def select_columns(
         elif writer:
             copy_columns(source, result.columns + kept, writer)
         if folder:
-            given = run.options | {"k": k and (sizes if smaller else largest), "explained": explained}
+            given = dict(run.options) | {"k": k and (sizes if smaller else largest), "explained": explained}
             write_selection(folder, result, ranked, provenance(given, source.checksum()), run.warn)
     if not run.quiet:
-        run.say(selection_summary(result, ranked))
+        run.show_summary(selection_summary(result, ranked))
     if output is None and str(reduced) not in ("-", "/dev/stdout"):
         sys.stdout.buffer.write(lines.encode())
         sys.stdout.buffer.flush()

@@ -20,7 +20,7 @@ def make_space(
 ) -> Space:
     """The space `sobolev`, `korobov` or `gaussian`. A setting left as None is 1."""
     require_range("--dim", dim, 1, MAX_DIM)
-    misplaced = f"does not apply to --space {name}"
+    misplaced = f"does not apply to `--space {name}`"
     if name == "gaussian":
         refuse_given({"--order": order}, misplaced)
         return _gaussian(
@@ -31,7 +31,8 @@ def make_space(
     refuse_given({"--lengthscale": lengthscale, "--measure-std": measure_std}, misplaced)
     if name == "sobolev" and dim != 1:
         raise InputError(
-            f"--space sobolev has one dimension, not {dim}.", "Use --space korobov, its product over [0,1]^d."
+            f"`--space sobolev` has one dimension, not {dim}.",
+            "Use `--space korobov`, its product over [0,1]^d.",
         )
     order = 1 if order is None else order
     require_range("--order", order, 1, MAX_ORDER)

@@ -83,7 +83,7 @@ METHODS = {
 def check_request(space: Space, method: str, k: int) -> None:
     """Refuse what `draw_rules` could not do."""
     if method not in METHODS:
-        raise InputError(f"there is no --method {quoted(method)}.", f"Choose from {', '.join(METHODS)}.")
+        raise InputError(f"there is no `--method {quoted(method)}`.", f"Choose from {', '.join(METHODS)}.")
     require_range("-k", k, 1, MAX_NODES)
     if method == "grid":
         grid_side(space.dim, k)

@@ -135,7 +135,7 @@ def weight_function(space: Space, eigenfunction: int | None = None) -> WeightFun
         return ConstantWeight(space)
     require_range("--eigenfunction", eigenfunction, 1, MAX_NODES)
     g = SeriesWeight(space, np.eye(1, eigenfunction, eigenfunction - 1)[0])
-    require_range(f"the eigenvalue of --eigenfunction {eigenfunction}", g.norm_squared, 1e-250, 1)
+    require_range(f"the eigenvalue of `--eigenfunction {eigenfunction}`", g.norm_squared, 1e-250, 1)
     return g
 
 

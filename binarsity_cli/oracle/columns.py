@@ -92,7 +92,7 @@ def _spectrum(matrix: Matrix, k: int) -> Spectrum:
         spectrum = decompose(matrix, k)
     if spectrum.is_exact:
         raise InputError(
-            f"the matrix has rank {k}, so the best error for -k {k} is zero and no ratio exists.",
+            f"the matrix has rank {k}, so the best error for `-k {k}` is zero and no ratio exists.",
             "Pass a -k below the rank.",
         )
     return spectrum

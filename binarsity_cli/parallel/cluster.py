@@ -63,7 +63,7 @@ def connect(scheduler: str | None, threads: int) -> Iterator[Client | None]:
         except Exception as error:  # Whatever else listens there can make Dask fail in any way.
             raise InputError(
                 f"no Dask scheduler answers at {quoted(address)}.",
-                "Check the address and that the scheduler runs, or pass --scheduler local.",
+                "Check the address and that the scheduler runs, or pass `--scheduler local`.",
                 "--scheduler",
             ) from error
         try:
@@ -152,7 +152,7 @@ def _temporary_credentials() -> Security:
         return distributed.Security.temporary()
     except ImportError as error:
         raise InputError(
-            "--scheduler local needs the package cryptography, which is not installed.",
+            "`--scheduler local` needs the package cryptography, which is not installed.",
             'Install the extra: pip install ".[dask]".',
         ) from error
 

@@ -99,7 +99,8 @@ def chosen_methods(options: SelectionOptions) -> dict[str, SelectionMethod]:
         users = [name for name, method in METHODS.items() if method.flag == flag]
         if value is not None and not chosen.keys() & users:
             raise InputError(
-                f"{flag} does not go with --method {','.join(chosen)}.", f"It applies to {', '.join(users)}."
+                f"{flag} does not go with `--method {','.join(chosen)}`.",
+                f"It applies to {', '.join(users)}.",
             )
     return chosen
 
@@ -110,6 +111,6 @@ def check_plan(options: SelectionOptions, plan: Plan) -> None:
     if unable and (plan.include or plan.forbid):
         able = " or ".join(name for name, method in METHODS.items() if method.takes_constraints)
         flag = "--include" if plan.include else "--forbid"
-        raise InputError(f"{flag} does not go with --method {','.join(unable)}.", f"Use --method {able}.")
+        raise InputError(f"{flag} does not go with `--method {','.join(unable)}`.", f"Use `--method {able}`.")
     if plan.smaller or plan.explained:
         refuse_given({"--samples": options.samples}, "fixes the size of a subset, so it needs a single -k")

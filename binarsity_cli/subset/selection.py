@@ -127,7 +127,7 @@ def _check_constraints(candidates: Candidates, comparison: Comparison, warn: Not
     if constraints and found < comparison.options.k:
         raise InputError(
             f"k = {comparison.options.k} is out of range: the allowed {candidates.axis} have rank {found}.",
-            f"Pass -k {found} or less, or forbid fewer." if found else "Forbid fewer.",
+            f"Pass `-k {found}` or less, or forbid fewer." if found else "Forbid fewer.",
         )
     included = list(constraints.include)
     if included and (rank := column_basis(candidates.matrix, included).shape[1]) < len(included):
@@ -142,14 +142,14 @@ def _warn_of_overfitting(
     held_out = validation.points[-1].explained if validation else None
     if 2 * k > n_rows:
         remedy = (
-            "Pass --folds 5 to test them on new rows." if held_out is None else "Trust the held-out share."
+            "Pass `--folds 5` to test them on new rows." if held_out is None else "Trust the held-out share."
         )
         warn(
             f"k = {k} is near the number of rows, {n_rows}, so almost any columns would explain much of them "
             f"and the ratio says little. {remedy}"
         )
     if wanted and held_out is not None and held_out < wanted - 0.01:
-        warn(f"--explained {wanted:g} is met on the training rows, but held-out rows get {held_out:.3f}.")
+        warn(f"`--explained {wanted:g}` is met on the training rows, but held-out rows get {held_out:.3f}.")
 
 
 def _warn_of_scale(candidates: Candidates, warn: Notify) -> None:

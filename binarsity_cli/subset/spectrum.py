@@ -97,7 +97,7 @@ def decompose(matrix: Matrix, k: int, *, whole: bool = False, clip: bool = False
         raise InputError(
             f"volume sampling needs the whole spectrum, which is computed only up to {WHOLE_SIDE:,} on the "
             f"shorter side and {WHOLE_ENTRIES:,} cells; this matrix is {matrix.n_rows:,} x {matrix.width:,}.",
-            "Use --method dpp, which needs only the first k singular vectors.",
+            "Use `--method dpp`, which needs only the first k singular vectors.",
         )
     whole = whole or (affordable and (side * entries <= _CHEAP_WORK or 5 * k > side))
     left, values, right = thin_svd(matrix.dense()) if whole else _truncated_svd(matrix, k)

@@ -152,7 +152,9 @@ class Converter:
         chosen = choose(self._context, self.spec) or self._format
         if chosen == self._format:
             return
-        flag = f"--decimal {'dot' if chosen == '.' else 'comma'}" if is_number else f"--date-order {chosen}"
+        flag = (
+            f"`--decimal {'dot' if chosen == '.' else 'comma'}`" if is_number else f"`--date-order {chosen}`"
+        )
         if guessed:
             cause = f"{quoted(guessed[0].cell)} is ambiguous, and later rows contradict the way it was read."
             raise InputError(cause, f"Pass {flag}.", guessed[0].place)

@@ -188,7 +188,7 @@ class Table:
             in_points = spec.kind == "number" and conventions_for(self._options, spec).percent_points
             if in_points and self._source.stores_percentages(column):
                 raise InputError(
-                    "the workbook stores 12% as 0.12, but this column is read by --percent points.",
+                    "the workbook stores 12% as 0.12, but this column is read by `--percent points`.",
                     "Save the sheet as CSV, or train without that flag.",
                     f"{self.name}, column {quoted(column)}",
                 )

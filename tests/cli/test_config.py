@@ -4,6 +4,7 @@ from typing import Annotated
 import pytest
 import typer
 
+from binarsity_cli.api.reading import read_options
 from binarsity_cli.cli import main
 from binarsity_cli.cli.groups import expand_groups
 from binarsity_cli.cli.reading import ReadingOptions
@@ -17,7 +18,7 @@ def configured(binarsity, monkeypatch):
     received = []
 
     def probe(run: RunOptions, reading: ReadingOptions, bins: Annotated[int, typer.Option(min=2)] = 128):
-        received.append((bins, run.quiet, reading))
+        received.append((bins, run.quiet, read_options(**reading)))
 
     monkeypatch.setattr(main.app, "registered_commands", list(main.app.registered_commands))
     main.app.command()(expand_groups(probe))

@@ -209,7 +209,7 @@ def parse_box(ranges: Sequence[str]) -> Box:
 
 
 def _parse_input(typed: str) -> Input:
-    place = f"--range {quoted(typed)}"
+    place = f"`--range {quoted(typed)}`"
     name, _, rest = map(str.strip, typed.rpartition("="))
     *words, last = rest.split(":")
     law = words.pop(0).strip().lower() if len(words) == 2 else "uniform"

@@ -101,7 +101,7 @@ METHODS = {
 def box_method(name: str) -> BoxMethod:
     if name not in METHODS:
         raise InputError(
-            f"there is no --method {quoted(name)} on a box.", f"Choose from {', '.join(METHODS)}."
+            f"there is no `--method {quoted(name)}` on a box.", f"Choose from {', '.join(METHODS)}."
         )
     return METHODS[name]
 
@@ -122,7 +122,7 @@ def box_trials(
         require_range("-k", k, 1, MAX_RUNS)
         if box_method(name).place is dpp_nodes and k > (most := (DEGREE + 1) ** box.dim):
             cause = f"the kernel of this box has {most} eigenfunctions, so its DPP has at most {most} nodes."
-            raise InputError(cause, "Lower -k, or use --method sobol.")
+            raise InputError(cause, "Lower -k, or use `--method sobol`.")
 
     def rules(name: str, k: int) -> Iterator[Rule]:
         method = METHODS[name]

@@ -113,10 +113,10 @@ def _values(batch: Batch, name: str) -> Vector:
 def _require_enough(box: Box, points: Array, place: str) -> None:
     if (count := len(distinct_nodes(box, points))) < box.fewest_runs:
         cause = f"too few runs: {count} distinct nodes have a value, and this box needs {box.fewest_runs}."
-        raise InputError(cause, "Fill in more values. --add N without --values proposes more nodes.", place)
+        raise InputError(cause, "Fill in more values. `--add N` without --values proposes more nodes.", place)
     for axis in np.flatnonzero(np.ptp(points, axis=0) == 0):
         cause = f"the input {quoted(box.names[axis])} is the same in every run, so its effect is unknown."
-        raise InputError(cause, "Leave out its --range, or get runs that vary it with --add N.", place)
+        raise InputError(cause, "Leave out its --range, or get runs that vary it with `--add N`.", place)
 
 
 def _is_rule(table: Table, name: str) -> bool:

@@ -94,7 +94,7 @@ def use_runs(job: Job, nodes: Opening, at: Opening | None, to: Destination, bar:
     else:
         rule = fixed_rule(box, runs.points, method)
         kept, weights = {}, {"weight": rule.weights}
-        to.note("these weights do not know your function. Pass --values COL for its mean.")
+        to.note("these weights do not know your function. Pass `--values COL` for its mean.")
     if to.folder or job.add or not findings:
         to.write_table("rule.csv", _table(box, rule.nodes, kept, weights))
     if to.folder and findings:

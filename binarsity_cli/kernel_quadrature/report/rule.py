@@ -76,7 +76,7 @@ def rule_notes(found: Assessment) -> Iterator[str]:
     if _too_few(found) and not _misses_constants(found):
         yield (
             "these nodes are too few for this space, so the weights shrink the integral far towards zero. "
-            "Use more nodes, a smoother space, or --method monte-carlo."
+            "Use more nodes, a smoother space, or `--method monte-carlo`."
         )
 
 
@@ -92,7 +92,7 @@ def rule_warnings(found: Assessment) -> Iterator[str]:
     if _misses_constants(found):
         total, due = float(found.rule.weights.sum()), round(found.due_sum, 12) + 0.0
         remedy = "Use more nodes" + (
-            "." if found.method == "monte-carlo" else ", a smoother space, or --method monte-carlo."
+            "." if found.method == "monte-carlo" else ", a smoother space, or `--method monte-carlo`."
         )
         yield (
             f"the weights sum to {total:.4g} instead of {due:.4g}, so even a constant is integrated wrongly, "

@@ -74,7 +74,7 @@ class Binarizing:
             return [column.name for column in self.columns]
         if (count := sum(column.bins.size for column in self.columns)) > MAX_ONE_HOT_COLUMNS:
             cause = f"the output would have {count:,} columns; the limit is {MAX_ONE_HOT_COLUMNS:,}."
-            raise InputError(cause, "Lower --bins, or pass --format codes.")
+            raise InputError(cause, "Lower --bins, or pass `--format codes`.")
         return [f"{column.name}={label}" for column in self.columns for label in column.labels()]
 
     def codes(self, batch: Batch) -> list[np.ndarray]:

@@ -6,7 +6,7 @@ from pathlib import Path
 from pkgutil import resolve_name
 from typing import TYPE_CHECKING
 
-from binarsity_cli.base.errors import InputError, quoted
+from binarsity_cli.base.errors import InputError, either, quoted
 
 if TYPE_CHECKING:
     from binarsity_cli.model.fitted.model import StepModel
@@ -32,13 +32,13 @@ FORMATS = {
 def explanation(model: "StepModel", form: str, **options: object) -> str | bytes:
     """An option that is None was not given."""
     if form not in FORMATS:
-        raise InputError(f"{quoted(str(form))} is unknown.", f"Pass {_either([*FORMATS])}.", "--format")
+        raise InputError(f"{quoted(str(form))} is unknown.", f"Pass {either([*FORMATS])}.", "--format")
     given = {name: value for name, value in options.items() if value is not None}
     for name in given:
         if name not in FORMATS[form].takes:
-            suited = _either([other for other, own in FORMATS.items() if name in own.takes])
-            remedy = f"Leave out --{name}, or use --format {suited}."
-            raise InputError(f"--{name} does not go with --format {form}.", remedy)
+            first, *others = [other for other, entry in FORMATS.items() if name in entry.takes]
+            remedy = f"Leave out --{name}, or use {either([f'`--format {first}`', *others])}."
+            raise InputError(f"--{name} does not go with `--format {form}`.", remedy)
     return resolve_name(f"binarsity_cli.model.{FORMATS[form].writer}")(model, **given)
 
 
@@ -49,7 +49,7 @@ def format_of(output: Path | None, default: str = "table") -> str:
     for name, own in FORMATS.items():
         if extension in own.extensions:
             return name
-    remedy = f"End the name in {_either([own.extensions[0] for own in FORMATS.values()])}, or pass --format."
+    remedy = f"End the name in {either([own.extensions[0] for own in FORMATS.values()])}, or pass --format."
     raise InputError(f"the extension {quoted(extension)} names no format of explain.", remedy, str(output))
 
 
@@ -61,7 +61,3 @@ def file_bytes(text: str | bytes, form: str, output: Path | None) -> bytes:
     # Without a byte order mark, Excel reads a CSV file in the system's code page.
     marked = form == "csv" and output and output.suffix.lower() == ".csv" and not text.isascii()
     return text.encode("utf-8-sig" if marked else "utf-8", "backslashreplace")
-
-
-def _either(words: list[str]) -> str:
-    return " or ".join(filter(None, [", ".join(words[:-1]), words[-1]]))

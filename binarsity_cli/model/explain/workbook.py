@@ -64,7 +64,7 @@ def _bins(sheet: _Sheet, view: View) -> None:
             figures.append(Figure("iv", "IV of the column", "ratio", [value, *[None] * (len(cases) - 1)]))
         tables.append((term.name, cases, figures))
     if sum(len(cases) for _, cases, _ in tables) + 2 > _MOST_ROWS:
-        raise InputError("the model has more bins than a sheet has rows.", "Use --format csv.")
+        raise InputError("the model has more bins than a sheet has rows.", "Use `--format csv`.")
     start = view.intercept_figures()
     headers = {own.key: own.header for own in (*max((own[2] for own in tables), key=len, default=[]), *start)}
     headers |= {own.key: own.header for _, _, figures in tables for own in figures}

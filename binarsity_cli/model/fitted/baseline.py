@@ -35,7 +35,7 @@ class Stratum(Struct, frozen=True, eq=False, kw_only=True):
 def check_horizon(baseline: "Baseline | None", horizon: float | None) -> None:
     require_range("--horizon", horizon, 0, 1e100)
     if horizon is not None and baseline is None:
-        raise InputError("--horizon needs a model of survival.", "Leave it out, or fit with --family cox.")
+        raise InputError("--horizon needs a model of survival.", "Leave it out, or fit with `--family cox`.")
 
 
 def average_hazard(strata: Sequence[Stratum]) -> tuple[Vector, Vector]:
@@ -97,12 +97,12 @@ class Baseline:
         short = [stratum.follow_up for stratum in self.strata if stratum.follow_up < tied(np.array(horizon))]
         if not short:
             return (
-                f"--horizon {horizon:g} is in seconds, as the model's times are."
+                f"`--horizon {horizon:g}` is in seconds, as the model's times are."
                 if unit == " seconds"
                 else None
             )
         where = f" in {len(short):,} of {len(self.strata):,} strata" * (len(self.strata) > 1)
         return (
-            f"--horizon {horizon:g} lies past the longest follow-up{where}, {max(short):g}{unit}. "
+            f"`--horizon {horizon:g}` lies past the longest follow-up{where}, {max(short):g}{unit}. "
             "Survival is held at its last value from there on, and so is too high. Check the unit of time."
         )

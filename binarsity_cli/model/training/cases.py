@@ -85,7 +85,7 @@ def find_cases(
             name = quoted(subjects.named_by)
             warn(
                 f"{listed(_names(subjects.columns), 4)} are constant within each level of {name}. The "
-                f"model is validated for new rows of the same levels. For other levels, pass --group {name}."
+                f"model is validated for new rows of the same levels. For others, pass `--group {name}`."
             )
     return replace(cases, group_size=_group_size(cases, sample))
 

@@ -57,7 +57,7 @@ def fit_warnings(data: TrainingData, model: StepModel, opposed: Mapping[str, str
             + (
                 "Merge them with a neighbour."
                 if data.groups
-                else "To prevent such bins, choose them with --min-events 20."
+                else "To prevent such bins, choose them with `--min-events 20`."
             )
         )
     # A large model has small effects that correct one another. A small one must be defended bin by bin.
@@ -94,7 +94,7 @@ def _separation(model: StepModel, terms: list[Term]) -> str:
         if model.target.coded and not model.baseline
         else "rows without events are separated"
     )
-    remedy = "Merge those bins with --min-events" + ", or use --lambda cv" * (model.validation is None)
+    remedy = "Merge those bins with --min-events" + ", or use `--lambda cv`" * (model.validation is None)
     names = list(dict.fromkeys(term.name for term in terms))
     return (
         f"{cause} by {listed(names)}. The best effects are infinite, so the saved "

@@ -126,12 +126,12 @@ def interacting(table: Table, roles: Roles, settings: FitSettings) -> list[set[s
             if not 2 <= len(own) == len(names) <= 3:
                 raise InputError(
                     f"{quoted(typed)} is not two or three different columns.",
-                    "Write --interact A:B,C:D.",
+                    "Write `--interact A:B,C:D`.",
                     "--interact",
                 )
             if len(own) > (settings.depth or 3):
                 raise InputError(
-                    f"--interact {typed} does not go with --depth {settings.depth}.", "Leave out --depth."
+                    f"`--interact {typed}` does not go with `--depth {settings.depth}`.", "Leave out --depth."
                 )
             sets.append(own)
     return sets

@@ -9,7 +9,7 @@ from dataclasses import MISSING, dataclass, fields
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal, get_args
 
-from binarsity_cli.base.errors import InputError, quoted
+from binarsity_cli.base.errors import InputError, either, quoted
 from binarsity_cli.model.families import FAMILIES, FOR_TIMES, family_named
 from binarsity_cli.model.training.options import POSITIVE, between, one_of, option, options_of, whole
 
@@ -25,7 +25,7 @@ DEFAULT_BINS = 128
 DEFAULT_MEMORY = 2 * 10**9
 MAX_BINS = 4096
 check_bins = whole(2, MAX_BINS)
-_check_power = between(1, 2, "Pass a power between 1 and 2; for the ends use --family poisson or gamma.")
+_check_power = between(1, 2, "Pass a power between 1 and 2; for the ends use `--family poisson` or gamma.")
 
 
 def _check_strength(flag: str, value: str | float) -> None:
@@ -230,7 +230,7 @@ class FitSettings(
         for flag, (item, declared) in options_of(self).items():
             if declared.check and (value := getattr(self, item.name)) is not None:
                 declared.check(flag, value)
-        rule, solver = f"--lambda {self.strength}", f"--solver {self.solver}"
+        rule, solver = f"`--lambda {self.strength}`", f"`--solver {self.solver}`"
         shaping = [*options_of(BudgetSettings), "--unpenalized", "--depth 2", "--depth 3", "--interact"]
         if self.bins_from is not None:
             choosing = [*shaping, "--increasing", "--decreasing", "--monotone auto", "--cuts", "--special"]
@@ -238,46 +238,46 @@ class FitSettings(
             choosing += ["--lambda"] * (self.strength not in ("cv", 0))
             self._refuse(choosing, "--bins-from", "it in the fit that chooses the bins")
         if self.penalty == "btv":
-            self._refuse(shaping, "--penalty btv", "--penalty centered")
+            self._refuse(shaping, "`--penalty btv`", "`--penalty centered`")
         if not self.validates and (self.strength != 0 or isinstance(self.max_steps, str | None)):
-            self._refuse(list(options_of(BudgetSettings)), rule, "--lambda cv, or 0 with --max-steps N")
+            self._refuse(list(options_of(BudgetSettings)), rule, "`--lambda cv`, or 0 with `--max-steps N`")
         if self.strength != "theory":
-            self._refuse(("--confidence", "--sigma"), rule, "--lambda theory")
+            self._refuse(("--confidence", "--sigma"), rule, "`--lambda theory`")
         if not self.validates and self.bins_from is None:
-            self._refuse(("--folds", "--group"), rule, "--lambda cv or cv-1se")
+            self._refuse(("--folds", "--group"), rule, "`--lambda cv` or cv-1se")
         if self.solver == "fista":
             self._refuse(
                 ("--increasing", "--decreasing", "--monotone auto", "--offset", *shaping),
                 solver,
-                "--solver newton",
+                "`--solver newton`",
             )
         else:
-            self._refuse(("--radius",), solver, "--solver fista")
+            self._refuse(("--radius",), solver, "`--solver fista`")
         if self.penalty == "centered":
-            self._refuse(("--radius",), "--penalty centered", "--penalty btv")
+            self._refuse(("--radius",), "`--penalty centered`", "`--penalty btv`")
         if family := self.named_family:
             self.check_family(family)
 
     def check_family(self, family: "Family") -> None:
         """Refuse the options that this family, given or detected, does not take."""
         cause = " (chosen by --event)" if family.has_time else " (chosen from the target)"
-        named = f"--family {family.name}" + ("" if self.family else cause)
+        named = f"`--family {family.name}`" + ("" if self.family else cause)
         takers: dict[str, list[str]] = {}
         for name in FAMILIES:
             for flag in family_named(name).takes:
                 takers.setdefault(flag, []).append(name)
-        for flag, (*others, last) in takers.items():
+        for flag, (first, *others) in takers.items():
             if flag not in family.takes:
-                self._refuse((flag,), named, f"--family {', '.join(others)}{' or ' * bool(others)}{last}")
+                self._refuse((flag,), named, either([f"`--family {first}`", *others]))
         self._refuse(family.refuses, named, "another family")
         if family.has_time and self.event is None:
             remedy = (
                 "Pass the time as --target, and the column that tells an event from censoring as --event."
             )
-            raise InputError(f"--family {family.name} needs --event.", remedy)
+            raise InputError(f"`--family {family.name}` needs --event.", remedy)
         if "--sigma" in family.takes and self.strength == "theory" and self.sigma is None:
             raise InputError(
-                "--lambda theory needs --sigma for least squares.",
+                "`--lambda theory` needs --sigma for least squares.",
                 "Pass the noise's standard deviation as --sigma.",
             )
 
@@ -287,7 +287,8 @@ class FitSettings(
             flag, _, wanted = words.partition(" ")
             value = getattr(self, options_of(self)[flag][0].name)
             if str(value) == wanted if wanted else value not in (None, (), [], {}):
-                raise InputError(f"{words} does not go with {clash}.", f"Leave out {words}, or use {needed}.")
+                shown = f"`{words}`" if wanted else flag
+                raise InputError(f"{shown} does not go with {clash}.", f"Leave out {shown}, or use {needed}.")
 
 
 TOPICS = FitSettings.__bases__[::-1]

@@ -128,7 +128,7 @@ def decide_target(roles: Roles, tally: Tally, settings: FitSettings, table: str)
         raise InputError(cause, f"Convert the column to {scale}.", "--offset")
     if not (family.has_labels or family.has_time):
         if spec.kind == "text":
-            cause = f"--family {family.name} needs numbers, but the target has the labels {listed(labels)}."
+            cause = f"`--family {family.name}` needs numbers, but the target has the labels {listed(labels)}."
             raise InputError(cause, "Leave out --family, or name a numeric target.", place)
         if np.ptp(tally.extremes) < 1 / LARGEST:
             raise InputError(f"the target varies by less than {1 / LARGEST:g}.", "Rescale it.", place)

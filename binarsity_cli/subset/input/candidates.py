@@ -162,7 +162,7 @@ def _tell_of_gaps(
     assert matrix.origin is not None
     ranges = gaps.totals if gaps else matrix.origin.ranges
     if codes := find_codes(reader, ranges.lowest, ranges.highest):
-        warn(code_warning(codes, names, " --impute mean"))
+        warn(code_warning(codes, names, " `--impute mean`"))
     if gaps is None:
         return
     notify(f"missing or infinite cells estimated from the rest of their row: {gaps.count:,}.")

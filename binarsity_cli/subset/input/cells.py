@@ -47,7 +47,7 @@ class MatrixReader:
 def bad_cell(value: float, place: str) -> InputError:
     return InputError(
         f"the value is {'missing' if np.isnan(value) else 'infinite'}.",
-        "Fix it, or pass --impute mean to estimate it, or --exclude the column.",
+        "Fix it, or pass `--impute mean` to estimate it, or --exclude the column.",
         place,
     )
 

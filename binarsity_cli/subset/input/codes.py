@@ -61,7 +61,7 @@ def code_warning(codes: dict[float, Indices], names: Sequence[str], further_flag
     places = [f"{texts[code]} in {listed([names[j] for j in columns], 4)}" for code, columns in codes.items()]
     return (
         f"far from all other values, and probably a code for no value: {'; '.join(places)}. "
-        f"As a number it distorts every result. Pass --missing={','.join(texts.values())}{further_flags}, "
+        f"As a number it distorts every result. Pass `--missing={','.join(texts.values())}`{further_flags}, "
         "or put NaN in its place in a matrix or a data frame."
     )
 

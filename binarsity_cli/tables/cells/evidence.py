@@ -157,14 +157,14 @@ class Evidence:
             return mark or "."
         if context.delimiter != ";" and self._units() - {"", "%"}:  # Such money is written both ways.
             self._warn(
-                context, example, "is read with a decimal dot", "Pass --decimal comma or --decimal dot"
+                context, example, "is read with a decimal dot", "Pass `--decimal comma` or `--decimal dot`"
             )
             return "."
         if mark:
             return mark
         raise InputError(
             f"{quoted(example.cell)} is ambiguous: its mark could be decimal or separate thousands.",
-            "Pass --decimal dot if the file writes one and a half as 1.5, or --decimal comma for 1,5.",
+            "Pass `--decimal dot` if the file writes one and a half as 1.5, or `--decimal comma` for 1,5.",
             example.place,
         )
 
@@ -192,7 +192,7 @@ class Evidence:
             return "dmy"  # No locale writes the month first with dots.
         example = self.examples[Trait.UNCLEAR_ORDER]
         cause = f"{quoted(example.cell)} is ambiguous: either the day or the month could come first."
-        raise InputError(cause, "Pass --date-order dmy or --date-order mdy.", example.place)
+        raise InputError(cause, "Pass `--date-order dmy` or `--date-order mdy`.", example.place)
 
     def _agreed(self, names: dict[Choice, str], given: Choice | None, flag: str) -> Choice | None:
         """The choice that the flag and the column's clear cells make, unless they contradict one another."""
@@ -223,11 +223,11 @@ class Evidence:
         """For a kind that the cells chose, and that they leave in doubt."""
         name, found = _as_argument(self.name), self.examples
         if kind == "number" and (padded := found.get(Trait.PADDED) or found.get(Trait.LEADING_ZERO)):
-            remedy = f"Pass --categorical {name} if these are codes, or else --numeric {name}"
+            remedy = f"Pass `--categorical {name}` if these are codes, or else `--numeric {name}`"
             self._warn(context, padded, "is read as a number, despite its leading zero", remedy)
         is_mostly_months = 2 * self.counts[Trait.MONTH] > self.counts.total()
         if kind == "text" and is_mostly_months and (stray := self.first_stray("month")):
-            remedy = f"To put the months in order, fix it or pass --missing {_as_argument(stray.cell)}"
+            remedy = f"To put the months in order, fix it or pass `--missing {_as_argument(stray.cell)}`"
             if not _is_span(stray.cell):
                 self._warn(context, stray, "is no month, so the column is read as text", remedy)
         if kind in ("date", "datetime") and self.has(Trait.MONTH):
@@ -237,7 +237,9 @@ class Evidence:
             self.has(Trait.ONLY_YEAR) or context.options.century
         )
         if kind == "month" and is_unclear:
-            remedy = f"Pass --categorical {name} if the number is a day, or else --century {USUAL_CENTURY}"
+            remedy = (
+                f"Pass `--categorical {name}` if the number is a day, or else `--century {USUAL_CENTURY}`"
+            )
             self._warn(context, found[Trait.YEAR_OR_DAY], "is read as a month and a year", remedy)
 
     def warn_of_doubtful_values(self, context: Context, century: int | None) -> None:
@@ -249,7 +251,9 @@ class Evidence:
             cause = (
                 f"lands far ahead, since two-digit years are read as {USUAL_CENTURY} to {USUAL_CENTURY + 99}"
             )
-            remedy = f"Pass --century {THIS_YEAR - 99} for the hundred years up to now, or another first year"
+            remedy = (
+                f"Pass `--century {THIS_YEAR - 99}` for the hundred years up to now, or another first year"
+            )
             self._warn(context, self.examples[Trait.FAR_AHEAD], cause, remedy)
 
     def _units(self) -> set[str]:
@@ -274,9 +278,9 @@ def refuse_strays(columns: Sequence[tuple[Evidence, CellKind]], can_be_text: boo
         cause += f" Other columns have such cells too: {', '.join(shown)}{more}."
     cells = dict.fromkeys(stray.cell for _, _, stray in found[: FEW + 1])
     tokens = [_as_argument(cell) for cell in cells if "," not in cell]  # A comma would split the token.
-    flags = [f"--missing {','.join(tokens)}"] if tokens else []
+    flags = [f"`--missing {','.join(tokens)}`"] if tokens else []
     if can_be_text:
-        flags.append(f"--categorical {','.join(_as_argument(name) for name, _, _ in found[: FEW + 1])}")
+        flags.append(f"`--categorical {','.join(_as_argument(name) for name, _, _ in found[: FEW + 1])}`")
     remedy = "Fix the values" if others else "Fix the value"
     raise InputError(
         cause, f"{remedy}, or pass {' or '.join(flags)}." if flags else f"{remedy}.", first.place

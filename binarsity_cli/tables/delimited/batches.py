@@ -13,7 +13,7 @@ from binarsity_cli.tables.delimited.dialect import Dialect
 from binarsity_cli.tables.sources.streams import DamagedText, Pieces
 
 FOOTER_BYTES = 1 << 13
-_CLOSE_QUOTE = "Close the quote, or pass --quote none if quotes are ordinary text."
+_CLOSE_QUOTE = "Close the quote, or pass `--quote none` if quotes are ordinary text."
 
 
 @dataclass(frozen=True)

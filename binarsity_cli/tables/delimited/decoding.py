@@ -76,7 +76,7 @@ def _detect(sample: bytes, notify: Notify, warn: Notify) -> str:
     if encoding == "cp1252":
         warn(
             "the file is not UTF-8, and is read as Windows-1252, the code page of Western Europe. "
-            "Pass --encoding cp1252 if that is right, or else its own, such as cp1251."
+            "Pass `--encoding cp1252` if that is right, or else its own, such as cp1251."
         )
     elif encoding != "utf-8":
         notify(f"the file is read as {encoding.upper()} (see --encoding).")

@@ -126,7 +126,7 @@ def find_layout(
         line, n_above = doubtful[0].line, rows[start].line - 1
         warn(
             f"line {line} of {name} is skipped as a title: {quoted(doubtful[0].shown)}. "
-            f"Pass --skip-lines {line - 1} if it is the header, or --skip-lines {n_above} if not."
+            f"Pass `--skip-lines {line - 1}` if it is the header, or `--skip-lines {n_above}` if not."
         )
     elif start:
         notify(f"the title above the table is skipped: {quoted(rows[0].shown)} (see --skip-lines).")

@@ -84,7 +84,7 @@ class SearchedSource(Source, Generic[Way]):
                 return InputError(
                     f"{error.cause} This row seems to describe the header, as units or a second header do: "
                     f"{listed(row.cells, 4)}.",
-                    f"Delete the row, or pass --skip-lines {row.line - 1} if it is the header. "
+                    f"Delete the row, or pass `--skip-lines {row.line - 1}` if it is the header. "
                     f"If it is a case: {error.remedy[:1].lower()}{error.remedy[1:]}",
                     error.place,
                 )

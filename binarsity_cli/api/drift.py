@@ -1,0 +1,72 @@
+"""`drift`."""
+
+from typing import Unpack
+
+from binarsity_cli.api.conventions import Config, FilePath, Reading, listener, public
+from binarsity_cli.api.inputs import Data, thread_count
+from binarsity_cli.api.model import Model, as_model
+from binarsity_cli.api.reading import read_options
+from binarsity_cli.api.reports import Report, ReportFormat, reporting
+from binarsity_cli.base.errors import quoted
+from binarsity_cli.base.refusals import require_range
+from binarsity_cli.model.explain import drift as drift_report
+from binarsity_cli.model.scoring.drift import Shift, measure_drift
+
+
+class DriftReport(Report):
+    """How far a table has moved from a model's training rows."""
+
+    failed = False
+    """Whether a PSI, beyond chance, is above `fail_above`. The command then exits with status 1."""
+
+
+@public
+def drift(
+    model: Model | FilePath,
+    data: Data,
+    *,
+    by: str | None = None,
+    fail_above: float | None = None,
+    output: FilePath | None = None,
+    format: ReportFormat | None = None,
+    threads: int | None = None,
+    config: Config = None,
+    **reading: Unpack[Reading],
+) -> DriftReport:
+    """Measure how far the rows of a table have moved from a model's training rows.
+
+    Args:
+        model: A model, or the path of its file.
+        data: A data frame, an Arrow table, a dict of columns, a 2-D array or the path of a table.
+        by: Also report each value of this column; dates by month.
+        fail_above: Warn, and set the result's `failed`, if a PSI beyond chance is above this.
+        output: Also save the report here.
+        format: Of `output`: "table", "json" or "html". By default its extension decides.
+        threads: The most threads to use.
+        config: A TOML file of options, or a list of them. Arguments override it.
+        **reading: How to read `data`, such as `date_order="dmy"`.
+    """
+    require_range("--fail-above", fail_above, 0, 1e6)
+    thread_count(threads)
+    caller, model, options = listener(), as_model(model), read_options(**reading)
+    with reporting(model.path, data, options, output, format, single_pass=by is None) as job:
+        with caller.progress() as progress:
+            measured = measure_drift(model.fitted, job.table, by, caller.note, progress)
+        too_far = [] if fail_above is None else measured.above(fail_above)
+        if too_far:
+            caller.warn(f"the PSI beyond chance is above {fail_above:g} for {_described(too_far)}.")
+        origin = job.origin(model.file_name, model.checksum)
+        report = DriftReport(drift_report.Report(model.fitted, measured), origin)
+        report.failed = bool(too_far)
+        job.write(report)
+    return report
+
+
+def _described(shifts: list[tuple[str | None, Shift]]) -> str:
+    """The largest shift, with its segment, and the number of the others."""
+    segment, largest = shifts[0]
+    text = quoted(largest.name) if largest.lines else "the score"
+    if segment:
+        text += f" in {quoted(segment)}"
+    text += f" ({largest.excess:.4f})"
+    return f"{text}, and {len(shifts) - 1:,} more" if len(shifts) > 1 else text
