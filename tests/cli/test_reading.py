@@ -141,7 +141,7 @@ def test_a_horizon_is_in_days_where_the_times_were_durations():
     _, model = followed(pd.to_timedelta(days, "D"))
     assert model.survival({"x": [0]}, 365) == pytest.approx(np.exp(-nelson_aalen(days, 365)))
     _, model = followed(pd.to_timedelta(days, "s"))
-    with pytest.warns(UserWarning, match="365 is in seconds"):
+    with pytest.warns(UserWarning, match="365` is in seconds"):
         model.survival({"x": [0]}, 365)
 
 
