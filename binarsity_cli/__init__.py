@@ -14,7 +14,10 @@ if TYPE_CHECKING:
     from binarsity_cli.api.drift import DriftReport, drift
     from binarsity_cli.api.fitting import fit
     from binarsity_cli.api.model import Model, load, predict
-    from binarsity_cli.api.selection import select_columns
+    from binarsity_cli.api.oracle_check import OracleReport, oracle_check
+    from binarsity_cli.api.panel import Panel, reconstruct
+    from binarsity_cli.api.quadrature import QuadratureResult, quadrature
+    from binarsity_cli.api.selection import ColumnSelection, select_columns
     from binarsity_cli.estimators import Binarizer as Binarizer
     from binarsity_cli.estimators import BinarsityClassifier as BinarsityClassifier
     from binarsity_cli.estimators import BinarsityRegressor as BinarsityRegressor
@@ -22,14 +25,21 @@ if TYPE_CHECKING:
 
 # Without the estimators, so that `import *` needs no extra.
 __all__ = [
+    "ColumnSelection",
     "DriftReport",
     "InputError",
     "Model",
+    "OracleReport",
+    "Panel",
+    "QuadratureResult",
     "__version__",
     "drift",
     "fit",
     "load",
+    "oracle_check",
     "predict",
+    "quadrature",
+    "reconstruct",
     "select_columns",
 ]
 
@@ -37,7 +47,10 @@ _HOMES = {
     **dict.fromkeys(("drift", "DriftReport"), "api.drift"),
     "fit": "api.fitting",
     **dict.fromkeys(("Model", "load", "predict"), "api.model"),
-    "select_columns": "api.selection",
+    **dict.fromkeys(("select_columns", "ColumnSelection"), "api.selection"),
+    **dict.fromkeys(("reconstruct", "Panel"), "api.panel"),
+    **dict.fromkeys(("quadrature", "QuadratureResult"), "api.quadrature"),
+    **dict.fromkeys(("oracle_check", "OracleReport"), "api.oracle_check"),
     **dict.fromkeys(
         ("Binarizer", "BinarsityClassifier", "BinarsityRegressor", "ColumnSelector"), "estimators"
     ),

@@ -1,94 +1,243 @@
 """`select_columns`."""
 
-import math
+from __future__ import annotations
+
 import os
-from contextlib import AbstractContextManager, nullcontext
-from dataclasses import dataclass
-from typing import Any, Literal
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import nullcontext
+from dataclasses import replace
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Literal, Unpack
 
-import numpy as np
-from scipy import sparse
-
-from binarsity_cli.api.inputs import Data, Names, is_path, note, opened, texts, thread_count, warn
+from binarsity_cli.api.conventions import Config, FilePath, Reading, listener, public
+from binarsity_cli.api.folders import FolderReport, optional_path, write_folder
+from binarsity_cli.api.inputs import Data, Names, paths_among, thread_count
+from binarsity_cli.api.matrices import input_checksum, opened_matrix
+from binarsity_cli.api.panel import Panel
+from binarsity_cli.api.reading import read_options
 from binarsity_cli.base.errors import InputError
-from binarsity_cli.base.lists import split_lists
+from binarsity_cli.base.lists import split_lists, texts
+from binarsity_cli.base.refusals import whole_numbers
+from binarsity_cli.output.documents import provenance
+from binarsity_cli.output.files import optional_folder
+from binarsity_cli.parallel.cluster import connect
 from binarsity_cli.subset import selection
 from binarsity_cli.subset.input.candidates import Preparation
-from binarsity_cli.subset.input.source import open_source
+from binarsity_cli.subset.input.source import copy_columns, reduced_writer
+from binarsity_cli.subset.methods import check_plan
 from binarsity_cli.subset.options import Plan, SelectionOptions
-from binarsity_cli.tables.options import ReadOptions
+from binarsity_cli.subset.panel.panel import make_panel
+from binarsity_cli.subset.panel.stability import Member, members
+from binarsity_cli.subset.report import documents, shares
+
+if TYPE_CHECKING:
+    import pandas
+
+    from binarsity_cli.tables.sources.matrices import NamedMatrix
+    from binarsity_cli.tables.table import Table
 
 
-@dataclass(frozen=True)
-class Subset:
+class ColumnSelection(FolderReport):
+    """The columns that `select_columns` chose. Printing it gives the command's summary.
+
+    What only a report needs is computed when it is first asked for.
+    """
+
     columns: list[str]
     """In the order of the data."""
     indices: list[int]
     """Zero-based, among all the columns of the data."""
     frobenius_ratio: float | None
-    spectral_ratio: float | None
     """The error over that of the best rank-k approximation; None where that is zero."""
-    explained: float = math.nan
-    """The share of the variance, about the columns' means."""
+    spectral_ratio: float | None
+    """The same in the spectral norm."""
+
+    def __init__(
+        self, chosen: selection.Selection, provenance: Mapping[str, object], inputs: Sequence[Path]
+    ) -> None:
+        super().__init__(provenance, inputs)
+        self._selection = chosen
+        self.columns, self.indices = chosen.columns, chosen.indices
+        self.frobenius_ratio, self.spectral_ratio = chosen.frobenius_ratio, chosen.spectral_ratio
+
+    def __repr__(self) -> str:
+        return f"ColumnSelection(columns={self.columns!r}, frobenius_ratio={self.frobenius_ratio!r})"
+
+    def __str__(self) -> str:
+        return documents.selection_summary(self._measured, self._members)
+
+    @cached_property
+    def explained(self) -> float:
+        """The share of the variance, about the columns' means."""
+        return self._selection.explained
+
+    @cached_property
+    def panel(self) -> Panel:
+        """What rebuilds the other columns from the chosen ones."""
+        if self._selection.candidates.axis == "rows":
+            raise InputError("rows were chosen, and only columns make a panel.", "Select columns instead.")
+        return Panel(make_panel(self._selection))
+
+    @property
+    def curve(self) -> pandas.DataFrame:
+        """The shares explained at each size, on training and held-out rows. Empty for one k without folds."""
+        import pandas
+
+        return pandas.DataFrame(shares.curve_records(self._selection))
+
+    @property
+    def contributions(self) -> pandas.DataFrame:
+        """For each chosen column: what it adds, how many folds chose it, and its substitutes."""
+        import pandas
+
+        return pandas.DataFrame(shares.member_records(self._selection, self._members))
+
+    @cached_property
+    def _measured(self) -> selection.Selection:
+        return self._selection.with_spectral_errors()
+
+    @cached_property
+    def _members(self) -> list[Member]:
+        return members(self._selection)
+
+    def _document(self) -> Mapping[str, object]:
+        return documents.selection_report(self._measured, self._members)
+
+    def _write_files(self, folder: Path) -> None:
+        documents.write_selection(folder, self._measured, listener().warn)
 
 
+@public
 def select_columns(
     data: Data,
-    k: int,
+    k: int | str | Iterable[int] | None = None,
     *,
+    explained: float | None = None,
+    folds: int | None = None,
+    include: Names | FilePath | Iterable[int] = (),
+    forbid: Names | FilePath | Iterable[int] = (),
+    axis: Literal["columns", "rows"] = "columns",
     method: Names = "dpp-swap",
     draws: int = 1,
     norm: Literal["frobenius", "spectral"] = "frobenius",
     center: bool = False,
     standardize: bool = False,
     exclude: Names = (),
-    include: Names = (),
-    forbid: Names = (),
     impute: Literal["mean"] | None = None,
+    variable: str | None = None,
+    reduced: FilePath | None = None,
+    keep: Names = (),
+    samples: int | None = None,
+    effective_sparsity: float | None = None,
+    search_steps: int | None = None,
     seed: int = 0,
+    output: FilePath | None = None,
+    scheduler: FilePath | None = None,
     threads: int | None = None,
-) -> Subset:
-    """Choose k columns that span the data, as `binarsity select-columns` does with the flags of these names.
+    config: Config = None,
+    **reading: Unpack[Reading],
+) -> ColumnSelection:
+    """Choose the k columns from which all the others can best be rebuilt.
 
-    `data` is a data frame, an array, a sparse matrix or a path.
+    Args:
+        data: A data frame, an Arrow table, a dict of columns, a dense or sparse matrix, or the path of a
+            table or of a .npy, .npz, .mtx or .mat matrix.
+        k: How many columns to choose. A list compares sizes, and keeps the largest.
+        explained: Instead of `k`, the fewest columns that explain this share of the variance, such as 0.9.
+        folds: Choose again in this many folds, and test on held-out rows. 5 for a list of sizes.
+        include: Columns that must be chosen, or the path of a file of them.
+        forbid: Columns to explain but never choose, or the path of a file of them.
+        axis: "rows" chooses rows instead. `include` and `forbid` then take row numbers from 0.
+        method: "dpp-swap", "dpp", "volume", "leverage", "length-squared", "uniform", "top-leverage",
+            "pivoted-qr", "double-phase", "derandomized" or "greedy". Of a list, the best subset wins.
+        draws: Subsets to draw from each sampling method.
+        norm: Judge by the total error ("frobenius") or by the worst direction ("spectral").
+        center: Subtract each column's mean first.
+        standardize: Centre each column and scale it to unit variance.
+        exclude: Columns to leave out.
+        impute: "mean" estimates missing and infinite cells from the rest of their row.
+        variable: The matrix in a .mat or .npz file; X by default.
+        reduced: Write the chosen columns to this table, with their cells unchanged.
+        keep: Further columns to write to `reduced`, or a .mat file's labels.
+        samples: Draws in a leverage, length-squared or uniform subset; k by default.
+        effective_sparsity: Theta. Keeps "dpp" to the fewest columns whose leverage sums to k - 1 + 1/theta.
+        search_steps: Swaps that "dpp-swap" tries beyond its first local optimum; by default, while they pay.
+        seed: Of every random choice.
+        output: Also save the report, the plots and the panel to this folder.
+        scheduler: Read Parquet on Dask: a scheduler's address, a scheduler file, or "local".
+        threads: The most threads to use.
+        config: A TOML file of options, or a list of them. Arguments override it.
+        **reading: How to read a table, such as `missing=-999`.
     """
+    sizes = _sizes(k, explained)
+    methods = tuple(split_lists(texts(method)))
+    options = SelectionOptions(
+        sizes[-1], methods, draws, norm, samples, effective_sparsity, search_steps, seed
+    )
+    plan = Plan(tuple(sizes[:-1]), explained, folds, texts(include), texts(forbid), axis)
+    check_plan(options, plan)
     preparation = Preparation(texts(exclude), center, standardize, impute)
-    plan = Plan(include=texts(include), forbid=texts(forbid))
-    return subset_of(selected(data, k, method, draws, norm, seed, preparation, plan, threads))
-
-
-def selected(
-    data: Data,
-    k: int,
-    method: Names,
-    draws: int,
-    norm: str,
-    seed: int,
-    preparation: Preparation,
-    plan: Plan | None,
-    threads: int | None,
-) -> selection.Selection:
-    for name, number in (("k", k), ("draws", draws), ("seed", seed)):
-        if not isinstance(number, int | np.integer) or number < 0:
-            raise InputError(
-                f"{number!r} is out of range.", "Pass a whole number that is not negative.", name
-            )
-    if preparation.impute not in (None, "mean"):
-        raise InputError(f"{preparation.impute!r} is unknown.", 'Pass "mean" or None.', "impute")
-    options = SelectionOptions(int(k), tuple(split_lists(texts(method))), int(draws), norm, seed=int(seed))
-    with _source(data) as source:
-        return selection.select_columns(
-            source, options, preparation, plan, threads=thread_count(threads), notify=note, warn=warn
+    if texts(keep) and reduced is None:
+        raise InputError("--keep needs --reduced.", "Pass `--reduced F`, or drop --keep.")
+    caller, threads, folder = listener(), thread_count(threads), optional_path(output)
+    how_to_read = read_options(**reading)
+    inputs = paths_among(data, *filter(os.path.isfile, (*plan.include, *plan.forbid)))
+    with (
+        optional_folder(folder, inputs) as staging,
+        reduced_writer(Path(reduced), folder, staging, inputs) if reduced else nullcontext() as writer,
+        connect(None if scheduler is None else str(scheduler), threads) as client,
+        opened_matrix(data, how_to_read, variable) as source,
+        caller.progress(optional_path(reduced) or Path()) as advance,
+    ):
+        kept = source.resolve_all(texts(keep), "--keep")
+        plan = replace(plan, include=_expanded(plan.include, source), forbid=_expanded(plan.forbid, source))
+        chosen = selection.select_columns(
+            source,
+            options,
+            preparation,
+            plan,
+            threads=threads,
+            client=client,
+            notify=caller.note,
+            warn=caller.warn,
+            advance=advance,
         )
+        if writer:
+            documents.refuse_line_breaks(
+                chosen.columns
+            )  # The command lists them later, and must not fail then.
+            if axis == "rows":
+                copy_columns(source, chosen.candidates.numeric + kept, writer, chosen.indices)
+            else:
+                copy_columns(source, chosen.columns + kept, writer)
+        recorded = {**caller.options, "k": None, "explained": explained}
+        if k is not None:
+            recorded["k"] = sizes if len(sizes) > 1 else sizes[0]
+        checksum = input_checksum(data, source, is_saved=folder is not None)
+        result = ColumnSelection(chosen, provenance(recorded, checksum), inputs)
+        advance("reporting", 0)
+        write_folder(result, staging)
+    return result
 
 
-def subset_of(result: selection.Selection) -> Subset:
-    best = result.comparison.best
-    spectral = None if best.spectral is None else best.spectral.ratio
-    return Subset(result.columns, result.indices, best.frobenius.ratio, spectral, result.explained)
+def _sizes(k: object, explained: float | None) -> list[int]:
+    """In increasing order. With a share to reach, the search starts from 1."""
+    if (k is None) == (explained is None):
+        cause = "say how many columns to choose." if k is None else "-k and --explained both set the size."
+        remedy = "Pass either -k, as in `-k 10` or `-k 5,10,20`, or --explained, as in `--explained 0.9`."
+        raise InputError(cause, remedy)
+    return [1] if k is None else whole_numbers("-k", ",".join(texts(k)))
 
 
-def _source(data: Data) -> AbstractContextManager[Any]:
-    if is_path(data):
-        return open_source(os.fspath(data), ReadOptions(), None, note, warn)
-    return nullcontext(data) if isinstance(data, np.ndarray) or sparse.issparse(data) else opened(data)
+def _expanded(entries: Sequence[str], source: Table | NamedMatrix) -> list[str]:
+    """An entry that names a file, and no column, stands for the file's lines."""
+    names = []
+    for entry in entries:
+        if os.path.exists(entry) and not os.path.isdir(entry) and entry not in source.names:
+            from binarsity_cli.tables.delimited.decoding import read_names
+
+            names += read_names(Path(entry))
+        else:
+            names.append(entry)
+    return names

@@ -1,5 +1,6 @@
 """Refusals of a flag's value, worded alike in every command."""
 
+import math
 from collections.abc import Collection, Mapping
 from numbers import Integral, Real
 
@@ -8,11 +9,8 @@ from binarsity_cli.base.lists import split_lists
 
 
 def require_range(what: str, value: float | None, low: float, high: float) -> None:
-    if value is None:
-        return
-    if not isinstance(value, Real):
-        raise InputError(f"{quoted(str(value))} is not a number.", "Pass a number, without quotes.", what)
-    if not low <= value <= high:
+    require_number(what, value)
+    if value is not None and not low <= value <= high:
         remedy = f"It must lie from {low:.16g} to {high:.16g}."
         raise InputError(f"{what} is {value}, outside its limits.", remedy)
 
@@ -27,6 +25,23 @@ def whole_number(flag: str, value: object) -> int:
     if not isinstance(value, Integral):
         raise InputError(f"{quoted(str(value))} is not a whole number.", "Pass one, without quotes.", flag)
     return int(value)
+
+
+def require_whole(flag: str, value: object, low: float = -math.inf, high: float = math.inf) -> None:
+    """None passes, as an option that was not given."""
+    if value is not None:
+        require_range(flag, whole_number(flag, value), low, high)
+
+
+def require_number(flag: str, value: object) -> None:
+    """None passes, as an option that was not given."""
+    if value is not None and not isinstance(value, Real):
+        raise InputError(f"{quoted(str(value))} is not a number.", "Pass a number, without quotes.", flag)
+
+
+def require_seed(seed: object) -> None:
+    if whole_number("--seed", seed) < 0:
+        raise InputError(f"{seed} is out of range.", "Pass a whole number that is not negative.", "--seed")
 
 
 def whole_numbers(flag: str, typed: str) -> list[int]:

@@ -1,32 +1,19 @@
 """The flags of `oracle-check`."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Annotated, Any, Literal
+from typing import Annotated, Any, Literal
 
 import typer
 
-from binarsity_cli.base.refusals import refuse_given, require_range, whole_numbers
 from binarsity_cli.cli.groups import Group
 from binarsity_cli.cli.options import ExcludeOption, Panel, SeedOption
-from binarsity_cli.cli.quadrature_options import SPACE, Setting, SpaceName, SpaceShape
+from binarsity_cli.cli.quadrature_options import SPACE, SpaceName, SpaceShape
 
-if TYPE_CHECKING:
-    from binarsity_cli.kernel_quadrature.targets import WeightFunction
-
-MOST_DRAWS = 100_000
-_MOST_ROWS = 10_000_000
 TRUTH, CHECKING = Panel("The simulated data"), Panel("The check")
 
 
 def impostor_flag(choices: str) -> Any:
     return CHECKING(choices, "Put a wrong method in place of the right one, to see the checks catch it.")
-
-
-def sizes_within(flag: str, typed: str, low: int, high: int) -> list[int]:
-    sizes = whole_numbers(flag, typed)
-    for size in sizes:
-        require_range(flag, size, low, high)
-    return sizes
 
 
 @dataclass(frozen=True)
@@ -53,40 +40,12 @@ class Simulating:
     exclude: ExcludeOption = None
     seed: SeedOption = 0
 
-    def __post_init__(self) -> None:
-        if self.data is None:
-            refuse_given({"--exclude": self.exclude}, "needs DATA")
-        else:
-            refuse_given(
-                {"--features": self.features}, "does not go with DATA, whose columns are the features"
-            )
-        require_range("--rows", self.rows, 2, _MOST_ROWS)
-        require_range("--features", self.features, 1, 100_000)
-        require_range("--bins", self.bins, 2, 1000)
-        require_range("--jumps", self.jumps, 0, 1000)
-        require_range("--confidence", self.confidence, 0.001, 100)
-        require_range("--replicates", self.replicates, 1, MOST_DRAWS)
-
-    @property
-    def size_list(self) -> list[int] | None:
-        return None if self.sizes is None else sizes_within("--sizes", self.sizes, 2, _MOST_ROWS)
-
 
 @dataclass(frozen=True)
 class Spaces(SpaceShape):
     space: Annotated[
         SpaceName | None, SPACE("NAME", "Check sobolev, korobov or gaussian alone.", default="six spaces")
     ] = None
-
-    def weight_functions(self) -> list["WeightFunction"]:
-        from binarsity_cli.oracle.quadrature import default_settings
-
-        if self.space is not None:
-            return [Setting(**vars(self)).weight_function()]
-        refuse_given(
-            {"--" + name.replace("_", "-"): value for name, value in vars(self).items()}, "needs --space"
-        )
-        return default_settings()
 
 
 SimulatingOptions = Annotated[Simulating, Group(Simulating)]

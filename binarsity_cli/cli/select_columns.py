@@ -1,28 +1,14 @@
 """`binarsity select-columns`."""
 
-import os
 import sys
-from collections.abc import Sequence
-from contextlib import nullcontext
-from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import Annotated, Literal
 
 import typer
 
-from binarsity_cli.api.reading import read_options
-from binarsity_cli.base.errors import InputError
-from binarsity_cli.base.lists import split_lists
-from binarsity_cli.base.refusals import whole_numbers
 from binarsity_cli.cli.options import ExcludeOption, FolderOutputOption, Panel, SchedulerOption, SeedOption
 from binarsity_cli.cli.reading import ReadingOptions
 from binarsity_cli.cli.run import RunOptions
-from binarsity_cli.parallel.cluster import connect
-from binarsity_cli.subset.options import Plan, SelectionOptions
-
-if TYPE_CHECKING:
-    from binarsity_cli.tables.sources.matrices import NamedMatrix
-    from binarsity_cli.tables.table import Table
 
 _METHODS = (
     "dpp-swap, dpp, volume, leverage, length-squared, uniform, top-leverage, pivoted-qr, double-phase, "
@@ -102,77 +88,45 @@ def select_columns(
     scheduler: SchedulerOption = None,
 ) -> None:
     """Choose the K columns of DATA from which all the others can best be rebuilt."""
-    from binarsity_cli.output.documents import provenance
-    from binarsity_cli.output.files import optional_folder
-    from binarsity_cli.subset import selection
-    from binarsity_cli.subset.input.candidates import Preparation
-    from binarsity_cli.subset.input.source import copy_columns, open_source, reduced_writer
-    from binarsity_cli.subset.methods import check_plan
-    from binarsity_cli.subset.panel.trust import members
-    from binarsity_cli.subset.report.documents import column_lines, selection_summary, write_selection
+    from binarsity_cli.api.selection import select_columns
+    from binarsity_cli.subset.report.documents import column_lines
 
     if run.typed & {"k", "explained"}:  # Either flag overrides the other in a config file.
-        k, explained = k if "k" in run.typed else None, explained if "explained" in run.typed else None
-    if (k is None) == (explained is None):
-        cause = "say how many columns to choose." if k is None else "-k and --explained both set the size."
-        raise InputError(
-            cause, "Pass either -k, as in -k 10 or -k 5,10,20, or --explained, as in --explained 0.9."
-        )
-    *smaller, largest = sizes = [1] if k is None else whole_numbers("-k", k)
-    names = tuple(split_lists(method or "dpp-swap"))
-    options = SelectionOptions(largest, names, draws, norm, samples, effective_sparsity, search_steps, seed)
-    plan = Plan(tuple(smaller), explained, folds, include or (), forbid or (), axis)
-    check_plan(options, plan)
-    if keep and reduced is None:
-        raise InputError("--keep needs --reduced.", "Pass --reduced F, or drop --keep.")
-    inputs = [data, *filter(os.path.isfile, (*plan.include, *plan.forbid))]
-    with (
-        optional_folder(output, inputs) as folder,
-        reduced_writer(reduced, output, folder, inputs) if reduced else nullcontext() as writer,
-        connect(scheduler, run.threads) as client,
-        open_source(data, read_options(**reading), variable, run.note, run.warn) as source,
-    ):
-        kept = source.resolve_all(keep, "--keep")
-        plan = replace(plan, include=_expanded(plan.include, source), forbid=_expanded(plan.forbid, source))
-        is_reported = folder is not None or not run.quiet
-        with run.progress() as advance:
-            result = selection.select_columns(
-                source,
-                options,
-                Preparation(exclude or (), center, standardize, impute),
-                plan,
-                threads=run.threads,
-                client=client,
-                every_spectral=is_reported,
-                notify=run.note,
-                warn=run.warn,
-                advance=advance,
-            )
-            advance("finding substitutes", 0)
-            ranked = members(result) if is_reported else []
-        lines = column_lines(result)
-        if writer and axis == "rows":
-            copy_columns(source, result.candidates.numeric + kept, writer, result.indices)
-        elif writer:
-            copy_columns(source, result.columns + kept, writer)
-        if folder:
-            given = dict(run.options) | {"k": k and (sizes if smaller else largest), "explained": explained}
-            write_selection(folder, result, ranked, provenance(given, source.checksum()), run.warn)
+        k = k if "k" in run.typed else None
+        explained = explained if "explained" in run.typed else None
+    chosen = select_columns(
+        data,
+        k,
+        explained=explained,
+        folds=folds,
+        include=include or (),
+        forbid=forbid or (),
+        axis=axis,
+        method=method or "dpp-swap",
+        draws=draws,
+        norm=norm,
+        center=center,
+        standardize=standardize,
+        exclude=exclude or (),
+        impute=impute,
+        variable=variable,
+        reduced=reduced,
+        keep=keep or (),
+        samples=samples,
+        effective_sparsity=effective_sparsity,
+        search_steps=search_steps,
+        seed=seed,
+        output=output,
+        scheduler=scheduler,
+        threads=run.threads,
+        **reading,
+    )
+    lines = column_lines(chosen.columns)
     if not run.quiet:
-        run.show_summary(selection_summary(result, ranked))
+        with run.progress() as advance:
+            advance("finding substitutes", 0)
+            summary = str(chosen)
+        run.show_summary(summary)
     if output is None and str(reduced) not in ("-", "/dev/stdout"):
         sys.stdout.buffer.write(lines.encode())
         sys.stdout.buffer.flush()
-
-
-def _expanded(entries: Sequence[str], source: "Table | NamedMatrix") -> list[str]:
-    """An entry that names a file, and no column, stands for the file's lines."""
-    names = []
-    for entry in entries:
-        if os.path.exists(entry) and not os.path.isdir(entry) and entry not in source.names:
-            from binarsity_cli.tables.delimited.decoding import read_names
-
-            names += read_names(Path(entry))
-        else:
-            names.append(entry)
-    return names

@@ -10,12 +10,11 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_array, check_is_fitted, validate_data
 
 from binarsity_cli.api.inputs import Data, Names
-from binarsity_cli.api.selection import selected, subset_of
+from binarsity_cli.api.selection import select_columns
 from binarsity_cli.base.arrays import Array, Mask
 from binarsity_cli.base.errors import InputError, listed
+from binarsity_cli.base.refusals import whole_number
 from binarsity_cli.estimators.conventions import seed_of, threads_of
-from binarsity_cli.subset.input.candidates import Preparation
-from binarsity_cli.subset.panel.panel import make_panel
 
 
 class ColumnSelector(SelectorMixin, BaseEstimator):
@@ -65,21 +64,22 @@ class ColumnSelector(SelectorMixin, BaseEstimator):
             ensure_all_finite=self.impute is None,
             ensure_min_samples=2 if self.center or self.standardize else 1,
         )
-        result = selected(
+        chosen = select_columns(
             matrix,
-            max(1, min(matrix.shape) // 2) if self.k is None else self.k,
-            self.method,
-            self.draws,
-            self.norm,
-            seed_of(self.random_state),
-            Preparation((), self.center, self.standardize, self.impute),
-            None,
-            threads_of(self.n_jobs),
+            max(1, min(matrix.shape) // 2) if self.k is None else whole_number("k", self.k),
+            method=self.method,
+            draws=self.draws,
+            norm=self.norm,
+            center=self.center,
+            standardize=self.standardize,
+            impute=self.impute,
+            seed=seed_of(self.random_state),
+            threads=threads_of(self.n_jobs),
         )
-        subset, panel = subset_of(result), make_panel(result)
-        self.indices_ = np.array(subset.indices)
-        self.frobenius_ratio_, self.spectral_ratio_ = subset.frobenius_ratio, subset.spectral_ratio
-        self.explained_, self.expected_errors_ = subset.explained, panel.errors
+        panel = chosen.panel.fitted
+        self.indices_ = np.array(chosen.indices)
+        self.frobenius_ratio_, self.spectral_ratio_ = chosen.frobenius_ratio, chosen.spectral_ratio
+        self.explained_, self.expected_errors_ = chosen.explained, panel.errors
         self._ridge = panel.ridge
         return self
 

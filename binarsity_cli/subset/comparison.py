@@ -8,6 +8,7 @@ from itertools import groupby, islice
 
 import numpy as np
 
+from binarsity_cli.base.arrays import Array
 from binarsity_cli.base.notices import Progress, ignore
 from binarsity_cli.subset.matrix import Matrix
 from binarsity_cli.subset.methods import Task, chosen_methods
@@ -77,17 +78,13 @@ def compare(
     spectrum = spectrum or shared_spectrum(matrix, options)
     options = replace(options, k=spectrum.k)
 
-    def error(squared: float, best_squared: float) -> Error:
-        ratio = math.sqrt(squared / best_squared) if best_squared and not spectrum.is_exact else None
-        return Error(matrix.unit * math.sqrt(squared), ratio)
-
     @cache
     def measure(indices: Subset, with_spectral: bool) -> tuple[Error, Error | None]:
         basis = column_basis(matrix, list(indices))
-        frobenius = error(frobenius_squared(matrix, basis), spectrum.best_frobenius_squared)
-        if not with_spectral:
-            return frobenius, None
-        return frobenius, error(spectral_squared(matrix, basis), spectrum.best_spectral_squared)
+        frobenius = _error(
+            frobenius_squared(matrix, basis), spectrum.best_frobenius_squared, matrix, spectrum
+        )
+        return frobenius, _spectral_error(basis, matrix, spectrum) if with_spectral else None
 
     def best_of(rivals: list[Draw]) -> Draw:
         residuals = np.array([getattr(draw, options.norm).residual for draw in rivals]) / matrix.unit
@@ -109,3 +106,23 @@ def compare(
         return Comparison(options, matrix, spectrum, draws, best_of(draws), None)
     within = [draw for draw in draws if len(draw.indices) <= options.k]
     return Comparison(options, matrix, spectrum, draws, best_of(within), best_of(larger))
+
+
+def with_spectral_errors(comparison: Comparison) -> Comparison:
+    """The comparison with the spectral error of every draw, each of which costs a Lanczos iteration."""
+    matrix, spectrum = comparison.matrix, comparison.spectrum
+    errors = {draw.indices: draw.spectral for draw in (*comparison.draws, comparison.best) if draw.spectral}
+    for draw in comparison.draws:
+        if draw.indices not in errors:
+            errors[draw.indices] = _spectral_error(column_basis(matrix, list(draw.indices)), matrix, spectrum)
+    draws = [replace(draw, spectral=errors[draw.indices]) for draw in comparison.draws]
+    return replace(comparison, draws=draws)
+
+
+def _spectral_error(basis: Array, matrix: Matrix, spectrum: Spectrum) -> Error:
+    return _error(spectral_squared(matrix, basis), spectrum.best_spectral_squared, matrix, spectrum)
+
+
+def _error(squared: float, best_squared: float, matrix: Matrix, spectrum: Spectrum) -> Error:
+    ratio = math.sqrt(squared / best_squared) if best_squared and not spectrum.is_exact else None
+    return Error(matrix.unit * math.sqrt(squared), ratio)

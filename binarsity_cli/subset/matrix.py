@@ -102,11 +102,18 @@ class Matrix:
         self.threads = threads
         self.is_sparse: bool = sparse.issparse(values)
         self.entries: int = values.size
-        self._pool = ThreadPoolExecutor(threads) if threads > 1 else None
         edges = np.linspace(0, self.width, min(self.entries // _GROUP_ENTRIES + 1, self.width) + 1, dtype=int)
         spans = [slice(start, stop) for start, stop in pairwise(edges)]
         groups = [values[:, span] for span in spans] if len(spans) > 1 else [values]
         self._groups = [(span, group, group.T) for span, group in zip(spans, groups, strict=True)]
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Threads cannot be pickled, so a copy starts its own."""
+        return {name: value for name, value in vars(self).items() if name != "_pool"}
+
+    @cached_property
+    def _pool(self) -> ThreadPoolExecutor:
+        return ThreadPoolExecutor(self.threads)
 
     @property
     def precision(self) -> float:
@@ -169,7 +176,7 @@ class Matrix:
 
     def map(self, function: Callable[[_Item], _Result], items: Sequence[_Item]) -> list[_Result]:
         """Apply the function to each item, on threads. It must not call `times` or `transposed_times`."""
-        if self._pool is None or len(items) == 1:
+        if self.threads == 1 or len(items) == 1:
             return [function(item) for item in items]
         return list(self._pool.map(function, items))
 

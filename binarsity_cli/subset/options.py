@@ -6,7 +6,13 @@ from dataclasses import dataclass
 from typing import Literal
 
 from binarsity_cli.base.errors import InputError
-from binarsity_cli.base.refusals import refuse_given
+from binarsity_cli.base.refusals import (
+    refuse_given,
+    require_choice,
+    require_number,
+    require_seed,
+    whole_number,
+)
 
 NORMS = {"frobenius": "Frobenius", "spectral": "spectral"}
 """Each norm, and its name in prose."""
@@ -48,6 +54,9 @@ class SelectionOptions:
     def __post_init__(self) -> None:
         if self.norm not in NORMS:
             raise InputError(f"unknown norm {self.norm!r}.", "Choose frobenius or spectral.", "--norm")
+        whole_number("-k", self.k)
+        require_seed(self.seed)
+        require_number("--effective-sparsity", self.effective_sparsity)
         _require_within("--draws", self.draws, 1, _MOST_DRAWS)
         _require_within("--samples", self.samples, 1, _MOST_SAMPLES)
         _require_within("--search-steps", self.search_steps, 0, _MOST_DRAWS)
@@ -74,6 +83,8 @@ class Plan:
     axis: Literal["columns", "rows"] = "columns"
 
     def __post_init__(self) -> None:
+        require_choice("--axis", self.axis, ("columns", "rows"))
+        require_number("--explained", self.explained)
         _require_within("--folds", self.folds, 2, _MOST_FOLDS)
         if len(self.smaller) >= _MOST_SIZES or min(self.smaller, default=1) < 1:
             raise InputError("the list is out of range.", f"Pass up to {_MOST_SIZES} sizes from 1 up.", "-k")
@@ -90,5 +101,5 @@ class Plan:
 
 
 def _require_within(flag: str, value: int | None, lowest: int, highest: int) -> None:
-    if value is not None and not lowest <= value <= highest:
+    if value is not None and not lowest <= whole_number(flag, value) <= highest:
         raise InputError(f"{value} is out of range.", f"Pass a number from {lowest} to {highest:,}.", flag)

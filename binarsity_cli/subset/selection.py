@@ -12,7 +12,7 @@ from binarsity_cli.base.errors import InputError, listed, quoted
 from binarsity_cli.base.notices import Notify, Progress, ignore
 from binarsity_cli.parallel.blas import one_blas_thread
 from binarsity_cli.parallel.cluster import Client
-from binarsity_cli.subset.comparison import Comparison, Draw, Subset, compare
+from binarsity_cli.subset.comparison import Comparison, Draw, Subset, compare, with_spectral_errors
 from binarsity_cli.subset.input.candidates import Candidates, Preparation, read_candidates
 from binarsity_cli.subset.matrix import Stored
 from binarsity_cli.subset.methods import check_plan, chosen_methods
@@ -52,6 +52,20 @@ class Selection:
         with one_blas_thread():
             return training_curve(self.candidates.centered, self.comparison, self.subsets)
 
+    @property
+    def frobenius_ratio(self) -> float | None:
+        return self.comparison.best.frobenius.ratio
+
+    @property
+    def spectral_ratio(self) -> float | None:
+        spectral = self.comparison.best.spectral
+        return None if spectral is None else spectral.ratio
+
+    def with_spectral_errors(self) -> Selection:
+        """For every draw, as a report needs them."""
+        with one_blas_thread():
+            return replace(self, comparison=with_spectral_errors(self.comparison))
+
     def names_of(self, draw: Draw) -> list[str]:
         return [self.candidates.names[index] for index in draw.indices]
 
@@ -77,14 +91,13 @@ def select_columns(
     *,
     threads: int = 1,
     client: Client | None = None,
-    every_spectral: bool = False,
     notify: Notify = ignore,
     warn: Notify = ignore,
     advance: Progress = ignore,
 ) -> Selection:
     """Select from a table, a two-dimensional array or a sparse matrix, which is left unchanged.
 
-    The best subset gets both errors; the other draws get the spectral one if `every_spectral`.
+    The best subset gets both errors. The other draws may lack the spectral one: see `with_spectral_errors`.
     """
     plan = plan or Plan()
     check_plan(options, plan)
@@ -101,7 +114,7 @@ def select_columns(
         cause = f"it names {n_included:,} {plan.axis}, which is more than k = {smallest}."
         raise InputError(cause, "They count towards k, so raise -k.", "--include")
     run = partial(compare, candidates.matrix)
-    run_fully = partial(run, every_spectral=every_spectral, advance=advance)
+    run_fully = partial(run, every_spectral=False, advance=advance)
     with one_blas_thread():
         if plan.explained is None:
             comparison = run_fully(options)

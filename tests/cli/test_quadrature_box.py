@@ -102,7 +102,7 @@ def test_methods_are_compared_in_the_worst_case_and_on_functions(binarsity):
 @pytest.fixture
 def edited(binarsity, monkeypatch):
     """The report for nodes that were edited, shuffled and then run."""
-    monkeypatch.setattr("binarsity_cli.kernel_quadrature.box.tasks.plot_findings", lambda *_: None)
+    monkeypatch.setattr("binarsity_cli.kernel_quadrature.box.tasks.plot_findings", lambda *_, **__: None)
 
     def run(first_range, edit, function, *flags):
         ranges = "quadrature", "--range", f"n={first_range}", "--range", "x=0:1"

@@ -72,8 +72,8 @@ def convergence_summary(trials: Sequence[Trial]) -> str:
     return "\n".join(lines)
 
 
-def plot_convergence(path: Path, study: Study, trials: Sequence[Trial]) -> None:
-    with figure(path, 8.5, 4.8) as drawing:
+def plot_convergence(folder: Path, study: Study, trials: Sequence[Trial]) -> None:
+    with figure(folder / "convergence.png", 8.5, 4.8) as drawing:
         _draw_curves(drawing.subplots(), study, trials)
         drawing.legend(loc="outside right center", frameon=False)
 

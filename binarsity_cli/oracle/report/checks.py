@@ -9,7 +9,6 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from binarsity_cli.oracle.verdicts import Check, Erratum
-from binarsity_cli.output.documents import provenance, write_report_json
 from binarsity_cli.output.terminal import text_table
 
 if TYPE_CHECKING:
@@ -33,16 +32,13 @@ class Report:
         return any(check.verdict == "violated" for check in self.checks)
 
 
-def write_report(folder: Path, report: Report, options: Mapping[str, object]) -> None:
+def checks_document(report: Report) -> dict[str, object]:
     errata = [
         _sides(each.check) | {"counterexample": each.check.evidence, "correction": each.correction}
         for each in report.errata
     ]
     checks = [{**_sides(check), "vacuous": check.vacuous, **check.evidence} for check in report.checks]
-    document = {"checks": checks, "errata": errata, **report.details}
-    write_report_json(folder, document, provenance(options, report.input_sha256))
-    for name, draw in report.plots.items():
-        draw(folder / name)
+    return {"checks": checks, "errata": errata, **report.details}
 
 
 def _sides(check: Check) -> dict[str, object]:
@@ -73,7 +69,7 @@ def checks_table(report: Report) -> str:
 
 def conclusion(report: Report) -> str:
     counts = Counter(check.verdict for check in report.checks)
-    text = f"\n{counts['holds']} hold, {counts['undecided']} undecided, {counts['violated']} violated."
+    text = f"{counts['holds']} hold, {counts['undecided']} undecided, {counts['violated']} violated."
     if any(check.vacuous for check in report.checks):
         text += " A vacuous bound says nothing at this size: an empty answer would pass it too."
     return text

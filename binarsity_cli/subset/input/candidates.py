@@ -14,6 +14,7 @@ from binarsity_cli.base.arrays import Mask
 from binarsity_cli.base.errors import InputError, listed, quoted
 from binarsity_cli.base.lists import split_lists
 from binarsity_cli.base.notices import Notify, ignore
+from binarsity_cli.base.refusals import require_choice
 from binarsity_cli.parallel.blas import one_blas_thread
 from binarsity_cli.parallel.cluster import Client
 from binarsity_cli.subset.input.cells import Gaps, MatrixReader, Reader, finite_matrix, numeric_values
@@ -44,6 +45,9 @@ class Preparation:
     standardize: bool = False
     """Centre, and scale to unit variance."""
     impute: Literal["mean"] | None = None
+
+    def __post_init__(self) -> None:
+        require_choice("--impute", self.impute, ("mean",))
 
 
 @dataclass(frozen=True)
@@ -183,10 +187,18 @@ def _by_row(values: Stored, by_column: Matrix) -> tuple[Matrix, Callable[[], Mat
     """The transpose, and what makes it about the means of the data's columns."""
     matrix = transposed(values, by_column)
     if by_column.scaling.centered:
-        return matrix, lambda: matrix
+        return matrix, partial(_unchanged, matrix)
     if can_center_for_shares(by_column):
-        return matrix, lambda: transposed(values, about_means(by_column))
+        return matrix, partial(_transposed_about_means, values, by_column)
     return matrix, None
+
+
+def _unchanged(matrix: Matrix) -> Matrix:
+    return matrix
+
+
+def _transposed_about_means(values: Stored, by_column: Matrix) -> Matrix:
+    return transposed(values, about_means(by_column))
 
 
 def _numeric_columns(

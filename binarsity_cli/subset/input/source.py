@@ -32,12 +32,7 @@ def open_source(
     single_pass: bool = False,
 ) -> Iterator[Table | NamedMatrix]:
     if is_matrix_file(data):
-        for name, default in vars(ReadOptions()).items():
-            if getattr(reading, name) != default:
-                flag = "--" + name.replace("_", "-")
-                raise InputError(
-                    f"{flag} applies to tables, and this is a matrix file.", f"Drop {flag}.", data
-                )
+        refuse_reading_options(reading, "a matrix file", data)
         yield read_matrix(data, variable, notify)
         return
     if variable is not None:
@@ -46,6 +41,13 @@ def open_source(
 
     with open_table(data, reading, notify, warn, single_pass=single_pass) as table:
         yield table
+
+
+def refuse_reading_options(reading: ReadOptions, what: str, place: str) -> None:
+    for name, default in vars(ReadOptions()).items():
+        if getattr(reading, name) != default:
+            flag = "--" + name.replace("_", "-")
+            raise InputError(f"{flag} applies to tables, and this is {what}.", f"Drop {flag}.", place)
 
 
 def matrix_batches(source: NamedMatrix, wanted: Sequence[str]) -> Iterator[dict[str, np.ndarray]]:
@@ -89,7 +91,7 @@ def copy_columns(
 
 @contextmanager
 def reduced_writer(
-    reduced: Path, output: Path | None, staging: Path | None, inputs: Sequence[str]
+    reduced: Path, output: Path | None, staging: Path | None, inputs: Sequence[str | Path]
 ) -> Iterator[TableWriter]:
     """A table inside the output folder, which may not exist yet, is staged with the report."""
     from binarsity_cli.output.writers import table_writer

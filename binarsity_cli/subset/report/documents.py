@@ -9,14 +9,13 @@ import numpy as np
 
 from binarsity_cli.base.errors import InputError, quoted
 from binarsity_cli.base.notices import Notify
-from binarsity_cli.output.documents import write_report_json
 from binarsity_cli.output.terminal import text_table
 from binarsity_cli.subset.bounds import method_bounds, volume_expectation
 from binarsity_cli.subset.comparison import Comparison, Draw
 from binarsity_cli.subset.options import NORMS
 from binarsity_cli.subset.panel.panel import make_panel
 from binarsity_cli.subset.panel.panel_file import FILE_NAME, MOST_WEIGHTS, panel_bytes
-from binarsity_cli.subset.panel.trust import Member
+from binarsity_cli.subset.panel.stability import Member
 from binarsity_cli.subset.report.plot import plot_curve, plot_selection
 from binarsity_cli.subset.report.shares import (
     curve_lines,
@@ -31,30 +30,28 @@ from binarsity_cli.subset.selection import Selection
 _EXACT = "The rank is exactly k, so the best error is zero and the ratios are undefined; see the residuals."
 
 
-def column_lines(selection: Selection) -> str:
-    """The best subset, a name a line."""
-    for name in selection.columns:
+def column_lines(names: Sequence[str]) -> str:
+    """A name a line."""
+    refuse_line_breaks(names)
+    return "".join(f"{name}\n" for name in names)
+
+
+def refuse_line_breaks(names: Sequence[str]) -> None:
+    for name in names:
         if "\n" in name or "\r" in name:
             cause = f"the chosen column {quoted(name)} has a line break in its name, so it cannot be listed."
             raise InputError(cause, "Rename the column.")
-    return "".join(f"{name}\n" for name in selection.columns)
 
 
-def write_selection(
-    folder: Path,
-    selection: Selection,
-    members: Sequence[Member],
-    provenance: Mapping[str, object],
-    warn: Notify,
-) -> None:
+def write_selection(folder: Path, selection: Selection, warn: Notify) -> None:
+    """Every file of the folder but report.json."""
     axis = selection.candidates.axis
-    (folder / f"{axis}.txt").write_bytes(column_lines(selection).encode())
-    write_report_json(folder, selection_report(selection, members), provenance)
+    (folder / f"{axis}.txt").write_bytes(column_lines(selection.columns).encode())
     plot_selection(folder / "selection.png", selection)
     if curve := curve_records(selection):
         plot_curve(folder / "curve.png", curve, axis)
     if axis == "columns":
-        if len(members) * selection.candidates.matrix.width > MOST_WEIGHTS:
+        if len(selection.columns) * selection.candidates.matrix.width > MOST_WEIGHTS:
             warn(f"{FILE_NAME} is not written: k times the columns is past the limit of {MOST_WEIGHTS:,}.")
         else:
             (folder / FILE_NAME).write_bytes(panel_bytes(make_panel(selection)))

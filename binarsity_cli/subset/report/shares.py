@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from binarsity_cli.output.terminal import text_table
-from binarsity_cli.subset.panel.trust import CLOSE, Member
+from binarsity_cli.subset.panel.stability import CLOSE, Member
 from binarsity_cli.subset.selection import Selection
 
 _MOST_LINES = 50

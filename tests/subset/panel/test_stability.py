@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from binarsity_cli.subset.options import Plan, SelectionOptions
-from binarsity_cli.subset.panel.trust import members
+from binarsity_cli.subset.panel.stability import members
 from binarsity_cli.subset.selection import select_columns
 from tests.subset import naive
 
