@@ -1,4 +1,8 @@
-"""The kernel interpolant of values at the nodes, and its pointwise error bound."""
+"""The kernel interpolant of values at the nodes, and its pointwise error bound.
+
+With K the kernel matrix of the nodes and k_x the kernel between them and x, the interpolant of values y is
+k_x' K^-1 y. For a function of norm 1 it is off by at most the power function, sqrt(k(x, x) - k_x' K^-1 k_x).
+"""
 
 import math
 
@@ -45,6 +49,7 @@ class Interpolant:
             values[batch], bounds[batch] = self._values @ weights, np.sqrt(upper)
         # At a node the optimal weights are known exactly, however ill-conditioned the system is.
         for row, point in enumerate(points):
-            if (known := self._known.get(point.tobytes())) is not None:
+            known = self._known.get(point.tobytes())
+            if known is not None:
                 values[row], bounds[row] = known, 0.0
         return values, bounds

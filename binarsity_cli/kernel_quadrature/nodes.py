@@ -36,19 +36,19 @@ def coordinate_names(dim: int) -> list[str]:
 
 def coordinate_columns(table: Table, dim: int | None = None, values: str | None = None) -> list[str]:
     """The table's columns x1..xD in that order. Any other such name is refused, not ignored."""
-    found = [name for name in table.names if re.fullmatch(r"x\d+", name, re.IGNORECASE) and name != values]
-    found.sort(key=lambda name: (len(name), name.lower()))
-    wanted = coordinate_names(dim or len(found) or 1)
+    present = [name for name in table.names if re.fullmatch(r"x\d+", name, re.IGNORECASE) and name != values]
+    present.sort(key=lambda name: (len(name), name.lower()))
+    wanted = coordinate_names(dim or len(present) or 1)
     if values is not None and values.lower() in wanted:
         raise InputError(f"{quoted(values)} is a coordinate.", "Name the column of your values.", "--values")
-    if [name.lower() for name in found] != wanted:
+    if [name.lower() for name in present] != wanted:
         span = "the column x1" if len(wanted) == 1 else f"the columns x1 to {wanted[-1]}"
         raise InputError(
-            f"expected the coordinates in {span}, but found {listed(found or table.names)}.",
+            f"expected the coordinates in {span}, but found {listed(present or table.names)}.",
             "Give the file a header with x1, x2, ..., one for each dimension of the space.",
             table.name,
         )
-    return found
+    return present
 
 
 def read_points(table: Table, space: Space, values: str | None = None) -> Iterator[Array]:

@@ -1,4 +1,12 @@
-"""Quadrature rules: nodes, weights, and the worst-case error over integrands of norm 1."""
+"""Quadrature rules: nodes, weights, and the worst-case error over integrands of norm 1.
+
+A rule estimates the integral of f g by sum_i w_i f(x_i). With K the kernel matrix of the nodes, and mu(x) the
+integral of k(x, .) g, its squared worst-case error over the unit ball of the kernel's space is
+
+    |mu|^2 - 2 w' mu(x) + w' K w,
+
+and the optimal weights solve K w = mu(x) (Belhadji, Bardenet and Chainais, "Kernel quadrature with DPPs").
+"""
 
 import math
 from collections.abc import Callable, Iterator
@@ -46,7 +54,9 @@ def weighted_rule(g: WeightFunction, nodes: Array, weights: Array) -> Rule:
     """The rule with these weights."""
     gram = GramSystem(g.space, nodes)
     rule = _rule(nodes, *gram.fit(g, weights[:, None]))
-    if rule.error.upper > (1 + ACCURATE) * rule.error.computed and (count := feature_count(gram)):
+    is_blurred = rule.error.upper > (1 + ACCURATE) * rule.error.computed
+    count = feature_count(gram) if is_blurred else 0
+    if count:
         finer = _rule(nodes, *FeatureSystem(g.space, nodes, count).fit(g, weights[:, None]))
         return min(rule, finer, key=lambda candidate: candidate.error.upper)
     return rule

@@ -1,4 +1,8 @@
-"""The largest squared error of a set of nodes over all g of unit norm, each with its optimal weights."""
+"""The largest squared error of a set of nodes over all g of unit norm, each with its optimal weights.
+
+That error is a quadratic form in g's coefficients on the eigenfunctions, so its supremum is the form's top
+eigenvalue, which Lanczos iteration finds. For k nodes it is at least sigma_(k+1).
+"""
 
 import numpy as np
 from scipy.sparse.linalg import ArpackError, LinearOperator, eigsh

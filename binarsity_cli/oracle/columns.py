@@ -41,6 +41,8 @@ class ColumnPlan:
     """The c of (3) and (4)."""
     seed: int = 0
     uniform_impostor: bool = False
+    enumerates: bool = True
+    """Whether means are summed over all subsets where those are few, instead of sampled."""
 
 
 @dataclass(frozen=True)
@@ -122,7 +124,7 @@ class _Examination:
         }
         self._tolerance = 1e-9 + 100 * plan.k * EPSILON * float(spectrum.values[0] / spectrum.values[plan.k])
         self._enumeration: Enumeration | None = None
-        if is_enumerable(matrix.height, matrix.width, plan.k):
+        if plan.enumerates and is_enumerable(matrix.height, matrix.width, plan.k):
             self._enumeration = enumerate_subsets(matrix.dense(), spectrum.leading, workers)
 
     def run(self) -> MatrixStudy:
@@ -141,8 +143,8 @@ class _Examination:
         keys = [tuple(subset.tolist()) for subset in subsets]
         distinct = list(dict.fromkeys(keys))
         work = partial(_residuals, self._matrix, with_spectral)
-        found = self._workers.map(stage, work, distinct, heavy=self._matrix.entries >= _HEAVY_ENTRIES)
-        by_key = dict(zip(distinct, found, strict=True))
+        residuals = self._workers.map(stage, work, distinct, heavy=self._matrix.entries >= _HEAVY_ENTRIES)
+        by_key = dict(zip(distinct, residuals, strict=True))
         errors = np.array([by_key[key] for key in keys]).T
         return {norm: values / best for (norm, best), values in zip(self._best.items(), errors, strict=True)}
 

@@ -42,7 +42,7 @@ def algorithm_two(values: Vector, weights: Vector) -> Vector:
 class AlgorithmTwoSpace(ThetaSpace):
     def prox(self, theta: Vector, strength: float) -> Vector:
         columns = itertools.starmap(slice, itertools.pairwise(self.basis.starts))
-        return np.concatenate([algorithm_two(theta[own], strength * self.weight[own]) for own in columns])
+        return np.concatenate([algorithm_two(theta[bins], strength * self.weight[bins]) for bins in columns])
 
 
 def algorithm_two_estimate(problem: Problem, strength: float, radius: float | None) -> Vector:

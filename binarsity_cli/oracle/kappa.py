@@ -72,8 +72,11 @@ class RestrictedEigenvalue:
         self._without_cone(others[np.isin(column[others], column[support])][:_LARGEST_GRAM])
         is_small = len(others) <= min(_LARGEST_GRAM, max(steps.n_rows, 300))
         self._floor = self._without_cone(others) if is_small else 0.0
-        for cone in cones if steps.n_rows <= _MOST_ROWS_FOR_PATTERNS else ():
-            if (bracket := self.bracket(cone)).low < bracket.high / 4:
+        if steps.n_rows > _MOST_ROWS_FOR_PATTERNS:
+            return
+        for cone in cones:
+            bracket = self.bracket(cone)
+            if bracket.low < bracket.high / 4:
                 for pattern in itertools.islice(self._patterns(), _MOST_PATTERNS):
                     self._solve_pattern(pattern, cone)
 
@@ -123,7 +126,8 @@ class RestrictedEigenvalue:
             columns = steps.columns(indices) * units
             amounts = _least_combination(columns / math.sqrt(steps.n_rows), size, cone)
             score, values, used = columns @ amounts, amounts * units, indices
-            if (reached := float(np.mean(score**2))) < _ZERO / 100:
+            reached = float(np.mean(score**2))
+            if reached < _ZERO / 100:
                 break
             correlations = steps.correlations(score) / math.sqrt(reached)
             inside = float(np.min(signs[:size] * correlations[self._support]))

@@ -63,25 +63,25 @@ def check_space(
     workers: Workers,
     equal_weights: bool = False,
 ) -> SpaceStudy:
-    space, found = g.space, []
+    space, by_size = g.space, []
     for k in sizes:
         seeds, stage, heavy = spawned_seeds(seed, [k], draws), f"k = {k}", k >= _HEAVY_NODES
         errors = workers.map(stage, partial(_error, g, k, equal_weights), seeds, heavy=heavy)
         fewer = seeds[: max(_FEWEST_SUPREMA, draws // 4)]  # A supremum costs several times as much.
         suprema = workers.map(stage, partial(_supremum, space, k), fewer, heavy=heavy)
-        found.append(Size(k, errors, suprema, error_bounds(g, k)))
+        by_size.append(Size(k, errors, suprema, error_bounds(g, k)))
     eigenvalues = space.eigenvalues(_EIGENVALUES)
     eigenvalues = eigenvalues[eigenvalues > 1e-280]
     formula, log_envelope = _log_envelope(space, np.arange(1.0, len(eigenvalues) + 1))
     excess = math.exp(np.max(np.log(eigenvalues) - log_envelope))
     rate = certain("eigenvalue rate", f"the largest sigma_k / ({formula}) <= 1", excess, 1 + _ROUNDING)
     checks = [
-        *worst_of_each(check for size in found for check in _size_checks(g, size, LEVEL / len(sizes))),
+        *worst_of_each(check for size in by_size for check in _size_checks(g, size, LEVEL / len(sizes))),
         replace(rate, vacuous=bool(log_envelope[-1] >= math.log(eigenvalues[0]))),
         _expansion_check(space, np.random.default_rng(seed)),
     ]
     envelope = np.exp(np.minimum(log_envelope, 700))
-    return SpaceStudy(space, found, eigenvalues, envelope, [replace(c, case=space.title) for c in checks])
+    return SpaceStudy(space, by_size, eigenvalues, envelope, [replace(c, case=space.title) for c in checks])
 
 
 def _error(g: WeightFunction, k: int, equal_weights: bool, seed: np.random.SeedSequence) -> SquaredError:

@@ -74,11 +74,8 @@ def default_sizes(scenario: Scenario) -> list[int]:
     """From a quarter of the rows to eight times as many, while they exist and stay cheap."""
     columns = scenario.features if scenario.table is None else len(scenario.table)
     most = min(scenario.most_rows, max(scenario.rows, _MOST_DEFAULT_CELLS // columns))
-    sizes = [
-        size
-        for power in range(-6, 4)
-        if _FEWEST_DEFAULT_ROWS <= (size := int(scenario.rows * 2**power)) <= most
-    ]
+    doublings = [int(scenario.rows * 2**power) for power in range(-6, 4)]
+    sizes = [size for size in doublings if _FEWEST_DEFAULT_ROWS <= size <= most]
     return sizes[-6:]
 
 
@@ -109,7 +106,8 @@ def _simulate(
         heavy=steps.codes.size >= _HEAVY_CELLS,
     )
     cones = [SLIDES_CONE]
-    if scenario.model.has_ball and (rhos := [draw.rho for draw in draws if draw.rho < 1]):
+    rhos = [draw.rho for draw in draws if draw.rho < 1]
+    if scenario.model.has_ball and rhos:
         cones.append(observed_cone(float(np.max(rhos))))
     kappa = RestrictedEigenvalue(steps, instance.support, cones if sharpen else ())
     inequalities = Inequalities(instance, draws, kappa)

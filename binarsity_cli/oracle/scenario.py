@@ -74,8 +74,10 @@ class Scenario:
             below = np.cumsum(in_bins)[:-1] / in_bins.sum()
             remoteness = np.maximum(np.abs(below - 0.5), 0.25)
             order = np.lexsort((generator.random(len(below)), remoteness))[: self.jumps]
-            luck = generator.random()
-            ranked += [(turn, remoteness[cut], luck, column, int(cut) + 1) for turn, cut in enumerate(order)]
+            tie_breaker = generator.random()
+            ranked += [
+                (turn, remoteness[cut], tie_breaker, column, int(cut) + 1) for turn, cut in enumerate(order)
+            ]
         if len(ranked) < self.jumps:
             raise InputError(
                 f"--jumps is {self.jumps}, but the design has only {len(ranked)} cuts.",
@@ -115,8 +117,10 @@ def make_instance(scenario: Scenario, rows: int) -> Instance:
     truth[0] = scenario.model.level * scenario.jump_size
     for turn, (column, cut) in enumerate(scenario.cuts()):
         # Few rows may leave bins empty: the jump moves to the next bin that has rows, or into the level.
-        if (position := np.searchsorted(present[column], cut)) < len(present[column]):
-            truth[position and steps.basis.starts[column + 1] + position] += scenario.jump_size * (-1) ** turn
+        position = np.searchsorted(present[column], cut)
+        if position < len(present[column]):
+            coefficient = steps.basis.starts[column + 1] + position if position else 0
+            truth[coefficient] += scenario.jump_size * (-1) ** turn
     if not truth.any():
         raise InputError(f"with {rows} rows the true jumps cancel out.", "Raise --rows or --sizes.")
     radius, comparator = None, truth

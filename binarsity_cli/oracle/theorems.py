@@ -1,4 +1,10 @@
-"""The oracle inequalities, with the truth (scaled into the ball) as the comparator z."""
+"""The oracle inequalities, with the truth (scaled into the ball) as the comparator z.
+
+zh is the estimate, E its mean squared error and KL its mean Kullback-Leibler divergence from the truth. pen
+is the penalty, w its weights, K the support of z, and kappa the restricted eigenvalue. rho is the largest
+correlation of the noise with a step, over that step's weight. Theorems 1 and 2 are those of the talk on the
+binarsity penalty. The other inequalities follow from the optimality of zh and a union bound on the noise.
+"""
 
 import math
 from collections.abc import Sequence
@@ -38,9 +44,10 @@ class Inequalities:
         return np.array([getattr(draw, key) for draw in self._draws])
 
     def checks(self) -> list[Check]:
-        own = {1: self._least_squares, 2: self._logistic}[self._instance.scenario.model.theorem]()
+        is_least_squares = self._instance.scenario.model.theorem == 1
+        inequalities = self._least_squares() if is_least_squares else self._logistic()
         claim = "duality gap / objective <= tolerance"
-        return [*own, over_draws("duality gap", claim, self._of_draws("gap"), GAP_TOLERANCE)]
+        return [*inequalities, over_draws("duality gap", claim, self._of_draws("gap"), GAP_TOLERANCE)]
 
     def _least_squares(self) -> list[Check]:
         allowed = math.exp(-self._instance.scenario.confidence)

@@ -44,8 +44,14 @@ class Erratum:
     correction: str
 
 
+def _verdict(*, is_refuted: bool, is_met: bool) -> Verdict:
+    if is_refuted:
+        return "violated"
+    return "holds" if is_met else "undecided"
+
+
 def certain(name: str, claim: str, left: float, right: float, **evidence: object) -> Check:
-    verdict: Verdict = "holds" if left <= right else "violated" if left > right else "undecided"
+    verdict = _verdict(is_refuted=left > right, is_met=left <= right)  # NaN is neither.
     return Check(name, claim, float(left), float(right), verdict, evidence=evidence)
 
 
@@ -82,7 +88,7 @@ def over_draws(
     }
     if right_at_most is not None:
         evidence["right_at_most"] = float(mosts[shown])
-    verdict: Verdict = "violated" if p_value < level else "holds" if holds else "undecided"
+    verdict = _verdict(is_refuted=p_value < level, is_met=holds)
     vacuous = bool(rights[shown] >= trivial or allowed == 1)
     return Check(name, claim, float(lefts[shown]), float(rights[shown]), verdict, vacuous, evidence)
 
@@ -106,7 +112,7 @@ def mean_at_most(
     high = math.inf
     if count > 1:
         high = mean + float(stdtrit(count - 1, 1 - level) * values.std(ddof=1)) / math.sqrt(count)
-    verdict: Verdict = "violated" if low > bound else "holds" if high <= bound else "undecided"
+    verdict = _verdict(is_refuted=low > bound, is_met=high <= bound)
     return Check(name, claim, mean, bound, verdict, evidence={"draws": count, "interval": [low, high]})
 
 

@@ -5,18 +5,18 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 from scipy import sparse
 
 from binarsity_cli.base.arrays import EPSILON, Array, Indices, Mask
+from binarsity_cli.subset.tuning import DEFAULT_TUNING, Tuning
 
 Columns = Sequence[int] | Indices
 Stored = Any
 """A two-dimensional numpy array or a scipy sparse matrix."""
 
-_GROUP_ENTRIES = 1 << 21
 _ROUNDINGS, _FLOAT32_ROUNDINGS = 64, 4
 """The first covers a long sum, or a file of 15 digits. Single precision has few digits to spare."""
 _Item = TypeVar("_Item")
@@ -72,6 +72,14 @@ class Origin:
     """The rows themselves, if a factor kept them."""
 
 
+class _Group(NamedTuple):
+    """Consecutive columns of a matrix."""
+
+    span: slice
+    values: Stored
+    transposed: Stored
+
+
 class Matrix:
     """The matrix `unit * (values - offset)`, with `offset` taken from every row. `prepare` builds it.
 
@@ -89,6 +97,7 @@ class Matrix:
         scaling: Scaling | None = None,
         origin: Origin | None = None,
         threads: int = 1,
+        tuning: Tuning = DEFAULT_TUNING,
     ) -> None:
         self.values = values
         self.offset = offset
@@ -100,12 +109,14 @@ class Matrix:
         self.scaling = scaling or Scaling(np.zeros(self.width), np.ones(self.width), centered=False)
         self.origin = origin
         self.threads = threads
+        self.tuning = tuning
         self.is_sparse: bool = sparse.issparse(values)
         self.entries: int = values.size
-        edges = np.linspace(0, self.width, min(self.entries // _GROUP_ENTRIES + 1, self.width) + 1, dtype=int)
+        n_groups = min(self.entries // tuning.group_entries + 1, self.width)
+        edges = np.linspace(0, self.width, n_groups + 1, dtype=int)
         spans = [slice(start, stop) for start, stop in pairwise(edges)]
         groups = [values[:, span] for span in spans] if len(spans) > 1 else [values]
-        self._groups = [(span, group, group.T) for span, group in zip(spans, groups, strict=True)]
+        self._groups = [_Group(span, group, group.T) for span, group in zip(spans, groups, strict=True)]
 
     def __getstate__(self) -> dict[str, Any]:
         """Threads cannot be pickled, so a copy starts its own."""
@@ -142,17 +153,21 @@ class Matrix:
             return self
         if not (self.origin and self.origin.batches):
             return None
-        return Matrix(self.scaling.applied(np.concatenate(self.origin.batches)), scaling=self.scaling)
+        return Matrix(
+            self.scaling.applied(np.concatenate(self.origin.batches)),
+            scaling=self.scaling,
+            tuning=self.tuning,
+        )
 
     def times(self, right: Array) -> Array:
         """X @ right."""
-        first, *others = self.map(lambda group: group[1] @ right[group[0]], self._groups)
+        first, *others = self.map(lambda group: group.values @ right[group.span], self._groups)
         product = sum(others, first)
         return product if self.offset is None else product - self.offset @ right
 
     def transposed_times(self, left: Array) -> Array:
         """X' @ left."""
-        products = self.map(lambda group: group[2] @ left, self._groups)
+        products = self.map(lambda group: group.transposed @ left, self._groups)
         product = products[0] if len(products) == 1 else np.concatenate(products)
         return product if self.offset is None else product - np.multiply.outer(self.offset, left.sum(axis=0))
 
@@ -171,7 +186,7 @@ class Matrix:
 
     def groups(self, indices: Indices, length: int) -> list[Indices]:
         """The indices in groups small enough to hold a vector of this length for each."""
-        size = max(8, _GROUP_ENTRIES // length)
+        size = max(8, self.tuning.group_entries // length)
         return [indices[start : start + size] for start in range(0, len(indices), size)]
 
     def map(self, function: Callable[[_Item], _Result], items: Sequence[_Item]) -> list[_Result]:

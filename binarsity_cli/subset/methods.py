@@ -39,10 +39,10 @@ class SelectionMethod:
 
 def _dpp_swap(task: Task) -> list[Indices]:
     steps, constraints = task.options.search_steps, task.options.constraints
-    found = search.swap_search(task.matrix, task.spectrum, task.generator, steps, constraints)
+    subsets = search.swap_search(task.matrix, task.spectrum, task.generator, steps, constraints)
     if task.options.norm == "spectral":
-        return [lower_spectral_error(task.matrix, task.spectrum, found, constraints)]
-    return found[:1]
+        return [lower_spectral_error(task.matrix, task.spectrum, subsets, constraints)]
+    return subsets[:1]
 
 
 def _independent(weights: Callable[[Task], Array]) -> SelectionMethod:

@@ -11,6 +11,7 @@ from binarsity_cli.base.arrays import Array, Mask
 from binarsity_cli.base.errors import InputError
 from binarsity_cli.subset.factor import Factor, batch_height, factor_batch, merge_factors
 from binarsity_cli.subset.matrix import Matrix, Origin, Ranges, Scaling, Stored, column_squares
+from binarsity_cli.subset.tuning import DEFAULT_TUNING, Tuning
 
 _SPARSE_SHARE = 0.1
 _SMALL_ENTRIES = 50_000
@@ -26,6 +27,7 @@ def prepare(
     standardize: bool = False,
     is_float32: Mask | bool = False,
     threads: int = 1,
+    tuning: Tuning = DEFAULT_TUNING,
 ) -> Matrix:
     """The matrix to select from. `data` is finite, and is left unchanged. Standardising includes centring.
 
@@ -34,12 +36,12 @@ def prepare(
     reduced = _reduced(data)
     if isinstance(reduced, Factor):
         ranges = Ranges(reduced.lowest, reduced.highest, is_float32)
-        matrix = _from_factor(reduced, ranges, center or standardize, standardize, threads)
+        matrix = _from_factor(reduced, ranges, center or standardize, standardize, threads, tuning)
     else:
         ranges = Ranges(
             reduced.min(axis=0).toarray().ravel(), reduced.max(axis=0).toarray().ravel(), is_float32
         )
-        matrix = _from_sparse(reduced, ranges, center or standardize, standardize, threads)
+        matrix = _from_sparse(reduced, ranges, center or standardize, standardize, threads, tuning)
     if matrix.unit * math.sqrt(matrix.squared_norms.sum()) > _LONGEST:
         raise _overflow()
     return matrix
@@ -52,10 +54,14 @@ def about_means(matrix: Matrix) -> Matrix:
     assert matrix.origin is not None
     ranges, values = matrix.origin.ranges, matrix.values * matrix.unit
     if matrix.is_sparse:
-        return _from_sparse(values, ranges, center=True, standardize=False, threads=matrix.threads)
+        return _from_sparse(
+            values, ranges, center=True, standardize=False, threads=matrix.threads, tuning=matrix.tuning
+        )
     rows = np.column_stack([matrix.origin.ones, values])
     factor = Factor(rows, matrix.n_rows, ranges.lowest, ranges.highest, matrix.origin.batches)
-    return _from_factor(factor, ranges, center=True, standardize=False, threads=matrix.threads)
+    return _from_factor(
+        factor, ranges, center=True, standardize=False, threads=matrix.threads, tuning=matrix.tuning
+    )
 
 
 def _overflow() -> InputError:
@@ -121,7 +127,9 @@ def _compressed(array: np.ndarray) -> Stored:
     return sparse.csc_array((array[rows, columns].astype(np.float64), places), shape=array.shape)
 
 
-def _from_factor(factor: Factor, ranges: Ranges, center: bool, standardize: bool, threads: int) -> Matrix:
+def _from_factor(
+    factor: Factor, ranges: Ranges, center: bool, standardize: bool, threads: int, tuning: Tuning
+) -> Matrix:
     if not np.isfinite(factor.rows).all():
         raise _overflow()
     ones, n_rows = factor.rows[:, 0], factor.n_rows
@@ -136,10 +144,14 @@ def _from_factor(factor: Factor, ranges: Ranges, center: bool, standardize: bool
         values *= weights
         scales /= weights
     scaling, origin = Scaling(means, scales, center), Origin(ranges, ones.copy(), factor.batches)
-    return Matrix(values, unit=unit, n_rows=n_rows, scaling=scaling, origin=origin, threads=threads)
+    return Matrix(
+        values, unit=unit, n_rows=n_rows, scaling=scaling, origin=origin, threads=threads, tuning=tuning
+    )
 
 
-def _from_sparse(values: Stored, ranges: Ranges, center: bool, standardize: bool, threads: int) -> Matrix:
+def _from_sparse(
+    values: Stored, ranges: Ranges, center: bool, standardize: bool, threads: int, tuning: Tuning
+) -> Matrix:
     n_rows = values.shape[0]
     origin = Origin(ranges, np.ones(n_rows))
     unit, scales, divisors = _divisors(ranges, center, standardize)
@@ -148,7 +160,12 @@ def _from_sparse(values: Stored, ranges: Ranges, center: bool, standardize: bool
     means = np.clip(offset * scales, ranges.lowest, ranges.highest)
     if not center:
         return Matrix(
-            values, unit=unit, scaling=Scaling(means, scales, center), origin=origin, threads=threads
+            values,
+            unit=unit,
+            scaling=Scaling(means, scales, center),
+            origin=origin,
+            threads=threads,
+            tuning=tuning,
         )
     # A mean kept aside would cancel against a nearly constant column, so full columns are centred in place.
     full = np.diff(values.indptr) > n_rows / 2
@@ -167,6 +184,7 @@ def _from_sparse(values: Stored, ranges: Ranges, center: bool, standardize: bool
         scaling=Scaling(means, scales, center),
         origin=origin,
         threads=threads,
+        tuning=tuning,
     )
 
 

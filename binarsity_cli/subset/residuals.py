@@ -12,7 +12,6 @@ from binarsity_cli.subset.matrix import Columns, Matrix, column_squares, project
 CANCELLATION = 1e-6
 """A difference of squares below this fraction of its terms is computed again from the explicit residual."""
 
-_DENSE_WORK = 2e7
 _DENSE_SIDE = 32
 _DENSE_ROWS_PER_VECTOR = 12
 
@@ -57,7 +56,8 @@ def leading_directions(matrix: Matrix, basis: Array, count: int, tolerance: floa
     height, side = matrix.height, min(matrix.height, matrix.width)
     # Lanczos reads a dense matrix several times for each vector; for many, one block product is faster.
     shortest = max(_DENSE_SIDE, (2 if matrix.is_sparse else _DENSE_ROWS_PER_VECTOR) * count)
-    if height * height * max(height, matrix.width) <= _DENSE_WORK or height <= shortest:
+    is_cheap = height * height * max(height, matrix.width) <= matrix.tuning.dense_eigen_work
+    if is_cheap or height <= shortest:
         residual = project_out(basis, matrix.dense()) if basis.size else matrix.dense()
         values, vectors = np.linalg.eigh(residual @ residual.T)
         return np.maximum(values[::-1][: min(count, side)], 0), vectors[:, ::-1][:, : min(count, side)]

@@ -1,4 +1,10 @@
-"""Exact random subsets: the projection DPP, volume sampling and independent draws."""
+"""Exact random subsets of k columns.
+
+With V_k the top k right singular vectors of X, the projection DPP draws S with probability det(V_k[S])^2
+(Belhadji, Bardenet and Chainais, "A determinantal point process for column subset selection"). Volume
+sampling draws it in proportion to det(X_S' X_S), which is a mixture of projection DPPs. The other samplers
+draw columns independently, with replacement.
+"""
 
 from collections.abc import Iterator
 

@@ -1,4 +1,10 @@
-"""Greedy choice and swap search, in the Frobenius norm."""
+"""Greedy choice and swap search, in the Frobenius norm.
+
+The problem is to find the k columns C of X that minimise |X - C C^+ X|^2, with C^+ the pseudo-inverse. Greedy
+choice adds the column that lowers it most (Farahat, Ghodsi and Kamel 2011). Swap search exchanges one column
+at a time down to a local optimum, and then goes on by tabu search, which also takes losses but may not undo a
+recent swap. `span.py` has the gain of each step.
+"""
 
 from functools import cache
 
@@ -19,14 +25,10 @@ _GAIN = 1e-7
 """The least relative fall of the error that counts as one; above the accuracy of `Span`."""
 _MOST_SWEEPS = 50
 _TENURE = 10
+"""A column that leaves is barred for one to two times this many swaps."""
 _MOST_PATIENCE = 1000
 _WORK = 6e9
 """The arithmetic allowed to the tabu search, in the units of `_swap_work`."""
-_LARGE_K, _LARGE_WORK = 128, 1.5e8
-"""From this size and this cost of a step, the search works on shortlists."""
-_SHORTLIST = 96
-"""The chosen columns on a shortlist, and as many candidates."""
-_SHORTLIST_STEPS = 60
 _SHORTLIST_GAIN = 1e-4
 """The relative fall of the error that earns another shortlist."""
 
@@ -34,7 +36,8 @@ _SHORTLIST_GAIN = 1e-4
 def greedy(matrix: Matrix, k: int, constraints: Constraints = UNCONSTRAINED) -> Indices:
     """Each time, the column that lowers the Frobenius error most (Farahat, Ghodsi and Kamel 2011)."""
     span = Span(matrix, k, constraints)
-    return span.subset if fill_greedily(span) or constraints else pivoted_qr(matrix, k)
+    is_filled = fill_greedily(span)
+    return span.subset if is_filled or constraints else pivoted_qr(matrix, k)
 
 
 def swap_search(
@@ -50,13 +53,14 @@ def swap_search(
     default as long as they pay. A large problem has only the first start, and searches shortlists instead.
     If the allowed columns have a rank below k, the subset is smaller.
     """
-    k, start = spectrum.k, derandomized(matrix, spectrum)
+    k, tuning = spectrum.k, matrix.tuning
+    start = derandomized(matrix, spectrum)
     if spectrum.is_exact and not constraints:
         return [start]
     empty = Span(matrix, k, constraints)
     if empty.is_full:
         return [empty.subset]
-    is_large = k >= _LARGE_K and _swap_work(matrix, k) >= _LARGE_WORK
+    is_large = k >= tuning.shortlist_from_k and _swap_work(matrix, k) >= tuning.shortlist_from_work
     starts = [empty.extend(start)] if is_large else [empty.copy().extend(start), empty]
     spans = [span for span in starts if fill_greedily(span)]
     if not spans or (constraints and empty.closed.all()):
@@ -66,7 +70,9 @@ def swap_search(
     else:
         for span in spans:
             _descend(span)
-    found = [start] * (not constraints) + [span.subset for span in spans]
+    subsets = [span.subset for span in spans]
+    if not constraints:
+        subsets.insert(0, start)
     better = spans[first_largest(-np.array([span.error for span in spans]))]
     if steps is None:
         # The nearer the error is to the best rank-k one, the less there is left to find.
@@ -75,11 +81,11 @@ def swap_search(
         patience = min(round(1000 * excess * (1 + 60 * excess)), _MOST_PATIENCE, 2 * k * (matrix.width - k))
     else:
         patience = steps
-    found.append(_tabu_search(better, generator, steps, patience))
+    subsets.append(_tabu_search(better, generator, steps, patience))
     # The guarantee rests on these fresh errors, not on the ones that the search kept updating.
     error_of = cache(lambda subset: frobenius_squared(matrix, column_basis(matrix, list(subset))))
-    errors = np.array([error_of(tuple(subset)) for subset in found])
-    return [found[place] for place in decreasing_order(errors.min() / errors)]
+    errors = np.array([error_of(tuple(subset)) for subset in subsets])
+    return [subsets[place] for place in decreasing_order(errors.min() / errors)]
 
 
 def fill_greedily(span: Span, enough: float = -np.inf) -> bool:
@@ -97,9 +103,10 @@ def fill_greedily(span: Span, enough: float = -np.inf) -> bool:
 
 def _descend_by_shortlists(span: Span, generator: Generator) -> Span:
     """A span that is no worse, by tabu searches among the columns that are nearest to a swap."""
+    size, steps = span.matrix.tuning.shortlist_size, span.matrix.tuning.shortlist_steps
     for _ in range(_MOST_SWEEPS):
         gains = span.swap_gains()
-        positions, candidates = (best_of(gains.max(axis=axis), _SHORTLIST) for axis in (1, 0))
+        positions, candidates = best_of(gains.max(axis=1), size), best_of(gains.max(axis=0), size)
         if not len(positions):
             break
         listed = np.concatenate([span.subset[positions], candidates])
@@ -107,11 +114,13 @@ def _descend_by_shortlists(span: Span, generator: Generator) -> Span:
         if not small.is_full:
             break
         _descend(small)
-        found = _tabu_search(small, generator, _SHORTLIST_STEPS, _SHORTLIST_STEPS)
-        if not len(entering := listed[found[found >= len(positions)]]):
+        best = _tabu_search(small, generator, steps, patience=steps)
+        is_newcomer = best >= len(positions)
+        entering = listed[best[is_newcomer]]
+        if not len(entering):
             break
         changed = span.copy()
-        changed.remove_all(np.delete(positions, found[found < len(positions)]))
+        changed.remove_all(np.delete(positions, best[~is_newcomer]))
         if not changed.extend(entering).is_full or changed.error >= span.error:
             break
         span, before = changed, span.error

@@ -136,14 +136,16 @@ def select_columns(
 
 
 def _check_constraints(candidates: Candidates, comparison: Comparison, warn: Notify) -> None:
-    constraints, found = candidates.constraints, len(comparison.best.indices)
-    if constraints and found < comparison.options.k:
+    constraints, n_chosen = candidates.constraints, len(comparison.best.indices)
+    if constraints and n_chosen < comparison.options.k:
+        k = comparison.options.k
         raise InputError(
-            f"k = {comparison.options.k} is out of range: the allowed {candidates.axis} have rank {found}.",
-            f"Pass `-k {found}` or less, or forbid fewer." if found else "Forbid fewer.",
+            f"k = {k} is out of range: the allowed {candidates.axis} have rank {n_chosen}.",
+            f"Pass `-k {n_chosen}` or less, or forbid fewer." if n_chosen else "Forbid fewer.",
         )
     included = list(constraints.include)
-    if included and (rank := column_basis(candidates.matrix, included).shape[1]) < len(included):
+    rank = column_basis(candidates.matrix, included).shape[1] if included else 0
+    if rank < len(included):
         names = listed([candidates.names[index] for index in included])
         warn(f"of the included {names}, {len(included) - rank} can be computed from the others, or are void.")
 

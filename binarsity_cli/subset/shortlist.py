@@ -34,9 +34,9 @@ def shortlisted(span: Span, positions: Indices, candidates: Indices) -> Span:
     gained = matrix.transposed_times(directions[:, np.abs(np.diag(triangle)) > _INDEPENDENT]).T
     coordinates = np.vstack([span.lost_without(positions), gained])
     listed = np.concatenate([np.array(span.chosen, int)[positions], candidates])
-    own = coordinates[:, listed]
+    listed_coordinates = coordinates[:, listed]
     coordinates[:, listed] = 0
     factor = scipy.linalg.qr(coordinates.T, mode="raw", check_finite=False)[1].T
-    small = Matrix(np.asfortranarray(np.hstack([own, factor])))
+    small = Matrix(np.asfortranarray(np.hstack([listed_coordinates, factor])))
     others = Constraints(forbid=tuple(range(len(listed), small.width)))
     return Span(small, len(positions), others).extend(range(len(positions)))

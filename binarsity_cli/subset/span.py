@@ -1,4 +1,14 @@
-"""A subset that changes one column at a time, and knows what every addition and swap would gain."""
+"""A subset that changes one column at a time, and knows what every addition and swap would gain.
+
+The error of a subset is |E|^2, where E is what is left of X after projecting on the subset's columns. With
+H = E'E, adding column j lowers it by |H_j|^2 / H_jj (Farahat, Ghodsi and Kamel 2011). Removing a column adds
+bb' to H, where b holds the coordinates of X along the direction that only this column spans. So putting j in
+its place lowers the error by
+
+    (|H_j|^2 + 2 b_j (Hb)_j - H_jj |b|^2) / (H_jj + b_j^2).
+
+Each change is an update of rank one. What the updates have cancelled is computed afresh.
+"""
 
 import copy
 
@@ -6,13 +16,14 @@ import numpy as np
 from scipy.linalg.blas import dger
 
 from binarsity_cli.base.arrays import EPSILON, Array, Indices, Mask
+from binarsity_cli.subset.gram_norms import explicit_gram_norms, initial_gram_norms
 from binarsity_cli.subset.matrix import Columns, Matrix, column_squares, project_out
 from binarsity_cli.subset.options import UNCONSTRAINED, Constraints
-from binarsity_cli.subset.pull import explicit_pull, initial_pull
 from binarsity_cli.subset.residuals import CANCELLATION, explicit_squares
 
 _ALL = slice(None)
 _ACCURACY = 1e-8
+"""Of a gain, relative to the error."""
 _DRIFT = 16 * EPSILON
 _FEWEST_IN_BLOCK = 4
 _DEPENDENT = 1e-11
@@ -21,7 +32,7 @@ _DEPENDENT = 1e-11
 
 class Span:
     """With Q a basis of the chosen columns, B = Q'X, E = X - QB and H = E'E, it keeps Q, B, BH, the
-    inverse of B's chosen columns, and for each column `squares` = H_jj and `pull` = |H_j|^2.
+    inverse of B's chosen columns, and for each column `squares` = H_jj and `gram_norms` = |H_j|^2.
 
     A change costs three products with X. E and H are never held. Included columns take the first positions.
     """
@@ -35,13 +46,11 @@ class Span:
         self._weighted = np.zeros((k + 1, matrix.width))
         self._inverse = np.zeros((k + 1, k + 1))
         self.squares = matrix.squared_norms.copy()
-        self._pull = initial_pull(matrix)
+        self._gram_norms = initial_gram_norms(matrix)
         # The largest values since they were last computed afresh, which bound their rounding errors.
-        self._peak_squares, self._peak_pull, self._peak_error = (
-            self.squares.copy(),
-            self._pull.copy(),
-            self.error,
-        )
+        self._peak_squares = self.squares.copy()
+        self._peak_gram_norms = self._gram_norms.copy()
+        self._peak_error = self.error
         self._noise = _DEPENDENT**2 * matrix.squared_norms + np.finfo(np.float64).tiny
         self.forbidden = np.zeros(matrix.width, bool)
         self.forbidden[list(constraints.forbid)] = True
@@ -57,12 +66,12 @@ class Span:
         return np.array(self.chosen + self._idle, int)
 
     @property
-    def room(self) -> int:
+    def free_places(self) -> int:
         return self._size - len(self.chosen)
 
     @property
     def is_full(self) -> bool:
-        return not self.room
+        return not self.free_places
 
     @property
     def error(self) -> float:
@@ -85,15 +94,15 @@ class Span:
         return self.spanned | self.forbidden
 
     def copy(self) -> "Span":
-        twin = copy.copy(self)
+        duplicate = copy.copy(self)
         for name, value in vars(self).items():
             if isinstance(value, np.ndarray | list):
-                setattr(twin, name, value.copy())
-        return twin
+                setattr(duplicate, name, value.copy())
+        return duplicate
 
     def addition_gains(self) -> Array:
         """How much adding each column would lower the error; -inf for one that cannot come in."""
-        return np.where(self.closed, -np.inf, self._pull / (self.squares + self._noise))
+        return np.where(self.closed, -np.inf, self._gram_norms / (self.squares + self._noise))
 
     def removals(self, positions: slice = _ALL) -> tuple[Array, Array]:
         """Rows b, for which removing the chosen column at each position adds bb' to H, and rows Hb."""
@@ -104,11 +113,11 @@ class Span:
     def swap_gains(self, positions: slice = _ALL) -> Array:
         """Entry (i, j): how much putting column j at the i-th of these positions would lower the error."""
         lost, gains = self.removals(positions)
-        # (pull + 2 b Hb - squares |b|^2) / (squares + b^2), in place since the search spends its time here.
+        # The module's formula, in place since the search spends its time here.
         gains *= lost
         np.square(lost, out=lost)
         _add_outer(gains, -0.5 * lost.sum(axis=1), self.squares)
-        gains += 0.5 * self._pull
+        gains += 0.5 * self._gram_norms
         lost += self.squares + self._noise
         gains /= lost
         gains *= 2
@@ -118,7 +127,7 @@ class Span:
 
     def extend(self, columns: Columns) -> "Span":
         """Add those of the columns that can come in, while there is room."""
-        block = [int(column) for column in columns if not self.forbidden[column]][: self.room]
+        block = [int(column) for column in columns if not self.forbidden[column]][: self.free_places]
         if len(block) >= _FEWEST_IN_BLOCK:
             self._add_independent(block)
         for column in columns:
@@ -142,8 +151,8 @@ class Span:
         self._basis[size], self._coordinates[size] = direction, gained
         self._weighted[size] = weighted = self.times_residual_gram(gained)
         self.squares -= gained**2
-        self._pull -= gained * (2 * weighted + gained * (gained @ gained))
-        for scores in (self.squares, self._pull, self._peak_squares, self._peak_pull):
+        self._gram_norms -= gained * (2 * weighted + gained * (gained @ gained))
+        for scores in (self.squares, self._gram_norms, self._peak_squares, self._peak_gram_norms):
             scores[self.chosen] = 0
 
     def _add_independent(self, columns: list[int]) -> None:
@@ -161,8 +170,8 @@ class Span:
         self._basis[new], self._coordinates[new] = directions[:, :count].T, gained
         self._weighted[new] = weighted = self.times_residual_gram(gained.T).T
         self.squares -= column_squares(gained)
-        self._pull -= np.einsum("ij,ij->j", gained, 2 * weighted + (gained @ gained.T) @ gained)
-        for scores in (self.squares, self._pull, self._peak_squares, self._peak_pull):
+        self._gram_norms -= np.einsum("ij,ij->j", gained, 2 * weighted + (gained @ gained.T) @ gained)
+        for scores in (self.squares, self._gram_norms, self._peak_squares, self._peak_gram_norms):
             scores[self.chosen] = 0
 
     def remove(self, position: int) -> None:
@@ -179,7 +188,7 @@ class Span:
         inverse[position:last] = inverse[position + 1 :]
         del self.chosen[position]
         lost = self._coordinates[last]
-        self._pull += lost * (2 * self._weighted[last] + lost * (lost @ lost))
+        self._gram_norms += lost * (2 * self._weighted[last] + lost * (lost @ lost))
         self.squares += lost**2
         if last:
             _add_outer(self._weighted[:last], self._coordinates[:last] @ lost, lost)
@@ -197,15 +206,17 @@ class Span:
             rows[:size] = rotation @ rows[:size]
         self.chosen = np.delete(self.chosen, positions).tolist()
         lost = self._coordinates[kept:size]
-        self._pull += np.einsum("ij,ij->j", lost, 2 * self._weighted[kept:size] + (lost @ lost.T) @ lost)
+        self._gram_norms += np.einsum(
+            "ij,ij->j", lost, 2 * self._weighted[kept:size] + (lost @ lost.T) @ lost
+        )
         self.squares += column_squares(lost)
         self._weighted[:kept] += (self._coordinates[:kept] @ lost.T) @ lost
         self._after_removal()
 
     def _after_removal(self) -> None:
-        self.squares[self.chosen] = self._pull[self.chosen] = 0
+        self.squares[self.chosen] = self._gram_norms[self.chosen] = 0
         np.maximum(self._peak_squares, self.squares, out=self._peak_squares)
-        np.maximum(self._peak_pull, self._pull, out=self._peak_pull)
+        np.maximum(self._peak_gram_norms, self._gram_norms, out=self._peak_gram_norms)
         self._peak_error = max(self._peak_error, self.error)
 
     def swap(self, position: int, column: int) -> None:
@@ -233,17 +244,18 @@ class Span:
     def _refresh(self) -> None:
         """Compute afresh whatever the updates have cancelled."""
         error, size = self.error, len(self.chosen)
-        stale = np.flatnonzero(
-            (self.squares < CANCELLATION * self._peak_squares)
-            | (EPSILON * self._peak_pull > _ACCURACY * abs(error) * np.maximum(self.squares, self._noise))
-        )
+        is_cancelled = self.squares < CANCELLATION * self._peak_squares
+        tolerance = _ACCURACY * abs(error) * np.maximum(self.squares, self._noise)
+        stale = np.flatnonzero(is_cancelled | (EPSILON * self._peak_gram_norms > tolerance))
         if len(stale):
             squares = explicit_squares(self.matrix, self.basis, stale)
             squares[squares <= self._noise[stale]] = 0
             self.squares[stale] = self._peak_squares[stale] = squares
-            self._pull[stale] = self._peak_pull[stale] = 0
-            if len(alive := stale[squares > 0]):
-                self._pull[alive] = self._peak_pull[alive] = explicit_pull(self.matrix, self.basis, alive)
+            self._gram_norms[stale] = self._peak_gram_norms[stale] = 0
+            outside = stale[squares > 0]
+            if len(outside):
+                fresh = explicit_gram_norms(self.matrix, self.basis, outside)
+                self._gram_norms[outside] = self._peak_gram_norms[outside] = fresh
         if error < CANCELLATION * self._peak_error:
             self._weighted[:size] = self.times_residual_gram(self._coordinates[:size].T).T
             self._peak_error = self.error

@@ -1,4 +1,9 @@
-"""Swaps that lower the spectral error and keep the Frobenius guarantee."""
+"""Swaps that lower the spectral error and keep the Frobenius guarantee.
+
+The squared spectral error is the top eigenvalue of H = E'E, where E is the residual. A swap changes H by two
+terms of rank one, so a secular equation on a few leading eigenvectors bounds its outcome from below. Only the
+most promising swap at each position is then measured in full.
+"""
 
 import numpy as np
 

@@ -1,4 +1,9 @@
-"""The singular values and vectors that the methods share."""
+"""The singular values and vectors that the methods share.
+
+X = U diag(s) V'. No k columns leave less error than the best rank-k approximation, whose squared error is the
+sum of s_j^2 over j > k in the Frobenius norm, and s_(k+1)^2 in the spectral one (Eckart and Young). A
+column's leverage score is the squared length of its row of V_k.
+"""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -15,7 +20,6 @@ WHOLE_SIDE = 5_000
 WHOLE_ENTRIES = 50_000_000
 """The whole spectrum is computed only if the shorter side, and the entries once dense, are within these."""
 
-_CHEAP_WORK = 3e8
 _RESOLVED = 1e-5
 _ZERO_LEVERAGE = 1e-20
 
@@ -99,7 +103,8 @@ def decompose(matrix: Matrix, k: int, *, whole: bool = False, clip: bool = False
             f"shorter side and {WHOLE_ENTRIES:,} cells; this matrix is {matrix.n_rows:,} x {matrix.width:,}.",
             "Use `--method dpp`, which needs only the first k singular vectors.",
         )
-    whole = whole or (affordable and (side * entries <= _CHEAP_WORK or 5 * k > side))
+    is_cheaper_whole = side * entries <= matrix.tuning.whole_svd_work or 5 * k > side
+    whole = whole or (affordable and is_cheaper_whole)
     left, values, right = thin_svd(matrix.dense()) if whole else _truncated_svd(matrix, k)
     rank = _rank(matrix, values)
     k = min(k, rank) if clip and rank else k
@@ -143,12 +148,12 @@ def _truncated_svd(matrix: Matrix, k: int) -> tuple[Array, Array, Array]:
     """
     left, values, right = np.empty((matrix.height, 0)), np.empty(0), np.empty((matrix.width, 0))
     while True:
-        squares, found = leading_directions(matrix, left, max(1, k - len(values)), tolerance=1e-8)
+        squares, directions = leading_directions(matrix, left, max(1, k - len(values)), tolerance=1e-8)
         largest = np.sqrt(squares[0])
         if largest <= matrix.precision * values.max(initial=0):
             break
         complete = len(values) >= k and largest <= (1 + 1e-9) * values[k - 1]
-        basis = np.linalg.qr(np.hstack([left, found[:, squares > _RESOLVED * squares[0]]]))[0]
+        basis = np.linalg.qr(np.hstack([left, directions[:, squares > _RESOLVED * squares[0]]]))[0]
         rotation, values, right = thin_svd(matrix.transposed_times(basis).T)
         left = basis @ rotation
         if complete:

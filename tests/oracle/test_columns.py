@@ -3,7 +3,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from binarsity_cli.oracle import column_identities, columns
+from binarsity_cli.oracle import column_identities
 from binarsity_cli.oracle.columns import ColumnPlan, check_columns, toy_matrices
 from binarsity_cli.oracle.enumeration import enumerate_subsets
 from binarsity_cli.oracle.workers import Workers
@@ -44,10 +44,10 @@ def test_identity_eleven_catches_a_uniform_sampler(width):
     )
 
 
-def test_sampled_intervals_cover_the_enumerated_means(monkeypatch):
+def test_sampled_intervals_cover_the_enumerated_means():
     matrices, plan = [prepare(np.random.default_rng(1).normal(size=(12, 9)))], ColumnPlan(2, 200)
     exact = checks_of(matrices, plan)
-    monkeypatch.setattr(columns, "is_enumerable", lambda *_: False)
+    plan = ColumnPlan(2, 200, enumerates=False)
     sampled = [check for check in checks_of(matrices, plan).values() if "interval" in check.evidence]
     assert len(sampled) == 5
     for check in sampled:

@@ -1,11 +1,9 @@
 import pytest
 
-from binarsity_cli.subset import matrix, residuals, spectrum
+from binarsity_cli.subset.tuning import Tuning
 
 
 @pytest.fixture
-def as_if_large(monkeypatch):
-    """Send small matrices down the paths of large ones: Lanczos iterations and products in blocks."""
-    monkeypatch.setattr(spectrum, "_CHEAP_WORK", 0)
-    monkeypatch.setattr(residuals, "_DENSE_WORK", 0)
-    monkeypatch.setattr(matrix, "_GROUP_ENTRIES", 2000)
+def as_if_large():
+    """Sends small matrices down the paths of large ones: Lanczos iterations and products in blocks."""
+    return Tuning(whole_svd_work=0, dense_eigen_work=0, group_entries=2000)

@@ -36,7 +36,7 @@ def test_ratios_match_a_dense_recomputation(kind, shape, scale):
 @pytest.mark.parametrize("center", [False, True])
 def test_ratios_of_a_large_sparse_matrix_match_a_dense_recomputation(as_if_large, kind, center):
     data = naive.awkward(kind, np.random.default_rng(0), 45, 60, 3)
-    comparison = compare(prepare(sparse.csr_array(data), center=center), TRUNCATED)
+    comparison = compare(prepare(sparse.csr_array(data), center=center, tuning=as_if_large), TRUNCATED)
     assert_ratios_are_right(comparison, data - center * data.mean(axis=0))
 
 
@@ -48,7 +48,8 @@ def test_uint8_squares_do_not_wrap(form):
 
 def test_threads_change_nothing(as_if_large):
     data = naive.awkward("duplicates", np.random.default_rng(0), 60, 90, 3)
-    assert compare(prepare(data, threads=3), TRUNCATED).draws == compare(prepare(data), TRUNCATED).draws
+    threaded, alone = (prepare(data, threads=threads, tuning=as_if_large) for threads in (3, 1))
+    assert compare(threaded, TRUNCATED).draws == compare(alone, TRUNCATED).draws
 
 
 def test_rounding_does_not_decide_between_duplicate_columns():

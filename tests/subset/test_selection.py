@@ -6,9 +6,11 @@ from scipy import sparse
 
 from binarsity_cli.base.errors import InputError
 from binarsity_cli.base.notices import ignore
+from binarsity_cli.subset.factor import batch_height
 from binarsity_cli.subset.input.candidates import Preparation
 from binarsity_cli.subset.options import Plan, SelectionOptions
 from binarsity_cli.subset.selection import select_columns
+from binarsity_cli.tables.limits import batch_rows
 from binarsity_cli.tables.options import ReadOptions
 from binarsity_cli.tables.table import memory_table, open_table
 from tests.subset import naive
@@ -135,10 +137,11 @@ def test_workers_give_the_local_answer_and_the_local_errors(tmp_path, data, clus
     assert remote.draws == select_from_parquet(path, data, preparation).draws
 
 
-def test_a_bad_cell_in_a_later_block_of_a_batch_is_placed_rightly(monkeypatch, data):
-    monkeypatch.setattr("binarsity_cli.subset.input.stream.batch_height", lambda _width: 70)
-    data[333, 8] = np.nan
-    with pytest.raises(InputError, match='row 334, column "x8"'):
+def test_a_bad_cell_in_a_later_block_of_a_batch_is_placed_rightly():
+    data = np.ones((batch_height(60) + 10, 60))
+    assert len(data) <= batch_rows(60)
+    data[-1, 8] = np.nan
+    with pytest.raises(InputError, match=f'row {len(data)}, column "x8"'):
         select_columns(memory_table(data), OPTIONS, threads=2)
 
 

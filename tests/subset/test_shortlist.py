@@ -8,6 +8,7 @@ from binarsity_cli.subset.preparation import prepare
 from binarsity_cli.subset.shortlist import best_of, shortlisted
 from binarsity_cli.subset.span import Span
 from binarsity_cli.subset.spectrum import decompose
+from binarsity_cli.subset.tuning import Tuning
 from tests.subset import naive
 
 
@@ -29,11 +30,10 @@ def test_after_changes_by_blocks_a_shortlist_has_the_gains_of_recomputed_errors(
 
 @pytest.mark.parametrize("kind", naive.KINDS)
 @pytest.mark.parametrize("constraints", [UNCONSTRAINED, Constraints((4,), (0, 1, 2))])
-def test_the_search_by_shortlists_keeps_constraints_and_beats_any_one_swap(monkeypatch, kind, constraints):
-    for name, value in (("_LARGE_K", 0), ("_LARGE_WORK", 0), ("_SHORTLIST", 5), ("_SHORTLIST_STEPS", 3)):
-        monkeypatch.setattr(search, name, value)
+def test_the_search_by_shortlists_keeps_constraints_and_beats_any_one_swap(kind, constraints):
+    tuning = Tuning(shortlist_from_k=0, shortlist_from_work=0, shortlist_size=5, shortlist_steps=3)
     generator = np.random.default_rng(0)
-    matrix = prepare(naive.awkward(kind, generator, 16, 30, 3))
+    matrix = prepare(naive.awkward(kind, generator, 16, 30, 3), tuning=tuning)
     data, spectrum = matrix.dense(), decompose(matrix, 6)
     found = set(search.swap_search(matrix, spectrum, generator, None, constraints)[0].tolist())
     assert len(found) == 6

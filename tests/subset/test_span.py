@@ -2,9 +2,10 @@ import numpy as np
 import pytest
 from scipy import sparse
 
-from binarsity_cli.subset import pull
+from binarsity_cli.subset.gram_norms import initial_gram_norms
 from binarsity_cli.subset.preparation import prepare
 from binarsity_cli.subset.span import Span
+from binarsity_cli.subset.tuning import Tuning
 from tests.subset import naive
 
 
@@ -43,8 +44,11 @@ def test_swap_gains_match_recomputed_errors_after_many_swaps(kind, height, width
 
 @pytest.mark.parametrize("center", [False, True])
 @pytest.mark.parametrize("density", [0.03, 0.9])
-def test_initial_pull_is_the_squared_length_of_each_gram_column(monkeypatch, center, density):
-    monkeypatch.setattr(pull, "_SPARSE_PRODUCTS", 100)
-    matrix = prepare(sparse.random_array((50, 80), density=density, rng=0), center=center)
+def test_gram_norms_are_the_squared_lengths_of_the_gram_matrixs_columns(center, density):
+    matrix = prepare(
+        sparse.random_array((50, 80), density=density, rng=0),
+        center=center,
+        tuning=Tuning(sparse_products=100),
+    )
     gram = matrix.dense().T @ matrix.dense()
-    assert pull.initial_pull(matrix) == pytest.approx(np.sum(gram**2, axis=0))
+    assert initial_gram_norms(matrix) == pytest.approx(np.sum(gram**2, axis=0))

@@ -40,7 +40,7 @@ def test_the_reference_case(reference):
 )
 def test_the_truncated_spectrum_is_as_accurate_as_the_whole(as_if_large, values):
     data = with_spectrum(np.random.default_rng(0), 70, 90, values)
-    matrix = prepare(data)
+    matrix = prepare(data, tuning=as_if_large)
     spectrum = decompose(matrix, 5)
     assert not spectrum.whole
     assert matrix.unit * spectrum.values == pytest.approx(values[:6], rel=1e-6, abs=0)
@@ -50,7 +50,7 @@ def test_the_truncated_spectrum_is_as_accurate_as_the_whole(as_if_large, values)
 
 def test_no_copy_of_a_repeated_value_is_missed(as_if_large):
     block = np.random.default_rng(0).standard_normal((20, 25))
-    matrix = prepare(sparse.block_diag([block] * 4))
+    matrix = prepare(sparse.block_diag([block] * 4), tuning=as_if_large)
     expected = np.repeat(scipy.linalg.svdvals(block), 4)[:7]
     spectrum = decompose(matrix, 6)
     assert matrix.unit * spectrum.values == pytest.approx(expected)
@@ -59,7 +59,7 @@ def test_no_copy_of_a_repeated_value_is_missed(as_if_large):
 
 @pytest.mark.parametrize("k", [-1, 0, 4, 60, 91])
 def test_k_out_of_range_is_refused_with_the_rank(as_if_large, k):
-    matrix = prepare(with_spectrum(np.random.default_rng(0), 70, 90, [3, 2, 1]))
+    matrix = prepare(with_spectrum(np.random.default_rng(0), 70, 90, [3, 2, 1]), tuning=as_if_large)
     with pytest.raises(InputError, match=r"numerical rank 3\."):
         decompose(matrix, k)
     assert decompose(matrix, 3).is_exact

@@ -49,8 +49,10 @@ def check(surface: Surface, locate: Callable[[int], str], shifts: Sequence[Shift
             )
         if surface.plateau:
             yield _plateau_doubt(surface.plateau)
-        if moving := [shift for shift in shifts if _matters(shift, surface)]:
+        moving = [shift for shift in shifts if _matters(shift, surface)]
+        if moving:
             yield _rounding_doubt(surface, moving)
+        error = surface.relative_error
         worst = int(np.argmax(sizes * (np.abs(relative) > 1)))
         if sizes[worst] > _SURPRISING and abs(relative[worst]) > 1:
             value = surface.values[worst]
@@ -59,12 +61,13 @@ def check(surface: Surface, locate: Callable[[int], str], shifts: Sequence[Shift
                 f"{value - surface.misses[worst]:.6g}. If it failed, leave its value empty. If not, the "
                 "function has a jump or a peak that needs more runs."
             )
-        elif (error := surface.relative_error) > _POOR:
+        elif error > _POOR:
             yield (
                 f"a run that is left out is missed by {error:.0%} of the values' standard deviation. The "
                 "function is too rough or noisy for so few runs, or an input has no --range. Use --add."
             )
-        if len(sizes) < (enough := _RUNS_AN_INPUT * (surface.box.dim + 1)) and not surface.is_constant:
+        enough = _RUNS_AN_INPUT * (surface.box.dim + 1)
+        if len(sizes) < enough and not surface.is_constant:
             yield f"{len(sizes)} runs are too few to check the fit. Use --add to reach at least {enough}."
 
     return Check(float(np.mean(sizes <= WITHIN)), unexplored, list(doubts()))

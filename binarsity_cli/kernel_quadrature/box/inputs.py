@@ -164,7 +164,7 @@ class Box:
 
     @property
     def title(self) -> str:
-        return f"Box of {self.dim} input{'s' * (self.dim > 1)}"
+        return "Box of 1 input" if self.dim == 1 else f"Box of {self.dim} inputs"
 
     @property
     def fewest_runs(self) -> int:

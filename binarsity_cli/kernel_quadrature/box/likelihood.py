@@ -1,5 +1,7 @@
 """The kernel that suits some values, by restricted maximum likelihood.
 
+With n values, the scale at its best s2, and C the covariance of their contrasts, L-BFGS-B minimises
+(n - 1) log s2 + log det C, plus a weak prior that shrinks the inputs' parameters towards their mean.
 The parameters are log g_j and log r_j for each input, then s and the log of the nugget.
 """
 
@@ -49,7 +51,7 @@ def likeliest_system(features: Array, values: Vector) -> System:
         )
 
     starts = [np.r_[[-np.log(dim)] * dim, [log_ratio] * dim, rest] for log_ratio, *rest in _STARTS]
-    leader = min((search(start, _TRIAL_STEPS) for start in starts), key=lambda found: found.fun)
+    leader = min((search(start, _TRIAL_STEPS) for start in starts), key=lambda trial: trial.fun)
     return _system(search(leader.x, _FINAL_STEPS).x, features)
 
 
@@ -65,8 +67,8 @@ def deviance(parameters: Vector, features: Array, values: Vector) -> tuple[float
     spreads = np.array([[_GAIN_SPREAD], [_RATIO_SPREAD]])
     by_input = parameters[:-2].reshape(2, -1)
     apart = (by_input - by_input.mean(axis=1, keepdims=True)) / spreads
-    pull = 8 * apart / (3 + apart**2) / spreads
-    gradient[:-2] += (pull - pull.mean(axis=1, keepdims=True)).ravel()
+    prior_gradient = 8 * apart / (3 + apart**2) / spreads
+    gradient[:-2] += (prior_gradient - prior_gradient.mean(axis=1, keepdims=True)).ravel()
     total = (system.size - 1) * np.log(scale) + system.log_determinant + 4 * np.log1p(apart**2 / 3).sum()
     return total / system.size, gradient / system.size
 

@@ -118,9 +118,10 @@ def box_trials(
     box: Box, methods: Sequence[str], sizes: Sequence[int], draws: int, seed: int, advance: Progress
 ) -> list[Trial]:
     plan = list(itertools.product(methods, sizes))
+    most = (DEGREE + 1) ** box.dim
     for name, k in plan:
         require_range("-k", k, 1, MAX_RUNS)
-        if box_method(name).place is dpp_nodes and k > (most := (DEGREE + 1) ** box.dim):
+        if box_method(name).place is dpp_nodes and k > most:
             cause = f"the kernel of this box has {most} eigenfunctions, so its DPP has at most {most} nodes."
             raise InputError(cause, "Lower -k, or use `--method sobol`.")
 

@@ -111,7 +111,8 @@ def _values(batch: Batch, name: str) -> Vector:
 
 
 def _require_enough(box: Box, points: Array, place: str) -> None:
-    if (count := len(distinct_nodes(box, points))) < box.fewest_runs:
+    count = len(distinct_nodes(box, points))
+    if count < box.fewest_runs:
         cause = f"too few runs: {count} distinct nodes have a value, and this box needs {box.fewest_runs}."
         raise InputError(cause, "Fill in more values. `--add N` without --values proposes more nodes.", place)
     for axis in np.flatnonzero(np.ptp(points, axis=0) == 0):

@@ -1,4 +1,9 @@
-"""A function fitted to one column of runs: its mean, its shares of variance and its values."""
+"""A function fitted to one column of runs: its mean, its shares of variance and its values.
+
+This is Gaussian process regression, and the mean is Bayesian quadrature: a weighted sum of the values. The
+weights are shrunk towards equal ones, by more as the kernel promises less. The interval is the wider of the
+kernel's and a jackknife's. The shares are Sobol's indices of the fitted function.
+"""
 
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -102,8 +107,8 @@ class Surface:
         # A kernel that promises little over the plain average, or predicts badly, is a poor model of the
         # function. The average is then safer, and under the kernel it costs little.
         efficiency = system.error_squared / system.error_squared_of(equal)
-        pull = min(1, efficiency / (_EFFICIENT * max(1 - self.relative_error**2, 0.25))) ** 2
-        weights = pull * equal + (1 - pull) * system.weights
+        shrinkage = min(1, efficiency / (_EFFICIENT * max(1 - self.relative_error**2, 0.25))) ** 2
+        weights = shrinkage * equal + (1 - shrinkage) * system.weights
         error_squared = system.error_squared_of(weights)
         integral = self._centre + self._unit * float(weights @ self._scaled)
         half_width = 0.0

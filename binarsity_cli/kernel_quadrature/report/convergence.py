@@ -84,22 +84,23 @@ def _draw_curves(axes: "Axes", study: Study, trials: Sequence[Trial]) -> None:
 
     sizes = sorted({trial.k for trial in trials})
     for method, slope in fitted_slopes(trials).items():
-        own = sorted((trial for trial in trials if trial.method == method), key=lambda trial: trial.k)
+        curve = sorted((trial for trial in trials if trial.method == method), key=lambda trial: trial.k)
         rank = study.methods.index(method)
         axes.plot(
-            [trial.k for trial in own],
-            [trial.mean.value for trial in own],
+            [trial.k for trial in curve],
+            [trial.mean.value for trial in curve],
             color=f"C{rank}",
             marker=_MARKERS[rank],
-            markevery=[trial.mean.resolved for trial in own],
+            markevery=[trial.mean.resolved for trial in curve],
             label=method if slope is None else f"{method}, slope {slope:.2f}",
         )
         if study.dpp_bound and method == "dpp":
-            bounds = [study.dpp_bound(trial.k) for trial in own]
+            bounds = [study.dpp_bound(trial.k) for trial in curve]
             axes.plot(
-                [trial.k for trial in own], bounds, "_--", color=f"C{rank}", label="bound on the dpp mean"
+                [trial.k for trial in curve], bounds, "_--", color=f"C{rank}", label="bound on the dpp mean"
             )
-    if unresolved := [(trial.k, trial.mean.value) for trial in trials if not trial.mean.resolved]:
+    unresolved = [(trial.k, trial.mean.value) for trial in trials if not trial.mean.resolved]
+    if unresolved:
         axes.plot(*zip(*unresolved, strict=True), "kv", fillstyle="none", label="unresolved: upper bound")
     axes.set(xscale="log", yscale="log", xlabel="nodes k", ylabel="mean squared worst-case error")
     axes.set_title(study.title, fontsize="medium")

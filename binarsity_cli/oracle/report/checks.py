@@ -57,7 +57,9 @@ def checks_table(report: Report) -> str:
     table = iter(text_table(header, [_row(check) for check in report.checks], "<>>><<").split("\n"))
     lines = [next(table), next(table)]
     for case, checks in groupby(report.checks, lambda check: check.case):
-        lines += [case] * bool(case) + [next(table) for _ in checks]
+        if case:
+            lines.append(case)
+        lines += [next(table) for _ in checks]
     errata = [
         [each.check.name, _number(each.check.left), _number(each.check.right), each.check.verdict]
         for each in report.errata

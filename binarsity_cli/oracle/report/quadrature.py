@@ -74,7 +74,8 @@ def _draw_errors(axes: "Axes", study: SpaceStudy) -> None:
     for key, (style, label) in _CURVES.items():
         axes.loglog(sizes, [row[key] for row in rows], style, label=label)
     means = [(size.k, mean_error(errors)) for size in study.sizes for errors in (size.errors, size.suprema)]
-    if unresolved := [(k, mean.value) for k, mean in means if not mean.resolved]:
+    unresolved = [(k, mean.value) for k, mean in means if not mean.resolved]
+    if unresolved:
         label = "below floating point: an upper bound"
         axes.plot(*zip(*unresolved, strict=True), "kv", markersize=11, fillstyle="none", label=label)
     axes.set(xlabel="nodes k", ylabel="mean squared error")

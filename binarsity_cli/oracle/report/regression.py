@@ -108,7 +108,8 @@ def _plot_rate(study: RegressionStudy, path: Path) -> None:
         )
         by_rows.plot(rows, errors, "o-", color="C0", label=label)
         for name in _bounds(study.main):
-            if np.isfinite(bounds := [_bounds(each)[name] for each in sizes]).any():
+            bounds = [_bounds(each)[name] for each in sizes]
+            if np.isfinite(bounds).any():
                 by_rows.plot(rows, bounds, ".--", color=_BOUNDS[name], label=name)
         by_rows.plot(
             rows, [each.zero_error for each in sizes], ":", color="black", label="error of a zero estimate"
@@ -136,11 +137,11 @@ def _plot_recovery(simulation: Simulation, names: Sequence[str], path: Path) -> 
     with figure(path, max(5, 2.8 * len(columns)), 3.6) as drawing:
         panels = drawing.subplots(1, len(columns), sharey=True, squeeze=False)[0]
         for axes, column in zip(panels, columns, strict=True):
-            own = owners == column
-            edges = np.arange(own.sum() + 1) - 0.5
+            in_column = owners == column
+            edges = np.arange(in_column.sum() + 1) - 0.5
             for draw in draws:
-                fit = axes.stairs(draw.shapes[own], edges, baseline=None, color="C0", alpha=0.35)
-            true = axes.stairs(truth[own], edges, baseline=None, color="black", linewidth=2)
+                fit = axes.stairs(draw.shapes[in_column], edges, baseline=None, color="C0", alpha=0.35)
+            true = axes.stairs(truth[in_column], edges, baseline=None, color="black", linewidth=2)
             axes.set(xlabel="bin", title=literal(names[column - 1][:24]))
             axes.locator_params(axis="x", integer=True)
         panels[0].set_ylabel("effect, from the first bin")

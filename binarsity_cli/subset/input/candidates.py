@@ -25,6 +25,7 @@ from binarsity_cli.subset.input.stream import TableReader, loaded_table
 from binarsity_cli.subset.matrix import Matrix, Stored
 from binarsity_cli.subset.options import Constraints, Plan
 from binarsity_cli.subset.preparation import about_means, prepare
+from binarsity_cli.subset.tuning import DEFAULT_TUNING, Tuning
 from binarsity_cli.tables.columns import ColumnSpec
 from binarsity_cli.tables.sources.matrices import NamedMatrix, named_matrix
 
@@ -45,6 +46,7 @@ class Preparation:
     standardize: bool = False
     """Centre, and scale to unit variance."""
     impute: Literal["mean"] | None = None
+    tuning: Tuning = DEFAULT_TUNING
 
     def __post_init__(self) -> None:
         require_choice("--impute", self.impute, ("mean",))
@@ -114,7 +116,9 @@ def read_candidates(
         standardize=preparation.standardize,
         is_float32=is_float32,
         threads=threads,
+        tuning=preparation.tuning,
     )
+    sample_rows = preparation.tuning.gap_sample_rows
     reader: Reader
     with one_blas_thread():
         if isinstance(source, NamedMatrix) or by_row:
@@ -124,11 +128,11 @@ def read_candidates(
                 else loaded_table(source, specs, impute)
             )
             reader = MatrixReader(stored)
-            values, gaps = finite_matrix(stored, numeric, source.name, impute, is_float32, seed)
+            values, gaps = finite_matrix(stored, numeric, source.name, impute, is_float32, seed, sample_rows)
             pieces = folds.split(values)
         else:
             reader = TableReader(source, specs, client)
-            gaps = reader.gaps(is_float32, seed) if impute else None
+            gaps = reader.gaps(is_float32, seed, sample_rows) if impute else None
             pieces = list(reader.factors(gaps, folds, threads))
         if len(pieces) < folds.count:
             cause = f"{folds.count} folds need as many rows, and there are {len(pieces)}."
@@ -165,18 +169,20 @@ def _tell_of_gaps(
     """Of those that were filled, and of those that a code may hide."""
     assert matrix.origin is not None
     ranges = gaps.totals if gaps else matrix.origin.ranges
-    if codes := find_codes(reader, ranges.lowest, ranges.highest):
+    codes = find_codes(reader, ranges.lowest, ranges.highest)
+    if codes:
         warn(code_warning(codes, names, " `--impute mean`"))
     if gaps is None:
         return
     notify(f"missing or infinite cells estimated from the rest of their row: {gaps.count:,}.")
     shares = 1 - gaps.totals.counts / matrix.n_rows
+    nearly_empty = [names[column] for column in np.flatnonzero(shares > _NEARLY_EMPTY)]
     if shares.mean() > _MANY_GAPS:
         warn(
             f"{shares.mean():.0%} of the cells are estimates, so the shares and expected errors may be too "
             "good. Leave out the emptiest columns with --exclude, or test the panel on complete rows."
         )
-    elif nearly_empty := [names[column] for column in np.flatnonzero(shares > _NEARLY_EMPTY)]:
+    elif nearly_empty:
         warn(
             f"over {_NEARLY_EMPTY:.0%} of the cells are estimates in {listed(nearly_empty)}, so the figures "
             "of such a column say little. Leave it out with --exclude."
@@ -220,7 +226,8 @@ def _numeric_columns(
 
 
 def _row_numbers(lists: Sequence[str], flag: str) -> list[str]:
-    for item in (items := split_lists(lists)):
+    items = split_lists(lists)
+    for item in items:
         if not item.isdecimal() or len(item) > 20:
             remedy = "With --axis rows it takes row indices from 0, or a file of them."
             raise InputError(f"{quoted(item)} is not a row.", remedy, flag)
@@ -230,11 +237,14 @@ def _row_numbers(lists: Sequence[str], flag: str) -> list[str]:
 def _constraints(names: list[str], include: list[str], forbid: list[str], by_row: bool) -> Constraints:
     if not include and not forbid:
         return Constraints()
-    if both := sorted(set(include).intersection(forbid)):
+    both = sorted(set(include).intersection(forbid))
+    if both:
         raise InputError(f"--include and --forbid both name {listed(both)}.", "Choose one of them.")
     index_of = {name: index for index, name in enumerate(names)}
     # A column that takes no part is kept out already, so forbidding it does no harm.
-    if absent := [name for name in (include + forbid if by_row else include) if name not in index_of]:
+    must_exist = include + forbid if by_row else include
+    absent = [name for name in must_exist if name not in index_of]
+    if absent:
         if by_row:
             raise InputError(f"there is no row {listed(absent)}.", f"The rows are 0 to {names[-1]}.")
         cause = f"{listed(absent)} cannot be chosen: excluded, text and date columns take no part."

@@ -108,11 +108,12 @@ def find_gaps(
     source: str,
     is_float32: Mask,
     seed: int,
+    sample_rows: int,
 ) -> Gaps | None:
     if (totals.counts == totals.n_rows).all():
         return None
     means = totals.means(names, source)
-    sample = take_rows(sampled_rows(totals.n_rows, len(names), seed))
+    sample = take_rows(sampled_rows(totals.n_rows, len(names), seed, sample_rows))
     varies = Ranges(totals.lowest, totals.highest, is_float32).varies
     return Gaps(totals, fit_gap_model(sample, means, varies, seed))
 
@@ -127,7 +128,7 @@ def numeric_values(source: NamedMatrix, names: list[str]) -> Stored:
 
 
 def finite_matrix(
-    values: Stored, names: list[str], source: str, impute: bool, is_float32: Mask, seed: int
+    values: Stored, names: list[str], source: str, impute: bool, is_float32: Mask, seed: int, sample_rows: int
 ) -> tuple[Stored, Gaps | None]:
     """`values`, which are dense or CSR, or a copy with every cell finite."""
     first = _first_bad_cell(values)
@@ -137,7 +138,7 @@ def finite_matrix(
         row, column = first
         raise bad_cell(values[row, column], f"{source}, row {row + 1}, column {quoted(names[column])}")
     totals = _sparse_totals(values) if sparse.issparse(values) else finite_totals(values)
-    gaps = find_gaps(totals, partial(_dense_rows, values), names, source, is_float32, seed)
+    gaps = find_gaps(totals, partial(_dense_rows, values), names, source, is_float32, seed, sample_rows)
     assert gaps is not None
     filled = values.astype(np.float64)
     if sparse.issparse(filled):

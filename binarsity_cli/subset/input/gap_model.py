@@ -18,7 +18,7 @@ from binarsity_cli.subset.matrix import column_squares
 from binarsity_cli.subset.spectrum import thin_svd
 
 _CELLS_AT_ONCE = 1 << 20
-_FEWEST_ROWS, _MOST_ROWS = 200, 10_000
+_FEWEST_ROWS = 200
 """Of the sample that the model is fitted to."""
 _ROUNDS = 40
 _MOST_FACTORS = 64
@@ -79,21 +79,22 @@ class GapModel:
         direction = residual / diagonal
         size = by_row(residual * direction)
         for _ in range(3 * len(self.variances) + 3):
-            if not (is_open := size > _TOLERANCE**2).any():
+            is_open = size > _TOLERANCE**2
+            if not is_open.any():
                 break
-            pushed = times_precision(direction)
-            curvature = by_row(direction * pushed)
+            image = times_precision(direction)
+            curvature = by_row(direction * image)
             step = np.divide(size, curvature, out=np.zeros_like(size), where=is_open & (curvature > 0))
             solution += step * direction
-            residual -= step * pushed
+            residual -= step * image
             size, previous = by_row(residual**2 / diagonal), size
             direction = residual / diagonal + size / np.where(is_open, previous, np.inf) * direction
         return solution
 
 
-def sampled_rows(n_rows: int, width: int, seed: int) -> Indices:
+def sampled_rows(n_rows: int, width: int, seed: int, most_rows: int) -> Indices:
     """Increasing numbers of the rows to fit on: one from each of equal stretches, or all."""
-    count = min(n_rows, int(np.clip(_CELLS_AT_ONCE // width, _FEWEST_ROWS, _MOST_ROWS)))
+    count = min(n_rows, int(np.clip(_CELLS_AT_ONCE // width, _FEWEST_ROWS, most_rows)))
     edges = np.arange(count + 1) * n_rows // count
     offsets = keyed_uniform(np.arange(count), seed, _SAMPLE_STREAM) * np.diff(edges)
     return edges[:-1] + offsets.astype(int)

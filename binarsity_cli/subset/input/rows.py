@@ -22,10 +22,13 @@ _MOST_CELLS_FOR_SHARES = 20_000_000
 def refuse_too_many_rows(source: Table | NamedMatrix, n_rows: int, width: int, center: bool) -> None:
     is_sparse = isinstance(source, NamedMatrix) and sparse.issparse(source.values)
     if n_rows > _MOST_ROWS or (n_rows * width > _MOST_CELLS and (center or not is_sparse)):
+        remedy = "Pass a sample of the rows."
+        if is_sparse and center:
+            remedy += " Centring makes a sparse matrix dense."
         raise InputError(
             f"--axis rows takes up to {_MOST_ROWS:,} rows and {_MOST_CELLS:,} dense cells, "
             f"and this is {n_rows:,} x {width:,}.",
-            "Pass a sample of the rows." + " Centring makes a sparse matrix dense." * (is_sparse and center),
+            remedy,
             source.name,
         )
 
@@ -41,4 +44,4 @@ def transposed(values: Stored, prepared: Matrix) -> Matrix:
         values = prepared.scaling.applied(values.toarray() if sparse.issparse(values) else values)
         values *= prepared.unit
         values[:, prepared.squared_norms == 0] = 0
-    return prepare(values.T, threads=prepared.threads)
+    return prepare(values.T, threads=prepared.threads, tuning=prepared.tuning)

@@ -50,14 +50,15 @@ class TableReader:
         sum_part = partial(_sum_part, [self._specs[column] for column in columns], work)
         return reduce(add, self._runner.map(sum_part, self._parts, per_task=1))
 
-    def gaps(self, is_float32: Mask, seed: int) -> Gaps | None:
+    def gaps(self, is_float32: Mask, seed: int, sample_rows: int) -> Gaps | None:
         """One pass finds them, and another takes the rows to fit their model to."""
         names, columns = [spec.name for spec in self._specs], np.arange(len(self._specs))
 
         def take_rows(numbers: Indices) -> Array:
             return np.concatenate(self.total(partial(_rows_among, numbers), columns))
 
-        return find_gaps(self.total(_totals, columns), take_rows, names, self._table.name, is_float32, seed)
+        totals = self.total(_totals, columns)
+        return find_gaps(totals, take_rows, names, self._table.name, is_float32, seed, sample_rows)
 
     def factors(self, gaps: Gaps | None, folds: Folds, threads: int) -> list[Factor]:
         """The factor of each fold that has rows."""
@@ -112,8 +113,8 @@ def _finite_batches(
     for first_row, batch, place in _batches(specs, part):
         if model is not None:
             model.fill(first_row + np.arange(len(batch)), batch)
-        elif (bad := ~np.isfinite(batch)).any():
-            row, column = np.argwhere(bad)[0]
+        elif not np.isfinite(batch).all():
+            row, column = np.argwhere(~np.isfinite(batch))[0]
             raise bad_cell(batch[row, column], place(row, specs[column].name))
         yield first_row, batch
 

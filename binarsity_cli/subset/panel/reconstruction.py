@@ -37,7 +37,8 @@ def reconstruct(
     warn: Notify,
     advance: Progress,
 ) -> None:
-    if taken := sorted(set(kept).intersection(panel.names)):
+    taken = sorted(set(kept).intersection(panel.names))
+    if taken:
         raise InputError(f"the panel writes {listed(taken)} itself.", "Keep only other columns.", "--keep")
     step = batch_rows(_TEXT_COST * len(panel.names))
     n_rows = n_gapped = n_empty = 0
@@ -61,12 +62,15 @@ def reconstruct(
         warn(code_warning(codes, [spec.name for spec in panel.inputs]))
     if n_gapped:
         empty = listed([spec.name for spec, flag in zip(panel.inputs, is_empty, strict=True) if flag])
-        warn(
+        message = (
             f"a chosen column is missing or infinite in {n_gapped:,} of {n_rows:,} rows. They are rebuilt "
             "from the other chosen columns, with larger errors than the panel states."
-            + f" Rows with no value at all get the means: {n_empty:,}." * bool(n_empty)
-            + f" No row has a value for {empty}." * bool(empty)
         )
+        if n_empty:
+            message += f" Rows with no value at all get the means: {n_empty:,}."
+        if empty:
+            message += f" No row has a value for {empty}."
+        warn(message)
 
 
 def _batches(

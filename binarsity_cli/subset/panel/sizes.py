@@ -37,9 +37,9 @@ def briefly(run: Compare, options: SelectionOptions, spectrum: Spectrum) -> Comp
 def explained_share(centered: Matrix, subset: Subset) -> float:
     """Of the variance, by least squares with an intercept; NaN if no column varies."""
     total = float(centered.squared_norms.sum())
-    return (
-        1 - frobenius_squared(centered, column_basis(centered, list(subset))) / total if total else math.nan
-    )
+    if not total:
+        return math.nan
+    return 1 - frobenius_squared(centered, column_basis(centered, list(subset))) / total
 
 
 def subsets_by_size(
@@ -76,31 +76,36 @@ def fewest_columns(
         raise InputError(
             "every column is constant, so there is nothing to explain.", "Pass -k.", "--explained"
         )
-    short = max(len(options.constraints.include) - 1, 0)
+    too_few = max(len(options.constraints.include) - 1, 0)
     enough: Comparison | None = None
-    k, stride = max(_greedy_size(centered, options, share), short + 1), 1
-    while enough is None or enough.options.k > short + 1:
+    k, stride = max(_greedy_size(centered, options, share), too_few + 1), 1
+    while enough is None or enough.options.k > too_few + 1:
         spectrum = shared_spectrum(matrix, replace(options, k=k), clip=True)
         if spectrum.k < len(options.constraints.include):
             raise InputError(f"it names more than the rank, {spectrum.k}.", "Shorten the list.", "--include")
-        found = run(options, spectrum)
-        explained = explained_share(centered, found.best.indices)
+        comparison = run(options, spectrum)
+        explained = explained_share(centered, comparison.best.indices)
         if explained >= share - _ROUNDING:
-            enough = found
-        elif enough is None and _is_exhausted(found):
+            enough = comparison
+        elif enough is None and _is_exhausted(comparison):
             cause = f"{share:g} is out of reach: the most that can be explained is {explained:.6g}."
             remedy = "Ask for less, or forbid fewer." if options.constraints else "Ask for less."
             raise InputError(cause, remedy, "--explained")
         else:
-            short = k
-        k = max(enough.options.k - stride, (short + enough.options.k) // 2) if enough else k + stride
+            too_few = k
+        if enough is None:
+            k += stride
+        else:
+            k = max(enough.options.k - stride, (too_few + enough.options.k) // 2)
         stride *= 2
     return enough
 
 
-def _is_exhausted(found: Comparison) -> bool:
-    options = found.options
-    return found.spectrum.is_exact or (bool(options.constraints) and len(found.best.indices) < options.k)
+def _is_exhausted(comparison: Comparison) -> bool:
+    options = comparison.options
+    return comparison.spectrum.is_exact or (
+        bool(options.constraints) and len(comparison.best.indices) < options.k
+    )
 
 
 def _greedy_size(matrix: Matrix, options: SelectionOptions, share: float) -> int:

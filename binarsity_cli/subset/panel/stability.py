@@ -1,4 +1,8 @@
-"""What each chosen column adds, what could take its place, and whether other rows would choose it too."""
+"""What each chosen column adds, what could take its place, and how stable its choice is over the folds.
+
+A column adds the share of the variance that is lost when it alone is dropped. A substitute costs the share
+that is lost when it takes that column's place. Both come from the formulas of `span.py`.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -47,12 +51,12 @@ def members(selection: Selection) -> list[Member]:
         effects = _removal_effects(Span(matrix, min(len(subset), matrix.height)).extend(subset), subset)
         by_member = _correlations(matrix, subset)
     folds = selection.validation.subsets if selection.validation else None
-    found = []
+    described = []
     for index, correlations in zip(subset, by_member, strict=True):
         adds, costs = effects.get(index, (0.0, None))
         substitutes = [] if costs is None else _best(costs, correlations, allowed)
-        found.append(Member(index, adds, substitutes, *_returns(index, correlations, folds)))
-    return sorted(found, key=lambda member: -member.adds)
+        described.append(Member(index, adds, substitutes, *_fold_counts(index, correlations, folds)))
+    return sorted(described, key=lambda member: -member.adds)
 
 
 def _removal_effects(span: Span, subset: list[int]) -> dict[int, tuple[float, Array]]:
@@ -91,11 +95,13 @@ def _correlations(matrix: Matrix, subset: Columns) -> Array:
     return np.clip(products / np.outer(lengths[subset], lengths), -1, 1).round(_DECIMALS)
 
 
-def _returns(
+def _fold_counts(
     index: int, correlations: Array, folds: Sequence[Subset] | None
 ) -> tuple[int | None, int | None]:
     if folds is None:
         return None, None
     is_close = np.abs(correlations) >= CLOSE
     is_close[index] = True
-    return sum(index in subset for subset in folds), sum(bool(is_close[list(each)].any()) for each in folds)
+    n_chosen = sum(index in subset for subset in folds)
+    n_close = sum(bool(is_close[list(subset)].any()) for subset in folds)
+    return n_chosen, n_close

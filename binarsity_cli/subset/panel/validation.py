@@ -1,4 +1,8 @@
-"""Held-out error. Each fold has its own centres, scales, columns and ridge."""
+"""Cross-validation of a panel. Each fold has its own centres, scales, columns and ridge.
+
+The held-out share is 1 - (the folds' squared errors) / (their sums of squares about the training means). Its
+standard error is that of a ratio of two sums, with the folds as the sample.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -93,8 +97,9 @@ def _optimism(of_final: Array, of_folds_choice: Array, final: Subset, subsets: l
     is_rebuilt = np.ones(of_final.shape, bool)
     for fold, subset in enumerate(subsets):
         is_rebuilt[fold, [*final, *subset]] = False
-    flattered, honest = (errors.sum(axis=0, where=is_rebuilt) for errors in (of_final, of_folds_choice))
-    ratios = honest[flattered > 0] / flattered[flattered > 0]
+    in_sample = of_final.sum(axis=0, where=is_rebuilt)
+    held_out = of_folds_choice.sum(axis=0, where=is_rebuilt)
+    ratios = held_out[in_sample > 0] / in_sample[in_sample > 0]
     return max(float(np.median(ratios)), 1.0) if len(ratios) else 1.0
 
 

@@ -48,7 +48,8 @@ def write_selection(folder: Path, selection: Selection, warn: Notify) -> None:
     axis = selection.candidates.axis
     (folder / f"{axis}.txt").write_bytes(column_lines(selection.columns).encode())
     plot_selection(folder / "selection.png", selection)
-    if curve := curve_records(selection):
+    curve = curve_records(selection)
+    if curve:
         plot_curve(folder / "curve.png", curve, axis)
     if axis == "columns":
         if len(selection.columns) * selection.candidates.matrix.width > MOST_WEIGHTS:
@@ -127,7 +128,8 @@ def selection_summary(selection: Selection, members: Sequence[Member]) -> str:
         f"Chose {len(best.indices):,} of {matrix.width:,} {axis} on {across}: {_verdict(best)}",
         share_sentence(selection),
     ]
-    if larger := comparison.best_larger:
+    larger = comparison.best_larger
+    if larger:
         lines.append(f"Best with more than k {axis} ({len(larger.indices):,}): {_verdict(larger)}")
     lines += [*curve_lines(selection), *member_lines(selection, members)]
     lines += ["", text_table(header, rows, "<>>>>>>"), ""]
@@ -138,7 +140,8 @@ def selection_summary(selection: Selection, members: Sequence[Member]) -> str:
         lines.append(
             "The choice and the ratios count the means too. Pass --center to choose for the variance."
         )
-    if bounds := _bounds(comparison):
+    bounds = _bounds(comparison)
+    if bounds:
         header = ["method", "bound", "on the squared ratio", "observed", "theory"]
         lines += ["", text_table(header, [_bound_row(bound) for bound in bounds], "<<<>>")]
     if any(bound["claim"] != "always" for bound in bounds):
@@ -209,6 +212,6 @@ def _verdict(draw: Draw) -> str:
 def _number(value: float) -> str:
     if float(value).is_integer() and 1 < value < 1e7:
         return f"{value:,.0f}"
-    return (
-        f"{value:.4f}" if 0.01 <= value < 100 else f"{value:,.0f}" if 100 <= value < 1e7 else f"{value:.3g}"
-    )
+    if 0.01 <= value < 100:
+        return f"{value:.4f}"
+    return f"{value:,.0f}" if 100 <= value < 1e7 else f"{value:.3g}"

@@ -67,7 +67,8 @@ def _percent(share: float) -> str:
 
 
 def curve_lines(selection: Selection) -> list[str]:
-    if not (curve := curve_records(selection)):
+    curve = curve_records(selection)
+    if not curve:
         return []
     titles = {
         "explained": "explained",

@@ -35,7 +35,7 @@ def test_codes_at_both_ends_in_a_family_and_in_one_cell_are_all_found(sensors):
     sensors[:9, 0], sensors[9:20, 0] = -999, 999
     sensors[:9, 1], sensors[9:20, 1] = 9999, 9998
     sensors[7, 2] = -9999
-    assert "--missing=-9999,-999,999,9999 " in warnings_of(sensors)
+    assert "`--missing=-9999,-999,999,9999`" in warnings_of(sensors)
 
 
 @pytest.mark.parametrize("form", FORMS)

@@ -1,14 +1,19 @@
+from dataclasses import replace
+
 import numpy as np
+import pandas as pd
 import pytest
 from scipy import sparse
 
-from binarsity_cli.subset.input import gap_model
+from binarsity_cli.base.notices import ignore
 from binarsity_cli.subset.input.candidates import Preparation
 from binarsity_cli.subset.input.gap_model import GapModel
 from binarsity_cli.subset.options import Plan, SelectionOptions
 from binarsity_cli.subset.panel.panel import make_panel
 from binarsity_cli.subset.selection import select_columns
-from binarsity_cli.tables.table import memory_table
+from binarsity_cli.subset.tuning import Tuning
+from binarsity_cli.tables.options import ReadOptions
+from binarsity_cli.tables.table import memory_table, open_table
 from tests.subset import naive
 
 FILLING = Preparation(center=True, impute="mean")
@@ -64,14 +69,15 @@ def test_gaps_do_not_make_columns_look_more_alike_than_they_are():
 
 
 @pytest.mark.parametrize("axis", ["columns", "rows"])
-def test_every_form_and_batch_size_fills_alike_from_a_sample(monkeypatch, axis):
-    monkeypatch.setattr(gap_model, "_MOST_ROWS", 200)
-    monkeypatch.setattr("binarsity_cli.subset.input.stream.batch_height", lambda _width: 70)
+def test_every_form_and_batch_size_fills_alike_from_a_sample(tmp_path, axis):
+    filling = replace(FILLING, tuning=Tuning(gap_sample_rows=200))
     data = blanked(naive.factors_and_noise(300, 7, 2, 0.5), 0.1)
-    array, *others = (
-        select_columns(form(data), SelectionOptions(2, ("greedy",)), FILLING, Plan(axis=axis))
-        for form in (np.array, sparse.csr_array, memory_table)
-    )
+    pd.DataFrame(data).add_prefix("x").to_parquet(tmp_path / "data.parquet", row_group_size=70)
+    with open_table(tmp_path / "data.parquet", ReadOptions(), ignore, ignore) as in_row_groups:
+        array, *others = (
+            select_columns(form, SelectionOptions(2, ("greedy",)), filling, Plan(axis=axis))
+            for form in (data, sparse.csr_array(data), memory_table(data), in_row_groups)
+        )
     for other in others:
         assert other.indices == array.indices and other.explained == pytest.approx(array.explained)
 

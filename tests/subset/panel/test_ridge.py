@@ -1,10 +1,14 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from scipy import sparse
 
+from binarsity_cli.subset.factor import factor_batch
 from binarsity_cli.subset.input.candidates import Preparation
 from binarsity_cli.subset.options import SelectionOptions
 from binarsity_cli.subset.panel.panel import make_panel
+from binarsity_cli.subset.preparation import prepare
 from binarsity_cli.subset.selection import select_columns
 from binarsity_cli.tables.table import memory_table
 from tests.subset import naive
@@ -53,10 +57,13 @@ def test_the_ridge_and_its_error_are_those_of_leaving_each_row_out(form, shape, 
     assert left_out(penalty) < min(left_out(penalty / 3), left_out(penalty * 3))
 
 
-def test_a_factor_without_its_rows_is_validated_at_the_mean_leverage(monkeypatch):
-    monkeypatch.setattr("binarsity_cli.subset.factor._KEPT_CELLS", 0)
+def test_a_factor_without_its_rows_is_validated_at_the_mean_leverage():
     data = naive.factors_and_noise(40, 6, 2, 1)
-    panel = panel_of(data, 3, center=True)
+    selection = select_columns(data, SelectionOptions(3), Preparation(center=True))
+    factored = prepare(replace(factor_batch(data), batches=()), center=True)
+    panel = make_panel(
+        replace(selection, candidates=replace(selection.candidates, matrix=factored, center=None))
+    )
     subset, penalty = panel.ridge.chosen, penalty_of(panel.ridge)
     squares = np.linalg.svd((data - data.mean(axis=0))[:, subset], compute_uv=False) ** 2
     leverage = (1 + np.sum(squares / (squares + penalty))) / 40

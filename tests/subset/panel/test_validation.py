@@ -69,7 +69,7 @@ def test_expected_errors_allow_for_a_choice_that_fits_the_rows_by_chance():
 
 def test_the_curve_has_the_shares_of_single_runs_and_of_pca(as_if_large):
     data = naive.factors_and_noise(40, 50, 3, 1)
-    found = select_columns(data, OPTIONS, plan=Plan(smaller=(1, 2), folds=2))
+    found = select_columns(data, OPTIONS, Preparation(tuning=as_if_large), Plan(smaller=(1, 2), folds=2))
     squares, folds = np.linalg.svd(data - data.mean(axis=0), compute_uv=False) ** 2, Folds(2, 0).of(0, 40)
     about_training_means = [data - data[folds != fold].mean(axis=0) for fold in range(2)]
     for point, held_out in zip(found.curve, found.validation.points, strict=True):
