@@ -3,8 +3,8 @@
 from typing import Unpack
 
 from binarsity_cli.api.conventions import Config, FilePath, Reading, listener, public
+from binarsity_cli.api.fitted import FittedModel, as_model
 from binarsity_cli.api.inputs import Data, thread_count
-from binarsity_cli.api.model import Model, as_model
 from binarsity_cli.api.reading import read_options
 from binarsity_cli.api.reports import Report, ReportFormat, reporting
 from binarsity_cli.base.errors import quoted
@@ -22,7 +22,7 @@ class DriftReport(Report):
 
 @public
 def drift(
-    model: Model | FilePath,
+    model: FittedModel | FilePath,
     data: Data,
     *,
     by: str | None = None,
@@ -37,7 +37,7 @@ def drift(
 
     Args:
         model: A model, or the path of its file.
-        data: A data frame, an Arrow table, a dict of columns, a 2-D array or the path of a table.
+        data: A table, or the path of one.
         by: Also report each value of this column; dates by month.
         fail_above: Warn, and set the result's `failed`, if a PSI beyond chance is above this.
         output: Also save the report here.

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from functools import lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -44,6 +45,23 @@ def data_frame(columns: Mapping[str, Any], data: Any) -> pandas.DataFrame:
     if isinstance(data, pandas.DataFrame) and len(data) == len(frame):
         frame.index = data.index
     return frame
+
+
+def row_frame(kept: Mapping[str, Any], columns: Mapping[str, Any]) -> pandas.DataFrame:
+    """One row, at a fraction of the cost. Each of `columns` is an array, or a list of one text or None."""
+    import pandas
+
+    cells = {
+        name: _text_cell(column[0]).copy() if isinstance(column, list) else column
+        for name, column in columns.items()
+    }
+    return pandas.DataFrame({**{name: [value] for name, value in kept.items()}, **cells}, copy=False)
+
+
+@lru_cache(maxsize=4096)
+def _text_cell(text: str | None) -> Any:
+    """Of the type that a batch's text gets, which pandas would take long to infer."""
+    return pa.array([text], pa.string()).to_pandas().values
 
 
 def _joined(parts: list[Any]) -> Any:

@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import Any, BinaryIO
 
 import numpy as np
-import pyarrow as pa
 
 from binarsity_cli.api.conventions import FilePath, listener
 from binarsity_cli.base.errors import InputError
@@ -20,7 +19,7 @@ from binarsity_cli.tables.sources.memory import MemorySource
 from binarsity_cli.tables.table import Table, memory_table, open_table
 
 Data = Any
-"""A data frame, an Arrow table, a dict of columns, a 2-D array, or the path of a table."""
+"""A data frame, an Arrow table, a dict of columns, records, a 2-D array, or the path of a table."""
 Column = Any
 """A column's name, or one value for each row."""
 Names = str | Iterable[str]
@@ -67,39 +66,35 @@ def opened(
         with open_table(os.fspath(data), options, caller.note, warn, single_pass=single_pass) as table:
             yield table
     else:
-        _refuse_sparse(data)
-        yield memory_table(data, options, caller.note, warn)
-
-
-def _refuse_sparse(data: Data) -> None:
-    if hasattr(data, "tocsr"):
-        raise InputError("a sparse matrix is not a table.", "Pass its .toarray().", "the data")
+        yield memory_table(_as_table(data), options, caller.note, warn)
 
 
 def columns_of(data: Data) -> dict[str, Any]:
     """Data in memory as a dict of columns, with their types unchanged."""
-    _refuse_sparse(data)
-    return dict(MemorySource.of(data).columns)
+    return dict(MemorySource.of(_as_table(data)).columns)
 
 
-def joined(data: Data, arrays: Mapping[str, Column], *, replace: bool) -> tuple[Data, dict[str, str]]:
-    """The data with these further columns, and the name that each got.
+def sole_record(data: Data) -> Mapping[str, Any] | None:
+    """The record, if the data is one: a dict of values, a row of a data frame, or a list of one such."""
+    if isinstance(data, list | tuple) and len(data) == 1:
+        data = data[0]
+    if getattr(data, "ndim", None) == 1 and hasattr(data, "to_dict"):
+        data = data.to_dict()
+    if not isinstance(data, Mapping) or not data:
+        return None
+    is_column = (not isinstance(value, str | bytes) and np.iterable(value) for value in data.values())
+    return None if all(is_column) else data
 
-    Unless it is to `replace` the data's column, a name that is taken gets an underscore.
-    """
-    if not arrays:
-        return data, {}
-    if is_path(data):
-        raise InputError("a file cannot be combined with arrays.", "Name columns of the file.", str(data))
-    columns, names = columns_of(data), {}
-    n_rows = len(next(iter(columns.values()), ()))
-    for wanted, values in arrays.items():
-        if np.shape(values) != (n_rows,):
-            cause = f"its shape is {np.shape(values)}, but the data has {n_rows:,} rows."
-            raise InputError(cause, "Pass a column's name, or one value for each row.", wanted)
-        name = wanted
-        while not replace and name.casefold() in map(str.casefold, columns):
-            name += "_"
-        names[wanted] = name
-        columns[name] = pa.array(values) if np.ma.isMaskedArray(values) else values
-    return columns, names
+
+def _as_table(data: Data) -> Data:
+    """Records as a dict of columns. A key that only some of them have is missing in the others."""
+    if hasattr(data, "tocsr"):
+        raise InputError("a sparse matrix is not a table.", "Pass its .toarray().", "the data")
+    record = sole_record(data)
+    records = data if record is None else [record]
+    if not (
+        isinstance(records, list | tuple) and records and all(isinstance(row, Mapping) for row in records)
+    ):
+        return data
+    names = dict.fromkeys(name for row in records for name in row)
+    return {name: [row.get(name) for row in records] for name in names}

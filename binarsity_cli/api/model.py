@@ -1,198 +1,176 @@
-"""`Model`, `load` and `predict`."""
+"""`Model` and `load`."""
 
 from __future__ import annotations
 
 import json
-import os
-from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any, Literal, Unpack
 
 import numpy as np
 
-from binarsity_cli.api.inputs import Column, Data, Names, joined, note, opened, texts, warn
-from binarsity_cli.base.arrays import Vector
+from binarsity_cli.api.conventions import FilePath, Reading, public
+from binarsity_cli.api.drift import drift
+from binarsity_cli.api.evaluate import evaluate
+from binarsity_cli.api.explain import explain
+from binarsity_cli.api.fitted import FittedModel
+from binarsity_cli.api.frames import data_frame
+from binarsity_cli.api.inputs import Column, Data, Names, texts
+from binarsity_cli.api.predict import linear_scores, predictions, scored_frame
+from binarsity_cli.api.reports import embedded_page
+from binarsity_cli.api.roles import with_roles
 from binarsity_cli.base.errors import InputError
-from binarsity_cli.model.explain.evaluation import Report
-from binarsity_cli.model.explain.formats import explanation
+from binarsity_cli.model.explain.bin_table import bin_records, field_names
+from binarsity_cli.model.explain.summary import fit_summary
+from binarsity_cli.model.explain.view import View
 from binarsity_cli.model.explain.wording import model_title
-from binarsity_cli.model.fitted.model import StepModel
-from binarsity_cli.model.fitted.model_file import load_model, model_bytes
-from binarsity_cli.model.scoring.evaluation import evaluate_model
-from binarsity_cli.model.scoring.scorer import Scorer
+from binarsity_cli.model.fitted.model_file import model_bytes
 from binarsity_cli.output.files import atomic_file
-from binarsity_cli.tables.columns import Batch, ColumnSpec
 
 if TYPE_CHECKING:
     import pandas
+    from matplotlib.figure import Figure
 
-T = TypeVar("T")
 
+class Model(FittedModel):
+    """A fitted model. `fit` and `load` make one.
 
-class Model:
-    """A fitted step model. `fit` and `load` make one.
-
-    Columns are found by name, and those of an array are x0, x1, ... The arguments `target`, `weight` and
-    `exposure` give one value for each row, in place of the column that the model names.
+    `data` is a table, the path of one, a record (a dict of one row's values), or a list of records. Columns
+    are found by name, and those of an array are x0, x1, ... A notebook shows the model's page.
     """
 
-    def __init__(self, model: StepModel, path: Path | None = None) -> None:
-        self._model = self.fitted = model
-        self.path = path
-
-    @property
-    def file_name(self) -> str:
-        return self.path.name if self.path else "the model"
-
-    @property
-    def checksum(self) -> str | None:
-        import hashlib
-
-        if self.path is None:
-            return hashlib.sha256(model_bytes(self.fitted)).hexdigest()
-        return hashlib.sha256(self.path.read_bytes()).hexdigest() if self.path.is_file() else None
+    evaluate = evaluate
+    drift = drift
+    explain = explain
 
     def __repr__(self) -> str:
-        return f"<Model {model_title(self._model)}; columns kept: {len(self._model.features):,}>"
+        return f"<Model {model_title(self.fitted)}; columns kept: {len(self.fitted.features):,}>"
+
+    def _repr_html_(self) -> str:
+        return embedded_page(str(explain(self, "html")))
 
     @property
     def columns(self) -> list[str]:
         """The columns that `predict` needs."""
-        return [spec.name for spec in self._model.specs]
+        return [spec.name for spec in self.fitted.specs]
 
-    def predict(self, data: Data, *, exposure: Column = None) -> Vector:
-        """Each row's mean, probability of the positive label, hazard ratio, or likeliest label."""
-        if labels := self._model.target.labels:
-            kind = float if self._model.target.spec.kind == "number" else object
-            return np.array(labels, kind)[self._means(data, exposure).argmax(axis=1)]
-        return self._means(data, exposure)
+    @property
+    def converged(self) -> bool:
+        """Whether the solver met its tolerance. If not, the command `fit` exits with status 1."""
+        return self.fitted.fit.converged
 
-    def probabilities(self, data: Data) -> pandas.DataFrame:
-        """A column for each label of a logistic or multinomial model."""
-        import pandas
+    def summary(self) -> str:
+        """The few lines that the command `fit` prints."""
+        return fit_summary(self.fitted)
 
-        if self._model.baseline or not (labels := self._model.target.coded):
-            raise InputError(f"a {self._model.family.name} model has no labels.", "Use predict.")
-        chances = self._means(data, None)
-        table = chances if chances.ndim > 1 else np.column_stack([1 - chances, chances])
-        return pandas.DataFrame(table, data.index if isinstance(data, pandas.DataFrame) else None, labels)
+    @public
+    def predict(self, data: Data, *, exposure: Column = None, **reading: Unpack[Reading]) -> np.ndarray:
+        """Each row's mean, probability of the positive label, hazard ratio, or likeliest label.
 
-    def _means(self, data: Data, exposure: Column, warn_of_drift: bool = True) -> Vector:
-        def means(scorer: Scorer, batch: Batch) -> Vector:
-            return scorer.mean(scorer.score(batch))
+        `exposure` gives one value for each row, in place of the column that the model names.
+        """
+        return predictions(self.scorer(), with_roles(self.fitted, data, exposure=exposure), reading)
 
-        return np.concatenate(self._scored(data, exposure, means, warn_of_drift=warn_of_drift))
-
-    def survival(self, data: Data, horizon: float) -> Vector:
-        """For a Cox model, each row's chance of lasting beyond this time."""
-        return np.concatenate(
-            self._scored(data, None, lambda by, batch: by.columns(batch)["survival"], horizon)
-        )
-
-    def contributions(self, data: Data, *, exposure: Column = None) -> pandas.DataFrame:
-        """The columns `intercept` and `effect_NAME`, which sum to each row's linear score."""
-        import pandas
-
-        parts = self._scored(data, exposure, lambda by, batch: by.columns(batch, contributions=True))
-        names = [name for name in parts[0] if name.startswith(("intercept", "effect_"))]
-        columns = {name: np.concatenate([part[name] for part in parts]) for name in names}
-        return pandas.DataFrame(columns, index=data.index if isinstance(data, pandas.DataFrame) else None)
-
-    def evaluate(
+    @public
+    def score(
         self,
         data: Data,
-        target: Column = None,
         *,
-        weight: Column = None,
-        count: Column = None,
-        exposure: Column = None,
-        by: str | None = None,
-        against: str | None = None,
-        event: Column = None,
-        horizon: float | None = None,
-    ) -> dict[str, Any]:
-        """The document of `binarsity evaluate --json`, without its provenance.
-
-        `count` gives the identical cases that each row stands for, whether or not the fit had counts.
-        """
-        data = self._with(data, target=target, weight=weight, exposure=exposure, event=event)
-        if count is not None and not isinstance(count, str):
-            data, names = joined(data, {"count": count}, replace=False)
-            count = names["count"]
-        spec = None if count is None else ColumnSpec(count, "number")
-        with opened(data) as table:
-            found = evaluate_model(
-                self._model, table, warn, by=by, against=against, horizon=horizon, note=note, count=spec
-            )
-        return Report(self._model, found).document()
-
-    def explain(
-        self,
-        format: str = "table",
-        *,
-        table: str | None = None,
+        points: float | None = None,
+        odds: float | None = None,
+        pdo: float | None = None,
+        reasons: int | None = None,
+        contributions: bool = False,
         keep: Names = (),
-        dialect: str | None = None,
-        base: str | None = None,
-    ) -> str:
-        """The text that `binarsity explain` writes with this `--format`."""
-        text = explanation(
-            self._model, format, table=table, keep=texts(keep) or None, dialect=dialect, base=base
-        )
-        if isinstance(text, bytes):
-            raise InputError(f"{format} is not text.", "Save the model, and run binarsity explain.", "format")
-        return text
+        horizon: float | None = None,
+        exposure: Column = None,
+        **reading: Unpack[Reading],
+    ) -> pandas.DataFrame:
+        """The table that the command `predict` writes.
+
+        Args:
+            data: A table, the path of one, a record, or a list of records.
+            points: Add whole points: this many at `odds`, such as 600.
+            odds: Odds to 1 against the positive label; 50 by default.
+            pdo: Points that double those odds; 20 by default.
+            reasons: Name this many columns that lose most points.
+            contributions: Add the intercept and each column's effect.
+            keep: Columns to copy to the result unchanged.
+            horizon: For survival, add the chance of lasting beyond this time.
+            exposure: One value for each row, in place of the column that the model names.
+            **reading: How to read `data`, such as `date_order="dmy"`.
+        """
+        scorer = self.scorer(points, odds, pdo, reasons, horizon)
+        data = with_roles(self.fitted, data, exposure=exposure)
+        return scored_frame(scorer, data, reading, texts(keep), contributions)
+
+    @public
+    def probabilities(self, data: Data, **reading: Unpack[Reading]) -> pandas.DataFrame:
+        """A column for each label of a logistic or multinomial model."""
+        labels, scorer = self.fitted.target.coded, self.scorer()
+        if self.fitted.baseline or not labels:
+            raise InputError(f"a {self.fitted.family.name} model has no labels.", "Use predict.")
+        chances = scorer.mean(linear_scores(scorer, data, reading))
+        by_label = chances.T if chances.ndim > 1 else [1 - chances, chances]
+        return data_frame(dict(zip(labels, by_label, strict=True)), data)
+
+    @public
+    def survival(self, data: Data, horizon: float, **reading: Unpack[Reading]) -> np.ndarray:
+        """For a Cox model, each row's chance of lasting beyond this time."""
+        return self.score(data, horizon=horizon, **reading)["survival"].to_numpy(copy=True)
+
+    @public
+    def contributions(
+        self, data: Data, *, exposure: Column = None, **reading: Unpack[Reading]
+    ) -> pandas.DataFrame:
+        """The columns `intercept` and `effect_NAME`, which sum to each row's linear score."""
+        table = self.score(data, contributions=True, exposure=exposure, **reading)
+        return table[[name for name in table if name.startswith(("intercept", "effect_"))]]
+
+    @public
+    def bins(
+        self,
+        *,
+        base: Literal["average", "largest"] | None = None,
+        points: float | None = None,
+        odds: float | None = None,
+        pdo: float | None = None,
+        reasons: int | None = None,
+    ) -> pandas.DataFrame:
+        """A row for the intercept and for each bin and rule, with the columns of `explain`'s CSV file.
+
+        The arguments are those of `explain`.
+        """
+        import pandas
+
+        records = bin_records(self.fitted, self.scorer(points, odds, pdo, reasons).card, base)
+        return pandas.DataFrame(records, columns=field_names(records))
+
+    @public
+    def plot(
+        self, columns: Names | None = None, *, base: Literal["average", "largest"] | None = None
+    ) -> Figure:
+        """A matplotlib figure of the effects, with a panel for each column or pair of columns.
+
+        Args:
+            columns: Those to draw, with "a:b" for the rules of a pair. By default the twelve most important.
+            base: Set each column's effects against its "average" (the default) or its "largest" bin.
+        """
+        from binarsity_cli.model.explain.figure import effects_figure
+
+        return effects_figure(View(self.fitted, base=base), None if columns is None else texts(columns))
 
     def to_dict(self) -> dict[str, Any]:
         """The content of the model file."""
-        return json.loads(model_bytes(self._model))
+        return json.loads(model_bytes(self.fitted))
 
-    def save(self, path: str | os.PathLike[str]) -> None:
+    @public
+    def save(self, path: FilePath) -> None:
         """Write the model file, which `load` and the command read."""
         with atomic_file(Path(path), holds="json") as file:
-            file.write(model_bytes(self._model))
-
-    def _scored(
-        self,
-        data: Data,
-        exposure: Column,
-        result: Callable[[Scorer, Batch], T],
-        horizon: float | None = None,
-        warn_of_drift: bool = True,
-    ) -> list[T]:
-        scorer = Scorer(self._model, horizon=horizon)
-        with opened(self._with(data, exposure=exposure)) as table:
-            results = [result(scorer, batch) for batch in scorer.batches(table)]
-        for message in scorer.warnings(warn_of_drift):
-            warn(message)
-        return results
-
-    def _with(self, data: Data, **given: Column) -> Data:
-        specs = {
-            "target": (target := self._model.target).time or target.spec,
-            "event": target.time and target.spec,
-            "weight": self._model.weight,
-            "exposure": self._model.exposure,
-        }
-        arrays = {}
-        for role, values in given.items():
-            if values is not None:
-                if (spec := specs[role]) is None:
-                    raise InputError("the model was fitted without one.", "Leave it out.", role)
-                if not (isinstance(values, str) and values == spec.name):
-                    arrays[spec.name] = values
-        return joined(data, arrays, replace=True)[0]
+            file.write(model_bytes(self.fitted))
 
 
-def load(path: str | os.PathLike[str]) -> Model:
+@public
+def load(path: FilePath) -> Model:
     """Read a model file."""
-    return Model(load_model(Path(path)), Path(path))
-
-
-def as_model(model: Model | str | os.PathLike[str]) -> Model:
-    return model if isinstance(model, Model) else load(model)
-
-
-def predict(model: Model | str | os.PathLike[str], data: Data, *, exposure: Column = None) -> Vector:
-    """`Model.predict`, for a model or the path of its file."""
-    return (model if isinstance(model, Model) else load(model)).predict(data, exposure=exposure)
+    return Model.from_file(Path(path))

@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 from binarsity_cli.cli.options import OUTPUT, ModelArgument, OutputOption, Panel
 from binarsity_cli.cli.points import PointsOptions
 from binarsity_cli.cli.run import RunOptions
-from binarsity_cli.model.explain.formats import FORMATS, explanation, file_bytes, format_of
+from binarsity_cli.model.explain.formats import FORMATS
 from binarsity_cli.model.export.dialects import DIALECTS
 
 _SQL = Panel("SQL")
@@ -32,15 +32,9 @@ def explain(
     ] = None,
 ) -> None:
     """Show a model's bins as a table, a page or a workbook, or write the SQL query that applies them."""
-    from binarsity_cli.model.fitted.model_file import load_model
-    from binarsity_cli.model.scoring.points import Scorecard
-    from binarsity_cli.output.files import atomic_file
+    from binarsity_cli.api.explain import explain
 
-    chosen = form or format_of(output, "sql" if dialect else "table")
-    # The query refuses an empty name, which `split_lists` would drop.
-    kept = [name.strip() for name in ",".join(keep).split(",")] if keep else None
-    with atomic_file(output, [model_path], chosen) as file:
-        model = load_model(model_path)
-        card = Scorecard.asked(model, **points)
-        text = explanation(model, chosen, table=table, keep=kept, dialect=dialect, points=card, base=base)
-        file.write(file_bytes(text, chosen, output))
+    kept = ",".join(keep) if keep else ()
+    explain(
+        model_path, form, base=base, table=table, keep=kept, dialect=dialect, **points, output=output or "-"
+    )

@@ -18,4 +18,4 @@ def _points_options(
 
 
 PointsOptions = Annotated[dict[str, Any], Group(_points_options)]
-"""The arguments of `Scorecard.asked`."""
+"""By the names of the functions' arguments."""

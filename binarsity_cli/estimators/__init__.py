@@ -8,7 +8,9 @@ except ImportError as error:
     ) from error
 
 from binarsity_cli.estimators.binarizer import Binarizer
-from binarsity_cli.estimators.predictors import BinarsityClassifier, BinarsityRegressor
+from binarsity_cli.estimators.classifier import BinarsityClassifier
+from binarsity_cli.estimators.regressor import BinarsityRegressor
 from binarsity_cli.estimators.selector import ColumnSelector
+from binarsity_cli.estimators.survival import BinarsitySurvival
 
-__all__ = ["Binarizer", "BinarsityClassifier", "BinarsityRegressor", "ColumnSelector"]
+__all__ = ["Binarizer", "BinarsityClassifier", "BinarsityRegressor", "BinarsitySurvival", "ColumnSelector"]

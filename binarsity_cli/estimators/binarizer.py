@@ -54,7 +54,7 @@ class Binarizer(TransformerMixin, TableEstimator):
     def fit(self, X: Data, y: object = None) -> Self:
         if self.format not in ("onehot", "codes"):
             raise InputError(f"{self.format!r} is unknown.", 'Pass "onehot" or "codes".', "format")
-        check_bins("--bins", self.bins)
+        check_bins("bins", self.bins)
         with opened(
             self._columns(X, fitting=True), ReadOptions(categorical=texts(self.categorical))
         ) as table:

@@ -10,7 +10,7 @@ from binarsity_cli.cli import main
 
 # A function prints nothing, so it has nothing to hide. Its result is the JSON.
 OF_THE_TERMINAL = {"--quiet", "--json"}
-COMMANDS = ["drift", "select-columns", "reconstruct", "quadrature", "oracle-check"]
+COMMANDS = list(main.root_command().commands)
 
 
 def flags_of(command):

@@ -130,11 +130,13 @@ class Levels:
 
     def encode(self, indices: Indices, labels: list[str]) -> BinCodes:
         """`indices` point into `labels`, with -1 for missing."""
-        exact = self.code_of
-        codes = [exact[label] if label in exact else self._respelt(label) for label in labels]
+        codes = map(self.code_of_label, labels)
         return np.array([*codes, self.null_code], np.min_scalar_type(self.unseen_code))[indices]
 
-    def _respelt(self, label: str) -> int:
+    def code_of_label(self, label: str) -> int:
+        """The level that it is, or that it spells in another way; else the code of an unseen level."""
+        if label in self.code_of:
+            return self.code_of[label]
         if label == "NA" and self.null_code < self.size:
             return self.null_code
         if label in self.code_of_value:

@@ -10,7 +10,7 @@ from binarsity_cli.model.fitted.model import StepModel
 from binarsity_cli.model.fitted.term import Term
 from binarsity_cli.model.scoring.comparison import Difference
 from binarsity_cli.model.scoring.evaluation import Bin, Evaluation, Performance, Tally
-from binarsity_cli.model.scoring.lines import Lines
+from binarsity_cli.model.scoring.report_bins import ReportBins
 from binarsity_cli.model.scoring.sizes import FEWEST_CASES, training_cases
 from binarsity_cli.output.terminal import text_table
 
@@ -156,7 +156,7 @@ class Report:
         )
 
     @staticmethod
-    def bin_names(lines: Lines, bins: list[Bin]) -> list[str]:
+    def bin_names(lines: ReportBins, bins: list[Bin]) -> list[str]:
         return [
             bin_names([line.case], lines.private_levels)[0] if line.case else "(few rows)" for line in bins
         ]

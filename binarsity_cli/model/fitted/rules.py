@@ -1,5 +1,6 @@
 """The term of two or three columns: rules, each of which adds its effect to the rows that meet it."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -166,15 +167,24 @@ class RulesTerm(Term):
     def grid(self) -> np.ndarray:
         return np.array(self._saved.grid)
 
-    def effect(self, codes: Sequence[BinCodes], recodings: Sequence[Indices] = ()) -> Vector:
-        """`recodings` give this term's codes from those that are passed."""
-        strides = np.cumprod([1, *self.table.shape[len(self.columns) - 1 : 0 : -1]])[::-1]
-        offsets = [cells * stride for cells, stride in zip(self.cell_of_code, strides, strict=True)]
-        offsets = [own[recoding] for own, recoding in zip(offsets, recodings, strict=False)] or offsets
-        index = offsets[0].take(codes[0], mode="clip")
-        for own, code in zip(offsets[1:], codes[1:], strict=True):
-            index += own.take(code, mode="clip")
-        return self.table.reshape(-1, *self.score_shape).take(index, axis=0, mode="clip")
+    @cached_property
+    def flat_table(self) -> np.ndarray:
+        return self.table.reshape(-1, *self.score_shape)
+
+    @cached_property
+    def offsets(self) -> list[Indices]:
+        """For each column, by code. A row's offsets add up to its position in `flat_table`."""
+        shape = self.table.shape[: len(self.columns)]
+        return [cells * math.prod(shape[axis + 1 :]) for axis, cells in enumerate(self.cell_of_code)]
+
+    def effect(self, codes: Sequence[BinCodes]) -> Vector:
+        return self.look_up(codes, self.offsets)
+
+    def look_up(self, codes: Sequence[BinCodes], offsets: Sequence[Indices]) -> Vector:
+        position = offsets[0].take(codes[0], mode="clip")
+        for column_offsets, column_codes in zip(offsets[1:], codes[1:], strict=True):
+            position += column_offsets.take(column_codes, mode="clip")
+        return self.flat_table.take(position, axis=0, mode="clip")
 
     def saved(self) -> SavedRules:
         return self._saved

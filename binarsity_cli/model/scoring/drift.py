@@ -13,8 +13,8 @@ from binarsity_cli.base.arrays import Vector
 from binarsity_cli.base.errors import quoted
 from binarsity_cli.base.notices import Notify, Progress
 from binarsity_cli.model.fitted.model import StepModel
-from binarsity_cli.model.scoring.lines import Lines, report_lines
 from binarsity_cli.model.scoring.population import Census, Population, count_population
+from binarsity_cli.model.scoring.report_bins import ReportBins, bins_to_report
 from binarsity_cli.model.scoring.segments import Segments
 from binarsity_cli.model.scoring.sizes import clustering, effective_training_cases, training_cases
 from binarsity_cli.model.scoring.stability import beyond_chance, psi_parts, surprise
@@ -35,7 +35,7 @@ class Shift:
     """Of one column, or of the score."""
 
     name: str
-    lines: Lines | None
+    lines: ReportBins | None
     """None for the score."""
     texts: list[str]
     expected: Vector
@@ -95,7 +95,7 @@ class Drift:
 
 
 def measure_drift(model: StepModel, table: Table, by: str | None, note: Notify, progress: Progress) -> Drift:
-    lines = report_lines(model)
+    lines = bins_to_report(model)
     census = count_population(model, table, lines, by, note, progress)
     gauges = [_column_gauge(model, column, at, census) for at, column in enumerate(lines, 1)]
     if model.scores is None:
@@ -155,7 +155,7 @@ class _Gauge:
     model: StepModel
     whole: Population
     name: str
-    lines: Lines | None
+    lines: ReportBins | None
     texts: list[str]
     place: int
     """Among a population's `weights`."""
@@ -197,7 +197,7 @@ class _Gauge:
         return rows.cases / max(rows.unevenness, clustering(self.model))
 
 
-def _column_gauge(model: StepModel, lines: Lines, place: int, census: Census) -> _Gauge:
+def _column_gauge(model: StepModel, lines: ReportBins, place: int, census: Census) -> _Gauge:
     trained, fresh, dispersion = lines.trained, lines.fresh, census.dispersion[place]
     if model.weight and model.count is None and (unweighted := lines.unweighted) is not None:
         mean_weight = np.divide(trained, unweighted, out=np.zeros(len(trained)), where=unweighted > 0)

@@ -15,7 +15,7 @@ from binarsity_cli.model.fitted.cases import Case
 from binarsity_cli.model.fitted.model import StepModel
 from binarsity_cli.model.scoring.comparison import Comparison, compare
 from binarsity_cli.model.scoring.labelled import Labelled, read_labelled, scoring_roles, tallied
-from binarsity_cli.model.scoring.lines import Lines, report_lines
+from binarsity_cli.model.scoring.report_bins import ReportBins, bins_to_report
 from binarsity_cli.model.scoring.sizes import FEWEST_CASES, count_column
 from binarsity_cli.model.scoring.survival import by_risk, kaplan_meier, median_time, survival_curve
 from binarsity_cli.tables.columns import ColumnSpec
@@ -84,7 +84,7 @@ class Evaluation:
     """From the lowest predictions up."""
     rate_tenths: list[Tally]
     """Of the exposure, from the lowest predicted rates up; the same if there is no exposure."""
-    columns: list[tuple[Lines, list[Bin]]]
+    columns: list[tuple[ReportBins, list[Bin]]]
     """With only the lines that hold a row."""
     by: str | None
     segments: dict[str, Performance]
@@ -120,7 +120,7 @@ def evaluate_model(
 ) -> Evaluation:
     """`count` stands in for the model's count column."""
     check_horizon(model.baseline, horizon)
-    lines = report_lines(model)
+    lines = bins_to_report(model)
     if count is None and model.count:
         table.batches(
             list(dict.fromkeys([*model.specs, *scoring_roles(model).specs]))
@@ -161,7 +161,7 @@ def evaluate_model(
     )
 
 
-def _bins(lines: Lines, sums: Matrix) -> list[Bin]:
+def _bins(lines: ReportBins, sums: Matrix) -> list[Bin]:
     """Those that hold a row. Levels that few hold are pooled, since to name one could identify its rows."""
     bins, pooled = [], np.zeros(len(sums))
     for text, case, line in zip(lines.texts, lines.cases, sums.T, strict=True):

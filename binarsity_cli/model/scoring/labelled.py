@@ -15,7 +15,7 @@ from binarsity_cli.base.notices import Notify, Progress
 from binarsity_cli.model.families.measures import Scored
 from binarsity_cli.model.fitted.model import StepModel
 from binarsity_cli.model.outcomes import LARGEST, Roles, Target, read_outcomes
-from binarsity_cli.model.scoring.lines import Lines
+from binarsity_cli.model.scoring.report_bins import ReportBins
 from binarsity_cli.model.scoring.scorer import Scorer
 from binarsity_cli.model.scoring.segments import MOST_SEGMENTS, Segments, shared_spec
 from binarsity_cli.tables.columns import Batch, ColumnSpec, Text
@@ -53,7 +53,7 @@ def scoring_roles(model: StepModel) -> Roles:
 def read_labelled(
     model: StepModel,
     table: Table,
-    lines: Sequence[Lines],
+    lines: Sequence[ReportBins],
     count: ColumnSpec | None,
     by: str | None,
     against: str | None,

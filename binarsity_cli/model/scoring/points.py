@@ -7,6 +7,8 @@ import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import zip_longest
+from typing import Any
 
 import numpy as np
 from msgspec import structs
@@ -150,14 +152,22 @@ class Scorecard:
             zip(self.reason_names, reasons, strict=True)
         )
 
+    def record_columns(self, earned: Sequence[int]) -> dict[str, Any]:
+        """The same for one record, from its points in each of `terms`."""
+        lost = [best - points for best, points in zip(self.best_points, earned, strict=True)]
+        ranked = sorted(range(len(lost)), key=lambda position: -lost[position])[: self.reasons]
+        reasons = [self.terms[position].name for position in ranked if lost[position] > 0]
+        columns: dict[str, Any] = {"points": np.array([self.base + sum(earned)])} if self.has_total else {}
+        return columns | {name: [reason] for name, reason in zip_longest(self.reason_names, reasons)}
+
     @cached_property
-    def _shared(self) -> SharedBins:
+    def shared_bins(self) -> SharedBins:
         return SharedBins([*self.terms, *(term for term in self.model.terms if len(term.columns) == 1)])
 
     def _earned(self, batch: Batch) -> Iterator[Vector]:
-        codes = self._shared.encode(batch)
+        codes = self.shared_bins.encode(batch)
         for term in self.terms:
             if isinstance(term, RulesTerm):
-                yield self._shared.effect(term, codes)
+                yield self.shared_bins.effect(term, codes)
             else:
                 yield term.effect([column.encode(batch.columns[column.name]) for column in term.columns])

@@ -10,7 +10,7 @@ from binarsity_cli.base.notices import Notify, Progress
 from binarsity_cli.model.binning.bins import Intervals
 from binarsity_cli.model.fitted.model import StepModel
 from binarsity_cli.model.outcomes import LARGEST, MOST_CASES
-from binarsity_cli.model.scoring.lines import Lines
+from binarsity_cli.model.scoring.report_bins import ReportBins
 from binarsity_cli.model.scoring.scorer import Scorer
 from binarsity_cli.model.scoring.segments import Segments
 from binarsity_cli.model.scoring.sizes import count_column
@@ -50,7 +50,7 @@ class Census:
 
 
 def count_population(
-    model: StepModel, table: Table, lines: list[Lines], by: str | None, note: Notify, progress: Progress
+    model: StepModel, table: Table, lines: list[ReportBins], by: str | None, note: Notify, progress: Progress
 ) -> Census:
     scorer = Scorer(replace(model, exposure=None))
     table.batches(model.features)  # Which finds the header.

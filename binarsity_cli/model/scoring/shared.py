@@ -17,25 +17,35 @@ from binarsity_cli.tables.columns import Batch
 class SharedBins:
     def __init__(self, all_terms: Sequence[Term]) -> None:
         terms = [term for term in all_terms if isinstance(term, RulesTerm)]
-        users, wholes = defaultdict(list), whole_levels(all_terms)
+        uses, levels = defaultdict(list), whole_levels(all_terms)
         for term in terms:
             for column in term.columns:
-                users[_key(column)].append(column)
+                uses[_key(column)].append(column)
         self._columns = {
-            key: replace(own[0], bins=wholes.get(own[0].name) or _all_cuts(own)) for key, own in users.items()
+            key: replace(columns[0], bins=levels.get(columns[0].name) or _all_cuts(columns))
+            for key, columns in uses.items()
         }
-        self._recodings = {
-            term: [recoding(self._columns[_key(column)].bins, column.bins) for column in term.columns]
-            for term in terms
-        }
+        self._offsets = {term: self._offsets_by_shared_code(term) for term in terms}
+
+    def _offsets_by_shared_code(self, term: RulesTerm) -> list[Indices]:
+        axes = zip(term.offsets, self.columns_of(term), term.columns, strict=True)
+        return [offsets[recoding(shared.bins, column.bins)] for offsets, shared, column in axes]
+
+    def columns_of(self, term: RulesTerm) -> list[BinnedColumn]:
+        return [self._columns[_key(column)] for column in term.columns]
+
+    def offsets(self, term: RulesTerm) -> list[Indices]:
+        """As `term.offsets`, for the codes of `columns_of(term)`."""
+        return self._offsets[term]
 
     def encode(self, batch: Batch) -> dict[object, BinCodes]:
         return {
-            key: own.encode(batch.columns[own.name]).astype(np.intp) for key, own in self._columns.items()
+            key: column.encode(batch.columns[column.name]).astype(np.intp)
+            for key, column in self._columns.items()
         }
 
     def effect(self, term: RulesTerm, codes: dict[object, BinCodes]) -> Vector:
-        return term.effect([codes[_key(column)] for column in term.columns], self._recodings[term])
+        return term.look_up([codes[_key(column)] for column in term.columns], self._offsets[term])
 
 
 def _key(column: BinnedColumn) -> object:
@@ -43,22 +53,22 @@ def _key(column: BinnedColumn) -> object:
 
 
 def _all_cuts(columns: Sequence[BinnedColumn]) -> Intervals:
-    bins = [column.bins for column in columns if isinstance(column.bins, Intervals)]
-    return replace(bins[0], cuts=np.unique(np.concatenate([own.cuts for own in bins])))
+    intervals = [column.bins for column in columns if isinstance(column.bins, Intervals)]
+    return replace(intervals[0], cuts=np.unique(np.concatenate([bins.cuts for bins in intervals])))
 
 
 def whole_levels(terms: Sequence[Term]) -> dict[str, Levels]:
     """Every level of each text column. A rule names only some, but all decide how a cell is read."""
-    found: dict[str, list[str]] = defaultdict(list)
+    named: dict[str, list[str]] = defaultdict(list)
     without_missing = set()
     for column in (column for term in terms for column in term.columns):
         if isinstance(column.bins, Levels):
-            found[column.name] += column.bins.levels
+            named[column.name] += column.bins.levels
             if not column.bins.has_missing:  # Only the column's own term knows.
                 without_missing.add(column.name)
     return {
         name: Levels(tuple(dict.fromkeys(levels)), name not in without_missing)
-        for name, levels in found.items()
+        for name, levels in named.items()
     }
 
 

@@ -1,5 +1,6 @@
 """`--bins-from`: the bins of an earlier model, laid over another table."""
 
+import json
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -15,8 +16,8 @@ from binarsity_cli.model import saved
 from binarsity_cli.model.binning.binned import BinnedColumn
 from binarsity_cli.model.binning.bins import Bins, Intervals, Levels, sorted_levels
 from binarsity_cli.model.families import FAMILIES
-from binarsity_cli.model.fitted.model import Fingerprint
-from binarsity_cli.model.fitted.model_file import MODEL_FILE
+from binarsity_cli.model.fitted.model import Fingerprint, StepModel
+from binarsity_cli.model.fitted.model_file import MODEL_FILE, model_bytes
 from binarsity_cli.model.fitted.rules import RulesTerm, SavedRules
 from binarsity_cli.model.outcomes import Target
 from binarsity_cli.model.training.settings import FitSettings
@@ -166,15 +167,18 @@ class Given:
     _source: _Source
 
     @classmethod
-    def load(cls, path: Path) -> "Given":
-        given = MODEL_FILE.load(path, _Source, cls._of)
+    def load(cls, model: Path | StepModel) -> "Given":
+        if isinstance(model, Path):
+            given, path = MODEL_FILE.load(model, _Source, cls._of), str(model)
+        else:
+            given, path = cls._of(checked(json.loads(model_bytes(model)), _Source)), "--bins-from"
         if not given.columns:
-            raise InputError("the model has no bins to fit.", "Name one that uses a column.", str(path))
+            raise InputError("the model has no bins to fit.", "Name one that uses a column.", path)
         # Any column may turn out to need a bin for missing values.
         count = sum((len(column.groups) or column.bins.size) + 1 for column in given.columns)
         if (count := count + sum(len(term.cases()) for term in given.rules)) > MOST_BINS:
             cause = f"{count:,} bins and rules are past the limit of {MOST_BINS:,}."
-            raise InputError(cause, "Start from a smaller model, such as one with --max-steps.", str(path))
+            raise InputError(cause, "Start from a smaller model, such as one with --max-steps.", path)
         return given
 
     @classmethod
@@ -256,5 +260,5 @@ class Given:
         before |= {"power": source.power} if source.family == "tweedie" else {}
         taken = {name: own for name, own in before.items() if own and getattr(settings, name) is None}
         if taken:
-            note(f"as in the model: {' '.join(f'--{name} {own}' for name, own in taken.items())}.")
+            note(f"as in the model: {' '.join(f'`--{name} {own}`' for name, own in taken.items())}.")
         return replace(settings, **taken)

@@ -7,7 +7,7 @@ choice to the data or to the default. Columns are named as the user typed them.
 from collections.abc import Mapping, Sequence
 from dataclasses import MISSING, dataclass, fields
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal, get_args
+from typing import TYPE_CHECKING, Literal, Union, get_args
 
 from binarsity_cli.base.errors import InputError, either, quoted
 from binarsity_cli.model.families import FAMILIES, FOR_TIMES, family_named
@@ -15,11 +15,13 @@ from binarsity_cli.model.training.options import POSITIVE, between, one_of, opti
 
 if TYPE_CHECKING:
     from binarsity_cli.model.families.family import Family
+    from binarsity_cli.model.fitted.model import StepModel
 
 PenaltyName = Literal["centered", "btv"]
 SolverName = Literal["newton", "fista"]
 Names = Sequence[str]
 ByColumn = Mapping[str, Sequence[object]]
+GivenBins = Union[Path, "StepModel", None]
 RULES = ("cv", "cv-1se", "theory")
 DEFAULT_BINS = 128
 DEFAULT_MEMORY = 2 * 10**9
@@ -120,7 +122,7 @@ class ShapeSettings:
     """Shape of the effects"""
 
     bins: int = option(DEFAULT_BINS, "Bins of a numeric column before any are merged.", "N", check_bins)
-    bins_from: Path | None = option(
+    bins_from: GivenBins = option(
         None, "Fit this model's bins without a penalty, and give standard errors.", "MODEL.json"
     )
     increasing: Names = option((), "Columns whose effect may only rise.", "A,B")

@@ -1,7 +1,6 @@
 """Fitting a model to a table."""
 
 from dataclasses import replace
-from pathlib import Path
 
 from binarsity_cli.model.fitted.model import StepModel
 from binarsity_cli.model.training.assembly import assemble
@@ -19,7 +18,7 @@ from binarsity_cli.tables.table import Table
 
 
 def train(table: Table, settings: FitSettings, resources: Resources) -> StepModel:
-    given = Given.load(Path(settings.bins_from)) if settings.bins_from is not None else None
+    given = Given.load(settings.bins_from) if settings.bins_from is not None else None
     if given:
         settings = given.completed(settings, table.names, resources.note)
     settings.check()

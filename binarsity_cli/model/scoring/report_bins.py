@@ -18,7 +18,7 @@ from binarsity_cli.tables.columns import Batch
 
 
 @dataclass(frozen=True, eq=False)
-class Lines:
+class ReportBins:
     model: StepModel
     term: ColumnTerm
     grouped: bool
@@ -106,7 +106,7 @@ class Lines:
         return np.array([np.bincount(lines, own, len(self.cases)) for own in values], np.float64)
 
 
-def report_lines(model: StepModel) -> list[Lines]:
+def bins_to_report(model: StepModel) -> list[ReportBins]:
     """By importance. A column in rules is split wherever a rule splits it, and its levels stand alone."""
     in_rules = [column for term in model.terms if len(term.columns) > 1 for column in term.columns]
     found = []
@@ -115,7 +115,9 @@ def report_lines(model: StepModel) -> list[Lines]:
             own = [column.bins for column in in_rules if column.name == term.name]
             cuts = [bins.cuts for bins in own if isinstance(bins, Intervals)]
             found.append(
-                Lines(model, _split(term, cuts) if cuts and isinstance(term, StepsTerm) else term, not own)
+                ReportBins(
+                    model, _split(term, cuts) if cuts and isinstance(term, StepsTerm) else term, not own
+                )
             )
     return found
 

@@ -22,7 +22,7 @@ from binarsity_cli.model.binning.bins import Intervals
 from binarsity_cli.model.fitted.cases import Condition, conditions
 from binarsity_cli.model.fitted.model import StepModel
 from binarsity_cli.model.fitted.steps import StepsTerm
-from binarsity_cli.model.scoring.lines import Lines, report_lines
+from binarsity_cli.model.scoring.report_bins import ReportBins, bins_to_report
 from binarsity_cli.model.scoring.sizes import clustering, effective_training_cases, training_cases
 from binarsity_cli.model.scoring.stability import psi_parts, surprise
 from binarsity_cli.tables.columns import Values
@@ -41,9 +41,9 @@ def _places() -> Vector:
     return np.sort(keyed_uniform(np.arange(_SAMPLE_ROWS), 0, 0))
 
 
-class Watch:
+class DriftMonitor:
     def __init__(self, model: StepModel) -> None:
-        self._columns = {lines.term.name: _Counts(lines) for lines in report_lines(model)}
+        self._columns = {lines.term.name: _Counts(lines) for lines in bins_to_report(model)}
         self._model = model
         self._surprises = Surprises()
 
@@ -53,14 +53,14 @@ class Watch:
             codes = codes if column is counts.term.column else counts.term.column.encode(values)
             counts.count(values, codes)
 
-    def blank(self) -> "Watch":
+    def blank(self) -> "DriftMonitor":
         """One that has seen no rows, at less cost than a new one."""
         other = copy.copy(self)
         other._columns = {name: copy.copy(counts).cleared() for name, counts in self._columns.items()}
         other._surprises = Surprises()
         return other
 
-    def add(self, other: "Watch") -> None:
+    def add(self, other: "DriftMonitor") -> None:
         self._surprises.add(other._surprises)
         for name, counts in self._columns.items():
             counts.add(other._columns[name])
@@ -155,7 +155,7 @@ def _beyond_weights(before: Vector, after: Vector, is_narrow: Mask) -> Mask:
 class _Counts:
     """One column's scored rows: in the term's bins, and from a sample in the finer bins before fusion."""
 
-    def __init__(self, lines: Lines) -> None:
+    def __init__(self, lines: ReportBins) -> None:
         self._lines, term = lines, lines.term
         self.term, self.column, self.trained = term, term.column, term.rows
         if isinstance(term, StepsTerm) and isinstance(bins := term.column.bins, Intervals):

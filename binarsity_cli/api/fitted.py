@@ -1,0 +1,66 @@
+"""A model together with the file that it came from: what the functions need of a `Model`."""
+
+import hashlib
+import os
+from functools import lru_cache
+from pathlib import Path
+from typing import Any, Self
+
+from binarsity_cli.api.conventions import FilePath
+from binarsity_cli.base.errors import InputError
+from binarsity_cli.model.fitted.model import StepModel
+from binarsity_cli.model.fitted.model_file import load_model, model_bytes
+from binarsity_cli.model.scoring.points import Scorecard
+from binarsity_cli.model.scoring.scorer import Scorer
+
+
+class FittedModel:
+    """The base of `Model`, which adds the functions as methods."""
+
+    def __init__(self, fitted: StepModel, path: Path | None = None, file_checksum: str | None = None) -> None:
+        self.fitted = fitted
+        self.path = path
+        """The file that it was loaded from, if any."""
+        self._file_checksum = file_checksum
+        # A service asks for the same scorer at each request, and making its tables takes milliseconds.
+        self.scorer = lru_cache(maxsize=8)(self._new_scorer)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (self.fitted, self.path, self._file_checksum)
+
+    @classmethod
+    def from_file(cls, path: Path) -> Self:
+        fitted = load_model(path)
+        can_be_read_again = path.is_file()
+        return cls(fitted, path, hashlib.sha256(path.read_bytes()).hexdigest() if can_be_read_again else None)
+
+    def _new_scorer(
+        self,
+        points: float | None = None,
+        odds: float | None = None,
+        pdo: float | None = None,
+        reasons: int | None = None,
+        horizon: float | None = None,
+    ) -> Scorer:
+        card = Scorecard.asked(self.fitted, reasons, points=points, odds=odds, pdo=pdo)
+        return Scorer(self.fitted, card, horizon)
+
+    @property
+    def file_name(self) -> str:
+        return self.path.name if self.path else "the model"
+
+    @property
+    def checksum(self) -> str | None:
+        """The SHA-256 of its file, or of the one that `save` would write. None if it came from a pipe."""
+        if self.path is None:
+            return hashlib.sha256(model_bytes(self.fitted)).hexdigest()
+        return self._file_checksum
+
+
+def as_model(model: FittedModel | FilePath) -> FittedModel:
+    if isinstance(model, FittedModel):
+        return model
+    if not isinstance(model, str | os.PathLike):
+        remedy = "Pass a Model, such as an estimator's `model_`, or the path of its file."
+        raise InputError(f"a {type(model).__name__} is not a model.", remedy)
+    return FittedModel.from_file(Path(model))

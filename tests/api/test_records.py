@@ -1,0 +1,111 @@
+"""One record has a way of its own through the model. It must agree with a table of that row."""
+
+import copy
+import datetime
+import pickle
+import warnings
+
+import numpy as np
+import pandas
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from binarsity_cli import InputError
+
+ASKED = {
+    "card": {"points": 600, "reasons": 3},
+    "rules": {"points": 500, "pdo": 40, "reasons": 7},
+    "claims": {"keep": "job"},
+    "labels": {},
+    "survival": {"horizon": 1.0},
+}
+ABSENT = st.sampled_from([None, np.nan, pandas.NA, "", "NA"])
+DAYS = st.dates(datetime.date(2021, 12, 1), datetime.date(2024, 1, 31))
+RECORDS = st.fixed_dictionaries(
+    {
+        "age": st.integers(15, 90)
+        | st.integers(15, 90).map(str)
+        | ABSENT
+        | st.sampled_from([900, np.int8(40)]),
+        "debt": st.floats(0, 5) | ABSENT | st.sampled_from([-999, "-999", "1.5", "$2,500", np.float32(1.6)]),
+        "job": st.sampled_from(["clerk", " nurse ", "=cook", "7", 7, 7.0, "07", "pilot", True]) | ABSENT,
+        "day": DAYS
+        | DAYS.map(str)
+        | DAYS.map(pandas.Timestamp)
+        | st.sampled_from([None, pandas.NaT, "3 May 2023"]),
+        "rate": st.sampled_from([0.69, 0.7, np.float32(0.7), "0.7", "70%", 0.25, None]),
+        "fleet": st.sampled_from([0, 1, True, False, "yes", np.True_, 1.0]),
+        "years": st.sampled_from([0, 0.5, 2, "1.5"]),
+    }
+)
+
+
+def scored(model, data, options):
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always")
+        table = model.score(data, contributions=True, **options)
+    return table, sorted(str(warning.message) for warning in caught)
+
+
+@settings(max_examples=40)
+@given(record=RECORDS, name=st.sampled_from(list(ASKED)))
+def test_a_record_is_scored_and_warned_of_as_a_table_of_that_row(models, record, name):
+    table, table_warnings = scored(models[name], {key: [value] for key, value in record.items()}, ASKED[name])
+    alone, warnings_alone = scored(models[name], record, ASKED[name])
+    assert list(alone) == list(table) and warnings_alone == table_warnings
+    computed = [column for column in table if column != "job"]
+    pandas.testing.assert_frame_equal(alone[computed], table[computed], check_exact=True)
+
+
+@pytest.mark.parametrize("name", ASKED)
+def test_training_rows_score_alike_one_by_one_and_as_a_list(models, loans, name):
+    model, rows = models[name], loans[:60]
+    records = rows.to_dict("records")
+    expected = model.predict(rows)
+    assert np.array_equal(np.concatenate([model.predict(record) for record in records]), expected)
+    assert np.array_equal(model.predict(records), expected)
+    assert np.array_equal(model.predict(rows.iloc[7]), expected[7:8])
+    assert np.array_equal(
+        model.predict({key.upper(): value for key, value in records[7].items()}), expected[7:8]
+    )
+
+
+def test_the_planted_pair_is_a_rule(models):
+    assert "rules" in set(models["rules"].bins()["kind"])
+
+
+def test_a_key_that_some_records_lack_is_missing_there(models, loans):
+    first, second = loans[:2].to_dict("records")
+    del second["debt"]
+    assert models["card"].predict([first, second])[1] == models["card"].predict(second | {"debt": None})[0]
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        ({"age": "old"}, '"old" is not a number'),
+        ({"years": -1}, "exposure of -1"),
+        ({"years": None}, "missing"),
+    ],
+)
+def test_a_bad_value_in_a_record_is_refused(models, loans, change, message):
+    with pytest.raises(InputError, match=message):
+        models["claims"].predict(loans.iloc[0].to_dict() | change)
+
+
+def test_a_record_without_a_needed_column_is_refused(models, loans):
+    with pytest.raises(InputError, match='"age"'):
+        models["card"].predict(loans.iloc[0].drop("age").to_dict())
+
+
+def test_an_exposure_may_stand_beside_a_record(models, loans):
+    record = loans.iloc[0].drop("years").to_dict()
+    assert models["claims"].predict(record, exposure=3) == models["claims"].predict(record | {"years": 3})
+
+
+def test_a_model_that_has_scored_can_be_pickled_and_copied(models, loans):
+    record = loans.iloc[0].to_dict()
+    expected = models["rules"].score(record, points=600)
+    for other in (pickle.loads(pickle.dumps(models["rules"])), copy.deepcopy(models["rules"])):
+        assert other.score(record, points=600).equals(expected)
