@@ -9,7 +9,8 @@ from typing import Any
 import numpy as np
 
 from binarsity_cli.api.conventions import listener
-from binarsity_cli.api.inputs import Data, is_path, joined, opened
+from binarsity_cli.api.inputs import Data, is_path, opened
+from binarsity_cli.api.roles import joined
 from binarsity_cli.base.errors import InputError
 from binarsity_cli.base.lists import texts
 from binarsity_cli.kernel_quadrature.nodes import coordinate_names
