@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from binarsity_cli.api.conventions import listener
-from binarsity_cli.api.inputs import Data, is_path, opened
+from binarsity_cli.api.inputs import Data, columns_of, is_path, opened
 from binarsity_cli.api.roles import joined
 from binarsity_cli.base.errors import InputError
 from binarsity_cli.base.lists import texts
@@ -50,14 +50,21 @@ def node_inputs(
     at = point_files[0] if point_files else _as_table(at, ranges, "--at")
     arrays = _value_arrays(values)
     if arrays and nodes is not None:
-        nodes, names = joined(nodes, arrays, replace=False)
-        columns = tuple(names.values())
+        # An array that merely shares a column's name, as `runs.load ** 2` does, must not replace it.
+        new = {name: array for name, array in arrays.items() if not _is_column(nodes, name, array)}
+        nodes, renamed = joined(nodes, new, replace=False)
+        columns = tuple(renamed.get(name, name) for name in arrays)
     else:
         columns = tuple(arrays) or texts(values)
     paths = list(map(Path, [*node_files, *point_files]))
     return NodeInputs(
         _opening(nodes, node_files, options), columns, _opening(at, point_files, options), paths
     )
+
+
+def _is_column(table: Data, name: str, array: Any) -> bool:
+    column = None if is_path(table) else columns_of(table).get(name)
+    return column is not None and column.equals(columns_of({name: array})[name])
 
 
 def _files(given: Data) -> list[str]:

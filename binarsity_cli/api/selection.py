@@ -178,7 +178,8 @@ def select_columns(
     plan = Plan(tuple(sizes[:-1]), explained, folds, texts(include), texts(forbid), axis)
     check_plan(options, plan)
     preparation = Preparation(texts(exclude), center, standardize, impute)
-    if texts(keep) and reduced is None:
+    keep = texts(keep)
+    if keep and reduced is None:
         raise InputError("--keep needs --reduced.", "Pass `--reduced F`, or drop --keep.")
     caller, threads, folder = listener(), thread_count(threads), optional_path(output)
     how_to_read = read_options(**reading)
@@ -190,7 +191,7 @@ def select_columns(
         opened_matrix(data, how_to_read, variable) as source,
         caller.progress(optional_path(reduced) or Path()) as advance,
     ):
-        kept = source.resolve_all(texts(keep), "--keep")
+        kept = source.resolve_all(keep, "--keep")
         plan = replace(plan, include=_expanded(plan.include, source), forbid=_expanded(plan.forbid, source))
         chosen = selection.select_columns(
             source,

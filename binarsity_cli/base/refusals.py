@@ -56,5 +56,6 @@ def whole_numbers(flag: str, typed: str) -> list[int]:
 def refuse_given(flags: Mapping[str, object], reason: str) -> None:
     """An error for the first of these flags that was given."""
     for flag, value in flags.items():
-        if value is not None and value is not False and value not in ([], ()):
+        is_empty = isinstance(value, list | tuple) and not value
+        if value is not None and value is not False and not is_empty:
             raise InputError(f"{flag} {reason}.", f"Leave out {flag}.")

@@ -57,7 +57,7 @@ class SelectionOptions:
         whole_number("-k", self.k)
         require_seed(self.seed)
         require_number("--effective-sparsity", self.effective_sparsity)
-        _require_within("--draws", self.draws, 1, _MOST_DRAWS)
+        _require_within("--draws", whole_number("--draws", self.draws), 1, _MOST_DRAWS)
         _require_within("--samples", self.samples, 1, _MOST_SAMPLES)
         _require_within("--search-steps", self.search_steps, 0, _MOST_DRAWS)
         if self.effective_sparsity is not None and not 1 <= self.effective_sparsity < math.inf:
@@ -83,7 +83,7 @@ class Plan:
     axis: Literal["columns", "rows"] = "columns"
 
     def __post_init__(self) -> None:
-        require_choice("--axis", self.axis, ("columns", "rows"))
+        require_choice("--axis", str(self.axis), ("columns", "rows"))
         require_number("--explained", self.explained)
         _require_within("--folds", self.folds, 2, _MOST_FOLDS)
         if len(self.smaller) >= _MOST_SIZES or min(self.smaller, default=1) < 1:

@@ -104,6 +104,8 @@ def test_a_box_is_proposed_integrated_and_interpolated_as_by_the_command(binarsi
     assert result.interval[0] < 4 / 3 < result.interval[1] and list(result.sensitivity) == ["a", "b"]
     arrays = quadrature(BOX, nodes=runs[["a", "b"]].to_numpy(), values=list(runs.y), at=[[1, 1]])
     assert arrays.integrals == {"value": result.integral}
+    series = quadrature(BOX, nodes=runs, values={"y": runs.y, "a": runs.a**2})
+    assert series.integrals == {"y": result.integral, "a_": pytest.approx(4 / 3)}
     assert arrays.interpolant.equals(result.interpolant)
     assert arrays.interpolant["value"][0] == pytest.approx(1, abs=1e-3)
 
@@ -149,6 +151,7 @@ def test_an_oracle_check_has_the_commands_defaults_table_and_status(binarsity, s
     [
         (lambda table: select_columns(table), "`k=10`"),
         (lambda table: select_columns(table, 2, draws=1.5), '`draws`: "1.5" is not a whole number'),
+        (lambda table: select_columns(table, 2, draws=None), "`draws`"),
         (lambda table: select_columns(table, explained="most"), "`explained`"),
         (lambda table: select_columns(table, 2, axis=0), "`axis`"),
         (lambda table: select_columns(table, 2, seed=-1), "`seed`"),
@@ -182,3 +185,12 @@ def test_dask_gives_the_same_selection(sensors, cluster):
         remote = select_columns(path, 2, scheduler=cluster.scheduler_address)
     assert len(stream.data) >= 4
     assert remote.to_dict() == select_columns(path, 2).to_dict()
+
+
+def test_the_manuals_examples_print_what_it_shows(capsys):
+    manual = (Path(__file__).parents[2] / "docs" / "python-columns.md").read_text("utf-8")
+    examples = re.findall(r"```python\n(.*?)```\n\n```text\n(.*?)```", manual, re.DOTALL)
+    assert len(examples) == manual.count("```python")
+    for code, shown in examples:
+        exec(code, {})
+        assert capsys.readouterr().out == shown

@@ -1,7 +1,9 @@
 """Numbers such as -200 or 9999 that stand for no value, and would pass for most of the variance.
 
-A suspect is a column's lowest or highest value, if it is written as codes are. It is a code if the column's
-other cells vary, and all keep far from it. Zero is never a suspect, since so much data rests on it.
+A suspect is a column's lowest or highest value, if it is written as codes are: a negative whole number, 99,
+999.9, 8888, a round number such as 5000, an integer type's limit, or 1e15 and more. Zero never is, since so
+much data rests on it. A suspect is a code if the column's other cells vary and all keep far from it, and if
+at least three cells hold it and at most half. Nines such as -99 or 9999 count in any number of cells.
 """
 
 import re
