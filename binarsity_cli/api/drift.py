@@ -65,7 +65,7 @@ def drift(
 def _described(shifts: list[tuple[str | None, Shift]]) -> str:
     """The largest shift, with its segment, and the number of the others."""
     segment, largest = shifts[0]
-    text = quoted(largest.name) if largest.lines else "the score"
+    text = quoted(largest.name) if largest.bins else "the score"
     if segment:
         text += f" in {quoted(segment)}"
     text += f" ({largest.excess:.4f})"

@@ -28,7 +28,7 @@ def _defaults(context: typer.Context, path: Path) -> dict[str, object]:
         config_key(flag): (parameter, flag in parameter.secondary_opts)
         for parameter in context.command.params
         for flag in (*parameter.opts, *parameter.secondary_opts)
-        if flag != "--config"
+        if not parameter.is_eager
     }
     defaults: dict[str, object] = {}
     for key, value in read_config(path).items():

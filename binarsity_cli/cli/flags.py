@@ -14,7 +14,7 @@ def apply_flag_rules(command: Any) -> None:
             apply_flag_rules(inner)
         return
     for parameter in command.params:
-        if getattr(parameter, "is_flag", False) and not parameter.secondary_opts:
+        if getattr(parameter, "is_flag", False) and not (parameter.secondary_opts or parameter.is_eager):
             parameter.secondary_opts = ["--no-" + max(parameter.opts, key=len).removeprefix("--")]
     command.parse_args = partial(_parse_without_repeats, command)
 

@@ -16,7 +16,7 @@ class Group:
 
 def expand_groups(command: Callable[..., None]) -> Callable[..., None]:
     """The command as typer should see it, with each group replaced by its flags."""
-    own: list[inspect.Parameter] = []
+    plain: list[inspect.Parameter] = []
     groups: dict[str, tuple[Group, list[inspect.Parameter]]] = {}
     for parameter in inspect.signature(command).parameters.values():
         marks = [
@@ -25,7 +25,7 @@ def expand_groups(command: Callable[..., None]) -> Callable[..., None]:
         if marks:
             groups[parameter.name] = (marks[0], list(inspect.signature(marks[0].build).parameters.values()))
         else:
-            own.append(parameter)
+            plain.append(parameter)
 
     @functools.wraps(command)
     def expanded(**values: Any) -> None:
@@ -35,7 +35,7 @@ def expand_groups(command: Callable[..., None]) -> Callable[..., None]:
         }
         command(**values, **built)
 
-    everything = own + [flag for _, flags in groups.values() for flag in flags]
+    everything = plain + [flag for _, flags in groups.values() for flag in flags]
     keywords = [parameter.replace(kind=inspect.Parameter.KEYWORD_ONLY) for parameter in everything]
     expanded.__signature__ = inspect.Signature(keywords)  # type: ignore[attr-defined]
     expanded.__annotations__ = {parameter.name: parameter.annotation for parameter in keywords}

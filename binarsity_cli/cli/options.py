@@ -10,11 +10,18 @@ import typer
 @dataclass(frozen=True)
 class Panel:
     title: str
+    hidden: bool = False
 
     def __call__(self, metavar: str, help: str, *names: str, default: str | bool = False, **more: Any) -> Any:
         """A flag of this topic. `metavar` stands for its value, and is empty for a switch."""
         return typer.Option(
-            *names, metavar=metavar, help=help, show_default=default, rich_help_panel=self.title, **more
+            *names,
+            metavar=metavar,
+            help=help,
+            show_default=default,
+            rich_help_panel=self.title,
+            hidden=self.hidden,
+            **more,
         )
 
 

@@ -21,7 +21,7 @@ from binarsity_cli.cli.groups import Group
 from binarsity_cli.cli.options import RUNNING
 from binarsity_cli.parallel.threads import default_threads
 
-_WITHOUT_EFFECT = ("output", "threads", "quiet", "config", "scheduler")
+_WITHOUT_EFFECT = ("output", "threads", "quiet", "config", "scheduler", "help_reading")
 _FILE_METAVARS = ("DATA", "FILE", "F")
 
 

@@ -131,7 +131,7 @@ def test_the_function_writes_what_the_command_writes(
 @pytest.mark.parametrize("name", sorted({call[0] for call in CALLS}))
 def test_every_flag_is_among_the_calls_above(name):
     used = {argument for command, _, arguments, _ in CALLS if command == name for argument in arguments}
-    shared = {*READING, "sheet", "config", "output", "threads", "quiet", "json"}
+    shared = {*READING, "sheet", "config", "output", "threads", "quiet", "json", "help_reading"}
     on_the_cluster = {"scheduler"}  # Tested below.
     options = [
         option

@@ -2,12 +2,13 @@
 
 import html
 import io
+import re
 
 import numpy as np
 import pandas
 import pytest
 
-from binarsity_cli import InputError
+from binarsity_cli import InputError, fit, load
 
 
 @pytest.mark.parametrize("name", ["card", "rules", "claims", "labels", "survival"])
@@ -37,6 +38,23 @@ def test_the_figure_has_a_panel_for_each_term_and_a_notebook_can_show_it(models,
 def test_a_column_without_an_effect_cannot_be_drawn(models):
     with pytest.raises(InputError, match=r'`columns`: the model has no effect of "years"'):
         models["card"].plot("years")
+
+
+def test_a_column_of_0_and_1_reads_as_its_values_in_bins_and_in_rules(loans, tmp_path):
+    table = loans.assign(y=loans["fleet"] * (loans["age"] > 50) + 0.1 * loans["rate"], twice=2 * loans["bad"])
+    model = fit(table, "y", columns=["age", "fleet", "twice"], interact="age:fleet", bins=8, strength=0.001)
+    model.save(tmp_path / "m.json")
+    for rules in (model.bins()["rule"], load(tmp_path / "m.json").bins()["rule"]):
+        conditions = {part for rule in rules for part in rule.split(" and ") if "fleet" in part}
+        assert conditions - {"fleet is missing"} == {"fleet = 0", "fleet = 1"}
+        assert any(" and fleet = " in rule for rule in rules) and "twice = 1" not in set(rules)
+
+
+def test_pages_for_a_committee_leave_the_solvers_words_to_the_summary(loans):
+    model = fit(loans, "bad", columns=["age", "job"], max_steps=3, bins=8, folds=2)
+    assert "swaps" in model.summary() and "ridge" in model.summary()
+    for page in (model.explain("html"), model.evaluate(loans).to_html(), model.explain()):
+        assert "not proven" in page and not re.search("swap|ridge|lambda|solver|newton", page)
 
 
 def test_a_notebook_shows_the_page_in_a_frame_of_its_own(models):

@@ -9,7 +9,7 @@ from binarsity_cli.base.spelling import argument_name
 from binarsity_cli.cli import main
 
 # A function prints nothing, so it has nothing to hide. Its result is the JSON.
-OF_THE_TERMINAL = {"--quiet", "--json"}
+OF_THE_TERMINAL = {"--quiet", "--json", "--help-reading"}
 COMMANDS = list(main.root_command().commands)
 
 

@@ -24,6 +24,12 @@ def failing_with(monkeypatch):
     return add
 
 
+def test_the_reading_flags_are_behind_one_line_of_help(binarsity):
+    assert "--delimiter" not in binarsity("fit", "--help").out
+    listed = binarsity("fit", "--help-reading").out
+    assert "--delimiter" in listed and "--target" not in listed
+
+
 def test_version_and_help(binarsity):
     assert binarsity("--version").out == f"binarsity {__version__}\n"
     assert "select-columns" in binarsity("-h").out

@@ -18,6 +18,8 @@ _EXAMPLES = 3
 class BinnedColumn:
     spec: ColumnSpec
     bins: Bins
+    is_switch: bool = False
+    """Whether training saw only 0 and 1. It changes how a bin reads, not what falls in it."""
 
     @property
     def name(self) -> str:

@@ -147,13 +147,13 @@ def class_charts(term: Term, labels: Sequence[str]) -> list[tuple[Element, str]]
     counts = np.array([sums.observed[0] for sums in totals if sums])
     charts = [(cases, effects, "effect")]
     if (known := np.flatnonzero(~np.isnan(counts).any(axis=-1))).size and term.evidence:
-        shares = counts[known].T / [cases[at].rows for at in known]
-        charts.append(([cases[at] for at in known], shares, "share in training"))
+        shares = counts[known].T / [cases[position].rows for position in known]
+        charts.append(([cases[position] for position in known], shares, "share in training"))
     caption = f"The {MOST_SERIES} labels whose scores the column moves most." * (len(labels) > MOST_SERIES)
     drawn = (
         lines_chart(
             bin_names(bins),
-            {labels[at]: values[at] for at in shown},
+            {labels[position]: values[position] for position in shown},
             title,
             joined=sum(case.conditions[0].kind == "interval" for case in bins),
         )

@@ -15,42 +15,50 @@ class Report:
     template = "drift.html"
     limits = MODERATE, LARGE
     model: StepModel
-    found: Drift
+    result: Drift
 
     def document(self) -> dict[str, object]:
-        found = self.found
-        groups = [{"value": label} | _stability(own, False) for label, own in found.segments.items()]
-        return _stability(found.overall, True) | ({"by": found.by, "groups": groups} if found.by else {})
+        drift = self.result
+        groups = [
+            {"value": label} | _stability(stability, False) for label, stability in drift.segments.items()
+        ]
+        return _stability(drift.overall, True) | ({"by": drift.by, "groups": groups} if drift.by else {})
 
     def facts(self) -> dict[str, str]:
-        rows = f"{self.found.overall.rows:,}, against {training_cases(self.model):,} in training"
+        rows = f"{self.result.overall.rows:,}, against {training_cases(self.model):,} in training"
         return {"model": model_title(self.model), "rows": rows}
 
     @property
     def shifts(self) -> list[Shift]:
         """The score, then the columns that moved most."""
         return sorted(
-            self.found.overall.shifts, key=lambda shift: (shift.lines is not None, -shift.excess, -shift.psi)
+            self.result.overall.shifts, key=lambda shift: (shift.bins is not None, -shift.excess, -shift.psi)
         )
 
     def overview(self) -> Table:
         cells = []
-        for own in self.shifts:
-            at = int(own.parts.argmax())
-            moved = [shortened(own.texts[at], 60), percent(own.expected[at]), percent(own.actual[at])]
-            cells.append([title(own), f"{own.psi:.4f}", f"{own.excess:.4f}", own.verdict, *moved])
+        for shift in self.shifts:
+            most = int(shift.parts.argmax())
+            moved = [
+                shortened(shift.texts[most], 60),
+                percent(shift.expected[most]),
+                percent(shift.actual[most]),
+            ]
+            cells.append([title(shift), f"{shift.psi:.4f}", f"{shift.excess:.4f}", shift.verdict, *moved])
         return ["column", "PSI", "excess", "shift", "bin that moved most", "training", "now"], cells
 
     def segments(self) -> Table:
         cells = []
-        for label, own in self.found.segments.items():
-            worst = max(own.columns, key=lambda shift: (shift.excess, shift.psi), default=None)
+        for label, stability in self.result.segments.items():
+            worst = max(stability.columns, key=lambda shift: (shift.excess, shift.psi), default=None)
             of_column = [worst.name, f"{worst.psi:.4f}"] if worst else ["", ""]
-            score = f"{own.score.psi:.4f}" if own.score else ""
-            excess = max((shift.excess for shift in own.shifts), default=0.0)
-            cells.append([label, f"{own.rows:,}", score, *of_column, f"{excess:.4f}", own.verdict])
+            score = f"{stability.score.psi:.4f}" if stability.score else ""
+            excess = max((shift.excess for shift in stability.shifts), default=0.0)
+            cells.append(
+                [label, f"{stability.rows:,}", score, *of_column, f"{excess:.4f}", stability.verdict]
+            )
         return [
-            str(self.found.by),
+            str(self.result.by),
             "rows",
             "score PSI",
             "column that moved most",
@@ -60,26 +68,26 @@ class Report:
         ], cells
 
     def by_segment(self) -> dict[str, list[float]]:
-        segments = self.found.segments.values()
-        scores = [own.score.excess for own in segments if own.score]
-        worst = [max((shift.excess for shift in own.columns), default=0.0) for own in segments]
+        segments = self.result.segments.values()
+        scores = [stability.score.excess for stability in segments if stability.score]
+        worst = [max((shift.excess for shift in stability.columns), default=0.0) for stability in segments]
         return ({"score": scores} if scores else {}) | {"the column that moved most": worst}
 
     @staticmethod
     def bin_names(shift: Shift) -> list[str]:
-        names = bin_names(shift.lines.cases, shift.lines.private_levels) if shift.lines else shift.texts
-        return [names[at] for at in held(shift)]
+        names = bin_names(shift.bins.cases, shift.bins.private_levels) if shift.bins else shift.texts
+        return [names[position] for position in held(shift)]
 
     @staticmethod
     def bins(shift: Shift) -> Table:
         cells = [
             [
-                shift.texts[at],
-                percent(shift.expected[at]),
-                percent(shift.actual[at]),
-                f"{shift.parts[at]:.4f}",
+                shift.texts[position],
+                percent(shift.expected[position]),
+                percent(shift.actual[position]),
+                f"{shift.parts[position]:.4f}",
             ]
-            for at in held(shift)
+            for position in held(shift)
         ]
         return ["bin", "training", "now", "PSI"], cells
 
@@ -93,7 +101,7 @@ class Report:
 
 
 def title(shift: Shift) -> str:
-    return shift.name if shift.lines else "(score)"
+    return shift.name if shift.bins else "(score)"
 
 
 def held(shift: Shift) -> list[int]:
@@ -101,15 +109,23 @@ def held(shift: Shift) -> list[int]:
     return (shift.expected + shift.actual).nonzero()[0].tolist()
 
 
-def _stability(own: Stability, with_bins: bool) -> dict[str, object]:
+def _stability(stability: Stability, with_bins: bool) -> dict[str, object]:
     def described(shift: Shift) -> dict[str, object]:
         bins = [
-            {"bin": shift.texts[at], "expected": shift.expected[at], "actual": shift.actual[at]}
-            for at in (held(shift) if with_bins else ())
+            {
+                "bin": shift.texts[position],
+                "expected": shift.expected[position],
+                "actual": shift.actual[position],
+            }
+            for position in (held(shift) if with_bins else ())
         ]
         return {"psi": shift.psi, "excess": shift.excess, "shift": shift.verdict} | (
             {"bins": bins} if with_bins else {}
         )
 
-    columns = [{"column": shift.name} | described(shift) for shift in own.columns]
-    return {"rows": own.rows, "score": own.score and described(own.score), "columns": columns}
+    columns = [{"column": shift.name} | described(shift) for shift in stability.columns]
+    return {
+        "rows": stability.rows,
+        "score": stability.score and described(stability.score),
+        "columns": columns,
+    }

@@ -24,45 +24,45 @@ _MOST_COLUMNS = 30
 class Report:
     template = "evaluation.html"
     model: StepModel
-    found: Evaluation
+    result: Evaluation
 
     def document(self) -> dict[str, object]:
-        found = self.found
+        result = self.result
         head = {"family": self.model.family.name, "target": self.model.target.name}
-        body = self._performance(found.overall) | dict(zip(_LEFT_OUT, found.left_out, strict=True))
-        lifts = [self._tally(own) | {"lift": found.lift(own)} for own in found.rate_tenths]
+        body = self._performance(result.overall) | dict(zip(_LEFT_OUT, result.left_out, strict=True))
+        lifts = [self._tally(tally) | {"lift": result.lift(tally)} for tally in result.rate_tenths]
         columns = [
             {
-                "column": lines.term.name,
+                "column": report_bins.term.name,
                 "bins": [{"bin": line.text} | self._tally(line.tally) for line in bins],
             }
-            for lines, bins in found.columns
+            for report_bins, bins in result.columns
         ]
         body |= {
-            "baseline": found.baseline,
-            "calibration": list(map(self._tally, found.tenths)),
+            "baseline": result.baseline,
+            "calibration": list(map(self._tally, result.tenths)),
             **({"lift": lifts} if self.has_lift else {}),
-            **({} if found.horizon is None else {"horizon": found.horizon}),
+            **({} if result.horizon is None else {"horizon": result.horizon}),
             "columns": columns,
         }
-        if found.confusion is not None:
-            body["confusion"] = {"labels": self.model.target.labels, "rows": found.confusion.tolist()}
-        groups = [{"value": label} | self._performance(own) for label, own in found.segments.items()]
-        return head | body | ({"by": found.by, "groups": groups} if found.by else {})
+        if result.confusion is not None:
+            body["confusion"] = {"labels": self.model.target.labels, "rows": result.confusion.tolist()}
+        groups = [{"value": label} | self._performance(segment) for label, segment in result.segments.items()]
+        return head | body | ({"by": result.by, "groups": groups} if result.by else {})
 
-    def _performance(self, own: Performance) -> dict[str, object]:
-        tally, comparison = own.tally, own.comparison
+    def _performance(self, performance: Performance) -> dict[str, object]:
+        tally, comparison = performance.tally, performance.comparison
         body: dict[str, object] = {
             "rows": tally.rows,
             "mean_target": _known(tally.observed),
             "mean_prediction": tally.predicted,
         }
-        against = {"against": {"column": self.found.against} | asdict(comparison)} if comparison else {}
-        return body | {"measures": own.measures} | against
+        against = {"against": {"column": self.result.against} | asdict(comparison)} if comparison else {}
+        return body | {"measures": performance.measures} | against
 
-    def _tally(self, own: Tally) -> dict[str, object]:
-        absent = {"weight": not self.found.is_weighted, "exposure": not self.model.exposure}
-        return {name: _known(value) for name, value in vars(own).items() if not absent.get(name)}
+    def _tally(self, tally: Tally) -> dict[str, object]:
+        absent = {"weight": not self.result.is_weighted, "exposure": not self.model.exposure}
+        return {name: _known(value) for name, value in vars(tally).items() if not absent.get(name)}
 
     @property
     def has_ratios(self) -> bool:
@@ -70,43 +70,45 @@ class Report:
 
     @property
     def has_lift(self) -> bool:
-        return self.has_ratios and self.found.horizon is None
+        return self.has_ratios and self.result.horizon is None
 
     def facts(self) -> dict[str, str]:
-        tally = self.found.overall.tally
+        tally = self.result.overall.tally
         name = "events" if self.model.baseline else "right" if self.model.target.labels else "mean"
         scale = tally.weight if self.model.baseline else 1
         return {
             "model": model_title(self.model),
-            "rows": row_count(tally.rows, *self.found.left_out),
+            "rows": row_count(tally.rows, *self.result.left_out),
             name: f"{shown(scale * tally.observed)} observed, {shown(scale * tally.predicted)} predicted",
         }
 
     def measures(self) -> Table:
-        found, comparison = self.found, self.found.overall.comparison
+        result, comparison = self.result, self.result.overall.comparison
         header = ["measure", "model", "best constant" + " on the offset" * bool(self.model.offset)]
         cells = [
-            [measure_name(name), shown(value), shown(found.baseline[name])]
-            for name, value in found.overall.measures.items()
+            [measure_name(name), shown(value), shown(result.baseline[name])]
+            for name, value in result.overall.measures.items()
         ]
         if comparison:
-            header += [shortened(str(found.against), 30), "difference", "95% interval"]
+            header += [shortened(str(result.against), 30), "difference", "95% interval"]
             for line, (name, value) in zip(cells, comparison.measures.items(), strict=True):
                 line += [shown(value), *_difference(comparison.differences.get(name))]
         return header, cells
 
     def tenths(self) -> Table:
-        if (horizon := self.found.horizon) is not None:
-            lines = [[str(rank), *self._figures(own)[:-1]] for rank, own in enumerate(self.found.tenths, 1)]
+        if (horizon := self.result.horizon) is not None:
+            lines = [
+                [str(rank), *self._figures(tally)[:-1]] for rank, tally in enumerate(self.result.tenths, 1)
+            ]
             return ["tenth of risk", "rows", f"survival to {horizon:g}: observed", "predicted"], lines
         cells = [
-            [str(rank), *self._figures(own), *[_ratio(self.found.lift(own))] * self.has_ratios]
-            for rank, own in enumerate(self.found.rate_tenths, 1)
+            [str(rank), *self._figures(tally), *[_ratio(self.result.lift(tally))] * self.has_ratios]
+            for rank, tally in enumerate(self.result.rate_tenths, 1)
         ]
         return ["tenth", *self._figure_names(), *["lift"] * self.has_ratios], cells
 
     def confusion(self) -> Table:
-        labels, counts = self.model.target.labels, self.found.confusion
+        labels, counts = self.model.target.labels, self.result.confusion
         if counts is None:
             return [], []
         recall, precision = (
@@ -117,31 +119,36 @@ class Report:
             for axis in (1, 0)
         )
         cells = [
-            [label, *map(rounded, own), right]
-            for label, own, right in zip(labels, counts, recall, strict=True)
+            [label, *map(rounded, by_prediction), right]
+            for label, by_prediction, right in zip(labels, counts, recall, strict=True)
         ]
         return ["label \\ predicted", *labels, "recall"], [*cells, ["precision", *precision, ""]]
 
     def segments(self) -> Table:
-        names, against = list(self.model.family.headline), self.found.overall.comparison is not None
-        header = [str(self.found.by), *self._figure_names(), *map(measure_name, names)]
+        names, against = list(self.model.family.headline), self.result.overall.comparison is not None
+        header = [str(self.result.by), *self._figure_names(), *map(measure_name, names)]
         cells = []
-        for label, own in self.found.segments.items():
-            difference = own.comparison.differences.get(names[0]) if own.comparison else None
-            measures = ["" if math.isnan(own.tally.observed) else shown(own.measures[name]) for name in names]
-            cells.append([label, *self._figures(own.tally), *measures, *_difference(difference) * against])
+        for label, performance in self.result.segments.items():
+            difference = performance.comparison.differences.get(names[0]) if performance.comparison else None
+            measures = [
+                "" if math.isnan(performance.tally.observed) else shown(performance.measures[name])
+                for name in names
+            ]
+            cells.append(
+                [label, *self._figures(performance.tally), *measures, *_difference(difference) * against]
+            )
         return header + [f"{measure_name(names[0])} difference", "95% interval"] * against, cells
 
     def by_segment(self, name: str) -> dict[str, list[float | None]]:
         """One measure, for the model and any incumbent."""
-        segments = self.found.segments.values()
+        segments = self.result.segments.values()
         theirs = [segment.comparison.measures[name] if segment.comparison else None for segment in segments]
         ours = [segment.measures[name] for segment in segments]
-        return {"model": ours} | ({"incumbent": theirs} if self.found.against else {})
+        return {"model": ours} | ({"incumbent": theirs} if self.result.against else {})
 
     @property
     def risk_groups(self) -> list[str]:
-        count = len(self.found.curves)
+        count = len(self.result.curves)
         return (
             ["lowest risk", *["second", "third"][: count - 2], "highest risk"] if count > 1 else ["all rows"]
         )
@@ -156,9 +163,10 @@ class Report:
         )
 
     @staticmethod
-    def bin_names(lines: ReportBins, bins: list[Bin]) -> list[str]:
+    def bin_names(report_bins: ReportBins, bins: list[Bin]) -> list[str]:
         return [
-            bin_names([line.case], lines.private_levels)[0] if line.case else "(few rows)" for line in bins
+            bin_names([line.case], report_bins.private_levels)[0] if line.case else "(few rows)"
+            for line in bins
         ]
 
     @staticmethod
@@ -178,7 +186,9 @@ class Report:
 
     def rules(self, term: Term) -> list[Case]:
         """Without those that would name a level of one case, or give the training target of a handful."""
-        private = {lines.term.name: lines.private_levels for lines, _ in self.found.columns}
+        private = {
+            report_bins.term.name: report_bins.private_levels for report_bins, _ in self.result.columns
+        }
 
         def is_private(rule: Case) -> bool:
             named = (private.get(part.column.name, frozenset()) & {*part.levels} for part in rule.conditions)
@@ -194,7 +204,7 @@ class Report:
             variance = max(tally.observed, tally.predicted, 1e-300) ** power
             return (tally.observed - tally.predicted) ** 2 * tally.weight / variance
 
-        worst = sorted((max(bins, key=gap) for _, bins in self.found.columns), key=gap, reverse=True)
+        worst = sorted((max(bins, key=gap) for _, bins in self.result.columns), key=gap, reverse=True)
         cells = [[shortened(line.text, 60), *self._figures(line.tally)] for line in worst[:_MOST_COLUMNS]]
         return ["each column's bin with the clearest gap", *self._figure_names()], cells
 
@@ -204,14 +214,14 @@ class Report:
         rate = " rate" * bool(self.model.exposure)
         return ["rows", f"observed{rate}", f"predicted{rate}", "A/E" if self.has_ratios else "A-E"]
 
-    def _figures(self, own: Tally) -> list[str]:
-        if math.isnan(own.observed):
-            return [f"{own.rows:,}", "", rounded(own.predicted_rate), ""]
-        gap = _ratio(own.ratio) if self.has_ratios else rounded(own.observed - own.predicted, 3)
+    def _figures(self, tally: Tally) -> list[str]:
+        if math.isnan(tally.observed):
+            return [f"{tally.rows:,}", "", rounded(tally.predicted_rate), ""]
+        gap = _ratio(tally.ratio) if self.has_ratios else rounded(tally.observed - tally.predicted, 3)
         return [
-            f"{own.rows:,}",
-            rounded(own.observed_rate),
-            rounded(own.predicted_rate),
+            f"{tally.rows:,}",
+            rounded(tally.observed_rate),
+            rounded(tally.predicted_rate),
             gap,
         ]
 
@@ -242,7 +252,7 @@ def _ratio(value: float | None) -> str:
     return "" if value is None else f"{value:,.2f}" if value < 1e6 else f"{value:.1e}"
 
 
-def _difference(own: Difference | None) -> list[str]:
-    if own is None:
+def _difference(difference: Difference | None) -> list[str]:
+    if difference is None:
         return ["", ""]
-    return [rounded(own.value, 3), " to ".join(rounded(end, 3) for end in own.interval or ())]
+    return [rounded(difference.value, 3), " to ".join(rounded(end, 3) for end in difference.interval or ())]

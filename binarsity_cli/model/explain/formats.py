@@ -46,10 +46,12 @@ def format_of(output: Path | None, default: str = "table") -> str:
     if output is None:
         return default
     extension = output.suffix.lower()
-    for name, own in FORMATS.items():
-        if extension in own.extensions:
+    for name, entry in FORMATS.items():
+        if extension in entry.extensions:
             return name
-    remedy = f"End the name in {either([own.extensions[0] for own in FORMATS.values()])}, or pass --format."
+    remedy = (
+        f"End the name in {either([entry.extensions[0] for entry in FORMATS.values()])}, or pass --format."
+    )
     raise InputError(f"the extension {quoted(extension)} names no format of explain.", remedy, str(output))
 
 

@@ -25,7 +25,7 @@ _SHADES = 5
 def heat_map(term: RulesTerm, counted: str) -> tuple[Element, str] | None:
     if not term.grid.any():
         return None
-    shown = [np.flatnonzero(term.grid.sum(axis=1 - at)) for at in (0, 1)]
+    shown = [np.flatnonzero(term.grid.sum(axis=1 - axis)) for axis in (0, 1)]
     grid, effects = term.grid[np.ix_(*shown)], term.table[np.ix_(*shown)]
     (xs, x_ticks), (ys, y_ticks) = (
         _axis(term, 0, shown[0], _LEFT, RIGHT),
@@ -62,10 +62,10 @@ def heat_map(term: RulesTerm, counted: str) -> tuple[Element, str] | None:
 
 
 def _axis(
-    term: RulesTerm, at: int, cells: np.ndarray, start: float, end: float
+    term: RulesTerm, axis: int, cells: np.ndarray, start: float, end: float
 ) -> tuple[list[tuple[float, float]], list[tuple[str, float]]]:
     """Each cell's span, and the labels: cuts between intervals, and names in the middle of other cells."""
-    column, cell_of_code = term.columns[at], term.cell_of_code[at]
+    column, cell_of_code = term.columns[axis], term.cell_of_code[axis]
     bins, labels = column.bins, [*column.labels(), "other"]
     n_ordered = bins.n_ordered if isinstance(bins, Intervals) else 0
     widths = np.where(cells < n_ordered, 1.0, max(1.0, len(cells) / 7) if n_ordered else 1.0)

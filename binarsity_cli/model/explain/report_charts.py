@@ -36,7 +36,9 @@ def bin_names(cases: Sequence[Case], private_levels: Collection[str] = ()) -> li
     names = []
     for condition in (case.conditions[0] for case in cases):
         show, levels = condition.column.spec.show, condition.levels
-        if condition.lower is not None:
+        if condition.column.is_switch and condition.only_value is not None:
+            names.append(show(condition.only_value))
+        elif condition.lower is not None:
             names.append(f"\u2265 {show(condition.lower)}")
         elif condition.upper is not None:
             names.append(f"< {show(condition.upper)}")
@@ -54,14 +56,14 @@ def lines_chart(
 ) -> tuple[Element, str]:
     """A dot for each slot and series, above bars of `rows`. Lines join the first `joined` slots, or all."""
     names, caption = _limited(names)
-    values = np.array([own[: len(names)] for own in series.values()], float)
+    values = np.array([heights[: len(names)] for heights in series.values()], float)
     bottom = _AXIS - (_ROWS_HEIGHT + 10) * bool(len(rows))
     scale = Scale.around(values[np.isfinite(values)].tolist() or [0.0], bottom, _PLOT_TOP)
     middles, width = _slots(len(names))
     elements = vertical_axis(scale, title)
-    for style, own in zip(_STYLES, values, strict=False):
+    for style, heights in zip(_STYLES, values, strict=False):
         points = [
-            (x, scale(y), name) for x, y, name in zip(middles, own, names, strict=True) if np.isfinite(y)
+            (x, scale(y), name) for x, y, name in zip(middles, heights, names, strict=True) if np.isfinite(y)
         ]
         elements.append(line(style, [x for x, _, _ in points[:joined]], [y for _, y, _ in points[:joined]]))
         elements += [
@@ -71,8 +73,8 @@ def lines_chart(
     if len(rows):
         height, half = Scale(0, max(rows) or 1, _AXIS, _AXIS - _ROWS_HEIGHT), min(0.4 * width, 30)
         elements += [
-            box("rows", (x - half, x + half), (_AXIS, height(own)))
-            for x, own in zip(middles, rows, strict=False)
+            box("rows", (x - half, x + half), (_AXIS, height(count)))
+            for x, count in zip(middles, rows, strict=False)
         ]
         elements.append(label("rows", 11, _AXIS - _ROWS_HEIGHT / 2, turn=-90))
     return _framed(names, list(series), title, elements), caption
@@ -81,12 +83,14 @@ def lines_chart(
 def bars_chart(names: Sequence[str], series: Series, title: str) -> tuple[Element, str]:
     """Bars from zero, side by side in each slot."""
     names, caption = _limited(names)
-    scale = Scale(0, 1.08 * max(max(own[: len(names)]) for own in series.values()) or 1, _AXIS, _PLOT_TOP)
+    scale = Scale(
+        0, 1.08 * max(max(heights[: len(names)]) for heights in series.values()) or 1, _AXIS, _PLOT_TOP
+    )
     middles, width = _slots(len(names))
     elements, each = vertical_axis(scale, title), min(0.8 * width, 80) / len(series)
-    for at, (style, own) in enumerate(zip(_STYLES, series.values(), strict=False)):
-        lefts = [x + each * (at - len(series) / 2) for x in middles]
-        bars = zip(lefts, own, names, strict=False)
+    for position, (style, heights) in enumerate(zip(_STYLES, series.values(), strict=False)):
+        lefts = [x + each * (position - len(series) / 2) for x in middles]
+        bars = zip(lefts, heights, names, strict=False)
         elements += [box(style, (x, x + each), (_AXIS, scale(y)), name) for x, y, name in bars]
     return _framed(names, list(series), title, elements), caption
 
@@ -96,7 +100,7 @@ def curves_chart(curves: Sequence[Matrix], names: Sequence[str], across: str, up
     x, y = Scale(0, 1, LEFT, RIGHT - 10), Scale(0, 1, _AXIS, _PLOT_TOP)
     elements = [*vertical_axis(y, up), line("chosen", (x(0), x(1)), (y(0), y(1)))]
     elements += [
-        line(style, map(x, own[0]), map(y, own[1])) for style, own in zip(_STYLES, curves, strict=False)
+        line(style, map(x, curve[0]), map(y, curve[1])) for style, curve in zip(_STYLES, curves, strict=False)
     ]
     elements += horizontal_labels([(f"{tick / 5:g}", x(tick / 5)) for tick in range(6)], _AXIS)
     elements += [label(across, (LEFT + RIGHT) / 2, _AXIS + 34), *_legend(names[: len(curves)])]
@@ -104,7 +108,10 @@ def curves_chart(curves: Sequence[Matrix], names: Sequence[str], across: str, up
 
 
 def survival_chart(curves: Sequence[Matrix], names: Sequence[str], across: str) -> tuple[Element, str]:
-    x, y = Scale(0, max(own[0, -1] for own in curves) or 1, LEFT, RIGHT - 10), Scale(0, 1, _AXIS, _PLOT_TOP)
+    x, y = (
+        Scale(0, max(curve[0, -1] for curve in curves) or 1, LEFT, RIGHT - 10),
+        Scale(0, 1, _AXIS, _PLOT_TOP),
+    )
     elements = vertical_axis(y, "survival")
     for style, (times, survival) in zip(_STYLES, curves, strict=False):
         elements.append(line(style, map(x, np.repeat(times, 2)[1:]), map(y, np.repeat(survival, 2)[:-1])))
@@ -122,7 +129,7 @@ def _limited(names: Sequence[str]) -> tuple[list[str], str]:
 
 def _slots(count: int) -> tuple[list[float], float]:
     width = (RIGHT - LEFT) / max(count, 1)
-    return [LEFT + width * (at + 0.5) for at in range(count)], width
+    return [LEFT + width * (position + 0.5) for position in range(count)], width
 
 
 def _framed(names: list[str], legend: list[str], title: str, elements: list[Element]) -> Element:

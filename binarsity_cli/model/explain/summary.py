@@ -14,6 +14,7 @@ from binarsity_cli.model.explain.wording import (
     rounded,
     row_count,
     rule_facts,
+    solver_facts,
 )
 from binarsity_cli.model.families.family import Family
 from binarsity_cli.model.fitted.model import StepModel, Validation
@@ -31,6 +32,7 @@ def fit_summary(model: StepModel) -> str:
             fit.rows, fit.rows_without_target, fit.rows_with_zero_weight, fit.rows_with_zero_exposure
         ),
         **how_chosen(fit),
+        **solver_facts(model),
     }
     if fit.cases is not None:
         facts["rows"] += f"; {fit.cases:,} cases" + ", as some rows are copies" * (model.count is None)

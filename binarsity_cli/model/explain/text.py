@@ -26,7 +26,7 @@ def _column(view: View, term: Term) -> str:
     shown, heading = worth_a_line(term, view.cases(term)), f"{printable(term.name)} ({view.remarks(term)})"
     header, cells = view.table(term, shown)
     if len(term.columns) > 1:  # The words go last, since a rule may be of any length.
-        turned = [[*own[1:], own[0]] for own in (header, *cells)]
+        turned = [[*line[1:], line[0]] for line in (header, *cells)]
         return f"{heading}\n{text_table(turned[0], turned[1:], '<'.rjust(len(header), '>'))}"
     members, line_of = [], dict(zip(map(id, shown), cells, strict=True))
     for number, case in enumerate(long_groups(shown), 1):

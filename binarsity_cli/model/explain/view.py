@@ -99,7 +99,7 @@ class View:
             facts["base"] += ", at an offset of 0" * bool(model.offset)
         facts |= wording.balance(model) | wording.points_facts(self.card)
         facts |= {"errors": wording.errors(model.fit)} if model.fit.method == "unpenalized" else {}
-        facts |= {"optimum": wording.LOCAL} if model.fit.optimum == "local" else {}
+        facts |= {"method": wording.SEARCHED} if model.fit.optimum == "local" else {}
         return facts | ({} if model.fit.converged else {"warning": wording.NOT_CONVERGED})
 
     @property
@@ -118,19 +118,19 @@ class View:
             table = np.array([case.by_class or [0.0] * len(labels) for case in cases]) - shift
             return [*self._sizes(cases), *self._by_label(table)]
         effects, ratio = [float(case.effect - shift) for case in cases], model.family.link.ratio
-        found = [
+        figures = [
             *self._sizes(cases),
             *(self._evidence(term, cases) if any(case.totals for case in cases) else ()),
             Figure("effect", "effect", "effect", effects),
         ]
         errors = [case.errors[self.is_rebased] if case.errors else math.nan for case in cases]
         if has_errors := not all(map(math.isnan, errors)):
-            found.append(Figure("standard_error", "s.e.", "error", _known(errors)))
+            figures.append(Figure("standard_error", "s.e.", "error", _known(errors)))
         if ratio:
-            found.append(Figure(ratio.replace(" ", "_"), ratio, "ratio", list(map(wording.ratio, effects))))
+            figures.append(Figure(ratio.replace(" ", "_"), ratio, "ratio", list(map(wording.ratio, effects))))
         for key, header, side in (("lower_95", "95% from", -1), ("upper_95", "to", 1)) if has_errors else ():
             ends = [effect + side * Z95 * error for effect, error in zip(effects, errors, strict=True)]
-            found.append(
+            figures.append(
                 Figure(
                     key,
                     header,
@@ -139,7 +139,9 @@ class View:
                 )
             )
         points = self.card.figures(term, cases) if self.card else {}
-        return found + [Figure(name.replace(" ", "_"), name, "whole", own) for name, own in points.items()]
+        return figures + [
+            Figure(name.replace(" ", "_"), name, "whole", values) for name, values in points.items()
+        ]
 
     def _sizes(self, cases: Sequence[Case]) -> list[Figure]:
         return [
@@ -149,41 +151,46 @@ class View:
 
     def _by_label(self, effects: Matrix) -> list[Figure]:
         labelled = zip(self.model.target.labels, effects.T.tolist(), strict=True)
-        return [Figure(f"effect_{label}", label, "by label", own) for label, own in labelled]
+        return [Figure(f"effect_{label}", label, "by label", values) for label, values in labelled]
 
     def intercept_figures(self) -> list[Figure]:
         if self.model.target.labels:
             return self._by_label(self.intercept[None])
         ratio = self.model.family.link.ratio
-        found = [Figure("effect", "effect", "effect", [float(self.intercept)])]
-        found += (
+        figures = [Figure("effect", "effect", "effect", [float(self.intercept)])]
+        figures += (
             [Figure(ratio.replace(" ", "_"), ratio, "rate", [wording.ratio(self.intercept)])] if ratio else []
         )
-        return found + ([Figure("points", "points", "whole", [self.card.base])] if self.card else [])
+        return figures + ([Figure("points", "points", "whole", [self.card.base])] if self.card else [])
 
     def _evidence(self, term: Term, cases: Sequence[Case]) -> list[Figure]:
         def each(value: Callable[[Totals, float], float | None]) -> list[float | None]:
             return [value(case.totals, case.rows) if case.totals and case.rows else None for case in cases]
 
-        model, found = self.model, []
+        model, figures = self.model, []
         if model.exposure:
-            found.append(Figure("exposure", "exposure", "count", each(lambda own, _: own.exposure)))
+            figures.append(Figure("exposure", "exposure", "count", each(lambda sums, _: sums.exposure)))
         if name := model.family.event_name:
-            found.append(Figure("events", name, "count", each(lambda own, _: own.events)))
-        found += [
+            figures.append(Figure("events", name, "count", each(lambda sums, _: sums.events)))
+        figures += [
             Figure(
                 "observed_rate",
                 "observed",
                 "rate",
-                each(lambda own, rows: own.observed / (own.exposure or rows)),
+                each(lambda sums, rows: sums.observed / (sums.exposure or rows)),
             ),
             Figure(
-                "fitted_rate", "fitted", "rate", each(lambda own, rows: own.fitted / (own.exposure or rows))
+                "fitted_rate",
+                "fitted",
+                "rate",
+                each(lambda sums, rows: sums.fitted / (sums.exposure or rows)),
             ),
         ]
         if classes := Classes.of(model, term):
-            found.append(Figure("woe", "WoE", "woe", each(lambda sums, rows: classes.woe(sums.events, rows))))
-        return found
+            figures.append(
+                Figure("woe", "WoE", "woe", each(lambda sums, rows: classes.woe(sums.events, rows)))
+            )
+        return figures
 
     def information_value(self, term: Term) -> float | None:
         return information_value(self.model, term)
@@ -193,9 +200,9 @@ class View:
         figures = self.figures(term, cases)
         columns = [
             [case.text for case in cases],
-            *(wording.column_text(own.style, own.values) for own in figures),
+            *(wording.column_text(figure.style, figure.values) for figure in figures),
         ]
-        header = ["rule" if len(term.columns) > 1 else "bin", *(own.header for own in figures)]
+        header = ["rule" if len(term.columns) > 1 else "bin", *(figure.header for figure in figures)]
         return header, list(map(list, zip(*columns, strict=True)))
 
 

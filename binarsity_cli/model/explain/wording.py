@@ -21,7 +21,7 @@ MOST_LINES, _LINES_KEPT, _LONGEST_CELL = 4000, 1000, 300
 NO_BIN = "A level or a missing value that training never saw has effect 0, which is its column's average."
 NO_BIN_REBASED = "A level or a missing value that training never saw gets its column's average effect."
 NOT_CONVERGED = "The solver did not converge, so these effects may be far from the optimum."
-LOCAL = "local: the search is not proven to have found the best steps"
+SEARCHED = "a search, which is not proven to have found the best steps"
 AGAINST_EVIDENCE = "its effect runs against its weight of evidence"
 _ERRORS = {
     "model": "from the model's own variance",
@@ -31,11 +31,11 @@ _ERRORS = {
 }
 _UNCHECKED = "valid only if these rows played no part in choosing the bins"
 RULES = 'A row also gets the effect of every rule that it meets. Only "is missing" takes a missing value.'
-_LAMBDA_RULES = {
-    "cv": "lowest validation loss",
-    "cv-1se": "largest within one standard error of the lowest validation loss",
-    "theory": "the theorem's formula",
-    "given": "given",
+_SIZE_RULES = {
+    "cv": "that which did best on held-out rows",
+    "cv-1se": "the smallest within one standard error of the best on held-out rows",
+    "theory": "set by the theorem's formula",
+    "given": "set by the modeller",
 }
 
 
@@ -72,20 +72,13 @@ def errors(fit: FitRecord) -> str:
 
 
 def how_chosen(fit: FitRecord) -> dict[str, str]:
-    """The lambda or the search, and the limits that it kept to."""
-    rule = _LAMBDA_RULES.get(fit.rule, fit.rule)
-    if fit.max_steps is not None and fit.rule != "given":
-        is_smallest = fit.max_steps == "cv" or fit.rule == "cv-1se"
-        rule = "smallest within one standard error of the lowest validation loss" if is_smallest else rule
-    facts = {"lambda": f"{fit.strength:.4g} ({rule}); penalty {fit.penalty}"}
+    """For a committee: how the size of the model was decided, and the limits that it kept to."""
     if fit.method == "unpenalized":
         facts = {"method": "maximum likelihood on given bins, without a penalty", "errors": errors(fit)}
-    if fit.optimum == "local":
-        among = " among the lasso's steps" * (fit.method == "guided")
-        facts = {
-            "search": f"swaps{among}, with a ridge of {fit.ridge or 0:g} rows ({rule})",
-            "optimum": LOCAL,
-        }
+    elif fit.optimum == "local":
+        facts = {"method": SEARCHED, "size": _size(fit)}
+    else:
+        facts = {"method": "a penalty merges the bins that differ little", "size": _size(fit)}
     limits = {
         f"at most {fit.max_steps} steps": isinstance(fit.max_steps, int),
         f"at most {fit.max_bins} bins a column": fit.max_bins,
@@ -97,6 +90,25 @@ def how_chosen(fit: FitRecord) -> dict[str, str]:
     return facts | ({"chosen with" if fit.method == "unpenalized" else "limits": kept} if kept else {})
 
 
+def _size(fit: FitRecord) -> str:
+    if fit.max_steps == "cv" or fit.rule == "cv-1se":
+        return _SIZE_RULES["cv-1se"]
+    return _SIZE_RULES.get(fit.rule, fit.rule)
+
+
+def solver_facts(model: StepModel) -> dict[str, str]:
+    """For whoever ran the fit: the penalty, and what is proven."""
+    fit, facts = model.fit, {}
+    if fit.optimum == "local":
+        among = " among the lasso's steps" if fit.method == "guided" else ""
+        facts["search"] = f"swaps{among}, with a ridge of {fit.ridge or 0:g} rows; the optimum is local"
+    elif fit.method != "unpenalized":
+        facts["lambda"] = f"{fit.strength:.4g}; penalty {fit.penalty}"
+    if fit.covers is not None and any(len(term.columns) > 1 for term in model.terms):
+        facts["certificate"] = f"covers {fit.covers}"
+    return facts
+
+
 def folds_used(validation: Validation) -> str:
     if validation.one_split:
         return f"one row in {validation.folds} held out"
@@ -104,7 +116,7 @@ def folds_used(validation: Validation) -> str:
 
 
 def rule_facts(model: StepModel) -> dict[str, str]:
-    """How many rules there are, whether they were worth it, and what is proven about them."""
+    """How many rules there are, and whether they were worth it."""
     if model.fit.covers is None:
         return {}
     terms, validation = [term for term in model.terms if len(term.columns) > 1], model.validation
@@ -121,7 +133,7 @@ def rule_facts(model: StepModel) -> dict[str, str]:
         facts["additive"] = (
             f"{name} {rounded(plain)}, against {rounded(ruled)} with rules on the same held-out rows"
         )
-    return facts | ({"certificate": f"covers {model.fit.covers}"} if terms else {})
+    return facts
 
 
 def balance(model: StepModel) -> dict[str, str]:
@@ -195,12 +207,12 @@ def shortened(text: str, longest: int) -> str:
 def largest_lines(lines: list[list[str]], sizes: Iterable[float]) -> list[list[str]]:
     """In their own order. The largest is often a group of thousands of levels, which is cut short."""
     kept = np.sort(np.argsort(-np.fromiter(sizes, float), kind="stable")[:_LINES_KEPT])
-    return [[shortened(cell, _LONGEST_CELL) for cell in lines[at]] for at in kept]
+    return [[shortened(cell, _LONGEST_CELL) for cell in lines[position]] for position in kept]
 
 
 def intercepts(model: StepModel, intercept: Any, digits: int) -> str:
     by_label = zip(model.target.labels, np.atleast_1d(intercept).tolist(), strict=False)
-    return ", ".join(f"{quoted(label)} {rounded(own, digits)}" for label, own in by_label) or rounded(
+    return ", ".join(f"{quoted(label)} {rounded(value, digits)}" for label, value in by_label) or rounded(
         intercept, digits
     )
 

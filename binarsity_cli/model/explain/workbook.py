@@ -2,7 +2,8 @@
 
 import io
 from datetime import datetime
-from typing import Any
+from functools import cache
+from typing import Any, NamedTuple
 
 import xlsxwriter
 
@@ -10,6 +11,7 @@ from binarsity_cli.base.errors import InputError, printable
 from binarsity_cli.model.explain import wording
 from binarsity_cli.model.explain.view import Figure, View, long_groups
 from binarsity_cli.model.fitted.model import StepModel
+from binarsity_cli.model.fitted.term import Term
 from binarsity_cli.model.scoring.points import Scorecard
 
 _MOST_ROWS, _LONGEST_CELL = 1_048_576, 32_000
@@ -33,73 +35,92 @@ def workbook(model: StepModel, points: Scorecard | None = None, base: str | None
 
 class _Sheet:
     def __init__(self, book: Any, name: str) -> None:
-        self._book, self.own, self._formats = book, book.add_worksheet(name), dict[object, Any]()
-        self.own.freeze_panes(1, 0)
-        self.own.hide_gridlines(2)
-        self.own.set_landscape()
-        self.own.fit_to_pages(1, 0)
-        self.own.repeat_rows(0)
+        self.cells = book.add_worksheet(name)
+        self._format = cache(lambda **style: book.add_format(style))
+        self.cells.freeze_panes(1, 0)
+        self.cells.hide_gridlines(2)
+        self.cells.set_landscape()
+        self.cells.fit_to_pages(1, 0)
+        self.cells.repeat_rows(0)
 
     def write(self, row: int, column: int, value: str | float | None, **style: object) -> None:
-        look = self._formats.get(key := tuple(style.items())) or self._formats.setdefault(
-            key, self._book.add_format(style)
-        )
+        look = self._format(**style)
         if not isinstance(value, str):
-            self.own.write(row, column, value, look)
-        elif (text := wording.shortened(printable(value), _LONGEST_CELL)).startswith("<r>"):
-            self.own.write_rich_string(
-                row, column, "<", "r", text[2:], look
-            )  # Whole, it would pass for markup.
+            self.cells.write(row, column, value, look)
+            return
+        text = wording.shortened(printable(value), _LONGEST_CELL)
+        if text.startswith("<r>"):  # Whole, it would pass for markup.
+            self.cells.write_rich_string(row, column, "<", "r", text[2:], look)
         else:
-            self.own.write_string(row, column, text, look)
+            self.cells.write_string(row, column, text, look)
+
+
+class _Block(NamedTuple):
+    """The lines of one term, or of the base."""
+
+    name: str
+    texts: list[str]
+    figures: list[Figure]
+
+
+def _term_block(view: View, term: Term) -> _Block:
+    cases = view.cases(term)
+    if long_groups(cases):
+        cases = term.cases()
+    figures = view.figures(term, cases)
+    information_value = view.information_value(term)
+    if information_value is not None:
+        figures.append(
+            Figure("iv", "IV of the column", "ratio", [information_value, *[None] * (len(cases) - 1)])
+        )
+    return _Block(term.name, [case.text for case in cases], figures)
 
 
 def _bins(sheet: _Sheet, view: View) -> None:
-    tables = []
-    for term in view.model.by_importance:
-        cases = view.cases(term)
-        cases = term.cases() if long_groups(cases) else cases
-        figures = view.figures(term, cases)
-        if (value := view.information_value(term)) is not None:
-            figures.append(Figure("iv", "IV of the column", "ratio", [value, *[None] * (len(cases) - 1)]))
-        tables.append((term.name, cases, figures))
-    if sum(len(cases) for _, cases, _ in tables) + 2 > _MOST_ROWS:
+    terms = [_term_block(view, term) for term in view.model.by_importance]
+    blocks = [_Block("(base)", ["every row"], view.intercept_figures()), *terms]
+    if sum(len(block.texts) for block in blocks) + 1 > _MOST_ROWS:
         raise InputError("the model has more bins than a sheet has rows.", "Use `--format csv`.")
-    start = view.intercept_figures()
-    headers = {own.key: own.header for own in (*max((own[2] for own in tables), key=len, default=[]), *start)}
-    headers |= {own.key: own.header for _, _, figures in tables for own in figures}
-    place = {key: at for at, key in enumerate(headers, 2)}
-    for at, header in enumerate(["column", "bin", *headers.values()]):
-        sheet.write(0, at, header, **_HEADER, align="left" if at < 2 else "right")
-    row, widths = 1, [12, 24]
-    blocks = [
-        ("(base)", ["every row"], start),
-        *((name, [own.text for own in cases], more) for name, cases, more in tables),
-    ]
-    for number, (name, texts, figures) in enumerate(blocks):
-        band = {"bg_color": "#F0F4F8"} if number % 2 else {}
-        widths = [max(widths[0], len(name)), max(widths[1], *map(len, texts))]
-        blank = sorted(set(place.values()) - {place[own.key] for own in figures})
-        for at, text in enumerate(texts):
-            sheet.write(row + at, 0, name, **band, bold=at == 0, font_color="#8A96A3" if at else "black")
-            sheet.write(row + at, 1, text, **band)
-            for column in blank:
-                sheet.write(row + at, column, None, **band)
-        for own in figures:
-            style = _NUMBERS.get(own.style) or "#,##0" + f".{'0' * wording.decimals(own.values)}".rstrip(".")
-            for at, value in enumerate(own.values):
-                sheet.write(
-                    row + at, place[own.key], value, **band, num_format=style, bold=own.key in _RESULTS
-                )
-        row += len(texts)
-    for at, width in enumerate([*widths, *[9] * len(place)]):
-        sheet.own.set_column(at, at, min(width, 70) + 3)
-    sheet.own.set_row(0, 32)
+    # The term with most figures sets their order.
+    fullest = max(terms, key=lambda block: len(block.figures), default=blocks[0])
+    headers = {figure.key: figure.header for block in (fullest, *blocks) for figure in block.figures}
+    column_of = {key: column for column, key in enumerate(headers, 2)}
+    for column, header in enumerate(["column", "bin", *headers.values()]):
+        sheet.write(0, column, header, **_HEADER, align="left" if column < 2 else "right")
+    first_row = 1
+    for number, block in enumerate(blocks):
+        _write_block(sheet, block, first_row, column_of, {"bg_color": "#F0F4F8"} if number % 2 else {})
+        first_row += len(block.texts)
+    name_width = max(12, *(len(block.name) for block in blocks))
+    text_width = max(24, *(len(text) for block in blocks for text in block.texts))
+    for column, width in enumerate([name_width, text_width, *[9] * len(column_of)]):
+        sheet.cells.set_column(column, column, min(width, 70) + 3)
+    sheet.cells.set_row(0, 32)
+
+
+def _write_block(
+    sheet: _Sheet, block: _Block, first_row: int, column_of: dict[str, int], band: dict[str, str]
+) -> None:
+    blank = sorted(set(column_of.values()) - {column_of[figure.key] for figure in block.figures})
+    for row, text in enumerate(block.texts, first_row):
+        is_first = row == first_row
+        sheet.write(row, 0, block.name, **band, bold=is_first, font_color="black" if is_first else "#8A96A3")
+        sheet.write(row, 1, text, **band)
+        for column in blank:
+            sheet.write(row, column, None, **band)
+    for figure in block.figures:
+        style = _NUMBERS.get(figure.style) or "#,##0" + f".{'0' * wording.decimals(figure.values)}".rstrip(
+            "."
+        )
+        for row, value in enumerate(figure.values, first_row):
+            sheet.write(
+                row, column_of[figure.key], value, **band, num_format=style, bold=figure.key in _RESULTS
+            )
 
 
 def _words(sheet: _Sheet, header: tuple[str, str], lines: list[tuple[str, str]]) -> None:
     for row, line in enumerate([header, *lines]):
-        for at, text in enumerate(line):
-            sheet.write(row, at, text, **(_HEADER if row == 0 else {"text_wrap": True, "valign": "top"}))
-    sheet.own.set_column(0, 0, 24)
-    sheet.own.set_column(1, 1, 100)
+        for column, text in enumerate(line):
+            sheet.write(row, column, text, **(_HEADER if row == 0 else {"text_wrap": True, "valign": "top"}))
+    sheet.cells.set_column(0, 0, 24)
+    sheet.cells.set_column(1, 1, 100)

@@ -25,7 +25,7 @@ class Stratum(Struct, frozen=True, eq=False, kw_only=True):
     """Up to and including each of the times."""
 
     def __post_init__(self) -> None:
-        rises = all((np.diff(own, prepend=0) >= 0).all() for own in (self.times, self.hazard))
+        rises = all((np.diff(values, prepend=0) >= 0).all() for values in (self.times, self.hazard))
         if len(self.times) != len(self.hazard) or not rises:
             raise ValueError(
                 "the times and the hazards of a baseline must match in number, and rise from zero"
@@ -40,23 +40,29 @@ def check_horizon(baseline: "Baseline | None", horizon: float | None) -> None:
 
 def average_hazard(strata: Sequence[Stratum]) -> tuple[Vector, Vector]:
     """Times and a cumulative hazard, whose each rise is the mean over the strata that were still followed."""
-    times, inverse = np.unique(np.concatenate([own.times for own in strata]), return_inverse=True)
-    rises = np.bincount(inverse, np.concatenate([np.diff(own.hazard, prepend=0) for own in strata]))
-    followed = len(strata) - np.searchsorted(np.sort([own.follow_up for own in strata]), times)
+    times, inverse = np.unique(np.concatenate([stratum.times for stratum in strata]), return_inverse=True)
+    rises = np.bincount(inverse, np.concatenate([np.diff(stratum.hazard, prepend=0) for stratum in strata]))
+    followed = len(strata) - np.searchsorted(np.sort([stratum.follow_up for stratum in strata]), times)
     return times, np.cumsum(rises / np.maximum(followed, 1))
 
 
 class Baseline:
     def __init__(self, strata: Sequence[Stratum]) -> None:
         self.strata = strata
-        named = [at for at, own in enumerate(strata) if own.level is not None]
-        unnamed = next((at for at, own in enumerate(strata) if own.level is None and not own.pooled), -1)
-        self._levels = Levels(tuple(str(strata[at].level) for at in named), has_missing=unnamed >= 0)
+        named = [number for number, stratum in enumerate(strata) if stratum.level is not None]
+        unnamed = next(
+            (number for number, stratum in enumerate(strata) if stratum.level is None and not stratum.pooled),
+            -1,
+        )
+        self._levels = Levels(tuple(str(strata[number].level) for number in named), has_missing=unnamed >= 0)
         self._number_of_code = np.array([*named, unnamed, -1])
         self.pooled = [stratum for stratum in strata if stratum.pooled]
-        curves = [*((own.times, own.hazard) for own in strata), average_hazard(self.pooled or strata)]
+        curves = [
+            *((stratum.times, stratum.hazard) for stratum in strata),
+            average_hazard(self.pooled or strata),
+        ]
         self._keys = np.concatenate(
-            [moments(np.append(-1, times), np.array(at)) for at, (times, _) in enumerate(curves)]
+            [moments(np.append(-1, times), np.array(number)) for number, (times, _) in enumerate(curves)]
         )
         self._hazard = np.concatenate([np.append(0, hazard) for _, hazard in curves])
 
@@ -69,15 +75,15 @@ class Baseline:
         """
         if column is None or not isinstance(values := batch.columns[column.name], Text):
             return np.zeros(batch.n_rows, np.intp)
-        found = self._number_of_code[self._levels.encode(values.codes, values.levels)]
-        unknown = np.flatnonzero(found < 0)
+        strata = self._number_of_code[self._levels.encode(values.codes, values.levels)]
+        unknown = np.flatnonzero(strata < 0)
         if new is not None:
             codes, inverse = np.unique(values.codes[unknown], return_inverse=True)
             levels = (values.levels[code] if code >= 0 else None for code in codes.tolist())
             numbers = [new.setdefault(level, len(self.strata) + len(new)) for level in levels]
-            found[unknown] = np.array(numbers, np.intp)[inverse]
+            strata[unknown] = np.array(numbers, np.intp)[inverse]
         elif self.pooled:
-            found[unknown] = len(self.strata)
+            strata[unknown] = len(self.strata)
         elif unknown.size:
             code = values.codes[unknown[0]]
             named = "a missing stratum" if code < 0 else f"the stratum {quoted(values.levels[code])}"
@@ -85,7 +91,7 @@ class Baseline:
             raise InputError(
                 f"the model has no baseline for {named}.", remedy, batch.place(unknown[0], column.name)
             )
-        return found
+        return strata
 
     def hazard(self, time: Vector | float, stratum: np.ndarray) -> Vector:
         keys = moments(np.broadcast_to(time, stratum.shape), np.minimum(stratum, len(self.strata)))

@@ -39,8 +39,8 @@ class Condition:
         spec, name, levels = self.column.spec, self.column.name, ", ".join(map(_in_quotes, self.levels))
         values = ", ".join(map(spec.show, self.values))
         match self.kind:
-            case "interval" if not values and (only := self._only_value()) is not None:
-                return f"{name} = {spec.show(only)}"
+            case "interval" if not values and self.only_value is not None:
+                return f"{name} = {spec.show(self.only_value)}"
             case "interval":
                 return _between(spec, self.lower, self.upper) + (values and f", except {values}")
             case "missing":
@@ -49,9 +49,12 @@ class Condition:
                 return f"{name} is any other level"
         return f"{name} in ({levels})" if len(self.levels) > 1 else f"{name} = {levels or values}"
 
-    def _only_value(self) -> int | None:
+    @property
+    def only_value(self) -> int | None:
         """The one whole number in this interval, if its column has no others."""
         bins = self.column.bins
+        if self.column.is_switch and (self.lower, self.upper) in ((None, 1), (1, None)):
+            return 0 if self.lower is None else 1
         if isinstance(bins, Levels) or not bins.integer or self.lower is None or self.upper is None:
             return None
         return math.ceil(self.lower) if math.ceil(self.upper) - math.ceil(self.lower) == 1 else None
@@ -90,21 +93,21 @@ class Case:
 def conditions(column: BinnedColumn) -> list[Condition]:
     """One for each code, in order of precedence: a value belongs to the first that takes it."""
     bins = column.bins
-    found = [_missing(column)]
+    listed = [_missing(column)]
     if isinstance(bins, Levels):
         for code, level in enumerate(bins.levels):
-            found.append(Condition(column, "level", (code,), levels=(level,)))
-        return [*found, beyond_levels(column)[-1]]
+            listed.append(Condition(column, "level", (code,), levels=(level,)))
+        return [*listed, beyond_levels(column)[-1]]
     # Of special values that are the same float32, the last applies.
     for code, value in reversed(list(enumerate(bins.specials, bins.n_ordered))):
-        found.append(Condition(column, "special", (code,), values=(value,)))
-    taken = sorted({value for condition in found for value in condition.values})
+        listed.append(Condition(column, "special", (code,), values=(value,)))
+    taken = sorted({value for condition in listed for value in condition.values})
     for code, (lower, upper) in enumerate(pairwise([None, *bins.cuts.tolist(), None])):
         inside = [
             value for value in taken if (lower is None or lower <= value) and (upper is None or value < upper)
         ]
-        found.append(Condition(column, "interval", (code,), lower, upper, tuple(inside)))
-    return found
+        listed.append(Condition(column, "interval", (code,), lower, upper, tuple(inside)))
+    return listed
 
 
 def beyond_levels(column: BinnedColumn) -> list[Condition]:

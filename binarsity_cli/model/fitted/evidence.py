@@ -42,13 +42,13 @@ class Evidence(Struct, frozen=True, eq=False):
 
     @property
     def _sums(self) -> list[Vector]:
-        return [own for own in structs.astuple(self) if own is not None]
+        return [sums for sums in structs.astuple(self) if sums is not None]
 
     def each(self, change: Callable[[Vector], Vector]) -> "Evidence":
         return Evidence(*map(change, self._sums))
 
     def take(self, which: slice | Sequence[int] | Indices) -> "Evidence":
-        return self.each(lambda own: own[which])
+        return self.each(lambda sums: sums[which])
 
     def withholding(self, is_withheld: Mask) -> "Evidence":
         of_target = [np.array(sums, np.float64) for sums in (self.events, self.observed, self.fitted)]
@@ -63,9 +63,9 @@ class Evidence(Struct, frozen=True, eq=False):
     def by_bin(self) -> Sequence[Totals | None]:
         if self.events.ndim > 1:
             return [None] * len(self.events)
-        totals = map(Totals, *(own.tolist() for own in self._sums))
+        totals = map(Totals, *(sums.tolist() for sums in self._sums))
         return [None if math.isnan(sums.observed) else sums for sums in totals]
 
     def if_like(self, effects: np.ndarray) -> "Evidence | None":
         """It no longer applies once a user has added or removed a bin."""
-        return self if all(own.shape == effects.shape for own in self._sums) else None
+        return self if all(sums.shape == effects.shape for sums in self._sums) else None

@@ -64,7 +64,9 @@ class LevelsTerm(ColumnTerm):
         is_pooled = (groups.sums(withheld.astype(np.float64)) > 0) & ~is_withheld(groups.sums(cases))
         pooled_groups = groups.take(np.flatnonzero(is_pooled))
         totals = self.evidence.each(pooled_groups.sums)
-        pooled = {first: totals.take([at]) for at, first in enumerate(pooled_groups.firsts.tolist())}
+        pooled = {
+            first: totals.take([position]) for position, first in enumerate(pooled_groups.firsts.tolist())
+        }
         return replace(self, evidence=self.evidence.withholding(withheld), pooled=pooled)
 
     def of_class(self, number: int) -> "LevelsTerm":
@@ -172,15 +174,16 @@ class SavedLevels(Struct, tag_field="kind", tag=LevelsTerm.kind):
             raise ValueError(f"rows of {quoted(self.column.name)} must number as its levels do")
         names = [level for group in self.groups for level in group.levels]
         bins = levels(self.column, sorted_levels(names), self.missing is not None)
-        place = {level: at for at, level in enumerate(names)}
+        place = {level: position for position, level in enumerate(names)}
         order = np.array([place[level] for level in bins.levels] + [-1] * bins.has_missing, np.intp)
         others = list(filter(None, [self.missing]))
-        found: list[_Group | SavedBin] = [*self.groups, *others]
+        saved_bins: list[_Group | SavedBin] = [*self.groups, *others]
         sizes = [len(group.levels) for group in self.groups] + [1] * len(others)
-        found = [
-            found[at] for at in np.repeat(np.arange(len(found)), np.array(sizes, np.intp))[order].tolist()
+        saved_bins = [
+            saved_bins[position]
+            for position in np.repeat(np.arange(len(saved_bins)), np.array(sizes, np.intp))[order].tolist()
         ]
-        effects = np.array([item.effect for item in found])
+        effects = np.array([item.effect for item in saved_bins])
         rows = [count for group in self.groups for count in group.rows] + [item.rows for item in others]
         if evidence := self.evidence and self.evidence.if_like(effects):
             evidence = evidence.take(order)
@@ -196,7 +199,7 @@ class SavedLevels(Struct, tag_field="kind", tag=LevelsTerm.kind):
             np.array(rows)[order],
             pooled,
             evidence=evidence,
-            errors=loaded_errors(found),
+            errors=loaded_errors(saved_bins),
             unweighted=None if unweighted is None else unweighted[order],
             unnamed=self.unnamed_rows,
         )

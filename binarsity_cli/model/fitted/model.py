@@ -168,9 +168,11 @@ class StepModel:
         """A model of one score for each class; or just this one."""
         views = [
             replace(
-                self, intercept=float(self.intercept[at]), terms=[term.of_class(at) for term in self.terms]
+                self,
+                intercept=float(self.intercept[number]),
+                terms=[term.of_class(number) for term in self.terms],
             )
-            for at in range(len(self.target.labels))
+            for number in range(len(self.target.labels))
         ]
         return views or [self]
 

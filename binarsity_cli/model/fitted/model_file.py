@@ -20,6 +20,7 @@ from binarsity_cli.model.fitted.model import (
     StepModel,
     Validation,
 )
+from binarsity_cli.model.fitted.switches import with_switches_marked
 from binarsity_cli.model.fitted.term import Effect
 from binarsity_cli.model.outcomes import Target
 from binarsity_cli.output.versioned import FileKind, plain, require_distinct
@@ -116,9 +117,9 @@ def _model(saved: _SavedModel) -> StepModel:
             raise ValueError("a survival model needs a numeric target, an event and a baseline")
         if saved.strata.kind != "text" if saved.strata else len(saved.baseline) > 1:
             raise ValueError("several baselines need strata, which are text")
-        require_distinct([repr((own.level, own.pooled)) for own in saved.baseline], "strata")
+        require_distinct([repr((stratum.level, stratum.pooled)) for stratum in saved.baseline], "strata")
         target = replace(target, spec=saved.event, time=saved.target, strata=saved.strata)
-    terms = [term.term() for term in saved.terms]
+    terms = with_switches_marked([term.term() for term in saved.terms])
     require_distinct([repr([column.name for column in term.columns]) for term in terms], "columns")
     family, shape = family_named(saved.family, saved.power), (len(saved.labels),) * family.has_classes
     if family.has_classes:

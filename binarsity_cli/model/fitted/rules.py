@@ -11,7 +11,7 @@ from msgspec import Struct, structs
 from binarsity_cli.base.arrays import BinCodes, Indices, Mask, Vector
 from binarsity_cli.base.errors import quoted
 from binarsity_cli.model.binning.binned import BinnedColumn
-from binarsity_cli.model.binning.bins import Intervals, Levels, sorted_levels
+from binarsity_cli.model.binning.bins import Bins, Intervals, Levels, sorted_levels
 from binarsity_cli.model.fitted.cases import Case, Condition, conditions
 from binarsity_cli.model.fitted.evidence import Evidence
 from binarsity_cli.model.fitted.term import Effect, Term
@@ -56,11 +56,11 @@ class SavedRules(Struct, kw_only=True, tag_field="kind", tag="rules"):
         require_distinct(names, "the columns of a term")
         if len(names) not in (2, 3) or not self.rules:
             raise ValueError("a term of rules needs two or three columns, and a rule")
-        if any([own.column for own in rule.conditions] != names for rule in self.rules):
+        if any([condition.column for condition in rule.conditions] != names for rule in self.rules):
             raise ValueError(f"each rule of {quoted(':'.join(names))} needs one condition for each column")
         term = RulesTerm(self)
         term.cases()  # Which checks each condition.
-        shape = [int(own.max()) + 1 for own in term.cell_of_code]
+        shape = [int(cells.max()) + 1 for cells in term.cell_of_code]
         if np.prod([*shape, *term.score_shape]) > _MOST_CELLS:
             raise ValueError(f"the rules of {quoted(term.name)} have too many cuts")
         if self.grid and list(map(len, self.grid)) != [shape[1]] * shape[0]:
@@ -75,21 +75,21 @@ class RulesTerm(Term):
     kind = "rules"
     version = 2
     _saved: SavedRules
+    switches: frozenset[str] = frozenset()
+    """The model's columns of 0 and 1."""
 
     @cached_property
     def columns(self) -> tuple[BinnedColumn, ...]:
         """With just the cuts and the levels that the rules name."""
-        saved, found = self._saved, []
-        for at, (spec, special) in enumerate(zip(saved.columns, saved.special or [()] * 3, strict=False)):
-            own = [rule.conditions[at] for rule in saved.rules]
-            cuts = {cut for condition in own for cut in (condition.lower, condition.upper) if cut is not None}
-            if (names := {level for condition in own for level in condition.levels}) or spec.kind == "text":
-                found.append(BinnedColumn(spec, levels(spec, sorted_levels(list(names)), True)))
-            else:
-                found.append(BinnedColumn(spec, intervals(spec, sorted(cuts), special, True)))
-        if len(found) != len(saved.columns):
+        saved = self._saved
+        specials = saved.special or [()] * len(saved.columns)
+        if len(specials) < len(saved.columns):
             raise ValueError('"special" needs a list for each column')
-        return tuple(found)
+        columns = []
+        for axis, spec in enumerate(saved.columns):
+            bins = _bins_named_by([rule.conditions[axis] for rule in saved.rules], spec, specials[axis])
+            columns.append(BinnedColumn(spec, bins, spec.name in self.switches))
+        return tuple(columns)
 
     @property
     def importance(self) -> float:
@@ -97,17 +97,19 @@ class RulesTerm(Term):
 
     @cached_property
     def _cases(self) -> list[Case]:
-        by_column = [
-            [_condition(column, rule.conditions[at], taken) for rule in self._saved.rules]
-            for at, column in enumerate(self.columns)
-            for taken in [sorted({value for own in conditions(column) for value in own.values})]
-        ]
         rules, evidence = self._saved.rules, self._saved.evidence
         totals = evidence.by_bin() if evidence and evidence.if_like(self._effects) else [None] * len(rules)
-        return [
-            Case.of(tuple(own), rule.effect, rule.rows, rule.share, totals=sums, errors=_errors(rule))
-            for rule, sums, own in zip(rules, totals, zip(*by_column, strict=True), strict=True)
+        values_set_apart = [
+            sorted({value for condition in conditions(column) for value in condition.values})
+            for column in self.columns
         ]
+        cases = []
+        for rule, sums in zip(rules, totals, strict=True):
+            parts = tuple(map(_condition, self.columns, rule.conditions, values_set_apart))
+            cases.append(
+                Case.of(parts, rule.effect, rule.rows, rule.share, totals=sums, errors=_errors(rule))
+            )
+        return cases
 
     @cached_property
     def _effects(self) -> np.ndarray:
@@ -119,48 +121,48 @@ class RulesTerm(Term):
 
     def of_class(self, number: int) -> Term:
         saved, effects = self._saved, self._effects[:, number].tolist()
-        rules = [structs.replace(rule, effect=own) for rule, own in zip(saved.rules, effects, strict=True)]
+        rules = [
+            structs.replace(rule, effect=effect) for rule, effect in zip(saved.rules, effects, strict=True)
+        ]
         evidence = saved.evidence and saved.evidence.if_like(self._effects)
-        return RulesTerm(
-            structs.replace(
-                saved, rules=rules, evidence=evidence and evidence.each(lambda own: own[:, number])
-            )
-        )
+        evidence = evidence and evidence.each(lambda sums: sums[:, number])
+        return RulesTerm(structs.replace(saved, rules=rules, evidence=evidence), self.switches)
 
     def cases(self, *, grouped: bool = False) -> list[Case]:
         return self._cases
 
-    def _met(self, at: int) -> Mask:
+    def _met(self, axis: int) -> Mask:
         """Shape (rules, codes), with the code of an unseen level last."""
-        met = np.zeros((len(self._cases), self.columns[at].bins.size + 1), bool)
-        for own, case in zip(met, self._cases, strict=True):
-            own[list(case.conditions[at].codes)] = True
+        met = np.zeros((len(self._cases), self.columns[axis].bins.size + 1), bool)
+        for by_code, case in zip(met, self._cases, strict=True):
+            by_code[list(case.conditions[axis].codes)] = True
         return met
 
     @cached_property
     def cell_of_code(self) -> list[Indices]:
         """For each column. A cell is a bin, or the levels that all rules treat alike; missing comes last."""
-        found = []
-        for at, column in enumerate(self.columns):
+        by_column = []
+        for axis, column in enumerate(self.columns):
             missing = column.bins.missing_code
             cells = np.minimum(np.arange(missing + 2), missing)
             if isinstance(column.bins, Levels):
                 numbers: dict[bytes, int] = {}
-                patterns = np.delete(self._met(at), missing, axis=1).T
+                patterns = np.delete(self._met(axis), missing, axis=1).T
                 ordinary = [numbers.setdefault(pattern.tobytes(), len(numbers)) for pattern in patterns]
                 cells = np.insert(ordinary, missing, len(numbers))
-            found.append(cells)
-        return found
+            by_column.append(cells)
+        return by_column
 
     @cached_property
     def table(self) -> np.ndarray:
         """The effect in each combination of cells."""
-        met = [
-            self._met(at)[:, np.unique(own, return_index=True)[1]] for at, own in enumerate(self.cell_of_code)
-        ]
-        table = np.zeros([*(own.shape[1] for own in met), *self.score_shape])
-        for effect, *own in zip(self._effects, *met, strict=True):
-            table[np.ix_(*own)] += effect
+        met_by_cell = []
+        for axis, cells in enumerate(self.cell_of_code):
+            _, first_codes = np.unique(cells, return_index=True)
+            met_by_cell.append(self._met(axis)[:, first_codes])
+        table = np.zeros([*(met.shape[1] for met in met_by_cell), *self.score_shape])
+        for rule, effect in enumerate(self._effects):
+            table[np.ix_(*(met[rule] for met in met_by_cell))] += effect
         return table
 
     @cached_property
@@ -188,6 +190,14 @@ class RulesTerm(Term):
 
     def saved(self) -> SavedRules:
         return self._saved
+
+
+def _bins_named_by(named: Sequence[SavedCondition], spec: ColumnSpec, specials: Sequence[float]) -> Bins:
+    names = {level for condition in named for level in condition.levels}
+    if names or spec.kind == "text":
+        return levels(spec, sorted_levels(list(names)), True)
+    cuts = {cut for condition in named for cut in (condition.lower, condition.upper) if cut is not None}
+    return intervals(spec, sorted(cuts), specials, True)
 
 
 def _errors(rule: SavedRule) -> tuple[float, ...]:

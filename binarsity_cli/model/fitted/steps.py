@@ -51,7 +51,9 @@ class StepsTerm(ColumnTerm):
             rows=rows[:chain],
             integer=bins.integer,
             direction=_DIRECTIONS.get(self.direction),
-            special=tuple(_Special(value, effect, count, *own) for value, effect, count, own in others),
+            special=tuple(
+                _Special(value, effect, count, *bin_errors) for value, effect, count, bin_errors in others
+            ),
             missing=SavedBin(effects[-1], rows[-1], *errors[-1]) if bins.has_missing else None,
             evidence=self.evidence and self.evidence.saved(),
             unweighted_rows=() if self.unweighted is None else tuple(plain_numbers(self.unweighted)),
@@ -97,7 +99,7 @@ class SavedSteps(Struct, kw_only=True, tag_field="kind", tag=StepsTerm.kind):
         bins = intervals(spec, self.cuts, [item.value for item in self.special], self.missing is not None)
         others: list[_Special | SavedBin] = [*self.special, *filter(None, [self.missing])]
         errors = zip(self.standard_errors, self.standard_errors_against_largest, strict=False)
-        chain = [SavedBin(0, 0, *own) for own in errors]
+        chain = [SavedBin(0, 0, *bin_errors) for bin_errors in errors]
         # Once a user has moved a cut, the evidence and the errors are those of other bins.
         below = np.cumsum(self.original_bins.rows)[np.searchsorted(original.cuts, bins.cuts)]
         is_original = len(self.rows) == bins.n_ordered and set(self.cuts) <= set(self.original_bins.cuts)

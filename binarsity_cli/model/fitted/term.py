@@ -110,7 +110,7 @@ class ColumnTerm(Term):
         return self.effects.shape[1:]
 
     def of_class(self, number: int) -> Term:
-        evidence = self.evidence and self.evidence.each(lambda own: own[:, number])
+        evidence = self.evidence and self.evidence.each(lambda sums: sums[:, number])
         return replace(self, effects=self.effects[:, number], evidence=evidence)
 
     def cases(self, *, grouped: bool = False) -> list[Case]:
@@ -125,14 +125,14 @@ class ColumnTerm(Term):
             in_order, self.effects[codes].tolist(), self.rows[codes].tolist(), totals, errors, strict=False
         )
         total = self.total_rows
-        found = [
-            Case.of((own,), effect, rows, rows / total, True, sums, error)
-            for own, effect, rows, sums, error in binned
+        cases = [
+            Case.of((in_bin,), effect, rows, rows / total, True, sums, error)
+            for in_bin, effect, rows, sums, error in binned
         ]
-        for condition in reversed(in_order[len(found) :]):
+        for condition in reversed(in_order[len(cases) :]):
             rows = self.unnamed if condition.kind == "unseen" else 0.0
-            found.append(Case((condition,), rows=rows, share=rows / total, has_bin=False))
-        return found
+            cases.append(Case((condition,), rows=rows, share=rows / total, has_bin=False))
+        return cases
 
     def totals_of(self, codes: Sequence[int]) -> Evidence | None:
         """Of one grouped case, as evidence of length one."""
@@ -146,8 +146,8 @@ class ColumnTerm(Term):
         return max(bins, key=lambda case: sizes[list(case.conditions[0].codes)].sum())
 
     def saved_errors(self, code: int) -> list[float | None]:
-        found = [math.nan] * 2 if self.errors is None else self.errors[:, code].tolist()
-        return [None if math.isnan(error) else error for error in found]
+        errors = [math.nan] * 2 if self.errors is None else self.errors[:, code].tolist()
+        return [None if math.isnan(error) else error for error in errors]
 
 
 Effect = float | list[float]
@@ -167,5 +167,7 @@ class SavedBin(Struct):
 
 def loaded_errors(bins: Sequence[Any]) -> Matrix | None:
     """From records with the last two fields of `SavedBin`."""
-    errors = np.array([(own.standard_error, own.standard_error_against_largest) for own in bins], float).T
+    errors = np.array(
+        [(saved.standard_error, saved.standard_error_against_largest) for saved in bins], float
+    ).T
     return None if np.isnan(errors).all() else errors

@@ -58,17 +58,17 @@ def compare(rows: Scored, siblings: int = 1) -> tuple[Measures, Comparison]:
     margins = np.full(len(names), np.nan)
     if count > 2:
         if "count" in rows.others:
-            some = _counted_groups(rows, count)
+            samples = _counted_groups(rows, count)
         else:
             group = _dealt(len(rows), count)
-            some = (rows.only(np.flatnonzero((group == at) == is_long)) for at in range(count))
-        spread = np.std([_differences(*_measured(own), names) for own in some], axis=0, ddof=1)
+            samples = (rows.only(np.flatnonzero((group == number) == is_long)) for number in range(count))
+        spread = np.std([_differences(*_measured(part), names) for part in samples], axis=0, ddof=1)
         margins = stdtrit(count - 1, 0.975) * spread * (1 if is_long else count - 1) / count**0.5
-    found = {
+    differences = {
         name: Difference(value, (value - margin, value + margin) if np.isfinite(margin) else None)
         for name, value, margin in zip(names, whole.tolist(), margins.tolist(), strict=True)
     }
-    return ours, Comparison(theirs, found)
+    return ours, Comparison(theirs, differences)
 
 
 def _measured(rows: Scored) -> tuple[Measures, Measures]:
@@ -77,7 +77,7 @@ def _measured(rows: Scored) -> tuple[Measures, Measures]:
 
 
 def _differences(ours: Measures, theirs: Measures, names: list[str]) -> Vector:
-    return np.subtract(*(np.array([own[name] for name in names], float) for own in (ours, theirs)))
+    return np.subtract(*(np.array([measures[name] for name in names], float) for measures in (ours, theirs)))
 
 
 def _expanded(rows: Scored) -> Scored:
@@ -106,4 +106,6 @@ def _counted_groups(rows: Scored, n_groups: int) -> Iterator[Scored]:
 def _dealt(n_rows: int, count: int) -> np.ndarray:
     """Groups of all but equal size."""
     parts = (np.arange(start, min(start + PART_ROWS, n_rows)) for start in range(0, n_rows, PART_ROWS))
-    return np.concatenate([(np.argsort(keyed_uniform(own, 0, 0)) % count).astype(np.uint8) for own in parts])
+    return np.concatenate(
+        [(np.argsort(keyed_uniform(numbers, 0, 0)) % count).astype(np.uint8) for numbers in parts]
+    )

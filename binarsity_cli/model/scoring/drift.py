@@ -35,7 +35,7 @@ class Shift:
     """Of one column, or of the score."""
 
     name: str
-    lines: ReportBins | None
+    bins: ReportBins | None
     """None for the score."""
     texts: list[str]
     expected: Vector
@@ -67,7 +67,7 @@ class Stability:
 
     @classmethod
     def of(cls, rows: int, shifts: list[Shift]) -> "Stability":
-        score = next((shift for shift in shifts if shift.lines is None), None)
+        score = next((shift for shift in shifts if shift.bins is None), None)
         return cls(rows, score, [shift for shift in shifts if shift is not score])
 
     @property
@@ -88,16 +88,18 @@ class Drift:
     def above(self, limit: float) -> list[tuple[str | None, Shift]]:
         """Those whose excess is, with the segment of each, the largest first."""
         everywhere = [(None, self.overall), *self.segments.items()]
-        found = [
+        shifts = [
             (label, shift) for label, part in everywhere for shift in part.shifts if shift.excess > limit
         ]
-        return sorted(found, key=lambda item: -item[1].excess)
+        return sorted(shifts, key=lambda item: -item[1].excess)
 
 
 def measure_drift(model: StepModel, table: Table, by: str | None, note: Notify, progress: Progress) -> Drift:
-    lines = bins_to_report(model)
-    census = count_population(model, table, lines, by, note, progress)
-    gauges = [_column_gauge(model, column, at, census) for at, column in enumerate(lines, 1)]
+    report_bins = bins_to_report(model)
+    census = count_population(model, table, report_bins, by, note, progress)
+    gauges = [
+        _column_gauge(model, column, position, census) for position, column in enumerate(report_bins, 1)
+    ]
     if model.scores is None:
         note(
             "the model was saved without its training scores, so the score has no PSI. Fit it again for that."
@@ -129,23 +131,23 @@ def _by_segment(
     name, are_kinds = segments.spec.name, segments.are_kinds(model)
     splitting = [shift for shift in overall.columns if shift.name == name]
     has_new_mix = any(shift.excess for shift in splitting)
-    gauges = [gauge for gauge in gauges if gauge.lines is None or gauge.name != name]
+    gauges = [gauge for gauge in gauges if gauge.bins is None or gauge.name != name]
     if are_kinds:
         note(
             f"training had the column {quoted(name)}, so its segments may always have differed. "
             "One counts as drift only if it moves the whole table."
         )
-    found = {}
+    stabilities = {}
     for label, segment in census.by_segment.items():
         shifts = []
         for gauge in gauges:
             shift = gauge.shift(segment, _SELDOM / (len(gauges) * len(census.by_segment)))
-            may_be_inherent = are_kinds or (splitting and gauge.lines is None)
+            may_be_inherent = are_kinds or (splitting and gauge.bins is None)
             if shift.excess and may_be_inherent and (has_new_mix or not gauge.is_moved_by(segment)):
                 shift = replace(shift, excess=0.0, is_inherent=True)
             shifts.append(shift)
-        found[label] = Stability.of(segment.cases, shifts)
-    return found
+        stabilities[label] = Stability.of(segment.cases, shifts)
+    return stabilities
 
 
 @dataclass(frozen=True)
@@ -155,7 +157,7 @@ class _Gauge:
     model: StepModel
     whole: Population
     name: str
-    lines: ReportBins | None
+    bins: ReportBins | None
     texts: list[str]
     place: int
     """Among a population's `weights`."""
@@ -169,10 +171,10 @@ class _Gauge:
     def shift(self, rows: Population, level: float, with_bins: bool = False) -> Shift:
         actual = rows.shares(self.place)
         parts = psi_parts(self.trained * training_cases(self.model), actual * rows.cases)
-        found = beyond_chance(self._expected(actual), actual * self._effective(rows), self.dispersion)
-        excess = found.psi if self.is_judged and found.p_value < level else 0.0
+        beyond = beyond_chance(self._expected(actual), actual * self._effective(rows), self.dispersion)
+        excess = beyond.psi if self.is_judged and beyond.p_value < level else 0.0
         bins = (self.trained, actual, parts) if with_bins else (np.empty(0),) * 3
-        return Shift(self.name, self.lines, self.texts, *bins, float(parts.sum()), excess)
+        return Shift(self.name, self.bins, self.texts, *bins, float(parts.sum()), excess)
 
     def is_moved_by(self, segment: Population) -> bool:
         """Whether leaving out the segment clearly undoes most of the whole table's distance from training."""
@@ -197,9 +199,9 @@ class _Gauge:
         return rows.cases / max(rows.unevenness, clustering(self.model))
 
 
-def _column_gauge(model: StepModel, lines: ReportBins, place: int, census: Census) -> _Gauge:
-    trained, fresh, dispersion = lines.trained, lines.fresh, census.dispersion[place]
-    if model.weight and model.count is None and (unweighted := lines.unweighted) is not None:
+def _column_gauge(model: StepModel, bins: ReportBins, place: int, census: Census) -> _Gauge:
+    trained, fresh, dispersion = bins.trained, bins.fresh, census.dispersion[place]
+    if model.weight and model.count is None and (unweighted := bins.unweighted) is not None:
         mean_weight = np.divide(trained, unweighted, out=np.zeros(len(trained)), where=unweighted > 0)
         if census.is_weighted:
             typical = trained.sum() / effective_training_cases(model, census.whole.unevenness)
@@ -211,9 +213,9 @@ def _column_gauge(model: StepModel, lines: ReportBins, place: int, census: Censu
     return _Gauge(
         model,
         census.whole,
-        lines.term.name,
-        lines,
-        lines.texts,
+        bins.term.name,
+        bins,
+        bins.texts,
         place,
         trained / total,
         fresh / total,

@@ -120,39 +120,44 @@ def evaluate_model(
 ) -> Evaluation:
     """`count` stands in for the model's count column."""
     check_horizon(model.baseline, horizon)
-    lines = bins_to_report(model)
+    report_bins = bins_to_report(model)
     if count is None and model.count:
         table.batches(
             list(dict.fromkeys([*model.specs, *scoring_roles(model).specs]))
         )  # Which finds the header.
         count = count_column(model.count, table, note)
-    found = read_labelled(model, table, lines, count, by, against, warn, progress)
+    labelled = read_labelled(model, table, report_bins, count, by, against, warn, progress)
     progress("Measuring", 1.0)
-    rows, incumbent = found.rows, found.rows.others.get("incumbent")
+    rows, incumbent = labelled.rows, labelled.rows.others.get("incumbent")
     overall = _performance(rows)
     if undefined := [name for name, value in overall.measures.items() if value is None]:
         cause = "no row is known to outlast an event" if model.baseline else "the target does not vary"
         warn(f"{cause}, which leaves {listed(undefined)} undefined.")
-    columns = [(column, _bins(column, sums)) for column, sums in zip(lines, found.by_line, strict=True)]
+    columns = [
+        (column, _bins(column, sums)) for column, sums in zip(report_bins, labelled.by_line, strict=True)
+    ]
     if model.baseline:
         horizon = median_time(rows) if horizon is None else horizon
         if message := model.baseline.doubt_about(horizon, model.target.time):
             warn(message)
-        tenths = [_at_horizon(own, model.baseline, horizon) for own in by_risk(rows, _n_groups(rows, 10))]
+        tenths = [_at_horizon(part, model.baseline, horizon) for part in by_risk(rows, _n_groups(rows, 10))]
         groups = by_risk(rows, _n_groups(rows, _RISK_GROUPS)) if with_curves else []
         curves = [survival_curve(group) for group in groups if group.n_cases >= FEWEST_CASES]
     else:
         ranked = [rows, *([] if incumbent is None else [replace(rows, score=incumbent)])] * with_curves
-        tenths, curves = _tenths(rows, False), [curve for own in ranked if (curve := _curve(own)) is not None]
+        tenths, curves = (
+            _tenths(rows, False),
+            [curve for part in ranked if (curve := _curve(part)) is not None],
+        )
     return Evaluation(
         overall,
-        found.left_out,
+        labelled.left_out,
         _baseline(rows),
         tenths,
         _tenths(rows, True) if model.exposure else tenths,
         columns,
-        None if found.segments is None else found.segments.spec.name,
-        _segments(rows, found),
+        None if labelled.segments is None else labelled.segments.spec.name,
+        _segments(rows, labelled),
         against,
         curves,
         horizon,
@@ -161,16 +166,16 @@ def evaluate_model(
     )
 
 
-def _bins(lines: ReportBins, sums: Matrix) -> list[Bin]:
+def _bins(column: ReportBins, sums: Matrix) -> list[Bin]:
     """Those that hold a row. Levels that few hold are pooled, since to name one could identify its rows."""
     bins, pooled = [], np.zeros(len(sums))
-    for text, case, line in zip(lines.texts, lines.cases, sums.T, strict=True):
+    for text, case, line in zip(column.texts, column.cases, sums.T, strict=True):
         if line[0] < FEWEST_CASES and case.conditions[0].levels:
             pooled += line
         elif line[0]:
             bins.append(Bin(text, case, Tally.of(line).discreet()))
     if pooled[0]:
-        bins.append(Bin(f"{lines.term.name} is a level with few rows", None, Tally.of(pooled).discreet()))
+        bins.append(Bin(f"{column.term.name} is a level with few rows", None, Tally.of(pooled).discreet()))
     return bins
 
 
@@ -191,15 +196,15 @@ def _baseline(rows: Scored) -> Measures:
     return rows.family.measures(constant, constant)
 
 
-def _segments(rows: Scored, found: Labelled) -> dict[str, Performance]:
-    if found.segments is None:
+def _segments(rows: Scored, labelled: Labelled) -> dict[str, Performance]:
+    if labelled.segments is None:
         return {}
-    segments, performances = found.segments.in_order(found.cases_by_segment), {}
+    segments, performances = labelled.segments.in_order(labelled.cases_by_segment), {}
     for label, numbers in segments:
         inside = (
-            found.segment_of_row == numbers[0]
+            labelled.segment_of_row == numbers[0]
             if len(numbers) == 1
-            else np.isin(found.segment_of_row, numbers)
+            else np.isin(labelled.segment_of_row, numbers)
         )
         performance = _performance(rows.only(np.flatnonzero(inside).astype(np.uint32)), len(segments))
         if performance.tally.rows < FEWEST_CASES:  # The measures, too, would give its targets away.
@@ -211,13 +216,13 @@ def _segments(rows: Scored, found: Labelled) -> dict[str, Performance]:
 def _tenths(rows: Scored, by_rate: bool) -> list[Tally]:
     """Of equal weight or exposure. Tied rows are shared out evenly, so their order does not matter."""
 
-    def columns(own: Scored) -> list[Vector]:
-        return [(sums := tallied(own))[by_rate], own.column("count") / own.weight, *sums]
+    def columns(part: Scored) -> list[Vector]:
+        return [(sums := tallied(part))[by_rate], part.column("count") / part.weight, *sums]
 
     marks = np.linspace(0, rows.totals(tallied)[int(by_rate)], _n_groups(rows, 10) + 1)
     marks = marks if by_rate or "weight" in rows.others else marks.round()
     running = rows.running_at(
-        lambda own: own.score if by_rate else own.family.compared(own)[1], columns, marks
+        lambda part: part.score if by_rate else part.family.compared(part)[1], columns, marks
     )[1:]
     cases, running[0] = np.diff(running[0])[::-1], running[0].round()
     tallies = [Tally.of(sums) for sums in np.diff(running).T[::-1]]
@@ -229,8 +234,8 @@ def _tenths(rows: Scored, by_rate: bool) -> list[Tally]:
 
 
 def _at_horizon(rows: Scored, baseline: Baseline, horizon: float) -> Tally:
-    def survival(own: Scored) -> Vector:
-        return np.exp(-baseline.hazard(horizon, own.others.get("stratum", 0 * own.score)) * own.prediction)
+    def survival(part: Scored) -> Vector:
+        return np.exp(-baseline.hazard(horizon, part.others.get("stratum", 0 * part.score)) * part.prediction)
 
     observed = float(kaplan_meier(rows, np.array([horizon]))[0])
     return Tally(rows.n_cases, rows.total_weight, 1.0, observed, rows.average(survival)).discreet()
@@ -241,5 +246,5 @@ def _curve(rows: Scored) -> Matrix | None:
     if not rows.family.link.ratio or not (totals := rows.totals(rows.family.ranked)).all():
         return None
     marks = np.linspace(0, 1, _CURVE_POINTS) ** 2 * totals[0]
-    curve = rows.running_at(lambda own: own.score, rows.family.ranked, marks[1:]) / totals[:, None]
+    curve = rows.running_at(lambda part: part.score, rows.family.ranked, marks[1:]) / totals[:, None]
     return np.column_stack([[0, 0], curve])

@@ -53,7 +53,7 @@ def scoring_roles(model: StepModel) -> Roles:
 def read_labelled(
     model: StepModel,
     table: Table,
-    lines: Sequence[ReportBins],
+    report_bins: Sequence[ReportBins],
     count: ColumnSpec | None,
     by: str | None,
     against: str | None,
@@ -73,7 +73,12 @@ def read_labelled(
     specs += [segments.reading] if segments is not None and segments.reading not in specs else []
     # A bytearray grows in place, where joining a list of arrays would need twice the memory.
     kept: dict[str, bytearray] = defaultdict(bytearray)
-    by_line, n_rows, n_labelled, n_void = [np.zeros((5, len(own.cases))) for own in lines], 0, 0, 0
+    by_line, n_rows, n_labelled, n_void = (
+        [np.zeros((5, len(column.cases))) for column in report_bins],
+        0,
+        0,
+        0,
+    )
     cases_by_segment = np.zeros(MOST_SEGMENTS)
     new_strata: dict[str | None, int] = {}
     for whole in table.cases(specs):
@@ -84,7 +89,7 @@ def read_labelled(
         batch = _only(whole, usable)
         given = {"weight": outcomes.weight if roles.weight else None, "count": outcomes.count}
         given |= {"exposure": outcomes.exposure, "offset": outcomes.offset}
-        others = {name: own[usable] for name, own in given.items() if own is not None}
+        others = {name: values[usable] for name, values in given.items() if values is not None}
         if model.baseline and outcomes.time is not None:
             stratum = model.baseline.numbers(batch, roles.strata, new_strata)
             others["time"] = outcomes.time[usable]
@@ -96,10 +101,10 @@ def read_labelled(
         if segments is not None:
             columns["segment"] = segments.of(batch)
             cases_by_segment += np.bincount(columns["segment"], part.column("count"), MOST_SEGMENTS)
-        for name, own in columns.items():
-            kept[name] += own.tobytes()
-        values = [part.column("count"), *(part.weight * own for own in tallied(part))]
-        for sums, column in zip(by_line, lines, strict=True):
+        for name, array in columns.items():
+            kept[name] += array.tobytes()
+        values = [part.column("count"), *(part.weight * tally for tally in tallied(part))]
+        for sums, column in zip(by_line, report_bins, strict=True):
             sums += column.sums(batch, values)
         n_rows, n_void = n_rows + whole.n_rows, n_void + outcomes.zero_exposure
         n_labelled += int(np.count_nonzero(outcomes.has_target))
@@ -107,7 +112,7 @@ def read_labelled(
     if platform.libc_ver()[0] == "glibc":  # It keeps the reader's freed text, which a sort cannot reuse.
         ctypes.CDLL(None).malloc_trim(0)
     segment_of_row = np.frombuffer(kept.pop("segment", b""), np.uint16)
-    arrays = {name: np.frombuffer(own) for name, own in kept.items()}
+    arrays = {name: np.frombuffer(buffer) for name, buffer in kept.items()}
     rows = Scored(
         model.family,
         arrays.pop("target"),
@@ -133,8 +138,8 @@ def read_labelled(
 
 
 def _incumbent_spec(table: Table, typed: str, needed: Sequence[ColumnSpec]) -> ColumnSpec:
-    found = shared_spec(table, typed, "--against", needed)
-    spec = ColumnSpec(found, "number") if isinstance(found, str) else found
+    shared = shared_spec(table, typed, "--against", needed)
+    spec = ColumnSpec(shared, "number") if isinstance(shared, str) else shared
     if spec.kind != "number":
         raise InputError(
             f"{quoted(spec.name)} does not hold numbers.", "Name a column of predictions.", "--against"

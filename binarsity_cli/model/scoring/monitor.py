@@ -43,7 +43,7 @@ def _places() -> Vector:
 
 class DriftMonitor:
     def __init__(self, model: StepModel) -> None:
-        self._columns = {lines.term.name: _Counts(lines) for lines in bins_to_report(model)}
+        self._columns = {report_bins.term.name: _Counts(report_bins) for report_bins in bins_to_report(model)}
         self._model = model
         self._surprises = Surprises()
 
@@ -86,15 +86,15 @@ class DriftMonitor:
 
     def drift(self) -> str | None:
         """The warning on columns whose rows fall very differently from the training rows."""
-        found = [
+        shifts = [
             (psi := counts.psi(), f"{quoted(name)} (PSI {psi:.2f}): {shift}")
             for name, counts in self._columns.items()
             if counts.fine.any() and (shift := counts.beyond_range() or self._shift(counts))
         ]
-        if not found:
+        if not shifts:
             return None
-        named = "; ".join(text for _, text in sorted(found, reverse=True)[:_MOST_NAMED])
-        more = f"; and {len(found) - _MOST_NAMED:,} more" * (len(found) > _MOST_NAMED)
+        named = "; ".join(text for _, text in sorted(shifts, reverse=True)[:_MOST_NAMED])
+        more = f"; and {len(shifts) - _MOST_NAMED:,} more" * (len(shifts) > _MOST_NAMED)
         return (
             f"the rows fall very differently from the training rows in {named}{more}. "
             "Check the units, the spelling and the source."
@@ -135,13 +135,17 @@ class DriftMonitor:
             if not is_clear.any():
                 return None
         # Where rows have gone says more than where they have left.
-        at = int(np.lexsort((psi, after > before, is_clear))[-1])
-        if isinstance(bins, Intervals) and starts[at] < n_chain:
+        clearest = int(np.lexsort((psi, after > before, is_clear))[-1])
+        if isinstance(bins, Intervals) and starts[clearest] < n_chain:
             edges = [None, *bins.cuts.tolist(), None]
-            condition = Condition(counts.column, "interval", (), edges[starts[at]], edges[stops[at]])
+            condition = Condition(
+                counts.column, "interval", (), edges[starts[clearest]], edges[stops[clearest]]
+            )
         else:
-            condition = next(own for own in conditions(counts.column) if own.codes == (starts[at],))
-        return f"{condition.text[:120]} in {after[at]:.0%} of them, against {before[at]:.0%} in training"
+            condition = next(
+                single for single in conditions(counts.column) if single.codes == (starts[clearest],)
+            )
+        return f"{condition.text[:120]} in {after[clearest]:.0%} of them, against {before[clearest]:.0%} in training"
 
 
 def _beyond_weights(before: Vector, after: Vector, is_narrow: Mask) -> Mask:
@@ -155,8 +159,8 @@ def _beyond_weights(before: Vector, after: Vector, is_narrow: Mask) -> Mask:
 class _Counts:
     """One column's scored rows: in the term's bins, and from a sample in the finer bins before fusion."""
 
-    def __init__(self, lines: ReportBins) -> None:
-        self._lines, term = lines, lines.term
+    def __init__(self, report_bins: ReportBins) -> None:
+        self._report_bins, term = report_bins, report_bins.term
         self.term, self.column, self.trained = term, term.column, term.rows
         if isinstance(term, StepsTerm) and isinstance(bins := term.column.bins, Intervals):
             self.column = replace(term.column, bins=replace(bins, cuts=term.histogram.cuts))
@@ -191,20 +195,28 @@ class _Counts:
         """Whether a model that left out rare levels expects about this many rows with unseen ones."""
         if not self.term.unnamed:
             return False
-        lines = self._lines
-        share = lines.fresh[lines.line_of_code[-1]] / self.term.total_rows
-        if (unweighted := lines.unweighted) is not None:
-            share = max(share, unweighted[lines.line_of_code[-1]] / unweighted.sum())
+        report_bins = self._report_bins
+        share = report_bins.fresh[report_bins.line_of_code[-1]] / self.term.total_rows
+        if (unweighted := report_bins.unweighted) is not None:
+            share = max(share, unweighted[report_bins.line_of_code[-1]] / unweighted.sum())
         expected = share * self.coarse.sum()
-        variance = expected * clustering(lines.model) * (1 + self.coarse.sum() / training_cases(lines.model))
+        variance = (
+            expected
+            * clustering(report_bins.model)
+            * (1 + self.coarse.sum() / training_cases(report_bins.model))
+        )
         return expected >= 1 and unseen <= expected + 3 * math.sqrt(variance * max(1 - share, 0))
 
     def psi(self) -> float:
         """As `drift` reports it for rows without weights."""
-        model, lines, trained = self._lines.model, self._lines.line_of_code, self._lines.trained
-        if model.count is None and (unweighted := self._lines.unweighted) is not None:
+        model, report_bins, trained = (
+            self._report_bins.model,
+            self._report_bins.line_of_code,
+            self._report_bins.trained,
+        )
+        if model.count is None and (unweighted := self._report_bins.unweighted) is not None:
             trained = unweighted
-        scored = np.bincount(lines, self.coarse[: len(lines)], len(trained))
+        scored = np.bincount(report_bins, self.coarse[: len(report_bins)], len(trained))
         return float(psi_parts(trained * training_cases(model) / trained.sum(), scored).sum())
 
     def beyond_range(self) -> str | None:

@@ -141,8 +141,8 @@ class Scorecard:
         total, count = np.full(batch.n_rows, self.base), len(self.terms)
         # A key orders by the points lost, and then by the earlier term. Each row keeps its largest few.
         largest = np.zeros((self.reasons, batch.n_rows), np.int64)
-        for place, found in enumerate(self._earned(batch)):
-            total += (earned := found.astype(np.int64))
+        for place, points_by_row in enumerate(self._earned(batch)):
+            total += (earned := points_by_row.astype(np.int64))
             key = (self.best_points[place] - earned) * count - place
             for kept in largest[: place + 1]:
                 kept[:], key = np.maximum(kept, key), np.minimum(kept, key)

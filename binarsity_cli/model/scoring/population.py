@@ -50,7 +50,12 @@ class Census:
 
 
 def count_population(
-    model: StepModel, table: Table, lines: list[ReportBins], by: str | None, note: Notify, progress: Progress
+    model: StepModel,
+    table: Table,
+    report_bins: list[ReportBins],
+    by: str | None,
+    note: Notify,
+    progress: Progress,
 ) -> Census:
     scorer = Scorer(replace(model, exposure=None))
     table.batches(model.features)  # Which finds the header.
@@ -59,7 +64,7 @@ def count_population(
     segments = None if by is None else Segments(table, by, specs)
     specs += [segments.reading] if segments is not None and segments.reading not in specs else []
     tenths = Intervals(np.empty(0) if model.scores is None else model.scores.cuts)
-    widths = [tenths.size, *(len(column.cases) for column in lines)]
+    widths = [tenths.size, *(len(column.cases) for column in report_bins)]
     # By segment: cases, squared weights, and the weights in each bin.
     cases, squares, sums = np.zeros((0, 1)), np.zeros((0, 1)), [np.zeros((0, width)) for width in widths]
     squares_by_bin, as_in_training = [np.zeros(width) for width in widths], np.zeros(tenths.size)
@@ -70,7 +75,7 @@ def count_population(
         cases = _added(cases, segment, 0 * segment, counts * (case_weights > 0))
         squares = _added(squares, segment, 0 * segment, squared)
         score_bins, reweighted = tenths.encode(model.family.summary(scorer.score(batch))), weights
-        for place, column in enumerate([None, *lines]):
+        for place, column in enumerate([None, *report_bins]):
             bins: Indices = score_bins
             if column is not None:
                 codes = column.codes(batch)

@@ -1,4 +1,7 @@
-"""The lines by which a report counts a column's rows: the model's own bins, then missing and unseen."""
+"""The bins by which a report counts a column's rows: the model's, then missing and unseen.
+
+Each is one line of the report's table, and may hold several bin codes.
+"""
 
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -103,23 +106,21 @@ class ReportBins:
 
     def sums(self, batch: Batch, values: list[Vector]) -> Matrix:
         lines = self.line_of_code.take(self.codes(batch))
-        return np.array([np.bincount(lines, own, len(self.cases)) for own in values], np.float64)
+        return np.array([np.bincount(lines, weights, len(self.cases)) for weights in values], np.float64)
 
 
 def bins_to_report(model: StepModel) -> list[ReportBins]:
     """By importance. A column in rules is split wherever a rule splits it, and its levels stand alone."""
     in_rules = [column for term in model.terms if len(term.columns) > 1 for column in term.columns]
-    found = []
+    reported = []
     for term in sorted(model.terms, key=lambda term: -term.importance):
-        if isinstance(term, ColumnTerm):
-            own = [column.bins for column in in_rules if column.name == term.name]
-            cuts = [bins.cuts for bins in own if isinstance(bins, Intervals)]
-            found.append(
-                ReportBins(
-                    model, _split(term, cuts) if cuts and isinstance(term, StepsTerm) else term, not own
-                )
-            )
-    return found
+        if not isinstance(term, ColumnTerm):
+            continue
+        rule_bins = [column.bins for column in in_rules if column.name == term.name]
+        cuts = [bins.cuts for bins in rule_bins if isinstance(bins, Intervals)]
+        finer = _split(term, cuts) if cuts and isinstance(term, StepsTerm) else term
+        reported.append(ReportBins(model, finer, grouped=not rule_bins))
+    return reported
 
 
 def _split(term: StepsTerm, more: list[Vector]) -> StepsTerm:

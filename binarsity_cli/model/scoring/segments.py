@@ -30,8 +30,8 @@ class Segments:
     """Each value is a segment, except that dates go by calendar month. They are numbered as they are met."""
 
     def __init__(self, table: Table, typed: str, needed: Sequence[ColumnSpec]) -> None:
-        found = shared_spec(table, typed, "--by", needed)
-        self.spec = table.specs([found], beside=needed)[0] if isinstance(found, str) else found
+        shared = shared_spec(table, typed, "--by", needed)
+        self.spec = table.specs([shared], beside=needed)[0] if isinstance(shared, str) else shared
         self.reading = self.spec
         """What `of` needs of each batch. The model may read the same dates in UTC."""
         if self.spec.kind in ("date", "datetime"):
@@ -52,9 +52,10 @@ class Segments:
         if len(self) > MOST_SEGMENTS:
             cause = f"{quoted(spec.name)} has more than {MOST_SEGMENTS:,} values, which is the limit."
             raise InputError(cause, "Name a column of segments, or of dates.", "--by")
-        return np.array([self._numbers[self._label(spec, values, own)] for own in distinct], np.uint16)[
-            inverse
-        ]
+        return np.array(
+            [self._numbers[self._label(spec, values, distinct_value)] for distinct_value in distinct],
+            np.uint16,
+        )[inverse]
 
     @staticmethod
     def _label(spec: ColumnSpec, values: object, value: np.number) -> str | None:

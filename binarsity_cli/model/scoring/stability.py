@@ -14,8 +14,11 @@ def psi_parts(expected: np.ndarray, actual: np.ndarray) -> Vector:
 
     A bin that is empty on one side would make it infinite, and has half a row in the logarithm.
     """
-    before, after = (own / own.sum(axis=-1, keepdims=True) for own in (expected, actual))
-    filled = [np.where(own > 0, own, 0.5) / own.sum(axis=-1, keepdims=True) for own in (expected, actual)]
+    before, after = (counts / counts.sum(axis=-1, keepdims=True) for counts in (expected, actual))
+    filled = [
+        np.where(counts > 0, counts, 0.5) / counts.sum(axis=-1, keepdims=True)
+        for counts in (expected, actual)
+    ]
     return np.abs((after - before) * np.log(filled[1] / filled[0]))
 
 

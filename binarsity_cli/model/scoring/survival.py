@@ -13,20 +13,21 @@ _CURVE_POINTS, _FEWEST_AT_RISK = 300, 10
 
 def by_risk(rows: Scored, count: int) -> list[Scored]:
     """Groups of about equal weight, from the lowest scores up. Equal scores stay together."""
-    own = rows.take(slice(None))
-    cuts = np.quantile(own.score, np.arange(1, count) / count, weights=own.weight, method="inverted_cdf")
-    group = np.searchsorted(cuts, own.score).astype(np.uint8)
-    return [rows.only(found) for at in range(count) if len(found := np.flatnonzero(group == at))]
+    whole = rows.take(slice(None))
+    cuts = np.quantile(whole.score, np.arange(1, count) / count, weights=whole.weight, method="inverted_cdf")
+    group = np.searchsorted(cuts, whole.score).astype(np.uint8)
+    groups = (np.flatnonzero(group == number) for number in range(count))
+    return [rows.only(members) for members in groups if len(members)]
 
 
 def kaplan_meier(rows: Scored, times: Vector) -> Vector:
     """At each of the times. It is NaN past the last follow-up, unless no one is left."""
-    own, times = rows.take(slice(None)), tied(times)
-    distinct, inverse = np.unique(own.others["time"], return_inverse=True)
-    leaving, events = (np.bincount(inverse, own.weight * counted) for counted in (1, own.target))
+    whole, times = rows.take(slice(None)), tied(times)
+    distinct, inverse = np.unique(whole.others["time"], return_inverse=True)
+    leaving, events = (np.bincount(inverse, whole.weight * counted) for counted in (1, whole.target))
     survival = np.append(1, np.cumprod(np.maximum(1 - events / np.cumsum(leaving[::-1])[::-1], 0)))
-    found = survival[np.searchsorted(distinct, times, side="right")]
-    return np.where((times > distinct[-1]) & (found > 1e-12), np.nan, found)
+    at_times = survival[np.searchsorted(distinct, times, side="right")]
+    return np.where((times > distinct[-1]) & (at_times > 1e-12), np.nan, at_times)
 
 
 def median_time(rows: Scored) -> float:

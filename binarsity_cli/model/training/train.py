@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 from binarsity_cli.model.fitted.model import StepModel
+from binarsity_cli.model.fitted.switches import with_switches_marked
 from binarsity_cli.model.training.assembly import assemble
 from binarsity_cli.model.training.checks import fit_warnings
 from binarsity_cli.model.training.cliffs import final_fit
@@ -40,6 +41,7 @@ def train(table: Table, settings: FitSettings, resources: Resources) -> StepMode
                 fit = balanced(data, fit)
             model = assemble(data, settings, choice, fit, opposed)
             model = replace(model, fingerprint=take_fingerprint(data, model, fit.point))
+        model = replace(model, terms=with_switches_marked(model.terms))
         for message in fit_warnings(data, model, opposed):
             resources.warn(message)
         return model
