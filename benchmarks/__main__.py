@@ -21,6 +21,7 @@ SUITES = (
     "box",
     "box_speed",
     "reports",
+    "record",
     "scale",
     "rules",
     "rules_ebm",

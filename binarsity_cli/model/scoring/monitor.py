@@ -145,7 +145,8 @@ class DriftMonitor:
             condition = next(
                 single for single in conditions(counts.column) if single.codes == (starts[clearest],)
             )
-        return f"{condition.text[:120]} in {after[clearest]:.0%} of them, against {before[clearest]:.0%} in training"
+        shares = f"{after[clearest]:.0%} of them, against {before[clearest]:.0%} in training"
+        return f"{condition.text[:120]} in {shares}"
 
 
 def _beyond_weights(before: Vector, after: Vector, is_narrow: Mask) -> Mask:
