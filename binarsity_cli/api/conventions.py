@@ -97,6 +97,8 @@ class _Options(Mapping[str, object]):
 
 
 def _recorded(value: Any) -> object:
+    if getattr(value, "shape", None) == ():  # A numpy scalar.
+        value = value.item()
     if isinstance(value, os.PathLike) or (
         isinstance(value, str) and os.sep in value and os.path.exists(value)
     ):
