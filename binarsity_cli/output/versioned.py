@@ -1,5 +1,6 @@
 """Files that later releases must open: versioned JSON laid out for reading, and checked as it is loaded."""
 
+import dataclasses
 import io
 import json
 import math
@@ -141,7 +142,10 @@ _described: Callable[[type], Any] = cache(msgspec.inspect.type_info)
 
 
 def plain(value: Any) -> Any:
-    """As lists and dictionaries. A field of a struct or a dataclass is left out if it has its default."""
+    """As lists and dictionaries. A field of a struct or a dataclass is left out if it has its default.
+
+    So is one whose metadata has `is_saved` false.
+    """
     if type(value) in _SCALARS:
         return value
     if isinstance(value, list | tuple):
@@ -164,7 +168,13 @@ def plain(value: Any) -> Any:
 def _layout(kind: type) -> tuple[Document, list[tuple[str, str, bool, Any]]]:
     """The tag, and each field's name, key, whether it is required, and its plain default."""
     shape = _described(kind)
-    fields = [(own.name, own.encode_name, own.required, plain(own.default)) for own in shape.fields]
+    declared = dataclasses.fields(kind) if is_dataclass(kind) else ()
+    unsaved = {field.name for field in declared if not field.metadata.get("is_saved", True)}
+    fields = [
+        (field.name, field.encode_name, field.required, plain(field.default))
+        for field in shape.fields
+        if field.name not in unsaved
+    ]
     return {shape.tag_field: shape.tag} if getattr(shape, "tag", None) else {}, fields
 
 

@@ -51,7 +51,9 @@ class ColumnSpec:
     labels: tuple[tuple[str, str], ...] = ()
     """Codes and their labels, as the source declared them. New data may hold either."""
     ordinal: bool = False
-    """Whether the numbers only put their labels in order, so that a cut is shown by its label."""
+    """Whether the source declared an order: of a text's levels, or of the labels that numbers stand for."""
+    order: tuple[str, ...] = field(default=(), compare=False, metadata={"is_saved": False})
+    """The levels in that order. A model saves only those that it names, since the rest may be private."""
     unit: Unit | None = None
     """What the numbers count, if they were durations."""
     exact: bool = False

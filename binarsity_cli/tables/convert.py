@@ -1,5 +1,6 @@
 """From the batches of a source to the values that a spec promises."""
 
+from collections.abc import Collection
 from dataclasses import replace
 
 import numpy as np
@@ -11,7 +12,7 @@ from binarsity_cli.base.errors import InputError, quoted
 from binarsity_cli.tables.cells.dates import on_own_clock
 from binarsity_cli.tables.cells.evidence import UNCLEAR, CellKind, Context, Evidence, refuse_strays
 from binarsity_cli.tables.cells.levels import canonical, text_column
-from binarsity_cli.tables.cells.scan import Scan, blank_moments, blank_sentinels, missing_months, scan
+from binarsity_cli.tables.cells.scan import Scan, blank_moments, blank_sentinels, missing_readings, scan
 from binarsity_cli.tables.cells.stored import (
     MIXED,
     Storage,
@@ -23,11 +24,19 @@ from binarsity_cli.tables.cells.stored import (
     stored_numbers,
     undictionary,
 )
-from binarsity_cli.tables.cells.traits import MOMENTS, UNIT, Conventions, Trait
+from binarsity_cli.tables.cells.traits import CLOCKS, DATES, MOMENTS, UNIT, Conventions, Trait
 from binarsity_cli.tables.columns import ColumnSpec, Text, Values
 from binarsity_cli.tables.labels import Codebook, LabelMatcher, both_names
 from binarsity_cli.tables.options import ReadOptions
 from binarsity_cli.tables.sources.source import RawBatch
+
+_TOKEN_KINDS = {
+    "number": (Trait.NUMBER,),
+    "month": (Trait.MONTH,),
+    "date": DATES,
+    "datetime": DATES,
+    "time": CLOCKS,
+}
 
 
 def conventions_for(options: ReadOptions, spec: ColumnSpec) -> Conventions:
@@ -36,10 +45,24 @@ def conventions_for(options: ReadOptions, spec: ColumnSpec) -> Conventions:
         frozenset(spec.missing + both_names(options.missing, spec.labels)),
         percent_points=(options.percent or spec.percent) == "points",
         year_first=(options.date_order or spec.date_order) == "ymd",
+        month_first=(options.date_order or spec.date_order) == "mdy",
         truths=spec.truths,
         century=options.century or spec.century,
         local=spec.kind == "month",
     )
+
+
+def missing_values(spec: ColumnSpec, kinds: Collection[Trait] | None = None) -> tuple[float, ...]:
+    """The missing tokens of an ordered column that are values of its kind, such as -999, in its unit.
+
+    `kinds` asks for tokens of other kinds instead.
+    """
+    if spec.kind == "text":
+        return ()
+    if kinds is None:
+        kinds = CLOCKS if spec.unit else _TOKEN_KINDS[spec.kind]
+    readings = missing_readings(conventions_for(ReadOptions(), spec), kinds)
+    return tuple(sorted(set(spec.from_seconds(readings).tolist())))
 
 
 class Converter:
@@ -127,8 +150,7 @@ class Converter:
                     f"Store the column as a {self.spec.kind}.",
                     f"{batch.locate(int(present[0]))}, column {quoted(self.column)}",
                 )
-        blank = blank_sentinels if stored == "number" else blank_moments
-        return self._finish(blank(values, self.conventions.missing), are_numbers=stored == "number")
+        return self._finish(values, are_numbers=stored == "number")
 
     def _accepts(self, stored: Storage) -> bool:
         if stored in ("time", "duration"):
@@ -165,7 +187,11 @@ class Converter:
         self._format = chosen
 
     def _finish(self, values: np.ndarray, are_numbers: bool) -> np.ndarray:
-        """Unless the cells were plain numbers, `values` are in seconds."""
+        """Unless the cells were plain numbers, `values` are in seconds. Missing tokens match by value."""
+        if are_numbers:
+            values = blank_sentinels(values, self.conventions.missing)
+        else:
+            values = blank_moments(values, self.conventions, DATES if self.spec.kind in MOMENTS else CLOCKS)
         if not (are_numbers and self.spec.unit):
             values = self.spec.from_seconds(values)
         elif not np.isnan(values).all():
@@ -173,7 +199,8 @@ class Converter:
                 f"{quoted(self.column)} held durations in training: its numbers are read as {self.spec.unit}."
             )
         if self.spec.kind == "month":
-            values[np.isin(values, self.spec.from_seconds(missing_months(self.conventions)))] = np.nan
+            missing_months = self.spec.from_seconds(missing_readings(self.conventions, [Trait.MONTH]))
+            values[np.isin(values, missing_months)] = np.nan
         with np.errstate(over="ignore"):
             return values.astype(np.float32, copy=False) if self.spec.float32 else values
 
@@ -200,6 +227,8 @@ def _as_codes(array: pa.Array, matcher: LabelMatcher, missing_codes: set[str]) -
             cells[at] = ""
         elif (code := matcher.code(cell, is_number)) is not None:
             numbers[at] = float(code)
+        elif not matcher.stands_for_itself(cell):
+            cells[at] = ""
         elif is_number and cell:
             numbers[at] = float(cell)
     return arrow.take(mixed([*cells, ""], numbers), rows % len(numbers))

@@ -41,6 +41,12 @@ class Codebook:
             for code, label in self.labels.items()
         }
 
+    def declared_order(self) -> tuple[str, ...]:
+        """The levels of an ordinal measure, in the order of their codes."""
+        if self.measure != "ordinal":
+            return ()
+        return tuple(self.levels.get(code, code) for code in sorted(self.rows, key=float))
+
     def missing_tokens(self, typed: Iterable[str]) -> tuple[str, ...]:
         """The typed tokens and the declared ones, each by its code and by its label."""
         return both_names([*typed, *self.missing], [*self.labels.items(), *self.levels.items()])
@@ -123,7 +129,9 @@ class LabelMatcher:
     def level(self, cell: str, is_number: bool) -> str:
         """For a text column. `is_number` says whether the cell was stored as one."""
         label = self._label(cell, is_number)
-        return self._level_of_code.get(canonical(cell), cell) if label is None else label
+        if label is not None:
+            return label
+        return cell if self._is_renumbered else self._level_of_code.get(canonical(cell), cell)
 
     def with_codes(self, levels: list[str]) -> list[str]:
         """If training had no labels, its levels may be the codes of these."""
@@ -135,6 +143,29 @@ class LabelMatcher:
     def code(self, cell: str, is_number: bool) -> str | None:
         """For a column of numbers: the code of a cell that has one of the spec's labels."""
         return self._code_of_level.get(self._label(cell, is_number) or "")
+
+    def stands_for_itself(self, cell: str) -> bool:
+        """For a column of numbers: whether a cell without one of the spec's labels may be read as its number.
+
+        Under a label that training never saw, it may hold a code that meant something else there.
+        """
+        code = canonical(cell)
+        label = None if self._codebook is None else self._codebook.labels.get(code)
+        if label is None or code not in self._level_of_code:
+            return True
+        trained = quoted(self._level_of_code[code])
+        outcome = "missing, since the file numbers its labels differently" if self._is_renumbered else trained
+        self._warn(
+            f"the code {code} of {quoted(self._spec.name)} is {quoted(label)} here, but was {trained} in "
+            f"training. It is read as {outcome}. Label it as in training, or pass it to --missing."
+        )
+        return not self._is_renumbered
+
+    @cached_property
+    def _is_renumbered(self) -> bool:
+        """Whether the table gives one of the spec's labels another code."""
+        codes = () if self._codebook is None else self._codebook.labels
+        return any(self.code(code, is_number=True) not in (None, code) for code in codes)
 
     def _label(self, cell: str, is_number: bool) -> str | None:
         cell = canonical(cell)

@@ -17,9 +17,9 @@ from binarsity_cli.base.errors import InputError, listed, quoted
 from binarsity_cli.base.notices import Notify, ignore
 from binarsity_cli.tables import limits
 from binarsity_cli.tables.cells.evidence import Context
-from binarsity_cli.tables.cells.levels import whole_number_endings
+from binarsity_cli.tables.cells.levels import canonical, common_order, whole_number_endings
 from binarsity_cli.tables.cells.scan import Scan, read_cell, scan
-from binarsity_cli.tables.cells.stored import as_written, distinct_texts, storage
+from binarsity_cli.tables.cells.stored import as_written, distinct_texts, spellings, storage
 from binarsity_cli.tables.cells.traits import Conventions, Trait
 from binarsity_cli.tables.columns import Batch, ColumnSpec
 from binarsity_cli.tables.convert import Converter, conventions_for
@@ -48,6 +48,7 @@ def open_table(
     notify, warn = cache(notify), cache(warn)  # A second pass has nothing new to say.
     with ExitStack() as resources:
         opened, checksum = open_source(str(source), options, notify, warn, single_pass, resources)
+        _warn_of_unheeded_flags(opened, options, warn)
         yield Table(opened, options, notify, warn, checksum)
 
 
@@ -56,7 +57,14 @@ def memory_table(
 ) -> "Table":
     """A pandas DataFrame, an Arrow table, a dict of arrays, or a 2-D array with the columns x0, x1, ..."""
     source = MemorySource.of(data)
+    _warn_of_unheeded_flags(source, options, warn)
     return Table(source, options, cache(notify), cache(warn), source.checksum)
+
+
+def _warn_of_unheeded_flags(source: Source, options: ReadOptions, warn: Notify) -> None:
+    """It is no error, since one config file may serve a table in several formats."""
+    for flag in options.unheeded_flags(source.heeded_options):
+        warn(f"{flag} has no effect on {source.name}, which is {source.format_name}.")
 
 
 @dataclass(frozen=True)
@@ -163,6 +171,10 @@ class Table:
         doubtful = [name for name, spec in decided.items() if survey.may_spell_numbers(spec)]
         for name in self._with_several_spellings(doubtful):
             decided[name] = replace(decided[name], exact=True)
+        for name, spec in decided.items():
+            if spec.kind == "text" and name != target:
+                order = self._declared_order(spec)
+                decided[name] = replace(spec, ordinal=bool(order), order=order)
         self._settled.update(decided.values())
         return [decided[name] for name in names]
 
@@ -254,6 +266,22 @@ class Table:
                     )
                     endings[name] |= whole_number_endings(cells)
         return [name for name in names if len(endings[name]) > 1]
+
+    def _declared_order(self, spec: ColumnSpec) -> tuple[str, ...]:
+        """The levels of an ordered categorical, or of an ordinal measure that is read as text; or none."""
+        codebook = self._source.codebook(spec.name)
+        if codebook is not None:
+            return codebook.declared_order()
+        if not all(getattr(stored, "ordered", False) for stored in self._source.types(spec.name)):
+            return ()
+        dictionaries: dict[tuple[str, ...], None] = {}
+        for batch in self._raw_batches([spec.name], {}, keep_empty_rows=False):
+            cells = spellings(batch.arrays[spec.name].dictionary)
+            dictionaries[tuple(canonical(cell, spec.exact) for cell in cells)] = None
+        order = common_order(dictionaries)
+        if any(dictionaries) and not order:
+            self._warn(f"the parts of the table order the levels of {quoted(spec.name)} in contrary ways.")
+        return order
 
     def _columns_of(self, specs: Sequence[ColumnSpec]) -> list[str]:
         names = [spec.source or spec.name for spec in specs]

@@ -1,13 +1,18 @@
 """A value that its source has typed is never interpreted again."""
 
+import json
 from datetime import datetime, timedelta
+from pathlib import Path
 
+import numpy as np
 import openpyxl
 import pandas as pd
 import pyarrow as pa
 import pytest
 
+import binarsity_cli
 from binarsity_cli.tables.columns import ColumnSpec
+from binarsity_cli.tables.convert import missing_values
 from binarsity_cli.tables.options import ReadOptions
 from binarsity_cli.tables.table import memory_table
 
@@ -103,3 +108,72 @@ def test_whole_numbers_that_training_spells_in_several_ways_are_as_many_levels(r
     assert read("x\n" + "\n".join(codes), **flags).columns["x"] == codes
     assert read(pa.table({"x": pa.array(codes).dictionary_encode()})).columns["x"] == codes
     assert read("x\n1.0\n2.0\n2.5\n", categorical=("x",)).columns["x"] == ["1", "2", "2.5"]
+
+
+def test_a_missing_token_covers_every_spelling_of_its_value(read):
+    dates = "x\n12/31/9999\n01/02/1900\n1900-01-02\n02/01/1900\n"
+    assert read(dates, missing=("9999-12-31", "01/02/1900")).columns["x"] == [None, None, None, -25536]
+    assert read("x\n0:00\n00:00:00\n1:00\n", missing=("00:00",)).columns["x"] == [None, None, 3600]
+    assert read("x\n1970-01-01\n", missing=("00:00",)).columns["x"] == [0]
+    durations = read("x\n999 days\n23976:00:00\n2 days\n", missing=("999 days", "-1"))
+    assert (durations.columns["x"], missing_values(durations.specs[0])) == ([None, None, 2], (999,))
+
+
+def test_float32_codes_are_spelt_as_their_text_is(read):
+    codes = pa.table({"x": np.float32([1234567, 7654321.5, 0.1])})
+    assert read(codes, categorical=("x",)).columns["x"] == ["1234567", "7654321.5", "0.1"]
+
+
+GRADES = ["poor", "fair", "good", "great"]
+
+
+def test_an_ordered_categorical_keeps_its_order_in_bins_models_and_reports(binarsity):
+    grade = pd.Categorical([*GRADES * 30, "Ann's"], ["unused", "Ann's", *GRADES], ordered=True)
+    frame = pd.DataFrame({"grade": grade, "y": [1, 4, 2, 3] * 30 + [0]})
+    frame.to_parquet("a.parquet", row_group_size=50)
+    header = binarsity("binarize", "a.parquet", "--exclude", "y").out.splitlines()[0]
+    assert header.split(",") == [f"grade={level}" for level in ["Ann's", *GRADES]]
+    binarsity("fit", "a.parquet", "--target", "y", "-o", "m.json")
+    assert json.loads(Path("m.json").read_text())["terms"][0]["order"] == GRADES
+    assert "Ann" not in Path("m.json").read_text()
+    frame.to_csv("a.csv", index=False)
+    binarsity("fit", "a.csv", "--target", "y", "--bins-from", "m.json", "-o", "refit.json")
+    reports = [
+        binarsity("explain", "m.json").out,
+        binarsity("explain", "refit.json").out,
+        binarsity("explain", "m.json", "--format", "html").out,
+        binarsity("evaluate", "m.json", "a.csv", "--by", "grade", "--json").out,
+        binarsity_cli.fit(frame, "y").explain(),
+    ]
+    for report in reports:
+        assert sorted(GRADES, key=report.index) == GRADES
+
+
+def test_bands_made_by_pandas_keep_their_order():
+    bands = pd.cut([1, 7, 20, 200], [0, 5, 10, 100, 1000])
+    (spec,) = memory_table(pd.DataFrame({"x": bands})).specs(["x"])
+    assert spec.order == ("(0, 5]", "(5, 10]", "(10, 100]", "(100, 1000]")
+
+
+@pytest.mark.parametrize(("second", "order"), [("bca", "dbca"), ("ab", "")])
+def test_the_parts_of_a_table_may_each_declare_some_of_the_order(read, tmp_path, second, order):
+    for part, levels in enumerate(["dba", second]):
+        column = pd.Categorical(list(levels), list(levels), ordered=True)
+        pd.DataFrame({"x": column}).to_parquet(tmp_path / f"{part}.parquet")
+    reading = read(tmp_path)
+    assert (reading.specs[0].order, "contrary" in reading.warnings) == (tuple(order), not order)
+
+
+def test_a_flag_that_the_format_cannot_heed_is_named_in_a_warning(read, sheet):
+    given = {"delimiter": ",", "encoding": "utf-8", "header": False, "skip_lines": 0, "sheet": "Sheet"}
+
+    def flags(warnings):
+        return [line.split()[0] for line in warnings.splitlines() if "has no effect" in line]
+
+    everything = ["--delimiter", "--encoding", "--no-header", "--skip-lines", "--sheet"]
+    assert flags(read("1\n2\n", **given).warnings) == ["--sheet"]
+    assert flags(read(sheet(x=[1]), **given).warnings) == ["--delimiter", "--encoding"]
+    assert flags(read(pa.table({"x": [1]}), **given).warnings) == everything
+    warnings = []
+    memory_table({"x": [1]}, ReadOptions(**given), warn=warnings.append)
+    assert flags("\n".join(warnings)) == everything

@@ -6,6 +6,7 @@ where training had none, gets a code of `size` or more.
 """
 
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TypeVar
@@ -166,8 +167,11 @@ def with_truths(spec: ColumnSpec, cuts: Vector) -> ColumnSpec:
     return replace(spec, truths=True) if spec.kind == "number" and cuts.tolist() == [1] else spec
 
 
-def sorted_levels(levels: list[str]) -> list[str]:
-    """By value if all are numbers, otherwise by character."""
+def sorted_levels(levels: list[str], declared: Sequence[str] = ()) -> list[str]:
+    """In the `declared` order. The others follow by value if all are numbers, otherwise by character."""
+    if declared:
+        rank = {level: place for place, level in enumerate(declared)}
+        return sorted(sorted_levels(levels), key=lambda level: rank.get(level, len(rank)))
     try:
         numbers = np.array([float(level) for level in levels])
     except ValueError:

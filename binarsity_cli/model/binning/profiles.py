@@ -201,7 +201,7 @@ def _levels(spec: ColumnSpec, profile: TextProfile) -> Levels:
             "Group its levels, or leave it out with --exclude.",
             f"column {quoted(spec.name)}",
         )
-    return Levels(tuple(sorted_levels(list(profile.levels))), profile.has_missing)
+    return Levels(tuple(sorted_levels(list(profile.levels), spec.order)), profile.has_missing)
 
 
 def useless_because(bins: Bins | None, profile: OrderedProfile | TextProfile) -> str | None:

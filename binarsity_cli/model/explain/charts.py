@@ -50,7 +50,9 @@ def _column_chart(term: ColumnTerm, counted: str) -> tuple[Element, str]:
     if len(slots) > _MOST_SLOTS:
         captions.append(f"The chart shows the {_MOST_SLOTS} commonest of {len(slots):,} separate values.")
         slots = sorted(slots, key=lambda case: -case.rows)[:_MOST_SLOTS]
-    if not ordered:
+    if spec.kind == "text" and spec.ordinal:
+        slots.sort(key=lambda case: case.conditions[0].codes)
+    elif not ordered:
         slots.sort(key=lambda case: (case.conditions[0].kind == "missing", -case.effect))
     ends = [end for case in ordered + slots for end in (case.effect, *_interval(case))]
     effect = Scale.around([0.0, *ends], _EFFECT_BOTTOM, TOP)

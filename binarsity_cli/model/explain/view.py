@@ -74,6 +74,8 @@ class View:
         shown = term.cases(grouped=True)
         if self.model.fit.method != "lasso" or not long_groups(shown):
             return shown
+        if term.columns[0].spec.ordinal:
+            return term.cases()
         return sorted(term.cases(), key=lambda case: (not case.conditions[0].levels, -case.effect))
 
     def facts(self) -> dict[str, str]:

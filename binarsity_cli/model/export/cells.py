@@ -6,14 +6,16 @@ from collections.abc import Sequence
 from sqlglot import exp
 
 from binarsity_cli.model.binning.bins import Intervals
-from binarsity_cli.model.export.dialects import Dialect
+from binarsity_cli.model.export.dialects import PORTABLE, Dialect
 from binarsity_cli.model.export.literals import identifier
 from binarsity_cli.model.export.nodes import Sql, chain, filled, listing
+from binarsity_cli.model.export.number_text import has_doubtful_mark
 from binarsity_cli.model.export.ordered_cells import OrderedCell, ordered_cell
 from binarsity_cli.model.export.text_cells import TextCell
-from binarsity_cli.model.fitted.cases import missing_values
 from binarsity_cli.model.fitted.model import StepModel
 from binarsity_cli.model.scoring.shared import whole_levels
+from binarsity_cli.tables.cells.traits import DATES
+from binarsity_cli.tables.convert import missing_values
 
 
 class Cells:
@@ -43,6 +45,10 @@ class Cells:
         self._kept_as = {
             name: f"{prefix}{place}" if self._depth else name for place, name in enumerate(keep, 1)
         }
+        self._from_text = [spec for spec in model.specs if spec.kind == "number" and dialect is PORTABLE]
+        """The numbers that the query may have to read from text."""
+        self._doubtful_mark = f"{prefix}doubt"
+        """The name of a further column of the inner queries."""
 
     def _column(self, name: str) -> Sql:
         """Without its table, SQLite would read the name of an absent column as a string."""
@@ -54,11 +60,14 @@ class Cells:
 
     def doubts(self) -> list[Sql]:
         """If one of these tests holds, the query cannot be sure of the row, and gives NULL."""
-        return [doubt for cell in self._cells.values() for doubt in cell.doubts()]
+        doubts = [doubt for cell in self._cells.values() for doubt in cell.doubts()]
+        if self._from_text:
+            doubts.append(self._column(self._doubtful_mark))
+        return doubts
 
     def source(self) -> Sql:
         """What follows FROM."""
-        source = exp.Table(this=chain(exp.Dot, self._table))
+        source = table = exp.Table(this=chain(exp.Dot, self._table))
         barrier = self._dialect.barrier if self._depth > 1 else ""
         for depth in range(self._depth):
             selected = {
@@ -66,6 +75,11 @@ class Cells:
             }
             for name, cell in self._cells.items():
                 selected[name] = cell.steps[depth] if depth < len(cell.steps) else self._column(name)
+            if self._from_text and depth == 1:
+                columns = [(spec, self._column(spec.name)) for spec in self._from_text]
+                selected[self._doubtful_mark] = has_doubtful_mark(columns, table, self._table[-1])
+            elif self._from_text and depth > 1:
+                selected[self._doubtful_mark] = self._column(self._doubtful_mark)
             named = listing(
                 (filled("{0} AS {1}", sql, identifier(name)) for name, sql in selected.items()), ",\n  "
             )
@@ -79,12 +93,18 @@ class Cells:
 
 
 def _bounds(model: StepModel) -> dict[str, set[float]]:
-    """Every value that each column is compared with."""
+    """Every value that each column is compared with. A single month is also bounded by the next one."""
     bounds: dict[str, set[float]] = defaultdict(set)
+    single_values = {spec.name: set(missing_values(spec)) for spec in model.specs}
     for term in model.terms:
         for column in term.columns:
             if isinstance(column.bins, Intervals):
-                bounds[column.name] |= {*column.bins.cuts.tolist(), *column.bins.specials}
+                bounds[column.name].update(column.bins.cuts.tolist())
+                single_values[column.name].update(column.bins.specials)
     for spec in model.specs:
-        bounds[spec.name].update(missing_values(spec))
+        values = single_values[spec.name]
+        if spec.kind == "month":
+            values.update(missing_values(spec, DATES))
+            values.update([month + 1 for month in values])
+        bounds[spec.name].update(values)
     return bounds

@@ -75,7 +75,11 @@ class Dialect:
     """A float or a decimal."""
     is_single: str | None = "TYPEOF({0}) = 'FLOAT'"
     """A float of four bytes."""
+    is_short_single: str | None = None
+    """A slower test, if `is_single` misses a float that six digits write exactly."""
     is_moment: str | None = None
+    is_zoned: str = "TYPEOF({0}) LIKE 'TIMESTAMP%ZONE'"
+    """An instant. The engine has forgotten the zone in which it was written."""
     is_clock: str | None = None
     has_nan: bool = True
     no_number: str | None = None
@@ -199,6 +203,7 @@ DIALECTS = {
         is_real=f"{_POSTGRES_TYPE} IN ('real', 'double precision', 'numeric')",
         is_single=f"{_POSTGRES_TYPE} = 'real'",
         is_moment=f"{_POSTGRES_TYPE} ~ '^(date|timestamp)' AND ISFINITE({{0}})",
+        is_zoned=f"{_POSTGRES_TYPE} = 'timestamp with time zone'",
         is_clock=f"{_POSTGRES_TYPE} IN ('time without time zone', 'interval')",
         no_number="{0} = DOUBLE PRECISION 'NaN'",
         is_garbled=None,
@@ -226,7 +231,12 @@ DIALECTS = {
         is_text=f"{_MYSQL_TYPE} = 'STRING'",
         is_real=f"{_MYSQL_TYPE} IN ('DOUBLE', 'DECIMAL')",
         is_single="CAST(CAST({0} AS CHAR) AS DOUBLE) <> {0}",  # A FLOAT is written with six digits.
+        is_short_single=(  # The union lends the cell's type to a number that has more digits.
+            f"{_MYSQL_TYPE} = 'DOUBLE' AND (SELECT LENGTH(third) FROM (SELECT {{0}} AS third WHERE FALSE "
+            "UNION ALL SELECT CAST(1 / 3e0 AS FLOAT)) AS typed) < 10"
+        ),
         is_moment=f"{_MYSQL_TYPE} IN ('DATE', 'DATETIME', 'TIMESTAMP') AND MONTH({{0}}) * DAY({{0}}) > 0",
+        is_zoned=f"{_MYSQL_TYPE} = 'TIMESTAMP'",
         is_clock=f"{_MYSQL_TYPE} = 'TIME'",
         has_nan=False,
         is_garbled=(
@@ -265,6 +275,7 @@ DIALECTS = {
         is_real="TYPEOF({0}) RLIKE '^(float|double|decimal)'",
         is_single="TYPEOF({0}) = 'float'",
         is_moment="TYPEOF({0}) RLIKE '^(date|timestamp)'",
+        is_zoned="TYPEOF({0}) = 'timestamp'",
         is_clock=(
             "CAST({0} AS STRING) COLLATE UTF8_BINARY "
             "RLIKE '^([01][0-9]|2[0-3]):[0-5][0-9]:[0-5][0-9]([.][0-9]+)?$'"

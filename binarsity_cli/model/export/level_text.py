@@ -22,7 +22,7 @@ _MOMENT = re.compile(r"(?P<date>[0-9]{4}-[0-9]{2}-[0-9]{2})|([0-9-]{10} )?[0-9:]
 def spellings(level: str) -> list[str]:
     """The ways in which a query may meet this level, beyond those that its steps undo."""
     if re.fullmatch(r"-?[0-9]{1,17}", level):
-        shortened = (f"{int(level):.{places}e}" for places in range(5))
+        shortened = (f"{int(level):.{places}e}" for places in range(9))
         return [level, *(text for text in shortened if canonical(text) == canonical(level.lstrip("0")))]
     if moment := _MOMENT.fullmatch(level):
         whole, _, fraction = (f"{level} 00:00:00" if moment["date"] else level).partition(".")

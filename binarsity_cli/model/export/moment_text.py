@@ -3,7 +3,11 @@
 They have no function of dates in common, so the text is brought to one layout and its fields are added up.
 """
 
-from binarsity_cli.model.export.dialects import PORTABLE
+from collections.abc import Collection
+
+import numpy as np
+
+from binarsity_cli.model.export.dialects import PORTABLE, Dialect
 from binarsity_cli.model.export.literals import string
 from binarsity_cli.model.export.nodes import NULL, Sql, choice, filled
 from binarsity_cli.model.export.number_text import DIGITS, REFUSED, UNREADABLE, missing_branches
@@ -31,11 +35,11 @@ _UTC_CLOCK = (
 """Seconds since the start of the day that is written. It is below zero where UTC has the day before."""
 
 
-def moment_steps(spec: ColumnSpec, column: Sql) -> list[Sql]:
+def moment_steps(spec: ColumnSpec, column: Sql, bounds: Collection[float]) -> list[Sql]:
     """From the stored cell to its value. In each step, `column` is the result of the one before."""
     text = filled("TRIM(CAST({0} AS TEXT))", column)
     if spec.kind == "month":
-        iso = _month_as_date(column, text, spec.century or USUAL_CENTURY)
+        iso = _month_as_date(column, text, spec.century or USUAL_CENTURY, bounds)
     else:
         iso = _time_as_date(text) if spec.kind == "time" else filled("UPPER({0})", text)
     return [choice(missing_branches(spec, column, text), iso), _laid_out(column), _value(spec, column)]
@@ -49,11 +53,26 @@ def _time_as_date(text: Sql) -> Sql:
     return choice(branches, filled("'1970-01-01 ' || {0}", text))
 
 
-def _month_as_date(column: Sql, text: Sql, century: int) -> Sql:
-    """Text is in the month of its own clock. A zoned timestamp keeps its offset, which is the session's."""
+def date_of_instant(iso: Sql, bounds: Collection[float], margin: int, dialect: Dialect) -> Sql:
+    """The date in the ISO text of a zoned timestamp; refused within `margin` days of a month in `bounds`.
+
+    `predict` takes the month on the timestamp's own clock, but a database keeps only the instant. So where
+    a bin starts, the row may belong on either side.
+    """
+    starts = np.ceil(sorted(bounds)).astype("datetime64[M]").astype("datetime64[D]")
+    days = np.unique(starts[:, None] + np.arange(-margin, margin))
+    day = filled("SUBSTR({0}, 1, 10)", iso)
+    # One string, since PostgreSQL would copy a branch for each day into the test of each cut.
+    is_doubtful = filled(dialect.contains, string(" ".join(days.astype(str))), day)
+    return choice([(is_doubtful, REFUSED)], day)
+
+
+def _month_as_date(column: Sql, text: Sql, century: int, bounds: Collection[float]) -> Sql:
+    """Text is in the month of its own clock."""
     is_date = filled("{0} GLOB '????-??-??' OR {0} GLOB '????-??-??[ T]??:??*'", text)
     branches = [
-        (filled("TYPEOF({0}) LIKE '%TIME ZONE'", column), text),
+        # It is written in the session's zone, and two zones differ by up to 26 hours.
+        (filled(PORTABLE.is_zoned, column), date_of_instant(text, bounds, 2, PORTABLE)),
         (is_date, filled("SUBSTR({0}, 1, 10)", text)),
         (filled(f"NOT {PORTABLE.is_text}", column), REFUSED),
     ]
@@ -122,15 +141,10 @@ def _value(spec: ColumnSpec, text: Sql) -> Sql:
         f"{_DAY} NOT BETWEEN 1 AND {_LAST_DAY}",
     ]
     if spec.kind == "month":
-        value = (
-            f"({_YEAR} - {EPOCH.year}) * 12 + {_MONTH} - 1\n"
-            f"      - CAST({_DAY} = 1 AND {_UTC_CLOCK} < 0 AS INT)\n"
-            f"      + CAST({_DAY} = {_LAST_DAY} AND {_UTC_CLOCK} >= {DAY} AS INT)"
-        )
+        value = f"({_YEAR} - {EPOCH.year}) * 12 + {_MONTH} - 1"
     else:
-        value = f"(({_days()} * {DAY} + {_UTC_CLOCK}) * 1e6 + {_MICROS}) / 1e6" + f" / {DAY}" * (
-            spec.kind == "date"
-        )
+        seconds = f"(({_days()} * {DAY} + {_UTC_CLOCK}) * 1e6 + {_MICROS}) / 1e6"
+        value = f"{seconds} / {DAY}" if spec.kind == "date" else seconds
     branches = [(filled("{0} IS NULL", text), NULL), *((filled(doubt, text), UNREADABLE) for doubt in doubts)]
     return choice(branches, filled(value, text))
 

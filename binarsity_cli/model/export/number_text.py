@@ -3,13 +3,13 @@
 SQLite would cast `$7,655` to zero and `4%` to four, so text is checked before it is cast.
 """
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 
 import numpy as np
 
 from binarsity_cli.model.export.dialects import PORTABLE
-from binarsity_cli.model.export.literals import double, exact, number, string
-from binarsity_cli.model.export.nodes import NULL, Sql, choice, filled
+from binarsity_cli.model.export.literals import double, exact, identifier, number, string
+from binarsity_cli.model.export.nodes import NULL, Sql, bracketed_sum, choice, filled, listing
 from binarsity_cli.tables.cells.traits import NO_NUMBER, TRUTHS
 from binarsity_cli.tables.columns import ColumnSpec
 
@@ -21,6 +21,7 @@ DIGITS = "'0123456789'"
 # Not IN, because DuckDB makes a join of each long list, and cannot plan a thousand of them.
 _NO_NUMBER = string("|".join(["", *sorted(NO_NUMBER), ""]))
 _CURRENCIES = "'$¢£¥€₹₩₽₺₪₫฿₴₦₱'"
+_ORNAMENTS = "' %()+-ABCDEFGHIJKLMNOPQRSTUVWXYZkrzłč' || " + _CURRENCIES
 _MOST_GROUPS = 6
 _EXACT_LENGTH = 16
 """With a decimal mark that leaves 15 digits, which make a whole number that a double holds."""
@@ -44,6 +45,42 @@ def number_steps(spec: ColumnSpec, column: Sql, bounds: Collection[float]) -> li
         choice([(is_stored, stored)], _ungrouped(spec, column)),
         choice([(is_stored, filled(PORTABLE.double, column))], _value(spec, column)),
     ]
+
+
+def has_doubtful_mark(columns: Sequence[tuple[ColumnSpec, Sql]], table: Sql, alias: Sql) -> Sql:
+    """Whether the row has a cell such as 1.234, while the table shows another decimal mark than training did.
+
+    `predict` then reads that cell by the table's mark. The test belongs beside the second of `number_steps`.
+    """
+    is_unclear = (
+        "TYPEOF({0}) <> 'real' AND {0} || '%' GLOB '*[0-9][.,][0-9][0-9][0-9][%e]*'\n"
+        "      AND NOT {0} GLOB '*[.,]*[.,]*' AND NOT {0} LIKE ' %'"
+    )
+    digits = f"CASE WHEN {PORTABLE.is_text} THEN TRIM(CAST({{0}} AS TEXT), {_ORNAMENTS}) END AS {{1}}"
+    return filled(
+        "CASE WHEN {0} THEN EXISTS (SELECT 1 FROM (\nSELECT {1} FROM {2}\n) AS {3} WHERE {4}) END",
+        _any_of([filled(is_unclear, column) for _, column in columns]),
+        listing((filled(digits, column, identifier(spec.name)) for spec, column in columns), ",\n  "),
+        table,
+        alias,
+        _any_of([_contradicts(spec.decimal, column) for spec, column in columns]),
+    )
+
+
+def _contradicts(mark: str, digits: Sql) -> Sql:
+    """Whether the digits cannot have this decimal mark: another follows it, or a group is malformed."""
+    group = "," if mark == "." else "."
+    return filled(
+        f"{{0}} GLOB '*[0-9]*' AND ({{0}} GLOB '*{mark}*[.,]*' OR INSTR({{0}}, '{group}') > 0\n"
+        f"      AND NOT ({{0}} GLOB '[1-9]*' AND INSTR({{0}}, '{group}') <= 4\n"
+        f"      AND {{0}} || '{mark}' GLOB '*{group}[0-9][0-9][0-9]{mark}*'))",
+        digits,
+    )
+
+
+def _any_of(tests: list[Sql]) -> Sql:
+    """As a sum, which can be nested to any length."""
+    return filled("{0} > 0", bracketed_sum([choice([(test, number("1"))], number("0")) for test in tests]))
 
 
 def _stored_branches(column: Sql, stored: Sql, bounds: Collection[float]) -> list[tuple[Sql, Sql]]:

@@ -8,14 +8,13 @@ from sqlglot import exp
 from binarsity_cli.base.errors import InputError, quoted
 from binarsity_cli.model.export.dialects import PORTABLE, Dialect
 from binarsity_cli.model.export.literals import ZERO, double, exact, float32_range, number, plain, string
-from binarsity_cli.model.export.moment_text import moment_steps
+from binarsity_cli.model.export.moment_text import date_of_instant, moment_steps
 from binarsity_cli.model.export.nodes import NULL, Sql, chain, choice, filled, listing
 from binarsity_cli.model.export.number_text import UNREADABLE, number_steps
-from binarsity_cli.model.fitted.cases import missing_values
 from binarsity_cli.tables.cells.numbers import read_number
-from binarsity_cli.tables.cells.scan import read_cell
-from binarsity_cli.tables.cells.traits import TRUTHS, Conventions, Trait
+from binarsity_cli.tables.cells.traits import DATES, TRUTHS
 from binarsity_cli.tables.columns import DAY, EPOCH, ColumnSpec
+from binarsity_cli.tables.convert import missing_values
 
 _LARGEST = 1.7976931348623157e308
 _SURE_DIGITS = 7
@@ -51,7 +50,12 @@ class OrderedCell:
 
     def doubts(self) -> list[Sql]:
         """If one of these tests holds, the row gets NULL."""
-        return [exp.EQ(this=self.value, expression=UNREADABLE)]
+        doubts = [exp.EQ(this=self.value, expression=UNREADABLE)]
+        if (
+            self.spec.kind == "month"
+        ):  # The day is gone, so another spelling of a missing date cannot be told.
+            doubts += map(self.equals, missing_values(self.spec, DATES))
+        return doubts
 
     def below(self, cut: float) -> Sql:
         return exp.LT(this=self.value, expression=self._least(cut))
@@ -122,7 +126,9 @@ class TypedCell(OrderedCell):
         # `predict` rounds cuts for a 4-byte float, whose 0.7 is below the double. Rounding up moves no row.
         if is_cut and single > value and len(literal.name.strip("-0.").replace(".", "")) <= _SURE_DIGITS:
             return literal
-        is_single = filled(self.dialect.is_single, self.column)
+        is_short = float(f"{single:.6g}") == single
+        short_test = self.dialect.is_short_single if is_short else None
+        is_single = filled(short_test or self.dialect.is_single, self.column)
         rounded = double(min(max(single, -_LARGEST), _LARGEST))
         return filled("CASE WHEN {0} THEN {1} ELSE {2} END", is_single, rounded, double(value))
 
@@ -141,22 +147,17 @@ class DurationCell(OrderedCell):
         branches = [(filled("{0} IS NULL", column), NULL), (filled(dialect.is_clock or "", column), value)]
         super().__init__(spec, column, dialect, [choice(branches, UNREADABLE)])
 
-    def missing_tests(self) -> list[Sql]:
-        cells = [read_cell(token, Conventions()) for token in self.spec.missing]
-        seconds = np.array([cell.first for cell in cells if {Trait.DURATION, Trait.TIME} & {*cell.traits}])
-        return [self.is_null, *map(self.equals, self.spec.from_seconds(seconds).tolist())]
-
 
 def ordered_cell(spec: ColumnSpec, column: Sql, dialect: Dialect, bounds: Collection[float]) -> OrderedCell:
     """`bounds` are all the values that the column is compared with."""
     if spec.unit:
         return DurationCell(spec, column, dialect)
     if spec.kind != "number" and dialect.moment is None:
-        steps = moment_steps(spec, column)
+        steps = moment_steps(spec, column, bounds)
     elif dialect is PORTABLE:
         steps = number_steps(spec, column, bounds)
     elif spec.kind == "month":
-        steps = _month_steps(spec, column, dialect)
+        steps = _month_steps(spec, column, dialect, bounds)
     elif spec.truths:
         steps = [_truth(spec, column, dialect)]
     else:
@@ -172,14 +173,16 @@ def _missing_branches(spec: ColumnSpec, column: Sql, text: Sql) -> list[tuple[Sq
     ]
 
 
-def _month_steps(spec: ColumnSpec, column: Sql, dialect: Dialect) -> list[Sql]:
+def _month_steps(spec: ColumnSpec, column: Sql, dialect: Dialect, bounds: Collection[float]) -> list[Sql]:
     year, month = (
         filled(dialect.double, filled(part, column)) for part in ("SUBSTR({0}, 1, 4)", "SUBSTR({0}, 6, 2)")
     )
     months = filled(f"({{0}} - {EPOCH.year}) * 12 + {{1}} - 1", year, month)
     is_month = filled(dialect.matches or "", column, string(_ISO_MONTH))
     value = choice([*_missing_branches(spec, column, column), (is_month, months)], UNREADABLE)
-    return [filled(dialect.stripped, filled(dialect.iso, column)), value]
+    iso = filled(dialect.iso, column)
+    text = choice([(filled(dialect.is_zoned, column), date_of_instant(iso, bounds, 1, dialect))], iso)
+    return [filled(dialect.stripped, text), value]
 
 
 def _truth(spec: ColumnSpec, column: Sql, dialect: Dialect) -> Sql:

@@ -32,6 +32,7 @@ class TextCell:
         self._texts = [*bins.levels, *(canonical(token, spec.exact) for token in spec.missing)]
         self._texts += [text for pair in spec.labels for text in pair]
         self._texts += list(bins.code_of_value) if spec.exact else []
+        self._texts += [canonical(level) for level in bins.levels if "e+" in level]
         self._texts += ["NA"] if bins.null_code < bins.size else []
         self.steps = level_steps(spec, self._texts, column, dialect)
         self._column = column

@@ -7,14 +7,11 @@ from dataclasses import dataclass
 from itertools import pairwise
 from typing import Any, Literal
 
-import numpy as np
-
 from binarsity_cli.model.binning.binned import BinnedColumn
 from binarsity_cli.model.binning.bins import Levels
 from binarsity_cli.model.fitted.evidence import Totals
-from binarsity_cli.tables.cells.scan import read_cell
-from binarsity_cli.tables.cells.traits import Conventions, Trait
 from binarsity_cli.tables.columns import ColumnSpec
+from binarsity_cli.tables.convert import missing_values
 
 _ENCODER = json.JSONEncoder(ensure_ascii=False)
 
@@ -118,16 +115,6 @@ def beyond_levels(column: BinnedColumn) -> list[Condition]:
 
 def _missing(column: BinnedColumn) -> Condition:
     return Condition(column, "missing", (column.bins.missing_code,), values=missing_values(column.spec))
-
-
-def missing_values(spec: ColumnSpec) -> tuple[float, ...]:
-    """Those extra missing tokens of an ordered column that are values of its kind, such as -999."""
-    kinds = (Trait.DATE, Trait.DATETIME) if spec.kind in ("date", "datetime") else (spec.kind,)
-    cells = [
-        read_cell(token, Conventions(century=spec.century)) for token in spec.missing if spec.kind != "text"
-    ]
-    values = np.array([cell.first for cell in cells if cell.traits and cell.traits[0] in kinds])
-    return tuple(sorted(set(spec.from_seconds(values).tolist())))
 
 
 def _between(spec: ColumnSpec, lower: float | None, upper: float | None) -> str:

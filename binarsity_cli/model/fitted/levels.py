@@ -86,6 +86,8 @@ class LevelsTerm(ColumnTerm):
     def groups_from(self, least: float) -> list[Case]:
         """The grouped cases, without the levels whose effects are smaller in size than `least`."""
         groups, column = self._groups(), self.column
+        if column.spec.ordinal:
+            groups = groups.take(np.argsort(groups.firsts))
         largest = np.abs(self.effects).reshape(len(self.rows), -1).max(axis=1)
         groups = groups.take(np.flatnonzero(~(largest[groups.firsts] < least)))
         codes, names = tuple(groups.codes.tolist()), tuple(self._names(groups))
@@ -135,6 +137,7 @@ class LevelsTerm(ColumnTerm):
             self.evidence and self.evidence.take(order).saved(),
             () if self.unweighted is None else tuple(plain_numbers(self.unweighted[order])),
             plain_numbers([self.unnamed])[0],
+            tuple(self.column.labels()[: self.column.bins.missing_code]) if self.column.spec.ordinal else (),
         )
 
     def _groups(self) -> _Runs:
@@ -168,12 +171,14 @@ class SavedLevels(Struct, tag_field="kind", tag=LevelsTerm.kind):
     unweighted_rows: tuple[float, ...] = ()
     """In the same order."""
     unnamed_rows: Annotated[float, Meta(ge=0)] = 0
+    order: tuple[str, ...] = ()
+    """The levels, if the source declared their order."""
 
     def term(self) -> LevelsTerm:
         if any(len(group.rows) != len(group.levels) for group in self.groups):
             raise ValueError(f"rows of {quoted(self.column.name)} must number as its levels do")
         names = [level for group in self.groups for level in group.levels]
-        bins = levels(self.column, sorted_levels(names), self.missing is not None)
+        bins = levels(self.column, sorted_levels(names, self.order), self.missing is not None)
         place = {level: position for position, level in enumerate(names)}
         order = np.array([place[level] for level in bins.levels] + [-1] * bins.has_missing, np.intp)
         others = list(filter(None, [self.missing]))
@@ -194,7 +199,7 @@ class SavedLevels(Struct, tag_field="kind", tag=LevelsTerm.kind):
             if evidence and group.levels and group.evidence and group.evidence.if_like(effects[:1])
         }
         return LevelsTerm(
-            BinnedColumn(self.column, bins),
+            BinnedColumn(replace(self.column, order=self.order), bins),
             effects,
             np.array(rows)[order],
             pooled,

@@ -68,7 +68,7 @@ class Segments:
 
         `cases` gives the size of each number. A label that so few hold could identify them.
         """
-        labels = sorted_levels([label for label in self._numbers if label is not None])
+        labels = sorted_levels([label for label in self._numbers if label is not None], self.spec.order)
         numbered = [(label, self._numbers[label]) for label in labels]
         numbered += [(_MISSING, self._numbers[None])] if None in self._numbers else []
         large = [(label, [number]) for label, number in numbered if cases[number] >= FEWEST_CASES]

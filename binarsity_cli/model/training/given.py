@@ -53,6 +53,7 @@ class GivenColumn(Struct):
     cuts: list[float] = []
     special: list[_Special] = []
     groups: list[_Group] = []
+    order: list[str] = []
     missing: _Bin | None = None
     direction: Any = None
     effects: Any = None
@@ -119,7 +120,7 @@ class GivenColumn(Struct):
         codes = given.encode(np.arange(len(found.levels)), list(found.levels)).tolist()
         new = [level for level, code in zip(found.levels, codes, strict=True) if code >= given.size]
         group_of = {level: at for at, own in enumerate([*self.groups, _Group(new)]) for level in own.levels}
-        levels = sorted_levels(list(group_of))
+        levels = sorted_levels(list(group_of), self.order)
         groups = [group_of[level] for level in levels] + [len(self.groups) + 1] * found.has_missing
         return BinnedColumn(self.spec, Levels(tuple(levels), found.has_missing)), np.array(groups)
 

@@ -2,7 +2,8 @@
 
 import re
 import unicodedata
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Sequence
+from graphlib import CycleError, TopologicalSorter
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,8 +13,8 @@ from binarsity_cli.tables.columns import Text
 
 BOOLEANS = ("true", "false")
 _WHOLE_NUMBER = re.compile(r"(-?[0-9]+)(\.0+|,00?|)")
-_SHORTENED = re.compile(r"-?[1-9](?:\.[0-9]{1,4})?e\+(?:0[5-9]|1[0-5])")
-"""R writes 100000 as 1e+05."""
+_SHORTENED = re.compile(r"-?[1-9](?:\.[0-9]{1,8})?e\+(?:0[5-9]|1[0-5])")
+"""R writes 100000 as 1e+05, and numpy a float32 1234567 as 1.234567e+06."""
 
 
 def canonical(text: str, exact: bool = False) -> str:
@@ -25,7 +26,7 @@ def canonical(text: str, exact: bool = False) -> str:
         return unicodedata.normalize("NFC", text)
     if not exact and text.endswith("0") and (whole := _WHOLE_NUMBER.fullmatch(text)):
         return whole[1]
-    if "e+" in text and _SHORTENED.fullmatch(text):
+    if "e+" in text and _SHORTENED.fullmatch(text) and float(text).is_integer():
         return str(int(float(text)))
     return text.lower() if len(text) <= 5 and text.lower() in BOOLEANS else text
 
@@ -33,6 +34,20 @@ def canonical(text: str, exact: bool = False) -> str:
 def whole_number_endings(cells: Iterable[str]) -> set[str]:
     """What follows the digits of these cells that are whole numbers, such as nothing or `.0`."""
     return {whole[2] for cell in cells if (whole := _WHOLE_NUMBER.fullmatch(cell.strip()))}
+
+
+def common_order(sequences: Iterable[Sequence[str]]) -> tuple[str, ...]:
+    """All the levels, in an order that each sequence follows. It is empty if they contradict one another."""
+    sorter: TopologicalSorter[str] = TopologicalSorter()
+    for sequence in sequences:
+        previous: list[str] = []
+        for level in dict.fromkeys(sequence):
+            sorter.add(level, *previous)
+            previous = [level]
+    try:
+        return tuple(sorter.static_order())
+    except CycleError:
+        return ()
 
 
 def text_column(

@@ -2,7 +2,8 @@
 
 import math
 from collections import Counter
-from dataclasses import dataclass, field
+from collections.abc import Collection
+from dataclasses import dataclass, field, replace
 from functools import lru_cache
 
 import numpy as np
@@ -15,7 +16,7 @@ from binarsity_cli.tables.cells.dates import read_iso_moments, read_moment, stor
 from binarsity_cli.tables.cells.numbers import read_number, read_plain_numbers
 from binarsity_cli.tables.cells.shapes import number_shapes, read_by_shape
 from binarsity_cli.tables.cells.stored import MIXED, as_written, split_mixed
-from binarsity_cli.tables.cells.traits import NO_NUMBER, TRUTHS, UNIT, Cell, Conventions, Trait
+from binarsity_cli.tables.cells.traits import CLOCKS, DATES, NO_NUMBER, TRUTHS, UNIT, Cell, Conventions, Trait
 from binarsity_cli.tables.columns import DAY, ColumnSpec
 
 FEW = 20
@@ -57,9 +58,9 @@ class Scan:
 def scan(array: pa.Array, conventions: Conventions) -> Scan:
     """Read an array of strings, of timestamps, of durations or of mixed cells."""
     if pa.types.is_timestamp(array.type):
-        return _scan_seconds(blank_moments(stored_seconds(array), conventions.missing))
+        return _scan_seconds(blank_moments(stored_seconds(array), conventions, DATES))
     if pa.types.is_duration(array.type):
-        return _scan_durations(blank_moments(stored_seconds(array), conventions.missing))
+        return _scan_durations(blank_moments(stored_seconds(array), conventions, CLOCKS))
     if array.type == MIXED:
         return _scan_mixed(array, conventions)
     array = arrow.cast(array, pa.string())
@@ -97,17 +98,22 @@ def blank_sentinels(values: np.ndarray, missing: frozenset[str]) -> np.ndarray:
         return np.where(np.isin(values, np.array(sentinels, values.dtype)), np.nan, values)
 
 
-def blank_moments(seconds: np.ndarray, missing: frozenset[str]) -> np.ndarray:
-    """The same for stored dates and times, with tokens such as 9999-12-31."""
-    cells = filter(None, (read_moment(token, Conventions()) for token in missing))
-    sentinels = [cell.first for cell in cells if Trait.MONTH not in cell.traits]
-    return np.where(np.isin(seconds, sentinels), np.nan, seconds) if sentinels else seconds
+def blank_moments(seconds: np.ndarray, conventions: Conventions, kinds: Collection[Trait]) -> np.ndarray:
+    """The same for dates and times, so that 9999-12-31 also covers 31/12/9999 and a stored date."""
+    sentinels = missing_readings(conventions, kinds)
+    return np.where(np.isin(seconds, sentinels), np.nan, seconds) if len(sentinels) else seconds
 
 
-def missing_months(conventions: Conventions) -> Vector:
-    """The missing tokens that are months, in seconds. They cover a month in any spelling, and its days."""
-    cells = filter(None, (read_moment(token, conventions) for token in conventions.missing))
-    return np.array([cell.first for cell in cells if Trait.MONTH in cell.traits])
+def missing_readings(conventions: Conventions, kinds: Collection[Trait]) -> Vector:
+    """The values of the missing tokens that are of these kinds. Dates and times are in seconds."""
+    as_typed = replace(conventions, missing=frozenset(), percent_points=False, truths=False)
+    readings = []
+    for token in conventions.missing:
+        cell = read_cell(token, as_typed)
+        if cell.traits and cell.traits[0] in kinds:
+            is_month_first = conventions.month_first and cell.traits[0] in DATES
+            readings.append(cell.second if is_month_first else cell.first)
+    return np.array(readings, np.float64)
 
 
 @lru_cache(maxsize=64)

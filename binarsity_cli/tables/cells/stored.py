@@ -83,6 +83,13 @@ def spellings(values: pa.Array) -> list[str]:
         return [text or "" for text in arrow.cast(values, pa.string()).to_pylist()]
     numbers = stored_numbers(values)
     if kind in ("number", "duration"):
-        return ["" if np.isnan(number) else str(number + 0).removesuffix(".0") for number in numbers]
+        return [_spell_number(number) for number in numbers]
     show = ColumnSpec("", "time" if kind == "time" else "datetime").show
     return ["" if np.isnan(number) else show(number).removesuffix(" 00:00:00") for number in numbers]
+
+
+def _spell_number(number: np.floating) -> str:
+    """A float32 keeps its few digits, but is laid out as a double is: numpy would write 1.234567e+06."""
+    if np.isnan(number):
+        return ""
+    return repr(float(str(number)) + 0).removesuffix(".0")

@@ -58,6 +58,8 @@ class Trait(StrEnum):
 
 MOMENTS = (Trait.MONTH, Trait.DATE, Trait.DATETIME)
 """From coarse to fine. A column may mix them, and has the finest as its kind."""
+DATES = (Trait.DATE, Trait.DATETIME)
+CLOCKS = (Trait.TIME, Trait.DURATION)
 
 UNIT = "unit "
 """Starts the trait of a number with a unit: "unit %", "unit $", and this alone for a plain number."""
@@ -79,6 +81,8 @@ class Conventions:
     missing: frozenset[str] = frozenset()
     percent_points: bool = False
     year_first: bool = False
+    month_first: bool = False
+    """How to read a missing token such as 01/02/1900. A cell keeps both readings."""
     truths: bool = False
     century: int | None = None
     local: bool = False

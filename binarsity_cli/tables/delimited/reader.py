@@ -35,6 +35,9 @@ _MOST_THREADS = 6
 
 
 class DelimitedSource(SearchedSource[Dialect]):
+    format_name = "a text file"
+    heeded_options = ("delimiter", "quote", "encoding", "header", "skip_lines", "empty_rows", "keep_index")
+
     def __init__(
         self,
         name: str,

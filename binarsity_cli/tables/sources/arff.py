@@ -61,7 +61,9 @@ def read_arff(name: str, path: Path, options: ReadOptions, notify: Notify, warn:
         for column, at in positions.items()
         if header[at].declared in ("{", "string")
     }
-    return MemorySource(columns, max(map(len, columns.values()), default=0), name=name)
+    source = MemorySource(columns, max(map(len, columns.values()), default=0), name=name)
+    source.format_name, source.heeded_options = "an ARFF file", ("encoding", "keep_index")
+    return source
 
 
 def _typed(cells: Sequence[str], attribute: _Attribute) -> pa.Array:

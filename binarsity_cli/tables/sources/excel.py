@@ -5,8 +5,8 @@ import sys
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from datetime import timedelta
-from functools import partial
+from datetime import date, datetime, time, timedelta
+from functools import cache, partial
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -32,6 +32,10 @@ from binarsity_cli.tables.sources.source import RawBatch, Scanner
 _SAMPLE_ROWS = 100
 _ROWS_AT_ONCE = 8192
 _CLEAR_STRAY = "Clear the cells that lie far from the table (Ctrl+End goes there), or save the sheet as CSV."
+_DAY_ZERO = {1900: datetime(1899, 12, 31), 1904: datetime(1904, 1, 1)}
+"""From which each of a workbook's two calendars counts, by its first year."""
+_LONGEST_CLOCK = timedelta(days=59)
+"""The next day is 29 February 1900, which only workbooks have, and which calamine takes for the 28th."""
 _TRIAL = """
 import resource, sys, python_calamine
 resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
@@ -50,6 +54,8 @@ class _Number(str):
 
 class ExcelSource(SearchedSource[str]):
     unit = "row"
+    format_name = "a workbook"
+    heeded_options = ("header", "skip_lines", "empty_rows", "keep_index", "sheet")
 
     def __init__(self, name: str, path: Path, options: ReadOptions, notify: Notify, warn: Notify) -> None:
         super().__init__(name, options, notify, warn)
@@ -158,9 +164,13 @@ class ExcelSource(SearchedSource[str]):
             merges.setdefault(top, []).append((left, bottom))
         running: dict[int, tuple[str, int]] = {}
         margin = [""] * sheet.start[1]
+        is_clock_column = cache(partial(_is_clock_column, sheet))
         for row, values in enumerate(sheet.iter_rows()):
             if values.count("") == len(values) and row not in markup.errors:
                 continue
+            for column, value in enumerate(values):
+                if isinstance(value, date) and value.year in _DAY_ZERO and is_clock_column(column):
+                    values[column] = _since_day_zero(value)
             cells = margin + [value if type(value) is str else _spell(value) for value in values]
             for column, error in markup.errors.get(row, {}).items():
                 cells[column] = error
@@ -193,7 +203,17 @@ class ExcelSource(SearchedSource[str]):
 
     def stores_percentages(self, name: str) -> bool:
         title, layout = self._chosen
-        return layout.positions[name] in self._load(title)[1].percentages
+        position = layout.positions[name]
+        if self._read_markup is not None:
+            return position in self._load(title)[1].percentages
+        cells = (row.cells[position] for row in layout.sample if position < len(row.cells))
+        if any(isinstance(cell, _Number) and not float(cell).is_integer() for cell in cells):
+            self._warn(
+                f"`--percent points` cannot apply to the numbers stored in {quoted(name)}: .xls and .xlsb "
+                "files store 12% as 0.12, and their formats are not read. If these are percentages, save the "
+                "sheet as CSV."
+            )
+        return False
 
     def sample(self) -> list[list[str]]:
         return [[cell for cell in cells if not isinstance(cell, _Number)] for cells in super().sample()]
@@ -251,6 +271,27 @@ class ExcelSource(SearchedSource[str]):
 def _padded(record: Record, width: int) -> Record:
     short = width - len(record.cells)
     return record._replace(cells=record.cells + [""] * short) if short > 0 else record
+
+
+def _since_day_zero(moment: date) -> timedelta:
+    if not isinstance(moment, datetime):
+        moment = datetime.combine(moment, time())
+    return moment - _DAY_ZERO.get(moment.year, datetime.min)
+
+
+def _is_clock_column(sheet: Any, column: int) -> bool:
+    """Whether the column's dates are times of a day or more, as 36:00 under the format h:mm.
+
+    A workbook stores both as days since its day zero. Such times all lie in the first weeks of the calendar,
+    and some cell of their column has a clock, unlike a column that holds only the placeholder 1900-01-01.
+    """
+    has_clock = False
+    for values in sheet.iter_rows():
+        value = values[column]
+        if isinstance(value, date) and _since_day_zero(value) >= _LONGEST_CLOCK:
+            return False
+        has_clock |= isinstance(value, datetime | time | timedelta)
+    return has_clock
 
 
 def _spell(value: object) -> str:

@@ -54,6 +54,9 @@ class _Span:
 
 
 class ParquetSource(Source):
+    format_name = "Parquet"
+    heeded_options = ("keep_index",)
+
     def __init__(
         self, name: str, spans: list[_Span], stored: dict[str, str], types: dict[str, set[pa.DataType]]
     ) -> None:

@@ -15,7 +15,11 @@ def plain(array: pa.Array) -> pa.Array:
         if types.is_dictionary(values.type):
             values = arrow.cast(values, values.type.value_type)
         is_same = values.type == stored.value_type
-        return array if is_same else pa.DictionaryArray.from_arrays(array.indices, values)
+        return (
+            array
+            if is_same
+            else pa.DictionaryArray.from_arrays(array.indices, values, ordered=stored.ordered)
+        )
     if types.is_run_end_encoded(stored):
         rows = np.arange(array.offset, array.offset + len(array))
         return arrow.take(plain(array.values), np.searchsorted(array.run_ends.to_numpy(), rows, "right"))

@@ -32,6 +32,9 @@ class Source(ABC):
     delimiter: str | None = None
     is_text: bool = False
     """Whether reading means parsing every cell, so that batches are worth keeping."""
+    format_name: str = "a table in memory"
+    heeded_options: tuple[str, ...] = ()
+    """Those of `LAYOUT_OPTIONS` that apply to this format."""
 
     @abstractmethod
     def batches(

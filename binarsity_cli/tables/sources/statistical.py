@@ -77,7 +77,12 @@ def read_statistical(
         columns[column] = _dated(values, about.original_variable_types[stored] or "", file_format)
         if columns[column] is values and (codebook := _codebook(values, stored, about)):
             codebooks[column] = codebook
-    return MemorySource(columns, max(map(len, columns.values()), default=0), name=name, codebooks=codebooks)
+    source = MemorySource(columns, max(map(len, columns.values()), default=0), name=name, codebooks=codebooks)
+    if file_format == "por":
+        source.format_name, source.heeded_options = "a portable SPSS file", ("keep_index",)
+    else:
+        source.format_name, source.heeded_options = "a SAS, Stata or SPSS file", ("encoding", "keep_index")
+    return source
 
 
 def _codebook(values: pa.Array, stored: str, about: Any) -> Codebook | None:

@@ -97,16 +97,52 @@ def test_numbers_written_with_a_decimal_dot(build, portable, percent):
     right = ["$7,655", "7,654", "4%", "12.3 %", "-$5", "$-1,200.00", "1,234,567.5", "7655 €", "1.234", ".5"]
     right += ["70.799709", "70.79970899999999", "+4.", "1E3", "1.5e-1", "-inf", "-9.0", "n/k", "None", None]
     doubtful = ["12k", "1,5", "(5)", "USD 5", "1 234", "0x10", "%", "_", "na|nan", "1_0", "5-", "$", "1e999"]
-    portable.check(model, right, [*doubtful, *mutations(right[:16], "0159.,-+e%$ x")])
+    portable.check(model, right, ["(1,200)", "USD 1,200", "12,34,567", "n.a."])
+    portable.check(model, doubtful=[*right, *doubtful, *mutations(right[:16], "0159.,-+e%$ x")])
 
 
 @pytest.mark.parametrize("thousands", [True, False])
 def test_numbers_written_with_a_decimal_comma(build, portable, thousands):
     model = build.model(build.steps("x", CUTS, decimal=",", thousands=thousands))
-    right, grouped = ["1,5", "1,234", "4 %", "-5,0 €", "1.5"], ["1.234", "1.234.567,5", "7.655,00"]
-    portable.check(model, right + grouped * thousands, [*grouped, *mutations(right + grouped, "019.,-e%")])
+    right, grouped = ["1,5", "1,234", "4 %", "-5,0 €"], ["1.234", "1.234.567,5", "7.655,00"]
+    portable.check(model, right + grouped * thousands, grouped)
+    portable.check(model, ["1.5", "1,5"], [*grouped, *mutations(right + grouped, "019.,-e%")])
     portable.check(model, [1.234, 1234.0, 1.5, None])
     portable.check(model, [Decimal("1.23"), Decimal("1.50")], kind=pa.decimal128(12, 2))
+
+
+@pytest.mark.parametrize(
+    ("decimal", "unclear", "telling"),
+    [
+        (",", "1.234", ["0.5", "1234.567", "0.123", "(1,234.5)", "1,234,567", "USD 7.50", "1 234.567"]),
+        (",", "1,234", ["0.5"]),
+        (".", "1.234", ["0,5", "1.234,5", "1.234.567", ",123"]),
+        (".", "1,234 €", ["12,50 €"]),
+    ],
+)
+def test_an_ambiguous_number_is_null_where_its_column_shows_the_other_mark(
+    build, portable, decimal, unclear, telling
+):
+    model = build.model(build.steps("x", CUTS, decimal=decimal, thousands=True))
+    alone, seven = Model(model).predict({"x": [unclear, "7"]})
+    assert portable.scores(model, {"x": [unclear, "7"]}) == pytest.approx([alone, seven])
+    for cell in telling:
+        assert Model(model).predict({"x": [unclear, cell]})[0] != alone
+        assert portable.scores(model, {"x": [unclear, "7", cell]})[:2] == [None, pytest.approx(seven)]
+
+
+def test_missing_tokens_match_by_value(build, engine):
+    dates = build.steps("x", [19_000], "date", missing=("01/02/1900",), date_order="mdy")
+    engine.check(build.model(dates), [date(1900, 1, 2), date(1900, 2, 1)])
+    assert engine.scores(build.model(dates), {"x": [date(1900, 1, 2)]}) == pytest.approx(
+        [dates.effects[-1] + 0.25]
+    )
+    months = build.model(build.steps("x", [600], "month", missing=("9999-12-31",)))
+    engine.check(months, [date(9999, 12, 31)])
+    engine.check(months, doubtful=[datetime(9999, 12, 31), datetime(9999, 12, 30)])
+    if engine.dialect is None:
+        engine.check(build.model(dates), ["1900-01-02", "1900-01-02 00:00:00", "01/02/1900"])
+        engine.check(build.model(build.steps("x", [0], thousands=True, missing=("-9999",))), ["-9,999", "$5"])
 
 
 def test_text_where_a_dialect_expects_a_number_gives_null_or_an_error(build, engine):
@@ -122,10 +158,10 @@ def test_text_where_a_dialect_expects_a_number_gives_null_or_an_error(build, eng
 def test_a_four_byte_float_on_a_cut_is_on_it(build, engine):
     if engine.name == "sqlite":
         pytest.skip("it has no such type")
-    cuts = [-1.1, 0.1, 0.7, 31.2, 70.799709, 1234.56789, 16777217, 1e30]
+    cuts = [-1.1, 0.1, 0.50000001, 0.7, 31.2, 70.799709, 1234.56789, 16777217, 1e30]
     model = build.model(build.steps("x", cuts, specials=(0.3,), missing=("-99.9",)))
     engine.check(model, around([*cuts, 0.3, -99.9], np.float32).tolist(), kind=pa.float32())
-    engine.check(model, [*around([*cuts, 0.3]), *np.float32([*cuts, 0.3]).tolist()])
+    engine.check(model, [*around([*cuts, 0.3]), 0.5, *np.float32([*cuts, 0.3]).tolist()])
 
 
 def test_an_offset_is_rounded_and_clipped_as_in_predict(build, engine):
@@ -173,10 +209,23 @@ def test_stored_moments_do_not_depend_on_the_session(build, engine, kind):
     spec = ColumnSpec("x", kind)
     model = build.model(build.steps("x", spec.from_seconds(np.array([MARCH.timestamp()])), kind))
     moments = [MARCH + timedelta(hours=hours) for hours in (-10, -1, 0, 1, 10)]
-    if (engine.name, kind) != ("sqlite", "month"):  # There it is text, whose own clock decides the month.
+    if kind != "month":
         engine.check(model, [*moments, None], kind=databases.ZONED)
     engine.check(model, [moment.replace(tzinfo=None) for moment in moments])
     engine.check(model, [date(2024, 2, 29), date(2024, 3, 1), None])
+
+
+@pytest.mark.parametrize("zone", ["Pacific/Kiritimati", "Etc/GMT+12"])
+def test_an_instant_whose_bin_depends_on_its_forgotten_zone_is_null(build, engine, zone):
+    if engine.name == "sqlite":
+        pytest.skip("there it is text, whose own clock decides the month")
+    model = build.model(build.steps("x", [54 * 12 + 2], "month", missing=("2023-12",)))
+    april, january = MARCH.replace(month=4), MARCH.replace(month=1)
+    near = [start + timedelta(hours=hours) for start in (MARCH, january) for hours in (-14, -1, 0, 11)]
+    far = [april, MARCH - timedelta(days=3), MARCH + timedelta(days=3), january - timedelta(days=9)]
+    expected = Model(model).predict({"x": pa.array(far, pa.timestamp("us", zone))})
+    scores = engine.scores(model, {"x": pa.array(near + far, databases.ZONED)})
+    assert scores == [None] * len(near) + [pytest.approx(score) for score in expected]
 
 
 def test_a_column_of_another_type_is_no_date(build, engine):
@@ -215,6 +264,12 @@ def test_levels_stored_as_numbers(build, engine):
     engine.check(model, [7.0, 2.5, 0.3, 70.0, NAN], [0.1 + 0.2, 12345678.0, 1234567890123456.0, 1e-5, -0.0])
     engine.check(model, [7.0, 2.5], [123456.5], pa.float32())
     engine.check(model, [Decimal("7.00"), Decimal("2.50"), Decimal("0.00")], kind=pa.decimal128(12, 2))
+    for level in ("1234567", "1.234567e+06"):
+        term = build.levels("x", [level, "7"])
+        assert Model(build.model(term)).predict({"x": np.float32([1234567])}) == term.effects[1] + 0.25
+        engine.check(build.model(term), [1234567])
+        engine.check(build.model(term), ["1234567", "1.234567e+06"])
+        engine.check(build.model(term), doubtful=[1234567.0], kind=pa.float32())
     engine.check(build.model(build.levels("x", ["a", "b"])), [NAN, None])
 
 

@@ -1,4 +1,5 @@
 import io
+import struct
 import sys
 import zipfile
 from datetime import date, datetime, time
@@ -214,3 +215,55 @@ def test_percent_points_stop_at_cells_that_are_stored_as_fractions(read, workboo
         assert read(formatted(workbook(data=[["x"], [cell]]), number_format), saved).columns == {"x": [5]}
     content = ods_table(["x", "g"], [{"office:value-type": "percentage", "office:value": 0.05}, 1])
     assert "--percent points" in read.refusal(content, saved=saved)
+
+
+def test_percent_points_warn_where_the_formats_of_a_workbook_are_not_read(read):
+    reading = read(xlsb([["rate", "n"], [0.05, 3], [0.12, 4]]), percent="points")
+    assert reading.columns == {"rate": [0.05, 0.12], "n": [3, 4]}
+    assert "--percent points" in reading.warnings
+    assert '"rate"' in reading.warnings and '"n"' not in reading.warnings
+
+
+def xlsb(rows):
+    """A binary workbook of one sheet. A record is its type and length, each in base 128, then its content."""
+
+    def record(kind, content=b""):
+        kind_bytes = [kind] if kind < 128 else [kind % 128 + 128, kind // 128]
+        return bytes([*kind_bytes, len(content)]) + content
+
+    def text(value):
+        return struct.pack("<I", len(value)) + value.encode("utf-16-le")
+
+    sheet = record(0x94, struct.pack("<4I", 0, len(rows) - 1, 0, len(rows[0]) - 1)) + record(0x91)
+    for number, row in enumerate(rows):
+        sheet += record(0, struct.pack("<I", number) + bytes(13))
+        for column, value in enumerate(row):
+            kind, content = (6, text(value)) if isinstance(value, str) else (5, struct.pack("<d", value))
+            sheet += record(kind, struct.pack("<II", column, 0) + content)
+    book = record(0x9C, bytes(8) + text("r1") + text("data")) + record(0x90) + record(0x9D)
+    file = io.BytesIO()
+    with zipfile.ZipFile(file, "w") as archive:
+        archive.writestr("[Content_Types].xml", "<Types/>")
+        archive.writestr("xl/workbook.bin", book)
+        archive.writestr(
+            "xl/_rels/workbook.bin.rels", '<Relationship Id="r1" Target="worksheets/sheet1.bin"/>'
+        )
+        archive.writestr("xl/worksheets/sheet1.bin", sheet + record(0x92))
+    return file.getvalue()
+
+
+@pytest.mark.parametrize("epoch", [datetime(1899, 12, 30), datetime(1904, 1, 1)])
+@pytest.mark.parametrize("days", [[0.25, 1, 1.5, 50.75], [1.5, 4.25]])
+def test_clock_times_beyond_a_day_are_durations(read, workbook, epoch, days):
+    book = openpyxl.load_workbook(path := formatted(workbook(data=[["x"], *zip(days)]), "h:mm"))
+    for cell, length in zip(book.active["A"][1:], days, strict=True):
+        cell.value = length
+    book.epoch = epoch
+    book.save(path)
+    reading = read(path)
+    assert (reading.specs[0].unit, reading.columns["x"]) == ("days", days)
+
+
+def test_the_placeholder_date_of_1900_stays_a_date(read, workbook):
+    rows = [["seen", "never"], [date(1900, 1, 1)] * 2, [datetime(1970, 1, 1, 12), date(1900, 1, 1)]]
+    assert read(workbook(data=rows)).kinds == {"seen": "datetime", "never": "date"}

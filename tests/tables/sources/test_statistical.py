@@ -228,3 +228,28 @@ def test_a_missing_code_does_not_cover_the_label_that_another_file_gives_it(read
     specs = read(saved([1, 2, 99])).specs
     for token in (str(codes[2]), "Refused"):
         assert read(saved(codes), specs, missing=(token,)).columns["v"] == expected * 2
+
+
+@pytest.mark.parametrize(
+    ("labels", "expected"),
+    [({1: "high", 2: "new", 3: "low"}, [3, None, 1]), ({1: "low", 2: "middle", 3: "high"}, [1, 2, 3])],
+    ids=["renumbered", "reworded"],
+)
+def test_an_unknown_label_does_not_take_another_labels_code_in_silence(read, path, labels, expected):
+    spec = ColumnSpec("x", "number", labels=(("1", "low"), ("2", "mid"), ("3", "high")), ordinal=True)
+    pyreadstat.write_sav(pd.DataFrame({"x": [1, 2, 3]}), path, variable_value_labels={"x": labels})
+    reading = read(path, [spec])
+    assert reading.columns["x"] == expected
+    assert f'is "{labels[2]}" here, but was "mid"' in reading.warnings
+
+
+def test_a_bare_code_in_a_renumbered_file_does_not_take_its_old_label(read, path):
+    spec = ColumnSpec("x", "text", labels=(("1", "red"), ("2", "blue")))
+    pyreadstat.write_sav(pd.DataFrame({"x": [1, 2]}), path, variable_value_labels={"x": {1: "blue"}})
+    assert read(path, [spec]).columns["x"] == ["blue", "2"]
+
+
+def test_an_ordinal_measure_that_is_read_as_text_keeps_its_order(read, path):
+    about = {"variable_value_labels": {"x": {2: "low", 10: "high"}}, "variable_measure": {"x": "ordinal"}}
+    pyreadstat.write_sav(pd.DataFrame({"x": [10, 2, 5]}), path, **about)
+    assert read(path, categorical=("x",)).specs[0].order == ("low", "5", "high")
