@@ -23,7 +23,7 @@ def ours(codes, target, family, n_bins, strengths, threads):
     from binarsity_cli.model.families import family_named
     from binarsity_cli.model.families.timeline import Timeline
     from binarsity_cli.model.solver.dense import chain_problem
-    from binarsity_cli.model.solver.newton import Newton
+    from binarsity_cli.model.solver.lasso import ProximalNewton
 
     with threadpool_limits(1), ThreadPoolExecutor(threads) as pool:
         start = time.perf_counter()
@@ -33,11 +33,11 @@ def ours(codes, target, family, n_bins, strengths, threads):
             loss = type(loss)(Timeline.of(times[events > 0], None))
             codes, target = codes[:, order], 2 * loss.timeline.cells(times[order]) + events[order]
         problem = chain_problem(codes, target, loss, "centered", pool if threads > 1 else None)
-        solver = Newton(problem)
+        solver = ProximalNewton(problem)
         # Like adelie, a path keeps only the coefficients that are not zero.
-        kept = [problem.design.named(solver.solve(own, TOLERANCE).point.coefficients) for own in strengths]
+        kept = [problem.design.sparse(solver.solve(own, TOLERANCE).point.coefficients) for own in strengths]
         seconds = time.perf_counter() - start
-    path = list(map(problem.design.placed, kept))
+    path = list(map(problem.design.dense, kept))
     levels = [point[0] - point @ problem.basis.centre for point in path]
     return seconds, levels, [point[1:].reshape(-1, n_bins)[:, 1:] for point in path]
 

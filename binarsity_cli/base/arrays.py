@@ -14,3 +14,4 @@ Keys = NDArray[np.uint64]
 """Hashes, which are equal where what they stand for is."""
 
 EPSILON = float(np.finfo(np.float64).eps)
+TINY = float(np.finfo(np.float64).tiny)

@@ -9,7 +9,7 @@ from binarsity_cli.base.arrays import Vector
 from binarsity_cli.model.solver.fista.fista import Fista
 from binarsity_cli.model.solver.fista.prox import chain_prox
 from binarsity_cli.model.solver.fista.theta import ThetaSpace, project_on_ball
-from binarsity_cli.model.solver.newton import Newton
+from binarsity_cli.model.solver.lasso import ProximalNewton
 from binarsity_cli.model.solver.path import warm_start
 from binarsity_cli.model.solver.problem import Problem
 from binarsity_cli.oracle.steps import slides_coordinates
@@ -22,7 +22,7 @@ _MOST_ITERATIONS = 2000
 
 def exact_estimate(problem: Problem, strength: float, radius: float | None) -> Vector:
     """Newton's minimiser if it lies in the ball; otherwise FISTA goes on from it."""
-    fit = Newton(problem, warm_start(problem, strength)).solve(strength, 1e-9)
+    fit = ProximalNewton(problem, warm_start(problem, strength)).solve(strength, 1e-9)
     theta = slides_coordinates(problem.basis, fit.point.coefficients)
     if radius is None or np.linalg.norm(theta) <= radius:
         return theta

@@ -4,6 +4,8 @@ import signal
 import socket
 import sys
 from concurrent.futures import CancelledError, ThreadPoolExecutor
+from functools import partial
+from importlib import import_module
 from pathlib import Path
 
 import pandas as pd
@@ -11,7 +13,8 @@ import pytest
 
 from binarsity_cli.base.errors import InputError
 from binarsity_cli.model.binning import profiles
-from binarsity_cli.model.solver import newton
+from binarsity_cli.model.solver.speed import Speed
+from binarsity_cli.model.training.data import Resources
 from binarsity_cli.parallel import cluster as connection
 from binarsity_cli.parallel import on_cluster, sharding
 from tests.policies import FEATURES, policies
@@ -39,7 +42,8 @@ def parts(binarsity, monkeypatch):
     """Uneven Parquet parts, with a level that only the last one has; and the local model."""
     monkeypatch.setattr(sharding, "ROWS_PER_SHARD", 400)
     monkeypatch.setattr(sharding, "MOST_GROUPS", 3)
-    monkeypatch.setattr(newton, "_SAMPLE_SIZES", (900,))
+    sampling = partial(Resources, speed=Speed(hessian_samples=(900,)))
+    monkeypatch.setattr(import_module("binarsity_cli.api.fit"), "Resources", sampling)
     monkeypatch.setattr(profiles, "SAMPLE_ROWS", 1000)
     frame = policies(3000)[[*FEATURES, "claims", "years"]].assign(row=range(3000))
     frame.loc[2950:, "region"] = "island"

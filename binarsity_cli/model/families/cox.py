@@ -1,11 +1,8 @@
 """Survival: Cox's proportional hazards, with Breslow's rule for ties.
 
 In the solver a target is 2 * cell + event, with the cells of a `Timeline`. A row's loss depends on who else
-is at risk, so each pass starts with `at`, which sums the risk sets.
+is at risk, so the loss itself is in `solver/risk_sets.py`, which sums the risk sets before each pass.
 """
-
-from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -14,10 +11,6 @@ from binarsity_cli.model.families.family import Family
 from binarsity_cli.model.families.links import HAZARD
 from binarsity_cli.model.families.measures import Measures, Scored
 from binarsity_cli.model.families.timeline import Runs, Timeline, moments
-
-if TYPE_CHECKING:
-    from binarsity_cli.model.solver.design import Effects
-    from binarsity_cli.model.solver.rows import Rows
 
 _MANY_STRATA = 256
 """Each adds a dense product to the Hessian."""
@@ -30,9 +23,12 @@ class Cox(Family):
     refuses = ("--penalty btv",)
     version = 2
     has_time = True
-    has_dispersion = False
+    has_dispersion = has_intercept = False
+    may_separate = has_rough_hessian = True
     event_name = "events"
     target_rule = "is a time, and cannot be negative"
+    separating_bin = "no events, or none but the earliest"
+    aliasing_terms = "other bins or the strata"
     headline = ("concordance", "partial_log_loss")
     decades = 5
     typical_loss = 0.5
@@ -49,17 +45,11 @@ class Cox(Family):
 
     observed = events
 
-    def at(self, rows: "Rows", held_out: int | None, effects: Sequence["Effects"]) -> Family:
-        from binarsity_cli.model.solver.risk_sets import hazards
-
-        assert self.timeline is not None
-        return hazards(self.timeline, rows, held_out, effects)
-
     def loss_and_slope(self, score: Vector, target: Vector) -> tuple[Vector, Vector]:
-        raise NotImplementedError("only the family that `at` gives has a loss")
+        raise NotImplementedError("only `Hazards`, at given scores, has a loss")
 
     def curvature(self, score: Vector, target: Vector) -> Vector:
-        raise NotImplementedError("only the family that `at` gives has a curvature")
+        raise NotImplementedError("only `Hazards`, at given scores, has a curvature")
 
     def null_terms(self, target: Vector, offset: Vector) -> tuple[Vector, Vector]:
         return np.ones(len(target)), np.ones(len(target))  # Any level is as good, so it is zero.

@@ -1,20 +1,14 @@
 """All that the rest of the package may know about a family. Nothing else tests a family's name."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, ClassVar
+from typing import ClassVar
 
 import numpy as np
 
-from binarsity_cli.base.arrays import Mask, Matrix, Vector
+from binarsity_cli.base.arrays import Mask, Vector
 from binarsity_cli.model.families.links import Link
 from binarsity_cli.model.families.measures import Measures, Scored
-
-if TYPE_CHECKING:
-    from binarsity_cli.model.solver.design import Effects
-    from binarsity_cli.model.solver.gram import Features
-    from binarsity_cli.model.solver.rows import Rows
-    from binarsity_cli.model.solver.shard import Shard
+from binarsity_cli.model.families.timeline import Timeline
 
 
 class Family(ABC):
@@ -39,10 +33,22 @@ class Family(ABC):
     """What `events` counts, unless that is every row."""
     target_rule: ClassVar[str] = "must be finite"
     """What `allows` asks of a target, to end the sentence "a NAME target ..."."""
+    separating_bin: ClassVar[str] = "one class only, or no events"
+    """What a bin holds if its best effect is infinite."""
+    aliasing_terms: ClassVar[str] = "others"
+    """What may determine a bin, so that it has no effect to estimate."""
     quadratic: ClassVar[bool] = False
     """Whether the curvature is the same at every score."""
+    timeline: Timeline | None = None
+    """Set while a loss that compares the rows at risk is being fitted: see `solver/risk_sets.py`."""
+    has_intercept: ClassVar[bool] = True
+    """Whether adding a constant to every row's score changes the loss."""
+    may_separate: ClassVar[bool] = False
+    """Whether columns together can order the targets perfectly, so that the best effects are infinite."""
+    has_rough_hessian: ClassVar[bool] = False
+    """Whether the solver's Hessian is a cheap approximation, and only its information matrix exact."""
     has_costly_hessian = False
-    """Whether its cost grows with its size even on a long table."""
+    """Whether the Hessian's cost grows with its size even on a long table."""
     has_dispersion: ClassVar[bool] = True
     """Whether the variance has a factor that must be estimated."""
     has_closed_null: ClassVar[bool] = True
@@ -62,12 +68,21 @@ class Family(ABC):
         """Whether only some rows can support a rise."""
         return self.has_classes or self.event_name is not None
 
+    @property
+    def has_log_effects(self) -> bool:
+        """Whether an effect is the logarithm of a ratio, and so has no unit."""
+        return self.has_classes or self.link.ratio is not None
+
     def allows(self, target: Vector) -> Mask:
         return np.isfinite(target)
 
     def events(self, target: Vector) -> Vector:
         """How many events each row stands for, for --min-events."""
         return np.ones(len(target))
+
+    def events_by_score(self, target: Vector) -> Vector:
+        """The events that raise each score, in the shape of the scores."""
+        return self.events(target)
 
     def precision(self, exposure: Vector) -> Vector:
         """What the exposure makes a row's loss weigh.
@@ -95,6 +110,10 @@ class Family(ABC):
     def mean(self, score: Vector) -> Vector:
         return self.link.mean(score)
 
+    def saved_intercept(self, intercept: np.ndarray) -> float | Vector:
+        """As a model holds it."""
+        return float(intercept)
+
     @abstractmethod
     def loss_and_slope(self, score: Vector, target: Vector) -> tuple[Vector, Vector]:
         """Each row's loss and its derivative in the score."""
@@ -104,29 +123,8 @@ class Family(ABC):
         """Each row's second derivative in the score, or any positive stand-in for it."""
 
     def held_out_loss(self, score: Vector, target: Vector, loss: Vector) -> Vector:
+        """What held-out rows cost in validation, given what they would cost in training."""
         return loss
-
-    def at(self, rows: "Rows", held_out: int | None, effects: Sequence["Effects"]) -> "Family":
-        """A loss that ties rows together sums what they share, and gives a family for these scores alone.
-
-        Its `coupling` then corrects the Hessian: see `solver/risk_sets.py`.
-        """
-        return self
-
-    def coupling(
-        self,
-        total: Callable[..., np.ndarray],
-        held_out: int | None,
-        effects: Sequence["Effects"],
-        features: Sequence["Features"],
-        exact: bool,
-    ) -> Matrix | None:
-        return None
-
-    def coupled_product(
-        self, sample: "Shard", held_out: int | None, effects: Sequence["Effects"]
-    ) -> Callable[[Vector], Vector] | None:
-        return None
 
     @property
     def perfect_loss(self) -> float:

@@ -12,7 +12,7 @@ class Logistic(Family):
     name = "logistic"
     link = LOGIT
     takes = ("--positive", "--solver fista", "--lambda theory")
-    has_labels = True
+    has_labels = may_separate = True
     event_name = "events"
     has_dispersion = has_closed_null = False
     headline = ("auc", "ks", "log_loss")

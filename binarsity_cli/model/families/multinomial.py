@@ -15,7 +15,7 @@ class Multinomial(Family):
     link = SOFTMAX
     refuses = ("--increasing", "--decreasing", "--monotone auto", "--offset", "--bins-from", "--penalty btv")
     version = 2
-    has_classes = True
+    has_classes = may_separate = has_rough_hessian = True
     has_dispersion = False
     headline = ("log_loss", "accuracy")
     decades = 5
@@ -26,23 +26,31 @@ class Multinomial(Family):
     def observed(self, target: Vector) -> Matrix:
         return (np.arange(self.n_scores)[:, None] == target).astype(np.float64)
 
+    events_by_score = observed
+
+    def saved_intercept(self, intercept: np.ndarray) -> Vector:
+        """Only the differences between the labels matter, so none is made the reference."""
+        return intercept - intercept.mean()
+
     def fitted(self, score: Matrix, target: Vector) -> Matrix:
         odds = np.exp(score - score.max(axis=0))
         odds /= odds.sum(axis=0)
         return odds
 
     def loss_and_slope(self, score: Matrix, target: Vector) -> tuple[Vector, Matrix]:
-        own, slope = (target.astype(np.intp), np.arange(len(target))), score - score.max(axis=0)
-        loss = -slope[own]
+        of_true_label = target.astype(np.intp), np.arange(len(target))
+        # One array holds the shifted scores, then the odds, the probabilities, and at last the slopes.
+        slope = score - score.max(axis=0)
+        loss = -slope[of_true_label]
         total = np.exp(slope, out=slope).sum(axis=0)
         slope /= total
-        slope[own] -= 1
+        slope[of_true_label] -= 1
         return loss + np.log(total), slope
 
     def curvature(self, score: Matrix, target: Vector) -> Matrix:
-        """Of each score on its own."""
-        chances = self.fitted(score, target)
-        return chances * (1 - chances)
+        """Of each score alone."""
+        probabilities = self.fitted(score, target)
+        return probabilities * (1 - probabilities)
 
     def null_terms(self, target: Vector, offset: Vector) -> tuple[Matrix, Vector]:
         return self.observed(target), np.ones(len(target))
@@ -66,7 +74,7 @@ class Multinomial(Family):
         return {
             "log_loss": rows.loss,
             "brier": rows.average(
-                lambda own: ((own.prediction.T - self.observed(own.target)) ** 2).sum(axis=0)
+                lambda part: ((part.prediction.T - self.observed(part.target)) ** 2).sum(axis=0)
             ),
             "accuracy": float(counts.trace() / seen.sum()),
             "balanced_accuracy": float(np.mean(counts.diagonal()[seen > 0] / seen[seen > 0])),
@@ -75,9 +83,9 @@ class Multinomial(Family):
     def confusion(self, rows: Scored) -> Matrix:
         """The weight of the rows by their label, and then by the likeliest one."""
         size, counts = self.n_scores, np.zeros(self.n_scores**2)
-        for own in rows.parts():
-            cells = own.target * size + self.summary(own.prediction)
-            counts += np.bincount(cells.astype(np.intp), own.weight, size * size)
+        for part in rows.parts():
+            cells = part.target * size + self.summary(part.prediction)
+            counts += np.bincount(cells.astype(np.intp), part.weight, size * size)
         return counts.reshape(size, size)
 
 

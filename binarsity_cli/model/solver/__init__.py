@@ -1,1 +1,36 @@
-"""The design, the sums over shards, and the solvers of the weighted lasso."""
+"""Penalised GLMs on binned columns, solved without ever building the design matrix.
+
+The model is a GLM whose features are steps, 1{bin >= k}, and indicators of levels. With X that matrix, b the
+coefficients and w the penalty weights, the main problem is the weighted lasso
+
+    minimise over b    mean loss(X b + offset, y) + lambda * sum_j w_j |b_j|.
+
+Read the modules in this order.
+
+1. The data. `basis` says what X is, and `design` adds other blocks of features to it. `codes`, `shard` and
+   `rows` compute X b and X' r from bin codes, and `gram` computes X' W X. `problem` holds all that is fixed.
+2. Newton's method. `objective` is what is minimised, `newton` the one loop, `line_search` its line search,
+   and `subproblem` the quadratic problem of one step. The loop gets its Hessian from a `Curvature`.
+3. Its users. `lasso` takes its curvature from `hessian` or `quasi_newton`, and `path` cross-validates lambda.
+   `rules` adds interactions to the lasso, `search` finds the best few steps, and `unpenalized` is maximum
+   likelihood. `fista` is a first-order method that stands apart.
+
+`risk_sets` and `classes` hold what Cox's loss and the multinomial loss need besides. `speed` holds the
+constants that steer speed alone.
+
+Words used throughout, with what glum or scikit-learn would call them:
+
+    column        a column of the user's table, which is cut into bins
+    feature       a column of X: one step, indicator or rule. Each has one coefficient
+    chain         the ordered bins of one column, and the steps between them
+    effect        what a bin adds to the score
+    score         the linear predictor X b (eta, raw_prediction). The multinomial loss has one for each class
+    slope         the derivative of one row's loss in its score (gradient_rows)
+    curvature     the second derivative of one row's loss (hessian_rows)
+    strength      lambda (alpha)
+    binarsity     the number of steps: coefficients that are not zero, the intercept aside
+    violation     a coefficient's distance from its optimality condition (the minimum-norm subgradient)
+    pass          one sweep over the rows, which gives the loss and its gradient
+    cases         the number of independent observations that some rows stand for, whatever their weights
+    held_out      the number of the fold that a sum leaves out, or None to use every row
+"""

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 @dataclass(frozen=True)
 class Certificate:
-    """`kind` is "kkt" (see `Problem.violation`) or "gap" (relative to the objective)."""
-
     kind: str
+    """What `value` is. "kkt": the worst violation, as `objective` defines it. "local": the same among the
+    steps that a search chose. "gap": a duality gap, relative to the objective."""
     value: float
     tolerance: float
 

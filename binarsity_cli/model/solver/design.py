@@ -1,78 +1,101 @@
-"""The columns of the lasso, in blocks. None is ever built: a block scores and sums the rows' bin codes."""
+"""The design matrix X, as blocks of features that are never built.
 
-import itertools
-from collections.abc import Iterator, Mapping, Sequence
+A solver needs three products, and each block supplies its part of them from the rows' bin codes:
+
+    X b       `applied(b)` gives `Effects`, whose `score` is evaluated on each shard of rows
+    X' r      `Effects.sums` adds up r on each shard, and `gradient` turns the total into X' r
+    X' W X    `select` describes some of the features, for `gram`
+
+The first block is always the steps (`basis`). Every block whose features each depend on one column's bin
+shares one table of effects by bin and one histogram with them, so it adds nothing to the cost of a pass.
+Others, such as rules, make sums of their own.
+"""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, Protocol
+from typing import Any, Protocol, TypeVar
 
 import numpy as np
 
-from binarsity_cli.base.arrays import Indices, Mask, Vector
-from binarsity_cli.model.solver.basis import Basis
+from binarsity_cli.base.arrays import Indices, Mask, Matrix, Vector
+from binarsity_cli.model.solver.basis import Basis, BinEffects
 from binarsity_cli.model.solver.codes import Codes
 from binarsity_cli.model.solver.gram import Features
-
-Named = Mapping[tuple[int, Any], float]
-"""The coefficients that are not zero, by block and key, so that they carry over to another design."""
 
 
 class Effects(Protocol):
     """A block's coefficients as a shard needs them. They travel on every pass, so they are small."""
 
     def score(self, codes: Codes) -> Vector:
-        """What the block adds to each row's score."""
+        """What the block adds to each row's score, shape (rows,)."""
 
     def sums(self, codes: Codes, slope: Vector) -> Vector:
-        """One sum for each coefficient, which add up over shards."""
+        """Sums of the rows' slopes, which add up over shards: by bin, or else one for each coefficient."""
 
 
 class Block(Protocol):
+    """Features of one kind. Its arrays have one entry for each feature."""
+
+    kind: str
+    """A design has at most one block of each kind."""
     keys: Sequence[Any]
-    """A name for each coefficient, the same in every design that has it."""
+    """A name for each feature, the same in every design that has it."""
     weight: Vector
     """The penalty is lambda * sum(weight * |coefficient|)."""
     scale: Vector
-    """The spread of each column, against which its gradient is measured."""
+    """The standard deviation of each feature, against which its gradient is measured."""
     may_rise: Mask
     may_fall: Mask
+    """Whether the coefficient may be positive, and whether it may be negative."""
     chain: Indices
-    """Columns side by side with the same number above zero are almost collinear."""
+    """Neighbouring features with the same number above zero are almost collinear."""
 
-    def applied(self, coefficients: Vector) -> Effects: ...
+    def applied(self, coefficients: Vector) -> Effects:
+        """`BinEffects` if each feature depends on the bin of one column alone."""
 
-    def gradient(self, sums: Vector, /) -> Vector: ...
+    def gradient(self, sums: Vector, /) -> Vector:
+        """X' r for this block, from the total of its effects' `sums` of r."""
 
     def select(self, indices: Indices) -> Features: ...
 
 
-class _Named(Mapping[tuple[int, Any], float]):
-    """A path keeps many and reads few, so the keys are looked up only when they are needed."""
+BlockType = TypeVar("BlockType", bound=Block)
 
-    def __init__(self, blocks: Sequence[tuple[Sequence[Any], Indices, Vector]]) -> None:
-        self._blocks = blocks
 
-    @cached_property
-    def _by_key(self) -> dict[tuple[int, Any], float]:
-        return {
-            (number, keys[index]): value
-            for number, (keys, indices, values) in enumerate(self._blocks)
-            for index, value in zip(indices.tolist(), values.tolist(), strict=True)
-        }
+@dataclass(frozen=True)
+class BlockSupport:
+    """The features of one block whose coefficients are not zero."""
 
-    def __getitem__(self, key: tuple[int, Any]) -> float:
-        return self._by_key[key]
+    keys: Sequence[Any]
+    """Of the whole block."""
+    indices: Indices
+    values: Matrix
+    """Shape (scores, indices)."""
 
-    def __iter__(self) -> Iterator[tuple[int, Any]]:
-        return iter(self._by_key)
+    @property
+    def used_keys(self) -> list[Any]:
+        return [self.keys[index] for index in self.indices.tolist()]
+
+
+@dataclass(frozen=True)
+class SparseCoefficients:
+    """Coefficients by kind of block and by key, so that they carry over to another design."""
+
+    by_kind: Mapping[str, BlockSupport] = field(default_factory=dict)
 
     def __len__(self) -> int:
-        return sum(len(indices) for _, indices, _ in self._blocks)
+        return sum(int(np.count_nonzero(support.values)) for support in self.by_kind.values())
+
+    def used_keys(self, kind: str) -> list[Any]:
+        return self.by_kind[kind].used_keys if kind in self.by_kind else []
 
 
 class Design:
-    """The plain steps, whose first coefficient is the intercept, then any other blocks.
+    """The steps, whose first coefficient is the intercept, and then any other blocks.
 
-    Each fold has a design of its own, so a block may be chosen from the fold's targets.
+    Each fold has a design of its own, so a block may be chosen from the fold's targets. This class is for a
+    loss with one score a row. `classes.design.ClassDesign` repeats it for several.
     """
 
     n_scores = 1
@@ -80,112 +103,192 @@ class Design:
     def __init__(self, steps: Basis, *others: Block) -> None:
         self.steps = steps
         self.blocks: tuple[Block, ...] = (steps, *others)
-        self._starts = list(itertools.accumulate((len(block.keys) for block in self.blocks), initial=0))
-        self.size = self._starts[-1]
-        self.weight, self.scale, self.may_rise, self.may_fall, self.chain = (
-            _joined([getattr(block, name) for block in self.blocks])
-            for name in ("weight", "scale", "may_rise", "may_fall", "chain")
-        )
+        self.spans = consecutive_spans((block.kind, len(block.keys)) for block in self.blocks)
+        """For each kind of block, where its coefficients are."""
+        self.size = sum(len(block.keys) for block in self.blocks)
+        self.weight: Vector = _joined([block.weight for block in self.blocks])
+        self.scale: Vector = _joined([block.scale for block in self.blocks])
+        self.may_rise: Mask = _joined([block.may_rise for block in self.blocks])
+        self.may_fall: Mask = _joined([block.may_fall for block in self.blocks])
+        self.chain: Indices = _joined([block.chain for block in self.blocks])
+
+    # Blocks, by kind.
+
+    def find(self, block_type: type[BlockType]) -> BlockType | None:
+        return next((block for block in self.blocks if isinstance(block, block_type)), None)
+
+    def with_block(self, new: Block) -> "Design":
+        """With this block in place of the one of its kind, or else after the others."""
+        by_kind = {block.kind: block for block in self.blocks} | {new.kind: new}
+        return self._of_blocks(list(by_kind.values()))
+
+    def without(self, kind: str) -> "Design":
+        return self._of_blocks([block for block in self.blocks if block.kind != kind])
+
+    def _of_blocks(self, blocks: Sequence[Block]) -> "Design":
+        steps, *others = blocks
+        assert isinstance(steps, Basis)
+        return Design(steps, *others)
+
+    @cached_property
+    def sum_spans(self) -> dict[str, slice]:
+        """For each kind of block, where its sums are among those of a pass. The histogram comes first."""
+        lengths = [(self.steps.kind, self.steps.size)]
+        for block in self.blocks[1:]:
+            if not isinstance(block.applied(np.zeros(len(block.keys))), BinEffects):
+                lengths.append((block.kind, len(block.keys)))
+        spans = consecutive_spans(lengths)
+        return {block.kind: spans.get(block.kind, spans[self.steps.kind]) for block in self.blocks}
+
+    # The three products.
+
+    def applied(self, coefficients: Vector) -> list[Effects]:
+        """Effects whose scores add up to X b. The first is by bin."""
+        by_bin = self.steps.applied(coefficients[: self.steps.size])
+        others = []
+        for block in self.blocks[1:]:
+            effects = block.applied(coefficients[self.spans[block.kind]])
+            if isinstance(effects, BinEffects):
+                by_bin = BinEffects(by_bin.per_bin + effects.per_bin)
+            else:
+                others.append(effects)
+        return [by_bin, *others]
+
+    def bin_effects(self, coefficients: Vector) -> Vector:
+        """What each bin adds to the score, over all the blocks that work by bin. For one score."""
+        by_bin = self.applied(coefficients)[0]
+        assert isinstance(by_bin, BinEffects)
+        return by_bin.per_bin
+
+    def gradient(self, sums: Vector) -> Vector:
+        """X' r, shape (size,), from the sums of r that the `applied` effects make, end to end."""
+        return _joined([block.gradient(sums[self.sum_spans[block.kind]]) for block in self.blocks])
+
+    def select(self, indices: Indices) -> list[Features]:
+        """The features of these coefficients, block by block. `indices` increase."""
+        features = []
+        for block in self.blocks:
+            span = self.spans[block.kind]
+            within = indices[(indices >= span.start) & (indices < span.stop)]
+            if len(within):
+                features.append(block.select(within - span.start))
+        return features
+
+    # Features and scores. With one score, a feature has one coefficient and there is little to do.
 
     @property
     def single(self) -> "Design":
-        """For one score. With the next four, this is all that differs where each class has its own."""
+        """The design of one score."""
         return self
 
-    def around(self, single: "Design") -> "Design":
-        """A design like this one, but of those blocks."""
-        return single
+    def by_score(self, values: np.ndarray) -> np.ndarray:
+        """An array over the coefficients, in the shape (scores, features)."""
+        return values[None]
 
-    def by_step(self, values: np.ndarray) -> np.ndarray:
-        """One entry for each coefficient of `single`; with several scores, a row."""
-        return values
+    def flatten(self, by_score: np.ndarray) -> np.ndarray:
+        """The inverse of `by_score`."""
+        return by_score[0]
 
-    def flat(self, by_step: np.ndarray) -> np.ndarray:
-        return by_step
+    def sums_by_score(self, sums: Vector) -> Matrix:
+        """The sums of a pass, in the shape (scores, sums of one score)."""
+        return sums[None]
 
     def constant(self, levels: Vector) -> Vector:
+        """The coefficients that give every row these scores."""
         return np.append(levels, np.zeros(self.size - 1))
 
-    def with_rules(self, *rules: Block) -> "Design":
-        return self.around(Design(self.single.steps, *rules))
+    def is_used(self, coefficients: Vector) -> Mask:
+        """Whether each feature has a coefficient that is not zero, shape (features,)."""
+        return coefficients != 0
 
-    def widened(self, of_steps: np.ndarray, filler: object = 0) -> np.ndarray:
-        """An array over the plain steps, extended over the other blocks."""
-        return np.append(of_steps, np.full(self.size - len(of_steps), filler, of_steps.dtype))
+    def extend(self, over_steps: np.ndarray) -> np.ndarray:
+        """An array over the steps, with zeros for the features of the other blocks."""
+        return np.append(over_steps, np.zeros(self.single.size - len(over_steps), over_steps.dtype))
 
-    def _split(self, values: np.ndarray) -> list[tuple[Block, np.ndarray]]:
-        spans = zip(self.blocks, itertools.pairwise(self._starts), strict=True)
-        return [(block, values[start:stop]) for block, (start, stop) in spans]
+    # Carrying coefficients over to another design.
 
-    def applied(self, coefficients: Vector) -> list[Effects]:
-        return [block.applied(own) for block, own in self._split(coefficients)]
+    def sparse(self, coefficients: Vector) -> SparseCoefficients:
+        by_score, is_used = self.by_score(coefficients), self.is_used(coefficients)
+        by_kind = {}
+        for block in self.blocks:
+            span = self.single.spans[block.kind]
+            used = np.flatnonzero(is_used[span]).astype(np.int32)
+            by_kind[block.kind] = BlockSupport(block.keys, used, by_score[:, span][:, used])
+        return SparseCoefficients(by_kind)
 
-    def gradient(self, sums: Vector) -> Vector:
-        return _joined([block.gradient(own) for block, own in self._split(sums)])
-
-    def select(self, indices: Indices) -> list[Features]:
-        """`indices` increase."""
-        parts = np.split(indices, np.searchsorted(indices, self._starts[1:-1]))
-        spans = zip(self.blocks, parts, self._starts, strict=False)
-        return [block.select(own - start) for block, own, start in spans if len(own)]
-
-    def named(self, coefficients: Vector) -> Named:
-        used = [(block.keys, np.flatnonzero(own != 0), own) for block, own in self._split(coefficients)]
-        return _Named([(keys, at.astype(np.int32), own[at]) for keys, at, own in used])
-
-    def placed(self, named: Named) -> Vector:
-        """Those of the coefficients that this design has, and allows their sign."""
-        coefficients = np.zeros(self.size)
-        for number, block in enumerate(self.blocks):
-            at = block.keys if block is self.steps else {key: index for index, key in enumerate(block.keys)}
-            for (owner, key), value in named.items():
-                if owner == number and key in at:
-                    coefficients[self._starts[number] + at[key]] = value
+    def dense(self, sparse: SparseCoefficients) -> Vector:
+        """Those of the coefficients that this design has, and whose sign it allows."""
+        by_score = np.zeros((self.n_scores, self.single.size))
+        for block in self.blocks:
+            support = sparse.by_kind.get(block.kind)
+            if support is None:
+                continue
+            places = support.indices
+            if support.keys != block.keys:
+                place_of = {key: place for place, key in enumerate(block.keys)}
+                places = np.array([place_of.get(key, -1) for key in support.used_keys], np.intp)
+            start = self.single.spans[block.kind].start
+            by_score[:, start + places[places >= 0]] = support.values[:, places >= 0]
+        coefficients = self.flatten(by_score)
         return coefficients * np.where(coefficients > 0, self.may_rise, self.may_fall)
 
-    def pull(self, gradient: Vector) -> Vector:
-        """How fast the loss falls as each coefficient leaves zero in a direction that it may take."""
-        pull, (is_usable, own) = np.abs(gradient), self._freedom
-        pull *= is_usable
-        if len(own):
-            pull[own] = np.maximum(-gradient[own] * self.may_rise[own], gradient[own] * self.may_fall[own])
-        return pull
+    # The penalty.
 
     @cached_property
-    def _freedom(self) -> tuple[Vector, Indices]:
-        """One for each coefficient that may move at all, and those that may move one way only."""
-        return (self.may_rise | self.may_fall) * 1.0, np.flatnonzero(self.may_rise != self.may_fall)
+    def may_move(self) -> Mask:
+        return self.may_rise | self.may_fall
 
-    def violation(self, coefficients: Vector, gradient: Vector, strength: float) -> Vector:
-        """Distance of each coordinate from the optimality condition; at most 0 where it holds."""
-        excess = self.pull(gradient)
-        excess -= strength * self.weight
-        active = np.flatnonzero(coefficients != 0)
-        excess[active] = np.abs(
-            gradient[active] + strength * self.weight[active] * np.sign(coefficients[active])
-        )
-        return excess
+    @cached_property
+    def _one_way(self) -> Indices:
+        return np.flatnonzero(self.may_rise != self.may_fall)
+
+    def projected_gradient(self, gradient: Vector) -> Vector:
+        """How fast the loss falls as each coefficient leaves zero, in the better direction that it may take.
+
+        That is |gradient| without a constraint, and zero where the constraint bars the way down.
+        """
+        rate = np.abs(gradient)
+        rate *= self.may_move
+        one_way = self._one_way
+        if len(one_way):
+            rising = -gradient[one_way] * self.may_rise[one_way]
+            rate[one_way] = np.maximum(rising, gradient[one_way] * self.may_fall[one_way])
+        return rate
 
     def norm(self, coefficients: Vector) -> float:
         """The penalty at lambda = 1."""
         return float(self.weight @ np.abs(coefficients))
 
-    def cuts(self, coefficients: Vector) -> int:
-        """The coefficients that are not zero, less those of a text column's unordered levels."""
+    # The size of a model.
+
+    def binarsity(self, coefficients: Vector) -> int:
+        """The number of steps. The intercept is one only where it is penalised; a forced cut always is.
+
+        A step that several scores share counts once.
+        """
+        is_step = self.is_used(coefficients)
+        is_step[: self.steps.size] |= self.steps.forced
+        is_step[0] &= self.weight[0] > 0
+        return int(np.count_nonzero(is_step))
+
+    def count_cuts(self, coefficients: Vector) -> int:
+        """The coefficients that are not zero, less those of text columns' unordered levels."""
         return int(np.count_nonzero(coefficients != 0)) - int(np.count_nonzero(coefficients[self._levels]))
 
     @cached_property
     def _levels(self) -> Indices:
-        steps = self.single.steps
-        n_levels = np.array([0, *(own.n_levels for own in steps.columns)])
+        steps = self.steps
+        n_levels = np.array([0, *(layout.n_levels for layout in steps.columns)])
         is_level = (steps.position < n_levels[steps.column]) & ~steps.in_chain
         return np.flatnonzero(np.tile(is_level, self.n_scores))
 
-    def binarsity(self, coefficients: Vector) -> int:
-        """The number of steps. The intercept is one only where it is penalised; a forced cut always is."""
-        is_step = coefficients != 0
-        is_step[: self.steps.size] |= self.steps.forced
-        return int(np.count_nonzero(is_step[0 if self.weight[0] else 1 :]))
+
+def consecutive_spans(lengths: Iterable[tuple[str, int]]) -> dict[str, slice]:
+    spans, start = {}, 0
+    for kind, length in lengths:
+        spans[kind] = slice(start, start + length)
+        start += length
+    return spans
 
 
 def _joined(arrays: list[np.ndarray]) -> np.ndarray:

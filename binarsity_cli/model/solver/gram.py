@@ -1,4 +1,13 @@
-"""Weighted inner products between features, from bin codes."""
+"""The weighted Gram matrix X' W X between some features, from bin codes (glum's sandwich product).
+
+There are two ways. The explicit one builds X for a batch of rows and multiplies. The other uses that the
+features of column a depend on its bin alone: with V_a their values by bin, shape (features, bins), and N_ab
+the two-dimensional histogram of the weights over the bins of a and b,
+
+    (X' W X)[a, b] = V_a N_ab V_b'.
+
+That costs one histogram for each pair of columns, however many features they have.
+"""
 
 import itertools
 from collections.abc import Mapping, Sequence
@@ -8,127 +17,175 @@ from typing import Any, Protocol
 import numpy as np
 from scipy import sparse
 
-from binarsity_cli.base.arrays import Indices, Mask, Matrix, Vector
+from binarsity_cli.base.arrays import Array, Indices, Mask, Matrix, Vector
+from binarsity_cli.model.solver import speed
 from binarsity_cli.model.solver.codes import Codes, Scatter
 from binarsity_cli.parallel.runner import Map
 
-_CELLS_PER_BATCH = 2_000_000
-_CELLS_PER_HISTOGRAM = 400_000
-
 
 class Features(Protocol):
-    """Some columns of one block."""
+    """Some features of one block."""
 
     def __len__(self) -> int: ...
 
     def on_rows(self, codes: Codes, rows: slice | Indices) -> Matrix:
-        """Shape (features, rows)."""
+        """Their values, shape (features, rows)."""
 
 
 @dataclass(frozen=True)
 class StepFeatures:
-    """Some plain steps, intercept first: 1{start <= bin < stop} - centre * 1{bin < stop}."""
+    """Some steps and indicators, intercept first. Each is 1{start <= bin < stop} - centre * 1{bin < stop}.
+
+    Columns count from 1, after the intercept's.
+    """
 
     column: Indices
     start: Indices
     stop: Indices
     centre: Vector
     is_step: Mask
+    mean: Vector
     widths: Indices
     """Number of bins of every table column, selected or not."""
     leaders: Mapping[int, Indices]
     """For a column whose bins are tied: the code that each one counts as."""
     averaged: Mapping[int, Mask]
     """For a column that has such bins: those in which each feature takes its mean."""
-    mean: Vector
 
     def __len__(self) -> int:
         return len(self.column)
 
-    def values(self, which: slice, codes: Indices) -> np.ndarray:
+    def values(self, which: slice, codes: Indices) -> Matrix:
         """Shape (features, n), from codes of shape (n,) or (features, n)."""
-        return ((codes >= self.start[which, None]) - self.centre[which, None]) * (
-            codes < self.stop[which, None]
-        )
+        uncentred = codes >= self.start[which, None]
+        return (uncentred - self.centre[which, None]) * (codes < self.stop[which, None])
 
     def on_rows(self, codes: Codes, rows: slice | Indices) -> Matrix:
-        columns, source = np.unique(self.column[1:], return_inverse=True)
-        own = codes.columns(columns - 1, rows)
-        for at in np.flatnonzero(np.isin(columns, list(self.leaders))) if self.leaders else ():
-            own[at] = self.leaders[columns[at]].take(own[at])
-        values = self.values(slice(None), np.vstack([np.zeros(own.shape[1], own.dtype), own[source]]))
-        for at in np.flatnonzero(np.isin(columns, list(self.averaged))) if self.averaged else ():
-            features = np.flatnonzero(self.column == columns[at])
-            averaged_rows = np.flatnonzero(self.averaged[columns[at]].take(own[at]))
-            values[np.ix_(features, averaged_rows)] = self.mean[features, None]
+        columns, column_of_feature = np.unique(self.column[1:], return_inverse=True)
+        by_column = codes.columns(columns - 1, rows)
+        for place, column in enumerate(columns.tolist()):
+            if column in self.leaders:
+                by_column[place] = self.leaders[column].take(by_column[place])
+        of_intercept = np.zeros(by_column.shape[1], by_column.dtype)
+        values = self.values(slice(None), np.vstack([of_intercept, by_column[column_of_feature]]))
+        for place, column in enumerate(columns.tolist()):
+            if column in self.averaged:
+                features = np.flatnonzero(self.column == column)
+                averaged_rows = np.flatnonzero(self.averaged[column].take(by_column[place]))
+                values[np.ix_(features, averaged_rows)] = self.mean[features, None]
         return values
 
 
-def gram_costs(n_rows: int, n_features: int, n_columns: int) -> tuple[float, float]:
-    """Rough nanoseconds by explicit columns, and by histograms."""
-    pairs = n_columns * (n_columns + 1) / 2
-    return n_rows * n_features * (
-        5 + n_features / 30
-    ), pairs * 1.8 * n_rows + 200_000 * n_columns + 10 * n_features**2
-
-
 def gram_matrix(codes: Codes, row_weights: Vector, blocks: Sequence[Features], each: Map = map) -> Matrix:
-    """Sum over rows of weight * f * g for each pair of features, by the cheaper method."""
-    if len(blocks) == 1 and isinstance(steps := blocks[0], StepFeatures):
-        explicit, by_histograms = gram_costs(codes.n_rows, len(steps), len(np.unique(steps.column)))
-        if by_histograms < explicit:
+    """By the cheaper way. `each` is a `map`, which may use threads."""
+    steps = blocks[0]
+    if len(blocks) == 1 and isinstance(steps, StepFeatures):
+        histogram_cost = speed.histogram_gram_cost(codes.n_rows, len(steps), len(np.unique(steps.column)))
+        if histogram_cost < speed.explicit_gram_cost(codes.n_rows, len(steps)):
             return histogram_gram(codes, row_weights, steps, each)
     return explicit_gram(codes, row_weights, *blocks)
 
 
 def explicit_gram(codes: Codes, row_weights: Vector, *blocks: Features) -> Matrix:
-    """Build the features for a few rows at a time. Best with few rows, or few features a column."""
-    size = sum(map(len, blocks))
-    height = max(256, _CELLS_PER_BATCH // size)
-    for start in range(0, max(codes.n_rows, 1), height):
-        rows = slice(start, start + height)
+    """Best with few rows, or few features a column."""
+
+    def of_batch(rows: slice) -> Matrix:
         built = [block.on_rows(codes, rows) for block in blocks]
         values = built[0] if len(built) == 1 else np.vstack(built)
         values *= np.sqrt(row_weights[rows])
-        if start == 0:
-            gram = values @ values.T
-        else:
-            gram += values @ values.T
+        return values @ values.T
+
+    first, *others = row_batches(codes.n_rows, sum(map(len, blocks)))
+    gram = of_batch(first)
+    for rows in others:
+        gram += of_batch(rows)
+    return gram
+
+
+def row_batches(n_rows: int, n_features: int) -> list[slice]:
+    """At least one, even of no rows."""
+    height = speed.batch_rows(n_features)
+    return [slice(start, start + height) for start in range(0, max(n_rows, 1), height)]
+
+
+def histogram_gram(codes: Codes, row_weights: Vector, features: StepFeatures, each: Map = map) -> Matrix:
+    """Best with many rows. Bins are first merged into cells, which keeps the histograms small."""
+    columns = _cells_by_column(features)
+    n_columns, n_rows = len(columns), codes.n_rows
+    starts = list(itertools.accumulate((column.n_cells for column in columns), initial=0))
+    """Of each column's cells, numbered in one run."""
+    columns_at_once = min(n_columns, max(1, speed.SCATTER_CELLS // max(n_rows, 1)))
+    repeated_weights = np.tile(row_weights, columns_at_once)
+
+    cell_of_row = np.zeros((n_columns, n_rows), np.int32)
+    features_by_cells = np.empty((len(features), starts[-1]))
+    gram = np.empty((len(features), len(features)))
+
+    def find_cells(a: int) -> None:
+        bins = codes.columns(np.array([columns[a].column - 1]))[0]
+        cell_of_row[a] = (columns[a].cell_of_bin + starts[a]).astype(np.int32).take(bins)
+
+    def multiply_on_left(a: int) -> None:
+        """V_a N_ab for every b from a on. Several b share one call, with their histograms side by side."""
+        height, cell_in_a = columns[a].n_cells, cell_of_row[a] - starts[a]
+        for first in range(a, n_columns, columns_at_once):
+            stop = min(first + columns_at_once, n_columns)
+            width = starts[stop] - starts[first]
+            joint_cells = (cell_of_row[first:stop] + (cell_in_a * width - starts[first])).ravel()
+            histogram = Scatter(repeated_weights[: joint_cells.size], height * width, joint_cells).sums()
+            product = columns[a].values @ histogram.reshape(height, width)
+            features_by_cells[columns[a].features, starts[first] : starts[stop]] = product
+
+    def multiply_on_right(b: int) -> None:
+        """(V_a N_ab) V_b' for every a up to b, and its mirror image."""
+        of_b = columns[b].features
+        block = features_by_cells[: of_b.stop, starts[b] : starts[b + 1]] @ columns[b].values.T
+        gram[: of_b.stop, of_b] = block
+        gram[of_b, : of_b.stop] = block.T
+
+    list(each(find_cells, range(1, n_columns)))  # The intercept has one cell.
+    list(each(multiply_on_left, range(n_columns)))
+    list(each(multiply_on_right, range(n_columns)))
     return gram
 
 
 def grouped_sums(
     codes: Codes, group: Indices, n_groups: int, row_weights: Matrix, blocks: Sequence[Features]
-) -> np.ndarray:
-    """Each feature's weighted sums over groups of rows: shape (weightings, groups, features)."""
-    found = []
+) -> Array:
+    """Each feature's weighted sums over groups of rows: shape (weightings, groups, features).
+
+    `group` has shape (rows,), and `row_weights` (weightings, rows).
+    """
+    parts = []
     for block in blocks:
-        if not isinstance(block, StepFeatures):
-            members, sums = np.arange(codes.n_rows), np.zeros((len(row_weights), n_groups, len(block)))
-            for start in range(0, codes.n_rows, height := max(256, _CELLS_PER_BATCH // len(block))):
-                values = block.on_rows(codes, rows := slice(start, start + height)).T
-                for own, weights in zip(sums, row_weights[:, rows], strict=True):
-                    own += (
-                        sparse.csr_array(
-                            (weights, (group[rows], members[: len(values)])), (n_groups, len(values))
-                        )
-                        @ values
-                    )
-            found.append(sums)
-            continue
-        for column in _by_column(block):
-            width = column.values.shape[1]
-            cells = group * width
-            cells += (
-                column.cell_of_bin.take(codes.columns(np.array([column.column - 1]))[0])
-                if column.column
-                else 0
-            )
-            joint = (
-                np.bincount(cells, own, n_groups * width).reshape(n_groups, width) for own in row_weights
-            )
-            found.append(np.array([own @ column.values.T for own in joint]))
-    return np.concatenate(found, axis=2)
+        if isinstance(block, StepFeatures):
+            for cells in _cells_by_column(block):
+                parts.append(_grouped_by_histogram(codes, group, n_groups, row_weights, cells))
+        else:
+            parts.append(_grouped_explicitly(codes, group, n_groups, row_weights, block))
+    return np.concatenate(parts, axis=2)
+
+
+def _grouped_by_histogram(
+    codes: Codes, group: Indices, n_groups: int, row_weights: Matrix, cells: "_Cells"
+) -> Array:
+    joint_cells = group * cells.n_cells
+    if cells.column:
+        joint_cells += cells.cell_of_bin.take(codes.columns(np.array([cells.column - 1]))[0])
+    histograms = (np.bincount(joint_cells, weights, n_groups * cells.n_cells) for weights in row_weights)
+    return np.array([histogram.reshape(n_groups, -1) @ cells.values.T for histogram in histograms])
+
+
+def _grouped_explicitly(
+    codes: Codes, group: Indices, n_groups: int, row_weights: Matrix, block: Features
+) -> Array:
+    sums = np.zeros((len(row_weights), n_groups, len(block)))
+    for rows in row_batches(codes.n_rows, len(block)):
+        values = block.on_rows(codes, rows).T
+        places, shape = (group[rows], np.arange(len(values))), (n_groups, len(values))
+        for weighting, weights in enumerate(row_weights[:, rows]):
+            sums[weighting] += sparse.csr_array((weights, places), shape) @ values
+    return sums
 
 
 @dataclass(frozen=True)
@@ -137,84 +194,47 @@ class _Cells:
 
     column: int
     features: slice
+    """Where that column's are among the selected features."""
     cell_of_bin: Indices
     values: Any
-    """Shape (features, cells); sparse if there are many indicators and no step."""
+    """V, shape (features, cells); sparse if there are many indicators and no step."""
+
+    @property
+    def n_cells(self) -> int:
+        return self.values.shape[1]
 
 
-def histogram_gram(codes: Codes, row_weights: Vector, features: StepFeatures, each: Map = map) -> Matrix:
-    """One two-dimensional histogram for each pair of columns. Best with many rows.
-
-    Pairs are taken several at a time, since threads gain little from short calls.
-    """
-    size, n_rows = len(features.column), codes.n_rows
-    columns = _by_column(features)
-    starts = list(itertools.accumulate((column.values.shape[1] for column in columns), initial=0))
-    cell_of_row = np.zeros((len(columns), n_rows), np.int32)
-    at_once = min(len(columns), max(1, _CELLS_PER_HISTOGRAM // max(n_rows, 1)))
-    weights = np.tile(row_weights, at_once)
-    features_by_cells, gram = np.empty((size, starts[-1])), np.empty((size, size))
-
-    def number_cells(index: int) -> None:
-        own = codes.columns(np.array([columns[index].column - 1]))[0]
-        cell_of_row[index] = (columns[index].cell_of_bin + starts[index]).astype(np.int32).take(own)
-
-    def against_later_cells(index: int) -> None:
-        n_cells, own = starts[index + 1] - starts[index], cell_of_row[index] - starts[index]
-        for first in range(index, len(columns), at_once):
-            stop = min(first + at_once, len(columns))
-            width = starts[stop] - starts[first]
-            cells = cell_of_row[first:stop] + (own * width - starts[first])
-            joint = (
-                Scatter(weights[: cells.size], n_cells * width, cells.ravel()).sums().reshape(n_cells, width)
-            )
-            features_by_cells[columns[index].features, starts[first] : starts[stop]] = (
-                columns[index].values @ joint
-            )
-
-    def against_earlier_features(index: int) -> None:
-        own = columns[index].features
-        block = features_by_cells[: own.stop, starts[index] : starts[index + 1]] @ columns[index].values.T
-        gram[: own.stop, own] = block
-        gram[own, : own.stop] = block.T
-
-    list(each(number_cells, range(1, len(columns))))
-    list(each(against_later_cells, range(len(columns))))
-    list(each(against_earlier_features, range(len(columns))))
-    return gram
-
-
-def _by_column(features: StepFeatures) -> list[_Cells]:
+def _cells_by_column(features: StepFeatures) -> list[_Cells]:
     bounds = [0, *np.flatnonzero(np.diff(features.column)) + 1, len(features)]
-    return [_with_average(features, _cells(features, slice(*ends))) for ends in itertools.pairwise(bounds)]
-
-
-def _with_average(features: StepFeatures, cells: _Cells) -> _Cells:
-    """The averaged bins are one more cell."""
-    if (is_averaged := features.averaged.get(cells.column)) is None:
-        return cells
-    parts = [cells.values, features.mean[cells.features, None]]
-    values = sparse.hstack(parts, format="csr") if sparse.issparse(cells.values) else np.hstack(parts)
-    cell_of_bin = np.where(is_averaged, cells.values.shape[1], cells.cell_of_bin)
-    return _Cells(cells.column, cells.features, cell_of_bin, values)
+    spans = [slice(start, stop) for start, stop in itertools.pairwise(bounds)]
+    return [_with_averaged_cell(features, _cells(features, span)) for span in spans]
 
 
 def _cells(features: StepFeatures, which: slice) -> _Cells:
     column = int(features.column[which.start])
-    width = features.widths[column]
-    start = features.start[which]
+    width, start = features.widths[column], features.start[which]
     if features.is_step[which].any():
         edges = np.unique(np.concatenate([[0], start, features.stop[which]]))
         edges = edges[edges < width]
         cell_of_bin = np.searchsorted(edges, np.arange(width), side="right") - 1
         return _Cells(column, which, cell_of_bin, features.values(which, edges))
-    cell_of_bin = np.full(width, len(start))
-    cell_of_bin[start] = np.arange(len(start))
-    cell_of_bin = cell_of_bin[features.leaders.get(column, slice(None))]
-    shape = len(start), len(start) + 1
-    return _Cells(
-        column,
-        which,
-        cell_of_bin,
-        sparse.eye_array(*shape, format="csr") if len(start) > 200 else np.eye(*shape),
-    )
+
+    # Each indicator has a cell, and one more holds all other bins.
+    n_indicators = len(start)
+    cell_of_bin = np.full(width, n_indicators)
+    cell_of_bin[start] = np.arange(n_indicators)
+    if column in features.leaders:
+        cell_of_bin = cell_of_bin[features.leaders[column]]
+    shape = n_indicators, n_indicators + 1
+    values = sparse.eye_array(*shape, format="csr") if n_indicators > speed.SPARSE_LEVELS else np.eye(*shape)
+    return _Cells(column, which, cell_of_bin, values)
+
+
+def _with_averaged_cell(features: StepFeatures, cells: _Cells) -> _Cells:
+    """The averaged bins are one more cell, in which each feature takes its mean."""
+    if cells.column not in features.averaged:
+        return cells
+    parts = [cells.values, features.mean[cells.features, None]]
+    values = sparse.hstack(parts, format="csr") if sparse.issparse(cells.values) else np.hstack(parts)
+    cell_of_bin = np.where(features.averaged[cells.column], cells.n_cells, cells.cell_of_bin)
+    return _Cells(cells.column, cells.features, cell_of_bin, values)

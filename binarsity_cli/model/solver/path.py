@@ -1,4 +1,8 @@
-"""Choosing lambda: the grid, the theorems' formulas and cross-validation along a warm-started path."""
+"""Choosing lambda by cross-validation along a path, as glmnet does (Friedman, Hastie and Tibshirani 2010).
+
+The lambdas fall geometrically from lambda_max, and each fit starts from the last. Unlike glmnet, the folds
+walk down together, and stop once the held-out loss has turned up: the small lambdas cost by far the most.
+"""
 
 import math
 from collections.abc import Callable, Iterator, Sequence
@@ -10,36 +14,48 @@ import numpy as np
 
 from binarsity_cli.base.arrays import Vector
 from binarsity_cli.base.notices import ignore
-from binarsity_cli.model.solver.design import Named
-from binarsity_cli.model.solver.newton import Newton
+from binarsity_cli.model.solver.design import SparseCoefficients
+from binarsity_cli.model.solver.lasso import ProximalNewton
 from binarsity_cli.model.solver.problem import Fit, HeldOutLoss, Problem, Solver
+from binarsity_cli.model.solver.speed import LEADING_FOLDS, WARM_START_MARGIN
 from binarsity_cli.parallel.runner import Map
 
 PATH_TOLERANCE = 0.05
 """Optimality asked of the fits that only rank lambdas or warm up the next one."""
-_PER_DECADE = 10
-_LEADING_FOLDS = 5
 MOST_STEPS = 3000
-"""The search ends once a fold's model has this many coefficients, with or without those of levels."""
-
-
-def largest_strength(problem: Problem) -> float:
-    """The least lambda that keeps every step at zero, or for `btv` a lambda at which next to none is left."""
-    if problem.basis.penalty == "centered":
-        return problem.signal
-    # While the penalised level falls short of the mean, steps that cover most rows stand in for it.
-    at_zero = problem.evaluate(np.zeros(problem.design.size))
-    everything_zero = float(np.max(problem.design.pull(at_zero.gradient) / problem.design.scale))
-    return min(max(everything_zero, problem.signal), 10 * problem.signal)
+"""The walk ends once a fold's model has this many coefficients, with or without those of levels."""
+_PER_DECADE = 10
+_FEW_STEPS = 10
+"""So few may be noise, with the signal still to come. The walk then goes on for two decades."""
+_FLAT = 1e-5
+"""The relative range of four losses in a row that counts as no change."""
+_LAST_GAIN, _RECENT_GAIN = 0.015, 0.03
+"""An impatient walk ends when the last lambda, and the one before, add these shares of all the gain."""
 
 
 def strength_grid(problem: Problem) -> Vector:
-    """Empty if the best constant is optimal at every lambda."""
-    if problem.signal <= problem.rounding:
+    """The lambdas of a path. Empty if the null model is optimal at every lambda."""
+    if problem.lambda_max <= problem.rounding:
         return np.empty(0)
-    top = largest_strength(problem)
-    count = int(_PER_DECADE * (problem.family.decades + np.log10(top / problem.signal)) + 0.5)
-    return top * 10.0 ** (-np.arange(count + 1) / _PER_DECADE)
+    top = _largest_strength(problem)
+    decades = problem.family.decades + np.log10(top / problem.lambda_max)
+    return top * 10.0 ** (-np.arange(int(_PER_DECADE * decades + 0.5) + 1) / _PER_DECADE)
+
+
+def coarse_grid(problem: Problem) -> list[float]:
+    """Every third lambda, so that each is half the last."""
+    return strength_grid(problem)[3::3].tolist()
+
+
+def _largest_strength(problem: Problem) -> float:
+    """The least lambda that keeps every step at zero, or for `btv` a lambda at which next to none is left."""
+    if problem.basis.penalty == "centered":
+        return problem.lambda_max
+    # While the penalised intercept falls short of the mean, steps that cover most rows stand in for it.
+    design = problem.design
+    gradient = problem.evaluate(np.zeros(design.size)).gradient
+    keeps_all_zero = float(np.max(design.projected_gradient(gradient) / design.scale))
+    return min(max(keeps_all_zero, problem.lambda_max), 10 * problem.lambda_max)
 
 
 def theory_strength(n_rows: float, n_bins: int, confidence: float, sigma: float | None) -> float:
@@ -50,9 +66,9 @@ def theory_strength(n_rows: float, n_bins: int, confidence: float, sigma: float 
 
 def warm_start(problem: Problem, strength: float) -> Vector:
     """Coefficients near those at this lambda, reached through larger ones to try few steps in vain."""
-    solver, start = Newton(problem), problem.null.coefficients
-    for larger in strength_grid(problem)[3::3].tolist():
-        if larger > 1.3 * strength:
+    solver, start = ProximalNewton(problem), problem.null.coefficients
+    for larger in coarse_grid(problem):
+        if larger > WARM_START_MARGIN * strength:
             start = solver.solve(larger, 2 * PATH_TOLERANCE).point.coefficients
     return start
 
@@ -67,7 +83,7 @@ class Curve:
     """Standard errors: across folds, or across rows when there is one split."""
     binarsities: Vector
     """Mean over the folds."""
-    coefficients: list[list[Named]]
+    coefficients: list[list[SparseCoefficients]]
     """By lambda, then by fold. Empty for a fold that was not kept."""
 
     @property
@@ -81,8 +97,8 @@ class Curve:
 
 
 @contextmanager
-def in_step(threads: int) -> Iterator[Map]:
-    """Threads for folds."""
+def fold_threads(threads: int) -> Iterator[Map]:
+    """A `map` that runs folds side by side."""
     pool = ThreadPoolExecutor(threads)
     try:
         yield pool.map
@@ -96,104 +112,126 @@ def cross_validate(
     grid: Vector,
     threads: int,
     advance: Callable[[float], None] = ignore,
+    *,
     most_steps: float = np.inf,
-    eager: bool = False,
+    is_impatient: bool = False,
     levels_count: bool = True,
     kept_folds: float = np.inf,
+    leading_folds: int = LEADING_FOLDS,
+    tolerance: float = PATH_TOLERANCE,
 ) -> Curve:
-    """Walk the folds down the grid, until the held-out loss has clearly turned up or gone flat.
+    """Walk each fold's solver down the grid, until the held-out loss has clearly turned up or gone flat.
 
-    Where each lambda costs far more than the last, be `eager`, and stop as soon as they no longer pay. Only
-    the first `kept_folds` keep their coefficients.
+    The walk also ends once the folds' models have more than `most_steps` on average. Where each lambda costs
+    far more than the last, it `is_impatient`, and ends as soon as they no longer pay. `levels_count` says
+    whether levels count toward MOST_STEPS. Only the first `kept_folds` keep their coefficients.
 
-    A few folds lead. The others catch up one after another and then rest, so memory does not grow with them.
+    The `leading_folds` propose where to stop. The others catch up one after another and then release their
+    memory, so that it does not grow with them. Then all decide, and the walk may go on.
     """
-    visits: list[list[_Visit]] = [[] for _ in solvers]
-    leaders, stop = range(min(_LEADING_FOLDS, len(solvers))), 0
+    fits: list[list[_FoldFit]] = [[] for _ in solvers]
+    """By fold, then by lambda."""
+    n_leaders = min(leading_folds, len(solvers))
+    leaders, followers = range(n_leaders), range(n_leaders, len(solvers))
 
-    def walk(fold: int) -> None:
-        for strength in grid[len(visits[fold]) : stop].tolist():
-            fit = solvers[fold].solve(strength, PATH_TOLERANCE)
-            visits[fold].append(_Visit.of(fit, levels_count, fold < kept_folds))
-        if fold not in leaders:
-            solvers[fold].rest()
+    def walk(fold: int, n_lambdas: int) -> None:
+        for strength in grid[len(fits[fold]) : n_lambdas].tolist():
+            fit = solvers[fold].solve(strength, tolerance)
+            fits[fold].append(_FoldFit.of(fit, levels_count, keeps_coefficients=fold < kept_folds))
+        if fold in followers:
+            solvers[fold].release()
 
-    def ends(rows: Sequence[Sequence[_Visit]]) -> bool:
-        losses, errors, sizes = _summary(rows)
-        is_full = sizes[-1] > most_steps or max(visit.size for visit in rows[-1]) > MOST_STEPS + 1
-        return is_full or (_has_stalled(losses) if eager else _has_turned(losses, errors, sizes))
+    def ends_after(n_lambdas: int, n_folds: int) -> bool:
+        if n_lambdas == len(grid):
+            return True
+        curve = _curve(grid[:n_lambdas], fits[:n_folds])
+        largest = max(of_fold[n_lambdas - 1].size for of_fold in fits[:n_folds])
+        if curve.binarsities[-1] > most_steps or largest > MOST_STEPS + 1:
+            return True
+        return _has_stalled(curve.losses) if is_impatient else _has_turned(curve)
 
-    rows: list[Sequence[_Visit]] = []
-    with in_step(threads) as each:
-        while len(rows) == stop < len(grid) and not (rows and ends(rows)):
-            for stop in range(len(rows) + 1, len(grid) + 1):
-                list(each(walk, leaders))
-                advance(stop / len(grid))
-                if ends(list(zip(*visits[: len(leaders)], strict=True))):
-                    break
-            if followers := range(len(leaders), len(solvers)):
+    with fold_threads(threads) as each:
+        first_undecided = 1
+        for n_lambdas in range(1, len(grid) + 1):
+            list(each(walk, leaders, [n_lambdas] * len(leaders)))
+            advance(n_lambdas / len(grid))
+            if not ends_after(n_lambdas, n_leaders):
+                continue
+            if followers:
                 for fold in leaders:
-                    solvers[fold].rest()
-                list(each(walk, followers))
-            while len(rows) < stop and not (rows and ends(rows)):
-                rows.append([own[len(rows)] for own in visits])
-    found = [[visit.coefficients for visit in row] for row in rows]
-    losses, errors, sizes = map(np.array, _summary(rows))
-    return Curve(grid[: len(rows)], losses, errors, sizes, found)
+                    solvers[fold].release()
+                list(each(walk, followers, [n_lambdas] * len(followers)))
+            for length in range(first_undecided if followers else n_lambdas, n_lambdas + 1):
+                if ends_after(length, len(solvers)):
+                    return _curve(grid[:length], fits)
+            first_undecided = n_lambdas + 1
+    raise ValueError("the grid is empty")
 
 
 @dataclass(frozen=True)
-class _Visit:
+class _FoldFit:
     """What is kept of one fold's fit at one lambda."""
 
     held_out: HeldOutLoss
     binarsity: int
     size: int
-    coefficients: Named
+    """As it counts toward MOST_STEPS."""
+    coefficients: SparseCoefficients
 
     @classmethod
-    def of(cls, fit: Fit, levels_count: bool, is_kept: bool) -> "_Visit":
+    def of(cls, fit: Fit, levels_count: bool, keeps_coefficients: bool) -> "_FoldFit":
         design, coefficients = fit.point.design, fit.point.coefficients
-        named = design.named(coefficients)
-        size = len(named) if levels_count else design.cuts(coefficients)
-        return cls(fit.point.held_out, fit.binarsity, size, named if is_kept else {})
+        size = int(np.count_nonzero(coefficients != 0)) if levels_count else design.count_cuts(coefficients)
+        kept = design.sparse(coefficients) if keeps_coefficients else SparseCoefficients()
+        return cls(fit.point.held_out, fit.binarsity, size, kept)
 
 
-def _summary(rows: Sequence[Sequence[_Visit]]) -> list[list[float]]:
-    """The losses, their errors and the mean sizes, from visits by lambda and then by fold."""
-    found = [
-        (*pooled([own.held_out for own in row]), sum(own.binarsity for own in row) / len(row)) for row in rows
-    ]
-    return [list(column) for column in zip(*found, strict=True)]
+def _curve(strengths: Vector, fits: Sequence[Sequence[_FoldFit]]) -> Curve:
+    losses, errors, binarsities, coefficients = [], [], [], []
+    for index in range(len(strengths)):
+        at_lambda = [of_fold[index] for of_fold in fits]
+        loss, error = pooled_loss([fit.held_out for fit in at_lambda])
+        losses.append(loss)
+        errors.append(error)
+        binarsities.append(sum(fit.binarsity for fit in at_lambda) / len(at_lambda))
+        coefficients.append([fit.coefficients for fit in at_lambda])
+    return Curve(strengths, np.array(losses), np.array(errors), np.array(binarsities), coefficients)
 
 
-def pooled(folds: Sequence[HeldOutLoss]) -> tuple[float, float]:
-    total = sum(fold.weight for fold in folds)
-    mean = sum(fold.weight * fold.mean for fold in folds) / total
+def pooled_loss(folds: Sequence[HeldOutLoss]) -> tuple[float, float]:
+    """The mean held-out loss, and its standard error: across folds, or across the rows of a single one."""
+    total_weight = sum(fold.weight for fold in folds)
+    mean = sum(fold.weight * fold.mean for fold in folds) / total_weight
+    # Products, since a power of Python's floats raises an error where it overflows.
     if len(folds) == 1:
         variance, count = folds[0].mean_square - mean * mean, folds[0].cases
     else:
-        spread = sum(fold.weight * (fold.mean - mean) * (fold.mean - mean) for fold in folds)
-        variance, count = spread / total, len(folds)
-    return mean, math.sqrt(max(variance, 0) / max(count - 1, 1)) if math.isfinite(variance) else 0.0
+        squares = sum(fold.weight * (fold.mean - mean) * (fold.mean - mean) for fold in folds)
+        variance, count = squares / total_weight, len(folds)
+    if not math.isfinite(variance):
+        return mean, 0.0
+    return mean, math.sqrt(max(variance, 0) / max(count - 1, 1))
 
 
-def _has_stalled(losses: Sequence[float]) -> bool:
+def _has_turned(curve: Curve) -> bool:
+    """Whether the loss is clearly rising, has not had a new best for six lambdas, or is flat."""
+    losses, best = curve.losses, curve.best
+    joined = curve.binarsities - curve.binarsities[0]  # Unpenalised steps are there from the start.
+    if joined[-1] < _FEW_STEPS and np.count_nonzero(joined > 0) < 2 * _PER_DECADE - 1:
+        return False
+    since_best = len(losses) - 1 - best
+    rose_twice = since_best >= 2 and losses[-1] > losses[-2] > losses[-3]
+    if rose_twice and (since_best >= 3 or losses[-1] > losses[best] + curve.errors[best]):
+        return True
+    is_flat = len(losses) > 4 and np.ptp(losses[-4:]) < _FLAT * losses[best]
+    return since_best >= 6 or bool(is_flat)
+
+
+def _has_stalled(losses: Vector) -> bool:
+    """Whether the last two lambdas gained little, the last one lost much, or the best is two lambdas back."""
     if len(losses) < 4:
         return False
-    gain, last = losses[0] - min(losses), losses[-2] - losses[-1]
-    is_flat = abs(last) < 0.015 * gain and losses[-3] - losses[-2] < 0.03 * gain
-    return bool(is_flat or last < -0.03 * gain or np.argmin(losses) < len(losses) - 2)
-
-
-def _has_turned(losses: Sequence[float], errors: Sequence[float], binarsities: Sequence[float]) -> bool:
-    best = int(np.argmin(losses))
-    since = len(losses) - 1 - best
-    joined = np.subtract(binarsities, binarsities[0])  # Unpenalised steps are there from the start.
-    if joined[-1] < 10 and np.count_nonzero(joined > 0) < 2 * _PER_DECADE - 1:
-        return False  # The first few steps may be noise, with the signal still to come.
-    rising = since >= 2 and losses[-1] > losses[-2] > losses[-3]
-    if rising and (since >= 3 or losses[-1] > losses[best] + errors[best]):
-        return True
-    flat = len(losses) > 4 and np.ptp(losses[-4:]) < 1e-5 * losses[best]
-    return since >= 6 or bool(flat)
+    total_gain = losses[0] - losses.min()
+    last_gain, gain_before = losses[-2] - losses[-1], losses[-3] - losses[-2]
+    is_flat = abs(last_gain) < _LAST_GAIN * total_gain and gain_before < _RECENT_GAIN * total_gain
+    return bool(is_flat or last_gain < -_RECENT_GAIN * total_gain or np.argmin(losses) < len(losses) - 2)

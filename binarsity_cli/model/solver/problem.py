@@ -1,29 +1,41 @@
-"""What is minimised: mean loss over the training rows, plus lambda times the design's norm."""
+"""The fixed data of a fit, and the smooth part of every objective: the mean loss over the training rows.
+
+With v the rows' weights and X the design,
+
+    loss(b)     = sum_i v_i l(x_i b + offset_i, y_i) / sum_i v_i
+    gradient(b) = X' (v * slope) / sum_i v_i
+    hessian(b)  = X' diag(v * curvature) X / sum_i v_i.
+
+A `Problem` never changes. What a solver has reached so far is a `Point`.
+"""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any, Protocol
+from typing import Protocol
 
 import numpy as np
 
-from binarsity_cli.base.arrays import Indices, Matrix, Vector
+from binarsity_cli.base.arrays import EPSILON, Indices, Matrix, Vector
 from binarsity_cli.model.families.family import Family
 from binarsity_cli.model.families.links import best_level
 from binarsity_cli.model.solver.basis import Basis
 from binarsity_cli.model.solver.certificate import Certificate
 from binarsity_cli.model.solver.design import Design, Effects
+from binarsity_cli.model.solver.risk_sets import Hazards, sum_risk_sets
 from binarsity_cli.model.solver.rows import Rows
-from binarsity_cli.model.solver.shard import Remembering, Shard
+from binarsity_cli.model.solver.shard import CachedEffects, Shard
+from binarsity_cli.model.solver.speed import CACHED_SCORE_ROWS, Speed
 
-_EPSILON = float(np.finfo(float).eps)
-_REMEMBERED_ROWS = 5_000_000
-_FINEST_BREACH = 1e-14
-"""No tolerance asks for less than this share of the largest useful lambda."""
+_ROUNDING_ULPS = 8
+"""A sum over the rows is taken to be right to this many units in the last place."""
+_SHARED_BY_DESIGNS = ("_null_sums", "n_cases", "_null_magnitudes", "lambda_max", "rounding")
 
 
 @dataclass(frozen=True)
 class HeldOutLoss:
+    """The loss on the rows of the held-out fold: how many they are, and its first two moments."""
+
     cases: float
     weight: float
     mean: float
@@ -36,17 +48,24 @@ class Point:
 
     design: Design
     coefficients: Vector
+    """Shape (design.size,)."""
     loss: float
-    per_bin: Vector
-    """The gradient in the bins' effects."""
+    bin_gradient: Vector
+    """Of the loss in each bin's effect, shape (scores * bins,)."""
     gradient: Vector
+    """Of the loss in each coefficient."""
     held_out: HeldOutLoss
     family: Family
-    """As it stands at these coefficients: see `Family.at`."""
+    """The problem's family, or for Cox its `Hazards` at these coefficients."""
+
+    def effects(self) -> list[Effects]:
+        return self.design.applied(self.coefficients)
 
 
 @dataclass(frozen=True)
 class Fit:
+    """What a solver returns."""
+
     strength: float
     point: Point
     objective: float
@@ -58,11 +77,13 @@ class Fit:
 
 
 class Solver(Protocol):
+    """A solver of the lasso that can follow a path."""
+
     def solve(self, strength: float, tolerance: float) -> Fit:
         """Minimise at this lambda, starting where the last call ended."""
 
-    def rest(self) -> None:
-        """Free what only speeds up the next call."""
+    def release(self) -> None:
+        """Free the memory that only speeds up the next call."""
 
 
 @dataclass(frozen=True)
@@ -71,22 +92,88 @@ class Problem:
     design: Design
     family: Family
     held_out: int | None = None
+    speed: Speed = field(default_factory=Speed)
+    _last_hazards: list[tuple[Vector, Hazards]] = field(default_factory=list, init=False, compare=False)
+    """A cache of at most one entry: a Hessian is asked for at the coefficients of the last gradient."""
 
     @property
     def basis(self) -> Basis:
         return self.design.steps
 
-    def on(self, design: Design) -> "Problem":
-        """The same rows under another design, without summing again what does not depend on it."""
+    def with_design(self, design: Design) -> "Problem":
+        """The same rows under another design. It keeps the null model's sums, and so the same tolerances."""
         other = replace(self, design=design)
-        vars(other).update(
-            _null_sums=self._null_sums,
-            n_cases=self.n_cases,
-            _magnitudes=self._magnitudes,
-            signal=self.signal,
-            rounding=self.rounding,
-        )
+        vars(other).update({name: getattr(self, name) for name in _SHARED_BY_DESIGNS})
         return other
+
+    # The loss and its derivatives.
+
+    def evaluate(self, coefficients: Vector) -> Point:
+        """One pass over the rows."""
+        family, effects = self._prepare(coefficients)
+        totals = self.rows.total(Shard.pass_sums, family, self.held_out, effects)
+        slope_sums, scalars = totals[:-5], totals[-5:]
+        loss, held_cases, held_weight, held_loss, held_square = scalars.tolist()
+        divisor = held_weight or 1
+        held_out = HeldOutLoss(held_cases, held_weight, held_loss / divisor, held_square / divisor)
+        # A wild trial step may overflow. The line search then rejects it.
+        with np.errstate(over="ignore", invalid="ignore"):
+            slope_means = slope_sums / self.total_weight
+            gradient = self.design.gradient(slope_means)
+        bin_gradient = slope_means[self.design.sum_spans[Basis.kind]]
+        return Point(
+            self.design, coefficients, loss / self.total_weight, bin_gradient, gradient, held_out, family
+        )
+
+    def hessian(self, coefficients: Vector, indices: Indices, sample_size: int | None = None) -> Matrix:
+        """Between these coefficients, shape (indices, indices), from all rows or from a sample of them.
+
+        It is only approximate where the family `has_rough_hessian`.
+        """
+        family, effects = self._prepare(coefficients)
+        arguments = self.held_out, effects, self.design.select(indices)
+        if sample_size is None:
+            total = self.rows.total
+            sums = total(Shard.hessian, family, *arguments)
+        else:
+            sample = self.rows.sample(sample_size)
+            total = sample.total
+            sums = sample.hessian(family, *arguments, self.rows.on_threads)
+        if isinstance(family, Hazards):
+            sums -= family.hessian_correction(total, *arguments, exact=False)
+        sums /= self.total_weight
+        return sums
+
+    def information(self, coefficients: Vector, indices: Indices) -> Matrix:
+        """Fisher's information: the Hessian's expectation under the model, from all rows and never rough."""
+        family, effects = self._prepare(coefficients)
+        arguments = self.held_out, effects, self.design.select(indices)
+        sums = self.rows.total(Shard.information, family, *arguments)
+        if isinstance(family, Hazards):
+            sums -= family.hessian_correction(self.rows.total, *arguments, exact=True)
+        sums /= self.total_weight
+        return sums
+
+    def total_at(self, sums: Callable[..., Vector], coefficients: Vector) -> Vector:
+        """The total of `sums(shard, family, held_out, effects)` over the shards, at these coefficients."""
+        family, effects = self._prepare(coefficients)
+        return self.rows.total(sums, family, self.held_out, effects)
+
+    def _prepare(self, coefficients: Vector) -> tuple[Family, Sequence[Effects]]:
+        """What a shard needs for any sum. Risk sets tie rows together, so they take a pass beforehand."""
+        effects = self.design.applied(coefficients)
+        if self.family.timeline is None:
+            return self.family, effects
+        for last_coefficients, hazards in self._last_hazards:
+            if np.array_equal(last_coefficients, coefficients):
+                return hazards, effects
+        if self.rows.n_rows < CACHED_SCORE_ROWS:
+            effects = CachedEffects(effects)
+        hazards = sum_risk_sets(self.family.timeline, self.rows, self.held_out, effects)
+        self._last_hazards[:] = [(coefficients.copy(), hazards)]
+        return hazards, effects
+
+    # The size of the training data.
 
     @cached_property
     def _null_sums(self) -> Vector:
@@ -106,104 +193,36 @@ class Problem:
         """Of all cases."""
         return self.n_cases / self.rows.n_cases
 
+    # The null model, which sets the scale of every tolerance.
+
     @cached_property
     def null(self) -> Point:
-        """The best constant."""
-        _, *above, below, has_offset = self._null_sums
-        coefficients = self.design.constant(self.family.link.scores(np.divide(above, below)))
+        """The best model that has only an intercept."""
+        _, *numerators, denominator, has_offset = self._null_sums
+        coefficients = self.design.constant(self.family.link.scores(np.divide(numerators, denominator)))
         if has_offset and not self.family.has_closed_null:
-            unit = np.eye(1, self.design.size)[0]
-            coefficients[0] = best_level(lambda level: self.evaluate(level * unit).gradient[0])
+            intercept = np.eye(1, self.design.size)[0]
+            coefficients[0] = best_level(lambda level: self.evaluate(level * intercept).gradient[0])
         return self.evaluate(coefficients)
 
     @cached_property
-    def signal(self) -> float:
-        """The lambda at which the first step joins the best constant."""
-        return float(np.max(self.design.pull(self.null.gradient)[1:] / self.design.scale[1:], initial=0.0))
+    def lambda_max(self) -> float:
+        """The lambda at which the first step joins the null model."""
+        rates = self.design.projected_gradient(self.null.gradient) / self.design.scale
+        return float(rates[1:].max(initial=0.0))
 
     @cached_property
-    def _magnitudes(self) -> Vector:
+    def _null_magnitudes(self) -> Vector:
         return self.total_at(Shard.magnitudes, self.null.coefficients) / self.total_weight
 
     @property
     def null_curvature(self) -> float:
-        return float(self._magnitudes[1])
+        """The rows' mean curvature under the null model, summed over the scores."""
+        return float(self._null_magnitudes[1])
 
     @cached_property
     def rounding(self) -> float:
-        """The rounding error of a gradient entry."""
-        slope, curvature = self._magnitudes
-        return float(8 * _EPSILON * (slope + curvature * abs(self.null.coefficients[0])))
-
-    def total_at(self, sums: Callable[..., Vector], coefficients: Vector) -> Vector:
-        """One of a shard's sums over the training rows, at these coefficients."""
-        return self.rows.total(sums, *self._at(coefficients))
-
-    def _at(self, coefficients: Vector) -> tuple[Family, int | None, Sequence[Effects]]:
-        """The arguments of such a sum. The last family is kept, since a Hessian follows its gradient."""
-        effects, (before, family) = self.design.applied(coefficients), vars(self).get("_last", (None, None))
-        if before is None or not np.array_equal(before, coefficients):
-            effects = (
-                Remembering(effects)
-                if self.family.has_time and self.rows.n_rows < _REMEMBERED_ROWS
-                else effects
-            )
-            family = self.family.at(self.rows, self.held_out, effects)
-            if family is not self.family:
-                vars(self)["_last"] = coefficients.copy(), family
-        return family, self.held_out, effects
-
-    def evaluate(self, coefficients: Vector) -> Point:
-        sums = self.rows.total(Shard.pass_sums, *(arguments := self._at(coefficients)))
-        loss, cases, weight, held_loss, held_square = sums[self.design.size :].tolist()
-        held_out = HeldOutLoss(cases, weight, held_loss / (weight or 1), held_square / (weight or 1))
-        with np.errstate(over="ignore", invalid="ignore"):
-            means = sums[: self.design.size] / self.total_weight
-            per_bin, gradient = means[: self.basis.size], self.design.gradient(means)
-        return Point(
-            self.design, coefficients, loss / self.total_weight, per_bin, gradient, held_out, arguments[0]
-        )
-
-    def hessian(self, coefficients: Vector, indices: Indices, sample_size: int | None) -> Matrix:
-        """Between the chosen coefficients, from all rows or from a sample of them."""
-        arguments = *self._at(coefficients), self.design.select(indices)
-        if sample_size is None:
-            return self._uncoupled(self.rows.total(Shard.hessian, *arguments), self.rows.total, *arguments)
-        sample = self.rows.sample(sample_size)
-        hessian = sample.hessian(*arguments, self.rows.on_threads)
-        return self._uncoupled(hessian, lambda sums, *more: sums(sample, *more), *arguments)
-
-    def information(self, coefficients: Vector, indices: Indices) -> Matrix:
-        """The Hessian's expectation under the model, as exactly as it can be had."""
-        arguments = *self._at(coefficients), self.design.select(indices)
-        return self._uncoupled(
-            self.rows.total(Shard.information, *arguments), self.rows.total, *arguments, exact=True
-        )
-
-    def _uncoupled(
-        self, sums: Matrix, total: Callable[..., Matrix], family: Family, *more: Any, exact: bool = False
-    ) -> Matrix:
-        if (coupling := family.coupling(total, *more, exact=exact)) is not None:  # type: ignore[misc]
-            # A little is left, or a step that is constant in each stratum would have no curvature at all.
-            sums -= coupling * (1 if exact else 1 - 1e-6)
-        sums /= self.total_weight
-        return sums
-
-    def objective(self, point: Point, strength: float) -> float:
-        return point.loss + strength * self.design.norm(point.coefficients)
-
-    def unit(self, strength: float, tolerance: float) -> float:
-        """What a violation is measured against: lambda, unless that is next to nothing."""
-        return max(strength, _FINEST_BREACH / tolerance * self.signal, self.rounding, np.finfo(float).tiny)
-
-    def violation(self, point: Point, strength: float, tolerance: float) -> Vector:
-        """Each coordinate's breach of optimality beyond rounding, as a share of its penalty weight.
-
-        If none exceeds v, convexity puts the objective within about 2v of its minimum, relatively.
-        """
-        excess = self.design.violation(point.coefficients, point.gradient, strength)
-        excess -= self.rounding
-        np.maximum(excess, 0.0, out=excess)
-        excess /= self.unit(strength, tolerance)
-        excess /= self.design.scale
-        return excess
+        """The rounding error of an entry of the gradient: that of the slopes, and that of the scores."""
+        mean_slope, mean_curvature = self._null_magnitudes
+        score = abs(self.null.coefficients[0])
+        return float(_ROUNDING_ULPS * EPSILON * (mean_slope + mean_curvature * score))

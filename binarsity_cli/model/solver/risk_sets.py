@@ -1,7 +1,16 @@
-"""Cox's loss at given scores. One more sum over the shards turns each row's slope into a Poisson row's.
+"""Cox's partial likelihood, with Breslow's rule for ties, as a sum over rows.
 
-With r_t the weighted sum of exp(score) over the rows at risk at time t, and d_t the weight of its events, the
-baseline hazard is the running sum of d_t / r_t. A row expects exp(score) times that hazard in events.
+At event time t let d_t be the weight of the events, and r_t the weighted sum of exp(score) over the rows at
+risk. The baseline hazard is the running sum H(t) of the rates d_t / r_t. A row that leaves at time t has
+
+    loss  = event * (log(r_t / d_t) - score),
+    slope = exp(score) H(t) - event,
+
+which is a Poisson row's slope with H(t) as its exposure. So one pass sums the r_t, and after it the `Hazards`
+serve as a family like any other. Only the Hessian needs a correction: with m_t the features' mean over the
+rows at risk, weighted by exp(score), it is X' diag(exp(score) H) X - sum_t d_t m_t m_t'.
+
+Event times are the cells of a `Timeline`, and a row's target is 2 * cell + event.
 """
 
 from collections.abc import Callable, Sequence
@@ -9,52 +18,68 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from binarsity_cli.base.arrays import Indices, Matrix, Vector
+from binarsity_cli.base.arrays import Array, Indices, Matrix, Vector
 from binarsity_cli.model.families.cox import Cox
 from binarsity_cli.model.families.links import LARGEST_SCORE
 from binarsity_cli.model.families.timeline import Runs, Timeline
+from binarsity_cli.model.solver import speed
 from binarsity_cli.model.solver.design import Effects
 from binarsity_cli.model.solver.gram import Features, grouped_sums
 from binarsity_cli.model.solver.rows import Rows
 from binarsity_cli.model.solver.shard import Shard
 
 _TINY = 1e-300
-_SPANS, _MOST_SPANS, _EXACT_CELLS = 8, 256, 10_000_000
+_EXACT_CELLS = 10_000_000
+"""Spans times features, where the Hessian should be exact. Past that, event times share a span."""
+_ROUGH_SHARE = 1 - 1e-6
+"""Of the correction. With all of it, a step that is constant in each stratum would have no curvature."""
+
+Total = Callable[..., np.ndarray]
+"""`Rows.total`, or the same for a sample."""
 
 
 class Hazards(Cox):
-    """The loss of a row is half its deviance: the partial likelihood less that of a perfect model."""
+    """Cox's family at given scores. A row's loss is half its deviance: zero for a perfect model."""
+
+    timeline: Timeline
 
     def __init__(self, timeline: Timeline, events: Matrix, risks: Matrix) -> None:
-        """The sums are by cell: over the training rows, and then over any that are held out."""
-        self.timeline: Timeline = timeline
-        trained, at_risk = events[0], np.maximum(timeline.from_here(risks[0]), _TINY)
-        self.rates = trained / at_risk
+        """The sums of events and of exp(score) over the rows that leave in each cell.
+
+        Each has a row for the training rows, and then one for any that are held out.
+        """
+        self.timeline = timeline
+        self._events = events[0]
+        at_risk = np.maximum(timeline.from_here(risks[0]), _TINY)
+        self.rates = self._events / at_risk
         self.hazard = timeline.so_far(self.rates)
         self._log_risk = -np.log(np.maximum(self.rates, _TINY))
-        self._events = trained
         if len(risks) > 1:
             # Verweij and van Houwelingen (1993): the loss of all rows less that of the training rows. What
             # held-out rows add to the training events' risk sets is charged to them, by their risk.
-            more = np.maximum(timeline.from_here(risks[1]), _TINY)
-            self._held_risk = np.log(at_risk + more) - np.log(np.maximum(trained + events[1], _TINY))
-            self._held_hazard = timeline.so_far(trained * (np.log(at_risk + more) - np.log(at_risk)) / more)
+            held_at_risk = np.maximum(timeline.from_here(risks[1]), _TINY)
+            log_all_at_risk = np.log(at_risk + held_at_risk)
+            self._held_log_risk = log_all_at_risk - np.log(np.maximum(events.sum(axis=0), _TINY))
+            charged = self._events * (log_all_at_risk - np.log(at_risk))
+            self._held_hazard = timeline.so_far(charged / held_at_risk)
 
     def __getstate__(self) -> dict[str, object]:
         """A worker needs only the tables that rows look up."""
-        return {name: own for name, own in vars(self).items() if name not in ("timeline", "rates", "_events")}
+        left_out = ("timeline", "rates", "_events")
+        return {name: value for name, value in vars(self).items() if name not in left_out}
 
     @property
     def perfect_loss(self) -> float:
         return float(self._events @ np.log(np.maximum(self._events, _TINY)))
 
     def fitted(self, score: Vector, target: Vector) -> Vector:
+        """The events that each row expects."""
         return self.mean(score) * self.hazard.take(target.astype(np.intp) >> 1)
 
     curvature = information = fitted
 
     def loss_and_slope(self, score: Vector, target: Vector) -> tuple[Vector, Vector]:
-        cell, event = _decoded(target)
+        cell, event = _cell_and_event(target)
         loss = event * (self._log_risk.take(cell) - score)
         if score.max(initial=0) > LARGEST_SCORE:  # Risks are clipped there, so the loss would fall for ever.
             loss += 2 * np.maximum(score - LARGEST_SCORE, 0)
@@ -63,56 +88,44 @@ class Hazards(Cox):
     def held_out_loss(self, score: Vector, target: Vector, loss: Vector) -> Vector:
         if not len(score):
             return loss
-        cell, event = _decoded(target)
-        return event * (self._held_risk.take(cell) - score) + self.mean(score) * self._held_hazard.take(cell)
+        cell, event = _cell_and_event(target)
+        of_its_event = event * (self._held_log_risk.take(cell) - score)
+        return of_its_event + self.mean(score) * self._held_hazard.take(cell)
 
-    def coupling(
+    def hessian_correction(
         self,
-        total: Callable[..., np.ndarray],
+        total: Total,
         held_out: int | None,
         effects: Sequence[Effects],
         features: Sequence[Features],
         exact: bool,
     ) -> Matrix:
-        """What the rows' own curvatures overstate, since each event compares only the rows at risk.
+        """sum_t d_t m_t m_t', shape (features, features). The first feature must be the intercept.
 
         Event times are pooled into spans, which leaves an upper bound on the Hessian. It is exact where each
-        has a span of its own. The first feature is the intercept; it keeps its curvature, and does no harm.
+        has a span of its own. The part along the intercept is left out, so that it keeps some curvature.
         """
-        size, n_strata = sum(map(len, features)), len(self.timeline.starts) - 1
-        count = _EXACT_CELLS // size if exact else max(min(_SPANS * n_strata, _MOST_SPANS), 3 * n_strata)
-        firsts, span, since_start, by_stratum = self._spans(count)
-        ending, leaving = total(_span_sums, span, since_start, held_out, effects, features)
-        later = by_stratum.running(leaving, -1) - leaving
-        means = ending + np.add.reduceat(self.rates, firsts)[:, None] * later
-        scaled, whole = means / np.sqrt(np.maximum(means[:, :1], _TINY)), means.sum(axis=0)
-        return scaled.T @ scaled - np.outer(whole, whole / max(whole[0], _TINY))
+        n_strata = len(self.timeline.starts) - 1
+        if exact:
+            n_spans = _EXACT_CELLS // sum(map(len, features))
+        else:
+            n_spans = max(min(speed.COX_SPANS_PER_STRATUM * n_strata, speed.COX_SPANS), 3 * n_strata)
+        spans = self._spans(n_spans)
+        within, leaving = total(_span_sums, spans.of_cell, spans.hazard_within, held_out, effects, features)
+        outlasting = spans.by_stratum.running(leaving, -1) - leaving
+        # For each span, the sum of d_t m_t. The intercept's entry is thus the sum of d_t.
+        event_sums = within + spans.hazard[:, None] * outlasting
+        scaled = event_sums / np.sqrt(np.maximum(event_sums[:, :1], _TINY))
+        overall = event_sums.sum(axis=0)
+        correction = scaled.T @ scaled - np.outer(overall, overall / max(overall[0], _TINY))
+        return correction if exact else correction * _ROUGH_SHARE
 
-    def _spans(self, count: int) -> tuple[Indices, Indices, Vector, Runs]:
-        """About so many: each one's first cell, each cell's span and hazard within it, and each stratum's."""
-        starts, n_cells = self.timeline.starts[:-1], len(self.timeline)
-        firsts = np.union1d(
-            starts, np.linspace(0, n_cells, min(count, n_cells), endpoint=False).astype(np.intp)
-        )
-        span = np.searchsorted(firsts, np.arange(n_cells), side="right") - 1
-        since_start = Runs(np.append(firsts, n_cells)).running(self.rates, 1)
-        return firsts, span, since_start, Runs(np.append(span[starts], len(firsts)))
-
-    def risk_means(
-        self, total: Callable[..., np.ndarray], effects: Sequence[Effects], features: Sequence[Features]
-    ) -> "RiskMeans":
-        """The first feature is the intercept."""
-        firsts, span, since_start, by_stratum = self._spans(_EXACT_CELLS // sum(map(len, features)))
-        at_risk = by_stratum.running(total(_span_sums, span, since_start, None, effects, features)[1], -1)
-        means = at_risk / np.maximum(at_risk[:, :1], _TINY)
-        gained = np.add.reduceat(self.rates, firsts)[:, None] * means
-        return RiskMeans(span, since_start, means, by_stratum.running(gained, 1) - gained)
-
-    def coupled_product(
+    def correction_product(
         self, sample: Shard, held_out: int | None, effects: Sequence[Effects]
     ) -> Callable[[Vector], Vector]:
-        """The same for one feature at a time, given and returned by row."""
-        cell, timeline = _decoded(sample.target)[0], self.timeline
+        """The same correction as X' C X: the function that multiplies one feature's values, by row, by C."""
+        timeline = self.timeline
+        cell, _ = _cell_and_event(sample.target)
         risk = self.mean(sample.full_score(effects)) * sample.weights(held_out)
         at_risk = np.maximum(timeline.from_here(np.bincount(cell, risk, len(timeline))), _TINY)
         curvature = risk * self.hazard.take(cell)
@@ -120,74 +133,117 @@ class Hazards(Cox):
         def product(values: Vector) -> Vector:
             means = timeline.from_here(np.bincount(cell, risk * values, len(timeline))) / at_risk
             overall = curvature @ values / max(curvature.sum(), _TINY)
-            return risk * timeline.so_far(self.rates * means).take(cell) - curvature * overall
+            return _ROUGH_SHARE * (
+                risk * timeline.so_far(self.rates * means).take(cell) - curvature * overall
+            )
 
         return product
+
+    def risk_means(
+        self, total: Total, effects: Sequence[Effects], features: Sequence[Features]
+    ) -> "RiskMeans":
+        """The first feature must be the intercept."""
+        spans = self._spans(_EXACT_CELLS // sum(map(len, features)))
+        _, leaving = total(_span_sums, spans.of_cell, spans.hazard_within, None, effects, features)
+        at_risk = spans.by_stratum.running(leaving, -1)
+        means = at_risk / np.maximum(at_risk[:, :1], _TINY)
+        weighted = spans.hazard[:, None] * means
+        earlier = spans.by_stratum.running(weighted, 1) - weighted
+        return RiskMeans(spans.of_cell, spans.hazard_within, means, earlier)
+
+    def _spans(self, count: int) -> "_Spans":
+        """About so many, of equally many event times."""
+        stratum_starts, n_cells = self.timeline.starts[:-1], len(self.timeline)
+        evenly = np.linspace(0, n_cells, min(count, n_cells), endpoint=False).astype(np.intp)
+        first_cells = np.union1d(stratum_starts, evenly)
+        of_cell = np.searchsorted(first_cells, np.arange(n_cells), side="right") - 1
+        return _Spans(
+            of_cell,
+            hazard_within=Runs(np.append(first_cells, n_cells)).running(self.rates, 1),
+            hazard=np.add.reduceat(self.rates, first_cells),
+            by_stratum=Runs(np.append(of_cell[stratum_starts], len(first_cells))),
+        )
+
+
+@dataclass(frozen=True)
+class _Spans:
+    """Runs of event times, each within one stratum."""
+
+    of_cell: Indices
+    hazard_within: Vector
+    """For each cell, since the start of its span."""
+    hazard: Vector
+    """Over each whole span."""
+    by_stratum: Runs
 
 
 @dataclass(frozen=True)
 class RiskMeans:
-    """Each feature's mean over the rows at risk, by span of event times."""
+    """The means m_t, by span of event times, for the sandwich covariance."""
 
-    span: Indices
-    since_start: Vector
+    span_of_cell: Indices
+    hazard_within: Vector
     means: Matrix
+    """Shape (spans, features)."""
     earlier: Matrix
     """The sum of the means times the hazard, over the stratum's earlier spans."""
 
     def correction(self, target: Vector, risk: Vector) -> Matrix:
         """What turns slope times feature into a score residual. Shape (features, rows)."""
-        cell, event = _decoded(target)
-        span = self.span[cell]
-        return self.means[span].T * (event - risk * self.since_start[cell]) - self.earlier[span].T * risk
+        cell, event = _cell_and_event(target)
+        span = self.span_of_cell[cell]
+        return self.means[span].T * (event - risk * self.hazard_within[cell]) - self.earlier[span].T * risk
 
 
-def hazards(timeline: Timeline, rows: Rows, held_out: int | None, effects: Sequence[Effects]) -> Hazards:
-    size, sides = len(timeline), 1 + (held_out is not None)
-    if (timeline, held_out) not in rows.kept:
-        rows.kept[timeline, held_out] = _by_cell(rows, sides * size, size, held_out, None).reshape(
-            sides, size
-        )
-    risks = _by_cell(rows, sides * size, size, held_out, effects).reshape(sides, size)
-    return Hazards(timeline, rows.kept[timeline, held_out], risks)
+def sum_risk_sets(
+    timeline: Timeline, rows: Rows, held_out: int | None, effects: Sequence[Effects]
+) -> Hazards:
+    """One pass over the rows. The events do not depend on the scores, and are summed only once."""
+    if (timeline, held_out) not in rows.cache:
+        rows.cache[timeline, held_out] = _sum_by_cell(rows, len(timeline), held_out, None)
+    risks = _sum_by_cell(rows, len(timeline), held_out, effects)
+    return Hazards(timeline, rows.cache[timeline, held_out], risks)
 
 
-def _by_cell(rows: Rows, length: int, *arguments: object) -> Vector:
-    sums = np.zeros(length)
-    for slots, values in rows.map(_cell_sums, *arguments):
+def _sum_by_cell(rows: Rows, n_cells: int, held_out: int | None, effects: Sequence[Effects] | None) -> Matrix:
+    sums = np.zeros(n_cells if held_out is None else 2 * n_cells)
+    for slots, values in rows.map(_cell_terms, n_cells, held_out, effects):
         np.add.at(sums, slots, values)
-    return sums
+    return sums.reshape(-1, n_cells)
 
 
-def _cell_sums(
-    shard: Shard, size: int, held_out: int | None, effects: Sequence[Effects] | None
+def _cell_terms(
+    shard: Shard, n_cells: int, held_out: int | None, effects: Sequence[Effects] | None
 ) -> tuple[Indices, Vector]:
-    """The risks, or without effects the events. Held-out rows have a second run of cells."""
-    slots, event = _decoded(shard.target)
-    slots[shard.rows_of(held_out)] += size
+    """Cells, and the risks to add to them; or without effects the events. Held-out rows have a second run."""
+    slots, event = _cell_and_event(shard.target)
+    slots[shard.rows_of(held_out)] += n_cells
     values = event.astype(np.float64) if effects is None else Cox.link.mean(shard.full_score(effects))
     values = shard.weighted(values, None)
-    if len(slots) < 8 * size:
+    if len(slots) < speed.COX_ROWS_PER_CELL * n_cells:
         return slots, values
-    return np.arange(len(sums := np.bincount(slots, values))), sums.astype(np.float64)
+    sums = np.bincount(slots, values).astype(np.float64)
+    return np.arange(len(sums)), sums
 
 
-def _decoded(target: Vector) -> tuple[Indices, Indices]:
+def _cell_and_event(target: Vector) -> tuple[Indices, Indices]:
     code = target.astype(np.intp)
     return code >> 1, code & 1
 
 
 def _span_sums(
     shard: Shard,
-    span: Indices,
-    since_start: Vector,
+    span_of_cell: Indices,
+    hazard_within: Vector,
     held_out: int | None,
     effects: Sequence[Effects],
     features: Sequence[Features],
-) -> np.ndarray:
-    """By the span in which rows leave: the features times their hazard within it, and times their risk."""
-    cell = _decoded(shard.target)[0]
+) -> Array:
+    """Shape (2, spans, features), by the span in which rows leave.
+
+    The features are weighted first by the events that the row expects within that span, and then by its risk.
+    """
+    cell, _ = _cell_and_event(shard.target)
     risk = Cox.link.mean(shard.full_score(effects)) * shard.weights(held_out)
-    return grouped_sums(
-        shard.codes, span.take(cell), span[-1] + 1, np.array([risk * since_start.take(cell), risk]), features
-    )
+    weightings = np.array([risk * hazard_within.take(cell), risk])
+    return grouped_sums(shard.codes, span_of_cell.take(cell), span_of_cell[-1] + 1, weightings, features)

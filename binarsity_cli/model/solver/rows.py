@@ -1,4 +1,4 @@
-"""The seam for scale: a solver asks shards for sums, and adds them in a fixed order.
+"""The training rows, wherever they are. A solver asks shards for sums, which are added in a fixed order.
 
 So the result does not depend on how many threads or workers there are.
 """
@@ -22,10 +22,11 @@ T = TypeVar("T")
 
 class Rows:
     def __init__(self, shards: Held, n_rows: int, widths: Indices, on_threads: Map) -> None:
+        """`widths` are the columns' numbers of bins, and `on_threads` is a `map` that may use threads."""
         self._shards, self.n_rows, self.widths, self.on_threads = shards, n_rows, widths, on_threads
         self._samples: dict[int, Shard] = {}
         self._lock = threading.Lock()
-        self.kept: dict[object, np.ndarray] = {}
+        self.cache: dict[object, np.ndarray] = {}
         """Sums that depend on no coefficient, for whoever needs them on every pass."""
 
     def map(self, function: Callable[..., T], *arguments: Any) -> Iterator[T]:
@@ -34,6 +35,7 @@ class Rows:
         return itertools.chain.from_iterable(groups)
 
     def total(self, function: Callable[..., np.ndarray], *arguments: Any) -> np.ndarray:
+        """The sum of `function(shard, *arguments)` over the shards."""
         return _added(self._shards.map_groups(partial(_group_total, function, arguments), self.on_threads))
 
     def unthreaded(self) -> Self:
@@ -47,9 +49,8 @@ class Rows:
         return float(self.total(Shard.case_total, None)[0])
 
     @cached_property
-    def are_uneven(self) -> bool:
-        """Whether any row's weight differs from its cases."""
-        return any(self.map(_is_uneven))
+    def weights_differ_from_cases(self) -> bool:
+        return any(self.map(_weights_differ_from_cases))
 
     @cached_property
     def _rows_per_bin(self) -> Vector:
@@ -59,7 +60,7 @@ class Rows:
         """About `size` rows, gathered once, whose Hessian stands in for the table's."""
         with self._lock:
             if size not in self._samples:
-                batches = list(self.map(Shard.thinned, size / self.n_rows, self._rows_per_bin))
+                batches = list(self.map(Shard.subsample, size / self.n_rows, self._rows_per_bin))
                 self._samples[size] = Shard(CodedBatch.join(batches), self.widths)
             return self._samples[size]
 
@@ -69,7 +70,7 @@ def local_rows(shards: Sequence[Shard], pool: Executor | None = None) -> Rows:
     return Rows(LocalHeld(shards), n_rows, shards[0].codes.widths, map if pool is None else pool.map)
 
 
-def _is_uneven(shard: Shard) -> bool:
+def _weights_differ_from_cases(shard: Shard) -> bool:
     return not np.array_equal(shard.weights(None), shard.cases(None))
 
 

@@ -1,6 +1,11 @@
-"""A shard of rows, and the sums over it that are all a solver ever asks for."""
+"""A shard of rows, and the sums over it that are all a solver ever asks for.
 
-from collections.abc import Sequence
+Most methods here are run by `Rows.total` on every shard, perhaps on other machines, and their results are
+added up. So they return arrays, and take what they need as arguments: the `family`, the fold that is
+`held_out`, and the `effects` that give the rows' scores. Sums are weighted, and are not yet means.
+"""
+
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import reduce
 from operator import add
@@ -11,14 +16,13 @@ import numpy as np
 from binarsity_cli.base.arrays import BinCodes, Indices, Matrix, Vector
 from binarsity_cli.base.hashing import keyed_uniform
 from binarsity_cli.model.families.family import Family
-from binarsity_cli.model.solver.classes.gram import class_gram
+from binarsity_cli.model.solver.classes.gram import ClassFeatures, class_gram
 from binarsity_cli.model.solver.codes import store_codes
 from binarsity_cli.model.solver.design import Effects
 from binarsity_cli.model.solver.gram import Features, gram_matrix
+from binarsity_cli.model.solver.speed import SAMPLE_ROWS_PER_RARE_BIN, Speed
 from binarsity_cli.model.solver.storage import InMemory, Keep, Kept
 from binarsity_cli.parallel.runner import Map
-
-_ROWS_PER_RARE_BIN = 40
 
 
 @dataclass(frozen=True)
@@ -57,7 +61,7 @@ class CodedBatch:
         )
 
 
-class Remembering(list[Effects]):
+class CachedEffects(list[Effects]):
     """Effects that keep each shard's scores for as long as they live, for a loss that takes two passes."""
 
     def __init__(self, effects: Sequence[Effects]) -> None:
@@ -65,19 +69,22 @@ class Remembering(list[Effects]):
         self.scores: dict[Shard, Vector] = {}
 
     def __reduce__(self) -> tuple[type, tuple[list[Effects]]]:
+        """Another process gets plain effects."""
         return list, (list(self),)
 
 
 class Shard:
     """Rows sorted by fold. `held_out` names the fold that a sum leaves out, or is None."""
 
-    def __init__(self, batch: CodedBatch, widths: Indices, keep: Keep = InMemory) -> None:
+    def __init__(
+        self, batch: CodedBatch, widths: Indices, keep: Keep = InMemory, speed: Speed | None = None
+    ) -> None:
         self.n_rows = len(batch.target)
         self._fold_sizes = np.array([self.n_rows])
         if batch.fold is not None:
             self._fold_sizes = np.bincount(batch.fold)
             batch = batch.take(np.argsort(batch.fold, kind="stable"))
-        self.codes = store_codes(batch.codes, widths, keep)
+        self.codes = store_codes(batch.codes, widths, keep, speed or Speed())
         self._target = keep(batch.target)
         self._weight = None if batch.weight is None else keep(batch.weight)
         self._loss_weight = self._weight
@@ -91,6 +98,12 @@ class Shard:
     def __sizeof__(self) -> int:
         """Roughly; Dask reads it to leave shards where they are."""
         return self.n_rows * (len(self.codes.widths) + 8)
+
+    def total(self, function: Callable[..., np.ndarray], *arguments: Any) -> np.ndarray:
+        """As `Rows.total`, so that a sample can stand in for the table."""
+        return function(self, *arguments)
+
+    # One value for each row. With several scores, scores and slopes have shape (scores, rows).
 
     def rows_of(self, fold: int | None) -> slice:
         if fold is None:
@@ -115,10 +128,10 @@ class Shard:
 
     def score(self, effects: Sequence[Effects]) -> Vector:
         """Without the offset."""
-        kept = effects.scores if isinstance(effects, Remembering) else {}
-        if self not in kept:
-            kept[self] = reduce(add, (block.score(self.codes) for block in effects))
-        return kept[self]
+        cache = effects.scores if isinstance(effects, CachedEffects) else {}
+        if self not in cache:
+            cache[self] = reduce(add, (block.score(self.codes) for block in effects))
+        return cache[self]
 
     def full_score(self, effects: Sequence[Effects]) -> Vector:
         return self.score(effects) if self._offset is None else self.score(effects) + self._offset()
@@ -132,9 +145,6 @@ class Shard:
     def weighted(self, values: Vector, held_out: int | None) -> Vector:
         """Weight the values as the loss does, and zero the held-out rows', in place."""
         return self._times(values, self._loss_weight, held_out)
-
-    def bin_counts(self, weighted: bool = True) -> Vector:
-        return self.codes.histogram(self.weights(None) if weighted else np.ones(self.n_rows))
 
     def weights(self, held_out: int | None) -> Vector:
         """Like the next four, one for each row, and zero if it is held out."""
@@ -153,20 +163,24 @@ class Shard:
     def curvatures(self, family: Family, held_out: int | None, effects: Sequence[Effects]) -> Vector:
         return self.weighted(family.curvature(self.full_score(effects), self._target()), held_out)
 
+    # Sums over the rows.
+
+    def bin_counts(self, weighted: bool = True) -> Vector:
+        return self.codes.histogram(self.weights(None) if weighted else np.ones(self.n_rows))
+
     def bin_totals(self, family: Family, held_out: int | None) -> Matrix:
         """The weight and the events in each bin, shape (2, bins)."""
-        return np.array(
-            list(map(self.codes.histogram, (self.weights(held_out), self.events(family, held_out))))
-        )
+        weights, events = self.weights(held_out), self.events(family, held_out)
+        return np.array([self.codes.histogram(weights), self.codes.histogram(events)])
 
     def bin_cases(self, held_out: int | None) -> Vector:
         return self.codes.histogram(self.cases(held_out))
 
     def null_sums(self, family: Family, held_out: int | None) -> Vector:
         """Total weight, the sums of the family's two null terms, and that of the offsets' sizes."""
-        in_loss = self.weighted(np.ones(self.n_rows), held_out)
+        loss_weights = self.weighted(np.ones(self.n_rows), held_out)
         terms = [*family.null_terms(self._target(), self.offset), np.abs(self.offset)]
-        return np.hstack([self.weights(held_out).sum(), *(term @ in_loss for term in terms)])
+        return np.hstack([self.weights(held_out).sum(), *(term @ loss_weights for term in terms)])
 
     def case_total(self, held_out: int | None) -> Vector:
         return self.cases(held_out).sum(keepdims=True)
@@ -178,15 +192,15 @@ class Shard:
         return np.array([self.weighted(term, held_out).sum() for term in terms])
 
     def noise_sums(self, family: Family, held_out: int | None, effects: Sequence[Effects]) -> Vector:
-        """The variance of the sum of the slopes, and the sum of the curvatures."""
+        """The variance of the sum of the slopes, and the sum of the curvatures; both as means over scores.
+
+        Their ratio estimates the dispersion.
+        """
         score, target = self.full_score(effects), self._target()
         slope = self.weighted(family.loss_and_slope(score, target)[1], held_out)
-        return np.array(
-            [
-                np.vdot(slope, slope / self.cases(None)) / family.n_scores,
-                self.weighted(family.curvature(score, target), held_out).sum() / family.n_scores,
-            ]
-        )
+        variance = np.vdot(slope, slope / self.cases(None))
+        curvature = self.weighted(family.curvature(score, target), held_out).sum()
+        return np.array([variance, curvature]) / family.n_scores
 
     def pearson_sums(self, family: Family, held_out: int | None, effects: Sequence[Effects]) -> Vector:
         """The sum of the squared Pearson residuals."""
@@ -194,32 +208,23 @@ class Shard:
         squares = family.loss_and_slope(score, target)[1] ** 2 / family.information(score, target)
         return self.weighted(squares, held_out).sum(keepdims=True)
 
-    def information(
-        self, family: Family, held_out: int | None, effects: Sequence[Effects], features: Sequence[Features]
-    ) -> Matrix:
-        if family.has_classes:
-            chances = family.fitted(self.full_score(effects), self._target())
-            return class_gram(self.codes, chances, self.weights(held_out), cast(Any, features), exact=True)
-        expected = self.weighted(family.information(self.full_score(effects), self._target()), held_out)
-        return gram_matrix(self.codes, expected, features)
-
     def bin_curvatures(self, family: Family, held_out: int | None, effects: Sequence[Effects]) -> Vector:
         return self.codes.histogram(self.curvatures(family, held_out, effects))
 
     def pass_sums(self, family: Family, held_out: int | None, effects: Sequence[Effects]) -> Vector:
-        """The blocks' sums of the slope; the loss; then held-out cases, weight, loss and squared loss."""
+        """One pass: the blocks' sums of the slope, then the loss, then the four `_held_out_sums`."""
         held = self.rows_of(held_out)
         with np.errstate(over="ignore", invalid="ignore"):
             score, target = self.full_score(effects), self._target()
             loss, slope = family.loss_and_slope(score, target)
-            validation = self._validation(
-                held, family.held_out_loss(score[..., held], target[held], loss[held])
-            )
-            self.weighted(slope, held_out)
-            sums = [block.sums(self.codes, slope) for block in effects]
-            return np.concatenate([*sums, [self.weighted(loss, held_out).sum()], validation])
+            held_out_loss = family.held_out_loss(score[..., held], target[held], loss[held])
+            held_out_sums = self._held_out_sums(held, held_out_loss)
+            slope = self.weighted(slope, held_out)
+            slope_sums = [block.sums(self.codes, slope) for block in effects]
+            return np.concatenate([*slope_sums, [self.weighted(loss, held_out).sum()], held_out_sums])
 
-    def _validation(self, held: slice, loss: Vector) -> list[float]:
+    def _held_out_sums(self, held: slice, loss: Vector) -> list[float]:
+        """The cases, the weight, the loss and the squared loss."""
         cases = len(loss) if self._cases is None else self._cases()[held].sum()
         if self._loss_weight is None:
             return [cases, len(loss), loss.sum(), float(loss @ loss)]
@@ -228,7 +233,7 @@ class Shard:
         return [cases, weight.sum(), weighted.sum(), float(weighted @ (weighted / weight))]
 
     def normal_product(self, held_out: int | None, effects: Vector) -> Vector:
-        """X'WX times the effects, with X the one-hot matrix."""
+        """Z'WZ times the effects, with Z the one-hot matrix of the bins."""
         return self.codes.histogram(self.weighted(self.codes.lookup(effects), held_out))
 
     def hessian(
@@ -239,33 +244,57 @@ class Shard:
         features: Sequence[Features],
         each: Map = map,
     ) -> Matrix:
-        if family.has_classes:
-            chances = family.fitted(self.full_score(effects), self._target())
-            return class_gram(self.codes, chances, self.weights(held_out), cast(Any, features))
+        """X' diag(curvature) X between these features."""
+        if family.n_scores > 1:
+            return self._between_classes(family, held_out, effects, features, exact=False)
         return gram_matrix(self.codes, self.curvatures(family, held_out, effects), features, each)
 
-    def thinned(self, fraction: float, rows_per_bin: Vector) -> CodedBatch:
-        """A sample whose weighted sums estimate the shard's: `fraction` of the rows, more in rare bins."""
+    def information(
+        self, family: Family, held_out: int | None, effects: Sequence[Effects], features: Sequence[Features]
+    ) -> Matrix:
+        """The same with each row's expected curvature."""
+        if family.n_scores > 1:
+            return self._between_classes(family, held_out, effects, features, exact=True)
+        expected = self.weighted(family.information(self.full_score(effects), self._target()), held_out)
+        return gram_matrix(self.codes, expected, features)
+
+    def _between_classes(
+        self,
+        family: Family,
+        held_out: int | None,
+        effects: Sequence[Effects],
+        features: Sequence[Features],
+        exact: bool,
+    ) -> Matrix:
+        probabilities = family.fitted(self.full_score(effects), self._target())
+        blocks = cast(Sequence[ClassFeatures], features)
+        return class_gram(self.codes, probabilities, self.weights(held_out), blocks, exact)
+
+    def subsample(self, fraction: float, rows_per_bin: Vector) -> CodedBatch:
+        """About `fraction` of the rows, and more in rare bins.
+
+        Each is weighted by one over its probability, so that sums estimate the shard's (Horvitz-Thompson).
+        """
         widths = self.codes.widths
-        starts = np.concatenate([[1], 1 + np.cumsum(widths)])
-        wanted = np.where(
-            rows_per_bin > 0, np.minimum(1, _ROWS_PER_RARE_BIN / np.maximum(rows_per_bin, 1)), 0
-        )
-        chance = np.full(self.n_rows, fraction)
-        for column in (
-            np.flatnonzero(np.maximum.reduceat(wanted, starts[:-1]) > fraction) if len(widths) else ()
-        ):
-            codes = self.codes.columns(np.array([column]))[0]
-            np.maximum(chance, wanted[starts[column] :].take(codes), out=chance)
-        rows = np.flatnonzero(keyed_uniform(np.arange(self.n_rows), 0, 0) < chance)
+        first_bins = 1 + np.cumsum(widths) - widths
+        bin_probability = np.minimum(1, SAMPLE_ROWS_PER_RARE_BIN / np.maximum(rows_per_bin, 1))
+        bin_probability[rows_per_bin == 0] = 0
+        probability = np.full(self.n_rows, fraction)
+        for column, (first_bin, width) in enumerate(zip(first_bins.tolist(), widths.tolist(), strict=True)):
+            of_column = bin_probability[first_bin : first_bin + width]
+            if of_column.max() > fraction:
+                codes = self.codes.columns(np.array([column]))[0]
+                np.maximum(probability, of_column.take(codes), out=probability)
+
+        rows = np.flatnonzero(keyed_uniform(np.arange(self.n_rows), 0, 0) < probability)
         weight, precision = self.weights(None)[rows], None
         if self._loss_weight is not None and self._loss_weight is not self._weight:
             precision = self._loss_weight()[rows] / weight
         return CodedBatch(
             self.codes.columns(np.arange(len(widths)), rows),
             self._target()[rows],
-            weight / chance[rows],
-            None if self._offset is None else self._offset()[rows],
-            np.searchsorted(np.cumsum(self._fold_sizes), rows, side="right").astype(np.uint8),
+            weight=weight / probability[rows],
+            offset=None if self._offset is None else self._offset()[rows],
+            fold=np.searchsorted(np.cumsum(self._fold_sizes), rows, side="right").astype(np.uint8),
             precision=precision,
         )

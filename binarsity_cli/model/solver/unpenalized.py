@@ -1,136 +1,174 @@
-"""Maximum likelihood for given bins, and the covariance of its coefficients."""
+"""Maximum likelihood for given bins, and the covariance of its coefficients.
+
+    minimise over b    mean loss(X b) + b' P b / 2
+
+P is zero unless the data are quasi-separated: the best effect of a bin with one class only, or no events, is
+infinite. The centred effect of each such bin then gets a normal prior, with the scale that Gelman, Jakulin,
+Pittau and Su (2008) suggest. Aliased features are found beforehand and stay at zero, as in R's `glm`.
+"""
 
 from dataclasses import dataclass
 
 import numpy as np
 from scipy import linalg
 
-from binarsity_cli.base.arrays import Indices, Mask, Matrix
-from binarsity_cli.model.solver.active_set import QuadraticModel
+from binarsity_cli.base.arrays import TINY, Indices, Mask, Matrix, Vector
 from binarsity_cli.model.solver.certificate import Certificate
+from binarsity_cli.model.solver.newton import Curvature, Iterate, Step, Verdict, minimise
+from binarsity_cli.model.solver.objective import Objective
 from binarsity_cli.model.solver.problem import Fit, Point, Problem
 from binarsity_cli.model.solver.sandwich import gradient_variance
 from binarsity_cli.model.solver.shard import Shard
+from binarsity_cli.model.solver.speed import ROUGH_LIKELIHOOD_STEPS
+from binarsity_cli.model.solver.subproblem import DenseModel, QuadraticModel, SmoothModel
 
 PRIOR_DEVIATION = 2.5
 """Of the centred effect of a bin whose likelihood has no maximum."""
-_BOUNDLESS = 12.0
-_TOLERANCE = 1e-10
+_RUNAWAY_EFFECT = 12.0
+"""On the scale of the link. An effect beyond it is taken to be on its way to infinity."""
+_TOLERANCE, _MOST_STEPS = 1e-10, 100
 _ALIASED = 1e-9
-_LONGEST_MOVE = 4.0
-_ROUGH_ITERATIONS = 10
-"""After so many, Cox's Hessian is no longer a bound, but exact."""
+"""A feature is aliased if the earlier ones leave less than this share of its sum of squares."""
+_DAMPING, _SIGNED_DAMPING = 1e-14, 1e-13
 
 
 @dataclass(frozen=True)
 class Estimate:
     fit: Fit
     free: Indices
+    """The coefficients that were estimated."""
     aliased: Indices
-    """Coefficients that others determine, which stay at zero."""
+    """Those that others determine, which stay at zero."""
     at_bound: Indices
-    """Those that a direction holds at zero."""
-    held: Indices
+    """Those that a monotone constraint holds at zero."""
+    separated: Indices
     """The bins and rules that needed the prior."""
     prior: Matrix
-    """Its part of the Hessian, between the free coefficients."""
+    """P, between the free coefficients."""
+
+
+@dataclass(frozen=True)
+class _NormalPrior:
+    free: Indices
+    precision: Matrix
+    """P, between the free coefficients."""
+
+    def value(self, coefficients: Vector) -> float:
+        return float(coefficients[self.free] @ self.precision @ coefficients[self.free]) / 2
+
+    def gradient(self, coefficients: Vector) -> Vector:
+        gradient = np.zeros(len(coefficients))
+        gradient[self.free] = self.precision @ coefficients[self.free]
+        return gradient
+
+
+class FreshCurvature(Curvature):
+    """A new Hessian from all rows for every step, as in IRLS."""
+
+    def __init__(self, prior: _NormalPrior) -> None:
+        self._prior = prior
+
+    def model(self, objective: Objective, current: Iterate) -> QuadraticModel:
+        problem, free = objective.problem, self._prior.free
+        if problem.family.has_rough_hessian and current.n_steps >= ROUGH_LIKELIHOOD_STEPS:
+            hessian = problem.information(current.point.coefficients, free)
+        else:
+            hessian = problem.hessian(current.point.coefficients, free)
+        hessian += self._prior.precision
+        design = problem.design
+        if (design.may_rise != design.may_fall)[free].any():
+            return DenseModel(design, free, hessian, _SIGNED_DAMPING, problem.null_curvature)
+        return SmoothModel(free, _damped(hessian), allowed_sign=np.zeros(len(free)))
+
+    def review(self, objective: Objective, step: Step) -> Verdict:
+        was_rough = objective.problem.family.has_rough_hessian and step.start.n_steps < ROUGH_LIKELIHOOD_STEPS
+        return Verdict.CONTINUE if step.length > 0 or was_rough else Verdict.STOP
 
 
 def estimate(problem: Problem, one_sided: Mask, max_iterations: int | None) -> Estimate:
-    """The bins and rules that are `one_sided` hold only events, or none."""
-    design, basis, point = problem.design, problem.basis, problem.null
-    usable = np.flatnonzero(design.may_rise | design.may_fall)
-    is_free = _independent(problem.information(problem.null.coefficients, usable))
-    free = usable[is_free]
-    bins, rules = np.unique(basis.holders[1:]), free[free >= basis.size]
-    bins = bins[(basis.share[bins] > 0) | basis.in_chain[bins]]
-    bins = bins[~basis.is_averaged[bins]]
-    effects = np.vstack([basis.centred(bins, free), rules[:, None] == free])
-    places = np.append(bins, rules)
-    held, iterations = one_sided[places] & effects.any(axis=1), 0
+    """`one_sided` marks, by coefficient, the bins and rules that hold only events, or none."""
+    design = problem.design
+    usable = np.flatnonzero(design.may_move)
+    is_independent = _independent(problem.information(problem.null.coefficients, usable))
+    free = usable[is_independent]
+    is_free = np.isin(np.arange(design.size), free)
+    places, contrasts = _effects_as_contrasts(problem, free)
+
+    needs_prior = one_sided[places] & contrasts.any(axis=1)
+    n_steps = 0
     while True:
-        prior = (effects[held].T @ effects[held]) / (PRIOR_DEVIATION**2 * problem.n_cases)
-        point, proof, count = _minimise(problem, point, free, prior, max_iterations or 100)
-        iterations += count
+        held = contrasts[needs_prior]
+        prior = _NormalPrior(free, held.T @ held / (PRIOR_DEVIATION**2 * problem.n_cases))
+        objective = Objective.smooth(problem, prior, is_free, _TOLERANCE)
+        last = minimise(objective, FreshCurvature(prior), problem.null, max_iterations or _MOST_STEPS)
+        n_steps += last.n_steps
+        values = last.point.coefficients[free]
         # Several columns together may separate rows that no single bin does.
-        runaway = (np.abs(effects @ point.coefficients[free]) > _BOUNDLESS) & ~held
-        if not ((problem.family.has_labels or problem.family.has_time) and runaway.any()):
+        has_run_away = (np.abs(contrasts @ values) > _RUNAWAY_EFFECT) & ~needs_prior
+        if not (problem.family.may_separate and has_run_away.any()):
             break
-        held, point = held | runaway, problem.null
-    values = point.coefficients[free]
-    moves = (values != 0) | (design.may_rise == design.may_fall)[free]
-    objective = point.loss + float(values @ prior @ values) / 2
-    fit = Fit(0.0, point, objective, int(moves.sum()) - 1, proof, iterations)
+        needs_prior |= has_run_away
+
+    is_estimated = (values != 0) | (design.may_rise == design.may_fall)[free]
+    certificate = Certificate("kkt", last.worst_violation, _TOLERANCE)
+    binarsity = int(is_estimated.sum()) - 1
     return Estimate(
-        fit, free[moves], usable[~is_free], free[~moves], places[held], prior[np.ix_(moves, moves)]
+        Fit(0.0, last.point, objective.value(last.point), binarsity, certificate, n_steps),
+        free=free[is_estimated],
+        aliased=usable[~is_independent],
+        at_bound=free[~is_estimated],
+        separated=places[needs_prior],
+        prior=prior.precision[np.ix_(is_estimated, is_estimated)],
     )
 
 
-def covariance(problem: Problem, found: Estimate, is_robust: bool) -> Matrix:
+def covariance(problem: Problem, estimated: Estimate, is_robust: bool) -> Matrix:
     """Between the free coefficients: the sandwich, or else the inverse of the information, as in a GLM."""
-    point, free = found.fit.point, found.free
-    if is_robust and not problem.family.has_time:
-        hessian = problem.hessian(point.coefficients, free, None)
+    point, free = estimated.fit.point, estimated.free
+    if is_robust and not problem.family.has_rough_hessian:
+        hessian = problem.hessian(point.coefficients, free)
     else:
         hessian = problem.information(point.coefficients, free)
-    inverse = _solve(hessian + found.prior, np.eye(len(free)))
+    inverse = linalg.lu_solve(linalg.lu_factor(_damped(hessian + estimated.prior)), np.eye(len(free)))
     if is_robust:
         return inverse @ gradient_variance(problem, point, free) @ inverse
     return inverse * _dispersion(problem, point, len(free)) / problem.n_cases
 
 
+def _effects_as_contrasts(problem: Problem, free: Indices) -> tuple[Indices, Matrix]:
+    """The effects that a reader sees: each distinct bin's, centred, and each feature's of the other blocks.
+
+    Returns their places among the coefficients, and the matrix (effects, free) that gives them.
+    """
+    basis = problem.basis
+    bins = np.unique(basis.representatives[1:])
+    bins = bins[((basis.share[bins] > 0) | basis.in_chain[bins]) & ~basis.is_averaged[bins]]
+    others = free[free >= basis.size]
+    return np.append(bins, others), np.vstack([basis.contrasts(bins, free), others[:, None] == free])
+
+
 def _independent(information: Matrix) -> Mask:
-    """Keeps each coefficient that the earlier ones do not determine."""
-    factor, kept = np.zeros(information.shape), np.zeros(len(information), bool)
-    for at, row in enumerate(information):
-        left = row[at:] - factor[:at, at] @ factor[:at, at:]
-        if left[0] > _ALIASED * row[at] > 0:
-            kept[at], factor[at, at:] = True, left / np.sqrt(left[0])
-    return kept
+    """The features that the earlier ones do not determine: a Cholesky factoring that skips tiny pivots."""
+    upper = np.zeros(information.shape)
+    is_kept = np.zeros(len(information), bool)
+    for index, row in enumerate(information):
+        remainder = row[index:] - upper[:index, index] @ upper[:index, index:]
+        pivot = remainder[0]
+        if pivot > _ALIASED * row[index] > 0:
+            is_kept[index] = True
+            upper[index, index:] = remainder / np.sqrt(pivot)
+    return is_kept
 
 
-def _solve(matrix: Matrix, right: np.ndarray) -> np.ndarray:
-    ridged = matrix + np.diag(1e-14 * matrix.diagonal() + np.finfo(float).tiny)
-    return linalg.lu_solve(linalg.lu_factor(ridged), right)
-
-
-def _minimise(
-    problem: Problem, point: Point, free: Indices, prior: Matrix, most: int
-) -> tuple[Point, Certificate, int]:
-    def objective(at: Point) -> float:
-        return at.loss + float(at.coefficients[free] @ prior @ at.coefficients[free]) / 2
-
-    design, unit = problem.design, max(problem.signal, problem.rounding, np.finfo(float).tiny)
-    direction = design.may_rise[free] * 1.0 - design.may_fall[free]
-    for done in range(most + 1):
-        gradient = point.gradient[free] + prior @ point.coefficients[free]
-        is_held = (point.coefficients[free] == 0) & (gradient * direction > 0)
-        excess = np.maximum(np.abs(gradient) - problem.rounding, 0) * ~is_held
-        proof = Certificate("kkt", float((excess / design.scale[free]).max() / unit), _TOLERANCE)
-        if proof.holds or done == most:
-            break
-        move = np.zeros(len(point.coefficients))
-        if problem.family.has_time and done >= _ROUGH_ITERATIONS:
-            hessian = problem.information(point.coefficients, free)
-        else:
-            hessian = problem.hessian(point.coefficients, free, None)
-        if direction.any():
-            model = QuadraticModel(design, free, hessian + prior, 1e-13, 1e-15 * problem.null_curvature)
-            start = point.coefficients[free]
-            move[free] = model.minimise(start, gradient, 0.0, unit * _TOLERANCE / 4) - start
-        else:
-            move[free] = -_solve(hessian + prior, gradient)
-        if not problem.family.quadratic:
-            move *= _LONGEST_MOVE / max(np.abs(move).max(), _LONGEST_MOVE)
-        trials = (problem.evaluate(point.coefficients + move / 2**halved) for halved in range(30))
-        slack = 1e-12 * abs(point.loss) + problem.rounding * np.abs(move).sum()
-        point = next((trial for trial in trials if objective(trial) <= objective(point) + slack), point)
-    return point, proof, done
+def _damped(hessian: Matrix) -> Matrix:
+    return hessian + np.diag(_DAMPING * hessian.diagonal() + TINY)
 
 
 def _dispersion(problem: Problem, point: Point, n_free: int) -> float:
-    """Pearson's estimate."""
+    """Pearson's estimate: the sum of the squared Pearson residuals, over the degrees of freedom."""
     if not problem.family.has_dispersion:
         return 1.0
-    spare = problem.n_cases - n_free
-    return float(problem.total_at(Shard.pearson_sums, point.coefficients)[0] / spare) if spare > 0 else np.nan
+    degrees_of_freedom = problem.n_cases - n_free
+    if degrees_of_freedom <= 0:
+        return np.nan
+    return float(problem.total_at(Shard.pearson_sums, point.coefficients)[0] / degrees_of_freedom)

@@ -15,7 +15,7 @@ from binarsity_cli.model.solver.rules.space import Scope
 from binarsity_cli.model.solver.shard import Shard
 from binarsity_cli.model.training.budget import LASSO
 from binarsity_cli.model.training.data import TrainingData
-from binarsity_cli.model.training.evidence import gather_evidence, score_bins
+from binarsity_cli.model.training.evidence import as_in_terms, gather_evidence, score_bins
 from binarsity_cli.model.training.rule_terms import rule_terms
 from binarsity_cli.model.training.settings import FitSettings
 from binarsity_cli.model.training.terms import FittedBins
@@ -37,10 +37,11 @@ def assemble(
     The `given_levels` of each column keep their names, however few rows they have.
     """
     design, roles = fit.point.design, data.encoding.roles
-    basis, coefficients = design.single.steps, design.by_step(fit.point.coefficients)
-    level, *effects = np.split(
-        np.apply_along_axis(basis.effects, 0, coefficients[: basis.size]), basis.starts[1:-1]
+    basis = design.steps
+    by_score = np.array(
+        [design.single.bin_effects(values) for values in design.by_score(fit.point.coefficients)]
     )
+    level, *effects = np.split(as_in_terms(by_score), basis.starts[1:-1])
     evidence = gather_evidence(data, fit.point)
     rules = rule_terms(fit.point, data.encoding.columns, data.rows, evidence)
     reasons = {name: f"its effect runs against {flag}" for name, flag in opposed.items()} | data.frozen
@@ -73,7 +74,7 @@ def assemble(
     model = StepModel(
         data.family,
         target,
-        intercept - intercept.mean() if data.family.has_classes else float(intercept),
+        data.family.saved_intercept(intercept),
         [*terms, *rules],
         record,
         choice.validation,
@@ -94,11 +95,14 @@ def _record(
     """A setting is saved if the record has a field of its name."""
     given = {name: value for name, value in vars(settings).items() if name in FitRecord.__annotations__}
     columns = zip(data.encoding.columns, data.layouts, strict=True)
-    total = float(data.rows.total(Shard.null_sums, data.family, None)[0]) if data.family.has_time else 1
-    found: dict[str, Any] = {
+    objective, perfect_loss = fit.objective, fit.point.family.perfect_loss
+    if perfect_loss:
+        objective += perfect_loss / float(data.rows.total(Shard.null_sums, data.family, None)[0])
+    group = data.encoding.cases.group
+    results: dict[str, Any] = {
         "strength": fit.strength,
         "rule": settings.strength if isinstance(settings.strength, str) else "given",
-        "objective": fit.objective + fit.point.family.perfect_loss / total,
+        "objective": objective,
         "converged": fit.certificate.holds,
         "binarsity": fit.binarsity,
         "certificate": fit.certificate,
@@ -109,30 +113,28 @@ def _record(
         "rows_with_zero_weight": data.tally.zero_weight,
         "rows_with_zero_exposure": data.tally.zero_exposure,
         "norm": fit.norm,
-        "group": (group := data.encoding.cases.group) and group.name,
+        "group": group and group.name,
         "unpenalized": tuple(column.name for column, layout in columns if not layout.penalised),
     }
-    n_cases, effective = (
-        round(data.census.cases[0]),
-        data.tally.effective_cases / data.encoding.cases.group_size,
-    )
-    found |= {"cases": n_cases} if n_cases != found["rows"] else {}
-    found |= (
-        {"effective_cases": float(f"{effective:.6g}")} if abs(effective / found["rows"] - 1) > 1e-6 else {}
-    )
-    if not data.family.has_classes:
-        found |= {"observed": float(evidence.observed[0]), "fitted": float(evidence.fitted[0])}
+    n_cases = round(data.census.cases[0])
+    if n_cases != results["rows"]:
+        results["cases"] = n_cases
+    effective_cases = data.tally.effective_cases / data.encoding.cases.group_size
+    if abs(effective_cases / results["rows"] - 1) > 1e-6:
+        results["effective_cases"] = float(f"{effective_cases:.6g}")
+    if data.family.n_scores == 1:
+        results |= {"observed": float(evidence.observed[0]), "fitted": float(evidence.fitted[0])}
     if data.scope.depth > 1:
-        is_proven = isinstance(fit.point.design.single.blocks[-1], RuleBlock) or not choice.validation
-        found |= {
+        is_proven = fit.point.design.find(RuleBlock) is not None or not choice.validation
+        results |= {
             "depth": data.scope.depth,
             "covers": _covered(data.scope, is_proven and not settings.searches),
         }
     if settings.bins_from is not None:
-        found |= {"method": choice.way.method, "rule": "given"}
-    elif choice.way != LASSO:
-        found |= {"method": choice.way.method, "ridge": choice.way.ridge, "optimum": "local"}
-    return FitRecord(**given | found)
+        results |= {"method": choice.method.name, "rule": "given"}
+    elif choice.method != LASSO:
+        results |= {"method": choice.method.name, "ridge": choice.method.ridge, "optimum": "local"}
+    return FitRecord(**given | results)
 
 
 def _covered(scope: Scope, has_rules: bool) -> str:

@@ -75,7 +75,7 @@ def fit_warnings(data: TrainingData, model: StepModel, opposed: Mapping[str, str
 
 
 def _is_boundless(model: StepModel, term: Term) -> bool:
-    if not (model.family.link.ratio or model.family.has_classes):
+    if not model.family.has_log_effects:
         return False
     if isinstance(term, ColumnTerm) and np.ptp(np.append(term.effects, 0.0)) <= _BOUNDLESS:
         return False

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import NamedTuple
 
@@ -32,6 +32,7 @@ from binarsity_cli.model.solver.basis import ColumnLayout
 from binarsity_cli.model.solver.rows import Rows
 from binarsity_cli.model.solver.rules.space import Scope
 from binarsity_cli.model.solver.shard import Shard
+from binarsity_cli.model.solver.speed import Speed
 from binarsity_cli.model.solver.storage import InMemory, Spill
 from binarsity_cli.model.training.cases import find_cases, weights_count_cases
 from binarsity_cli.model.training.encoding import EncodedShard, Encoding
@@ -60,6 +61,8 @@ class Resources:
     note: Notify = ignore
     progress: Progress = ignore
     warn: Notify = ignore
+    speed: Speed = field(default_factory=Speed)
+    """Which of the solver's methods run. They agree to within its tolerances."""
 
 
 class Census(NamedTuple):
@@ -149,7 +152,8 @@ def prepare(
         encoding = Encoding(
             roles, columns, target, family, cases, sizes, folds, follow_up, has_clusters, weights_repeat
         )
-        encode = partial(passes.encode, sum(tally.usable_by_shard), InMemory if runner.is_remote else spill)
+        keep = InMemory if runner.is_remote else spill
+        encode = partial(passes.encode, sum(tally.usable_by_shard), keep, resources.speed)
         rows = encode(encoding)
         fold_rows = rows.unthreaded() if folds and len(folds.held_out) >= resources.threads else rows
         held_out = [(fold_rows, fold) for fold in (folds.held_out if folds else ())]

@@ -11,6 +11,7 @@ from binarsity_cli.model.binning.binned import BinnedColumn
 from binarsity_cli.model.families.family import Family
 from binarsity_cli.model.outcomes import Outcomes, Roles, Target, read_outcomes
 from binarsity_cli.model.solver.shard import CodedBatch, Shard
+from binarsity_cli.model.solver.speed import Speed
 from binarsity_cli.model.solver.storage import Keep
 from binarsity_cli.model.training.cases import Cases
 from binarsity_cli.model.training.folds import Folds, GroupSizes, group_numbers, split_rows
@@ -53,7 +54,7 @@ class EncodedShard(Shard):
         return np.tile(self.bin_counts(False), (2, 1)) if self.census is None else self.census.copy()
 
 
-def encode_shard(encoding: Encoding, keep: Keep, raw: RawShard) -> EncodedShard:
+def encode_shard(encoding: Encoding, keep: Keep, speed: Speed, raw: RawShard) -> EncodedShard:
     outcomes = read_outcomes(raw, encoding.roles, None)
     usable, widths = outcomes.usable, encoding.widths
     batch = _coded(encoding, raw, outcomes)
@@ -65,15 +66,17 @@ def encode_shard(encoding: Encoding, keep: Keep, raw: RawShard) -> EncodedShard:
     if keys is not None and encoding.has_clusters:
         batch = replace(batch, cluster=group_numbers(keys, encoding.groups))
     labels = batch.target
-    if (follow_up := encoding.follow_up) is not None:
-        order = np.argsort(moments := follow_up.keys(raw, encoding.roles, usable))
+    follow_up, folds = encoding.follow_up, encoding.folds
+    if follow_up is not None:
+        moments = follow_up.keys(raw, encoding.roles, usable)
+        order = np.argsort(moments)
         batch = replace(batch, target=labels.copy())
         batch.target[order] += 2 * follow_up.timeline.cells(moments[order])
 
     if encoding.split is not None:
         rows, fold = split_rows(encoding.split, raw.row_numbers[usable])
         batch = replace(batch.take(rows), fold=fold)
-    elif (folds := encoding.folds) is not None:
+    elif folds is not None:
         if keys is not None:
             batch = replace(batch, fold=folds.of_groups(keys))
         elif outcomes.count is None:
@@ -82,7 +85,7 @@ def encode_shard(encoding: Encoding, keep: Keep, raw: RawShard) -> EncodedShard:
             batch = _dealt(batch, folds.of_counts(raw.index, labels, outcomes.count[usable]))
     if follow_up is not None:  # So that rows look their hazards up in order.
         batch = batch.take(np.argsort(batch.target, kind="stable"))
-    shard = EncodedShard(batch, widths, keep)
+    shard = EncodedShard(batch, widths, keep, speed)
     shard.digests, shard.census = digests, census
     return shard
 
@@ -98,7 +101,8 @@ def _coded(encoding: Encoding, raw: RawShard, outcomes: Outcomes) -> CodedBatch:
         codes = codes.compress(usable, axis=1)
     offset = prior = _only(outcomes.offset, usable)
     precision = None
-    if (exposure := _only(outcomes.exposure, usable)) is not None:
+    exposure = _only(outcomes.exposure, usable)
+    if exposure is not None:
         offset = np.log(exposure) + (0 if prior is None else prior)
         precision = encoding.family.precision(exposure) if encoding.family.power != 1 else None
     return CodedBatch(

@@ -20,10 +20,15 @@ _SAMPLE_ROWS = 100_000
 
 
 def gather_evidence(data: TrainingData, point: Point) -> Evidence:
-    """One entry for each of the design's coefficients. The intercept's covers all rows."""
-    count = 3 + (data.encoding.roles.exposure is not None)
-    sums = data.rows.total(_sums, point.family, point.design.applied(point.coefficients), count)
-    return Evidence(*map(point.design.by_step, sums))
+    """One entry for each bin and each rule, as in the design's `sum_spans`. Bin 0's covers all rows."""
+    has_exposure = data.encoding.roles.exposure is not None
+    totals = data.rows.total(_sums, point.family, point.effects(), has_exposure)
+    return Evidence(*(as_in_terms(point.design.sums_by_score(sums)) for sums in totals))
+
+
+def as_in_terms(by_score: np.ndarray) -> np.ndarray:
+    """From shape (scores, n) to that of a term's arrays: (n,) with one score, and else (n, scores)."""
+    return by_score[0] if len(by_score) == 1 else by_score.T
 
 
 def balanced(data: TrainingData, fit: Fit) -> Fit:
@@ -38,8 +43,8 @@ def balanced(data: TrainingData, fit: Fit) -> Fit:
 
 def score_bins(data: TrainingData, point: Point) -> ScoreBins:
     """Cut near the tenths of a sample, and clear of the rounding by which `predict` may differ."""
-    effects = point.design.applied(point.coefficients)
-    if data.family.has_classes:
+    effects = point.effects()
+    if data.family.n_scores > 1:  # The summary of a row's scores is the number of the largest.
         cuts = np.arange(0.5, data.family.n_scores - 1, dtype=np.float64)
         return ScoreBins(cuts, data.rows.total(_rows_by_score, data.family, effects, cuts))
     samples = data.rows.map(_some_scores, effects, _SAMPLE_ROWS / data.rows.n_rows)
@@ -63,12 +68,16 @@ def _rows_by_score(shard: Shard, family: Family, effects: Sequence[Effects], cut
     return np.bincount(codes, shard.weights(None), len(cuts) + 1).astype(np.float64)
 
 
-def _sums(shard: Shard, family: Family, effects: Sequence[Effects], count: int) -> Matrix:
-    weight, offset = shard.weights(None), shard.offset
-    fitted = family.fitted(shard.full_score(effects), shard.target)
-    observed = family.observed(shard.target)
-    events = observed if family.has_classes else family.events(shard.target)
-    by_row = [events, observed, fitted, np.exp(offset - shard.prior)][:count]
+def _sums(shard: Shard, family: Family, effects: Sequence[Effects], has_exposure: bool) -> Matrix:
+    """A row of sums for each field of `Evidence`."""
+    by_row = [
+        family.events_by_score(shard.target),
+        family.observed(shard.target),
+        family.fitted(shard.full_score(effects), shard.target),
+    ]
+    if has_exposure:
+        by_row.append(np.exp(shard.offset - shard.prior))
+    weight = shard.weights(None)
     return np.array(
-        [np.concatenate([block.sums(shard.codes, weight * own) for block in effects]) for own in by_row]
+        [np.concatenate([block.sums(shard.codes, weight * values) for block in effects]) for values in by_row]
     )

@@ -30,7 +30,7 @@ _CLEAR_DEVIATIONS = 4.0
 def take_fingerprint(data: TrainingData, model: StepModel, point: Point) -> Fingerprint | None:
     by_name = {column.name: column for column in data.encoding.columns}
     names = dict.fromkeys(column.name for term in model.by_importance for column in term.columns)
-    if data.family.has_classes or not names:
+    if data.family.n_scores > 1 or not names:
         return None
     if not _chose_anything(data, model):
         return Fingerprint(())
@@ -68,7 +68,8 @@ def finds_overlap(fingerprint: Fingerprint | None, data: TrainingData) -> bool:
 def has_its_rows(fingerprint: Fingerprint, data: TrainingData, point: Point) -> bool:
     """Whether the table is the fingerprint's, or shares a good part of its rows."""
     names = {column.name for column in data.encoding.columns}
-    if not (marked := [column for column in fingerprint.columns if column.name in names]):
+    marked = [column for column in fingerprint.columns if column.name in names]
+    if not marked:
         return False
     bits = np.unpackbits(np.frombuffer(bytes.fromhex(fingerprint.sketch), np.uint8))
     checksums, sums, _ = _measure(data, point, {column.name: column.cuts for column in marked}, len(bits))
@@ -92,7 +93,7 @@ def _measure(
     number_of = {column.name: number for number, column in enumerate(columns)}
     numbers = np.array([number_of[name] for name in cuts])
     tables = [_bin_keys(columns[number_of[name]], some) for name, some in cuts.items()]
-    effects, is_counted = point.design.applied(point.coefficients), data.encoding.roles.count is not None
+    effects, is_counted = point.effects(), data.encoding.roles.count is not None
     labels = data.encoding.target.coded
     is_flipped = data.family.has_labels and labels[0] > labels[1]
     by_shard = data.rows.map(_marks, numbers, tables, point.family, effects, n_bits, is_counted, is_flipped)

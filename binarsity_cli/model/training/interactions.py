@@ -1,4 +1,4 @@
-"""Choosing among models with rules."""
+"""Choosing among models with rules: their path of lambdas, their final fit, and a pool for the search."""
 
 import itertools
 from collections.abc import Callable, Sequence
@@ -7,8 +7,8 @@ from dataclasses import replace
 import numpy as np
 
 from binarsity_cli.base.arrays import Vector
-from binarsity_cli.model.solver.design import Named
-from binarsity_cli.model.solver.path import MOST_STEPS, PATH_TOLERANCE, Curve, cross_validate, in_step
+from binarsity_cli.model.solver.design import SparseCoefficients
+from binarsity_cli.model.solver.path import MOST_STEPS, PATH_TOLERANCE, Curve, cross_validate, fold_threads
 from binarsity_cli.model.solver.problem import Fit, Problem
 from binarsity_cli.model.solver.rules.clauses import Clauses
 from binarsity_cli.model.solver.rules.solver import RuleSolver
@@ -18,11 +18,15 @@ from binarsity_cli.model.solver.shard import Shard
 
 _TOLERANCE = 1e-7
 _PER_DECADE = 7
-_POOL_SURPLUS, _LARGEST_POOL = 6, 600
+_POOL_SURPLUS, _LARGEST_POOL_LASSO, _LARGEST_POOL = 6, 600, 2400
+"""The lasso that fills a pool has this many times the budget, up to so many steps and so many rules."""
+_ABOVE_ROUNDING = 1e3
+_LARGEST_START = 1.5 * MOST_STEPS
+_WARM_START_MARGIN = 1.2
 
 
-def _below(top: float, problem: Problem) -> Vector:
-    if top <= 1e3 * problem.rounding:
+def _grid_below(top: float, problem: Problem) -> Vector:
+    if top <= _ABOVE_ROUNDING * problem.rounding:
         return np.empty(0)
     return top * 10.0 ** (-np.arange(1, _PER_DECADE * problem.family.decades) / _PER_DECADE)
 
@@ -32,31 +36,37 @@ def rule_path(
 ) -> tuple[Curve, Vector] | None:
     """From the lambda at which a rule would join the best additive fits; None if none ever would.
 
-    Also gives the first fold's scores of the pairs of columns.
+    Also gives the first fold's strengths of the pairs of columns.
     """
-    with in_step(threads) as each:
+    with fold_threads(threads) as each:
         spaces = each(lambda fold: RuleSpace(fold, scope, Limits()), folds)
         solvers = list(map(RuleSolver, spaces, additive.coefficients[additive.best]))
         top = max(each(RuleSolver.first_strength, solvers))
-    if not len(grid := _below(top, folds[0])):
+    grid = _grid_below(top, folds[0])
+    if not len(grid):
         return None
-    gaps = np.where(additive.binarsities > 1.5 * MOST_STEPS, np.inf, np.abs(additive.strengths - grid[0]))
+    # Each fold starts from its additive fit at the nearest lambda.
+    gaps = np.where(additive.binarsities > _LARGEST_START, np.inf, np.abs(additive.strengths - grid[0]))
     starts = additive.coefficients[int(gaps.argmin())]
     for solver, start in zip(solvers, starts, strict=True):
         solver.restart(start)
-    return cross_validate(solvers, grid, threads, advance, eager=True), solvers[0].pairs.scores
+    return cross_validate(solvers, grid, threads, advance, is_impatient=True), solvers[0].pairs.strengths
 
 
 def rule_fit(
-    space: RuleSpace, strength: float, start: Named, scores: Vector | None, max_iterations: int | None
+    space: RuleSpace,
+    strength: float,
+    start: SparseCoefficients,
+    pair_strengths: Vector | None,
+    max_iterations: int | None,
 ) -> Fit:
-    """From a fold's solution and its scores of the pairs, or else from the additive solution."""
+    """From a fold's solution and its strengths of the pairs, or else from the additive solution."""
     solver = RuleSolver(space, start, max_iterations)
-    if scores is not None and len(scores) == len(space.pairs):
-        solver.pairs.scores = scores.copy()
+    if pair_strengths is not None and len(pair_strengths) == len(space.pairs):
+        solver.pairs.strengths = pair_strengths.copy()
     else:
-        for larger in _below(solver.first_strength(), space.problem).tolist():
-            if larger > 1.2 * strength:
+        for larger in _grid_below(solver.first_strength(), space.problem).tolist():
+            if larger > _WARM_START_MARGIN * strength:
                 solver.solve(larger, PATH_TOLERANCE)
     return solver.certify(strength, _TOLERANCE)
 
@@ -64,15 +74,15 @@ def rule_fit(
 def with_rule_pool(problem: Problem, scope: Scope, limits: Limits, most_steps: int) -> Problem:
     """Add the rules that a search may pick from: all that a much larger lasso uses on its way."""
     space = RuleSpace(problem, scope, limits)
-    solver, pool = RuleSolver(space, problem.design.named(problem.null.coefficients)), dict[Clauses, None]()
-    for strength in _below(max(solver.first_strength(), problem.signal), problem).tolist():
-        point = (fit := solver.solve(strength, PATH_TOLERANCE)).point
+    solver = RuleSolver(space, problem.design.sparse(problem.null.coefficients))
+    pool: dict[Clauses, None] = {}
+    for strength in _grid_below(max(solver.first_strength(), problem.lambda_max), problem).tolist():
+        fit = solver.solve(strength, PATH_TOLERANCE)
         pool |= dict.fromkeys(solver.listed)
-        noise = problem.on(point.design).total_at(Shard.noise_sums, point.coefficients)[0] ** 0.5
-        if (
-            fit.binarsity > min(_POOL_SURPLUS * most_steps, _LARGEST_POOL)
-            or strength * problem.total_weight < noise
-        ):
+        with_rules = problem.with_design(fit.point.design)
+        slope_variance, _ = with_rules.total_at(Shard.noise_sums, fit.point.coefficients)
+        fits_noise = strength * problem.total_weight < slope_variance**0.5
+        if fits_noise or fit.binarsity > min(_POOL_SURPLUS * most_steps, _LARGEST_POOL_LASSO):
             break
-    rules = list(itertools.islice(pool, 4 * _LARGEST_POOL))
-    return replace(problem, design=problem.design.with_rules(space.block(rules))) if rules else problem
+    rules = list(itertools.islice(pool, _LARGEST_POOL))
+    return replace(problem, design=problem.design.with_block(space.block(rules))) if rules else problem

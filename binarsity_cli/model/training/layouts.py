@@ -11,7 +11,7 @@ from binarsity_cli.model.binning.binned import BinnedColumn
 from binarsity_cli.model.binning.bins import Intervals
 from binarsity_cli.model.families.family import Family
 from binarsity_cli.model.solver.basis import ColumnLayout
-from binarsity_cli.model.solver.newton import MAX_ACTIVE
+from binarsity_cli.model.solver.hessian import MAX_ACTIVE
 from binarsity_cli.model.solver.rows import Rows
 from binarsity_cli.model.solver.shard import Shard
 from binarsity_cli.model.training.encoding import EncodedShard
@@ -83,24 +83,27 @@ def refuse_unmet(
             "--cuts" if layout.penalised else "--unpenalized",
             layout.n_chain or layout.n_levels,
         )
-        if (n_forced := layout.n_chain or layout.n_named) > (settings.max_bins or n_forced):
+        n_forced = layout.n_chain or layout.n_named
+        if n_forced > (settings.max_bins or n_forced):
             cause = f"{flag} gives {quoted(column.name)} {n_forced:,} bins, more than --max-bins."
             raise InputError(cause, "Raise --max-bins, or force fewer bins.")
         counts, events = totals[:, start : start + n_ordinary if layout.penalised else stop]
         shares, counted = counts / totals[0, 0], (np.arange(len(counts)) < n_ordinary) | (counts > 0)
         if layout.averaged is not None:
             counted &= ~layout.averaged[: len(counted)]
-        for at in np.flatnonzero(counted):
-            if fault := _fault(shares[at] if at < n_ordinary else 1, events[at], settings):
+        for code in np.flatnonzero(counted):
+            fault = _fault(shares[code] if code < n_ordinary else 1, events[code], settings)
+            if fault:
+                flaw, remedy = fault
                 cause = (
-                    f"{flag} forces the bin {column.labels()[at]} of {quoted(column.name)}, which {fault[0]}."
+                    f"{flag} forces the bin {column.labels()[code]} of {quoted(column.name)}, which {flaw}."
                 )
-                raise InputError(cause, f"{fault[1]}, or take the column out of {flag}.")
+                raise InputError(cause, f"{remedy}, or take the column out of {flag}.")
         steps += int(counted.sum()) - 1
     if not isinstance(settings.max_steps, str | None) and steps > settings.max_steps:
         cause = f"--cuts and --unpenalized force {steps:,} steps, but --max-steps is {settings.max_steps:,}."
         raise InputError(cause, "Raise --max-steps, or force fewer cuts.")
-    if family.has_classes and steps * family.n_scores > MAX_ACTIVE:
+    if family.n_scores > 1 and steps * family.n_scores > MAX_ACTIVE:
         cause = (
             f"--cuts and --unpenalized force {steps:,} steps for each of {family.n_scores} labels, "
             f"past the limit of {MAX_ACTIVE:,} in all."

@@ -6,9 +6,8 @@ import numpy as np
 
 from binarsity_cli.base.arrays import Vector
 from binarsity_cli.model.solver.basis import Basis
-from binarsity_cli.model.solver.design import Design
-from binarsity_cli.model.solver.newton import Newton
-from binarsity_cli.model.solver.path import PATH_TOLERANCE, strength_grid
+from binarsity_cli.model.solver.lasso import ProximalNewton
+from binarsity_cli.model.solver.path import PATH_TOLERANCE, coarse_grid
 from binarsity_cli.model.solver.problem import Fit, Point, Problem
 from binarsity_cli.model.solver.shard import Shard
 from binarsity_cli.model.training.data import TrainingData
@@ -22,7 +21,7 @@ def with_directions(problem: Problem) -> Problem:
     """It reads the targets of the problem's training rows alone, so each fold decides for itself.
 
     A pilot fit, free of the constraints, gives each bin a working response: its effect after one Newton step
-    of its own. The direction is that of the better isotonic regression of those.
+    for that bin alone. The direction is that of the better isotonic regression of those.
     """
     basis, pilot = problem.basis, _pilot(problem)
     effects = basis.effects(pilot.coefficients)
@@ -32,38 +31,39 @@ def with_directions(problem: Problem) -> Problem:
         seen = start + np.flatnonzero(curvatures[start : start + layout.n_chain] > 0)
         if not (layout.direction or layout.n_levels) and len(seen):
             weights = curvatures[seen] / problem.total_weight
-            responses = effects[seen] - pilot.per_bin[seen] / weights
+            responses = effects[seen] - pilot.bin_gradient[seen] / weights
             rises = _misfit(responses, weights) <= _misfit(-responses, weights)
             columns[number] = replace(layout, direction=1 if rises else -1)
-    return problem.on(Design(Basis(columns, basis.penalty, basis.support)))
+    return problem.with_design(problem.design.with_block(Basis(columns, basis.penalty, basis.support)))
 
 
 def opposed_columns(data: TrainingData, fit: Fit) -> dict[str, str]:
     """The flag of each column that has no step only because it was constrained the wrong way."""
-    point, basis, found = fit.point, fit.point.design.steps, {}
     if not any(layout.direction for layout in data.layouts):
         return {}
-    squares = data.rows.total(Shard.noise_sums, point.family, None, point.design.applied(point.coefficients))[
-        0
-    ]
+    point, basis, flags = fit.point, fit.point.design.steps, {}
+    slope_variance, _ = data.rows.total(Shard.noise_sums, point.family, None, point.effects())
     deviations = min(_CLEAR_DEVIATIONS, 0.7 * data.rows.n_cases**0.5)  # A tiny table cannot reach more.
-    least = max(fit.strength, deviations * squares**0.5 / data.layouts[0].counts.sum())
+    least = max(fit.strength, deviations * slope_variance**0.5 / data.layouts[0].counts.sum())
     for column, layout, start in zip(data.encoding.columns, data.layouts, basis.starts[1:], strict=False):
         chain = slice(start, start + layout.n_chain)
         against = layout.direction * point.gradient[chain] / basis.scale[chain]
         if not point.coefficients[chain].any() and against.max(initial=0) > least:
-            found[column.name] = "--increasing" if layout.direction > 0 else "--decreasing"
-    return found
+            flags[column.name] = "--increasing" if layout.direction > 0 else "--decreasing"
+    return flags
 
 
 def _pilot(problem: Problem) -> Point:
     """The lasso, down to the lambda at which noise starts to come in freely."""
-    solver, point = Newton(problem), problem.null
-    for strength in strength_grid(problem)[3::3].tolist():
+    solver, point = ProximalNewton(problem), problem.null
+    for strength in coarse_grid(problem):
         fit = solver.solve(strength, 2 * PATH_TOLERANCE)
         point = fit.point
-        squares = problem.total_at(Shard.noise_sums, point.coefficients)[0]
-        if fit.binarsity > _PILOT_STEPS or strength * problem.total_weight < _PILOT_DEVIATIONS * squares**0.5:
+        slope_variance, _ = problem.total_at(Shard.noise_sums, point.coefficients)
+        if (
+            fit.binarsity > _PILOT_STEPS
+            or strength * problem.total_weight < _PILOT_DEVIATIONS * slope_variance**0.5
+        ):
             break
     return point
 

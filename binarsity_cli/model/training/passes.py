@@ -10,6 +10,7 @@ from binarsity_cli.model.binning.profiles import Profiles, Sampling, profile_sha
 from binarsity_cli.model.families.family import Family
 from binarsity_cli.model.outcomes import Roles, Target, read_outcomes
 from binarsity_cli.model.solver.rows import Rows
+from binarsity_cli.model.solver.speed import Speed
 from binarsity_cli.model.solver.storage import Keep
 from binarsity_cli.model.training.cases import Cases
 from binarsity_cli.model.training.encoding import Encoding, encode_shard
@@ -35,9 +36,9 @@ class Passes:
 
     def survey(self, roles: Roles, family: Family | None, seed: int) -> tuple[Profiles, Tally, Sample]:
         sampling, shards = Sampling.of(self._bounds[-1], len(roles.features), seed), self._shards(roles)
-        found = self._runner.map(partial(_survey, roles, family, sampling), shards)
-        profiles, tally, sampled = next(found)
-        for done, (more_profiles, more_tally, more_sampled) in enumerate(found, 2):
+        by_shard = self._runner.map(partial(_survey, roles, family, sampling), shards)
+        profiles, tally, sampled = next(by_shard)
+        for done, (more_profiles, more_tally, more_sampled) in enumerate(by_shard, 2):
             profiles.add(more_profiles)
             tally.add(more_tally)
             sampled.add(more_sampled)
@@ -49,8 +50,8 @@ class Passes:
         if not cases.specs:
             return None
         roles = replace(roles, features=(), keys=cases.specs)
-        found = self._runner.map(partial(_count_groups, roles, target, cases), self._shards(roles))
-        return reduce(lambda sizes, more: sizes and sizes.merged(more), found)
+        by_shard = self._runner.map(partial(_count_groups, roles, target, cases), self._shards(roles))
+        return reduce(lambda sizes, more: sizes and sizes.merged(more), by_shard)
 
     def follow_up(self, roles: Roles, target: Target) -> FollowUp | None:
         """For survival, a pass without the features."""
@@ -59,8 +60,8 @@ class Passes:
         roles = replace(roles, features=(), group=None)
         return FollowUp.of(roles, self._runner.map(partial(times_seen, roles, target), self._shards(roles)))
 
-    def encode(self, n_rows: int, keep: Keep, encoding: Encoding) -> Rows:
-        make, advance = partial(encode_shard, encoding, keep), partial(self._progress, "Binning")
+    def encode(self, n_rows: int, keep: Keep, speed: Speed, encoding: Encoding) -> Rows:
+        make, advance = partial(encode_shard, encoding, keep, speed), partial(self._progress, "Binning")
         held = self._runner.hold(make, self._shards(encoding.roles), advance)
         return Rows(held, n_rows, encoding.widths, self._runner.each)
 

@@ -17,7 +17,7 @@ from binarsity_cli.model.solver.problem import Problem
 from binarsity_cli.model.solver.sandwich import count_groups
 from binarsity_cli.model.solver.unpenalized import PRIOR_DEVIATION, Estimate, covariance, estimate
 from binarsity_cli.model.training.assembly import assemble
-from binarsity_cli.model.training.budget import Way
+from binarsity_cli.model.training.budget import Method
 from binarsity_cli.model.training.data import Resources, TrainingData
 from binarsity_cli.model.training.evidence import gather_evidence
 from binarsity_cli.model.training.fingerprint import finds_overlap, has_its_rows
@@ -32,16 +32,17 @@ _FEW_GROUPS = 30
 
 
 def refit(data: TrainingData, settings: FitSettings, given: Given, resources: Resources) -> StepModel:
-    laid = given_design(data, given)
-    problem = Problem(data.rows, laid.design, data.family)
-    found = estimate(problem, laid.one_sided, settings.max_iterations)
-    choice = Choice(lambda: found.fit, way=Way("unpenalized"))
-    model = assemble(replace(data, groups=laid.groups), settings, choice, found.fit, {}, given.levels)
-    kind = _kind_of_errors(data, given, problem, found, resources)
-    terms = model.terms if kind == "none" else _with_errors(model, data, problem, found, kind != "model")
-    if lost := [f"{quoted(item.column)} ({item.reason})" for item in data.useless]:
+    layout = given_design(data, given)
+    problem = Problem(data.rows, layout.design, data.family, speed=resources.speed)
+    estimated = estimate(problem, layout.one_sided, settings.max_iterations)
+    choice = Choice(lambda: estimated.fit, method=Method("unpenalized"))
+    model = assemble(replace(data, groups=layout.groups), settings, choice, estimated.fit, {}, given.levels)
+    kind = _kind_of_errors(data, given, problem, estimated, resources)
+    terms = model.terms if kind == "none" else _with_errors(model, data, problem, estimated, kind != "model")
+    lost = [f"{quoted(item.column)} ({item.reason})" for item in data.useless]
+    if lost:
         resources.warn(f"these rows cannot show an effect of {_named(lost)}, so the model loses it.")
-    for message in _warnings(model, data, laid, found, given):
+    for message in _warnings(model, data, layout, estimated, given):
         resources.warn(message)
     record = structs.replace(
         model.fit,
@@ -53,9 +54,9 @@ def refit(data: TrainingData, settings: FitSettings, given: Given, resources: Re
 
 
 def _kind_of_errors(
-    data: TrainingData, given: Given, problem: Problem, found: Estimate, resources: Resources
+    data: TrainingData, given: Given, problem: Problem, estimated: Estimate, resources: Resources
 ) -> str:
-    if given.fingerprint and has_its_rows(given.fingerprint, data, found.fit.point):
+    if given.fingerprint and has_its_rows(given.fingerprint, data, estimated.fit.point):
         resources.warn(
             "these rows, or many of them, chose the bins, so the effects get no standard errors: they would "
             "look surer than they are. For errors, refit on rows that the model has not seen."
@@ -64,10 +65,11 @@ def _kind_of_errors(
     n_groups = count_groups(problem)
     if not (n_groups or data.encoding.roles.weight):
         return "model"
-    if 0 < n_groups <= len(found.free):
+    if 0 < n_groups <= len(estimated.free):
         resources.warn(f"{n_groups} groups are too few for standard errors of so many effects.")
         return "none"
-    if (worth := min(n_groups or np.inf, data.tally.effective_cases)) < _FEW_GROUPS:
+    worth = min(n_groups or np.inf, data.tally.effective_cases)
+    if worth < _FEW_GROUPS:
         resources.warn(
             f"the rows are worth only {worth:.0f} independent cases, so the errors may be too small."
         )
@@ -94,15 +96,15 @@ def _by_column(model: StepModel, data: TrainingData, basis: Basis) -> Iterator[t
 
 
 def _with_errors(
-    model: StepModel, data: TrainingData, problem: Problem, found: Estimate, is_robust: bool
+    model: StepModel, data: TrainingData, problem: Problem, estimated: Estimate, is_robust: bool
 ) -> list[Term]:
     """An averaged or aliased bin has none. Nor has a one-sided bin any residuals for a sandwich."""
-    basis, point, matrix = problem.basis, found.fit.point, covariance(problem, found, is_robust)
-    unknown = np.append(found.aliased, found.held if is_robust else found.held[:0])
+    basis, point, matrix = problem.basis, estimated.fit.point, covariance(problem, estimated, is_robust)
+    unknown = np.append(estimated.aliased, estimated.separated) if is_robust else estimated.aliased
     terms: list[Term] = []
     for term, bins in _by_column(model, data, basis):
-        leaders, inverse = np.unique(basis.holders[bins], return_inverse=True)
-        contrasts = basis.centred(leaders, found.free)
+        leaders, inverse = np.unique(basis.representatives[bins], return_inverse=True)
+        contrasts = basis.contrasts(leaders, estimated.free)
         largest = inverse[term.largest_case().conditions[0].codes[0]]
         variances = [
             ((rows @ matrix) * rows).sum(axis=1) for rows in (contrasts, contrasts - contrasts[largest])
@@ -112,47 +114,50 @@ def _with_errors(
         terms.append(replace(term, errors=errors[:, inverse]))
     if len(model.terms) > len(terms):
         errors = np.full(problem.design.size, np.nan)
-        errors[found.free], errors[unknown] = np.sqrt(np.maximum(matrix.diagonal(), 0)), np.nan
+        errors[estimated.free], errors[unknown] = np.sqrt(np.maximum(matrix.diagonal(), 0)), np.nan
         terms += rule_terms(point, data.encoding.columns, data.rows, gather_evidence(data, point), errors)
     return terms
 
 
 def _warnings(
-    model: StepModel, data: TrainingData, laid: GivenDesign, found: Estimate, given: Given
+    model: StepModel, data: TrainingData, layout: GivenDesign, estimated: Estimate, given: Given
 ) -> Iterator[str]:
-    basis, has_time = laid.design.steps, data.family.has_time
-    held, aliased, empty, averaged, joined, flat = (list[str]() for _ in range(6))
+    basis, family = layout.design.steps, data.family
+    separated, aliased, empty, averaged, joined, flat = (list[str]() for _ in range(6))
     before = {column.spec.name: column for column in given.columns}
     for term, bins in _by_column(model, data, basis):
         for case in (case for case in term.cases(grouped=True) if case.has_bin):
             members = bins[list(case.conditions[0].codes)]
-            held += [case.text] * (basis.holders[members[0]] in found.held)
-            aliased += [case.text] * (
-                members[0] in found.aliased or basis.leaders[members[0]] in found.aliased
-            )
-            flat += [case.text] * (members[0] in found.at_bound)
+            first = members[0]
+            if basis.representatives[first] in estimated.separated:
+                separated.append(case.text)
+            if first in estimated.aliased or basis.leaders[first] in estimated.aliased:
+                aliased.append(case.text)
+            if first in estimated.at_bound:
+                flat.append(case.text)
             if not case.rows:
                 empty.append(case.text)
-            elif laid.thin[members].any():
+            elif layout.thin[members].any():
                 (joined if case.conditions[0].kind == "interval" else averaged).append(case.text)
-        if isinstance(levels := term.column.bins, Levels) and (
-            new := sorted(set(levels.levels) - given.levels[term.name])
-        ):
+        coarse = term.column.bins
+        new = sorted(set(coarse.levels) - given.levels[term.name]) if isinstance(coarse, Levels) else []
+        if new:
             yield f"{quoted(term.name)} has levels that the model lacks, in one new bin: {listed(new)}."
-        cuts = term.column.bins.cuts if isinstance(term.column.bins, Intervals) else np.empty(0)
-        if lost := np.setdiff1d(before[term.name].cuts, cuts).tolist():
+        cuts = coarse.cuts if isinstance(coarse, Intervals) else np.empty(0)
+        lost = np.setdiff1d(before[term.name].cuts, cuts).tolist()
+        if lost:
             shown = ", ".join(map(term.column.spec.show, lost))
             yield f"{quoted(term.name)} loses its cut at {shown}: the bin beside it has no row."
-    held += [f"{count:,} of the rules" for count in [np.count_nonzero(found.held >= basis.size)] if count]
-    if held:
-        cause = "no events, or none but the earliest," if has_time else "one class only, or no events,"
+    n_separated_rules = np.count_nonzero(estimated.separated >= basis.size)
+    if n_separated_rules:
+        separated.append(f"{n_separated_rules:,} of the rules")
+    if separated:
         yield (
-            f"{cause} in {_named(held)}. The best effect is infinite, so a normal "
+            f"{family.separating_bin}, in {_named(separated)}. The best effect is infinite, so a normal "
             f"prior with deviation {PRIOR_DEVIATION} keeps it finite. Merge such a bin with a neighbour."
         )
     if aliased:
-        others = "other bins or the strata" if has_time else "others"
-        yield f"{others} determine {_named(aliased)}, so it has no effect or error of its own."
+        yield f"{family.aliasing_terms} determine {_named(aliased)}, so it has no effect or error of its own."
     if empty:
         yield f"no row falls in {_named(empty)}, so it gets its column's average effect."
     if averaged:
@@ -161,9 +166,10 @@ def _warnings(
         yield f"too few cases fall in {_named(joined)}, so it shares the effect of a neighbour."
     if flat:
         yield f"the rows run against the direction at {_named(flat)}, so the effect stays flat."
-    if laid.lost_rules:
-        yield f"too few cases meet the rule {_named(laid.lost_rules)}, so the model loses it."
-    if count := np.count_nonzero(np.append(found.aliased, found.at_bound) >= basis.size):
+    if layout.lost_rules:
+        yield f"too few cases meet the rule {_named(layout.lost_rules)}, so the model loses it."
+    count = np.count_nonzero(np.append(estimated.aliased, estimated.at_bound) >= basis.size)
+    if count:
         yield f"the model loses {count:,} of its rules: others determine them, or a direction bars them."
 
 

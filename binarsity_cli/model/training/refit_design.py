@@ -14,7 +14,7 @@ from binarsity_cli.model.solver.basis import Basis, ColumnLayout
 from binarsity_cli.model.solver.design import Design
 from binarsity_cli.model.solver.rules.block import RuleBlock, RuleList
 from binarsity_cli.model.solver.rules.clauses import Clause, Clauses
-from binarsity_cli.model.solver.rules.space import LEAST_CASES, rule_sizes
+from binarsity_cli.model.solver.rules.space import has_enough_cases, rule_sizes
 from binarsity_cli.model.solver.shard import Shard
 from binarsity_cli.model.training.data import TrainingData
 from binarsity_cli.model.training.given import Given, GivenColumn
@@ -146,30 +146,33 @@ def _rules(
 ) -> tuple[RuleBlock | None, Mask, list[str]]:
     """Also says which are one-sided, and names those that too few cases meet."""
     number_of = {column.name: number for number, column in enumerate(data.encoding.columns)}
-    found: dict[Clauses, tuple[str, list[int]]] = {}
+    by_clauses: dict[Clauses, tuple[str, list[int]]] = {}
     lost = []
     for rule in (case for term in given.rules for case in term.cases()):
         numbers = [number_of.get(condition.column.name) for condition in rule.conditions]
         clauses, signs = [], []
         for number, condition in zip(numbers, rule.conditions, strict=True):
-            if number is not None and (met := _bins_meeting(condition, data.encoding.columns[number])).any():
+            if number is None:
+                continue
+            met = _bins_meeting(condition, data.encoding.columns[number])
+            if met.any():
                 clauses.append(Clause.among(number, met))
                 signs.append(
                     layouts[number].direction * ((condition.upper is None) - (condition.lower is None))
                 )
         if len(clauses) == len(numbers):
-            found[tuple(sorted(clauses))] = rule.text, signs
+            by_clauses[tuple(sorted(clauses))] = rule.text, signs
         else:
             lost.append(rule.text)
-    if not found:
+    if not by_clauses:
         return None, np.empty(0, bool), lost
-    weights, cases, events = data.rows.total(rule_sizes, data.family, None, RuleList(list(found)))
+    weights, cases, events = data.rows.total(rule_sizes, data.family, None, RuleList(list(by_clauses)))
     shares = weights / data.layouts[0].counts.sum()
-    is_usable = (cases > LEAST_CASES - 1e-9) & (shares < 1 - 1e-9)
-    lost += [text for (text, _), is_kept in zip(found.values(), is_usable, strict=True) if not is_kept]
-    may_rise = is_usable & [min(signs) >= 0 for _, signs in found.values()]
-    may_fall = is_usable & [max(signs) <= 0 for _, signs in found.values()]
-    block = RuleBlock(RuleList.of(list(found), None, data.rows.n_rows), shares, 0.0, may_rise, may_fall)
+    is_usable = has_enough_cases(cases) & (shares < 1 - 1e-9)
+    lost += [text for (text, _), is_kept in zip(by_clauses.values(), is_usable, strict=True) if not is_kept]
+    may_rise = is_usable & [min(signs) >= 0 for _, signs in by_clauses.values()]
+    may_fall = is_usable & [max(signs) <= 0 for _, signs in by_clauses.values()]
+    block = RuleBlock(RuleList.of(list(by_clauses), None, data.rows.n_rows), shares, 0.0, may_rise, may_fall)
     return block, _is_one_sided(data, cases, events), lost
 
 

@@ -17,6 +17,7 @@ from binarsity_cli.model.solver.rows import Rows
 from binarsity_cli.model.solver.rules.block import RuleBlock
 from binarsity_cli.model.solver.rules.clauses import Clause
 from binarsity_cli.model.solver.shard import Shard
+from binarsity_cli.model.training.evidence import as_in_terms
 
 
 def rule_terms(
@@ -27,22 +28,23 @@ def rule_terms(
     errors: Vector | None = None,
 ) -> list[RulesTerm]:
     """One for each set of columns, with its weightiest rule first. `errors` are by coefficient."""
-    basis, block = point.design.single.steps, point.design.single.blocks[-1]
-    if not isinstance(block, RuleBlock):
+    design, block = point.design, point.design.find(RuleBlock)
+    if block is None:
         return []
-    effects, total = (
-        point.design.by_step(point.coefficients)[basis.size :],
-        float(basis.columns[0].counts.sum()),
-    )
-    sizes = np.abs(effects).reshape(len(effects), -1).max(axis=1)
+    span, first_evidence = design.single.spans[block.kind], design.single.sum_spans[block.kind].start
+    by_score = design.by_score(point.coefficients)[:, span]
+    effects, sizes = as_in_terms(by_score), np.abs(by_score).max(axis=0)
+    table_weight = float(design.steps.columns[0].counts.sum())
+
     by_set: dict[tuple[int, ...], dict[int, SavedRule]] = defaultdict(dict)
-    for at in np.argsort(-sizes * block.scale, kind="stable")[: np.count_nonzero(sizes)].tolist():
-        own = [_condition(columns[clause.column], clause) for clause in block.keys[at]]
-        share = float(block.shares[at])
-        rule = SavedRule(own, effects[at].tolist(), plain_numbers([float(f"{share * total:.13g}")])[0], share)
-        if errors is not None and np.isfinite(error := errors[basis.size + at]):
-            rule.standard_error = float(error)
-        by_set[tuple(clause.column for clause in block.keys[at])][basis.size + at] = rule
+    for index in np.argsort(-sizes * block.scale, kind="stable")[: np.count_nonzero(sizes)].tolist():
+        clauses, share = block.keys[index], float(block.shares[index])
+        conditions = [_condition(columns[clause.column], clause) for clause in clauses]
+        (weight,) = plain_numbers([float(f"{share * table_weight:.13g}")])
+        rule = SavedRule(conditions, effects[index].tolist(), weight, share)
+        if errors is not None and np.isfinite(errors[span][index]):
+            rule.standard_error = float(errors[span][index])
+        by_set[tuple(clause.column for clause in clauses)][first_evidence + index] = rule
     return [
         _term(numbers, columns, list(rules.values()), rows, evidence.take(list(rules)))
         for numbers, rules in sorted(by_set.items())
@@ -64,23 +66,23 @@ def _term(
     )
     term = saved.term()
     cells = [
-        own[recoding(column.bins, coarse.bins)]
-        for own, column, coarse in zip(term.cell_of_code, columns, term.columns, strict=True)
+        cell_of_code[recoding(column.bins, coarse.bins)]
+        for cell_of_code, column, coarse in zip(term.cell_of_code, columns, term.columns, strict=True)
     ]
-    counts = rows.total(_rows_by_cell, np.array(numbers), cells, shape := term.table.shape[: len(columns)])
+    shape = term.table.shape[: len(columns)]
+    counts = rows.total(_rows_by_cell, np.array(numbers), cells, shape)
     effects = term.table.reshape(len(counts), -1)
     centred = effects - np.average(effects, axis=0, weights=counts)
     saved.importance = float(np.average(np.abs(centred).mean(axis=1), weights=counts))
     if len(columns) == 2:
-        saved.grid = tuple(tuple(plain_numbers(own)) for own in counts.reshape(shape))
+        saved.grid = tuple(tuple(plain_numbers(line)) for line in counts.reshape(shape))
     return term
 
 
 def _rows_by_cell(shard: Shard, columns: Indices, cells: Sequence[Indices], shape: tuple[int, ...]) -> Vector:
-    own = tuple(table.take(codes) for table, codes in zip(cells, shard.codes.columns(columns), strict=True))
-    return np.bincount(np.ravel_multi_index(own, shape), shard.weights(None), int(np.prod(shape))).astype(
-        float
-    )
+    by_column = [table.take(codes) for table, codes in zip(cells, shard.codes.columns(columns), strict=True)]
+    joint_cells = np.ravel_multi_index(by_column, shape)
+    return np.bincount(joint_cells, shard.weights(None), int(np.prod(shape))).astype(float)
 
 
 def _condition(column: BinnedColumn, clause: Clause) -> SavedCondition:

@@ -21,7 +21,7 @@ _NOTABLE_DEVIATIONS = 1.5
 
 def notable_effect(family: Family, objective: float) -> float:
     """How far a bin must stand out to count as large: a factor, or some residual deviations."""
-    if family.link.ratio or family.has_classes:
+    if family.has_log_effects:
         return math.log(_NOTABLE_RATIO)
     return _NOTABLE_DEVIATIONS * math.sqrt(2 * max(objective, 0))
 
@@ -31,19 +31,21 @@ def without_spikes(basis: Basis, fit: Fit) -> Basis | None:
     if basis.support is None:
         return None
     design, notable = fit.point.design, notable_effect(fit.point.family, fit.objective)
-    by_score = design.by_step(fit.point.coefficients)[: basis.size].reshape(basis.size, -1).T
+    by_score = design.by_score(fit.point.coefficients)[:, : basis.size]
     closed = np.zeros(basis.size, bool)
     for jumps, support in zip(by_score * basis.in_chain, basis.support, strict=True):
         for start, stop in _spikes(jumps, basis, notable):
             by_bin = support[int(jumps[start] < 0)]
             if by_bin[start:stop].sum() <= 1:
+                # Widen the spike until it has enough cases, and close the cuts within.
                 first = start - int(basis.position[start])
                 end = first + int(basis.chain_lengths[basis.column[start]])
                 while by_bin[start:stop].sum() <= 1 and (start, stop) != (first, end):
                     start, stop = max(start - 1, first), min(stop + 1, end)
                 closed[start + 1 : stop] = True
     is_open = basis.may_rise | basis.may_fall
-    if not (closed := closed & is_open & ~basis.forced).any():
+    closed &= is_open & ~basis.forced
+    if not closed.any():
         return None
     by_column = np.split(closed | ~is_open, basis.starts[1:-1])[1:]
     columns = [replace(layout, closed=cuts) for layout, cuts in zip(basis.columns, by_column, strict=True)]

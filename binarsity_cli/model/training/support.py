@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from binarsity_cli.base.arrays import Mask, Matrix, Vector
+from binarsity_cli.base.arrays import Mask, Vector
 from binarsity_cli.model.families.family import Family
 from binarsity_cli.model.fitted.evidence import HANDFUL, handful
 from binarsity_cli.model.solver.basis import ColumnLayout
@@ -48,7 +48,7 @@ def bin_support(
     pools_levels: bool,
     worth: float,
 ) -> np.ndarray:
-    """For `Basis.resting_on`. It reads the training rows alone, so each fold decides for itself.
+    """For `Basis.with_support`. It reads the training rows alone, so each fold decides for itself.
 
     With `pools_levels`, thin levels may vouch for each other. A search has no need of that: it groups them.
     """
@@ -84,10 +84,10 @@ def support_sums(shard: Shard, family: Family, held_out: int | None) -> np.ndarr
     """Shape (scores, 2, bins): the cases that could support a rise of each bin, and a fall."""
     cases = shard.cases(held_out)
     every = shard.codes.histogram(cases)
-    if family.has_classes:
-        by_class: Matrix = family.observed(shard.target)
-        return np.array([[shard.codes.histogram(cases * is_class), every] for is_class in by_class])
     if not family.has_events:
         return np.array([[every, every]])
-    with_event = shard.codes.histogram(cases * (family.events(shard.target) > 0))
-    return np.array([[with_event, every - with_event if family.has_labels else every]])
+    support = []
+    for events in np.atleast_2d(family.events_by_score(shard.target)):
+        with_event = shard.codes.histogram(cases * (events > 0))
+        support.append([with_event, every - with_event if family.has_labels else every])
+    return np.array(support)

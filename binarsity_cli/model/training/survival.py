@@ -17,6 +17,7 @@ from binarsity_cli.model.fitted.evidence import HANDFUL
 from binarsity_cli.model.fitted.model import ScoreBins, StepModel
 from binarsity_cli.model.outcomes import Roles, Target, read_outcomes
 from binarsity_cli.model.solver.problem import Point
+from binarsity_cli.model.solver.risk_sets import Hazards
 from binarsity_cli.tables.columns import Text
 from binarsity_cli.tables.shards import RawShard
 
@@ -96,7 +97,8 @@ class FollowUp:
     def finished(self, model: StepModel, point: Point, is_private: bool) -> StepModel:
         """The baseline takes up the intercept. Of very many event times it keeps evenly spaced ones."""
         level, timeline = float(model.intercept), self.timeline
-        hazard, every = point.family.hazard * np.exp(level), -(-len(timeline) // _MOST_SAVED_TIMES)  # type: ignore[attr-defined]
+        assert isinstance(point.family, Hazards)
+        hazard, every = point.family.hazard * np.exp(level), -(-len(timeline) // _MOST_SAVED_TIMES)
         names, strata = [*(self.strata.levels if self.strata else ()), None], []
         for name, longest, (start, stop) in zip(
             names, self.longest, pairwise(timeline.starts.tolist()), strict=False

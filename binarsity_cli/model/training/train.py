@@ -6,13 +6,13 @@ from binarsity_cli.model.fitted.model import StepModel
 from binarsity_cli.model.fitted.switches import with_switches_marked
 from binarsity_cli.model.training.assembly import assemble
 from binarsity_cli.model.training.checks import fit_warnings
-from binarsity_cli.model.training.cliffs import final_fit
 from binarsity_cli.model.training.data import Resources, prepare
 from binarsity_cli.model.training.evidence import balanced
 from binarsity_cli.model.training.fingerprint import take_fingerprint
 from binarsity_cli.model.training.given import Given
 from binarsity_cli.model.training.monotone import opposed_columns
 from binarsity_cli.model.training.refit import refit
+from binarsity_cli.model.training.separation import final_fit
 from binarsity_cli.model.training.settings import FitSettings
 from binarsity_cli.model.training.tuning import choose
 from binarsity_cli.tables.table import Table

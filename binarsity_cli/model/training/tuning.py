@@ -1,4 +1,8 @@
-"""From training data to the final fit: what to validate, and which of the models to fit."""
+"""From training data to the final fit: what to validate, and which of the models to fit.
+
+Four kinds of fit end here: the lasso, the lasso with rules (`interactions`), and either within a budget or
+limits (`budget`). Each is tried on the folds if there are any, and gives a `Choice` for the whole table.
+"""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
@@ -12,23 +16,25 @@ from binarsity_cli.model.binning.bins import Intervals
 from binarsity_cli.model.binning.decimals import digits
 from binarsity_cli.model.fitted.model import Validation
 from binarsity_cli.model.solver.basis import Basis
-from binarsity_cli.model.solver.classes.design import ClassDesign
-from binarsity_cli.model.solver.design import Design, Named
+from binarsity_cli.model.solver.classes.design import design_for
+from binarsity_cli.model.solver.design import Design, SparseCoefficients
 from binarsity_cli.model.solver.fista.fista import Fista
-from binarsity_cli.model.solver.light.learner import can_be_light
-from binarsity_cli.model.solver.newton import MAX_ACTIVE, Newton
+from binarsity_cli.model.solver.hessian import MAX_ACTIVE
+from binarsity_cli.model.solver.lasso import CheaperCurvature, ProximalNewton
 from binarsity_cli.model.solver.path import (
     MOST_STEPS,
     Curve,
     cross_validate,
-    in_step,
+    fold_threads,
     strength_grid,
     theory_strength,
     warm_start,
 )
 from binarsity_cli.model.solver.problem import Fit, Problem, Solver
+from binarsity_cli.model.solver.quasi_newton.curvature import suits_quasi_newton
 from binarsity_cli.model.solver.rules.space import RuleSpace
 from binarsity_cli.model.solver.search.limits import Limits
+from binarsity_cli.model.solver.speed import LASSO_CELLS_WORTH_THREADS, ROWS_WORTH_THREADS
 from binarsity_cli.model.training import budget, interactions
 from binarsity_cli.model.training.cases import Cases
 from binarsity_cli.model.training.data import Resources, TrainingData
@@ -41,12 +47,10 @@ DEFAULT_CONFIDENCE = 3.0
 _TOLERANCES = {"newton": 1e-9, "fista": 1e-7}
 _ROWS_FOR_TWO_FOLDS = 3000
 """Rules are costly to fit, so on this many rows they are validated on two of the folds, unless told more."""
-_ROWS_WORTH_THREADS = 5000
-"""On fewer, searches and scans are short calls, and threads only fight over the interpreter."""
-_CELLS_WORTH_THREADS = 700_000
-"""The same for the folds of the lasso."""
 _STEP_DEVIANCE = 4.0
 """A searched step earns its place by standing two standard errors from zero."""
+_NEAR_TIE = 0.1
+"""In standard errors. Under limits alone, the smallest model that is so near the best wins."""
 _CLEAR_GAIN = 8
 """Rules must save as much as this many held-out rows' loss, which chance seldom does."""
 
@@ -54,8 +58,9 @@ _CLEAR_GAIN = 8
 @dataclass(frozen=True)
 class Choice:
     solve: Callable[[], Fit]
+    """Makes the final fit."""
     validation: Validation | None = None
-    way: budget.Way = budget.LASSO
+    method: budget.Method = budget.LASSO
     at: Callable[[int], "Choice"] | None = None
     """Gives the choice of another point of the validation curve."""
 
@@ -66,18 +71,18 @@ class Choice:
 
 
 def choose(data: TrainingData, settings: FitSettings, resources: Resources) -> Choice:
-    problem, *folds = _problems(data, settings)
+    problem, *folds = _problems(data, settings, resources)
     if settings.monotone == "auto":
         resources.progress("Choosing directions", 0.0)
-        with in_step(resources.threads) as each:
+        with fold_threads(resources.threads) as each:
             problem, *folds = each(with_directions, [problem, *folds])
-    if (settings.searches or data.scope.depth > 1) and data.rows.n_rows < _ROWS_WORTH_THREADS:
+    if (settings.searches or data.scope.depth > 1) and data.rows.n_rows < ROWS_WORTH_THREADS:
         resources = replace(resources, threads=1)
     chooser = _Chooser(data, settings, resources, problem, folds)
     return chooser.additive() if data.scope.depth == 1 else chooser.with_rules()
 
 
-def _problems(data: TrainingData, settings: FitSettings) -> list[Problem]:
+def _problems(data: TrainingData, settings: FitSettings, resources: Resources) -> list[Problem]:
     """For the whole table, and then for each fold."""
     family, problems = data.family, list[Problem]()
     steps = Basis(data.layouts, settings.chosen_penalty)
@@ -87,10 +92,9 @@ def _problems(data: TrainingData, settings: FitSettings) -> list[Problem]:
             supported = steps
             if settings.needs_support:
                 support = bin_support(data.layouts, rows, family, fold, not settings.searches, data.row_worth)
-                supported = steps.resting_on(support)
-            design = Design(supported)
-            design = ClassDesign(design, family.n_scores) if family.has_classes else design
-        problems.append(Problem(rows, design, family, fold))
+                supported = steps.with_support(support)
+            design = design_for(Design(supported), family.n_scores)
+        problems.append(Problem(rows, design, family, fold, resources.speed))
     return problems
 
 
@@ -106,7 +110,7 @@ class _Chooser:
         if self.settings.searches:
             return self._within_budget()
         if not self.folds:
-            return Choice(partial(self._solve, self._given_strength(), {}))
+            return Choice(partial(self._solve, self._given_strength(), SparseCoefficients()))
         curve = self._lasso()
         if 0 < self._chosen(curve) == len(curve.losses) - 1:
             self.resources.note(
@@ -119,16 +123,23 @@ class _Chooser:
         settings, rows = self.settings, self.problem.rows
         if not self.folds:
             if settings.searches:
-                return self._pooled()._within_budget()
-            return Choice(partial(self._solve_with_rules, self._given_strength(), {}, None))
-        is_free = self.data.encoding.folds is not None and settings.folds is None and not settings.searches
-        few = replace(self, folds=self.folds[:2]) if is_free and rows.n_rows >= _ROWS_FOR_TWO_FOLDS else self
-        plain, ruled = (
-            (few._within_budget(), few._pooled()._within_budget()) if settings.searches else few._paths()
+                return self._with_rule_pools()._within_budget()
+            return Choice(partial(self._solve_with_rules, self._given_strength(), SparseCoefficients(), None))
+        may_use_fewer = (
+            self.data.encoding.folds is not None and settings.folds is None and not settings.searches
         )
-        held_out = sum(fold.null.held_out.cases for fold in few.folds)
+        few = self
+        if may_use_fewer and rows.n_rows >= _ROWS_FOR_TWO_FOLDS:
+            few = replace(self, folds=self.folds[:2])
+        if settings.searches:
+            plain, ruled = few._within_budget(), few._with_rule_pools()._within_budget()
+        else:
+            plain, ruled = few._paths()
+
         compared = {"additive_loss": plain.loss, "rules_loss": ruled.loss, "compared_on": len(few.folds)}
-        if ruled.loss < plain.loss - min(plain.loss, self.data.family.typical_loss) * _CLEAR_GAIN / held_out:
+        held_out_cases = sum(fold.null.held_out.cases for fold in few.folds)
+        clear_gain = min(plain.loss, self.data.family.typical_loss) * _CLEAR_GAIN / held_out_cases
+        if ruled.loss < plain.loss - clear_gain:
             chosen = ruled
         else:
             chosen = plain if len(few.folds) == len(self.folds) else self.additive()
@@ -136,9 +147,11 @@ class _Chooser:
         return replace(chosen, validation=structs.replace(chosen.validation, **compared))
 
     def _paths(self) -> tuple[Choice, Choice]:
+        """The best lasso without rules, and the best with them."""
         curve, advance = self._lasso(), partial(self.resources.progress, "Finding rules")
         plain = self._on_curve(curve, _Chooser._solve)
-        if (steps := curve.binarsities[curve.best]) > MOST_STEPS:
+        steps = curve.binarsities[curve.best]
+        if steps > MOST_STEPS:
             self.resources.warn(
                 f"no rules were tried: the additive model has about {steps:,.0f} steps, and "
                 f"rules need one of at most {MOST_STEPS:,}. "
@@ -146,16 +159,19 @@ class _Chooser:
             )
             return plain, plain
         path = interactions.rule_path(self.folds, curve, self.data.scope, self.resources.threads, advance)
+        if path is None:
+            return plain, plain
+        rule_curve, pair_strengths = path
         return plain, self._on_curve(
-            path[0], partial(_Chooser._solve_with_rules, scores=path[1])
-        ) if path else plain
+            rule_curve, partial(_Chooser._solve_with_rules, pair_strengths=pair_strengths)
+        )
 
-    def _pooled(self) -> "_Chooser":
+    def _with_rule_pools(self) -> "_Chooser":
         self.resources.progress("Finding rules", 0.0)
         pool = partial(
             interactions.with_rule_pool, scope=self.data.scope, limits=self._limits, most_steps=self._most
         )
-        with in_step(self.resources.threads) as each:
+        with fold_threads(self.resources.threads) as each:
             problem, *folds = each(pool, [self.problem, *self.folds])
         return replace(self, problem=problem, folds=folds)
 
@@ -172,40 +188,50 @@ class _Chooser:
 
     @property
     def _most(self) -> int:
-        return MAX_ACTIVE if isinstance(most := self.settings.max_steps, str | None) else most
+        max_steps = self.settings.max_steps
+        return MAX_ACTIVE if isinstance(max_steps, str | None) else max_steps
 
     def _within_budget(self) -> Choice:
         settings, limits, most, resources = self.settings, self._limits, self._most, self.resources
         if not self.folds:
-            return self._of_trial(budget.Trial(budget.Way("search"), min(most, budget.MOST_SEARCHED_STEPS)))
+            return self._of_trial(
+                budget.Trial(budget.Method("search"), min(most, budget.MOST_SEARCHED_STEPS))
+            )
         lasso = self._lasso(budget.GUIDE_SURPLUS * most)
         smallest = settings.max_steps == "cv" or settings.strength == "cv-1se"
         trials = budget.search_trials(
             self.folds, lasso, limits, most, smallest, resources.threads, resources.progress
         )
         # The lasso can neither heed a limit on bins nor be made to keep a penalised cut.
-        if not (limits or any(layout.forced and layout.penalised for layout in self.data.layouts)):
+        if not (
+            limits.are_set_by_user or any(layout.forced and layout.penalised for layout in self.data.layouts)
+        ):
             trials += budget.lasso_trials(lasso, most)
         trials = budget.frontier(trials)
-        index = budget.pick(trials, 1.0 if smallest else 0.1 * (settings.max_steps is None), self.folds)
-        curves = np.array([(own.strength, own.loss, own.error, own.steps) for own in trials]).T
-        return self._validated(curves, index, lambda at: self._of_trial(trials[at]))
+        errors_forgiven = 0.0
+        if smallest:
+            errors_forgiven = 1.0
+        elif settings.max_steps is None:
+            errors_forgiven = _NEAR_TIE
+        chosen = budget.pick(trials, errors_forgiven, self.folds)
+        curves = np.array([(trial.strength, trial.loss, trial.error, trial.steps) for trial in trials]).T
+        return self._validated(curves, chosen, lambda index: self._of_trial(trials[index]))
 
     def _of_trial(self, trial: budget.Trial) -> Choice:
         iterations = self.settings.max_iterations
-        if trial.way == budget.LASSO:
+        if trial.method == budget.LASSO:
             return Choice(partial(budget.lasso_fit, self.problem, trial.strength, self._most, iterations))
         solve = partial(budget.search_fit, self.problem, self._limits, trial, self._digits(), iterations)
-        return Choice(solve, way=trial.way)
+        return Choice(solve, method=trial.method)
 
     def _digits(self) -> Vector:
         """Of the cut below each bin; zero where there is no number to round."""
-        found = [0.0]
+        by_bin = [0.0]
         for column in self.data.encoding.columns:
             bins = column.bins
             cuts = bins.cuts.tolist() if isinstance(bins, Intervals) and column.spec.kind == "number" else []
-            found += [0.0, *map(digits, cuts), *[0.0] * (bins.size - 1 - len(cuts))]
-        return self.problem.design.single.widened(np.array(found))
+            by_bin += [0.0, *map(digits, cuts), *[0.0] * (bins.size - 1 - len(cuts))]
+        return self.problem.design.extend(np.array(by_bin))
 
     def _given_strength(self) -> float:
         settings = self.settings
@@ -217,47 +243,64 @@ class _Chooser:
     def _lasso(self, most_steps: float = np.inf) -> Curve:
         # Without a ball both solvers solve one problem, so the faster one ranks the lambdas.
         radius, advance = self.settings.radius, partial(self.resources.progress, "Choosing lambda")
-        solvers: list[Solver] = [
-            Newton(fold, prefers_full=self.settings.searches) if radius is None else Fista(fold, radius)
-            for fold in self.folds
-        ]
+        solvers: list[Solver] = []
+        for fold in self.folds:
+            if radius is None:
+                curvature = CheaperCurvature(fold, prefers_hessian=self.settings.searches)
+                solvers.append(ProximalNewton(fold, curvature=curvature))
+            else:
+                solvers.append(Fista(fold, radius))
         grid = strength_grid(self.problem)
         if not len(grid):  # Nothing beats a constant, so the folds are held to one too.
-            grid = np.array([max(fold.signal for fold in self.folds)])
+            grid = np.array([max(fold.lambda_max for fold in self.folds)])
         # A search goes on from the lasso with a full Hessian, which has no room for many levels.
-        levels_count = self.settings.searches or not can_be_light(self.problem.design)
+        levels_count = self.settings.searches or not suits_quasi_newton(self.problem.design)
         kept = np.inf if self.settings.searches or self.data.scope.depth > 1 else 1
-        is_large = self.data.rows.n_rows * len(self.data.layouts) >= _CELLS_WORTH_THREADS
-        threads = self.resources.threads if is_large or self.data.family.has_classes else 1
+        is_large = self.data.rows.n_rows * len(self.data.layouts) >= LASSO_CELLS_WORTH_THREADS
+        threads = self.resources.threads if is_large or self.data.family.n_scores > 1 else 1
         return cross_validate(
-            solvers, grid, threads, advance, most_steps, levels_count=levels_count, kept_folds=kept
+            solvers, grid, threads, advance, most_steps=most_steps, levels_count=levels_count, kept_folds=kept
         )
 
     def _chosen(self, curve: Curve) -> int:
         return curve.best if self.settings.strength == "cv" else curve.one_standard_error
 
-    def _on_curve(self, curve: Curve, solve: Callable[["_Chooser", float, Named], Fit]) -> Choice:
+    def _on_curve(
+        self, curve: Curve, solve: Callable[["_Chooser", float, SparseCoefficients], Fit]
+    ) -> Choice:
         def at(index: int) -> Choice:
             return Choice(
-                partial(self._unspiked, solve, float(curve.strengths[index]), curve.coefficients[index][0])
+                partial(
+                    self._solve_without_spikes,
+                    solve,
+                    float(curve.strengths[index]),
+                    curve.coefficients[index][0],
+                )
             )
 
         curves = np.array([curve.strengths, curve.losses, curve.errors, curve.binarsities])
         return self._validated(curves, self._chosen(curve), at)
 
-    def _unspiked(
-        self, solve: Callable[["_Chooser", float, Named], Fit], strength: float, start: Named
+    def _solve_without_spikes(
+        self,
+        solve: Callable[["_Chooser", float, SparseCoefficients], Fit],
+        strength: float,
+        start: SparseCoefficients,
     ) -> Fit:
         problem, fit = self.problem, solve(self, strength, start)
-        while fit.certificate.holds and (steps := without_spikes(problem.design.single.steps, fit)):
-            problem = problem.on(problem.design.around(Design(steps)))
-            fit = solve(
-                replace(self, problem=problem), strength, fit.point.design.named(fit.point.coefficients)
-            )
+        while fit.certificate.holds:
+            steps = without_spikes(problem.basis, fit)
+            if steps is None:
+                break
+            problem = problem.with_design(problem.design.with_block(steps))
+            start = fit.point.design.sparse(fit.point.coefficients)
+            fit = solve(replace(self, problem=problem), strength, start)
         return fit
 
     def _validated(self, curves: np.ndarray, chosen: int, at: Callable[[int], Choice]) -> Choice:
-        plan, (strengths, losses, errors, steps) = self.data.encoding.folds, curves
+        """The rows of `curves` are the lambdas, the losses, their errors and the steps."""
+        strengths, losses, errors, steps = curves
+        plan = self.data.encoding.folds
         count, one_split = (plan.count, plan.one_split) if plan else (len(self.folds), False)
         cases = self.data.encoding.cases if plan else Cases()
         held_out = len(self.folds) if 1 < len(self.folds) < count else None
@@ -276,15 +319,18 @@ class _Chooser:
         )
         return replace(at(chosen), validation=validation, at=at)
 
-    def _solve(self, strength: float, start: Named) -> Fit:
+    def _solve(self, strength: float, start: SparseCoefficients) -> Fit:
         problem, settings, tolerance = self.problem, self.settings, _TOLERANCES[self.settings.solver]
         if settings.solver == "fista":
             return Fista(problem, settings.radius, settings.max_iterations).solve(strength, tolerance)
-        if not problem.design.by_step(coefficients := problem.design.placed(start))[1:].any():
+        coefficients = problem.design.dense(start)
+        if not problem.design.is_used(coefficients)[1:].any():
             coefficients = warm_start(problem, strength)
-        return Newton(problem, coefficients, settings.max_iterations).solve(strength, tolerance)
+        return ProximalNewton(problem, coefficients, settings.max_iterations).solve(strength, tolerance)
 
-    def _solve_with_rules(self, strength: float, start: Named, scores: Vector | None) -> Fit:
-        start = start or self.problem.design.named(warm_start(self.problem, strength))
+    def _solve_with_rules(
+        self, strength: float, start: SparseCoefficients, pair_strengths: Vector | None
+    ) -> Fit:
+        start = start or self.problem.design.sparse(warm_start(self.problem, strength))
         space = RuleSpace(self.problem, self.data.scope, Limits())
-        return interactions.rule_fit(space, strength, start, scores, self.settings.max_iterations)
+        return interactions.rule_fit(space, strength, start, pair_strengths, self.settings.max_iterations)

@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from binarsity_cli.model.solver.cholesky import FreeFactor, lower_factor
+from binarsity_cli.model.solver.cholesky import ActiveCholesky, lower_factor
 
 
 @given(st.integers(0, 10**6), st.sampled_from([0.03, 0.2, 0.9]))
@@ -11,9 +11,9 @@ def test_directions_match_a_fresh_solve_as_coordinates_come_and_go(seed, turnove
     rng = np.random.default_rng(seed)
     root = rng.normal(size=(60, 80))
     hessian = root @ root.T
-    factor = FreeFactor(hessian)
+    factor = ActiveCholesky(hessian)
     for _ in range(12):
-        factor.free = free = factor.free ^ (rng.random(60) < turnover)
+        factor.active = free = factor.active ^ (rng.random(60) < turnover)
         residual, expected = rng.normal(size=60), np.zeros(60)
         expected[free] = -np.linalg.solve(hessian[np.ix_(free, free)], residual[free])
         direction = factor.direction(residual)

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from binarsity_cli.model.solver.design import Design
-from binarsity_cli.model.solver.newton import Newton
+from binarsity_cli.model.solver.lasso import ProximalNewton
 from tests.convex import design, half_deviance, solved
 from tests.problems import build, draw_columns, draw_target
 
@@ -20,6 +20,7 @@ def products(keys, codes):
 class Products:
     keys: list
     coefficients: np.ndarray = None
+    kind = "products"
 
     def __post_init__(self):
         self.weight = self.scale = np.full(len(self), 0.3)
@@ -58,7 +59,7 @@ def test_a_second_block_joins_the_same_lasso(family):
     extra = products(KEYS, [column[0] for column in columns]).T
     target = draw_target(rng, family, score - 3 * extra[:, 4])
     plain = build(columns, target, family, "centered", shards=3)
-    fit = Newton(replace(plain, design=Design(plain.basis, Products(KEYS)))).solve(0.02, 1e-9)
+    fit = ProximalNewton(replace(plain, design=Design(plain.basis, Products(KEYS)))).solve(0.02, 1e-9)
 
     steps, scale, _ = design(columns, "centered", np.ones(len(target)))
     jumps, level = cp.Variable(len(scale) + len(KEYS)), cp.Variable()
@@ -75,4 +76,4 @@ def test_coefficients_carry_over_by_key_not_by_position():
     before, after = Design(steps, Products(KEYS[:3])), Design(steps, Products([KEYS[5], KEYS[2], KEYS[0]]))
     coefficients = np.zeros(before.size)
     coefficients[[0, 3, -3, -2, -1]] = 1, 2, 3, 4, 5
-    assert after.placed(before.named(coefficients)).tolist() == [*coefficients[:-3], 0, 5, 3]
+    assert after.dense(before.sparse(coefficients)).tolist() == [*coefficients[:-3], 0, 5, 3]

@@ -5,8 +5,7 @@ import pandas as pd
 import pytest
 
 import binarsity_cli
-from binarsity_cli.model.solver import path
-from binarsity_cli.model.solver.newton import Newton
+from binarsity_cli.model.solver.lasso import ProximalNewton
 from binarsity_cli.model.solver.path import cross_validate, strength_grid
 from tests.problems import build, draw_columns, draw_target, scores
 
@@ -27,7 +26,9 @@ def test_held_out_targets_do_not_influence_a_folds_fit(data, family):
     columns, score, fold, rng = data
     target = draw_target(rng, family, score)
     changed = np.where(fold == 2, draw_target(rng, family, -score), target)
-    solvers = [Newton(replace(folded(y, columns, fold, family), held_out=2)) for y in (target, changed)]
+    solvers = [
+        ProximalNewton(replace(folded(y, columns, fold, family), held_out=2)) for y in (target, changed)
+    ]
     for strength in (0.1, 0.03, 0.01):
         first, second = (solver.solve(strength, 0.02).point for solver in solvers)
         assert np.array_equal(first.coefficients, second.coefficients)
@@ -39,11 +40,14 @@ def test_the_curve_is_the_held_out_loss_of_each_folds_fit_and_stops_after_turnin
     target = draw_target(rng, "gaussian", score)
     problem = folded(target, columns, fold)
     parts, grid = [replace(problem, held_out=k) for k in range(4)], strength_grid(problem)
-    curve = cross_validate([Newton(part) for part in parts], grid, threads=2)
+    curve = cross_validate([ProximalNewton(part) for part in parts], grid, threads=2)
     exact = np.array(
         [
             [
-                np.mean((scores(part, Newton(part).solve(strength, 1e-9), columns) - target)[fold == k] ** 2)
+                np.mean(
+                    (scores(part, ProximalNewton(part).solve(strength, 1e-9), columns) - target)[fold == k]
+                    ** 2
+                )
                 / 2
                 for k, part in enumerate(parts)
             ]
@@ -65,19 +69,17 @@ def test_the_grid_starts_where_the_first_step_enters(data):
     columns, score, fold, rng = data
     problem = folded(draw_target(rng, "logistic", score), columns, fold, "logistic")
     top = strength_grid(problem)[0]
-    assert [Newton(problem).solve(top * factor, 1e-9).binarsity for factor in (1, 0.999)] == [0, 1]
+    assert [ProximalNewton(problem).solve(top * factor, 1e-9).binarsity for factor in (1, 0.999)] == [0, 1]
 
 
 @pytest.mark.parametrize("leaders", [1, 3])
-def test_folds_that_catch_up_later_give_the_curve_of_folds_that_walk_together(data, leaders, monkeypatch):
+def test_folds_that_catch_up_later_give_the_curve_of_folds_that_walk_together(data, leaders):
     columns, score, _, rng = data
     problem = folded(draw_target(rng, "gaussian", score), columns, np.arange(len(score)) % 8)
-    monkeypatch.setattr(path, "PATH_TOLERANCE", 1e-8)
     curves = []
     for count in (8, leaders):
-        monkeypatch.setattr(path, "_LEADING_FOLDS", count)
-        solvers = [Newton(replace(problem, held_out=k)) for k in range(8)]
-        curves.append(cross_validate(solvers, strength_grid(problem), threads=1))
+        solvers = [ProximalNewton(replace(problem, held_out=k)) for k in range(8)]
+        curves.append(cross_validate(solvers, strength_grid(problem), 1, leading_folds=count, tolerance=1e-8))
     assert curves[1].losses == pytest.approx(curves[0].losses, rel=1e-6)
 
 

@@ -1,12 +1,14 @@
 """The paths that large tables take, with their thresholds lowered."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
 
 from binarsity_cli.model.binning import profiles
 from binarsity_cli.model.fitted.model_file import model_bytes
-from binarsity_cli.model.solver import codes, newton
+from binarsity_cli.model.solver.speed import Speed
 from binarsity_cli.model.training import folds
 from binarsity_cli.model.training.data import Resources
 from binarsity_cli.model.training.settings import FitSettings
@@ -17,21 +19,23 @@ from binarsity_cli.tables.table import memory_table
 from tests.policies import FEATURES, policies
 
 DATA = policies(6000)[[*FEATURES, "lapsed", "weight"]]
+AS_IF_LONG = Speed(hessian_samples=(1500,), packed_rows=0, packed_cells=0)
 
 
 @pytest.fixture(autouse=True)
 def large(monkeypatch):
     monkeypatch.setattr(sharding, "ROWS_PER_SHARD", 1000)
-    monkeypatch.setattr(codes, "_SHORT_ROWS", 0)
-    monkeypatch.setattr(codes, "_SMALL_CELLS", 0)
-    monkeypatch.setattr(newton, "_SAMPLE_SIZES", (1500,))
     monkeypatch.setattr(profiles, "SAMPLE_ROWS", 1000)
     monkeypatch.setattr(folds, "ONE_SPLIT_ROWS", 1000)
     monkeypatch.setattr(folds, "_ONE_SPLIT_CLASS_ROWS", 100)
 
 
 def fitted(frame=DATA, resources=None, **settings):
-    return train(memory_table(frame), FitSettings("lapsed", bins=16, **settings), resources or Resources())
+    return train(
+        memory_table(frame),
+        FitSettings("lapsed", bins=16, **settings),
+        replace(resources or Resources(), speed=AS_IF_LONG),
+    )
 
 
 @pytest.mark.parametrize(

@@ -1,1 +1,1 @@
-"""Many classes: one score for each, over the same steps and rules."""
+"""What the multinomial loss needs besides: a score for each class, and the Hessian between the classes."""

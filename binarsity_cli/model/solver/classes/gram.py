@@ -1,5 +1,9 @@
-"""The Hessian between features of several classes: the sum over rows of f g (p_k if k = l, less p_k p_l)."""
+"""The multinomial Hessian. With p a row's probabilities, between feature f of class k and g of class l it is
 
+sum over rows of    weight * f * g * (p_k (1 - p_k) if k = l, else -p_k p_l).
+"""
+
+import itertools
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -8,17 +12,24 @@ import numpy as np
 from binarsity_cli.base.arrays import Indices, Matrix, Vector
 from binarsity_cli.model.solver.codes import Codes
 from binarsity_cli.model.solver.gram import Features
+from binarsity_cli.model.solver.speed import batch_rows
 
-_CELLS_PER_BATCH = 2_000_000
 _DAMPING = 1e-5
 """A step that every class holds can shift in all at no cost, and a singular Hessian is slow to follow."""
+_LEAST_PROBABILITY = 1e-16
+"""Products of smaller ones would be denormal in single precision, and slow."""
+_LIKELY = 0.75
+"""Any bound above one half would do: at most one class is above it."""
 
 
 @dataclass(frozen=True)
 class ClassFeatures:
+    """Some coefficients of one block, each of which is a feature in a class."""
+
     shared: Features
+    """The distinct features."""
     source: Indices
-    """For each of these features, which of the shared ones it is."""
+    """For each coefficient, which of those it has."""
     classes: Indices
 
     def __len__(self) -> int:
@@ -29,39 +40,51 @@ class ClassFeatures:
 
 
 def class_gram(
-    codes: Codes, chances: Matrix, weights: Vector, blocks: Sequence[ClassFeatures], exact: bool = False
+    codes: Codes, probabilities: Matrix, weights: Vector, blocks: Sequence[ClassFeatures], exact: bool
 ) -> Matrix:
-    """Unless `exact`, it is summed in single precision and damped."""
-    precision, damping = (np.float64, 0.0) if exact else (np.float32, _DAMPING)
-    classes, size = np.concatenate([block.classes for block in blocks]), sum(map(len, blocks))
+    """`probabilities` has shape (classes, rows). Unless `exact`, it sums in single precision, and damps."""
+    classes = np.concatenate([block.classes for block in blocks])
     starts = np.cumsum([0, *(len(block.shared) for block in blocks)])
     source = np.concatenate([block.source + start for block, start in zip(blocks, starts, strict=False)])
-    order, gram = np.argsort(classes, kind="stable"), np.zeros((size, size))
-    counted, height = np.flatnonzero(weights), max(512, _CELLS_PER_BATCH // size)
-    for rows in np.split(counted, range(height, len(counted), height)):
+    by_class = np.argsort(classes, kind="stable")
+
+    gram = np.zeros((len(classes), len(classes)))
+    training, height = np.flatnonzero(weights), batch_rows(len(classes))
+    precision = np.float64 if exact else np.float32
+    for rows in np.split(training, range(height, len(training), height)):
         shared = np.vstack([block.shared.on_rows(codes, rows) for block in blocks], dtype=precision)
-        add_products(gram, shared[source[order]], classes[order], chances[:, rows], weights[rows])
-    if len(blocks) > 1:
-        gram = gram[back := np.argsort(order)].take(back, axis=1)
-    np.fill_diagonal(gram, gram.diagonal() * (1 + damping))
+        add_products(gram, shared[source[by_class]], classes[by_class], probabilities[:, rows], weights[rows])
+
+    if len(blocks) > 1:  # Within one block, coefficients already run class by class.
+        by_block = np.argsort(by_class)
+        gram = gram[by_block].take(by_block, axis=1)
+    if not exact:
+        np.fill_diagonal(gram, gram.diagonal() * (1 + _DAMPING))
     return gram
 
 
 def add_products(
-    gram: Matrix, values: np.ndarray, classes: Indices, chances: Matrix, weights: Vector
+    gram: Matrix, values: np.ndarray, classes: Indices, probabilities: Matrix, weights: Vector
 ) -> None:
-    """`values` has shape (features, rows), sorted by class. It is overwritten, and sets the precision."""
-    chances = np.maximum(chances, 1e-16)  # Smaller products would be denormal in single precision, and slow.
-    # Near certainty, 1 - p would round to less than the other chances, and the Hessian be indefinite.
-    others = np.where(is_likely := chances > 0.75, 0, chances).sum(axis=0)
-    spreads = chances * np.where(is_likely, others, 1 - chances)
-    scale = weights.max(initial=0) or 1.0
-    roots, bounds = np.sqrt(weights / scale), np.searchsorted(classes, np.arange(len(chances) + 1))
-    for chance, variance, start, stop in zip(chances, spreads, bounds, bounds[1:], strict=False):
-        own = values[start:stop]
-        spread = own * (roots * np.sqrt(variance)).astype(values.dtype)
-        gram[start:stop, start:stop] += scale * (spread @ spread.T)
-        own *= (roots * chance).astype(values.dtype)
-        cross = scale * (own @ values[:start].T).astype(np.float64)
-        gram[start:stop, :start] -= cross
-        gram[:start, start:stop] -= cross.T
+    """Add some rows' part of the Hessian to `gram`.
+
+    `values` has shape (coefficients, rows), sorted by class. It is overwritten, and sets the precision.
+    """
+    probabilities = np.maximum(probabilities, _LEAST_PROBABILITY)
+    # Near certainty, 1 - p would round to less than the other probabilities, and the Hessian be indefinite.
+    is_likely = probabilities > _LIKELY
+    sum_of_unlikely = np.where(is_likely, 0, probabilities).sum(axis=0)
+    variances = probabilities * np.where(is_likely, sum_of_unlikely, 1 - probabilities)
+
+    unit = weights.max(initial=0) or 1.0  # Single precision has little range.
+    root_weights = np.sqrt(weights / unit)
+    bounds = np.searchsorted(classes, np.arange(len(probabilities) + 1))
+    for k, (start, stop) in enumerate(itertools.pairwise(bounds)):
+        of_class = values[start:stop]
+        scaled = of_class * (root_weights * np.sqrt(variances[k])).astype(values.dtype)
+        gram[start:stop, start:stop] += unit * (scaled @ scaled.T)
+        # In place, so that the earlier classes' values already carry their probabilities.
+        of_class *= (root_weights * probabilities[k]).astype(values.dtype)
+        between = unit * (of_class @ values[:start].T).astype(np.float64)
+        gram[start:stop, :start] -= between
+        gram[:start, start:stop] -= between.T

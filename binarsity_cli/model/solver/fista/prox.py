@@ -52,7 +52,7 @@ def chain_prox(
         tail = weight
     result, level = [], 0.0
     for low, high in reversed(bounds):
-        level = low if level < low else high if level > high else level
+        level = min(max(level, low), high)
         result.append(level)
     for leaf, reach in zip(leaf_values, leaf_weights, strict=True):
         result.append(min(max(result[0], leaf - reach), leaf + reach))

@@ -1,4 +1,8 @@
-"""The slides' coordinates: one value, theta, for each bin, instead of one jump."""
+"""The slides' coordinates: one value, theta, for each bin, instead of one jump.
+
+The penalty is sum_k weight_k |theta_k - theta_(k-1)| along each chain: a weighted total variation. A column's
+level is the theta of its first bin.
+"""
 
 import itertools
 
@@ -40,8 +44,9 @@ class ThetaSpace:
         return coefficients
 
     def gradient(self, per_bin: Vector) -> Vector:
+        """In theta, from the gradient in the bins' effects."""
         basis = self.basis
-        per_bin = basis.shared_out(per_bin)
+        per_bin = basis.spread_averaged(per_bin)
         gradient = per_bin.copy()
         if not self._btv:
             share = basis.share * basis.in_chain
@@ -57,6 +62,7 @@ class ThetaSpace:
         return float(self.weight @ np.abs(self.jumps(theta)))
 
     def prox(self, theta: Vector, strength: float) -> Vector:
+        """The minimiser of |t - theta|^2 / 2 + strength * norm(t), column by column."""
         basis = self.basis
         weight = strength * self.weight
         shrunk = (np.sign(theta) * np.maximum(np.abs(theta) - weight, 0)).tolist()

@@ -7,8 +7,9 @@ import numpy as np
 
 from binarsity_cli.base.arrays import BinCodes, Indices, Mask
 from binarsity_cli.model.solver.codes import Codes
+from binarsity_cli.model.solver.speed import BATCH_CELLS
 
-_CELLS_AT_ONCE = 1 << 20
+MOST_CLAUSES = 3
 
 
 class Clause(NamedTuple):
@@ -29,6 +30,7 @@ class Clause(NamedTuple):
     def holds(self, codes: BinCodes) -> Mask:
         if self.members:
             return np.frombuffer(self.members, bool).take(codes)
+        # `stop` itself may not fit the type of the codes.
         return (codes >= self.start) & (codes <= self.stop - 1)
 
 
@@ -37,20 +39,27 @@ Clauses = tuple[Clause, ...]
 
 
 def indicators(rules: Sequence[Clauses], codes: Codes, rows: slice | Indices = slice(None)) -> Iterator[Mask]:
-    """Which rows meet each rule, a multiple of eight at a time: arrays of shape (rules, rows)."""
-    number = {clause: at for at, clause in enumerate({clause for rule in rules for clause in rule}, 1)}
-    columns = sorted({clause.column for clause in number})
-    plain = codes.columns(np.array(columns, np.intp), rows)
-    by_column = dict(zip(columns, plain, strict=True))
-    met = np.ones((len(number) + 1, plain.shape[1]), bool)
-    for clause, at in number.items():
-        met[at] = clause.holds(by_column[clause.column])
-    at_once = 8 * max(1, _CELLS_AT_ONCE // (8 * max(plain.shape[1], 1)))
+    """Which rows meet each rule, a multiple of eight rules at a time: arrays of shape (rules, rows)."""
+    # Rules share clauses, so each is evaluated once. Number 0 always holds, and pads the shorter rules.
+    distinct = {clause for rule in rules for clause in rule}
+    number_of = {clause: number for number, clause in enumerate(distinct, 1)}
+    columns = sorted({clause.column for clause in distinct})
+    plain_codes = codes.columns(np.array(columns, np.intp), rows)
+    codes_of = dict(zip(columns, plain_codes, strict=True))
+    n_rows = plain_codes.shape[1]
+    meets_clause = np.ones((len(distinct) + 1, n_rows), bool)
+    for clause, number in number_of.items():
+        meets_clause[number] = clause.holds(codes_of[clause.column])
+
+    at_once = 8 * max(1, BATCH_CELLS // (8 * max(n_rows, 1)))
     for start in range(0, len(rules), at_once):
-        own = rules[start : start + at_once]
-        first, second, third = np.array([[*map(number.get, rule), 0, 0, 0][:3] for rule in own]).T
-        found = met[first]
-        found &= met[second]
+        padded = [
+            [number_of[clause] for clause in rule] + [0] * (MOST_CLAUSES - len(rule))
+            for rule in rules[start : start + at_once]
+        ]
+        first, second, third = np.array(padded).T
+        meets_rule = meets_clause[first]
+        meets_rule &= meets_clause[second]
         if third.any():
-            found &= met[third]
-        yield found
+            meets_rule &= meets_clause[third]
+        yield meets_rule

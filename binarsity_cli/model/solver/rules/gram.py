@@ -1,7 +1,11 @@
-"""A Hessian between steps and rules that grows with them: only the rows of newcomers are computed.
+"""A Hessian X' W X between steps and rules that grows with them: only the rows of newcomers are computed.
 
-Features are kept as bits. The rows' curvatures are rounded to 12 bits, so that single precision adds them up
-exactly; rules that are combinations of others, as many are, then stay exactly so.
+Rules come and go in every round, so summing the whole matrix each time would cost most of the fit. With W
+frozen (see `sample_curvature`), the entries between old features stay valid.
+
+Every feature is written in terms of indicators, which are kept as one bit a row. W is rounded to 12 bits, so
+that single precision adds up 4,096 rows exactly. Rules that are combinations of others, as many are, then
+stay exactly so.
 """
 
 from collections.abc import Sequence
@@ -9,83 +13,139 @@ from collections.abc import Sequence
 import numpy as np
 
 from binarsity_cli.base.arrays import Indices, Matrix
+from binarsity_cli.model.solver import speed
+from binarsity_cli.model.solver.basis import Basis
+from binarsity_cli.model.solver.design import Design
+from binarsity_cli.model.solver.hessian import Hessian, SummedHessian, count_active
 from binarsity_cli.model.solver.problem import Point, Problem
+from binarsity_cli.model.solver.rules.block import RuleBlock
 from binarsity_cli.model.solver.rules.clauses import Clause, Clauses, indicators
+from binarsity_cli.model.solver.sample_curvature import SampleCurvature
 from binarsity_cli.model.solver.shard import Shard
 
-_LEVELS = _BATCH_ROWS = 4096
-_AT_ONCE = 256
+_WEIGHT_LEVELS = _BATCH_ROWS = 4096
+"""Their product is 2^24, up to which single precision holds every integer."""
+_DAMPING = 1e-5
+"""Many rules are sums of others, and a singular Hessian would be factored afresh at every change."""
 
 
 class GrowingGram:
+    """It outlives the designs whose Hessians it gives."""
+
     def __init__(self, problem: Problem, sample: Shard) -> None:
-        self._problem, self._sample = problem, sample
-        self._rows = np.flatnonzero(sample.weights(problem.held_out))
-        self._curvatures = np.zeros(len(self._rows))
+        self._sample, self._curvature = sample, SampleCurvature(problem, sample)
+        self._training_rows = np.flatnonzero(sample.weights(problem.held_out))
         self._slot: dict[Clauses, int] = {}
-        self._bits = np.empty((0, -(-len(self._rows) // 8)), np.uint8)
+        """Each indicator's row in the two arrays below."""
+        self._bits = np.empty((0, -(-len(self._training_rows) // 8)), np.uint8)
         self._gram = np.empty((0, 0))
 
-    def follow(self, point: Point, change: float) -> bool:
-        """Start afresh if the rows' curvatures have changed by more than this share."""
-        problem = self._problem
-        if problem.family.quadratic and self._slot:
-            return False
-        effects = point.design.applied(point.coefficients)
-        now = (
-            self._sample.curvatures(point.family, problem.held_out, effects)[self._rows]
-            / problem.total_weight
-        )
-        if is_stale := bool(np.abs(now - self._curvatures).sum() > change * now.sum()):
-            self._curvatures, self._slot = now, {}
+    @staticmethod
+    def suits(design: Design) -> bool:
+        return design.n_scores == 1 and design.spans.keys() <= {Basis.kind, RuleBlock.kind}
+
+    def follow(self, point: Point, drift: float) -> bool:
+        """Start afresh if the rows' curvatures have changed by more than this share, and say whether."""
+        is_stale = self._curvature.follow(point, drift)
+        if is_stale:
+            self._slot = {}
         return is_stale
 
-    def hessian(self, point: Point, indices: Indices) -> Matrix:
-        """A step is the indicator of some bins, less its centre times the indicator of its whole chain.
+    def hessian(self, design: Design, indices: Indices) -> Matrix:
+        """Between these coefficients. Each feature is an indicator, less a multiple of a second one.
 
-        A level's indicator has no centre, but takes its mean in the column's averaged bins.
+        For a step the second is its whole chain, times its centre. For a level it is the column's averaged
+        bins, where the level's feature takes its mean.
         """
-        basis, rules = point.design.steps, point.design.blocks[-1].keys
-        steps = basis.select(indices[indices < basis.size])
-        columns, starts, stops = (own[1:].tolist() for own in (steps.column - 1, steps.start, steps.stop))
-        features: list[Clauses] = [(), *((Clause(*own),) for own in zip(columns, starts, stops, strict=True))]
-        features += [rules[index - basis.size] for index in indices[len(steps) :].tolist()]
+        steps = design.steps.select(indices[indices < design.steps.size])
+        columns, starts, stops = (steps.column - 1).tolist(), steps.start.tolist(), steps.stop.tolist()
+        firsts: list[Clauses] = [()]  # The intercept is the rule without a clause.
+        firsts += [(Clause(columns[j], starts[j], stops[j]),) for j in range(1, len(steps))]
+        rules = design.find(RuleBlock)
+        if rules is not None:
+            chosen = indices[len(steps) :] - design.spans[RuleBlock.kind].start
+            firsts += rules.select(chosen).rules
+
         averaged = {column - 1: Clause.among(column - 1, bins) for column, bins in steps.averaged.items()}
-        has_mean = ~steps.is_step & np.isin(steps.column - 1, list(averaged))
-        centre = np.where(has_mean, -steps.mean, steps.centre)
-        centred = np.flatnonzero(centre)
-        chains: list[Clauses] = [
-            (averaged[columns[at - 1]] if has_mean[at] else Clause(columns[at - 1], 0, stops[at - 1]),)
-            for at in centred.tolist()
+        takes_mean = ~steps.is_step & np.isin(columns, list(averaged))
+        multiple = np.where(takes_mean, -steps.mean, steps.centre)
+        has_second = np.flatnonzero(multiple)
+        seconds: list[Clauses] = [
+            (averaged[columns[j]] if takes_mean[j] else Clause(columns[j], 0, stops[j]),)
+            for j in has_second.tolist()
         ]
-        slots = self._hold([*features, *chains])
-        own, chain = slots[: len(features)], slots[len(features) :]
-        half = self._gram[own]
-        half[centred] -= centre[centred, None] * self._gram[chain]
-        hessian = half.take(own, axis=1)
-        hessian[:, centred] -= centre[centred] * half.take(chain, axis=1)
+
+        slots = self._hold([*firsts, *seconds])
+        first_slots, second_slots = slots[: len(firsts)], slots[len(firsts) :]
+        features_by_slot = self._gram[first_slots]
+        features_by_slot[has_second] -= multiple[has_second, None] * self._gram[second_slots]
+        hessian = features_by_slot.take(first_slots, axis=1)
+        hessian[:, has_second] -= multiple[has_second] * features_by_slot.take(second_slots, axis=1)
         return hessian
 
-    def _hold(self, features: Sequence[Clauses]) -> Indices:
-        """Keep just these features, and give the place of each."""
-        wanted = dict.fromkeys(features)
-        old, new = ([own for own in wanted if (own in self._slot) == is_old] for is_old in (True, False))
-        kept = np.array([self._slot[own] for own in old], np.intp)
-        met = indicators(new, self._sample.codes, self._rows)
-        self._bits = np.concatenate([self._bits[kept], *(np.packbits(own, axis=1) for own in met)])
-        gram = np.zeros((len(wanted), len(wanted)))
+    def _hold(self, wanted: Sequence[Clauses]) -> Indices:
+        """Keep just these indicators, and give the slot of each."""
+        distinct = dict.fromkeys(wanted)
+        old = [rule for rule in distinct if rule in self._slot]
+        new = [rule for rule in distinct if rule not in self._slot]
+        kept = np.array([self._slot[rule] for rule in old], np.intp)
+        new_bits = (
+            np.packbits(met, axis=1) for met in indicators(new, self._sample.codes, self._training_rows)
+        )
+        self._bits = np.concatenate([self._bits[kept], *new_bits])
+        gram = np.zeros((len(distinct), len(distinct)))
         gram[: len(old), : len(old)] = self._gram[kept].take(kept, axis=1)
-        unit = self._curvatures.max() / _LEVELS or 1.0
-        weights = np.maximum(np.rint(self._curvatures / unit), 1).astype(np.float32)
-        spans = [slice(start, start + _AT_ONCE) for start in range(len(old), len(wanted), _AT_ONCE)]
-        for start in range(0, len(weights) * bool(new), _BATCH_ROWS):
-            own = weights[start : start + _BATCH_ROWS]
+        if new:
+            self._sum_new_rows(gram, len(old))
+        self._gram = gram
+        self._slot = {rule: slot for slot, rule in enumerate([*old, *new])}
+        return np.array([self._slot[rule] for rule in wanted])
+
+    def _sum_new_rows(self, gram: Matrix, n_old: int) -> None:
+        curvatures = self._curvature.weights[self._training_rows]
+        unit = curvatures.max() / _WEIGHT_LEVELS or 1.0
+        weights = np.maximum(np.rint(curvatures / unit), 1).astype(np.float32)
+        height = speed.GRAM_ROWS_AT_ONCE
+        bands = [slice(start, start + height) for start in range(n_old, len(gram), height)]
+        for start in range(0, len(weights), _BATCH_ROWS):
+            batch_weights = weights[start : start + _BATCH_ROWS]
             bits = self._bits[:, start // 8 : (start + _BATCH_ROWS) // 8]
-            values = np.unpackbits(bits, axis=1, count=len(own)).astype(np.float32)
-            for span in spans:
-                gram[span, : span.stop] += (values[span] * own) @ values[: span.stop].T
-        gram[len(old) :] *= unit
-        for span in spans:
-            gram[: span.start, span] = gram[span, : span.start].T
-        self._gram, self._slot = gram, {own: at for at, own in enumerate([*old, *new])}
-        return np.array([self._slot[own] for own in features])
+            values = np.unpackbits(bits, axis=1, count=len(batch_weights)).astype(np.float32)
+            for band in bands:
+                gram[band, : band.stop] += (values[band] * batch_weights) @ values[: band.stop].T
+        gram[n_old:] *= unit
+        for band in bands:
+            gram[: band.start, band] = gram[band, : band.start].T
+
+
+class GrowingHessian:
+    """The `HessianSource` of one solve: the growing matrix for as long as it serves, then a summed one."""
+
+    def __init__(self, problem: Problem, gram: GrowingGram) -> None:
+        self._problem, self._gram, self._summed = problem, gram, SummedHessian(problem)
+        self._is_growing = gram.suits(problem.design)
+        self._drift = speed.FIRST_RULE_DRIFT
+        self._was_rejected, self._n_failures = False, 0
+
+    def working_set_size(self, point: Point) -> int:
+        rules = point.coefficients[point.design.spans.get(RuleBlock.kind, slice(0))]
+        n_waiting = min(len(rules) - int(np.count_nonzero(rules)), speed.NEW_RULES_PER_ROUND)
+        return count_active(point) + n_waiting + speed.SPARE_STEPS_WITH_RULES
+
+    def reject_sample(self, sample_size: int) -> None:
+        self._was_rejected = True
+        self._summed.reject_sample(sample_size)
+
+    def hessian(self, point: Point, indices: Indices) -> Hessian:
+        if self._is_growing:
+            is_renewed = self._gram.follow(point, self._drift)
+            self._n_failures += self._was_rejected and not is_renewed
+            self._is_growing = self._n_failures <= speed.RULE_HESSIAN_PATIENCE
+            self._was_rejected, self._drift = False, speed.LATER_RULE_DRIFT
+        if self._is_growing:
+            sample_size = min(self._problem.speed.rule_sample, self._problem.rows.n_rows)
+            hessian = Hessian(self._gram.hessian(point.design, indices), sample_size, speed.RULE_HESSIAN_COST)
+        else:
+            hessian = self._summed.hessian(point, indices)
+        np.fill_diagonal(hessian.matrix, hessian.matrix.diagonal() * (1 + _DAMPING))
+        return hessian

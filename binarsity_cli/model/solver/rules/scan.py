@@ -1,16 +1,19 @@
-"""Finding the rules whose optimality condition fails.
+"""Finding the rules of two clauses that violate their optimality condition.
 
-One histogram of the slope over two columns' cells gives the gradient of every rule of that pair.
+A rule with a zero coefficient would join the model at any lambda below |gradient| / weight, which is here
+called its strength. With N the histogram of the rows' slopes over the cells of two columns, and V and U the
+values of their clauses by cell, V N U' holds the gradient of every rule of that pair.
 """
 
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from functools import partial, reduce
 from itertools import repeat
 
 import numpy as np
 
-from binarsity_cli.base.arrays import Indices, Matrix, Vector
+from binarsity_cli.base.arrays import Array, Indices, Matrix, Vector
 from binarsity_cli.model.families.family import Family
 from binarsity_cli.model.solver.codes import Scatter
 from binarsity_cli.model.solver.design import Effects
@@ -18,152 +21,208 @@ from binarsity_cli.model.solver.problem import Point
 from binarsity_cli.model.solver.rules.clauses import Clauses
 from binarsity_cli.model.solver.rules.space import RuleSpace
 from binarsity_cli.model.solver.shard import Shard
+from binarsity_cli.model.solver.speed import GUESSED_COLUMNS_AT_ONCE, PAIRS_PER_CALL
 
 Pair = tuple[int, int]
-Found = dict[Clauses, float]
-"""For each rule, the lambda below which it would join the model."""
+Violators = dict[Clauses, float]
+"""Rules, and their strengths."""
+_Model = tuple[Family, Sequence[Effects]]
+"""What a shard needs to compute its rows' slopes."""
 
-_PAIRS_PER_CALL = _KEPT_PAIRS = 500
-_TILE = math.isqrt(_PAIRS_PER_CALL)
-_GUESSED_SHARES, _GUESSED_COLUMNS = (0.1, 0.25, 0.5, 0.75, 0.9), 40
+_GUESSED_SHARES = (0.1, 0.25, 0.5, 0.75, 0.9)
+"""A guess uses the clauses of each column that about these shares of the rows meet."""
 _PEAKS_PER_PAIR = 16
+
+
+@dataclass(frozen=True)
+class _PairWeights:
+    """Both of shape (the first column's clauses, the second's)."""
+
+    shares: Matrix
+    inverse_weights: Matrix
+    """Turns the sum of a rule's slopes into its strength. Zero for a rule that is not allowed."""
 
 
 class PairScan:
     def __init__(self, space: RuleSpace) -> None:
         self._space = space
-        self.scores = np.full(len(space.pairs), np.inf)
+        self.strengths = np.full(len(space.pairs), np.inf)
         """Of each pair's best rule, when the pair was last scanned."""
-        self._sizes: dict[Pair, tuple[Matrix, Matrix]] = {}
-        """Each rule's share of the rows, and one over its weight; zero for a rule that is not allowed."""
-        self._whole_scan: tuple[tuple[Family, Sequence[Effects]], Vector] | None = None
+        self._weights: dict[Pair, _PairWeights] = {}
+        self._full_scan: tuple[_Model, Vector] | None = None
 
-    def scan_all(self, point: Point, strength: float) -> Found:
-        """Every pair, except those that are proven to be still below this lambda.
+    def scan(self, point: Point, threshold: float, numbers: Indices) -> Violators:
+        """The local peaks of the strength above the threshold, among the pairs with these numbers."""
+        space = self._space
+        held_out = space.problem.held_out
+        slopes = partial(Shard.slopes, family=point.family, held_out=held_out, effects=point.effects())
+        # Square tiles of pairs need the fewest columns.
+        side = math.isqrt(PAIRS_PER_CALL)
+        tiled = sorted(
+            numbers.tolist(), key=lambda number: [column // side for column in space.pairs[number]]
+        )
+        violators = Violators()
+        for start in range(0, len(tiled), PAIRS_PER_CALL):
+            batch = sorted(tiled[start : start + PAIRS_PER_CALL])
+            pairs = [space.pairs[number] for number in batch]
+            self._weigh(pairs)
+            for number, slope_sums in zip(batch, self._rule_sums(pairs, slopes), strict=True):
+                violators |= self._scan_pair(number, slope_sums, threshold)
+        return violators
 
-        By Cauchy and Schwarz, no score has moved further since the first such scan than the slopes have.
+    def scan_all(self, point: Point, threshold: float) -> Violators:
+        """Every pair, except those that are proven to be still below the threshold.
+
+        By Cauchy and Schwarz, no strength has moved further since the first such scan than the slopes have.
         """
-        problem, now = self._space.problem, (point.family, point.design.applied(point.coefficients))
-        if self._whole_scan is None:
-            found = self.scan(point, strength, np.arange(len(self.scores)))
-            self._whole_scan = now, self.scores.copy()
-            return found
-        before, scores = self._whole_scan
-        squares = problem.rows.total(_squared_change, problem.held_out, before, now)
-        bounds = scores + np.sqrt(squares[0] / problem.total_weight) / (1 + self._space.surcharge)
-        self.scores = np.minimum(self.scores, bounds)
-        return self.scan(point, strength, np.flatnonzero(bounds > strength))
+        problem, model = self._space.problem, (point.family, point.effects())
+        if self._full_scan is None:
+            violators = self.scan(point, threshold, np.arange(len(self.strengths)))
+            self._full_scan = model, self.strengths.copy()
+            return violators
+        old_model, old_strengths = self._full_scan
+        squares = problem.rows.total(_squared_slope_change, problem.held_out, old_model, model)[0]
+        bounds = old_strengths + np.sqrt(squares / problem.total_weight) / (1 + self._space.surcharge)
+        self.strengths = np.minimum(self.strengths, bounds)
+        return self.scan(point, threshold, np.flatnonzero(bounds > threshold))
 
     def guess(self, point: Point, sample: Shard) -> None:
-        """Rough scores of very many pairs at once: the slope's products with a few clauses of each column."""
-        space, problem = self._space, self._space.problem
-        slopes = sample.slopes(point.family, problem.held_out, point.design.applied(point.coefficients))
-        unit, features, starts = np.abs(slopes).max() or 1.0, [], [0]
-        for column, menu in space.menus.items():
-            shares = np.bincount(menu.cell_of_bin, problem.basis.columns[column].counts) / space.total
-            spread = np.argsort(met := menu.cells @ shares, kind="stable")
-            own = np.unique(spread[np.searchsorted(met[spread], _GUESSED_SHARES).clip(max=len(met) - 1)])
-            scaled = (menu.cells[own] - met[own, None]) / np.sqrt(met * (1 - met) + 1e-9)[own, None]
-            cells = menu.cell_of_bin.take(sample.codes.columns(np.array([column]))[0])
-            features.append(scaled.astype(np.float32).take(cells, axis=1))
-            starts.append(starts[-1] + len(own))
-        stacked, rows = np.concatenate(features), np.atleast_2d(slopes / unit).astype(np.float32)
-        number, scores = {column: at for at, column in enumerate(space.menus)}, np.zeros((len(features),) * 2)
-        for first in range(0, len(number), _GUESSED_COLUMNS):
-            later, own_starts = stacked[starts[first] :], np.array(starts[first:]) - starts[first]
-            ends = own_starts[: _GUESSED_COLUMNS + 1]
-            products = reduce(np.maximum, (np.abs((later[: ends[-1]] * own) @ later.T) for own in rows))
-            by_column = np.maximum.reduceat(np.maximum.reduceat(products, ends[:-1]), own_starts[:-1], axis=1)
-            scores[first : first + _GUESSED_COLUMNS, first:] = by_column
-        firsts, seconds = np.array([(number[one], number[other]) for one, other in space.pairs]).T
-        self.scores = scores[firsts, seconds] * (unit / problem.total_weight / (1 + space.surcharge))
+        """Set rough strengths of very many pairs at once, by matrix products instead of histograms.
 
-    def scan(self, point: Point, strength: float, numbers: Indices) -> Found:
-        """The local peaks above this lambda, among all the rules of the pairs with these numbers."""
-        space, problem, found = self._space, self._space.problem, Found()
-        effects = point.design.applied(point.coefficients)
-        slopes = partial(Shard.slopes, family=point.family, held_out=problem.held_out, effects=effects)
-        # Square tiles of pairs need the fewest columns.
-        tiled = sorted(numbers.tolist(), key=lambda at: [column // _TILE for column in space.pairs[at]])
-        for start in range(0, len(tiled), _PAIRS_PER_CALL):
-            own = sorted(tiled[start : start + _PAIRS_PER_CALL])
-            pairs = [space.pairs[number] for number in own]
-            self._weigh(pairs)
-            for number, pair, sums in zip(own, pairs, self._rule_sums(pairs, slopes), strict=True):
-                first, second = space.menus[pair[0]], space.menus[pair[1]]
-                scores = pulls(sums, first.signs, second.signs).max(axis=0) * self._sizes[pair][1]
-                self.scores[number] = scores.max()
-                if self.scores[number] > strength:
-                    for row, column in _peaks(scores, strength):
-                        found[rule := (first.clauses[row], second.clauses[column])] = scores[row, column]
-                        space.sizes[rule] = self._sizes[pair][0][row, column] * space.total, np.inf, np.inf
-        return found
+        With Z a few standardised clauses of each column, a pair gets its largest entry of Z' diag(slope) Z.
+        """
+        space, problem = self._space, self._space.problem
+        slopes = sample.slopes(point.family, problem.held_out, point.effects())
+        unit = np.abs(slopes).max() or 1.0  # Single precision has little range.
+        slopes_by_score = np.atleast_2d(slopes / unit).astype(np.float32)
+        by_column = [self._standardised_clauses(column, sample) for column in space.by_column]
+        starts = np.cumsum([0, *map(len, by_column)])
+        clauses = np.concatenate(by_column)
+
+        largest = np.zeros((len(by_column), len(by_column)))
+        for first in range(0, len(by_column), GUESSED_COLUMNS_AT_ONCE):
+            # A band of columns against themselves and all later ones.
+            later, later_starts = clauses[starts[first] :], starts[first:] - starts[first]
+            band_starts = later_starts[: GUESSED_COLUMNS_AT_ONCE + 1]
+            band = later[: band_starts[-1]]
+            products = reduce(np.maximum, (np.abs((band * slope) @ later.T) for slope in slopes_by_score))
+            by_band_column = np.maximum.reduceat(products, band_starts[:-1])
+            by_pair = np.maximum.reduceat(by_band_column, later_starts[:-1], axis=1)
+            largest[first : first + GUESSED_COLUMNS_AT_ONCE, first:] = by_pair
+
+        place = {column: index for index, column in enumerate(space.by_column)}
+        firsts, seconds = np.array([(place[first], place[second]) for first, second in space.pairs]).T
+        self.strengths = largest[firsts, seconds] * (unit / problem.total_weight / (1 + space.surcharge))
+
+    def _standardised_clauses(self, column: int, sample: Shard) -> np.ndarray:
+        """A few of them, shape (clauses, rows)."""
+        space, offered = self._space, self._space.by_column[column]
+        cell_weights = np.bincount(offered.cell_of_bin, space.problem.basis.columns[column].counts)
+        shares = offered.values @ (cell_weights / space.table_weight)
+        order = np.argsort(shares, kind="stable")
+        chosen = np.unique(order[np.searchsorted(shares[order], _GUESSED_SHARES).clip(max=len(shares) - 1)])
+        deviations = np.sqrt(shares * (1 - shares) + 1e-9)
+        by_cell = (offered.values[chosen] - shares[chosen, None]) / deviations[chosen, None]
+        cells = offered.cell_of_bin.take(sample.codes.columns(np.array([column]))[0])
+        return by_cell.astype(np.float32).take(cells, axis=1)
+
+    def _scan_pair(self, number: int, slope_sums: Array, threshold: float) -> Violators:
+        space, pair = self._space, self._space.pairs[number]
+        first, second, weights = space.by_column[pair[0]], space.by_column[pair[1]], self._weights[pair]
+        rates = projected_gradients(slope_sums, first.signs, second.signs).max(axis=0)
+        strengths = rates * weights.inverse_weights
+        self.strengths[number] = strengths.max()
+        violators = Violators()
+        if self.strengths[number] > threshold:
+            for i, j in _peaks(strengths, threshold):
+                rule = first.clauses[i], second.clauses[j]
+                violators[rule] = strengths[i, j]
+                space.sizes[rule] = weights.shares[i, j] * space.table_weight, np.inf, np.inf
+        return violators
 
     def _weigh(self, pairs: Sequence[Pair]) -> None:
+        """Make sure that the weights of these pairs' rules are at hand."""
         space, problem = self._space, self._space.problem
-        if len(self._sizes) > _KEPT_PAIRS:
-            self._sizes.clear()
-        if not (new := [pair for pair in pairs if pair not in self._sizes]):
+        if len(self._weights) > PAIRS_PER_CALL:
+            self._weights.clear()
+        new = [pair for pair in pairs if pair not in self._weights]
+        if not new:
             return
-        counted = partial(Shard.events, family=problem.family, held_out=problem.held_out)
-        events = self._rule_sums(new, counted) if space.least_events else repeat(np.zeros(1))
-        cases = self._rule_sums(new, partial(Shard.cases, held_out=None)) if problem.rows.are_uneven else None
-        for pair, rows in zip(new, self._rule_sums(new, partial(Shard.weights, held_out=None)), strict=True):
-            shares = rows[0] / space.total
-            usable = space.is_large_enough(shares, (next(cases) if cases else rows)[0], next(events)[0])
-            scale = np.sqrt(np.where(usable, shares * (1 - shares), 1))
-            self._sizes[pair] = shares, usable / (scale * ((1 + space.surcharge) * problem.total_weight))
+        weight_sums = self._rule_sums(new, partial(Shard.weights, held_out=None))
+        # The other two cost a pass each, and are mostly not needed.
+        case_sums: Iterator[Array | None] = repeat(None)
+        if problem.rows.weights_differ_from_cases:
+            case_sums = self._rule_sums(new, partial(Shard.cases, held_out=None))
+        event_sums: Iterator[Array] = repeat(np.zeros(1))
+        if space.least_events:
+            row_events = partial(Shard.events, family=problem.family, held_out=problem.held_out)
+            event_sums = self._rule_sums(new, row_events)
 
-    def _rule_sums(self, pairs: Sequence[Pair], values: "partial[Vector]") -> Iterator[Matrix]:
-        """Of shape (scores, the first column's clauses, the second's)."""
-        menus, start = self._space.menus, 0
-        cells = {column: menus[column].cell_of_bin for pair in pairs for column in pair}
-        sums = self._space.problem.rows.total(_pair_sums, cells, pairs, values)
-        for first, second in ((menus[pair[0]].cells, menus[pair[1]].cells) for pair in pairs):
-            start += (size := first.shape[1] * second.shape[1])
-            yield first @ sums[:, start - size : start].reshape(len(sums), first.shape[1], -1) @ second.T
+        for pair, weights, cases, events in zip(new, weight_sums, case_sums, event_sums, strict=False):
+            shares = weights[0] / space.table_weight
+            is_usable = space.is_large_enough(shares, weights[0] if cases is None else cases[0], events[0])
+            scale = np.sqrt(np.where(is_usable, shares * (1 - shares), 1))
+            inverse_weights = is_usable / (scale * ((1 + space.surcharge) * problem.total_weight))
+            self._weights[pair] = _PairWeights(shares, inverse_weights)
+
+    def _rule_sums(self, pairs: Sequence[Pair], row_values: Callable[[Shard], Array]) -> Iterator[Array]:
+        """V N U' for each pair, of shape (scores, the first column's clauses, the second's)."""
+        by_column = self._space.by_column
+        cell_of_bin = {column: by_column[column].cell_of_bin for pair in pairs for column in pair}
+        histograms = self._space.problem.rows.total(_pair_histograms, cell_of_bin, pairs, row_values)
+        start = 0
+        for pair in pairs:
+            first, second = by_column[pair[0]], by_column[pair[1]]
+            stop = start + first.n_cells * second.n_cells
+            histogram = histograms[:, start:stop].reshape(-1, first.n_cells, second.n_cells)
+            yield first.values @ histogram @ second.values.T
+            start = stop
 
 
-def pulls(gradients: Matrix, row_signs: Indices, column_signs: Indices) -> Matrix:
+def projected_gradients(gradients: Array, row_signs: Indices, column_signs: Indices) -> Array:
     """The size of each gradient, or zero where it points the way that a monotone column forbids."""
     if not (row_signs.any() or column_signs.any()):
         return np.abs(gradients)
     return np.abs(gradients) * (gradients * row_signs[:, None] <= 0) * (gradients * column_signs <= 0)
 
 
-def _peaks(scores: Matrix, least: float) -> list[list[int]]:
+def _peaks(strengths: Matrix, threshold: float) -> list[list[int]]:
     """Neighbouring clauses make almost the same rule, so only the best of each neighbourhood is wanted."""
-    is_peak = scores > least
-    is_peak[1:] &= scores[1:] > scores[:-1]
-    is_peak[:-1] &= scores[:-1] >= scores[1:]
-    is_peak[:, 1:] &= scores[:, 1:] > scores[:, :-1]
-    is_peak[:, :-1] &= scores[:, :-1] >= scores[:, 1:]
-    return np.argwhere(is_peak)[np.argsort(-scores[is_peak], kind="stable")[:_PEAKS_PER_PAIR]].tolist()
+    is_peak = strengths > threshold
+    is_peak[1:] &= strengths[1:] > strengths[:-1]
+    is_peak[:-1] &= strengths[:-1] >= strengths[1:]
+    is_peak[:, 1:] &= strengths[:, 1:] > strengths[:, :-1]
+    is_peak[:, :-1] &= strengths[:, :-1] >= strengths[:, 1:]
+    return np.argwhere(is_peak)[np.argsort(-strengths[is_peak], kind="stable")[:_PEAKS_PER_PAIR]].tolist()
 
 
-def _squared_change(shard: Shard, held_out: int | None, *points: tuple[Family, Sequence[Effects]]) -> Vector:
-    change, weights = (
-        np.subtract(*(shard.slopes(family, held_out, own) for family, own in points)),
-        shard.weights(None),
-    )
-    return np.array([np.vdot(change, change / weights)])
+def _squared_slope_change(shard: Shard, held_out: int | None, old: _Model, new: _Model) -> Vector:
+    old_slopes, new_slopes = (shard.slopes(family, held_out, effects) for family, effects in (old, new))
+    change = old_slopes - new_slopes
+    # The slopes carry their weights, so their squares carry them twice.
+    return np.array([np.vdot(change, change / shard.weights(None))])
 
 
-def _pair_sums(
-    shard: Shard, cells: Mapping[int, Indices], pairs: Sequence[Pair], values: "partial[Vector]"
-) -> Vector:
-    """The pairs' histograms, end to end, in a row for each score."""
-    plain = shard.codes.columns(np.array(list(cells)))
-    cell_of_row = {column: own.take(codes) for (column, own), codes in zip(cells.items(), plain, strict=True)}
-    widths = {column: int(own.max()) + 1 for column, own in cells.items()}
-    sizes = [widths[first] * widths[second] for first, second in pairs]
-    by_score = np.atleast_2d(values(shard))
-    sums = np.empty((len(by_score), sum(sizes) + max(sizes)))
-    for own, found in zip(by_score, sums, strict=True):
-        scatter, start = Scatter(own, max(sizes), np.zeros(shard.n_rows, np.int32)), 0
+def _pair_histograms(
+    shard: Shard,
+    cell_of_bin: Mapping[int, Indices],
+    pairs: Sequence[Pair],
+    row_values: Callable[[Shard], Array],
+) -> Matrix:
+    """The pairs' histograms N, end to end, in a row for each score."""
+    cell_of_row, n_cells = {}, {}
+    for column, codes in zip(cell_of_bin, shard.codes.columns(np.array(list(cell_of_bin))), strict=True):
+        cell_of_row[column] = cell_of_bin[column].take(codes)
+        n_cells[column] = int(cell_of_bin[column].max()) + 1
+    sizes = [n_cells[first] * n_cells[second] for first, second in pairs]
+    largest, by_score = max(sizes), np.atleast_2d(row_values(shard))
+    # One scatter of the largest size serves every pair. What it writes past a histogram, the next overwrites.
+    histograms = np.empty((len(by_score), sum(sizes) + largest))
+    for score, values in enumerate(by_score):
+        scatter, start = Scatter(values, largest, np.zeros(shard.n_rows, np.int32)), 0
         for (first, second), size in zip(pairs, sizes, strict=True):
-            np.multiply(cell_of_row[first], np.int32(widths[second]), out=scatter.cells)
+            np.multiply(cell_of_row[first], np.int32(n_cells[second]), out=scatter.cells)
             scatter.cells += cell_of_row[second]
-            scatter.sums(found[start : start + max(sizes)])
+            scatter.sums(out=histograms[score, start : start + largest])
             start += size
-    return sums[:, : sum(sizes)]
+    return histograms[:, : sum(sizes)]

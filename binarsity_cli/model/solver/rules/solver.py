@@ -1,171 +1,168 @@
-"""The lasso over steps and all rules: solve over the rules found so far, look for more, and repeat."""
+"""The lasso over the steps and all rules, by column generation.
+
+There are far too many rules to list, but at the optimum nearly all have a zero coefficient. So:
+
+1. solve the lasso over the steps and the rules listed so far, with `lasso.ProximalNewton`;
+2. scan for unlisted rules that violate their optimality condition, |gradient| <= lambda * weight;
+3. list the worst of them, and repeat.
+
+If a scan of every pair of columns finds none, the solution is that of the lasso with all rules of two
+clauses. The features are those of RuleFit (Friedman and Popescu 2008), which takes them from trees instead.
+"""
 
 from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 
-from binarsity_cli.base.arrays import Indices, Matrix
+from binarsity_cli.base.arrays import Indices
+from binarsity_cli.model.solver import speed
 from binarsity_cli.model.solver.certificate import Certificate
-from binarsity_cli.model.solver.design import Named
-from binarsity_cli.model.solver.newton import Newton
-from binarsity_cli.model.solver.problem import Fit, Point, Problem
+from binarsity_cli.model.solver.design import SparseCoefficients
+from binarsity_cli.model.solver.hessian import HessianCurvature
+from binarsity_cli.model.solver.lasso import ProximalNewton
+from binarsity_cli.model.solver.objective import Objective
+from binarsity_cli.model.solver.problem import Fit, Point
+from binarsity_cli.model.solver.rules.block import RuleBlock
 from binarsity_cli.model.solver.rules.clauses import Clauses
-from binarsity_cli.model.solver.rules.gram import GrowingGram
-from binarsity_cli.model.solver.rules.scan import Found, PairScan
+from binarsity_cli.model.solver.rules.gram import GrowingGram, GrowingHessian
+from binarsity_cli.model.solver.rules.scan import PairScan, Violators
 from binarsity_cli.model.solver.rules.space import RuleSpace
 from binarsity_cli.model.solver.rules.triples import TripleScan
 
-_SAMPLE_ROWS = 50_000
-_SCANNED_CELLS, _FEWEST_PAIRS, _MOST_PAIRS = 40_000_000, 20, 200
-_ADMITTED = 200
 _PATH_ROUNDS, _TRIPLE_ROUNDS, _MOST_ROUNDS = 2, 12, 200
+_FIRST_FULL_SCAN = 2
+"""The round that scans every pair. By then the likely pairs have given their rules."""
 _ROUGH, _FINE = 0.02, 1e-3
-_PATIENCE = 8
-"""Slow iterations that are borne before a larger sample, or all rows, give the Hessian."""
-_DAMPING = 1e-5
-"""Many rules are sums of others, and a singular Hessian would be factored afresh at every change."""
+"""Tolerances of the rounds in which many rules, and then few, are still joining."""
+_FEW_NEW_RULES = 20
+_NEW_RULES_ON_PATH = 40
+"""Besides half as many as are in use."""
+_LEAST_SHARE_IN_USE = 0.7
+"""A list that only grows is cheaper to renew, so idle rules are dropped only below this."""
 
 
 class RuleSolver:
-    def __init__(self, space: RuleSpace, start: Named, max_iterations: int | None = None) -> None:
+    def __init__(
+        self, space: RuleSpace, start: SparseCoefficients, max_iterations: int | None = None
+    ) -> None:
         self._space, self._max_iterations = space, max_iterations
-        problem = self._problem = space.problem
-        sample = self._sample = problem.rows.sample(min(_SAMPLE_ROWS, problem.rows.n_rows))
-        self._gram, self.pairs = GrowingGram(problem, sample), PairScan(space)
-        self._triples = TripleScan(space, sample) if space.depth > 2 else None
-        self._room = int(np.clip(_SCANNED_CELLS // problem.rows.n_rows, _FEWEST_PAIRS, _MOST_PAIRS))
+        problem, n_rows = space.problem, space.problem.rows.n_rows
+        self._sample = problem.rows.sample(min(problem.speed.rule_sample, n_rows))
+        self._is_sampled = n_rows > problem.speed.rule_sample
+        affordable = max(speed.SCANNED_CELLS // n_rows, speed.FEWEST_SCANNED_PAIRS)
+        self._pairs_per_round = min(affordable, problem.speed.scanned_pairs)
+
+        self.pairs = PairScan(space)
+        self._triples = TripleScan(space, self._sample) if space.depth > 2 else None
+        self._gram = GrowingGram(problem, self._sample)
+        self._problem = problem
+        """With the listed rules in its design."""
         self.restart(start)
 
-    def restart(self, start: Named) -> None:
+    def restart(self, start: SparseCoefficients) -> None:
         """From these coefficients, less any rules that this space lacks."""
-        has_classes = self._problem.family.has_classes  # Then a key is a rule and a class.
-        named = dict.fromkeys(key[0] if has_classes else key for block, key in start if block)
-        rules = [rule for rule in named if all(clause in self._space.signs for clause in rule)]
-        self._admit(rules, start)
+        self._list_rules([rule for rule in start.used_keys(RuleBlock.kind) if rule in self._space], start)
 
     def first_strength(self) -> float:
         """Rank the pairs, and give the lambda below which a rule would join the present coefficients."""
         scanned: Indices = np.arange(len(self._space.pairs))
-        if len(scanned) > 3 * self._room:
+        if len(scanned) > 3 * self._pairs_per_round:
             self.pairs.guess(self._point, self._sample)
-            scanned = self._likely()
+            scanned = self._likely_pairs()
         self.pairs.scan(self._point, np.inf, scanned)
-        return float(self.pairs.scores[scanned].max(initial=0.0))
+        return float(self.pairs.strengths[scanned].max(initial=0.0))
 
     def solve(self, strength: float, tolerance: float) -> Fit:
-        """Roughly: a few rounds, over the pairs that looked best when they were last scanned."""
-        for _ in range(_PATH_ROUNDS if self._problem.rows.n_rows <= _SAMPLE_ROWS else 1):
-            found = self.pairs.scan(self._point, least := strength * (1 + tolerance), self._likely())
-            self._extend(self._newcomers(found, least, self._triples)[: 40 + len(self._active()) // 2], True)
+        """Roughly, for a path: a round or two, over the pairs that looked best at their last scan."""
+        threshold = strength * (1 + tolerance)
+        for _ in range(1 if self._is_sampled else _PATH_ROUNDS):
+            violators = self.pairs.scan(self._point, threshold, self._likely_pairs())
+            new = self._best_unlisted(violators, threshold, self._triples)
+            self._add_rules(new[: _NEW_RULES_ON_PATH + len(self._rules_in_use()) // 2], may_drop=True)
             fit = self._minimise(strength, tolerance)
         return fit
 
-    def rest(self) -> None:
+    def release(self) -> None:
         self._gram = GrowingGram(self._problem, self._sample)
 
     def certify(self, strength: float, tolerance: float) -> Fit:
-        """Until no step, no rule of two clauses and no listed rule breaks its optimality condition."""
-        problem, iterations, precision = self._problem, 0, _ROUGH
-        unit, rounding = problem.unit(strength, tolerance), problem.rounding * problem.rows.n_rows**0.5
-        for turn in range(_MOST_ROUNDS):
-            fit = self._minimise(
-                strength, precision, self._max_iterations and self._max_iterations - iterations
-            )
-            iterations += fit.iterations
-            least, triples = (
-                strength + precision * unit + rounding,
-                self._triples if turn < _TRIPLE_ROUNDS else None,
-            )
-            is_last = precision == tolerance
-            found = (
-                self.pairs.scan_all(self._point, least)
-                if is_last or turn == 2
-                else self.pairs.scan(self._point, least, self._likely())
-            )
-            new = self._newcomers(found, least, triples)
-            if not fit.certificate.holds or (is_last and not new) or iterations == self._max_iterations:
+        """Until no step, no rule of two clauses and no listed rule violates its optimality condition."""
+        unit = Objective.lasso(self._problem, strength, tolerance).unit
+        # A rule's weight may be as small as one over the root of the number of rows.
+        rounding = self._problem.rounding * self._problem.rows.n_rows**0.5
+        n_steps, round_tolerance = 0, _ROUGH
+        for round_number in range(_MOST_ROUNDS):
+            steps_left = self._max_iterations and self._max_iterations - n_steps
+            fit = self._minimise(strength, round_tolerance, steps_left)
+            n_steps += fit.iterations
+
+            threshold = strength + round_tolerance * unit + rounding
+            is_exact = round_tolerance == tolerance
+            if is_exact or round_number == _FIRST_FULL_SCAN:
+                violators = self.pairs.scan_all(self._point, threshold)
+            else:
+                violators = self.pairs.scan(self._point, threshold, self._likely_pairs())
+            triples = self._triples if round_number < _TRIPLE_ROUNDS else None
+            new = self._best_unlisted(violators, threshold, triples)
+            if not fit.certificate.holds or (is_exact and not new) or n_steps == self._max_iterations:
                 break
-            if len(new) < _ADMITTED / 10 and turn >= 2:
-                if precision == _FINE and problem.rows.n_rows > _SAMPLE_ROWS:
-                    self._gram = GrowingGram(
-                        problem, problem.rows.sample(min(4 * _SAMPLE_ROWS, problem.rows.n_rows))
-                    )
-                precision = _FINE if precision == _ROUGH else tolerance
+
+            if len(new) < _FEW_NEW_RULES and round_number >= _FIRST_FULL_SCAN:
+                if round_tolerance == _FINE and self._is_sampled:
+                    self._enlarge_sample()
+                round_tolerance = _FINE if round_tolerance == _ROUGH else tolerance
             # Near the end a rule that has left stays in the list, or it might come and go for ever.
-            self._extend(new, precision == _ROUGH)
-        breach = (self.pairs.scores.max(initial=0.0) - strength - rounding) / unit
-        certificate = Certificate("kkt", max(fit.certificate.value, float(breach)), tolerance)
-        return replace(fit, certificate=certificate, iterations=iterations)
+            self._add_rules(new, may_drop=round_tolerance == _ROUGH)
 
-    def _likely(self) -> Indices:
-        return np.argsort(-self.pairs.scores, kind="stable")[: self._room]
+        rule_violation = float(self.pairs.strengths.max(initial=0.0) - strength - rounding) / unit
+        certificate = Certificate("kkt", max(fit.certificate.value, rule_violation), tolerance)
+        return replace(fit, certificate=certificate, iterations=n_steps)
 
-    def _active(self) -> list[Clauses]:
-        design = self._problem.design
-        sizes = design.by_step(np.abs(self._point.coefficients) * design.scale).reshape(
-            design.single.size, -1
-        )
-        sizes = sizes[design.single.steps.size :].max(axis=1)
-        return [
-            self.listed[at] for at in np.argsort(-sizes, kind="stable")[: np.count_nonzero(sizes)].tolist()
-        ]
-
-    def _newcomers(self, found: Found, least: float, triples: TripleScan | None) -> list[Clauses]:
-        if triples is not None:
-            found |= triples.scan(self._point, least, self._active())
-        listed = set(self.listed)
-        best = sorted((rule for rule in found if rule not in listed), key=found.__getitem__, reverse=True)
-        return best[:_ADMITTED]
-
-    def _extend(self, new: Sequence[Clauses], may_drop: bool) -> None:
-        """A list that only grows is cheaper to renew, so idle rules are dropped only once they are many."""
-        active = self._active()
-        if new:
-            self._admit(
-                [*(active if may_drop and len(active) < 0.7 * len(self.listed) else self.listed), *new]
-            )
-
-    def _admit(self, rules: Sequence[Clauses], start: Named | None = None) -> None:
-        start = self._point.design.named(self._point.coefficients) if start is None else start
-        design = self._problem.design.with_rules(*([self._space.block(rules)] if rules else []))
-        self.listed: Sequence[Clauses] = rules
-        self._problem = self._problem.on(design)
-        self._point: Point = self._problem.evaluate(design.placed(start))
-
-    def _minimise(self, strength: float, tolerance: float, most: int | None = None) -> Fit:
-        fit = _GrowingNewton(self._problem, self._point, self._gram, most).solve(strength, tolerance)
-        self._point = fit.point
+    def _minimise(self, strength: float, tolerance: float, max_steps: int | None = None) -> Fit:
+        curvature = HessianCurvature(GrowingHessian(self._problem, self._gram), max_steps)
+        fit = ProximalNewton(self._problem, self._point, max_steps, curvature).solve(strength, tolerance)
+        self._point: Point = fit.point
         return fit
 
+    def _enlarge_sample(self) -> None:
+        problem = self._problem
+        size = min(speed.FINAL_RULE_SAMPLE_GROWTH * problem.speed.rule_sample, problem.rows.n_rows)
+        self._gram = GrowingGram(problem, problem.rows.sample(size))
 
-class _GrowingNewton(Newton):
-    """Takes its Hessian from the growing one for as long as that serves."""
+    def _likely_pairs(self) -> Indices:
+        return np.argsort(-self.pairs.strengths, kind="stable")[: self._pairs_per_round]
 
-    def __init__(self, problem: Problem, start: Point, gram: GrowingGram, max_iterations: int | None) -> None:
-        super().__init__(problem, start, max_iterations)
-        self._gram, self._is_first, self._failures = gram, True, 0
-        self._light_from = np.inf
-
-    def _hessian(self, indices: Indices, n_active: int) -> Matrix:
-        hessian = self._undamped(indices, n_active)
-        np.fill_diagonal(hessian, hessian.diagonal() * (1 + _DAMPING))
-        return hessian
-
-    def _undamped(self, indices: Indices, n_active: int) -> Matrix:
-        if self._problem.family.has_classes:
-            return super()._hessian(indices, n_active)
-        is_renewed = self._gram.follow(self._point, 0.25 if self._is_first else 0.03)
-        self._failures += bool(self._least_sample and not is_renewed)
-        if self._failures > _PATIENCE:
-            return super()._hessian(indices, n_active)
-        self._is_first, self._least_sample = False, 0
-        self._sample_size, self._model_cost = min(_SAMPLE_ROWS, self._problem.rows.n_rows), 2.0
-        return self._gram.hessian(self._point, indices)
-
-    def _working_size(self, n_active: int) -> int:
+    def _rules_in_use(self) -> list[Clauses]:
+        """The largest effect first."""
+        if not self.listed:
+            return []
         design = self._problem.design
-        waiting = (
-            design.size - design.steps.size - np.count_nonzero(self._point.coefficients[design.steps.size :])
-        )
-        return n_active + min(int(waiting), _ADMITTED) + 60
+        sizes = design.by_score(np.abs(self._point.coefficients) * design.scale).max(axis=0)
+        sizes = sizes[design.single.spans[RuleBlock.kind]]
+        order = np.argsort(-sizes, kind="stable")[: np.count_nonzero(sizes)]
+        return [self.listed[index] for index in order.tolist()]
+
+    def _best_unlisted(
+        self, violators: Violators, threshold: float, triples: TripleScan | None
+    ) -> list[Clauses]:
+        if triples is not None:
+            violators = violators | triples.scan(self._point, threshold, self._rules_in_use())
+        listed = set(self.listed)
+        unlisted = [rule for rule in violators if rule not in listed]
+        return sorted(unlisted, key=violators.__getitem__, reverse=True)[: speed.NEW_RULES_PER_ROUND]
+
+    def _add_rules(self, new: Sequence[Clauses], may_drop: bool) -> None:
+        if not new:
+            return
+        in_use = self._rules_in_use()
+        drops_idle = may_drop and len(in_use) < _LEAST_SHARE_IN_USE * len(self.listed)
+        kept = in_use if drops_idle else self.listed
+        self._list_rules([*kept, *new], self._point.design.sparse(self._point.coefficients))
+
+    def _list_rules(self, rules: Sequence[Clauses], start: SparseCoefficients) -> None:
+        design = self._problem.design
+        design = design.with_block(self._space.block(rules)) if rules else design.without(RuleBlock.kind)
+        self.listed: Sequence[Clauses] = rules
+        self._problem = self._problem.with_design(design)
+        self._point = self._problem.evaluate(design.dense(start))

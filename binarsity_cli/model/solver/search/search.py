@@ -1,243 +1,225 @@
-"""The search on the true loss. All rows give the loss and the gradient, and a sample the Hessian."""
+"""Best-subset selection of steps by local search.
+
+    minimise over b    mean loss(X b) + sum_j ridge_j b_j^2 / 2 + price * (steps in use)
+    subject to         at most `size` steps in use, their signs, and the limits on bins.
+
+That is NP-hard, so the search looks for a subset that no single addition, removal or swap improves, as
+L0Learn (Hazimeh and Mazumder 2020) and FastSparse (Liu, Zhong, Seltzer and Rudin 2022) do. One round
+
+1. expands the objective to second order at the present point: all rows give the gradient, and a sample the
+   Hessian (`hessian_rows`);
+2. makes many moves on that quadratic, which needs no pass over the rows (`swaps`);
+3. fits the resulting steps on the true loss (`refit`), and keeps them only if the objective has fallen.
+
+With several scores, a step is in use for all of them or for none, and has a free coefficient in each.
+"""
 
 from dataclasses import replace
-from functools import partial
 
 import numpy as np
 
-from binarsity_cli.base.arrays import Mask, Vector
+from binarsity_cli.base.arrays import TINY, Indices, Mask, Vector
 from binarsity_cli.model.solver.certificate import Certificate
-from binarsity_cli.model.solver.design import Design
+from binarsity_cli.model.solver.newton import Iterate, minimise
+from binarsity_cli.model.solver.objective import Objective
 from binarsity_cli.model.solver.problem import Fit, Point, Problem
-from binarsity_cli.model.solver.search.chains import Chains
-from binarsity_cli.model.solver.search.curvature import Curvature
-from binarsity_cli.model.solver.search.levels import shrunk
-from binarsity_cli.model.solver.search.limits import Limits, Room, bin_sizes
-from binarsity_cli.model.solver.search.swaps import Landscape, Subset, Swaps
+from binarsity_cli.model.solver.search.chains import Chains, first_order
+from binarsity_cli.model.solver.search.class_levels import order_by_class_shares
+from binarsity_cli.model.solver.search.hessian_rows import HessianRows
+from binarsity_cli.model.solver.search.levels import order_by_effect
+from binarsity_cli.model.solver.search.limits import BinConstraints, Limits, bin_sizes
+from binarsity_cli.model.solver.search.refit import RefitCurvature, Ridge, always_in_model
+from binarsity_cli.model.solver.search.swaps import Expansion, Subset, Swaps
 from binarsity_cli.model.solver.shard import Shard
 
 _LEAST_RIDGE = 1e-6
 """In rows. It keeps finite the effect of an unpenalised bin that has one class, or no row in a fold."""
-_TRUSTED_ROWS = 30
-_LONGEST_MOVE = 4.0
-_TOLERANCE = 1e-7
-_MOST_ITERATIONS = 100
-_ROUNDS, _SWAPS_A_ROUND = 2, 8
-_ROUNDING_COST = 1.0
-"""In units of the noise: a deviance of 2, where a 95% interval for a change point allows about 7."""
+_MOST_COEFFICIENTS = 3000
+"""Steps times scores. A refit factors a matrix of that size."""
+_TOLERANCE, _MOST_NEWTON_STEPS = 1e-7, 100
+
+_ROUNDS, _SWAPS_PER_ROUND = 2, 8
+_NEGLIGIBLE_LOSS, _NEGLIGIBLE_PROGRESS = 0.05, 0.002
+"""A move must gain more than the first share of one case's loss, and the second of its round's gain."""
+_STALE_DRIFT = 0.1
+"""The change of the rows' curvatures at which the Hessian is computed afresh."""
+_FINAL_PRECISION, _FINAL_GROWTHS = 1e-3, 10
+_SURPLUSES = (1, 2, 4, 8)
+_ROUNDING_COST, _ROUNDING_TRIALS = 1.0, 2
+"""The cost is in units of the noise: a deviance of 2, where a 95% interval for a change point allows 7."""
+_RETREAT, _MOST_RETREATS = 4, 5
 
 
 class Search:
-    """Each call goes on from the steps that the last one found. `ridge` is what a jump weighs, in rows."""
+    """Each call goes on from the steps that the last one found."""
 
     def __init__(self, problem: Problem, limits: Limits, ridge: float) -> None:
-        self._columns = problem.basis.columns
+        """`ridge` is what the penalty on a jump weighs, in rows. Zero also turns off all other shrinkage."""
+        self._original = problem
+        self._limits, self._bin_sizes = limits.for_training_rows(problem), bin_sizes(problem)
         self._shrinks = ridge > 0
-        self._totals = bin_sizes(problem)
-        self._limits = limits.on(problem)
-        self._problem = self._start = problem
-        self._arrange(None)
-        design = self._problem.design
-        self._row_curvature = problem.null_curvature / problem.n_cases
-        self._ridge = self._row_curvature * np.maximum(ridge * (design.weight > 0), _LEAST_RIDGE)
-        self._ridge[0] = 0
-        self._forced: Mask = design.widened(design.steps.forced)
-        self._luck = np.zeros(design.size)
-        """The part of each coefficient's gradient that is put down to chance in the levels."""
-        self._point = self._problem.evaluate(problem.null.coefficients)
-        self._curvature = Curvature(self._problem, self._point)
-        self._iterations = 0
-        self._price = 0.0
-        """What a step must gain."""
-        self.pool: Mask | None = None
-        """If set, new steps come from these alone."""
+        self._row_curvature = problem.null_curvature / (problem.design.n_scores * problem.n_cases)
+        self._ridge = self._row_curvature * np.maximum(ridge * (problem.design.weight > 0), _LEAST_RIDGE)
+        self._ridge[problem.design.by_score(np.arange(problem.design.size))[:, 0]] = 0  # The intercepts.
 
-    @property
-    def point(self) -> Point:
-        return self._point
+        # Levels with one score are sorted by their effect before each round. With several, they stay put.
+        self._reliability: Vector | None = None
+        if problem.design.n_scores == 1:
+            self._arrange_levels(first_order(problem.basis.columns))
+        else:
+            order, reliability = order_by_class_shares(problem)
+            self._arrange_levels(order)
+            self._reliability = reliability if self._shrinks else None
+
+        self.point = self._problem.evaluate(problem.null.coefficients)
+        self._hessian = HessianRows(self._problem, self.point)
+        self._price = 0.0
+        """What a step must gain, in mean loss."""
+        self.pool: Mask | None = None
+        """If set, new steps come from these features alone."""
 
     @property
     def size(self) -> int:
-        return self._problem.design.binarsity(self._point.coefficients)
+        return self._problem.design.binarsity(self.point.coefficients)
 
     def grow(self, size: int, precision: float = 1.0) -> Point:
-        """Move toward a local optimum with at most this many steps, to a small share of the noise."""
-        least = precision * 0.05 * self._point.loss / self._problem.n_cases
-        self._curvature.follow(self._point)
-        self._sort_levels()
-        price = self._price = self._limits.min_deviance / 2 * self._noise()
+        """Move toward a local optimum with at most this many steps. A smaller `precision` gets closer."""
+        size = min(size, _MOST_COEFFICIENTS // self._problem.design.n_scores)
+        least_gain = precision * _NEGLIGIBLE_LOSS * self._loss_of_one_case()
+        self._hessian.follow(self.point, _STALE_DRIFT)
+        noise = self._noise()
+        self._price = self._limits.min_deviance / 2 * noise
+        self._sort_levels(noise)
+
         for _ in range(_ROUNDS):
-            swaps = Swaps(self._landscape(self._point))
-            best = swaps.swapped(swaps.start, size, least, price, int(_SWAPS_A_ROUND / precision))
-            least = max(least, precision * 0.002 * (swaps.start.objective - best.objective))
-            if best is swaps.start and swaps.decrease < least:
+            swaps = self._swaps()
+            best = swaps.improve(
+                swaps.start, size, least_gain, self._price, most_swaps=int(_SWAPS_PER_ROUND / precision)
+            )
+            progress = swaps.start.objective - best.objective
+            least_gain = max(least_gain, precision * _NEGLIGIBLE_PROGRESS * progress)
+            if best is swaps.start and swaps.decrease_to_start < least_gain:
                 break
-            if not self._try(swaps, best, 0.0, least):
-                # The quadratic model misled the swaps. Additions alone cannot.
-                self._try(swaps, swaps.filled(swaps.start, size, max(least, price)), 0.0, least)
+            if not self._accept_if_better(swaps, best, least_gain):
+                # The quadratic misled the swaps. Additions alone cannot raise the loss.
+                larger = swaps.fill(swaps.start, size, max(least_gain, self._price))
+                self._accept_if_better(swaps, larger, least_gain)
                 break
-            self._curvature.follow(self._point)
-        return self._point
+            self._hessian.follow(self.point, _STALE_DRIFT)
+        return self.point
 
     def finish(self, size: int, digits: Vector, max_iterations: int | None = None) -> Fit:
-        """Search harder, prefer cuts with fewer `digits` where the loss allows, and fit the steps exactly."""
-        for _ in range(10):
-            before = self._point.coefficients
-            if self.grow(size, 1e-3).coefficients is before:
+        """Search harder, prefer round cuts where the loss allows, and fit the steps exactly.
+
+        `digits` has, for each feature, the significant digits of its cut; zero if it has none.
+        """
+        size = min(size, _MOST_COEFFICIENTS // self._problem.design.n_scores)
+        for _ in range(_FINAL_GROWTHS):
+            before = self.point.coefficients
+            if self.grow(size, _FINAL_PRECISION).coefficients is before:
                 break
-        self._overshoot(size)
-        self._round(digits)
-        if self._point.family is not self._problem.family:
-            self._curvature = Curvature(self._problem, self._point, coupled=True)
-        self._iterations = 0
-        point = self._point = self._refit(self._point.coefficients, 0.0, max_iterations or _MOST_ITERATIONS)
-        certificate = Certificate("local", self._violation(point), _TOLERANCE)
-        objective = point.loss + self._ridge @ point.coefficients**2 / 2
-        return Fit(0.0, point, float(objective), self.size, certificate, self._iterations)
+        self._add_and_drop_several(size)
+        self._round_cuts(digits)
 
-    def _overshoot(self, size: int) -> None:
+        if self._problem.family.timeline is not None:
+            self._hessian = HessianRows(self._problem, self.point, heeds_risk_sets=True)
+        last = self._refit(self.point.coefficients, 0.0, max_iterations or _MOST_NEWTON_STEPS)
+        self.point = last.point
+        objective = self.point.loss + self._ridge @ self.point.coefficients**2 / 2
+        certificate = Certificate("local", last.worst_violation, _TOLERANCE)
+        return Fit(0.0, self.point, float(objective), self.size, certificate, last.n_steps)
+
+    def _add_and_drop_several(self, size: int) -> None:
         """Steps that pay only together, such as the two ends of a bump, are beyond single swaps."""
-        least = 1e-3 * self._point.loss / self._problem.n_cases
-        for extra in (1, 2, 4, 8):
-            swaps = Swaps(self._landscape(self._point))
-            larger = swaps.swapped(swaps.start, min(size, self.size) + extra, least, 0.0)
-            best = swaps.swapped(larger, size, least, self._price)
-            if best.objective < swaps.start.objective - least:
-                self._try(swaps, best, 0.0, least)
+        least_gain = _FINAL_PRECISION * self._loss_of_one_case()
+        for surplus in _SURPLUSES:
+            swaps = self._swaps()
+            larger = swaps.improve(swaps.start, min(size, self.size) + surplus, least_gain, price=0.0)
+            best = swaps.improve(larger, size, least_gain, self._price)
+            if best.objective < swaps.start.objective - least_gain:
+                self._accept_if_better(swaps, best, least_gain)
 
-    def _round(self, digits: Vector) -> None:
+    def _round_cuts(self, digits: Vector) -> None:
+        """Move each cut to the candidate with the fewest digits that fits about as well."""
         self.pool = None
-        cost = _ROUNDING_COST * self._noise() if self._shrinks else 0.0
-        for index in np.flatnonzero((self._point.coefficients != 0) & (digits > 1) & ~self._forced):
-            swaps = Swaps(self._landscape(self._point))
-            own, members = swaps.candidates, swaps.start.members
-            for old in np.flatnonzero(own[members] == index):
-                gains = swaps.swap_gains(swaps.start)[old]
-                same_gap = np.searchsorted(np.sort(np.delete(own[members], old)), own)
-                near = (self._problem.design.chain[own] == self._problem.design.chain[index]) & (
-                    same_gap == same_gap[members[old]]
-                )
-                rounder = np.flatnonzero(near & (digits[own] < digits[index]) & (gains > -cost))
-                for new in rounder[np.lexsort((-gains[rounder], digits[own][rounder]))][:2]:
-                    if self._try(swaps, swaps.exchanged(swaps.start, int(old), new), cost, cost / 100):
-                        break
+        allowance = _ROUNDING_COST * self._noise() if self._shrinks else 0.0
+        design = self._problem.design
+        may_round = design.is_used(self.point.coefficients) & (digits > 1) & ~always_in_model(design)
+        for feature in np.flatnonzero(may_round).tolist():
+            swaps = self._swaps()
+            for subset in swaps.rounder_cuts(feature, digits, allowance, _ROUNDING_TRIALS):
+                if self._accept_if_better(swaps, subset, allowance / 100, allowance):
+                    break
 
-    def _try(self, swaps: Swaps, subset: Subset, cost: float, least: float) -> bool:
-        """Take these steps if on the true loss they cost less than that."""
-        trial = self._refit(swaps.coefficients(subset), least)
-        cost -= self._price * (trial.design.binarsity(trial.coefficients) - self.size)
-        if is_taken := self._objective(trial) < self._objective(self._point) + cost:
-            self._point = trial
-        return is_taken
+    def _swaps(self) -> Swaps:
+        design = self._problem.design
+        expansion = Expansion(
+            design,
+            coefficients=design.by_score(self.point.coefficients),
+            gradient=design.by_score(self._objective.gradient(self.point)),
+            hessian=self._hessian,
+            ridge=design.by_score(self._ridge)[0],
+        )
+        return Swaps(expansion, self._constraints, self.pool, self._reliability)
 
-    def _arrange(self, order: np.ndarray | None) -> None:
-        self._chains = Chains(self._start.basis, order)
-        self._room = Room(self._chains, self._limits, self._totals)
-        self._problem = self._problem.on(Design(self._chains, *self._problem.design.blocks[1:]))
+    def _accept_if_better(
+        self, swaps: Swaps, subset: Subset, least_gain: float, allowance: float = 0.0
+    ) -> bool:
+        """Refit these steps, and take them if the true objective rises by less than the allowance."""
+        trial = self._refit(swaps.coefficients(subset), least_gain).point
+        added_steps = trial.design.binarsity(trial.coefficients) - self.size
+        bound = self._objective.smooth_value(self.point) + (allowance - self._price * added_steps)
+        is_better = self._objective.smooth_value(trial) < bound
+        if is_better:
+            self.point = trial
+        return is_better
 
-    def _sort_levels(self) -> None:
-        """Sort the levels within each group, which leaves the groups and their cuts as they are."""
-        chains, point = self._chains, self._point
-        texts = [
-            slice(start, start + layout.n_named)
-            for start, layout in zip(chains.starts[1:].tolist(), self._columns, strict=False)
-            if layout.n_named > 2 and not layout.forced
-        ]
-        if not texts:
+    def _refit(self, coefficients: Vector, least_gain: float, max_steps: int = _MOST_NEWTON_STEPS) -> Iterate:
+        """Newton's method on the steps in use, until it converges or expects less than `least_gain`."""
+        design, start = self._problem.design, self._problem.evaluate(coefficients)
+        for _ in range(_MOST_RETREATS):  # The quadratic may have asked for far too much.
+            if start.loss <= self.point.loss + self._original.null.loss:
+                break
+            by_score = design.by_score(start.coefficients) / _RETREAT
+            by_score[:, 0] = design.by_score(self.point.coefficients)[:, 0]
+            start = self._problem.evaluate(design.flatten(by_score))
+        curvature = RefitCurvature(self._hessian, self._ridge, least_gain)
+        return minimise(self._objective, curvature, start, max_steps)
+
+    def _arrange_levels(self, order: Indices) -> None:
+        """Set all that depends on the order of the levels."""
+        self._chains = Chains(self._original.basis, order)
+        self._constraints = BinConstraints(self._chains, self._limits, self._bin_sizes)
+        self._problem = self._original.with_design(self._original.design.with_block(self._chains))
+        self._set_objective(np.zeros(self._problem.design.size))
+
+    def _set_objective(self, shrinkage: Vector) -> None:
+        design = self._problem.design
+        may_enter = design.flatten(np.tile(design.extend(self._chains.forced), (design.n_scores, 1)))
+        penalty = Ridge(self._ridge, shrinkage)
+        self._objective = Objective.smooth(self._problem, penalty, may_enter, _TOLERANCE)
+
+    def _sort_levels(self, noise: float) -> None:
+        """Sort the levels within each group. The groups stay, so the coefficients and scores do too."""
+        point = self.point
+        if point.design.n_scores > 1 or not self._chains.sortable_levels:
             return
-        order, luck, effects = (
-            chains.order.copy(),
-            np.zeros(chains.size),
-            chains.effects(point.coefficients[: chains.size]),
+        order, shrinkage_by_bin = order_by_effect(
+            self._chains, point, self._hessian.sums[0], noise * self._shrinks, self._row_curvature
         )
-        noise, curvatures = self._noise(), self._curvature.per_bin
-        for own in texts:
-            bins = np.sort(chains.order[own])
-            curvature, is_seen = curvatures[bins], curvatures[bins] > 0
-            per_curvature = np.divide(1, curvature, np.full(len(curvature), np.inf), where=is_seen)
-            means = estimates = effects[bins] - point.per_bin[bins] * np.where(is_seen, per_curvature, 0)
-            if self._shrinks and noise > 0:
-                trusted = curvature > _TRUSTED_ROWS * self._row_curvature
-                means = shrunk(estimates, noise * per_curvature, trusted)
-            luck[bins] = curvature * (means - estimates)
-            groups = np.cumsum(point.coefficients[own] != 0)
-            order[own] = order[own][np.lexsort((means[np.searchsorted(bins, order[own])], groups))]
-        if not np.array_equal(order, chains.order):
-            self._curvature.keep(np.flatnonzero(point.coefficients))
-            self._arrange(order)
-        design, gradient = self._problem.design, point.gradient.copy()
-        self._luck, gradient[: chains.size] = (
-            design.widened(self._chains.gradient(luck)),
-            self._chains.gradient(point.per_bin),
-        )
-        self._point = replace(point, design=design, gradient=gradient)
+        if not np.array_equal(order, self._chains.order):
+            self._hessian.forget_all_but(np.flatnonzero(point.coefficients))
+            self._arrange_levels(order)
+        design = self._problem.design
+        self._set_objective(design.extend(self._chains.gradient(shrinkage_by_bin)))
+        gradient = point.gradient.copy()
+        gradient[: self._chains.size] = self._chains.gradient(point.bin_gradient)
+        self.point = replace(point, design=design, gradient=gradient)
+
+    def _loss_of_one_case(self) -> float:
+        return self.point.loss / self._problem.n_cases
 
     def _noise(self) -> float:
-        """The variance of a sum of slopes, over its curvature. A useless step gains about half of it."""
-        problem = self._problem
-        squares, curvature = problem.total_at(Shard.noise_sums, self._point.coefficients)
-        return float(squares / max(curvature, np.finfo(float).tiny) / problem.total_weight)
-
-    def _objective(self, point: Point) -> float:
-        return float(point.loss + (self._ridge * point.coefficients / 2 - self._luck) @ point.coefficients)
-
-    def _gradient(self, point: Point) -> Vector:
-        return point.gradient + self._ridge * point.coefficients - self._luck
-
-    def _landscape(self, point: Point) -> Landscape:
-        design, sums, size = self._problem.design, self._curvature.per_bin, self._chains.size
-        return Landscape(
-            design,
-            self._room,
-            self.pool,
-            partial(self._curvature.row, design),
-            np.append(self._chains.squares(sums[:size]), sums[size:]),
-            self._ridge,
-            point.coefficients,
-            self._gradient(point),
-        )
-
-    def _violation(self, point: Point) -> float:
-        """The largest gradient among the chosen steps, as a share of the largest at the start."""
-        problem, gradient, is_member = self._problem, self._gradient(point), point.coefficients != 0
-        pull = np.where(is_member, np.abs(gradient), problem.design.pull(gradient) * self._forced)
-        excess = np.maximum(pull - problem.rounding, 0) / problem.design.scale
-        return float(excess.max() / max(self._start.signal, problem.rounding, np.finfo(float).tiny))
-
-    def _refit(self, coefficients: Vector, least_gain: float, most: int = _MOST_ITERATIONS) -> Point:
-        """Newton's method on the steps that are not zero."""
-        point = self._problem.evaluate(coefficients)
-        for _ in range(5):  # The quadratic model may ask for far too much.
-            if point.loss <= self._point.loss + self._start.null.loss:
-                break
-            coefficients = np.append(self._point.coefficients[0], coefficients[1:] / 4)
-            point = self._problem.evaluate(coefficients)
-        gain_before = np.inf
-        for _ in range(most):
-            swaps = Swaps(self._landscape(point), only_members=True)
-            if swaps.decrease < least_gain if least_gain else self._violation(point) <= _TOLERANCE:
-                break
-            if swaps.decrease > 0.1 * gain_before and self._curvature.follow(point, 0.0):
-                gain_before = np.inf
-                continue
-            gain_before, goal = swaps.decrease, swaps.coefficients(swaps.start)
-            if (moved := self._descend(point, goal)) is None:
-                break
-            point, self._iterations = moved, self._iterations + 1
-        return point
-
-    def _descend(self, point: Point, goal: Vector) -> Point | None:
-        move = goal - point.coefficients
-        length = (
-            1.0 if self._problem.family.quadratic else _LONGEST_MOVE / max(np.abs(move).max(), _LONGEST_MOVE)
-        )
-        for _ in range(12):
-            trial = self._problem.evaluate(goal if length == 1 else point.coefficients + length * move)
-            change = self._objective(trial) - self._objective(point)
-            if abs(change) < 1e-9 * point.loss + self._problem.rounding * np.abs(move).sum():
-                # Differences of the loss drown in rounding here, while the trapezoid rule is all but exact.
-                change = float(move @ (self._gradient(point) + self._gradient(trial)))
-            if change < 0:
-                return trial
-            length /= 3
-        return None
+        """The dispersion over the number of cases. A useless step lowers the mean loss by half of it."""
+        variance, curvature = self._problem.total_at(Shard.noise_sums, self.point.coefficients)
+        return float(variance / max(curvature, TINY) / self._problem.total_weight)

@@ -1,233 +1,327 @@
-"""Adding and swapping steps on a quadratic model of the loss, from the chosen steps' Hessian rows alone.
+"""Adding, dropping and swapping steps on a quadratic, from the Hessian rows of the chosen steps alone.
 
-With S the chosen steps and A the inverse of their Hessian, candidate j has the gradient r_j and the curvature
-d_j = H_jj - H_jS A H_Sj left over, and adding it gains r_j^2 / (2 d_j). Dropping step i costs
-beta_i^2 / (2 A_ii), and moves r and d by multiples of row i of A H_S, so all swaps are priced at once.
+    minimise over z, with few z_j not zero    z'Hz / 2 - c'z
+
+This is stepwise regression with the sweep formulas (Miller 2002, chapter 3). Let S be the chosen steps, the
+members; A the inverse of H[S, S]; and z_S = A c_S their values. Then candidate j is left with
+
+    the gradient   r_j = H[j, S] z_S - c_j,
+    the curvature  d_j = H[j, j] - H[j, S] A H[S, j],
+
+and adding it gains r_j^2 / (2 d_j). Dropping member i costs z_i^2 / (2 A_ii), and moves r and d by multiples
+of row i of A H[S, :]. So all swaps are priced at once.
+
+Each score has a quadratic of its own, and all share S. Arrays have the scores as their first axis, and gains
+and costs are summed over it.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 from scipy.linalg import lapack
 
-from binarsity_cli.base.arrays import Indices, Mask, Matrix, Vector
-from binarsity_cli.model.solver.cholesky import lower_factor
+from binarsity_cli.base.arrays import Array, Indices, Mask, Matrix, Vector
 from binarsity_cli.model.solver.design import Design
-from binarsity_cli.model.solver.search.limits import Room
+from binarsity_cli.model.solver.search.hessian_rows import HessianRows
+from binarsity_cli.model.solver.search.limits import BinConstraints
+from binarsity_cli.model.solver.search.refit import allowed_signs, always_in_model
+from binarsity_cli.model.solver.subproblem import minimum_with_signs
 
 _COLLINEAR = 1e-8
-_MOST_CANDIDATES = 8000
-_MOST_TRIES = 6
+"""The least share of a candidate's curvature that counts as left over."""
+_FEWEST_CANDIDATES, _MOST_CANDIDATES, _CANDIDATE_COEFFICIENTS = 500, 8000, 20_000
+"""A wide table is screened down to the last number over the scores, but within the first two."""
+_CANDIDATES_PER_NEIGHBOUR = 125
+_MOST_TRIALS = 6
 """A move is priced without the other steps' signs, so the best one may fail and a later one succeed."""
 
 
 @dataclass(frozen=True)
-class Landscape:
-    """The penalised loss near a point, over every coefficient."""
+class Expansion:
+    """The search's objective to second order at a point, over every feature."""
 
     design: Design
-    room: Room
-    pool: Mask | None
-    row: Callable[[int], Vector]
-    """Of the loss's Hessian."""
-    diagonal: Vector
+    coefficients: Matrix
+    gradient: Matrix
+    """Both of shape (scores, features)."""
+    hessian: HessianRows
+    """Of the loss."""
     ridge: Vector
-    coefficients: Vector
-    gradient: Vector
+    """What the penalty adds to its diagonal, shape (features,)."""
 
 
 @dataclass(frozen=True)
 class Subset:
-    """The minimum over some coefficients. They are numbered among the candidates, the intercept first."""
+    """The minimum over some of the candidates."""
 
     members: Indices
-    values: Vector
+    """S, as positions among the candidates. The intercept is first."""
+    values: Matrix
+    """z_S, shape (scores, members)."""
     objective: float
-    rows: Matrix
-    factor: Matrix
+    rows: Array
+    """H[S, :], shape (scores, members, candidates)."""
+    factors: Array
+    """The lower Cholesky factors of H[S, S], shape (scores, members, members)."""
 
     @cached_property
-    def inverse(self) -> Matrix:
-        return lapack.dpotrs(self.factor, np.eye(len(self.members)), lower=1)[0]
+    def inverse(self) -> Array:
+        """A, shape (scores, members, members)."""
+        identity = np.eye(len(self.members))
+        return np.array([lapack.dpotrs(factor, identity, lower=1)[0] for factor in self.factors])
 
     @cached_property
-    def projections(self) -> Matrix:
+    def inverse_diagonal(self) -> Matrix:
+        return self.inverse.diagonal(axis1=1, axis2=2)
+
+    @cached_property
+    def projections(self) -> Array:
+        """A H[S, :]: each candidate regressed on the members. Shape (scores, members, candidates)."""
         return self.inverse @ self.rows
 
 
 class Swaps:
-    def __init__(self, near: Landscape, only_members: bool = False) -> None:
-        design, self._near = near.design, near
-        forced, column = (
-            design.widened(design.steps.forced),
-            design.widened(design.steps.column, len(design.steps.widths)),
-        )
-        is_member = (near.coefficients != 0) | forced
-        is_member[0] = True
-        self.candidates = own = np.flatnonzero(is_member if only_members else _screened(near, is_member))
-        self._column, self._forced = column[own], forced[own]
-        self._direction = design.may_rise[own].astype(float) - design.may_fall[own]
-        # Where rows are separated, rounding may leave a curvature below zero.
-        self._diagonal = np.abs(near.diagonal[own]) + near.ridge[own]
-        self._rows: dict[int, Vector] = {}
-        members = np.flatnonzero(is_member[own])
-        # The unknowns are changes of the intercept, which may dwarf the steps, and the steps themselves.
-        self._origin, start = near.coefficients[0], np.append(0.0, near.coefficients[own[members[1:]]])
-        self._linear = start @ self._stack(members) - near.gradient[own]
-        self.start = self._minimum(members, start)
-        self.decrease = self._decrease(members, start)
-        """From the point itself to `start`."""
+    def __init__(
+        self, expansion: Expansion, constraints: BinConstraints, pool: Mask | None, reliability: Vector | None
+    ) -> None:
+        """New steps come from the `pool`. Only the share `reliability` of a feature's gain counts."""
+        design = expansion.design
+        self._expansion, self._constraints = expansion, constraints
+        is_fixed = always_in_model(design)
+        is_member = (expansion.coefficients != 0).any(axis=0) | is_fixed
+        diagonal = expansion.hessian.diagonal(design)
 
-    def _decrease(self, members: Indices, start: Vector) -> float:
-        """From the move itself, since a difference of objectives would drown in rounding."""
-        move = np.zeros(len(self.candidates))
-        move[self.start.members] = self.start.values
-        move = move[members] - start
-        slope = self._near.gradient[self.candidates[members]]
-        return float(-move @ (slope + self._stack(members)[:, members] @ move / 2))
+        candidates = np.flatnonzero(_screen(expansion, diagonal, constraints, pool, is_member))
+        self._candidates = candidates
+        """The features that are in play. The arrays below run over them."""
+        self._is_fixed = is_fixed[candidates]
+        self._allowed_sign = allowed_signs(design)[candidates]
+        self._has_signs = bool(self._allowed_sign.any())
+        self._reliability = None if reliability is None else reliability[candidates]
+        # Where rows are separated, rounding may leave a curvature below zero.
+        self._diagonal = np.abs(diagonal.take(candidates, axis=1)) + expansion.ridge[candidates]
+        self._row_of: dict[int, Matrix] = {}
+
+        # The intercept may dwarf the steps, so its unknown is its change.
+        members = np.flatnonzero(is_member[candidates])
+        values = expansion.coefficients.take(candidates[members], axis=1)
+        values[:, 0] = 0
+        rows, gradient = self._rows(members), expansion.gradient.take(candidates, axis=1)
+        self._linear = _combined(values, rows) - gradient
+        """c, shape (scores, candidates)."""
+
+        self.start = self._minimum(members, values)
+        """The minimum over the steps that the point uses."""
+        move = np.zeros(gradient.shape)
+        move[:, self.start.members] = self.start.values
+        move = move[:, members] - values
+        midway_gradient = gradient[:, members] + _combined(move, rows[:, :, members]) / 2
+        self.decrease_to_start = -float(np.vdot(move, midway_gradient))
+        """From the point itself. A difference of objectives would drown in rounding."""
 
     def coefficients(self, subset: Subset) -> Vector:
-        full = np.zeros(len(self._near.coefficients))
-        full[self.candidates[subset.members]] = subset.values
-        full[0] += self._origin
-        return full
+        """Over the whole design."""
+        by_score = np.zeros(self._expansion.coefficients.shape)
+        by_score[:, self._candidates[subset.members]] = subset.values
+        by_score[:, 0] += self._expansion.coefficients[:, 0]
+        return self._expansion.design.flatten(by_score)
 
-    def size(self, subset: Subset) -> int:
-        return int(np.count_nonzero(~self._forced[subset.members[1:]]) + np.count_nonzero(self._forced))
+    # Moves.
 
-    def filled(self, subset: Subset, size: int, least_gain: float) -> Subset:
-        """Add the best step again and again, up to this size."""
-        while (room := size - self.size(subset)) > 0:
-            if room > 1 and (many := self._with_several(subset, room, least_gain)) is not None:
-                subset = many
-                continue
-            gains = self._gains(*self._left_over(subset)) * self._open(subset.members)
-            trials = (self.exchanged(subset, None, new) for new in _best(gains, least_gain))
-            if (better := _first_below(trials, subset.objective - least_gain)) is None:
-                break
-            subset = better
-        return subset
-
-    def _with_several(self, subset: Subset, count: int, least_gain: float) -> Subset | None:
-        """The same additions, far quicker, by extending the Cholesky factor. Signs are mended at the end."""
-        (gradient, curvature), members = self._left_over(subset), subset.members
-        factored = np.empty((len(members) + count, len(self.candidates)))
-        factored[: len(members)] = subset.factor.T @ subset.projections
-        for at in range(len(members), len(factored)):
-            gains = self._gains(gradient, curvature) * self._open(members)
-            if gains[new := gains.argmax()] <= least_gain:
-                break
-            root = np.sqrt(max(curvature[new], _COLLINEAR * self._diagonal[new]))
-            factored[at] = (self._stack(np.array([new]))[0] - factored[:at, new] @ factored[:at]) / root
-            gradient, curvature = (
-                gradient - factored[at] * gradient[new] / root,
-                curvature - factored[at] ** 2,
-            )
-            members = np.append(members, new)
-        trial = self._minimum(members, np.pad(subset.values, (0, len(members) - len(subset.values))))
-        return trial if trial.objective < subset.objective - least_gain else None
-
-    def swapped(
+    def improve(
         self, subset: Subset, size: int, least_gain: float, price: float, most_swaps: int = 1000
     ) -> Subset:
-        """Drop, add and swap until no single move gains. A step must gain more than its `price`."""
+        """Drop, add and swap until no single move gains `least_gain`. A step must be worth its `price`."""
         for _ in range(most_swaps):
-            subset = self.filled(self.pruned(subset, size, price), size, max(least_gain, price))
-            gains = self.swap_gains(subset)
-            best_new, best = gains.argmax(axis=1), gains.max(axis=1)
-            trials = (self.exchanged(subset, old, best_new[old]) for old in _best(best, least_gain))
-            if (better := _first_below(trials, subset.objective - least_gain)) is None:
+            subset = self.fill(self._prune(subset, size, price), size, max(least_gain, price))
+            gains = self._swap_gains(subset)
+            replacement = gains.argmax(axis=1)
+            leaving = _best_few(gains.max(axis=1), least_gain)
+            trials = (self._exchange(subset, old, replacement[old]) for old in leaving)
+            better = _first_below(trials, subset.objective - least_gain)
+            if better is None:
                 break
             subset = better
         return subset
 
-    def pruned(self, subset: Subset, size: int, price: float) -> Subset:
-        """Drop the least useful step again and again, down to this size and to those worth their price."""
-        while self.size(subset) > size or (price and self._costs(subset).min() < price):
-            subset = self.exchanged(subset, int(self._costs(subset).argmin()), None)
+    def fill(self, subset: Subset, size: int, least_gain: float) -> Subset:
+        """Add the best step again and again, up to this size."""
+        while self._size(subset) < size:
+            n_wanted, bound = size - self._size(subset), subset.objective - least_gain
+            if n_wanted > 1:
+                larger = self._add_several(subset, n_wanted, least_gain)
+                if larger.objective < bound:
+                    subset = larger
+                    continue
+            gains = self._gains(*self._left_over(subset)) * self._may_join(subset.members)
+            trials = (self._exchange(subset, None, new) for new in _best_few(gains, least_gain))
+            better = _first_below(trials, bound)
+            if better is None:
+                break
+            subset = better
         return subset
 
-    def swap_gains(self, subset: Subset) -> Matrix:
-        """For each member and candidate, the gain of putting the one in place of the other; or -inf."""
+    def rounder_cuts(self, feature: int, digits: Vector, allowance: float, count: int) -> Iterator[Subset]:
+        """`start`, with this step moved to a cut of fewer digits that costs less than the allowance.
+
+        The step stays between its neighbours in the model. The fewest digits come first, then the best fit.
+        """
+        candidates, subset = self._candidates, self.start
+        in_model = candidates[subset.members]
+        if feature not in in_model:
+            return
+        old = int(np.argmax(in_model == feature))
+        gains, chain = self._swap_gains(subset)[old], self._expansion.design.single.chain
+        gap = np.searchsorted(np.sort(np.delete(in_model, old)), candidates)
+        is_near = (chain[candidates] == chain[feature]) & (gap == gap[subset.members[old]])
+        rounder = np.flatnonzero(is_near & (digits[candidates] < digits[feature]) & (gains > -allowance))
+        order = np.lexsort((-gains[rounder], digits[candidates[rounder]]))
+        for new in rounder[order[:count]]:
+            yield self._exchange(subset, old, new)
+
+    def _prune(self, subset: Subset, size: int, price: float) -> Subset:
+        """Drop the least useful step again and again, down to this size and to those worth their price."""
+        while self._size(subset) > size or (price and self._costs(subset).min() < price):
+            subset = self._exchange(subset, int(self._costs(subset).argmin()), None)
+        return subset
+
+    def _add_several(self, subset: Subset, count: int, least_gain: float) -> Subset:
+        """The additions of `fill`, far quicker, by extending a Cholesky factor. Signs are mended last."""
         gradient, curvature = self._left_over(subset)
-        ratio = subset.projections / subset.inverse.diagonal()[:, None]
-        gains = self._gains(gradient - ratio * subset.values[:, None], curvature + ratio * subset.projections)
-        allowed = (
-            self._near.room.allows_instead(self.candidates, self.candidates[subset.members]) & ~self._forced
-        )
-        allowed[:, subset.members] = False
-        return np.where(allowed & (gains > 0), gains - self._costs(subset)[:, None], -np.inf)
+        members, n_before = subset.members, len(subset.members)
+        # L^-1 H[S, :], to which each addition appends a row.
+        whitened = np.empty((len(gradient), n_before + count, len(self._candidates)))
+        whitened[:, :n_before] = subset.factors.mT @ subset.projections
+        for position in range(n_before, n_before + count):
+            gains = self._gains(gradient, curvature) * self._may_join(members)
+            new = int(gains.argmax())
+            if gains[new] <= least_gain:
+                break
+            pivot = np.sqrt(np.maximum(curvature[:, [new]], _COLLINEAR * self._diagonal[:, [new]]))
+            earlier = whitened[:, :position]
+            new_row = (self._row(new) - _combined(earlier[:, :, new], earlier)) / pivot
+            whitened[:, position] = new_row
+            gradient = gradient - new_row * gradient[:, [new]] / pivot
+            curvature = curvature - new_row**2
+            members = np.append(members, new)
+        return self._minimum(members, subset.values)
+
+    def _exchange(self, subset: Subset, old: int | None, new: int | None) -> Subset:
+        """Without the member at position `old`, and with candidate `new`.
+
+        Forced steps that a sign holds at zero get another chance.
+        """
+        stays = np.arange(len(subset.members)) != old
+        joining = [index for index in np.flatnonzero(self._is_fixed).tolist() if index not in subset.members]
+        if new is not None:
+            joining.append(new)
+        members = np.array([*subset.members[stays], *joining], np.intp)
+        return self._minimum(members, subset.values[:, stays])
+
+    def _minimum(self, members: Indices, first_values: Matrix) -> Subset:
+        """Over these members, less any that a sign drives out. Those after `first_values` start at zero."""
+        rows, linear = self._rows(members), self._linear.take(members, axis=1)
+        hessians, signs = rows.take(members, axis=2), self._allowed_sign[members]
+        start = np.zeros(linear.shape)
+        start[:, : first_values.shape[1]] = first_values
+        # Only a single score has signs, so all scores keep the same members.
+        solutions = [minimum_with_signs(*parts, signs) for parts in zip(hessians, linear, start, strict=True)]
+        kept, values, factors = (np.array(part) for part in zip(*solutions, strict=True))
+        if kept.shape[1] < len(members):
+            members, rows, linear = members[kept[0]], rows[:, kept[0]], linear[:, kept[0]]
+        return Subset(members, values, -float(np.vdot(values, linear)) / 2, rows, factors)
+
+    # Prices of moves.
+
+    def _left_over(self, subset: Subset) -> tuple[Matrix, Matrix]:
+        """r and d, each of shape (scores, candidates)."""
+        gradient = _combined(subset.values, subset.rows) - self._linear
+        return gradient, self._diagonal - np.einsum("smc,smc->sc", subset.rows, subset.projections)
+
+    def _gains(self, gradient: Array, curvature: Array) -> Array:
+        """Of adding each candidate. The last two axes are scores and candidates; the first of those goes."""
+        gains = gradient**2 / (2 * np.maximum(curvature, _COLLINEAR * self._diagonal))
+        if self._has_signs:
+            gains *= gradient * self._allowed_sign <= 0
+        gains = gains[..., 0, :] if len(self._diagonal) == 1 else gains.sum(axis=-2)
+        return gains if self._reliability is None else gains * self._reliability
 
     def _costs(self, subset: Subset) -> Vector:
-        costs = subset.values**2 / (2 * subset.inverse.diagonal())
-        costs[0] = costs[self._forced[subset.members]] = np.inf
+        """Of dropping each member."""
+        costs = (subset.values**2 / (2 * subset.inverse_diagonal)).sum(axis=0)
+        if self._reliability is not None:
+            costs *= self._reliability[subset.members]
+        costs[self._is_fixed[subset.members]] = np.inf
         return costs
 
-    def _left_over(self, subset: Subset) -> tuple[Vector, Vector]:
-        gradient = subset.values @ subset.rows - self._linear
-        return gradient, self._diagonal - np.einsum("ij,ij->j", subset.rows, subset.projections)
+    def _swap_gains(self, subset: Subset) -> Matrix:
+        """Shape (members, candidates): the gain of putting the candidate in the member's place, or -inf."""
+        gradient, curvature = self._left_over(subset)
+        # With the members as the first axis: r and d once each has left.
+        projections = subset.projections.swapaxes(0, 1)
+        ratio = projections / subset.inverse_diagonal.T[:, :, None]
+        gains = self._gains(gradient - ratio * subset.values.T[:, :, None], curvature + ratio * projections)
+        is_allowed = self._constraints.allows_instead(self._candidates, self._candidates[subset.members])
+        is_allowed &= ~self._is_fixed
+        is_allowed[:, subset.members] = False
+        return np.where(is_allowed & (gains > 0), gains - self._costs(subset)[:, None], -np.inf)
 
-    def _gains(self, gradient: np.ndarray, curvature: np.ndarray) -> np.ndarray:
-        gains = gradient**2 / (2 * np.maximum(curvature, _COLLINEAR * self._diagonal))
-        return gains * (gradient * self._direction <= 0) if self._direction.any() else gains
+    def _may_join(self, members: Indices) -> Mask:
+        may_join = self._constraints.allows(self._candidates, self._candidates[members]) & ~self._is_fixed
+        may_join[members] = False
+        return may_join
 
-    def _open(self, members: Indices) -> Mask:
-        is_open = self._near.room.allows(self.candidates, self.candidates[members]) & ~self._forced
-        is_open[members] = False
-        return is_open
+    def _size(self, subset: Subset) -> int:
+        """A forced step counts even where a sign holds it at zero. The intercept does not."""
+        n_chosen = np.count_nonzero(~self._is_fixed[subset.members])
+        return int(n_chosen + np.count_nonzero(self._is_fixed) - 1)
 
-    def exchanged(self, subset: Subset, old: int | None, new: int | None) -> Subset:
-        """Forced steps that a sign holds at zero get another chance."""
-        stays = np.arange(len(subset.members)) != old
-        joining = [index for index in np.flatnonzero(self._forced) if index not in subset.members]
-        members = np.array([*subset.members[stays], *joining, *([] if new is None else [new])], np.intp)
-        return self._minimum(members, np.pad(subset.values[stays], (0, len(members) - stays.sum())))
+    def _rows(self, members: Indices) -> Array:
+        """H[members, :], shape (scores, members, candidates)."""
+        return np.array([self._row(member) for member in members.tolist()]).swapaxes(0, 1)
 
-    def _minimum(self, members: Indices, values: Vector) -> Subset:
-        """Walk from values of the right signs toward the minimum, dropping each step that reaches zero."""
-        while True:
-            rows = self._stack(members)
-            hessian = rows[:, members]
-            factor = lower_factor(hessian, hessian.diagonal())
-            goal = lapack.dpotrs(factor, self._linear[members], lower=1)[0]
-            if not (wrong := np.flatnonzero(goal * self._direction[members] < 0)).size:
-                return Subset(members, goal, -goal @ self._linear[members] / 2, rows, factor)
-            reach = values[wrong] / (values[wrong] - goal[wrong])
-            # Of several that start at zero, the one that leans furthest the wrong way goes first.
-            first = wrong[np.lexsort((-np.abs(goal[wrong]), reach))[0]]
-            values = np.delete(values + reach.min() * (goal - values), first)
-            members = np.delete(members, first)
-
-    def _stack(self, members: Indices) -> Matrix:
-        for member in members.tolist():
-            if member not in self._rows:
-                index = int(self.candidates[member])
-                self._rows[member] = row = self._near.row(index)[self.candidates]
-                row[member] += self._near.ridge[index]
-        return np.array([self._rows[member] for member in members.tolist()])
+    def _row(self, candidate: int) -> Matrix:
+        if candidate not in self._row_of:
+            expansion, feature = self._expansion, int(self._candidates[candidate])
+            row = expansion.hessian.row(expansion.design, feature).take(self._candidates, axis=1)
+            row[:, candidate] += expansion.ridge[feature]
+            self._row_of[candidate] = row
+        return self._row_of[candidate]
 
 
-def _screened(near: Landscape, is_member: Mask) -> Mask:
-    """On a wide table: the candidates that pull hardest on their own, and those beside a chosen step."""
-    design = near.design
-    usable = (design.may_rise | design.may_fall) & (True if near.pool is None else near.pool | is_member)
-    if np.count_nonzero(usable) <= _MOST_CANDIDATES:
-        return usable
-    alone = np.where(usable, near.gradient**2 / (near.diagonal + near.ridge), -1)
-    if near.room:
-        alone[~near.room.allows(np.arange(design.size), np.empty(0, np.intp))] = -1
-    kept = np.zeros(design.size, bool)
-    kept[np.clip(np.flatnonzero(is_member)[:, None] + np.arange(-64, 65), 0, design.size - 1)] = True
-    kept[np.argpartition(-alone, _MOST_CANDIDATES // 2)[: _MOST_CANDIDATES // 2]] = True
-    return kept & usable
+def _screen(
+    expansion: Expansion, diagonal: Matrix, constraints: BinConstraints, pool: Mask | None, is_member: Mask
+) -> Mask:
+    """The features that may join. On a wide table: those that gain most alone, and those near a member."""
+    single, n_scores = expansion.design.single, expansion.design.n_scores
+    # A step that is free in several scores takes both signs.
+    is_usable = single.may_move if n_scores == 1 else single.may_rise & single.may_fall
+    is_usable = is_member | (is_usable if pool is None else is_usable & pool)
+    most = min(max(_CANDIDATE_COEFFICIENTS // n_scores, _FEWEST_CANDIDATES), _MOST_CANDIDATES)
+    if np.count_nonzero(is_usable) <= most:
+        return is_usable
+
+    gains_alone = (expansion.gradient**2 / (diagonal + expansion.ridge)).sum(axis=0)
+    gains_alone[~(is_usable & constraints.allows(np.arange(single.size), np.empty(0, np.intp)))] = -1
+    is_kept = np.zeros(single.size, bool)
+    is_kept[np.argpartition(-gains_alone, most // 2)[: most // 2]] = True
+    reach = most // _CANDIDATES_PER_NEIGHBOUR
+    neighbours = np.flatnonzero(is_member)[:, None] + np.arange(-reach, reach + 1)
+    is_kept[np.clip(neighbours, 0, single.size - 1)] = True
+    return is_kept & is_usable
 
 
-def _best(gains: Vector, least: float) -> list[int]:
-    order = np.argsort(-gains, kind="stable")[:_MOST_TRIES]
-    return order[gains[order] > least].tolist()
+def _combined(weights: Matrix, rows: Array) -> Matrix:
+    """For each score, the weighted sum of its rows: shapes (s, m) and (s, m, c) give (s, c)."""
+    return (weights[:, None] @ rows)[:, 0]
 
 
-def _first_below(trials: Iterator[Subset], objective: float) -> Subset | None:
+def _best_few(gains: Vector, least_gain: float) -> list[int]:
+    order = np.argsort(-gains, kind="stable")[:_MOST_TRIALS]
+    return order[gains[order] > least_gain].tolist()
+
+
+def _first_below(trials: Iterable[Subset], objective: float) -> Subset | None:
     return next((trial for trial in trials if trial.objective < objective), None)

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from binarsity_cli.model.solver.fista.fista import Fista
-from binarsity_cli.model.solver.newton import Newton
+from binarsity_cli.model.solver.lasso import ProximalNewton
 from tests.convex import minimum_in_ball
 from tests.problems import build, draw_columns, draw_target, scores
 
@@ -20,7 +20,7 @@ def case(family, penalty, shape):
 def test_the_two_solvers_agree(family, penalty, shape):
     columns, _, problem = case(family, penalty, shape)
     strength = 0.15 if shape == "wide" else 0.02
-    fista, newton = Fista(problem).solve(strength, 1e-7), Newton(problem).solve(strength, 1e-9)
+    fista, newton = Fista(problem).solve(strength, 1e-7), ProximalNewton(problem).solve(strength, 1e-9)
     assert fista.certificate.holds
     assert fista.objective == pytest.approx(newton.objective, rel=1e-7)
     assert scores(problem, fista, columns) == pytest.approx(scores(problem, newton, columns), abs=1e-4)

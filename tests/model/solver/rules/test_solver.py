@@ -1,14 +1,15 @@
 import itertools
+from dataclasses import replace
 
 import cvxpy as cp
 import numpy as np
 import pytest
 
 from binarsity_cli.model.solver.design import Design
-from binarsity_cli.model.solver.rules import solver as rule_solver
 from binarsity_cli.model.solver.rules.gram import GrowingGram
 from binarsity_cli.model.solver.rules.space import RuleSpace, Scope
 from binarsity_cli.model.solver.search.limits import Limits
+from binarsity_cli.model.solver.speed import Speed
 from binarsity_cli.model.training.interactions import rule_fit
 from tests.convex import design, half_deviance, solved
 from tests.problems import build, draw_target
@@ -54,7 +55,7 @@ def minimum_with_every_rule(columns, target, family, strength, weight, offset, p
 
 
 def fitted(problem, strength, scope):
-    start = problem.design.named(problem.null.coefficients)
+    start = problem.design.sparse(problem.null.coefficients)
     fit = rule_fit(RuleSpace(problem, scope, Limits()), strength, start, None, None)
     assert fit.certificate.holds
     return fit
@@ -81,7 +82,7 @@ def test_only_the_named_sets_get_rules():
 
 
 @pytest.mark.parametrize("family", ["gaussian", "logistic"])
-def test_screened_pairs_and_a_sampled_hessian_reach_the_same_optimum(family, monkeypatch):
+def test_screened_pairs_and_a_sampled_hessian_reach_the_same_optimum(family):
     rng = np.random.default_rng(0)
     codes = rng.integers(5, size=(9, 3000))
     target = draw_target(
@@ -89,8 +90,7 @@ def test_screened_pairs_and_a_sampled_hessian_reach_the_same_optimum(family, mon
     )
     problem = build([(own, 5, 0) for own in codes], target, family, "centered", shards=3)
     exact = fitted(problem, 0.008, Scope(2))
-    monkeypatch.setattr(rule_solver, "_MOST_PAIRS", 2)
-    monkeypatch.setattr(rule_solver, "_SAMPLE_ROWS", 500)
+    problem = replace(problem, speed=Speed(scanned_pairs=2, rule_sample=500))
     assert fitted(problem, 0.008, Scope(2)).objective == pytest.approx(exact.objective, rel=1e-8)
 
 
@@ -98,12 +98,12 @@ def test_the_growing_hessian_is_the_exact_one_as_rules_come_and_go():
     columns, target, weight = table("logistic")
     problem = build(columns, target, "logistic", "centered", weight)
     space = RuleSpace(problem, Scope(2), Limits())
-    rules = list(itertools.product(space.menus[0].clauses, space.menus[1].clauses))
+    rules = list(itertools.product(space.by_column[0].clauses, space.by_column[1].clauses))
     gram = GrowingGram(problem, problem.rows.sample(160))
     gram.follow(problem.null, 0.0)
     for listed in (rules[:9], rules[20:4:-1]):
-        own = problem.on(Design(problem.basis, space.block(listed)))
+        own = problem.with_design(Design(problem.basis, space.block(listed)))
         indices = np.flatnonzero(own.design.may_rise)
-        assert gram.hessian(own.null, indices) == pytest.approx(
+        assert gram.hessian(own.design, indices) == pytest.approx(
             own.hessian(own.null.coefficients, indices, None), abs=1e-4
         )

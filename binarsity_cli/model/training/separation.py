@@ -1,4 +1,4 @@
-"""Keeping a validated fit away from cliffs.
+"""Keeping a validated fit away from quasi-separation.
 
 Where the variance grows faster than the mean, the loss of a zero falls almost in a straight line as its score
 does. Once lambda is too small to hold a run of zeros, their effect drops without bound. The folds may even
@@ -24,21 +24,25 @@ _ERRORS_FORGIVEN = 2.0
 
 
 def final_fit(data: TrainingData, choice: Choice) -> tuple[Choice, Fit]:
-    """The chosen model or, if that is over a cliff, the next smaller one that validates about as well."""
+    """The chosen model or, if that is quasi-separated, the next smaller one that validates about as well."""
     fit, validation = choice.solve(), choice.validation
-    if validation is None or choice.at is None or (data.family.power or 0) <= 1 or not _is_over(data, fit):
+    variance_outgrows_mean = (data.family.power or 0) > 1
+    if validation is None or choice.at is None or not variance_outgrows_mean:
+        return choice, fit
+    if not _is_quasi_separated(data, fit):
         return choice, fit
     enough = choice.loss + _ERRORS_FORGIVEN * validation.errors[validation.chosen]
     for index in np.flatnonzero(validation.losses[: validation.chosen] <= enough)[::-1].tolist():
         smaller = choice.at(index)
-        if not _is_over(data, safer := smaller.solve()):
+        safer = smaller.solve()
+        if not _is_quasi_separated(data, safer):
             return replace(smaller, validation=structs.replace(validation, chosen=index)), safer
     return choice, fit
 
 
-def _is_over(data: TrainingData, fit: Fit) -> bool:
+def _is_quasi_separated(data: TrainingData, fit: Fit) -> bool:
     """Whether some row scores far below every row that has an amount."""
-    effects = fit.point.design.applied(fit.point.coefficients)
+    effects = fit.point.effects()
     of_all, with_amount = np.min(list(data.rows.map(_lowest_scores, effects)), axis=0)
     return bool(of_all < with_amount - _WIDEST_GAP)
 

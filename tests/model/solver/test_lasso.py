@@ -1,20 +1,23 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from binarsity_cli.model.families import family_named
-from binarsity_cli.model.solver import newton
 from binarsity_cli.model.solver.dense import chain_problem
-from binarsity_cli.model.solver.newton import Newton
+from binarsity_cli.model.solver.hessian import SummedHessian
+from binarsity_cli.model.solver.lasso import ProximalNewton
 from binarsity_cli.model.solver.path import warm_start
+from binarsity_cli.model.solver.speed import Speed
 from tests.convex import design, minimum
 from tests.policies import TARGETS
 from tests.problems import build, dense_ranks, draw_columns, draw_target, scores
 
 
 def solve(problem, strength):
-    fit = Newton(problem, warm_start(problem, strength)).solve(strength, 1e-9)
+    fit = ProximalNewton(problem, warm_start(problem, strength)).solve(strength, 1e-9)
     assert fit.certificate.holds
     return fit
 
@@ -109,7 +112,7 @@ def test_least_squares_follows_the_scale_and_origin_of_the_target(scale, shift):
 
 
 @pytest.mark.parametrize("family", ["gaussian", "logistic"])
-def test_a_sampled_hessian_reaches_the_same_minimum_despite_rare_bins_and_near_copies(family, monkeypatch):
+def test_a_sampled_hessian_reaches_the_same_minimum_despite_rare_bins_and_near_copies(family):
     rng = np.random.default_rng(4)
     columns, score = draw_columns(rng, "long")
     rare, near_copy = np.zeros(len(score), int), columns[0][0].copy()
@@ -117,17 +120,17 @@ def test_a_sampled_hessian_reaches_the_same_minimum_despite_rare_bins_and_near_c
     columns += [(rare, 0, 0), (near_copy, 12, 0)]
     target = draw_target(rng, family, score + 4 * (rare == 1) + 3 * (near_copy != columns[0][0]))
     exact = solve(build(columns, target, family, "centered"), 1e-4)
-    monkeypatch.setattr(newton, "_SAMPLE_SIZES", (500, 2900))
     problem = build(columns, target, family, "centered", shards=2)
+    problem = replace(problem, speed=Speed(hessian_samples=(500, 2900), cheap_hessian=np.inf))
+    assert SummedHessian(problem).hessian(problem.null, np.arange(3)).sample_size == 500
     assert solve(problem, 1e-4).objective == pytest.approx(exact.objective, rel=1e-10)
-    assert problem.rows._samples
 
 
 def test_the_iteration_limit_is_reported_by_the_certificate():
     rng = np.random.default_rng(5)
     columns, score = draw_columns(rng, "plain")
     problem = build(columns, draw_target(rng, "logistic", score), "logistic", "centered")
-    assert not Newton(problem, max_iterations=1).solve(0.001, 1e-9).certificate.holds
+    assert not ProximalNewton(problem, max_iterations=1).solve(0.001, 1e-9).certificate.holds
 
 
 def test_a_nearly_perfect_fit_converges_although_its_loss_is_mostly_rounding():
@@ -141,4 +144,4 @@ def test_a_long_table_without_a_usable_column_gets_the_best_constant():
     problem = chain_problem(
         np.zeros((0, len(target)), np.uint8), target, family_named("gaussian"), "centered"
     )
-    assert Newton(problem).solve(0.1, 1e-9).point.coefficients == pytest.approx([1.5])
+    assert ProximalNewton(problem).solve(0.1, 1e-9).point.coefficients == pytest.approx([1.5])

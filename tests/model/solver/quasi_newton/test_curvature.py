@@ -1,45 +1,43 @@
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
 
 import binarsity_cli
-from binarsity_cli.model.solver import newton, path
-from binarsity_cli.model.solver.newton import Newton
+from binarsity_cli.model.solver import path
+from binarsity_cli.model.solver.hessian import MAX_ACTIVE
+from binarsity_cli.model.solver.lasso import CheaperCurvature, ProximalNewton
+from binarsity_cli.model.solver.quasi_newton.curvature import QuasiNewton
+from binarsity_cli.model.solver.speed import Speed
 from binarsity_cli.model.training import tuning
 from tests.convex import minimum
 from tests.problems import build, draw_columns, draw_target
 
 
-@pytest.fixture
-def only_light(monkeypatch):
-    monkeypatch.setattr(newton, "_CHEAP_HESSIAN", -1)
-    monkeypatch.setattr(Newton, "_gives_up_light", lambda _: False)
-    monkeypatch.delattr(Newton, "_full_steps")
-
-
 @pytest.mark.parametrize(
     ("family", "shape"), [("gaussian", "duplicates"), ("logistic", "tied"), ("poisson", "mixed")]
 )
-def test_light_steps_alone_reach_the_minimum_of_cvxpy(family, shape, only_light):
+def test_quasi_newton_steps_alone_reach_the_minimum_of_cvxpy(family, shape):
     rng = np.random.default_rng(1)
     columns, score = draw_columns(rng, shape)
     columns[2], weight = (*columns[2][:2], -1), rng.uniform(0.2, 3, len(score))
     target = draw_target(rng, family, score)
-    fit = Newton(build(columns, target, family, "centered", weight, shards=2)).solve(0.01, 1e-9)
+    problem = build(columns, target, family, "centered", weight, shards=2)
+    fit = ProximalNewton(problem, curvature=QuasiNewton(problem, problem.null)).solve(0.01, 1e-9)
     assert fit.certificate.holds
     expected = minimum(columns, target, family, "centered", 0.01, weight)[0]
     assert fit.objective == pytest.approx(expected, rel=1e-6)
 
 
 @pytest.mark.parametrize("cheap", [-1, np.inf])
-def test_an_effect_is_never_split_between_a_step_and_its_copy_or_complement(cheap, monkeypatch):
-    monkeypatch.setattr(newton, "_CHEAP_HESSIAN", cheap)
+def test_an_effect_is_never_split_between_a_step_and_its_copy_or_complement(cheap):
     rng = np.random.default_rng(2)
     columns, score = draw_columns(rng, "plain")
     is_high, coin = (columns[0][0] >= 4).astype(int), rng.integers(2, size=len(score))
     columns += [(1 - is_high, 2, 0), (coin, 0, 0)]
     problem = build(columns, draw_target(rng, "logistic", score + 2 * coin - 1), "logistic", "centered")
-    solver = Newton(problem)
+    solver = ProximalNewton(replace(problem, speed=Speed(cheap_hessian=cheap)))
     for strength in np.geomspace(0.1, 0.005, 12):
         coefficients = solver.solve(strength, 0.05).point.coefficients
         assert np.count_nonzero(coefficients[[5, -3]]) <= 1
@@ -49,7 +47,7 @@ def test_an_effect_is_never_split_between_a_step_and_its_copy_or_complement(chea
 
 def test_more_levels_than_a_full_hessian_takes_are_each_shrunk_as_the_closed_form_says():
     rng = np.random.default_rng(3)
-    level = np.repeat(np.arange(count := newton.MAX_ACTIVE + 1000), 2)
+    level = np.repeat(np.arange(count := MAX_ACTIVE + 1000), 2)
     target = 3 * rng.normal(size=count)[level] + rng.normal(size=len(level))
     table = pd.DataFrame({"shop": [f"s{at}" for at in level]})
     with pytest.warns(UserWarning, match="handful"):
@@ -59,7 +57,7 @@ def test_more_levels_than_a_full_hessian_takes_are_each_shrunk_as_the_closed_for
     gap, threshold = means - values[counts.argmax()], 0.002 * np.sqrt(count - 1)
     assert means - fitted == pytest.approx(np.clip(gap, -threshold, threshold), abs=1e-7)
     assert fitted.mean() == pytest.approx(target.mean())
-    assert len(values) > newton.MAX_ACTIVE
+    assert len(values) > MAX_ACTIVE
 
 
 def test_a_model_with_too_many_levels_for_rules_stays_whole_and_says_so(monkeypatch):
@@ -74,11 +72,11 @@ def test_a_model_with_too_many_levels_for_rules_stays_whole_and_says_so(monkeypa
         assert binarsity_cli.fit(table, target, depth=2).predict(table) == pytest.approx(additive)
 
 
-def test_a_light_step_past_the_limit_does_not_refuse_a_solution_within_it(monkeypatch):
+def test_a_quasi_newton_step_past_the_limit_does_not_refuse_a_solution_within_it():
     rng = np.random.default_rng(5)
     columns, score = draw_columns(rng, "wide")
     problem = build(columns, draw_target(rng, "gaussian", score), "gaussian", "centered")
-    expected = Newton(problem).solve(0.02, 1e-9).objective
-    monkeypatch.setattr(newton, "_CHEAP_HESSIAN", -1)
-    monkeypatch.setattr(newton, "MAX_ACTIVE", 30)
-    assert Newton(problem).solve(0.02, 1e-9).objective == pytest.approx(expected)
+    expected = ProximalNewton(problem).solve(0.02, 1e-9).objective
+    problem = replace(problem, speed=Speed(cheap_hessian=-1))
+    solver = ProximalNewton(problem, curvature=CheaperCurvature(problem, max_active=30))
+    assert solver.solve(0.02, 1e-9).objective == pytest.approx(expected)

@@ -1,0 +1,129 @@
+"""Rows of the loss's Hessian X' W X, computed as a search needs them, on a bounded sample of the table.
+
+Row j is X' (w * x_j): a gradient, with w * x_j in the place of the slopes. So it costs one histogram.
+
+With K scores there is a row for each, and what lies between two scores is left out. That would overstate the
+gain of a step, since the classes' probabilities compete. So each class's curvature p (1 - p) is multiplied by
+K / (K - 1), which is exact for two classes, and for any number that are equally likely.
+"""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from binarsity_cli.base.arrays import Indices, Matrix, Vector
+from binarsity_cli.model.solver import speed
+from binarsity_cli.model.solver.classes.gram import add_products
+from binarsity_cli.model.solver.design import Design
+from binarsity_cli.model.solver.problem import Point, Problem
+from binarsity_cli.model.solver.risk_sets import Hazards
+from binarsity_cli.model.solver.sample_curvature import SampleCurvature
+from binarsity_cli.model.solver.search.chains import Chains
+
+_FEWEST_SAMPLE_ROWS, _MOST_SAMPLE_ROWS, _SAMPLE_CELLS = 10_000, 50_000, 2_000_000
+_CLASS_DAMPING = 1e-9
+"""Raising every intercept changes nothing, so the Hessian between classes is singular without it."""
+
+
+class HessianRows:
+    def __init__(self, problem: Problem, point: Point, heeds_risk_sets: bool = False) -> None:
+        """Cox's Hessian is X' W X less a term for the risk sets. If rows heed it, `diagonal` is too large."""
+        rows = problem.rows
+        size = np.clip(_SAMPLE_CELLS // max(len(rows.widths), 1), _FEWEST_SAMPLE_ROWS, _MOST_SAMPLE_ROWS)
+        self._problem, self._sample = problem, rows.sample(min(int(size), rows.n_rows))
+        self._heeds_risk_sets = heeds_risk_sets
+        self._curvature = SampleCurvature(problem, self._sample)
+        self._blocks = point.effects()
+        """They serve only to make each block's sums."""
+        self._sums_of: dict[int, Vector] = {}
+        """For each feature, its row as sums by bin, which do not depend on the order of the levels."""
+        self._row_of: dict[int, Matrix] = {}
+        self.follow(point, 0.0)
+
+    def follow(self, point: Point, drift: float) -> bool:
+        """Start afresh if the rows' curvatures have changed by more than this share, and say whether."""
+        if not self._curvature.follow(point, drift):
+            return False
+        n_scores = point.design.n_scores
+        self._weights = self._curvature.weights * (n_scores / max(n_scores - 1, 1))
+        self._weight_sums = self._sum(self._weights)
+        self.sums: Matrix = point.design.sums_by_score(self._weight_sums)
+        """Of the curvatures, by score and then by bin and rule."""
+        self._risk_set_product: Callable[[Vector], Vector] | None = None
+        if self._heeds_risk_sets and isinstance(point.family, Hazards):
+            at_point = self._sample, self._problem.held_out, point.effects()
+            self._risk_set_product = point.family.correction_product(*at_point)
+        self._clear()
+        return True
+
+    def refresh(self, point: Point) -> bool:
+        """Make `between` as exact at this point as it can be. False if it would give the same as before."""
+        return point.design.n_scores > 1 or self.follow(point, 0.0)
+
+    def forget_all_but(self, features: Indices) -> None:
+        """Levels are about to change places, which alters every feature but these."""
+        kept = {0, *features.tolist()}
+        self._sums_of = {feature: sums for feature, sums in self._sums_of.items() if feature in kept}
+        self._row_of = {}
+
+    def row(self, design: Design, feature: int) -> Matrix:
+        """Shape (scores, features)."""
+        if len(self._sums_of) * design.size > speed.CACHED_HESSIAN_CELLS:
+            self._clear()
+        if feature not in self._sums_of:
+            values = self._values(design, feature)
+            weighted = self._weights * values
+            if self._risk_set_product is not None:
+                weighted -= self._risk_set_product(values) / self._problem.total_weight
+            self._sums_of[feature] = self._sum(weighted)
+        if feature not in self._row_of:
+            self._row_of[feature] = design.by_score(design.gradient(self._sums_of[feature]))
+        return self._row_of[feature]
+
+    def diagonal(self, design: Design) -> Matrix:
+        """Shape (scores, features). Those after the steps are indicators, and so their own squares."""
+        chains = _chains_of(design)
+        of_steps = [chains.squares(sums[: chains.size]) for sums in self.sums]
+        return np.concatenate([of_steps, self.sums[:, chains.size :]], axis=1)
+
+    def between(self, point: Point, features: Indices) -> Matrix:
+        """The whole Hessian between these features' coefficients, which run score by score."""
+        if point.design.n_scores > 1:
+            return self._between_classes(point, features)
+        return np.array([self.row(point.design, feature)[0, features] for feature in features.tolist()])
+
+    def _between_classes(self, point: Point, features: Indices) -> Matrix:
+        """At the point itself, since nothing is saved by using older probabilities."""
+        problem, sample, n_classes = self._problem, self._sample, point.design.n_scores
+        weights = sample.weights(problem.held_out) / problem.total_weight
+        training = np.flatnonzero(weights)
+        probabilities = problem.family.fitted(sample.score(point.effects()), sample.target)
+        values = np.array([self._values(point.design, feature) for feature in features.tolist()])
+        classes = np.arange(n_classes).repeat(len(features))
+        hessian = np.zeros((len(classes), len(classes)))
+        height = speed.batch_rows(len(classes))
+        for rows in np.split(training, range(height, len(training), height)):
+            by_class = np.tile(values.take(rows, axis=1), (n_classes, 1))
+            add_products(hessian, by_class, classes, probabilities.take(rows, axis=1), weights[rows])
+        np.fill_diagonal(hessian, hessian.diagonal() * (1 + _CLASS_DAMPING))
+        return hessian
+
+    def _values(self, design: Design, feature: int) -> Vector:
+        """Of one feature on the sample's rows."""
+        chains, codes = _chains_of(design), self._sample.codes
+        if feature == 0:
+            return np.ones(codes.n_rows)
+        if feature >= chains.size:
+            return design.single.select(np.array([feature]))[0].on_rows(codes, slice(None))[0]
+        return chains.values_by_bin(feature).take(codes.columns(chains.column[[feature]] - 1)[0])
+
+    def _sum(self, by_row: Vector) -> Vector:
+        return np.concatenate([block.sums(self._sample.codes, by_row) for block in self._blocks])
+
+    def _clear(self) -> None:
+        self._sums_of, self._row_of = {0: self._weight_sums}, {}
+
+
+def _chains_of(design: Design) -> Chains:
+    assert isinstance(design.steps, Chains)
+    return design.steps
