@@ -63,7 +63,8 @@ def read_outcomes(raw: RawShard, roles: Roles, family: Family | None) -> Outcome
     """Refuses, by its place, the first value that the family cannot have."""
 
     def require(spec: ColumnSpec, values: Vector, allowed: Mask, among: Mask, rule: str) -> None:
-        if (wrong := np.flatnonzero(among & ~(allowed & (np.abs(values) < LARGEST)))).size:
+        wrong = np.flatnonzero(among & ~(allowed & (np.abs(values) < LARGEST)))
+        if wrong.size:
             value = float(values[wrong[0]])
             cause = "the value is missing" if np.isnan(value) else f"{spec.show(value)} is impossible"
             reason = f"values must stay below {LARGEST:g} in size" if abs(value) >= LARGEST else rule
@@ -147,12 +148,13 @@ class Target:
 
     def encode(self, values: Values) -> Vector:
         """Numbers as they are; or the number of each label, and NaN for one that the model lacks."""
-        if not (labels := self.code_of):
+        labels = self.code_of
+        if not labels:
             return np.asarray(values, np.float64)
         if isinstance(values, Text):
             codes = Levels(tuple(labels)).encode(values.codes, values.levels)
             return np.array([*labels.values(), np.nan, np.nan], np.float64)[codes]
-        found = np.full(len(values), np.nan)
+        encoded = np.full(len(values), np.nan)
         for label, code in labels.items():
-            found[values == values.dtype.type(label)] = code
-        return found
+            encoded[values == values.dtype.type(label)] = code
+        return encoded

@@ -226,11 +226,11 @@ def test_a_new_stratum_has_the_mean_rise_of_those_still_followed():
     assert found == pytest.approx([0, 0.3, 0.8])
 
 
-def test_thinning_a_long_baseline_spares_small_strata(binarsity, monkeypatch):
-    monkeypatch.setattr("binarsity_cli.model.training.survival._MOST_SAVED_TIMES", 100)
-    frame = patients(620).assign(time=np.arange(620), died=1, clinic=np.arange(620) % 31 == 0)
+def test_thinning_a_long_baseline_spares_small_strata(binarsity):
+    rows = np.arange(21_000)
+    frame = pd.DataFrame({"time": rows, "died": 1, "stage": rows % 2, "clinic": rows % 1050 == 0})
     model, _ = cox(binarsity, frame, "--strata", "clinic", "--lambda", 0.1)
-    assert [len(own["times"]) for own in model["baseline"]] == [200, 20]
+    assert [len(stratum["times"]) for stratum in model["baseline"]] == [20_980 // 2, 20]
 
 
 def test_matched_sets_give_the_effects_of_phreg_and_no_error_for_what_was_matched(binarsity):

@@ -62,22 +62,20 @@ class Cox(Family):
         return [rows.target, rows.prediction * rows.others["hazard"]]
 
     def measures(self, rows: Scored, baseline: Scored) -> Measures:
-        own = rows.take(slice(None))
-        keys, is_event = moments(own.others["time"], own.others.get("stratum")), own.target > 0
+        whole = rows.take(slice(None))
+        keys, is_event = moments(whole.others["time"], whole.others.get("stratum")), whole.target > 0
         order = np.lexsort((~is_event, keys))
-        keys, is_event, weight, score = keys[order], is_event[order], own.weight[order], own.score[order]
+        keys, is_event, weight, score = keys[order], is_event[order], whole.weight[order], whole.score[order]
         del order
         events = np.flatnonzero(is_event)
         # An event is compared with all who outlived it in its stratum, and those censored at the same time.
         at_risk = np.searchsorted(keys, keys[events])
         later = events[np.searchsorted(keys[events], keys[events], side="right") - 1] + 1
-        has_strata = np.iscomplexobj(keys)
-        ends = (
-            np.searchsorted(keys.real, keys.real[events], side="right")
-            if has_strata
-            else 0 * events + len(keys)
-        )
-        starts = np.append(np.flatnonzero(np.diff(keys.real, prepend=-1)) if has_strata else 0, len(keys))
+        if np.iscomplexobj(keys):  # The real part is the stratum.
+            ends = np.searchsorted(keys.real, keys.real[events], side="right")
+            starts = np.append(np.flatnonzero(np.diff(keys.real, prepend=-1)), len(keys))
+        else:
+            ends, starts = np.full(len(events), len(keys)), np.array([0, len(keys)])
         del keys
         risk = Runs(starts).running(weight * self.mean(score - score.max()), -1)[at_risk]
         loss = weight[events] @ (np.log(risk) - (score[events] - score.max())) / weight.sum()
@@ -100,16 +98,17 @@ def _concordance(
         return float(counted @ (running[stops] - running[starts]))
 
     ranks = np.unique(risk, return_inverse=True)[1].astype(np.uint32)
-    own, own_weight, below = ranks[events], weight[events], 0.0
-    if not (pairs := within(weight, own_weight)):
+    event_ranks, event_weight, below = ranks[events], weight[events], 0.0
+    pairs = within(weight, event_weight)
+    if not pairs:
         return None
     for bit in reversed(range(int(ranks.max()).bit_length())):
-        is_low, is_high = ((ranks >> bit) & 1) == 0, ((own >> bit) & 1) == 1
-        below += within(weight * is_low, own_weight * is_high)
+        is_low, is_high = ((ranks >> bit) & 1) == 0, ((event_ranks >> bit) & 1) == 1
+        below += within(weight * is_low, event_weight * is_high)
         lows = np.append(0, np.cumsum(is_low))
         starts, stops = (np.where(is_high, lows[-1] + end - lows[end], lows[end]) for end in (starts, stops))
         ranks, weight = (np.concatenate([values[is_low], values[~is_low]]) for values in (ranks, weight))
-    return min((below + within(weight, own_weight) / 2) / pairs, 1.0)
+    return min((below + within(weight, event_weight) / 2) / pairs, 1.0)
 
 
 FAMILY = Cox

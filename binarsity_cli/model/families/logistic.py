@@ -23,6 +23,7 @@ class Logistic(Family):
         return target
 
     def loss_and_slope(self, score: Vector, target: Vector) -> tuple[Vector, Vector]:
+        """log(1 + odds of the wrong label), and p - target. It works in place, since every pass runs it."""
         sign = 1 - 2 * target
         odds_of_error = sign * score
         np.exp(np.minimum(odds_of_error, LARGEST_SCORE, out=odds_of_error), out=odds_of_error)
@@ -49,14 +50,14 @@ class Logistic(Family):
             "ks": ks,
             "average_precision": precision,
             "log_loss": rows.loss,
-            "brier": rows.average(lambda own: (own.prediction - own.target) ** 2),
-            "accuracy": rows.average(lambda own: (own.prediction > 0.5) == own.target),
+            "brier": rows.average(lambda part: (part.prediction - part.target) ** 2),
+            "accuracy": rows.average(lambda part: (part.prediction > 0.5) == part.target),
         }
 
     def _ranking(self, rows: Scored) -> tuple[float, float, float]:
         """AUC, in which a tie counts half; Kolmogorov and Smirnov's statistic; and average precision."""
         totals, auc, ks, precision = rows.totals(self.ranked)[:, None], 0.0, 0.0, 0.0
-        for piece in rows.running(lambda own: own.prediction, self.ranked):
+        for piece in rows.running(lambda part: part.prediction, self.ranked):
             shares = piece / totals
             auc, ks = auc + area(shares), max(ks, float(np.abs(shares[1] - shares[0]).max()))
             precision += float(np.diff(shares[1]) @ (piece[1, 1:] / piece[:, 1:].sum(axis=0)))

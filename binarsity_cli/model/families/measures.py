@@ -49,7 +49,7 @@ class Scored:
 
     def take(self, rows: slice | Indices) -> "Scored":
         rows = rows if self.selection is None else self.selection[rows]
-        others = {name: own[rows] for name, own in self.others.items()}
+        others = {name: values[rows] for name, values in self.others.items()}
         score = self.score[rows] if self.level is None else self.score[rows] + self.level
         return Scored(self.family, self.target[rows], score, others)
 
@@ -126,9 +126,13 @@ class Scored:
             )
             level = family.link.scores(sums[:-1] / sums[-1])
         else:
-            level = best_level(
-                lambda at: bare.average(lambda own: family.loss_and_slope(own.full_score + at, own.target)[1])
-            )
+
+            def mean_slope(level: float) -> float:
+                return bare.average(
+                    lambda part: family.loss_and_slope(part.full_score + level, part.target)[1]
+                )
+
+            level = best_level(mean_slope)
         if offset is not None and len(self) > PART_ROWS:
             return replace(bare, level=level)
         return replace(
@@ -139,10 +143,10 @@ class Scored:
         return 1 - self.loss / baseline.loss if self.varies and baseline.loss else None
 
     def errors(self) -> Measures:
-        squared = self.average(lambda own: (own.prediction - own.target) ** 2)
+        squared = self.average(lambda part: (part.prediction - part.target) ** 2)
         return {
             "rmse": math.sqrt(squared),
-            "mae": self.average(lambda own: np.abs(own.prediction - own.target)),
+            "mae": self.average(lambda part: np.abs(part.prediction - part.target)),
         }
 
     def running(self, key: ByRow, of: ByRow) -> Iterator[Matrix]:
@@ -162,16 +166,17 @@ class Scored:
             )
             sums = total + np.cumsum(np.array(of(part)) * part.weight, axis=1)
             is_end = np.append(ahead[1:] != ahead[:-1], True)[: len(part)]
-            yield (piece := np.hstack([last, sums[:, is_end]]))
+            piece = np.hstack([last, sums[:, is_end]])
+            yield piece
             total, last = sums[:, -1:], piece[:, -1:]
 
     def running_at(self, key: ByRow, of: ByRow, marks: Vector) -> Matrix:
         """The same totals where the first reaches each mark. Rows with equal keys are shared out evenly."""
-        found = np.zeros((len(of(self.take(slice(0, 1)))), len(marks)))
+        totals = np.zeros((len(of(self.take(slice(0, 1)))), len(marks)))
         for piece in self.running(key, of):
             is_ahead = marks >= piece[0, 0]
-            found[:, is_ahead] = [np.interp(marks[is_ahead], piece[0], own) for own in piece]
-        return found
+            totals[:, is_ahead] = [np.interp(marks[is_ahead], piece[0], running) for running in piece]
+        return totals
 
 
 def area(piece: Matrix) -> float:

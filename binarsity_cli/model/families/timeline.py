@@ -66,13 +66,17 @@ class Runs:
     """Running sums within consecutive runs. Differences of one long sum would lose a small run's digits."""
 
     def __init__(self, starts: Indices) -> None:
-        lengths, self._tables = np.diff(starts), []
+        lengths = np.diff(starts)
+        self._tables = []
+        """The places of runs of like length, one run a row, padded with -1 to a power of two."""
         widths = 2 ** np.ceil(np.log2(lengths)).astype(np.intp)
         for width in np.unique(widths) if len(lengths) > 1 else ():
-            own, steps = widths == width, np.arange(width)
-            self._tables.append(np.where(steps < lengths[own, None], starts[:-1][own, None] + steps, -1))
+            has_width, steps = widths == width, np.arange(width)
+            places = starts[:-1][has_width, None] + steps
+            self._tables.append(np.where(steps < lengths[has_width, None], places, -1))
 
     def running(self, values: np.ndarray, direction: int) -> np.ndarray:
+        """Along the first axis: forward if `direction` is 1, and backward if it is -1."""
         if not self._tables:
             return np.cumsum(values[::direction], axis=0)[::direction]
         padded = np.concatenate([values, np.zeros_like(values[:1])])

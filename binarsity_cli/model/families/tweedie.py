@@ -45,8 +45,9 @@ class Tweedie(Family):
 
     def measures(self, rows: Scored, baseline: Scored) -> Measures:
         gini = best = None
-        if (whole := rows.totals(self.ranked).prod()) > 0:
-            keys: list[ByRow] = [lambda own: own.score, lambda own: own.target / own.column("exposure")]
+        whole = rows.totals(self.ranked).prod()
+        if whole > 0:
+            keys: list[ByRow] = [lambda part: part.score, lambda part: part.target / part.column("exposure")]
             gini, best = (
                 round(2 * sum(map(area, rows.running(key, self.ranked))) / whole - 1, 13) + 0.0
                 for key in keys

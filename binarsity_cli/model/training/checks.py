@@ -30,9 +30,11 @@ def fit_warnings(data: TrainingData, model: StepModel, opposed: Mapping[str, str
     target = model.target
     words = [label for label in target.labels if len(label) > 1]  # Grades such as F and N are no truths.
     meanings = [TRUTHS.get(label.lower(), label.lower()) for label in words]
-    if twins := [label for label, own in zip(words, meanings, strict=True) if meanings.count(own) > 1]:
-        yield f"the labels {listed(twins)} count as different classes. Merge any that are spellings of one."
-    if counters := [name for name in data.counters if name in used]:
+    spellings = [word for word, meaning in zip(words, meanings, strict=True) if meanings.count(meaning) > 1]
+    if spellings:
+        yield f"the labels {listed(spellings)} count as different classes. Merge any that are spellings of one."
+    counters = [name for name in data.counters if name in used]
+    if counters:
         yield (
             f"{listed(counters)}: distinct whole numbers in row order, like a key. Such a column learns how "
             "the file was sorted, and fails on new rows. Unless it is a measurement, pass it to --exclude."
@@ -44,12 +46,16 @@ def fit_warnings(data: TrainingData, model: StepModel, opposed: Mapping[str, str
             "alone. If that is known only after the outcome, it is a leak: pass it to --exclude."
         )
     named = {*counters, *leaks} - set(model.fit.unpenalized) if model.validation else set()
-    views = model.by_class
-    if boundless := [
-        term for own in views for term in own.terms if term.name not in named and _is_boundless(own, term)
-    ]:
+    boundless = [
+        term
+        for of_class in model.by_class
+        for term in of_class.terms
+        if term.name not in named and _is_boundless(of_class, term)
+    ]
+    if boundless:
         yield _separation(model, boundless)
-    if thin := list(dict.fromkeys(text for _, text in sorted(_thin_bins(data, model), reverse=True))):
+    thin = list(dict.fromkeys(text for _, text in sorted(_thin_bins(data, model), reverse=True)))
+    if thin:
         more = f"; and {len(thin) - _MOST_NAMED:,} more" * (len(thin) > _MOST_NAMED)
         yield (
             f"large effects rest on a handful of rows or events: "
@@ -62,7 +68,8 @@ def fit_warnings(data: TrainingData, model: StepModel, opposed: Mapping[str, str
         )
     # A large model has small effects that correct one another. A small one must be defended bin by bin.
     is_small = model.fit.method != "lasso" or model.fit.max_steps is not None
-    if is_small and (against := [term.name for term in model.terms if runs_against_evidence(model, term)]):
+    against = [term.name for term in model.terms if is_small and runs_against_evidence(model, term)]
+    if against:
         yield (
             f"{listed(against)}: the effect runs against the column's own weight of evidence, as it corrects "
             "other columns. If you cannot explain that, leave the column out or fix its direction."
@@ -79,7 +86,8 @@ def _is_boundless(model: StepModel, term: Term) -> bool:
         return False
     if isinstance(term, ColumnTerm) and np.ptp(np.append(term.effects, 0.0)) <= _BOUNDLESS:
         return False
-    if not (cases := [case for case in term.cases() if case.rows]):
+    cases = [case for case in term.cases() if case.rows]
+    if not cases:
         return False
     lowest = min(cases, key=lambda case: case.effect)
     effects = [case.effect for case in cases] + [0.0]

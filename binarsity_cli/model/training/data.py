@@ -109,10 +109,10 @@ class TrainingData:
 def prepare(
     table: Table, settings: FitSettings, resources: Resources, given: Sequence[GivenColumn] = ()
 ) -> Iterator[TrainingData]:
-    roles = assign_roles(table, settings, [own.spec for own in given])
+    roles = assign_roles(table, settings, [column.spec for column in given])
     constraints, rules = constraints_and_bins(table, roles, settings)
     if given:
-        specials = {own.spec.name: [item.value for item in own.special] for own in given}
+        specials = {column.spec.name: [item.value for item in column.special] for column in given}
         rules = replace(rules, specials=specials, keep_identifiers=True)
     sets = interacting(table, roles, settings)
     with Spill(resources.memory) as spill, runner_for(resources.threads, resources.client) as runner:
@@ -129,20 +129,15 @@ def prepare(
             profiles, tally, sample = passes.survey(roles, settings.named_family, settings.seed)
         family, target = decide_target(roles, tally, settings, table.name)
         settings.check_family(family)
-        if follow_up := passes.follow_up(roles, target):
+        follow_up = passes.follow_up(roles, target)
+        if follow_up:
             family = Cox(follow_up.timeline)
         has_folds = settings.validates and not settings.splits
         cases = find_cases(sample, roles, group, has_folds or bool(given), resources.warn)
         columns, constant, n_bins = _bin_columns(roles, profiles, rules, runner.each)
-        source = {own.spec.name: own for own in given}
-        laid = [source[own.name].laid_over(own.bins) for own in columns if given]
-        columns, groups = [own for own, _ in laid] or columns, [own for _, own in laid]
-        ordered = {name: own for name, own in profiles.columns.items() if isinstance(own, OrderedProfile)}
-        spans = {name: span for name, own in ordered.items() if (span := own.span)}
-        counters = [
-            own.name for own in columns if own.spec.kind == "number" and ordered[own.name].counts_rows
-        ]
-        del profiles, ordered, sample
+        columns, groups = _with_given_bins(columns, given)
+        spans, counters = _spans_and_counters(columns, profiles)
+        del profiles, sample
         has_clusters = bool(given) and cases.are_dependent
         sizes = passes.count_groups(roles, target, cases) if has_folds or has_clusters else None
         folds = plan_folds(settings, target, tally, sizes, resources.note) if has_folds else None
@@ -222,15 +217,41 @@ def _bin_columns(
     columns, dropped, n_bins = [], [], 0
     for spec, bins in zip(roles.features, chosen, strict=True):
         n_bins += bins.size if bins else 0
-        if reason := useless_because(bins, profiles.columns[spec.name]):
+        reason = useless_because(bins, profiles.columns[spec.name])
+        if reason:
             dropped.append(Dropped(spec.name, reason))
         elif bins:
             columns.append(BinnedColumn(spec, bins))
     return columns, dropped, n_bins
 
 
+def _with_given_bins(
+    columns: list[BinnedColumn], given: Sequence[GivenColumn]
+) -> tuple[list[BinnedColumn], list[Indices]]:
+    """The columns, cut at the given bins too; and for each, the given bin that holds each of its bins."""
+    if not given:
+        return columns, []
+    by_name = {column.spec.name: column for column in given}
+    overlays = [by_name[column.name].laid_over(column.bins) for column in columns]
+    return [column for column, _ in overlays], [groups for _, groups in overlays]
+
+
+def _spans_and_counters(
+    columns: Sequence[BinnedColumn], profiles: Profiles
+) -> tuple[dict[str, tuple[float, float]], list[str]]:
+    """As `TrainingData` has them."""
+    ordered = {
+        name: profile for name, profile in profiles.columns.items() if isinstance(profile, OrderedProfile)
+    }
+    spans = {name: profile.span for name, profile in ordered.items() if profile.span}
+    numeric = [column.name for column in columns if column.spec.kind == "number"]
+    return spans, [name for name in numeric if ordered[name].counts_rows]
+
+
 def _scope(sets: Sequence[set[str]], columns: Sequence[BinnedColumn], settings: FitSettings) -> Scope:
-    numbered = [tuple(at for at, column in enumerate(columns) if column.name in own) for own in sets]
+    numbered = [
+        tuple(number for number, column in enumerate(columns) if column.name in names) for names in sets
+    ]
     return Scope(settings.depth or max(map(len, sets), default=1), numbered if sets else None)
 
 

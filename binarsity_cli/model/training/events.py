@@ -21,7 +21,8 @@ def positive_label(labels: list[str], typed: str | None, spec: ColumnSpec) -> st
         return next((label for label in reversed(labels) if label.lower() in ("true", "yes")), labels[-1])
     typed = spec.level_named(typed)
     for same in (str, canonical, str.casefold):
-        if len(matches := [label for label in labels if same(label) == same(typed)]) == 1:
+        matches = [label for label in labels if same(label) == same(typed)]
+        if len(matches) == 1:
             return matches[0]
     cause = f"{quoted(typed)} is not a label of {quoted(spec.name)}."
     raise InputError(cause, f"The labels are {listed(labels)}.", "--positive")

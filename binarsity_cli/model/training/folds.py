@@ -85,10 +85,10 @@ class Folds:
         """Shape (rows, folds): each row's cases are dealt as the rows of the expanded table would be."""
         cases, dealt = counts.astype(np.int64), np.empty((len(counts), self.count), np.int64)
         for label, rows in enumerate(self._rows_by_class(target)):
-            if (total := int(cases[rows].sum())) <= _MOST_DEALT_CASES:
-                cells = np.repeat(np.arange(len(rows)) * self.count, cases[rows]) + self._deal(
-                    shard, label, total
-                )
+            total = int(cases[rows].sum())
+            if total <= _MOST_DEALT_CASES:
+                row_of_case = np.repeat(np.arange(len(rows)), cases[rows])
+                cells = row_of_case * self.count + self._deal(shard, label, total)
                 dealt[rows] = np.bincount(cells, minlength=len(rows) * self.count).reshape(-1, self.count)
             else:  # Chance balances so many.
                 generator = np.random.default_rng([self.seed, _FIRST_CLASS_STREAM + label, shard])

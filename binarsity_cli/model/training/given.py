@@ -119,7 +119,8 @@ class GivenColumn(Struct):
         assert isinstance(given, Levels) and isinstance(found, Levels)
         codes = given.encode(np.arange(len(found.levels)), list(found.levels)).tolist()
         new = [level for level, code in zip(found.levels, codes, strict=True) if code >= given.size]
-        group_of = {level: at for at, own in enumerate([*self.groups, _Group(new)]) for level in own.levels}
+        with_new = [*self.groups, _Group(new)]
+        group_of = {level: number for number, group in enumerate(with_new) for level in group.levels}
         levels = sorted_levels(list(group_of), self.order)
         groups = [group_of[level] for level in levels] + [len(self.groups) + 1] * found.has_missing
         return BinnedColumn(self.spec, Levels(tuple(levels), found.has_missing)), np.array(groups)
@@ -177,7 +178,8 @@ class Given:
             raise InputError("the model has no bins to fit.", "Name one that uses a column.", path)
         # Any column may turn out to need a bin for missing values.
         count = sum((len(column.groups) or column.bins.size) + 1 for column in given.columns)
-        if (count := count + sum(len(term.cases()) for term in given.rules)) > MOST_BINS:
+        count += sum(len(term.cases()) for term in given.rules)
+        if count > MOST_BINS:
             cause = f"{count:,} bins and rules are past the limit of {MOST_BINS:,}."
             raise InputError(cause, "Start from a smaller model, such as one with --max-steps.", path)
         return given
@@ -248,18 +250,21 @@ class Given:
         is_same = settings.target.casefold() == source.target.name.casefold()
         if not is_same or settings.family not in (None, source.family):
             return settings
-        before = {role: spec.name for role in _INHERITED_COLUMNS if (spec := getattr(source, role))}
+        specs = {role: getattr(source, role) for role in _INHERITED_COLUMNS}
+        before = {role: spec.name for role, spec in specs.items() if spec}
         before["group"] = source.fit.group or (source.validation and source.validation.group) or ""
         for role in ("weight", "count", "group"):
             if before.get(role, "").casefold() not in map(str.casefold, names):
                 before.pop(role, None)
         if settings.weight is not None and settings.weight == before.get("count"):
             del before["count"]
-        before |= {"family": source.family} | (
-            {} if source.positive_is_guess else {"positive": source.positive}
-        )
-        before |= {"power": source.power} if source.family == "tweedie" else {}
-        taken = {name: own for name, own in before.items() if own and getattr(settings, name) is None}
+        before["family"] = source.family
+        if not source.positive_is_guess:
+            before["positive"] = source.positive
+        if source.family == "tweedie":
+            before["power"] = source.power
+        taken = {name: value for name, value in before.items() if value and getattr(settings, name) is None}
         if taken:
-            note(f"as in the model: {' '.join(f'`--{name} {own}`' for name, own in taken.items())}.")
+            flags = " ".join(f"`--{name} {value}`" for name, value in taken.items())
+            note(f"as in the model: {flags}.")
         return replace(settings, **taken)

@@ -21,35 +21,51 @@ _LEAST_ROWS, _LEAST_MARKED = 5, 20
 
 
 def leaking_columns(data: TrainingData, among: Collection[str]) -> list[str]:
-    numbers = [at for at, column in enumerate(data.encoding.columns) if column.name in among]
+    numbers = [number for number, column in enumerate(data.encoding.columns) if column.name in among]
     if not numbers:
         return []
     parts = list(data.rows.map(_sample, _SAMPLE_ROWS / data.rows.n_rows, np.array(numbers)))
-    codes, target = (np.concatenate(own, axis=-1) for own in zip(*parts, strict=True))
-    target = target if data.family.has_classes else data.family.observed(target)
-    _, inverse, counts = np.unique(target, return_inverse=True, return_counts=True)
+    codes, target = (np.concatenate(by_shard, axis=-1) for by_shard in zip(*parts, strict=True))
+    if data.family.n_scores == 1:
+        target = data.family.observed(target)
+    _, rank, counts = np.unique(target, return_inverse=True, return_counts=True)
     if len(target) - counts.max(initial=0) < _LEAST_ROWS:
         return []
-    responses = [((np.cumsum(counts) - counts / 2)[inverse], _OF_RANKS)]
-    if counts[0] >= len(target) / 4 or len(counts) == 2:
-        responses.append(((inverse > 0).astype(np.float64), _OF_EVENTS))
-    # Ties are put in an order of their own, since the file may be sorted by the target.
+    decides = _decides_number if data.family.n_scores == 1 else _decides_class
+    # Ties are shuffled, since the file may be sorted by the target.
     shuffled = np.argsort(keyed_uniform(np.arange(len(target)), 0, 1))
-    limits = [(values, 2 * (1 - share) * values.var()) for values, share in responses]
-    by_chance = 1 - np.sum((counts / len(target)) ** 2)
-    found = []
-    for number, own in zip(numbers, codes, strict=True):
-        order = shuffled[np.argsort(own[shuffled], kind="stable")]
-        if data.family.has_classes:
-            decides = np.mean(np.diff(target[order]) != 0) <= (1 - _OF_EVENTS) * by_chance
-        else:
-            decides = any(np.mean(np.diff(values[order]) ** 2) <= limit for values, limit in limits)
-            decides = decides or (
-                len(limits) > 1 and any(_marks(own, side) for side in (inverse > 0, inverse == 0))
-            )
-        if decides:
-            found.append(data.encoding.columns[number].name)
-    return found
+    leaks = []
+    for number, column_codes in zip(numbers, codes, strict=True):
+        order = shuffled[np.argsort(column_codes[shuffled], kind="stable")]
+        if decides(column_codes[order], rank[order], counts):
+            leaks.append(data.encoding.columns[number].name)
+    return leaks
+
+
+def _decides_class(codes: BinCodes, label: Indices, counts: Indices) -> bool:
+    """The rows are sorted by their codes, and `counts` are the rows of each label."""
+    differ_by_chance = 1 - np.sum((counts / len(label)) ** 2)
+    return bool(np.mean(np.diff(label) != 0) <= (1 - _OF_EVENTS) * differ_by_chance)
+
+
+def _decides_number(codes: BinCodes, rank: Indices, counts: Indices) -> bool:
+    """The rows are sorted by their codes. `rank` numbers the distinct targets, and `counts` has their rows."""
+    midranks = np.cumsum(counts) - counts / 2
+    if _explains(midranks[rank], _OF_RANKS):
+        return True
+    has_common_least_value = counts[0] >= len(rank) / 4 or len(counts) == 2
+    if not has_common_least_value:
+        return False
+    is_event = rank > 0
+    return (
+        _explains(is_event.astype(np.float64), _OF_EVENTS)
+        or _marks(codes, is_event)
+        or _marks(codes, ~is_event)
+    )
+
+
+def _explains(values: Vector, share: float) -> bool:
+    return bool(np.mean(np.diff(values) ** 2) <= 2 * (1 - share) * values.var())
 
 
 def _marks(codes: BinCodes, is_marked: Mask) -> bool:

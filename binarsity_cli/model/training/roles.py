@@ -72,7 +72,8 @@ def assign_roles(table: Table, settings: FitSettings, given: Sequence[ColumnSpec
     others: dict[str, Any] = {flag.removeprefix("--"): specs[name] for flag, name in names.items()}
     if "event" in others:
         others["time"], others["target"] = others["target"], others.pop("event")
-    if (strata := others.get("strata")) and strata.kind != "text":
+    strata = others.get("strata")
+    if strata and strata.kind != "text":
         if list(names.values()).count(strata.name) > 1 + (names.get("--group") == strata.name):
             raise InputError(
                 f"{quoted(strata.name)} has another part already.", "Name another column.", "--strata"
@@ -113,34 +114,38 @@ def interacting(table: Table, roles: Roles, settings: FitSettings) -> list[set[s
         raise InputError(cause, "Use fewer columns, or name their sets with --interact.", "--depth")
     sets = []
     for entry in settings.interact:
-        whole = _split_set(table, entry)
-        for typed, names in (
-            [(entry, whole)]
-            if whole
-            else [(own, _split_set(table, own) or own.split(":")) for own in split_lists(entry)]
-        ):
-            own = {
+        for typed, names in _typed_sets(table, entry):
+            columns = {
                 _feature(roles, table.resolve(name.strip(), "--interact"), "--interact").name
                 for name in names
             }
-            if not 2 <= len(own) == len(names) <= 3:
+            if not 2 <= len(columns) == len(names) <= 3:
                 raise InputError(
                     f"{quoted(typed)} is not two or three different columns.",
                     "Write `--interact A:B,C:D`.",
                     "--interact",
                 )
-            if len(own) > (settings.depth or 3):
+            if len(columns) > (settings.depth or 3):
                 raise InputError(
                     f"`--interact {typed}` does not go with `--depth {settings.depth}`.", "Leave out --depth."
                 )
-            sets.append(own)
+            sets.append(columns)
     return sets
+
+
+def _typed_sets(table: Table, entry: str) -> list[tuple[str, list[str]]]:
+    """Each set in one value of --interact, as typed and as names. A name may hold commas or colons."""
+    whole = _split_set(table, entry)
+    if whole:
+        return [(entry, whole)]
+    return [(typed, _split_set(table, typed) or typed.split(":")) for typed in split_lists(entry)]
 
 
 def _split_set(table: Table, typed: str) -> list[str] | None:
     """Two or three names of columns with colons between them, if it can be read so."""
     words = typed.split(":")
-    for cuts in (own for count in (1, 2) for own in combinations(range(1, min(len(words), 20)), count)):
+    colons = range(1, min(len(words), 20))
+    for cuts in [*combinations(colons, 1), *combinations(colons, 2)]:
         names = [":".join(words[start:stop]) for start, stop in pairwise([0, *cuts, len(words)])]
         if all(name in table.names for name in names):
             return names
@@ -194,7 +199,8 @@ def _feature(roles: Roles, name: str, flag: str) -> ColumnSpec:
 
 
 def _ordered_feature(roles: Roles, name: str, flag: str) -> ColumnSpec:
-    if (spec := _feature(roles, name, flag)).kind == "text":
+    spec = _feature(roles, name, flag)
+    if spec.kind == "text":
         raise InputError(
             f"{quoted(name)} is text, and its levels have no order.", f"Take it out of {flag}.", flag
         )

@@ -52,10 +52,10 @@ def find_subjects(sample: Sample, columns: Sequence[ColumnSpec], distinct_rows: 
         constant = _constant_with(values, anchor, [chances[spec] for spec in candidates])
         if not constant:
             continue
-        found = {candidates[at] for at in constant}
-        in_order = [spec for spec in numeric if spec in found]
+        constant_specs = {candidates[column] for column in constant}
+        in_order = [spec for spec in numeric if spec in constant_specs]
         keys = sample.row_keys([spec.name for spec in in_order])[distinct_rows]
-        if _are_subjects(keys, sample, [chances[candidates[at]] for at in constant]):
+        if _are_subjects(keys, sample, [chances[candidates[column]] for column in constant]):
             texts = (spec.name for spec in columns if spec.kind == "text")
             names = (name for name in texts if _same_groups(keys, sample.keys(name, distinct_rows)))
             return Subjects(in_order, next(names, None))
@@ -90,7 +90,9 @@ def _constant_with(values: Matrix, anchor: int, chances: Sequence[float]) -> lis
     ties = first == second
     rates = ties.mean(axis=1)
     beyond_chance = np.flatnonzero(rates >= np.maximum(0.1, 5 * np.array(chances)))
-    companions = [at for at in beyond_chance.tolist() if not _in_step(first[anchor], first[at])]
+    companions = [
+        column for column in beyond_chance.tolist() if not _is_monotone_in(first[anchor], first[column])
+    ]
     if not companions:
         return []
     closest = max(companions, key=rates.__getitem__)
@@ -99,11 +101,13 @@ def _constant_with(values: Matrix, anchor: int, chances: Sequence[float]) -> lis
         return []
     stay = (ties | (np.isnan(first) & np.isnan(second)))[:, one_subject].mean(axis=1) >= _NEARLY_ALWAYS
     # Neighbours on a map often tie in both coordinates. So two columns must mostly, or a third agree.
-    others = [at for at in companions if stay[at] and not _in_step(first[closest], first[at])]
+    others = [
+        column for column in companions if stay[column] and not _is_monotone_in(first[closest], first[column])
+    ]
     return np.flatnonzero(stay).tolist() if others or rates[closest] >= _MOSTLY else []
 
 
-def _in_step(first: np.ndarray, second: np.ndarray) -> bool:
+def _is_monotone_in(first: np.ndarray, second: np.ndarray) -> bool:
     """Whether one is a rising or a falling function of the other, as an income and its logarithm are."""
     known = ~(np.isnan(first) | np.isnan(second))
     in_order = second[known][np.argsort(first[known], kind="stable")]

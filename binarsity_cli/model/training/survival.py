@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from itertools import compress, pairwise
+from typing import NamedTuple
 
 import numpy as np
 
@@ -25,8 +26,18 @@ MOST_STRATA = 10_000
 _MOST_SAVED_TIMES, _LEAST_SAVED_TIMES = 20_000, 200
 """In all, unless that leaves a stratum with fewer than the least."""
 
-Seen = dict[str | None, tuple[float, float, Vector]]
-"""For each stratum of one shard: its cases, its longest follow-up, and its distinct event times."""
+
+class StratumPart(NamedTuple):
+    """The rows of one stratum within one shard."""
+
+    cases: float
+    longest_time: float
+    event_times: Vector
+    """The distinct ones."""
+
+
+Seen = dict[str | None, StratumPart]
+"""By the stratum's level."""
 
 
 def times_seen(roles: Roles, target: Target, raw: RawShard) -> Seen:
@@ -37,12 +48,13 @@ def times_seen(roles: Roles, target: Target, raw: RawShard) -> Seen:
         raw.column(roles.strata.name) if roles.strata else Text(np.full(len(outcomes.time), -1, np.int32), [])
     )
     assert isinstance(strata, Text)
-    order = np.argsort(codes := strata.codes[outcomes.usable], kind="stable")
+    codes = strata.codes[outcomes.usable]
+    order = np.argsort(codes, kind="stable")
     distinct, firsts = np.unique(codes[order], return_index=True)
     _refuse_many(len(distinct), roles)
     cases = np.ones(len(time)) if outcomes.count is None else outcomes.count[outcomes.usable]
     return {
-        strata.levels[code] if code >= 0 else None: (
+        strata.levels[code] if code >= 0 else None: StratumPart(
             cases[rows].sum(),
             time[rows].max(),
             np.unique(time[rows][is_event[rows]]),
@@ -67,30 +79,36 @@ class FollowUp:
 
     @classmethod
     def of(cls, roles: Roles, by_shard: Iterable[Seen]) -> "FollowUp":
-        found = defaultdict(list)
+        parts_of = defaultdict(list)
         for seen in by_shard:
-            for level, own in seen.items():
-                found[level].append(own)
-            _refuse_many(len(found), roles)
-        named = sorted_levels([level for level in found if level is not None])
-        parts = [found[level] for level in [*named, *[None] * (None in found)]]
+            for level, part in seen.items():
+                parts_of[level].append(part)
+            _refuse_many(len(parts_of), roles)
+        named, has_missing = (
+            sorted_levels([level for level in parts_of if level is not None]),
+            None in parts_of,
+        )
+        by_stratum = [parts_of[level] for level in named]
+        if has_missing:
+            by_stratum.append(parts_of[None])
         has_strata = roles.strata is not None
         keys = [
-            moments(times, np.array(at) if has_strata else None)
-            for at, own in enumerate(parts)
-            for _, _, times in own
+            moments(part.event_times, np.array(stratum) if has_strata else None)
+            for stratum, parts in enumerate(by_stratum)
+            for part in parts
         ]
         return cls(
-            Timeline.of(np.concatenate(keys), len(parts) if has_strata else None),
-            Levels(tuple(named), None in found) if has_strata else None,
-            [float(max(longest for _, longest, _ in own)) for own in parts],
-            [float(sum(cases for cases, _, _ in own)) for own in parts],
+            Timeline.of(np.concatenate(keys), len(by_stratum) if has_strata else None),
+            Levels(tuple(named), has_missing) if has_strata else None,
+            [float(max(part.longest_time for part in parts)) for parts in by_stratum],
+            [float(sum(part.cases for part in parts)) for parts in by_stratum],
         )
 
     def keys(self, raw: RawShard, roles: Roles, usable: Mask) -> np.ndarray:
         assert roles.time is not None
         stratum = None
-        if self.strata and roles.strata and isinstance(values := raw.column(roles.strata.name), Text):
+        values = raw.column(roles.strata.name) if roles.strata else None
+        if self.strata and isinstance(values, Text):
             stratum = self.strata.encode(values.codes, values.levels)[usable]
         return moments(raw.numbers(roles.time.name)[usable], stratum)
 

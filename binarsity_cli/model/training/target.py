@@ -116,9 +116,8 @@ def decide_target(roles: Roles, tally: Tally, settings: FitSettings, table: str)
         labels = event_labels(labels, settings.positive, place)
     if len(labels) == 1:
         raise InputError(f"the target is constant: always {quoted(labels[0])}.", "Check --target.", place)
-    default = FOR_LABELS if len(labels) == 2 or spec.kind == "text" else FOR_NUMBERS
-    default = FOR_CLASSES if default == FOR_LABELS and len(labels) > 2 and not settings.positive else default
-    family = settings.named_family or family_named(default, settings.power)
+    family_name = _default_family(labels, spec.kind == "text", bool(settings.positive))
+    family = settings.named_family or family_named(family_name, settings.power)
     if family.has_classes:
         _check_classes(labels, tally, settings, place)
         return Multinomial(len(labels)), Target(spec, labels=tuple(labels))
@@ -155,6 +154,12 @@ def decide_target(roles: Roles, tally: Tally, settings: FitSettings, table: str)
     return family, Target(spec, positive, negative, is_guess=is_guess)
 
 
+def _default_family(labels: list[str], is_text: bool, has_positive: bool) -> str:
+    if is_text and len(labels) > 2 and not has_positive:
+        return FOR_CLASSES
+    return FOR_LABELS if is_text or len(labels) == 2 else FOR_NUMBERS
+
+
 def _survival_target(labels: list[str], typed: str | None, roles: Roles, place: str) -> Target:
     """With several causes, the hazard is that of the one named, and the others cut the time short."""
     spec = roles.target
@@ -174,7 +179,8 @@ def _check_classes(labels: list[str], tally: Tally, settings: FitSettings, place
             "Merge the rare ones. If they are numbers, pass --numeric to find the cell at fault.",
             place,
         )
-    if settings.validates and tally.count(rarest := min(reversed(labels), key=tally.count)) < 2:
+    rarest = min(reversed(labels), key=tally.count)
+    if settings.validates and tally.count(rarest) < 2:
         raise InputError(
             f"the label {quoted(rarest)} has 1 row, too few to validate. The labels are {listed(labels)}.",
             "Merge it into another, or pass --missing for a label that means no value.",

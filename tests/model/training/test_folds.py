@@ -46,11 +46,14 @@ def test_folds_are_stratified_seeded_and_the_same_however_rows_are_sharded(folds
 
 
 @pytest.mark.parametrize("as_text", [False, True])
-@pytest.mark.parametrize("most_listed", [10, 1000])
-def test_a_group_stays_in_one_fold(folds_of, frame, monkeypatch, as_text, most_listed):
-    monkeypatch.setattr(folds, "_MOST_LISTED_GROUPS", most_listed)
+@pytest.mark.parametrize("n_groups", [40, 51_000])
+def test_a_group_stays_in_one_fold(folds_of, as_text, n_groups):
+    """Past 50,000, groups are no longer listed and balanced, but dealt by their hash."""
+    rng = np.random.default_rng(0)
+    group = np.arange(n_groups + 400) % n_groups
+    frame = pd.DataFrame({"x": rng.normal(size=len(group)), "y": rng.random(len(group)) < 0.2, "g": group})
     frame = frame.assign(g="c" + frame.g.astype(str)) if as_text else frame
-    fold = folds_of(frame, rows_per_shard=100, group="g")
+    fold = folds_of(frame, rows_per_shard=len(group) // 4, group="g")
     assert (pd.Series(fold).groupby(frame.g).nunique() == 1).all()
     assert set(fold) == set(range(5))
     assert np.array_equal(folds_of(frame, group="g"), fold)

@@ -27,7 +27,6 @@ def large(monkeypatch):
     monkeypatch.setattr(sharding, "ROWS_PER_SHARD", 1000)
     monkeypatch.setattr(profiles, "SAMPLE_ROWS", 1000)
     monkeypatch.setattr(folds, "ONE_SPLIT_ROWS", 1000)
-    monkeypatch.setattr(folds, "_ONE_SPLIT_CLASS_ROWS", 100)
 
 
 def fitted(frame=DATA, resources=None, **settings):
@@ -39,17 +38,21 @@ def fitted(frame=DATA, resources=None, **settings):
 
 
 @pytest.mark.parametrize(
-    "settings", [{}, {"folds": 3, "weight": "weight"}, {"folds": 2, "max_steps": 5, "monotone": "auto"}]
+    "settings",
+    [
+        {"family": "poisson"},
+        {"folds": 3, "weight": "weight"},
+        {"folds": 2, "max_steps": 5, "monotone": "auto"},
+    ],
 )
 def test_threads_memory_and_batch_size_do_not_change_the_model_but_the_seed_does(monkeypatch, settings):
-    plain = fitted(**settings)
+    frame = DATA.assign(lapsed=1 * (DATA.lapsed == "yes"))
+    plain = fitted(frame, **settings)
     assert plain.fit.converged
-    assert plain.validation.one_split == (not settings)
+    assert plain.validation.one_split == ("folds" not in settings)
     monkeypatch.setattr(limits, "BATCH_ROWS", 777)
-    assert model_bytes(fitted(resources=Resources(threads=3, memory=20_000), **settings)) == model_bytes(
-        plain
-    )
-    assert fitted(seed=1, **settings).fit.objective != plain.fit.objective
+    assert model_bytes(fitted(frame, Resources(threads=3, memory=20_000), **settings)) == model_bytes(plain)
+    assert fitted(frame, seed=1, **settings).fit.objective != plain.fit.objective
 
 
 def test_levels_flags_and_missing_values_too_rare_for_the_sample_get_their_bins():
