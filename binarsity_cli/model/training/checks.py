@@ -30,9 +30,9 @@ def fit_warnings(data: TrainingData, model: StepModel, opposed: Mapping[str, str
     target = model.target
     words = [label for label in target.labels if len(label) > 1]  # Grades such as F and N are no truths.
     meanings = [TRUTHS.get(label.lower(), label.lower()) for label in words]
-    spellings = [word for word, meaning in zip(words, meanings, strict=True) if meanings.count(meaning) > 1]
-    if spellings:
-        yield f"the labels {listed(spellings)} count as different classes. Merge any that are spellings of one."
+    alike = [word for word, meaning in zip(words, meanings, strict=True) if meanings.count(meaning) > 1]
+    if alike:
+        yield f"the labels {listed(alike)} count as different classes. Merge any that are spellings of one."
     counters = [name for name in data.counters if name in used]
     if counters:
         yield (

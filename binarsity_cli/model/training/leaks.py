@@ -49,7 +49,7 @@ def _decides_class(codes: BinCodes, label: Indices, counts: Indices) -> bool:
 
 
 def _decides_number(codes: BinCodes, rank: Indices, counts: Indices) -> bool:
-    """The rows are sorted by their codes. `rank` numbers the distinct targets, and `counts` has their rows."""
+    """The rows are sorted by code. `rank` numbers the distinct targets, and `counts` has their rows."""
     midranks = np.cumsum(counts) - counts / 2
     if _explains(midranks[rank], _OF_RANKS):
         return True
