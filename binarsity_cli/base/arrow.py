@@ -1,7 +1,6 @@
 """Between Arrow and numpy by their buffers.
 
-The public calls would slow every start: pyarrow's `to_numpy`, `array` and `scalar` import pandas (about
-350 ms), and `pyarrow.compute` takes 50 ms longer to import than the private module that it wraps.
+pyarrow's `to_numpy`, `array` and `scalar` import pandas, which would add about 350 ms to every start.
 """
 
 from collections.abc import Sequence
@@ -9,39 +8,29 @@ from collections.abc import Sequence
 import numpy as np
 import pyarrow as pa
 from numpy.typing import DTypeLike, NDArray
+from pyarrow import compute
 
 from binarsity_cli.base.arrays import Indices, Mask
-
-try:
-    from pyarrow._compute import CastOptions, SetLookupOptions, call_function
-except ImportError:
-    from pyarrow.compute import CastOptions, SetLookupOptions, call_function
 
 
 def cast(array: pa.Array, target: pa.DataType) -> pa.Array:
     """The array in another type. Numbers are rounded; text that does not parse raises `ArrowInvalid`."""
-    return array if array.type == target else call_function("cast", [array], CastOptions.unsafe(target))
+    return array if array.type == target else compute.cast(array, target, safe=False)
 
 
 def take(array: pa.Array, rows: Indices) -> pa.Array:
-    return call_function("take", [array, from_numpy(rows)])
+    return compute.take(array, from_numpy(rows))
 
 
 def trim(cells: pa.Array) -> pa.Array:
     """Strings without their outer spaces, and null where nothing is left."""
-    offsets, data = string_bytes(call_function("ascii_trim_whitespace", [cells]))
+    offsets, data = string_bytes(compute.ascii_trim_whitespace(cells))
     return from_string_bytes(offsets, data, np.diff(offsets) == 0)
 
 
-def replace_pattern(cells: pa.Array, pattern: str, replacement: str) -> pa.Array:
-    from pyarrow import compute
-
-    return compute.replace_substring_regex(cells, pattern, replacement)
-
-
 def is_in(array: pa.Array, values: pa.Array) -> Mask:
-    found = call_function("is_in", [array], SetLookupOptions(values))
-    return _bits(found.buffers()[1], found)
+    flags = compute.is_in(array, values)
+    return _bits(flags.buffers()[1], flags)
 
 
 def is_null(array: pa.Array) -> Mask:
@@ -104,7 +93,7 @@ def from_string_bytes(offsets: NDArray[np.int32], data: bytes, null: Mask) -> pa
 def distinct(array: pa.Array) -> tuple[NDArray[np.int32], pa.Array]:
     """The values that occur, and each row's index among them, which is -1 for a null."""
     if not pa.types.is_dictionary(array.type):
-        encoded = call_function("dictionary_encode", [array])
+        encoded = compute.dictionary_encode(array)
         return to_numpy(encoded.indices, np.int32, -1), encoded.dictionary
     codes = to_numpy(cast(array.indices, pa.int32()), np.int32, -1)
     used = np.flatnonzero(np.bincount(codes + 1)[1:])

@@ -1,26 +1,30 @@
 """Rules that hold for the flags of every command."""
 
 from collections import Counter
-from functools import partial
 from typing import Any
+
+from typer.core import TyperCommand
 
 from binarsity_cli.base.errors import InputError
 
 
-def apply_flag_rules(command: Any) -> None:
+class Command(TyperCommand):
     """Each switch gets a --no- form, to undo a config file. A flag of one value may be given only once."""
-    if hasattr(command, "commands"):
-        for inner in command.commands.values():
-            apply_flag_rules(inner)
-        return
-    for parameter in command.params:
-        if getattr(parameter, "is_flag", False) and not (parameter.secondary_opts or parameter.is_eager):
-            parameter.secondary_opts = ["--no-" + max(parameter.opts, key=len).removeprefix("--")]
-    command.parse_args = partial(_parse_without_repeats, command)
+
+    def __init__(self, *arguments: Any, **settings: Any) -> None:
+        super().__init__(*arguments, **settings)
+        for parameter in self.params:
+            if getattr(parameter, "is_flag", False) and not (parameter.secondary_opts or parameter.is_eager):
+                parameter.secondary_opts = ["--no-" + max(parameter.opts, key=len).removeprefix("--")]
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        _, _, given = self.make_parser(ctx).parse_args(list(args))
+        _refuse_repeats(given, args)
+        return super().parse_args(ctx, args)
 
 
-def _parse_without_repeats(command: Any, context: Any, arguments: list[str]) -> list[str]:
-    _, _, given = command.make_parser(context).parse_args(list(arguments))
+def _refuse_repeats(given: list[Any], arguments: list[str]) -> None:
+    """`given` has a parameter for each time that `arguments` name it."""
     for parameter, count in Counter(given).items():
         if count == 1 or parameter.multiple:
             continue
@@ -33,4 +37,3 @@ def _parse_without_repeats(command: Any, context: Any, arguments: list[str]) -> 
             raise InputError(
                 f"{flag} and {parameter.secondary_opts[0]} do not go together.", "Give one of them."
             )
-    return type(command).parse_args(command, context, arguments)

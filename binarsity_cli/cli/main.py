@@ -19,9 +19,9 @@ from binarsity_cli.base.errors import InputError, printable
 from binarsity_cli.base.version import __version__
 from binarsity_cli.base.writes import NO_ROOM
 from binarsity_cli.cli.config import origin
-from binarsity_cli.cli.flags import apply_flag_rules
+from binarsity_cli.cli.flags import Command
 from binarsity_cli.cli.groups import expand_groups
-from binarsity_cli.cli.options import hide_types
+from binarsity_cli.cli.options import tidy_help
 from binarsity_cli.output.files import standard_output
 
 _COMMANDS = (
@@ -98,11 +98,10 @@ def root_command(first_word: str = "") -> typer.core.TyperGroup:
         elif first_word in _HELP:  # The list of commands shows none of their flags.
             commands.command(name, help=command.__doc__)(lambda: None)
         else:
-            commands.command(name)(expand_groups(command))
+            commands.command(name, cls=Command)(expand_groups(command))
     root = typer.main.get_group(app)
     root.commands.update(typer.main.get_group(commands).commands)
-    apply_flag_rules(root)
-    hide_types(root)
+    tidy_help(root)
     return root
 
 
@@ -172,7 +171,7 @@ def _prepare_streams() -> None:
         # With PYTHONUNBUFFERED, `sys.stdout.buffer` is a raw file, which may write only a part of its data.
         sys.stdout = standard_output()
         if not os.environ.get("FORCE_COLOR"):
-            os.environ["_TYPER_FORCE_DISABLE_TERMINAL"] = "1"  # typer colours its help in GitHub Actions.
+            os.environ.pop("GITHUB_ACTIONS", None)  # There typer would colour its help even in a pipe.
 
 
 def _discard_output() -> None:
@@ -182,7 +181,9 @@ def _discard_output() -> None:
 
 
 def main() -> None:
-    gc.set_threshold(100_000)  # Imports make many objects and few cycles.
+    # Imports make many objects and few cycles. Searching them seldom, and not at all on exit (`gc.freeze`
+    # below), saves about 120 ms of a small `fit` or `predict`.
+    gc.set_threshold(100_000)
     _prepare_streams()
     try:
         _stop_on_signals()
@@ -198,5 +199,5 @@ def main() -> None:
         status = _BUG
     if status:
         _discard_output()
-    gc.freeze()  # A last search for cycles among numpy's and pyarrow's objects would only delay the exit.
+    gc.freeze()
     sys.exit(status)

@@ -48,14 +48,12 @@ HorizonOption = Annotated[
 BINS_HELP = "Most bins for a numeric column."
 
 
-def hide_types(command: Any) -> None:
-    """Beside each flag, `--help` then shows its placeholder or its choices, and no <bool> or range."""
+def tidy_help(command: Any) -> None:
+    """A switch gets no placeholder, where typer would show <bool>, and --help joins the flags of running."""
     for parameter in command.get_params(typer.Context(command, help_option_names=["--help", "-h"])):
-        shown = parameter.metavar or "|".join(map(str, parameter.type_descriptor.choices or ()))
-        shown = shown if parameter.param_type_name == "option" else ""
-        parameter.display_type_rich = lambda ctx, shown=shown: shown
-        parameter._get_number_range_help_str = lambda: None
+        if getattr(parameter, "is_flag", False):
+            parameter.metavar = ""
         if parameter.name == "help" and not hasattr(command, "commands"):
             parameter.rich_help_panel = RUNNING.title
     for inner in getattr(command, "commands", {}).values():
-        hide_types(inner)
+        tidy_help(inner)

@@ -5,6 +5,7 @@ from typing import Annotated, Any, Literal
 
 import typer
 
+from binarsity_cli.cli.flags import Command
 from binarsity_cli.cli.groups import expand_groups
 from binarsity_cli.cli.options import ExcludeOption, FolderOutputOption, SchedulerOption, SeedOption
 from binarsity_cli.cli.oracle_check_options import (
@@ -120,4 +121,4 @@ def _check(subject: Any, run: Run, output: Path | None, scheduler: str | None, *
 
 oracle_check = typer.Typer(help="Test the mathematical guarantees of each method on numbers.")
 for _command in (least_squares, logistic, columns, quadrature):
-    oracle_check.command()(expand_groups(_command))
+    oracle_check.command(cls=Command)(expand_groups(_command))

@@ -1,6 +1,5 @@
 """One run of a command: its threads and its voice on standard error."""
 
-import importlib.util
 import os
 import stat
 import sys
@@ -67,17 +66,6 @@ def _is_file(stream: TextIO) -> bool:
     return stat.S_ISREG(os.fstat(stream.fileno()).st_mode)
 
 
-def _defer_numpy_tools() -> None:
-    """scipy's `from numpy import *` would load these, which takes a tenth of a small run."""
-    import numpy
-
-    for name in ("f2py", "testing"):
-        if name not in vars(numpy) and (spec := importlib.util.find_spec(f"numpy.{name}")) and spec.loader:
-            spec.loader = importlib.util.LazyLoader(spec.loader)
-            vars(numpy)[name] = sys.modules[spec.name] = importlib.util.module_from_spec(spec)
-            spec.loader.exec_module(sys.modules[spec.name])
-
-
 def _marked(value: object, parameter: Any) -> object:
     """A file as a `Path`, so that a report can leave out its folder. Some flags take a file or names."""
     if isinstance(value, list | tuple):
@@ -109,7 +97,6 @@ def _start(
     # numpy and pyarrow are imported after this point, and size their pools from these.
     for variable in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"):
         os.environ[variable] = str(count)
-    _defer_numpy_tools()
     options = {
         max(parameter.opts, key=len).lstrip("-").lower(): _marked(context.params[parameter.name], parameter)
         for parameter in context.command.params

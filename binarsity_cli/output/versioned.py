@@ -1,16 +1,15 @@
 """Files that later releases must open: versioned JSON laid out for reading, and checked as it is loaded."""
 
 import dataclasses
-import io
 import json
 import math
+import os
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, is_dataclass
-from functools import cache, partial
-from itertools import chain, pairwise
+from functools import cache
 from pathlib import Path
-from typing import Any, BinaryIO, TypeVar
+from typing import Any, TypeVar
 
 import msgspec
 import numpy as np
@@ -23,7 +22,6 @@ T = TypeVar("T")
 Document = dict[str, Any]
 
 MAX_BYTES = 1 << 30
-_PIECE_BYTES = 1 << 20
 _SWITCHES = ("float32", "thousands", "na_is_missing")
 _SCALARS = frozenset([str, int, float, bool, type(None)])
 _ENCODER = json.JSONEncoder(ensure_ascii=False, allow_nan=False)
@@ -52,16 +50,15 @@ class FileKind:
     def load(self, path: Path, shape: type[S], build: Callable[[S], T]) -> T:
         """`build` raises ValueError for the damage that `shape` cannot see."""
         remedy = f"Pass a file written by binarsity {self.written_by}."
-        keys = [field.encode_name for field in getattr(_described(shape), "fields", ()) if field.required]
         try:
-            document = _read(path, [f"binarsity-{self.name}", *keys])
+            document = _read(path)
         except InputError:
             raise
         except OSError as error:
             cause = f"cannot read the {self.name} file: {error.strerror}."
             raise InputError(cause, "Check the path.", str(path)) from error
         except (ValueError, RecursionError) as error:
-            cause = f"the {self.name} file is not valid JSON: {error}."
+            cause = f"not a {self.name} file, as it is not valid JSON: {error}."
             raise InputError(cause, remedy, str(path)) from error
         version, newest = document.get("format_version", 0), len(self.upgrades) + 1
         if isinstance(version, int | float) and version > newest:
@@ -82,43 +79,43 @@ class _NotFinite:
     """Stands for NaN and infinity. No field has this type, so each is refused with its place."""
 
 
-def _read(path: Path, words: list[str]) -> Document:
-    """With the standard parser, which takes byte order marks, UTF-16 and lone surrogates.
+class _Head(msgspec.Struct):
+    format: str
 
-    It can take 25 times a file's size, so a large file that lacks one of `words` counts as empty.
+
+def _read(path: Path) -> Document:
+    """The file's JSON, or nothing if that names no format.
+
+    msgspec passes over the rest of a foreign file in no memory. Our own go to the standard parser, which also
+    takes the byte order marks, UTF-16 and lone surrogates that an editor or a column's name may bring.
     """
-
-    def number(text: str) -> object:
-        return value if math.isfinite(value := float(text)) else _NotFinite()
-
-    def record(items: Document) -> Document:
-        if items.keys().isdisjoint(_SWITCHES) and "".join(items).isascii():
-            return items
-        items |= {key: bool(items[key]) for key in _SWITCHES if items.get(key) in (0, 1)}
-        return {key: value for key, value in items.items() if key.isascii()}  # msgspec fails on a surrogate.
-
     with path.open("rb") as file:
-        # A large table given in its place is refused without being read.
-        head = file.read(4096)
-        if not head.replace(b"\0", b"").lstrip(b"\xef\xbb\xbf\xff\xfe \t\r\n").startswith(b"{"):
-            return {}
-        whole = file if file.seekable() else io.BytesIO(head + file.read(MAX_BYTES))
-        if (size := whole.seek(0, io.SEEK_END)) > MAX_BYTES:
-            cause = f"the file is past the limit of {MAX_BYTES >> 30} GB for saved files."
-            raise InputError(cause, "Check the path.", str(path))
-        if size > _PIECE_BYTES and not all(_holds(whole, word, json.detect_encoding(head)) for word in words):
-            return {}
-        whole.seek(0)
-        return json.loads(whole.read(), parse_float=number, parse_constant=number, object_hook=record)
+        size = os.fstat(file.fileno()).st_size  # Zero for a pipe.
+        content = file.read(size or MAX_BYTES + 1) if size <= MAX_BYTES else b""
+    if max(size, len(content)) > MAX_BYTES:
+        cause = f"the file is past the limit of {MAX_BYTES >> 30} GB for saved files."
+        raise InputError(cause, "Check the path.", str(path))
+    try:
+        msgspec.json.decode(content, type=_Head)
+    except msgspec.ValidationError:
+        return {}
+    except msgspec.DecodeError:
+        pass
+    document = json.loads(content, parse_float=_number, parse_constant=_number, object_hook=_record)
+    return document if isinstance(document, dict) else {}
 
 
-def _holds(file: BinaryIO, word: str, encoding: str) -> bool:
-    """Anywhere, since a tool may have sorted the keys. The gaps serve both orders of bytes."""
-    gap = b"\0" * {"utf-16": 1, "utf-32": 3}.get(encoding[:6], 0)
-    wanted = gap.join(letter.encode() for letter in f'"{word}"')
-    file.seek(0)
-    pieces = chain([b""], iter(partial(file.read, _PIECE_BYTES), b""))
-    return any(wanted in before[-len(wanted) :] + piece for before, piece in pairwise(pieces))
+def _number(text: str) -> float | _NotFinite:
+    value = float(text)
+    return value if math.isfinite(value) else _NotFinite()
+
+
+def _record(items: Document) -> Document:
+    """With 0 and 1 as a column's switches, and without the unknown keys on which msgspec could fail."""
+    if items.keys().isdisjoint(_SWITCHES) and "".join(items).isascii():
+        return items
+    items |= {key: bool(items[key]) for key in _SWITCHES if items.get(key) in (0, 1)}
+    return {key: value for key, value in items.items() if key.isascii()}
 
 
 def checked(document: Any, shape: type[S]) -> S:
@@ -136,9 +133,6 @@ def _array(kind: Any, item: Any) -> np.ndarray:
     """A `Vector` is a list of numbers. A bare `np.ndarray` may hold equal lists too, and null for NaN."""
     shape = list[float | list[float | None] | None] if kind is np.ndarray else list[float]
     return np.array(checked(item, shape), np.float64)
-
-
-_described: Callable[[type], Any] = cache(msgspec.inspect.type_info)
 
 
 def plain(value: Any) -> Any:
@@ -159,15 +153,17 @@ def plain(value: Any) -> Any:
         item = getattr(value, name)
         if is_required:
             document[key] = plain(item)
-        elif item is not default and (item := plain(item)) != default:
-            document[key] = item
+        elif item is not default:
+            item = plain(item)
+            if item != default:
+                document[key] = item
     return document
 
 
 @cache
 def _layout(kind: type) -> tuple[Document, list[tuple[str, str, bool, Any]]]:
     """The tag, and each field's name, key, whether it is required, and its plain default."""
-    shape = _described(kind)
+    shape: Any = msgspec.inspect.type_info(kind)
     declared = dataclasses.fields(kind) if is_dataclass(kind) else ()
     unsaved = {field.name for field in declared if not field.metadata.get("is_saved", True)}
     fields = [
@@ -180,7 +176,9 @@ def _layout(kind: type) -> tuple[Document, list[tuple[str, str, bool, Any]]]:
 
 def _laid_out(value: Any, indent: str) -> str:
     """Indented JSON, with each list of numbers and each short record on one line."""
-    items = value.values() if isinstance(value, dict) else value if isinstance(value, list) else []
+    if not isinstance(value, dict | list):
+        return _ENCODER.encode(value)
+    items = value.values() if isinstance(value, dict) else value
     if dict not in map(type, items):
         line = _ENCODER.encode(value)
         if not isinstance(value, dict) or len(line) < 100:

@@ -19,9 +19,11 @@ from binarsity_cli.output.formulas import harmless
 
 Columns = Mapping[str, np.ndarray | pa.Array]
 
-_CELLS_PER_WRITE = 4_000_000
-# Parquet spends about a kilobyte on each column of each row group, so a group of indicators is kept tall.
-_GROUP_ROWS, _FEWEST_GROUP_CELLS, _MOST_GROUP_CELLS = 8192, 20_000_000, 200_000_000
+_CELLS_AT_ONCE = 4_000_000
+_GROUP_ROWS = 8192
+"""Parquet spends about a kilobyte on each column of each row group, so a group of indicators is kept tall."""
+_GROUP_CELLS = (5, 50)
+"""The fewest and the most cells of such a group, as multiples of those that are written at once as text."""
 _DELIMITERS = {"": ",", ".csv": ",", ".txt": ",", ".tsv": "\t", ".tab": "\t"}
 _PARQUET = (".parquet", ".pq")
 # Each of these formats allows one compressed frame after another, so a batch is compressed on its own.
@@ -63,20 +65,26 @@ class TableWriter(Protocol):
 
 @contextmanager
 def table_writer(
-    path: Path | None, inputs: Inputs = (), of_names: Collection[str] = ()
+    path: Path | None,
+    inputs: Inputs = (),
+    of_names: Collection[str] = (),
+    cells_at_once: int = _CELLS_AT_ONCE,
 ) -> Iterator[TableWriter]:
     """CSV on standard output, or the format that the extension of `path` names.
 
     In text, a spreadsheet can run neither the header nor the cells of the columns `of_names`.
+    `cells_at_once` bounds the memory in which indicators are spelt out.
     """
     name = Path((path.name if path else "").lower())
     compress = _COMPRESSORS.get(name.suffix)
     extension = Path(name.stem).suffix if compress else name.suffix
     if extension in _DELIMITERS or (path and path.is_fifo() and extension not in _PARQUET):
         with atomic_file(path, inputs) as file:
-            yield _DelimitedWriter(file, _DELIMITERS.get(extension, ","), compress or bytes, of_names)
+            yield _DelimitedWriter(
+                file, _DELIMITERS.get(extension, ","), compress or bytes, of_names, cells_at_once
+            )
     elif name.suffix in _PARQUET:
-        with atomic_file(path, inputs) as file, _ParquetWriter(file) as writer:
+        with atomic_file(path, inputs) as file, _ParquetWriter(file, cells_at_once) as writer:
             yield writer
     else:
         remedy = "End the name in .csv, .tsv or .parquet. The first two may add .gz, .zst, .bz2 or .xz."
@@ -90,8 +98,14 @@ def _record_batch(columns: Columns) -> pa.RecordBatch:
 
 class _DelimitedWriter:
     def __init__(
-        self, file: BinaryIO, delimiter: str, compress: Callable[[bytes], bytes], of_names: Collection[str]
+        self,
+        file: BinaryIO,
+        delimiter: str,
+        compress: Callable[[bytes], bytes],
+        of_names: Collection[str],
+        cells_at_once: int,
     ) -> None:
+        self._cells_at_once = cells_at_once
         self._of_names = of_names
         self._file = file
         self._delimiter = delimiter
@@ -105,7 +119,7 @@ class _DelimitedWriter:
         self._started = True
 
     def write_indicators(self, rows: Indicators) -> None:
-        for part in rows.parts(max(1, _CELLS_PER_WRITE // len(rows.names))):
+        for part in rows.parts(max(1, self._cells_at_once // len(rows.names))):
             header = b"" if self._started else self._line(map(harmless, [*rows.leading, *rows.names]))
             self._file.write(self._compress(header + self._indicator_rows(part)))
             self._started = True
@@ -155,7 +169,8 @@ class _DelimitedWriter:
 def _harmless_cells(array: pa.Array) -> pa.Array:
     rows, values = distinct(array)
     names = values.to_pylist()
-    if (escaped := list(map(harmless, names))) == names:
+    escaped = list(map(harmless, names))
+    if escaped == names:
         return array
     return take(from_strings([*escaped, ""]), rows % (len(names) + 1))
 
@@ -168,11 +183,14 @@ def _cells(array: pa.Array) -> list[str]:
 
 
 def _spelt(cell: object) -> str:
-    return "" if cell is None else cell.hex() if isinstance(cell, bytes) else str(cell)
+    if cell is None:
+        return ""
+    return cell.hex() if isinstance(cell, bytes) else str(cell)
 
 
 class _ParquetWriter:
-    def __init__(self, file: BinaryIO) -> None:
+    def __init__(self, file: BinaryIO, cells_at_once: int) -> None:
+        self._cells_at_once = cells_at_once
         self._file = file
         self._writer: Any = None
         self._waiting: list[Indicators] = []
@@ -184,8 +202,8 @@ class _ParquetWriter:
         self._write_group(pa.Table.from_batches([_record_batch(columns)]))
 
     def write_indicators(self, rows: Indicators) -> None:
-        width = len(rows.names)
-        height = max(_FEWEST_GROUP_CELLS // width, min(_GROUP_ROWS, _MOST_GROUP_CELLS // width))
+        fewest, most = (times * self._cells_at_once // len(rows.names) for times in _GROUP_CELLS)
+        height = max(fewest, min(_GROUP_ROWS, most))
         for part in rows.parts(height):
             if sum(len(each.ones) for each in (*self._waiting, part)) > height:
                 self._write_waiting()

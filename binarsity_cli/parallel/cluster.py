@@ -15,7 +15,7 @@ from typing import Any, TypeVar
 
 from binarsity_cli.base.errors import InputError, quoted
 from binarsity_cli.base.writes import writing_temporary
-from binarsity_cli.parallel.versions import Versions
+from binarsity_cli.parallel.versions import check_scheduler, check_workers, mismatches_explained
 
 T = TypeVar("T")
 Client = Any
@@ -28,10 +28,13 @@ _WORKER_SECONDS = 60
 
 
 @contextmanager
-def connect(scheduler: str | None, threads: int) -> Iterator[Client | None]:
+def connect(
+    scheduler: str | None, threads: int, timeout: float = _CONNECT_SECONDS
+) -> Iterator[Client | None]:
     """A client with at least one worker, or None when no scheduler is asked for.
 
     `scheduler` is an address, a scheduler file, or `local` for `threads` workers on this machine's loopback.
+    It has `timeout` seconds to answer.
     """
     if scheduler is None:
         yield None
@@ -53,12 +56,10 @@ def connect(scheduler: str | None, threads: int) -> Iterator[Client | None]:
         else:
             security, address = distributed.Security(), _address(scheduler)
         try:
-            asyncio.run(asyncio.wait_for(_greet(address, security), _CONNECT_SECONDS))
+            asyncio.run(asyncio.wait_for(_greet(address, security), timeout))
             with warnings.catch_warnings(record=True) as remarks:
                 client = stack.enter_context(
-                    distributed.Client(
-                        address, timeout=_CONNECT_SECONDS, security=security, set_as_default=False
-                    )
+                    distributed.Client(address, timeout=timeout, security=security, set_as_default=False)
                 )
         except Exception as error:  # Whatever else listens there can make Dask fail in any way.
             raise InputError(
@@ -67,14 +68,12 @@ def connect(scheduler: str | None, threads: int) -> Iterator[Client | None]:
                 "--scheduler",
             ) from error
         try:
-            versions = Versions(client, partial(watched, client))
-            versions.check_scheduler()
+            watched(client, partial(check_scheduler, client))
             _wait_for_a_worker(client)
-            versions.check_workers()
+            watched(client, partial(check_workers, client))
             for remark in remarks:  # Dask's own, on the versions of other packages.
                 warnings.warn(remark.message, stacklevel=1)
-            with versions.watch():
-                yield client
+            yield client
         except distributed.KilledWorker as error:
             raise InputError(
                 "the same task killed several workers in turn.",
@@ -115,7 +114,8 @@ def watched(client: Client, request: Callable[[], T]) -> T:
     while not wait([outcome], timeout=0.2).done:
         if client.status != "running":
             raise _scheduler_lost()
-    return outcome.result()
+    with mismatches_explained():
+        return outcome.result()
 
 
 def _scheduler_lost() -> InputError:

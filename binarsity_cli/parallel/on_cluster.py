@@ -10,7 +10,6 @@ import uuid
 import warnings
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
-from pkgutil import resolve_name
 from typing import Any, TypeVar
 
 import cloudpickle
@@ -19,6 +18,7 @@ from binarsity_cli.parallel.blas import one_blas_thread
 from binarsity_cli.parallel.cluster import Client, results, watched
 from binarsity_cli.parallel.runner import Held, Items, Map, Runner
 from binarsity_cli.parallel.sharding import even_slices, shard_groups
+from binarsity_cli.parallel.versions import checked_task
 
 T = TypeVar("T")
 
@@ -52,7 +52,7 @@ class ClusterRunner(Runner):
         pending: deque[Any] = deque()
         for span in self._spans(len(items), per_task, len(items)):
             pending.append(
-                client.submit(_by_name(_on_items), sent, cloudpickle.dumps(items[span]), pure=False)
+                client.submit(checked_task(_on_items), sent, cloudpickle.dumps(items[span]), pure=False)
             )
             if len(pending) > _TASKS_AHEAD * self._slots:
                 yield from results(client, [pending.popleft()])[0]
@@ -68,11 +68,11 @@ class ClusterRunner(Runner):
         advance(0.0)
         groups = shard_groups(len(items))
         shares = [groups[span] for span in self._spans(len(items), _HELD_PER_TASK, len(groups))]
-        sent = [cloudpickle.dumps(items[own[0].start : own[-1].stop]) for own in shares]
+        sent = [cloudpickle.dumps(items[share[0].start : share[-1].stop]) for share in shares]
         names = [(f"rows{uuid.uuid4().int}", 0) for _ in shares]
         makers = [cloudpickle.dumps(make)] * len(shares)
         return ClusterHeld(
-            self._client, self._client.map(_by_name(_make_groups), makers, sent, shares, key=names)
+            self._client, self._client.map(checked_task(_make_groups), makers, sent, shares, key=names)
         )
 
 
@@ -84,26 +84,15 @@ class ClusterHeld:
         """Calls the workers directly, which is far quicker than tasks. Tasks cover what is lost."""
         client, sent, keys = self._client, pickle.dumps(work), [future.key for future in self._futures]
         replies = watched(client, lambda: client.run(_on_held, keys, sent, on_error="ignore"))
-        done = {index: own for reply in replies.values() for index, own in reply.items()}
-        if absent := [index for index in range(len(keys)) if index not in done]:
+        done = {index: sums for reply in replies.values() for index, sums in reply.items()}
+        absent = [index for index in range(len(keys)) if index not in done]
+        if absent:
             # Under one name these tasks would look like roots, which Dask places far from their data.
             name = f"sums-{uuid.uuid4().hex}"
-            lost, names = [self._futures[index] for index in absent], [(name, index) for index in absent]
-            done |= zip(
-                absent, results(client, client.map(_by_name(_apply), lost, key=names, work=sent)), strict=True
-            )
+            lost = [self._futures[index] for index in absent]
+            tasks = client.map(checked_task(_apply), lost, key=[(name, index) for index in absent], work=sent)
+            done.update(zip(absent, results(client, tasks), strict=True))
         return itertools.chain.from_iterable(done.pop(index) for index in range(len(keys)))
-
-
-def _by_name(function: Callable[..., T]) -> Callable[..., T]:
-    """A worker without this package dies of a task that it cannot unpickle, before it can be checked."""
-    name = f"{function.__module__}:{function.__name__}"
-
-    def call(*arguments: Any, **options: Any) -> Any:
-        return resolve_name(name)(*arguments, **options)
-
-    call.__name__ = function.__name__
-    return call
 
 
 def _apply(items: Items, work: bytes) -> list[Any]:

@@ -1,96 +1,84 @@
-"""That the scheduler and every worker run the same releases as this process."""
+"""That the scheduler and every worker run the same releases as this process.
 
-import threading
+Those that are there are asked on connecting, and each task checks the worker that it reaches. Both use only
+the standard library, so a process that lacks this package can answer too.
+"""
+
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pkgutil import resolve_name
-from typing import Any
+from typing import Any, TypeVar
 
 from binarsity_cli.base.errors import InputError
 
+T = TypeVar("T")
+
 _PACKAGES = {"binarsity_cli": "binarsity", "dask": "Dask", "distributed": "Dask distributed"}
-_POLL_SECONDS = 0.25
+_MISMATCH = "a release that differs"
+"""The `name` of the ImportError by which a process refuses work."""
 
 
-class Versions:
-    """Asks through a function of the standard library, which a process without our package can run too."""
+def _release_check() -> Callable[[str], None]:
+    """A function that raises ImportError in a process with other releases. It is pickled by value."""
+    expected = {package: resolve_name(f"{package}:__version__") for package in _PACKAGES}
 
-    def __init__(self, client: Any, ask: Callable[[Callable[[], Any]], Any]) -> None:
-        """`ask` makes a request of the client, and fails if the connection does."""
-        self._client, self._ask = client, ask
-        self._passed: set[str] = set()
-        self._refusal: InputError | None = None
-
-    def check_scheduler(self) -> None:
-        def version(package: str) -> object:
+    def check(who: str) -> None:
+        for package, version in expected.items():
+            title = _PACKAGES[package]
             try:
-                return self._client.run_on_scheduler(resolve_name, f"{package}:__version__")
-            except (ImportError, AttributeError) as error:
-                return error
+                installed = resolve_name(f"{package}:__version__")
+            except (ImportError, AttributeError):
+                installed = None
+            if installed != version:
+                finding = f"cannot import {title}" if installed is None else f"has {title} {installed}"
+                raise ImportError(
+                    f"{who} {finding}, and this command runs {title} {version}.", name=_MISMATCH
+                )
 
-        for package, found in self._ask(lambda: {name: version(name) for name in _PACKAGES}).items():
-            _require_same("the scheduler", package, found)
+    return check
 
-    def check_workers(self) -> None:
-        """Those that have joined since the last check."""
-        if not (new := set(self._ask(self._client.nthreads)) - self._passed):
-            return
-        for package in _PACKAGES:
-            for worker, found in self._of_workers(package, list(new)).items():
-                if isinstance(found, OSError):  # It has died meanwhile.
-                    new.discard(worker)
-                else:
-                    _require_same(f"the worker at {worker}", package, found)
-        self._passed |= new
 
-    def _of_workers(self, package: str, workers: list[str]) -> dict[str, object]:
-        name = f"{package}:__version__"
-        return self._ask(lambda: self._client.run(resolve_name, name, workers=workers, on_error="return"))
+def check_scheduler(client: Any) -> None:
+    client.run_on_scheduler(_release_check(), "the scheduler")
 
-    @contextmanager
-    def watch(self) -> Iterator[None]:
-        """A wrong worker that joins during the block stops the work, and explains whatever else fails."""
-        done = threading.Event()
-        threading.Thread(target=self._poll, args=(done,), daemon=True).start()
-        try:
-            yield
-        except Exception:
-            self._last_check()
+
+def check_workers(client: Any) -> None:
+    """Of those that are there now. One that dies meanwhile is passed over."""
+    check = _release_check()
+
+    def check_worker(dask_worker: Any) -> None:
+        check(f"the worker at {dask_worker.address}")
+
+    for reply in client.run(check_worker, on_error="return").values():
+        if isinstance(reply, ImportError):
+            raise reply
+
+
+def checked_task(function: Callable[..., T]) -> Callable[..., T]:
+    """The function as a task that first checks its worker.
+
+    It is sent by name, since a worker without this package dies of a task that it cannot unpickle.
+    """
+    name = f"{function.__module__}:{function.__name__}"
+    check = _release_check()
+
+    def task(*arguments: Any, **options: Any) -> Any:
+        from distributed import get_worker
+
+        check(f"the worker at {get_worker().address}")
+        return resolve_name(name)(*arguments, **options)
+
+    task.__name__ = function.__name__
+    return task
+
+
+@contextmanager
+def mismatches_explained() -> Iterator[None]:
+    """Turns a refusal by one of these checks into a message for the user."""
+    try:
+        yield
+    except ImportError as error:
+        if error.name != _MISMATCH:
             raise
-        else:
-            self._last_check()
-        finally:
-            done.set()
-
-    def _poll(self, done: threading.Event) -> None:
-        while not done.wait(_POLL_SECONDS):
-            if self._refuses():
-                self._client.close()
-                return
-
-    def _last_check(self) -> None:
-        if refusal := self._refuses():
-            raise refusal
-
-    def _refuses(self) -> InputError | None:
-        with suppress(Exception):  # A lost connection is reported by the work that needs it.
-            try:
-                self.check_workers()
-            except _Mismatch as refusal:
-                self._refusal = refusal
-        return self._refusal
-
-
-class _Mismatch(InputError):
-    pass
-
-
-def _require_same(who: str, package: str, found: object) -> None:
-    name, own = _PACKAGES[package], resolve_name(f"{package}:__version__")
-    if found != own:
-        has = f"cannot import {name}" if isinstance(found, BaseException) else f"has {name} {found}"
-        raise _Mismatch(
-            f"{who} {has}, and this command runs {name} {own}.",
-            "Install the same release for the scheduler and every worker, and restart them.",
-            "--scheduler",
-        )
+        remedy = "Install the same release for the scheduler and every worker, and restart them."
+        raise InputError(str(error), remedy, "--scheduler") from error

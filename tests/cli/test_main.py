@@ -111,12 +111,11 @@ def test_ordered_map_keeps_the_order_and_reads_little_ahead(threads):
     assert next(items) <= 10 + threads
 
 
-def test_a_command_loads_neither_the_other_commands_nor_numpys_tools(tmp_path):
+def test_a_command_loads_neither_the_other_commands_nor_pandas(tmp_path):
     (data := tmp_path / "data.csv").write_text("a,b,c\n1,2,4\n3,1,1\n2,5,3\n")
     script = (
         "import sys; from binarsity_cli.cli.main import run; "
         "assert run(['select-columns', sys.argv[1], '-k', '1']) == 0; "
-        "assert not {'binarsity_cli.cli.fit', 'numpy.f2py.crackfortran'} & sys.modules.keys(); "
-        "from numpy.testing import assert_equal; assert_equal(1, 1)"
+        "assert not {'binarsity_cli.cli.fit', 'pandas'} & sys.modules.keys()"
     )
     subprocess.run([sys.executable, "-c", script, data], check=True)

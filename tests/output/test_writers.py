@@ -50,17 +50,15 @@ def test_an_unknown_extension_is_refused(tmp_path):
 @pytest.mark.parametrize("name", ["t.csv", "t.tsv", "t.parquet"])
 @pytest.mark.parametrize("ids", [[], ["a", None, "c"], ['"x",\ty', None, "two\nlines"]])
 @pytest.mark.parametrize("width", [1, 3])
-def test_indicators_are_written_as_their_columns_would_be(monkeypatch, tmp_path, name, ids, width):
-    monkeypatch.setattr(writers, "_CELLS_PER_WRITE", 2 * width)
-    monkeypatch.setattr(writers, "_FEWEST_GROUP_CELLS", 0)
-    monkeypatch.setattr(writers, "_GROUP_ROWS", 7)
+def test_indicators_are_written_as_their_columns_would_be(tmp_path, name, ids, width):
     leading, names = {"id": pa.array(ids)} if ids else {}, ["a=[1,2)", "b", "c"][:width]
     ones = np.array([[0, width - 1], [-1, -1], [-1, width // 2]])
     columns = {label: (ones == place).any(axis=1).astype(np.int8) for place, label in enumerate(names)}
     paths = tmp_path / name, tmp_path / f"plain-{name}"
-    with table_writer(paths[0]) as writer, table_writer(paths[1]) as plain:
-        for _ in range(3):
+    with table_writer(paths[0], cells_at_once=2) as writer, table_writer(paths[1]) as plain:
+        for _ in range(40):
             writer.write_indicators(writers.Indicators(leading, names, ones))
             plain.write(leading | columns)
     content = (lambda path: parquet.ParquetFile(path).read()) if name == "t.parquet" else Path.read_bytes
     assert content(paths[0]) == content(paths[1])
+    assert name != "t.parquet" or parquet.ParquetFile(paths[0]).num_row_groups > 1

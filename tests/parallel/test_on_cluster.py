@@ -120,15 +120,14 @@ def test_a_workers_refusal_reaches_the_user_with_its_place(binarsity, parts, clu
         assert not Path("out").exists()
 
 
-def test_a_scheduler_that_does_not_answer_or_a_missing_extra_ends_with_a_message(
-    binarsity, parts, monkeypatch
-):
-    monkeypatch.setattr(connection, "_CONNECT_SECONDS", 0.2)
+def test_a_scheduler_that_does_not_answer_or_a_missing_extra_ends_with_a_message(monkeypatch):
     with socket.create_server(("127.0.0.1", 0)) as silent:
-        arguments = *FIT, "-o", "m.json", "--scheduler", f"tcp://127.0.0.1:{silent.getsockname()[1]}"
-        assert "no Dask scheduler answers" in binarsity(*arguments, status=2).err
+        address = f"tcp://127.0.0.1:{silent.getsockname()[1]}"
+        with pytest.raises(InputError, match="no Dask scheduler answers"):
+            connection.connect(address, 1, timeout=0.2).__enter__()
         monkeypatch.setitem(sys.modules, "distributed", None)
-        assert "[dask]" in binarsity(*arguments, status=2).err
+        with pytest.raises(InputError, match=r"\[dask\]"):
+            connection.connect(address, 1).__enter__()
 
 
 def test_a_local_cluster_listens_on_loopback_only():

@@ -1,4 +1,3 @@
-import os
 import subprocess
 import sys
 from pathlib import Path
@@ -7,8 +6,9 @@ import cloudpickle
 import pytest
 
 from binarsity_cli.base.errors import InputError
-from binarsity_cli.parallel import on_cluster
 from binarsity_cli.parallel.cluster import connect, results
+from binarsity_cli.parallel.runner import runner_for
+from binarsity_cli.parallel.versions import checked_task
 
 pytestmark = pytest.mark.xdist_group("cluster")
 
@@ -24,16 +24,16 @@ def worker_with(cluster):
     from distributed import Client
 
     with Client(cluster, set_as_default=False) as client:
-        worker, undo = min(client.nthreads()), []
+        first, undo = min(client.nthreads()), []
 
-        def change(package, version):
+        def change(package, version, worker=first):
             undo.append(set_version(package, __import__(package).__version__))
             client.run(*set_version(package, version), workers=[worker])
             return worker
 
         yield change
         for call in undo:
-            client.run(*call, workers=[worker])
+            client.run(*call)
 
 
 @pytest.mark.parametrize("package", ["binarsity_cli", "dask", "distributed"])
@@ -48,28 +48,35 @@ def test_a_worker_with_another_release_is_refused_on_connecting(binarsity, clust
 def test_a_scheduler_without_the_package_is_refused(cluster, monkeypatch):
     from distributed import Client
 
-    monkeypatch.setattr(Client, "run_on_scheduler", lambda *_: __import__("absent_package"))
+    def run_without_the_package(_client, check, who):
+        with monkeypatch.context() as patch:
+            patch.setitem(sys.modules, "binarsity_cli", None)
+            check(who)
+
+    monkeypatch.setattr(Client, "run_on_scheduler", run_without_the_package)
     with pytest.raises(InputError, match="the scheduler cannot import binarsity"):
         connect(cluster.scheduler_address, 1).__enter__()
 
 
-@pytest.mark.parametrize("waits", [True, False])
-def test_a_wrong_worker_that_joins_later_stops_the_work(cluster, worker_with, monkeypatch, waits):
-    from distributed import Client
-
-    present, hidden = Client.nthreads, {worker_with("binarsity_cli", "0.0.1")}
-    monkeypatch.setattr(Client, "nthreads", lambda client: dict.fromkeys(set(present(client)) - hidden, 1))
-    with (
-        pytest.raises(InputError, match=r"has binarsity 0\.0\.1"),
-        connect(cluster.scheduler_address, 1) as client,
-    ):
-        assert results(client, [client.submit(os.getpid)]) != [os.getpid()]
-        hidden.clear()
-        if waits:
-            results(client, [client.submit(abs, -1, workers="absent")])
+def test_a_wrong_worker_that_comes_later_refuses_its_task(cluster, worker_with):
+    with connect(cluster.scheduler_address, 1) as client:
+        worker = worker_with("binarsity_cli", "0.0.1")
+        (other,) = set(client.nthreads()) - {worker}
+        assert results(client, [client.submit(checked_task(abs), -1, workers=other)]) == [1]
+        with pytest.raises(InputError, match=rf"the worker at {worker} has binarsity 0\.0\.1"):
+            results(client, [client.submit(checked_task(abs), -2, workers=worker)])
+        worker_with("binarsity_cli", "0.0.1", other)
+        with pytest.raises(InputError, match=r"has binarsity 0\.0\.1"):
+            list(runner_for(1, client).map(abs, [-1]))
 
 
-def test_a_task_unpickles_without_the_package():
-    task = cloudpickle.dumps(on_cluster._by_name(on_cluster._apply))
-    code = "import pickle, sys; sys.modules['binarsity_cli'] = None; print(pickle.load(sys.stdin.buffer))"
-    assert b"<function" in subprocess.check_output([sys.executable, "-c", code], input=task)
+def test_a_task_explains_itself_where_the_package_is_missing():
+    code = (
+        "import pickle, sys, types; sys.modules['binarsity_cli'] = None; "
+        "worker = types.SimpleNamespace(address='here'); "
+        "sys.modules['distributed'] = types.SimpleNamespace(get_worker=lambda: worker); "
+        "pickle.load(sys.stdin.buffer)()"
+    )
+    task = cloudpickle.dumps(checked_task(results))
+    outcome = subprocess.run([sys.executable, "-c", code], input=task, capture_output=True)
+    assert b"ImportError: the worker at here cannot import binarsity" in outcome.stderr

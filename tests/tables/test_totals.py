@@ -5,7 +5,7 @@ import pytest
 from pyarrow import parquet
 
 from binarsity_cli.base.notices import ignore
-from binarsity_cli.tables import totals
+from binarsity_cli.tables.columns import ColumnSpec
 from binarsity_cli.tables.options import ReadOptions
 from binarsity_cli.tables.table import memory_table, open_table
 
@@ -30,6 +30,8 @@ FORMS = {
     "subtotals": GROUPS,
     "subtotals and a total": [*GROUPS, TOTAL],
 }
+LONG = np.arange(140_000) * 37 % 101 + 0.5
+"""More rows than are held back while a total is sought, in three batches."""
 
 
 def as_csv(rows):
@@ -91,9 +93,10 @@ def test_small_honest_tables_keep_every_row():
     assert not said
 
 
-def test_subtotals_that_cannot_be_found_are_still_named(read, monkeypatch):
-    monkeypatch.setattr(totals, "_KEPT_ROWS", 8)
-    assert "Subtotals seem to stand above it" in read(as_csv(FORMS["subtotals and a total"])).warnings
+def test_subtotals_that_cannot_be_found_are_still_named(read):
+    halves = [[*half, sum(half)] for half in (LONG[:4000], LONG[4000:9000])]
+    rows = [*halves[0], *halves[1], sum(LONG[:9000])]
+    assert "Subtotals seem to stand above it" in read(pa.table({"y": rows, "z": rows})).warnings
 
 
 def test_the_flag_keeps_the_row_and_scoring_keeps_it_with_a_warning(read):
@@ -121,25 +124,27 @@ def test_the_cases_of_a_stream_are_its_rows_without_totals(read, small_batches, 
     assert "The total is skipped" in said[0]
 
 
-@pytest.mark.parametrize("form", ["first", "last", "both", "above a mean"])
-def test_a_long_stream_loses_its_totals_too(read, small_batches, monkeypatch, form):
-    monkeypatch.setattr(totals, "_KEPT_ROWS", 8)
-    specs = read(as_csv(ROWS)).specs
-    table = memory_table(pd.DataFrame(FORMS[form], columns=NAMES))
-    assert sorted(read.gather(table.cases(specs), specs).columns["y"]) == CLEAN["y"]
+@pytest.mark.parametrize(
+    ("above", "below"),
+    [([sum(LONG)], []), ([], [sum(LONG)]), ([sum(LONG)], [sum(LONG)]), ([], [sum(LONG), 50.5])],
+    ids=["first", "last", "both", "above a mean"],
+)
+def test_a_long_stream_loses_its_totals_too(above, below):
+    table = memory_table({"y": np.array([*above, *LONG, *below])})
+    batches = list(table.cases([ColumnSpec("y", "number")]))
+    assert len(batches) > 2
+    assert np.array_equal(np.sort(np.concatenate([batch.columns["y"] for batch in batches])), np.sort(LONG))
 
 
-@pytest.mark.parametrize("at", [0, 200])
-def test_the_parts_of_a_long_parquet_file_leave_out_its_total(read, tmp_path, monkeypatch, at):
-    monkeypatch.setattr(totals, "_KEPT_ROWS", 8)
-    values = [n * 37 % 101 + 0.5 for n in range(200)]
-    stored = pa.table({"y": [*values[:at], sum(values), *values[at:]]})
-    parquet.write_table(stored, tmp_path / "a.parquet", row_group_size=50)
+@pytest.mark.parametrize("row", [0, len(LONG)])
+def test_the_parts_of_a_long_parquet_file_leave_out_its_total(tmp_path, row):
+    stored = pa.table({"y": np.insert(LONG, row, sum(LONG))})
+    parquet.write_table(stored, tmp_path / "a.parquet", row_group_size=50_000)
     with open_table(tmp_path / "a.parquet", ReadOptions(), ignore, ignore) as table:
         specs = table.specs(["y"])
         batches = [batch for part in table.parts() for batch in part.batches(specs)]
-        assert read.gather(batches, specs).columns["y"] == values
-        assert table.n_rows == 200
+        assert np.array_equal(np.concatenate([batch.columns["y"] for batch in batches]), LONG)
+        assert table.n_rows == len(LONG)
 
 
 def test_a_fit_is_that_of_the_table_without_its_total(binarsity, tmp_path):

@@ -6,6 +6,7 @@ from datetime import date, timedelta
 
 import numpy as np
 import pyarrow as pa
+from pyarrow import compute
 
 from binarsity_cli.base import arrow
 from binarsity_cli.base.arrays import Vector
@@ -184,7 +185,7 @@ def read_iso_moments(cells: pa.Array, local: bool) -> Vector | None:
     """All of a string array at Arrow's speed, or None if some cell needs `read_moment`."""
     if _ISO_COLUMN.match(arrow.string_bytes(cells)[1]):
         if local:
-            cells = arrow.replace_pattern(cells, _ISO_ZONE, r"\1")
+            cells = compute.replace_substring_regex(cells, _ISO_ZONE, r"\1")
         for zone in (None, "UTC"):
             with suppress(pa.ArrowInvalid):
                 # A cast that fails is slow, so the first cells try it.
@@ -195,7 +196,7 @@ def read_iso_moments(cells: pa.Array, local: bool) -> Vector | None:
 
 def on_own_clock(array: pa.Array) -> pa.Array:
     """Timestamps as the clocks of their time zone show them."""
-    return arrow.call_function("local_timestamp", [array]) if getattr(array.type, "tz", None) else array
+    return compute.local_timestamp(array) if getattr(array.type, "tz", None) else array
 
 
 def stored_seconds(array: pa.Array) -> Vector:
