@@ -43,6 +43,7 @@ def commands(group=None, words=()):
 def test_every_flag_of_one_value_is_refused_twice_and_every_switch_can_be_undone(binarsity):
     for words, command in commands():
         options = [item for item in command.params if item.param_type_name == "option" and not item.multiple]
+        options = [option for option in options if not option.is_eager]  # Those print help and stop.
         assert all(option.secondary_opts for option in options if option.is_flag)
         for option in options[:: 1 + len(options) // 4]:
             first, second = option.opts[0], option.opts[-1]
