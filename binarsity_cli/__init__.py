@@ -22,10 +22,10 @@ if TYPE_CHECKING:  # What an editor sees.
     from binarsity_cli.api.oracle_check import OracleReport as OracleReport
     from binarsity_cli.api.oracle_check import oracle_check as oracle_check
     from binarsity_cli.api.panel import Panel as Panel
-    from binarsity_cli.api.panel import reconstruct as reconstruct
     from binarsity_cli.api.predict import predict as predict
     from binarsity_cli.api.quadrature import QuadratureResult as QuadratureResult
     from binarsity_cli.api.quadrature import quadrature as quadrature
+    from binarsity_cli.api.reconstruction import reconstruct as reconstruct
     from binarsity_cli.api.reports import Report as Report
     from binarsity_cli.api.selection import ColumnSelection as ColumnSelection
     from binarsity_cli.api.selection import select_columns as select_columns
@@ -43,7 +43,8 @@ _NAMES_BY_MODULE = {
     "api.fit": ["fit"],
     "api.model": ["Model", "load"],
     "api.oracle_check": ["OracleReport", "oracle_check"],
-    "api.panel": ["Panel", "reconstruct"],
+    "api.panel": ["Panel"],
+    "api.reconstruction": ["reconstruct"],
     "api.predict": ["predict"],
     "api.quadrature": ["QuadratureResult", "quadrature"],
     "api.reports": ["Report"],

@@ -9,7 +9,7 @@ from functools import partial
 from scipy.io import loadmat
 
 from binarsity_cli.subset.options import SelectionOptions
-from binarsity_cli.subset.selection import select_columns
+from binarsity_cli.subset.panel.selection import select_columns
 
 _DRAWS_FOR_A_MEDIAN = 500
 

@@ -14,7 +14,7 @@ from scipy.io import loadmat
 
 from binarsity_cli.subset.input.candidates import Preparation
 from binarsity_cli.subset.options import Plan, SelectionOptions
-from binarsity_cli.subset.selection import select_columns
+from binarsity_cli.subset.panel.selection import select_columns
 
 
 def split(path: str, scratch: str, seed: str) -> None:

@@ -22,11 +22,11 @@ from binarsity_cli.base.refusals import whole_numbers
 from binarsity_cli.output.documents import provenance
 from binarsity_cli.output.files import optional_folder
 from binarsity_cli.parallel.cluster import connect
-from binarsity_cli.subset import selection
 from binarsity_cli.subset.input.candidates import Preparation
 from binarsity_cli.subset.input.source import copy_columns, reduced_writer
 from binarsity_cli.subset.methods import check_plan
 from binarsity_cli.subset.options import Plan, SelectionOptions
+from binarsity_cli.subset.panel import selection
 from binarsity_cli.subset.panel.panel import make_panel
 from binarsity_cli.subset.panel.stability import Member, members
 from binarsity_cli.subset.report import documents, shares

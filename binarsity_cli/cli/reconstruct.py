@@ -24,7 +24,7 @@ def reconstruct(
     variable: VariableOption = None,
 ) -> None:
     """Rebuild every column of new rows from the few that a panel measures."""
-    from binarsity_cli.api.panel import reconstruct
+    from binarsity_cli.api.reconstruction import reconstruct
 
     reconstruct(
         panel_path,

@@ -7,8 +7,8 @@ from typing import TypeVar
 import numpy as np
 
 from binarsity_cli.base.notices import Progress, ignore
+from binarsity_cli.parallel.choice import runner_for
 from binarsity_cli.parallel.cluster import Client
-from binarsity_cli.parallel.runner import runner_for
 
 Item = TypeVar("Item")
 Outcome = TypeVar("Outcome")

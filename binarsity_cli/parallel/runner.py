@@ -6,7 +6,6 @@ from contextlib import ExitStack
 from typing import Any, Protocol, Self, TypeVar
 
 from binarsity_cli.parallel.blas import one_blas_thread
-from binarsity_cli.parallel.cluster import Client
 from binarsity_cli.parallel.sharding import shard_groups
 from binarsity_cli.parallel.threads import ordered_map
 
@@ -71,11 +70,3 @@ class Runner(ExitStack):
             values.append(value)
             advance(len(values) / len(items))
         return LocalHeld(values)
-
-
-def runner_for(threads: int, client: Client | None = None) -> Runner:
-    if client is None:
-        return Runner(threads)
-    from binarsity_cli.parallel.on_cluster import ClusterRunner
-
-    return ClusterRunner(threads, client)

@@ -28,7 +28,7 @@ from binarsity_cli.tables.cells.traits import CLOCKS, DATES, MOMENTS, UNIT, Conv
 from binarsity_cli.tables.columns import ColumnSpec, Text, Values
 from binarsity_cli.tables.labels import Codebook, LabelMatcher, both_names
 from binarsity_cli.tables.options import ReadOptions
-from binarsity_cli.tables.sources.source import RawBatch
+from binarsity_cli.tables.source import RawBatch
 
 _TOKEN_KINDS = {
     "number": (Trait.NUMBER,),

@@ -11,7 +11,7 @@ from binarsity_cli.tables.cells.levels import BOOLEANS
 from binarsity_cli.tables.cells.stored import Storage, storage
 from binarsity_cli.tables.cells.traits import UNIT, Trait
 from binarsity_cli.tables.columns import ColumnSpec, Unit
-from binarsity_cli.tables.sources.source import RawBatch, Source
+from binarsity_cli.tables.source import RawBatch, Source
 
 _SCANNED = ("string", "datetime", "duration")
 

@@ -25,9 +25,9 @@ from binarsity_cli.tables.columns import Batch, ColumnSpec
 from binarsity_cli.tables.convert import Converter, conventions_for
 from binarsity_cli.tables.names import NameFinder
 from binarsity_cli.tables.options import ReadOptions
+from binarsity_cli.tables.source import Arrays, RawBatch, Scanner, Source
 from binarsity_cli.tables.sources.memory import MemorySource
 from binarsity_cli.tables.sources.opening import open_source
-from binarsity_cli.tables.sources.source import Arrays, RawBatch, Scanner, Source
 from binarsity_cli.tables.sources.trimmed import TrimmedSource
 from binarsity_cli.tables.survey import Survey, column_storage
 from binarsity_cli.tables.totals import Totals, TotalsWatch, may_have_totals, without_totals

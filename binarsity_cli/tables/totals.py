@@ -17,7 +17,7 @@ from binarsity_cli.base.errors import listed
 from binarsity_cli.base.notices import Notify
 from binarsity_cli.tables.cells.stored import as_written, storage, stored_numbers
 from binarsity_cli.tables.cells.traits import Trait
-from binarsity_cli.tables.sources.source import RawBatch, Scanner, Source
+from binarsity_cli.tables.source import RawBatch, Scanner, Source
 from binarsity_cli.tables.sources.trimmed import without_rows
 
 _ENOUGH = 4.5

@@ -6,8 +6,8 @@ import pytest
 
 from binarsity_cli.base.notices import ignore
 from binarsity_cli.parallel import sharding
+from binarsity_cli.parallel.choice import runner_for
 from binarsity_cli.parallel.cluster import connect
-from binarsity_cli.parallel.runner import runner_for
 
 pytestmark = pytest.mark.xdist_group("cluster")
 

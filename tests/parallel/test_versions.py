@@ -6,8 +6,8 @@ import cloudpickle
 import pytest
 
 from binarsity_cli.base.errors import InputError
+from binarsity_cli.parallel.choice import runner_for
 from binarsity_cli.parallel.cluster import connect, results
-from binarsity_cli.parallel.runner import runner_for
 from binarsity_cli.parallel.versions import checked_task
 
 pytestmark = pytest.mark.xdist_group("cluster")

@@ -11,7 +11,7 @@ from msgspec import Struct
 
 from binarsity_cli.base.errors import InputError, quoted
 from binarsity_cli.base.notices import Notify
-from binarsity_cli.model import saved
+from binarsity_cli.model.binning import saved
 from binarsity_cli.model.binning.binned import BinnedColumn, Surprises
 from binarsity_cli.model.binning.bins import Levels, with_truths
 from binarsity_cli.model.binning.profiles import (

@@ -12,10 +12,10 @@ from binarsity_cli.base.arrays import Indices, Mask, Vector
 from binarsity_cli.base.errors import quoted
 from binarsity_cli.model.binning.binned import BinnedColumn
 from binarsity_cli.model.binning.bins import sorted_levels
+from binarsity_cli.model.binning.saved import levels, plain_numbers
 from binarsity_cli.model.fitted.cases import Case, Condition, beyond_levels
 from binarsity_cli.model.fitted.evidence import Evidence
 from binarsity_cli.model.fitted.term import ColumnTerm, Effect, SavedBin, loaded_counts, loaded_errors
-from binarsity_cli.model.saved import levels, plain_numbers
 from binarsity_cli.tables.columns import ColumnSpec
 
 

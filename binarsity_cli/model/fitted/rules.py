@@ -12,10 +12,10 @@ from binarsity_cli.base.arrays import BinCodes, Indices, Mask, Vector
 from binarsity_cli.base.errors import quoted
 from binarsity_cli.model.binning.binned import BinnedColumn
 from binarsity_cli.model.binning.bins import Bins, Intervals, Levels, sorted_levels
+from binarsity_cli.model.binning.saved import intervals, levels
 from binarsity_cli.model.fitted.cases import Case, Condition, conditions
 from binarsity_cli.model.fitted.evidence import Evidence
 from binarsity_cli.model.fitted.term import Effect, Term
-from binarsity_cli.model.saved import intervals, levels
 from binarsity_cli.output.versioned import require_distinct
 from binarsity_cli.tables.columns import ColumnSpec
 

@@ -10,9 +10,9 @@ from binarsity_cli.base.arrays import Vector
 from binarsity_cli.base.errors import quoted
 from binarsity_cli.model.binning.binned import BinnedColumn
 from binarsity_cli.model.binning.bins import Intervals
+from binarsity_cli.model.binning.saved import intervals, plain_numbers
 from binarsity_cli.model.fitted.evidence import Evidence
 from binarsity_cli.model.fitted.term import ColumnTerm, Effect, SavedBin, loaded_counts, loaded_errors
-from binarsity_cli.model.saved import intervals, plain_numbers
 from binarsity_cli.tables.columns import ColumnSpec
 
 _DIRECTIONS = {1: "increasing", -1: "decreasing"}

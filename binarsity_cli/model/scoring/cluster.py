@@ -38,7 +38,7 @@ def score_on_cluster(
     scorer: Scorer, table: Table, keep: Sequence[str], contributions: bool, folder: Path, client: Client
 ) -> None:
     """Workers write one Parquet file for each row group, named so that they sort in the order of the rows."""
-    from binarsity_cli.parallel.runner import runner_for
+    from binarsity_cli.parallel.choice import runner_for
 
     parts = parquet_parts(table)
     # Tried here first, so that an empty table or an absent column is refused before any task starts.

@@ -44,8 +44,9 @@ from binarsity_cli.model.training.roles import assign_roles, constraints_and_bin
 from binarsity_cli.model.training.settings import DEFAULT_MEMORY, FitSettings
 from binarsity_cli.model.training.support import row_worth
 from binarsity_cli.model.training.target import Tally, decide_target
+from binarsity_cli.parallel.choice import runner_for
 from binarsity_cli.parallel.cluster import Client
-from binarsity_cli.parallel.runner import Map, runner_for
+from binarsity_cli.parallel.runner import Map
 from binarsity_cli.tables.columns import ColumnSpec
 from binarsity_cli.tables.table import Table
 

@@ -12,7 +12,7 @@ from msgspec import Struct, structs
 from binarsity_cli.base.arrays import Indices
 from binarsity_cli.base.errors import InputError, quoted
 from binarsity_cli.base.notices import Notify
-from binarsity_cli.model import saved
+from binarsity_cli.model.binning import saved
 from binarsity_cli.model.binning.binned import BinnedColumn
 from binarsity_cli.model.binning.bins import Bins, Intervals, Levels, sorted_levels
 from binarsity_cli.model.families import FAMILIES

@@ -8,9 +8,9 @@ import numpy as np
 from binarsity_cli.base.arrays import Indices, Vector
 from binarsity_cli.model.binning.binned import BinnedColumn
 from binarsity_cli.model.binning.bins import Intervals
+from binarsity_cli.model.binning.saved import plain_numbers
 from binarsity_cli.model.fitted.evidence import Evidence
 from binarsity_cli.model.fitted.rules import RulesTerm, SavedCondition, SavedRule, SavedRules
-from binarsity_cli.model.saved import plain_numbers
 from binarsity_cli.model.scoring.shared import recoding
 from binarsity_cli.model.solver.problem import Point
 from binarsity_cli.model.solver.rows import Rows

@@ -16,8 +16,8 @@ import numpy as np
 
 from binarsity_cli.base.arrays import Array, Indices, Mask
 from binarsity_cli.parallel.blas import one_blas_thread
+from binarsity_cli.parallel.choice import runner_for
 from binarsity_cli.parallel.cluster import Client
-from binarsity_cli.parallel.runner import runner_for
 from binarsity_cli.parallel.sharding import even_slices
 from binarsity_cli.parallel.threads import ordered_map
 from binarsity_cli.subset.factor import Factor, batch_height, merge_by_fold

@@ -10,7 +10,7 @@ from binarsity_cli.parallel.blas import one_blas_thread
 from binarsity_cli.subset.panel.errors import squared_errors
 from binarsity_cli.subset.panel.linear import Ridge
 from binarsity_cli.subset.panel.ridge import fit_ridge
-from binarsity_cli.subset.selection import Selection
+from binarsity_cli.subset.panel.selection import Selection
 from binarsity_cli.tables.columns import ColumnSpec
 
 ErrorSource = Literal["folds", "training rows"]

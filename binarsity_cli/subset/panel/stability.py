@@ -13,7 +13,7 @@ from binarsity_cli.base.arrays import Array, Mask
 from binarsity_cli.parallel.blas import one_blas_thread
 from binarsity_cli.subset.comparison import Subset
 from binarsity_cli.subset.matrix import Columns, Matrix
-from binarsity_cli.subset.selection import Selection
+from binarsity_cli.subset.panel.selection import Selection
 from binarsity_cli.subset.span import Span
 
 CLOSE = 0.9

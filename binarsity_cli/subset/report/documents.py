@@ -15,6 +15,7 @@ from binarsity_cli.subset.comparison import Comparison, Draw
 from binarsity_cli.subset.options import NORMS
 from binarsity_cli.subset.panel.panel import make_panel
 from binarsity_cli.subset.panel.panel_file import FILE_NAME, MOST_WEIGHTS, panel_bytes
+from binarsity_cli.subset.panel.selection import Selection
 from binarsity_cli.subset.panel.stability import Member
 from binarsity_cli.subset.report.plot import plot_curve, plot_selection
 from binarsity_cli.subset.report.shares import (
@@ -25,7 +26,6 @@ from binarsity_cli.subset.report.shares import (
     share_sentence,
 )
 from binarsity_cli.subset.samplers import high_leverage_columns
-from binarsity_cli.subset.selection import Selection
 
 _EXACT = "The rank is exactly k, so the best error is zero and the ratios are undefined; see the residuals."
 

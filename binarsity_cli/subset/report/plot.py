@@ -10,7 +10,7 @@ from binarsity_cli.base.errors import quoted
 from binarsity_cli.output.figures import figure, literal
 from binarsity_cli.subset.comparison import Comparison
 from binarsity_cli.subset.options import NORMS
-from binarsity_cli.subset.selection import Selection
+from binarsity_cli.subset.panel.selection import Selection
 from binarsity_cli.subset.ties import decreasing_order
 
 if TYPE_CHECKING:

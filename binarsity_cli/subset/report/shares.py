@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from typing import Any
 
 from binarsity_cli.output.terminal import text_table
+from binarsity_cli.subset.panel.selection import Selection
 from binarsity_cli.subset.panel.stability import CLOSE, Member
-from binarsity_cli.subset.selection import Selection
 
 _MOST_LINES = 50
 

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from binarsity_cli.base.errors import InputError
 from binarsity_cli.tables import limits
 from binarsity_cli.tables.delimited.dialect import Dialect
-from binarsity_cli.tables.sources.streams import DamagedText, Pieces
+from binarsity_cli.tables.streams import DamagedText, Pieces
 
 FOOTER_BYTES = 1 << 13
 _CLOSE_QUOTE = "Close the quote, or pass `--quote none` if quotes are ordinary text."

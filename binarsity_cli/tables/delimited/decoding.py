@@ -7,7 +7,7 @@ from pathlib import Path
 
 from binarsity_cli.base.errors import InputError
 from binarsity_cli.base.notices import Notify, ignore
-from binarsity_cli.tables.sources.streams import DamagedText, Pieces, peek
+from binarsity_cli.tables.streams import DamagedText, Pieces, peek
 
 _UNICODE = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "utf-32-le", "utf-32-be"]
 _ENCODINGS = [*_UNICODE, "cp1252"]

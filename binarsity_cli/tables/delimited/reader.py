@@ -24,8 +24,8 @@ from binarsity_cli.tables.delimited.layout import report_skipped
 from binarsity_cli.tables.delimited.rows import ParsedBatch, RowParser
 from binarsity_cli.tables.delimited.search import SearchedSource
 from binarsity_cli.tables.options import ReadOptions
-from binarsity_cli.tables.sources.source import RawBatch, Scanner
-from binarsity_cli.tables.sources.streams import DamagedText, Pieces
+from binarsity_cli.tables.source import RawBatch, Scanner
+from binarsity_cli.tables.streams import DamagedText, Pieces
 
 _SAMPLE_LINES = 100
 _FEWEST_SAMPLE_LINES = 8

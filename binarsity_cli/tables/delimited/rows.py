@@ -14,7 +14,7 @@ from binarsity_cli.tables import limits
 from binarsity_cli.tables.delimited.batches import TextBatch
 from binarsity_cli.tables.delimited.dialect import Dialect
 from binarsity_cli.tables.delimited.layout import Layout
-from binarsity_cli.tables.sources.source import Arrays
+from binarsity_cli.tables.source import Arrays
 
 
 @dataclass(frozen=True)

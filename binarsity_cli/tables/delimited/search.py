@@ -12,7 +12,7 @@ from binarsity_cli.tables.delimited.dialect import Record
 from binarsity_cli.tables.delimited.layout import Layout, find_layout
 from binarsity_cli.tables.names import count_found
 from binarsity_cli.tables.options import ReadOptions
-from binarsity_cli.tables.sources.source import Source
+from binarsity_cli.tables.source import Source
 
 Way = TypeVar("Way")
 """One way to get rows of cells out of a file: a dialect, or a sheet."""

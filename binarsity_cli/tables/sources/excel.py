@@ -25,9 +25,9 @@ from binarsity_cli.tables.delimited.footers import FOOTER_ROWS, footer_start, re
 from binarsity_cli.tables.delimited.layout import report_skipped
 from binarsity_cli.tables.delimited.search import SearchedSource
 from binarsity_cli.tables.options import ReadOptions
+from binarsity_cli.tables.source import RawBatch, Scanner
 from binarsity_cli.tables.sources import ods, xlsx
 from binarsity_cli.tables.sources.markup import Markup, cell_name
-from binarsity_cli.tables.sources.source import RawBatch, Scanner
 
 _SAMPLE_ROWS = 100
 _ROWS_AT_ONCE = 8192

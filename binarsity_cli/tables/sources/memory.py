@@ -16,8 +16,8 @@ from binarsity_cli.tables.cells.stored import mixed
 from binarsity_cli.tables.labels import Codebook
 from binarsity_cli.tables.limits import MAX_LOADED_BYTES, MAX_LOADED_CELLS, batch_rows
 from binarsity_cli.tables.names import refuse_duplicates, refuse_too_wide
+from binarsity_cli.tables.source import Arrays, RawBatch, Scanner, Source
 from binarsity_cli.tables.sources.plain import plain
-from binarsity_cli.tables.sources.source import Arrays, RawBatch, Scanner, Source
 
 
 class MemorySource(Source):

@@ -9,8 +9,8 @@ from pathlib import Path
 from binarsity_cli.base.errors import InputError, listed
 from binarsity_cli.base.notices import Notify
 from binarsity_cli.tables.options import ReadOptions
-from binarsity_cli.tables.sources.source import Source
-from binarsity_cli.tables.sources.streams import DamagedText, Input, Pieces, read_compressed
+from binarsity_cli.tables.source import Source
+from binarsity_cli.tables.streams import DamagedText, Input, Pieces, read_compressed
 
 _PARQUET = re.compile(rb"PAR1[\x00-\x08\x15-\x1f]")
 _XLS = b"\xd0\xcf\x11\xe0"

@@ -24,8 +24,8 @@ from binarsity_cli.tables.checksum import file_checksum
 from binarsity_cli.tables.columns import Kind
 from binarsity_cli.tables.limits import MAX_COLUMNS, MAX_FOOTER_BYTES, batch_rows
 from binarsity_cli.tables.names import name_columns
+from binarsity_cli.tables.source import RawBatch, Scanner, Source
 from binarsity_cli.tables.sources.plain import plain, register_pandas_types
-from binarsity_cli.tables.sources.source import RawBatch, Scanner, Source
 
 _BUFFER_BYTES = 1 << 16
 _HIVE_NULL = "__HIVE_DEFAULT_PARTITION__"

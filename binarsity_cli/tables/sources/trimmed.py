@@ -13,7 +13,7 @@ from binarsity_cli.base.arrays import Indices
 from binarsity_cli.base.errors import InputError
 from binarsity_cli.tables.columns import Kind
 from binarsity_cli.tables.labels import Codebook
-from binarsity_cli.tables.sources.source import RawBatch, Scanner, Source
+from binarsity_cli.tables.source import RawBatch, Scanner, Source
 
 
 class TrimmedSource(Source):

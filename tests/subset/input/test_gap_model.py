@@ -10,7 +10,7 @@ from binarsity_cli.subset.input.candidates import Preparation
 from binarsity_cli.subset.input.gap_model import GapModel
 from binarsity_cli.subset.options import Plan, SelectionOptions
 from binarsity_cli.subset.panel.panel import make_panel
-from binarsity_cli.subset.selection import select_columns
+from binarsity_cli.subset.panel.selection import select_columns
 from binarsity_cli.subset.tuning import Tuning
 from binarsity_cli.tables.options import ReadOptions
 from binarsity_cli.tables.table import memory_table, open_table

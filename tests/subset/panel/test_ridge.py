@@ -8,8 +8,8 @@ from binarsity_cli.subset.factor import factor_batch
 from binarsity_cli.subset.input.candidates import Preparation
 from binarsity_cli.subset.options import SelectionOptions
 from binarsity_cli.subset.panel.panel import make_panel
+from binarsity_cli.subset.panel.selection import select_columns
 from binarsity_cli.subset.preparation import prepare
-from binarsity_cli.subset.selection import select_columns
 from binarsity_cli.tables.table import memory_table
 from tests.subset import naive
 

@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 
 from binarsity_cli.subset.options import Plan, SelectionOptions
+from binarsity_cli.subset.panel.selection import select_columns
 from binarsity_cli.subset.panel.stability import members
-from binarsity_cli.subset.selection import select_columns
 from tests.subset import naive
 
 

@@ -9,7 +9,7 @@ from binarsity_cli.base.notices import ignore
 from binarsity_cli.subset.factor import batch_height
 from binarsity_cli.subset.input.candidates import Preparation
 from binarsity_cli.subset.options import Plan, SelectionOptions
-from binarsity_cli.subset.selection import select_columns
+from binarsity_cli.subset.panel.selection import select_columns
 from binarsity_cli.tables.limits import batch_rows
 from binarsity_cli.tables.options import ReadOptions
 from binarsity_cli.tables.table import memory_table, open_table
