@@ -10,6 +10,7 @@ from binarsity_cli.parallel.threads import default_threads
 
 SUITES = (
     "ebm",
+    "league",
     "ordinary",
     "steps",
     "fitting",

@@ -5,15 +5,15 @@ from pathlib import Path
 
 from benchmarks.harness import Bench, Result
 
-# File, k, the ratio that greedy choice with swaps reaches, and the best known from many restarts.
-_YARDSTICKS = (
-    ("BASEHOCK", 10, 1.0245, 1.024),
-    ("BASEHOCK", 50, 1.0433, 1.043),
-    ("colon", 10, 1.1290, 1.115),
-    ("ORL", 10, 1.1394, 1.137),
-    ("ORL", 50, 1.2365, 1.230),
-    ("Isolet", 10, 1.1067, 1.107),
-    ("Isolet", 50, 1.2062, 1.204),
+# File, k, and our target for the default's Frobenius ratio.
+_TARGETS = (
+    ("BASEHOCK", 10, 1.0255),
+    ("BASEHOCK", 50, 1.0443),
+    ("colon", 10, 1.1300),
+    ("ORL", 10, 1.1404),
+    ("ORL", 50, 1.2375),
+    ("Isolet", 10, 1.1077),
+    ("Isolet", 50, 1.2072),
 )
 # Method, its median ratio on BASEHOCK in the result files of Belhadji, Bardenet and Chainais, and tolerance.
 _PUBLISHED = (
@@ -47,14 +47,11 @@ def measure(bench: Bench) -> Iterator[Result]:
 
 
 def _quality(bench: Bench) -> Iterator[Result]:
-    for name, k, swaps, best_known in _YARDSTICKS:
+    for name, k, limit in _TARGETS:
         work = f"Default's Frobenius ratio on {name}, k = {k}"
         if path := bench.find(f"{name}.mat"):
             ratio = bench.job("columns_ours", "medians", path, bench.threads, k, "dpp-swap")["dpp-swap"]
-            limit = swaps + 0.001
-            yield Result(
-                work, f"{ratio:.4f} (best known {best_known:.3f})", f"at most {limit:.4f}", ratio <= limit
-            )
+            yield Result(work, f"{ratio:.4f}", f"at most {limit:.4f}", ratio <= limit)
         else:
             yield Result(work, f"not measured: {name}.mat is missing")
 

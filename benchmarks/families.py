@@ -8,18 +8,18 @@ from benchmarks.harness import Bench, Result
 from benchmarks.public import synthetic
 
 _SURVIVAL = (("rotterdam", "dtime", "pid,rtime,recur", 0.695), ("flchain", "futime", "chapter", 0.800))
-"""With the concordance of scikit-survival's boosted Cox model on the same split."""
+"""Each table's time, the columns left out, and our target for the test concordance."""
 
 
 def measure(bench: Bench) -> Iterator[Result]:
-    for name, time, excluded, boosted in _SURVIVAL:
+    for name, time, excluded, least in _SURVIVAL:
         if found := _tested(bench, name, "--target", time, "--event", "death", "--exclude", excluded):
             concordance = found[0]["concordance"]
             yield Result(
                 f"{name}, test concordance",
                 f"{concordance:.4f}",
-                f"at least {boosted:.3f}",
-                concordance >= boosted,
+                f"at least {least:.3f}",
+                concordance >= least,
             )
         else:
             yield Result(name, f"{name}.parquet is not in the data folder")

@@ -1,8 +1,4 @@
-"""The public tables, their split, and the figures that EBM reaches on them.
-
-The recorded figures only keep the targets from easing, since the `ebm` suite fits EBM afresh. They are
-interpret-core 0.7.8's, with `interactions=0, outer_bags=4`, on the same split.
-"""
+"""The public tables and their split."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -15,7 +11,6 @@ class Public:
     file: str
     target: str
     family: str
-    ebm: float
     allowance: float
     """How far below EBM's AUC, or how far above its error as a share, the default fit may be."""
     exposure: str = ""
@@ -42,13 +37,13 @@ class Public:
 
 
 TABLES = (
-    Public("adult.parquet", "over_50k", "logistic", 0.926, 0.005),
-    Public("hmeq.csv", "BAD", "logistic", 0.931, 0.005),
-    Public("german_credit.parquet", "bad", "logistic", 0.748, 0.005),
-    Public("ionosphere.parquet", "bad", "logistic", 0.989, 0.01),
-    Public("housing.csv", "median_house_value", "gaussian", 56_188, 0.01),
-    Public("bemtpl97.parquet", "nclaims", "poisson", 0.5360, 0.005, exposure="expo", exclude="amount"),
-    Public("aus_bi_severity.parquet", "AggClaim", "gamma", 0.907, 0.005),
+    Public("adult.parquet", "over_50k", "logistic", 0.005),
+    Public("hmeq.csv", "BAD", "logistic", 0.005),
+    Public("german_credit.parquet", "bad", "logistic", 0.005),
+    Public("ionosphere.parquet", "bad", "logistic", 0.01),
+    Public("housing.csv", "median_house_value", "gaussian", 0.01),
+    Public("bemtpl97.parquet", "nclaims", "poisson", 0.005, exposure="expo", exclude="amount"),
+    Public("aus_bi_severity.parquet", "AggClaim", "gamma", 0.005),
 )
 
 

@@ -5,8 +5,8 @@ from pathlib import Path
 
 from benchmarks.harness import Bench, Result
 
-# A generated matrix, and the ratio that both starts reach when each descends to a local optimum.
-_SPECTRA = (("decaying", 1.4316), ("flat", 1.1152))
+# A generated matrix, and our target for the default's Frobenius ratio.
+_SPECTRA = (("decaying", 1.4326), ("flat", 1.1162))
 
 
 def measure(bench: Bench) -> Iterator[Result]:
@@ -16,8 +16,8 @@ def measure(bench: Bench) -> Iterator[Result]:
         yield _few_columns(bench, basehock)
     else:
         yield Result("`select-columns` on BASEHOCK", "not measured: BASEHOCK.mat is missing")
-    for spectrum, yardstick in _SPECTRA:
-        yield from _many_columns(bench, spectrum, yardstick)
+    for spectrum, limit in _SPECTRA:
+        yield from _many_columns(bench, spectrum, limit)
 
 
 def _one_hot(bench: Bench) -> Iterator[Result]:
@@ -50,7 +50,7 @@ def _few_columns(bench: Bench, path: Path) -> Result:
     )
 
 
-def _many_columns(bench: Bench, spectrum: str, yardstick: float) -> Iterator[Result]:
+def _many_columns(bench: Bench, spectrum: str, limit: float) -> Iterator[Result]:
     work = f"k = 400 on 2,000 x 4,000 with a {spectrum} spectrum"
     path = bench.scratch / f"wide-{spectrum}.npy"
     peer = bench.binarsity("select-columns", path, "-k", 400, "--method", "pivoted-qr").seconds
@@ -60,5 +60,5 @@ def _many_columns(bench: Bench, spectrum: str, yardstick: float) -> Iterator[Res
     yield Result(
         f"Default, {work}, against `--method pivoted-qr`", measured, "at most twice as long", ours <= 2 * peer
     )
-    ratio, limit = bench.job("wide", "ratio", path, *usage.stdout.split()), yardstick + 0.001
+    ratio = bench.job("wide", "ratio", path, *usage.stdout.split())
     yield Result(f"Default's Frobenius ratio, {work}", f"{ratio:.4f}", f"at most {limit:.4f}", ratio <= limit)
