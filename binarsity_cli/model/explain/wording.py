@@ -31,6 +31,8 @@ _ERRORS = {
 }
 _UNCHECKED = "valid only if these rows played no part in choosing the bins"
 RULES = 'A row also gets the effect of every rule that it meets. Only "is missing" takes a missing value.'
+_PLAIN_REASONS = {"no effect at this lambda": "adds too little to be kept"}
+"""For a committee, in place of the words that model files hold."""
 _SIZE_RULES = {
     "cv": "that which did best on held-out rows",
     "cv-1se": "the smallest within one standard error of the best on held-out rows",
@@ -167,7 +169,7 @@ def share_name(model: StepModel) -> str:
 
 
 def dropped(model: StepModel) -> list[tuple[str, str]]:
-    return [(item.column, item.reason) for item in model.dropped]
+    return [(item.column, _PLAIN_REASONS.get(item.reason, item.reason)) for item in model.dropped]
 
 
 def points_facts(card: Scorecard | None) -> dict[str, str]:

@@ -93,3 +93,12 @@ def test_a_page_cuts_a_very_long_table_to_its_largest_bins(build, binarsity, mon
     page = binarsity(command, "m.json", *["rows.csv"] * (command != "explain"), "--format", "html").out
     table = page.split("The table shows the 2 of ")[1]
     assert sorted(re.findall(r"<td>x = &#34;(.)&#34;</td>", table)) == kept
+
+
+@pytest.mark.parametrize("options", [{"strength": 0.3}, {"max_steps": 1}])
+def test_the_page_does_not_speak_of_the_solver(options):
+    signal, noise = np.random.default_rng(0).normal(size=(2, 200))
+    model = fit({"x": signal, "noise": noise, "y": 3.0 * (signal > 0) + noise[::-1] / 10}, "y", **options)
+    text = " ".join(Page(model).texts)
+    assert "noise" in text and model.columns == ["x"]
+    assert not re.search("lambda|lasso|ridge|swap|solver", text)
