@@ -12,7 +12,8 @@ _SIGNED_NUMBER = re.compile(r"[-+]?[0-9]*\.?[0-9]*(?:[0-9]e[-+]?[0-9]+)?")
 
 def as_text(text: str, converted: re.Pattern[str] = LIKE_A_FORMULA) -> str:
     """With an apostrophe before a text that starts as `converted`, and before any formula inside it."""
-    return "'" * bool(converted.match(text)) + _INNER_FORMULA.sub("'", text)
+    escaped = _INNER_FORMULA.sub("'", text)
+    return "'" + escaped if converted.match(text) else escaped
 
 
 def harmless(name: str) -> str:

@@ -11,7 +11,8 @@ def text_table(header: Sequence[str], rows: Sequence[Sequence[str]], align: str)
     """Columns side by side; `align` has one `<` or `>` for each. Cells are shown literally and never cut."""
     lines = [[printable(cell) for cell in row] for row in (header, *rows)]
     widths = [max(map(cell_len, column)) for column in zip(*lines, strict=True)]
-    lines.insert(1, ["-" * min(width, 100) * bool(name) for name, width in zip(header, widths, strict=True)])
+    rules = ["-" * min(width, 100) if name else "" for name, width in zip(header, widths, strict=True)]
+    lines.insert(1, rules)
     return "\n".join("  ".join(map(_pad, line, widths, align)).rstrip() for line in lines)
 
 

@@ -205,7 +205,7 @@ class _ParquetWriter:
         fewest, most = (times * self._cells_at_once // len(rows.names) for times in _GROUP_CELLS)
         height = max(fewest, min(_GROUP_ROWS, most))
         for part in rows.parts(height):
-            if sum(len(each.ones) for each in (*self._waiting, part)) > height:
+            if sum(len(held.ones) for held in (*self._waiting, part)) > height:
                 self._write_waiting()
             self._waiting.append(part)
 

@@ -1,6 +1,7 @@
 """Where a table is split into shards, and shards into groups. Both depend on the table's shape alone."""
 
 import itertools
+import math
 
 ROWS_PER_SHARD = 131_072
 MOST_GROUPS = 256
@@ -10,10 +11,10 @@ _ROWS_WORTH_TWO_SHARDS = 40_000
 def shard_bounds(n_rows: int, n_columns: int) -> list[int]:
     """The first row of each shard, then `n_rows`."""
     rows_per_shard = min(ROWS_PER_SHARD, max(8192, 2**23 // max(n_columns, 1)))
-    count = (
-        1 if n_rows < min(_ROWS_WORTH_TWO_SHARDS, rows_per_shard) else 2 * -(-n_rows // (2 * rows_per_shard))
-    )
-    return even_bounds(n_rows, count)
+    if n_rows < min(_ROWS_WORTH_TWO_SHARDS, rows_per_shard):
+        return [0, n_rows]
+    n_pairs = math.ceil(n_rows / (2 * rows_per_shard))
+    return even_bounds(n_rows, 2 * n_pairs)
 
 
 def shard_groups(n_shards: int) -> list[slice]:

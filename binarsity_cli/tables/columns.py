@@ -96,7 +96,8 @@ class ColumnSpec:
 def _clock(seconds: float) -> str:
     whole, micros = divmod(round(abs(seconds) * 1e6), 10**6)
     fraction = f".{micros:06}".rstrip("0") if micros else ""
-    return f"{'-' * (seconds < 0)}{whole // 3600:02}:{whole // 60 % 60:02}:{whole % 60:02}{fraction}"
+    sign = "-" if seconds < 0 else ""
+    return f"{sign}{whole // 3600:02}:{whole // 60 % 60:02}:{whole % 60:02}{fraction}"
 
 
 class Label(str):

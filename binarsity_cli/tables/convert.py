@@ -222,13 +222,15 @@ def _as_codes(array: pa.Array, matcher: LabelMatcher, missing_codes: set[str]) -
         return array
     rows, cells, are_numbers = _distinct_cells(array)
     numbers = np.full(len(cells) + 1, np.nan)
-    for at, (cell, is_number) in enumerate(zip(cells, are_numbers, strict=True)):
+    for index, (cell, is_number) in enumerate(zip(cells, are_numbers, strict=True)):
         if canonical(cell) in missing_codes:
-            cells[at] = ""
-        elif (code := matcher.code(cell, is_number)) is not None:
-            numbers[at] = float(code)
+            cells[index] = ""
+            continue
+        code = matcher.code(cell, is_number)
+        if code is not None:
+            numbers[index] = float(code)
         elif not matcher.stands_for_itself(cell):
-            cells[at] = ""
+            cells[index] = ""
         elif is_number and cell:
-            numbers[at] = float(cell)
+            numbers[index] = float(cell)
     return arrow.take(mixed([*cells, ""], numbers), rows % len(numbers))

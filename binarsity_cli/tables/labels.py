@@ -170,7 +170,8 @@ class LabelMatcher:
     def _label(self, cell: str, is_number: bool) -> str | None:
         cell = canonical(cell)
         if self._codebook is not None:
-            if (label := self._codebook.labels.get(cell)) is None:
+            label = self._codebook.labels.get(cell)
+            if label is None:
                 return None
             if not self._spec.labels:
                 return label

@@ -43,7 +43,8 @@ def name_columns(
         notify("the unnamed index column is left out (see --keep-index).")
         cells = {position: cell for position, cell in cells.items() if position not in index}
     names = [cell or ("index" if position == first else f"x{position}") for position, cell in cells.items()]
-    if given := [name for name, cell in zip(names, cells.values(), strict=True) if not cell]:
+    given = [name for name, cell in zip(names, cells.values(), strict=True) if not cell]
+    if given:
         notify(f"columns without a name are called {listed(given)}.")
     refuse_duplicates(names, place)
     return dict(zip(names, cells, strict=True))
@@ -56,7 +57,8 @@ def refuse_too_wide(n_columns: int, place: str) -> None:
 
 
 def refuse_duplicates(names: Sequence[str], place: str) -> None:
-    if repeated := [name for name, count in Counter(names).items() if count > 1]:
+    repeated = [name for name, count in Counter(names).items() if count > 1]
+    if repeated:
         remedy = "Give each column its own name, or pass --no-header if this row is data."
         raise InputError(f"duplicate column name {listed(repeated)}.", remedy, place)
 
@@ -94,10 +96,10 @@ class NameFinder:
 
     def find(self, name: str, purpose: str) -> str:
         """The one column that fits. `purpose` follows the name in a message."""
-        found = self.matches(name)
-        if len(found) == 1:
-            return found[0]
-        remedy = f"Which of {listed(found)} do you mean?" if found else self._suggest(name)
+        candidates = self.matches(name)
+        if len(candidates) == 1:
+            return candidates[0]
+        remedy = f"Which of {listed(candidates)} do you mean?" if candidates else self._suggest(name)
         raise InputError(f"no column {quoted(name)}{purpose}.", remedy, self._table)
 
     def find_all(self, lists: Sequence[str], purpose: str) -> list[str]:
@@ -116,7 +118,8 @@ class NameFinder:
         if name in ("", "index") or _SAVED_INDEX.fullmatch(name):
             return f"An unnamed index needs --keep-index. The columns are {listed(list(self._names))}."
         is_unsplit = len(self._names) == 1 and name in next(iter(self._names)).split()
-        if not is_unsplit and (close := difflib.get_close_matches(_folded(name), self._by_folded, n=1)):
+        close = difflib.get_close_matches(_folded(name), self._by_folded, n=1)
+        if close and not is_unsplit:
             return f"Did you mean {quoted(self._by_folded[close[0]][0])}?"
         remedy = f"The columns are {listed(list(self._names))}."
         if len(self._names) > 1:

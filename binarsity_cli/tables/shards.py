@@ -87,7 +87,8 @@ class RawShards:
 
 def parquet_parts(table: Table) -> list[Part]:
     """Refuses a table that workers cannot read."""
-    if (parts := table.parts()) is None:
+    parts = table.parts()
+    if parts is None:
         raise InputError(
             "--scheduler needs Parquet files that the workers can read.",
             "Convert the table to Parquet, or leave out --scheduler.",

@@ -37,7 +37,8 @@ class _Stacked(Table):
     def names(self) -> list[str]:
         """Those that every table has."""
         everywhere = {name: self.has(name) for table in self._tables for name in table.names}
-        if others := [name for name, is_shared in everywhere.items() if not is_shared]:
+        others = [name for name, is_shared in everywhere.items() if not is_shared]
+        if others:
             self._warn(f"columns that only some of the files have are left out: {listed(others)}.")
         return [name for name in self._tables[0].names if everywhere[name]]
 
@@ -72,8 +73,10 @@ class _Stacked(Table):
 
 def _as_in(table: Table, specs: Sequence[ColumnSpec]) -> list[ColumnSpec]:
     """Of the same names and kinds, in this table's format."""
-    found = table.specs([table.resolve(spec.name, "the files") for spec in specs])
-    return [replace(local, name=spec.name, kind=spec.kind) for spec, local in zip(specs, found, strict=True)]
+    surveyed = table.specs([table.resolve(spec.name, "the files") for spec in specs])
+    return [
+        replace(local, name=spec.name, kind=spec.kind) for spec, local in zip(specs, surveyed, strict=True)
+    ]
 
 
 def _with_one_type(batches: list[Batch]) -> list[Batch]:

@@ -65,7 +65,8 @@ class Input:
 
         try:
             folder = self._resources.enter_context(tempfile.TemporaryDirectory(prefix="binarsity-"))
-            with open(path := Path(folder, "input"), "wb") as file:
+            path = Path(folder, "input")
+            with open(path, "wb") as file:
                 file.writelines(pieces)
         except OSError as error:
             cause = f"cannot keep a temporary copy ({error.strerror})."
@@ -81,7 +82,8 @@ class Input:
         else:
             raise RuntimeError("a table opened for a single pass was read twice")
         head, raw = peek(raw)
-        if match := _COMPRESSION.match(head):
+        match = _COMPRESSION.match(head)
+        if match:
             return *peek(_decompress(raw, str(match.lastgroup))), True
         return head, raw, False
 

@@ -39,7 +39,8 @@ class Survey:
         self._numeric = numeric
         self._storage = {name: column_storage(source, name) for name in names}
         self._storage |= {name: "text" for name in names if name in categorical}
-        self._codebooks = {name: book for name in names if (book := source.codebook(name)) is not None}
+        codebooks = {name: source.codebook(name) for name in names}
+        self._codebooks = {name: book for name, book in codebooks.items() if book is not None}
         self._storage |= {
             name: "text"
             for name, book in self._codebooks.items()
@@ -122,21 +123,20 @@ class Survey:
         return replace(spec, decimal="." if mark == "." else ",", thousands=thousands, percent=percent)
 
     def _with_codebook(self, spec: ColumnSpec, is_target: bool) -> ColumnSpec:
-        if (codebook := self._codebooks.get(spec.name)) is None:
+        codebook = self._codebooks.get(spec.name)
+        if codebook is None:
             return spec
         labels = codebook.levels
         if spec.kind == "text":  # The spec is saved, and a label that one row holds may be a person's name.
             labels = {code: labels[code] for code in labels if codebook.rows.get(code, 0) > 1}
         elif self._storage[spec.name] != "number":
             labels = {}
+        is_ordinal = spec.kind == "number" and codebook.measure == "ordinal" and not is_target
         return replace(
             spec,
             missing=codebook.missing_tokens(spec.missing),
             labels=tuple(labels.items()),
-            ordinal=spec.kind == "number"
-            and codebook.measure == "ordinal"
-            and bool(labels)
-            and not is_target,
+            ordinal=is_ordinal and bool(labels),
         )
 
     def _is_boolean(self, name: str) -> bool:
@@ -150,7 +150,7 @@ class Survey:
 
     def _report_formats(self, specs: list[ColumnSpec], context: Context) -> None:
         options = context.options
-        found: dict[str, list[str]] = {}
+        names_by_note: dict[str, list[str]] = {}
         for spec in specs:
             evidence = self.evidence.get(spec.name)
             if evidence is None or spec.kind == "text":
@@ -168,6 +168,6 @@ class Survey:
             }
             for message, applies in guesses.items():
                 if applies:
-                    found.setdefault(message, []).append(spec.name)
-        for message, names in found.items():
+                    names_by_note.setdefault(message, []).append(spec.name)
+        for message, names in names_by_note.items():
             context.notify(message.format(listed(names, 4)))

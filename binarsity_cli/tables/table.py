@@ -100,7 +100,7 @@ class Table:
         self._options = options
         self._notify, self._warn = notify, warn
         self._finder: NameFinder | None = None
-        self._found: list[str] = []
+        self._sought: list[str] = []
         self._seeks_totals = not options.keep_totals
         self._settled: set[ColumnSpec] = set()
         self._kept_batches: list[RawBatch] | None = None
@@ -121,10 +121,10 @@ class Table:
         if self._finder is None:
             typed = [*typed, *self._options.categorical, *self._options.numeric]
         elif self._finder.count(typed) == len(typed):
-            self._found += typed
+            self._sought += typed
             return self._finder
-        self._finder = NameFinder(self._source.seek([*self._found, *typed]), self.name)
-        self._found += typed
+        self._finder = NameFinder(self._source.seek([*self._sought, *typed]), self.name)
+        self._sought += typed
         if self._finder.count(typed) < len(typed):
             # The notes on what was read instead come before the error.
             self._finder = NameFinder(self._source.names, self.name)
@@ -153,14 +153,16 @@ class Table:
         """
         categorical = set(self.resolve_all(self._options.categorical, "--categorical"))
         numeric = set(self.resolve_all(self._options.numeric, "--numeric"))
-        if both := sorted(categorical & numeric):
+        both = sorted(categorical & numeric)
+        if both:
             raise InputError(f"--categorical and --numeric both name {listed(both)}.", "Choose one of them.")
         self._source.expect(dict.fromkeys(numeric, "number"))
         names_once = list(dict.fromkeys(names))
         summed = self._columns_of([spec for spec in beside if spec.kind == "number"])
         surveyed = list(dict.fromkeys([*summed, *names]))
         survey = Survey(self._source, surveyed, categorical, numeric)
-        if totals := self._survey(survey, surveyed, reused=not beside):
+        totals = self._survey(survey, surveyed, reused=not beside)
+        if totals:
             self._warn(totals.skipped)
             self._source = TrimmedSource(self._source, totals.rows)
             self.n_rows = self._source.n_rows
@@ -248,7 +250,7 @@ class Table:
                 kept = kept if room >= 0 else None
         self.n_rows = n_rows
         self._kept_batches = kept
-        return watch.found()
+        return watch.totals()
 
     def _with_several_spellings(self, names: list[str]) -> list[str]:
         """The text columns that write whole numbers in more than one way, which then tells levels apart."""
@@ -286,7 +288,8 @@ class Table:
     def _columns_of(self, specs: Sequence[ColumnSpec]) -> list[str]:
         names = [spec.source or spec.name for spec in specs]
         finder = self._finder_for(names)
-        if len(absent := [name for name in names if not finder.matches(name)]) > 1:
+        absent = [name for name in names if not finder.matches(name)]
+        if len(absent) > 1:
             remedy = f"The columns are {listed(self.names)}."
             raise InputError(f"no columns {listed(absent)}, which are needed.", remedy, self.name)
         owners: dict[str, str] = {}
@@ -327,7 +330,8 @@ class Table:
         pa.default_memory_pool().release_unused()  # What follows is numpy's work, which cannot reuse it.
         self.n_rows = n_rows
         self._refuse_empty()
-        if totals := watch.found():
+        totals = watch.totals()
+        if totals:
             self._warn(totals.kept)
 
     def _holds_text(self, column: str) -> bool:
@@ -385,9 +389,9 @@ def _scanner(conventions: dict[str, Conventions]) -> Scanner:
 
 def _sample_traits(columns: list[list[str]]) -> set[str]:
     """What the first rows of a file's ordered columns show about its formats."""
-    found: set[str] = set()
+    shown: set[str] = set()
     for cells in columns:
         traits = {trait for cell in set(cells) for trait in read_cell(cell, Conventions()).traits}
         if Trait.WORD not in traits:
-            found |= traits
-    return found
+            shown |= traits
+    return shown

@@ -2,6 +2,9 @@
 
 A small honest table may hold 1, 2 and 3. So a match is weighed by how unlikely it is as a coincidence, in
 powers of ten, and a row is taken for a total when its evidence adds up to `_ENOUGH`.
+
+One column's evidence is the digits to which the value matches the sum of the n others, plus log10(n) / 2,
+plus twice the log10 of its ratio to the largest of them. These weights are rules of thumb.
 """
 
 import math
@@ -21,6 +24,8 @@ from binarsity_cli.tables.source import RawBatch, Scanner, Source
 from binarsity_cli.tables.sources.trimmed import without_rows
 
 _ENOUGH = 4.5
+_ENOUGH_FOR_SEVERAL = 6.0
+"""A guess about several rows has more ways to fit by chance."""
 _UNCLEAR = {Trait.UNCLEAR_DOT, Trait.UNCLEAR_COMMA}
 _KEPT_ROWS = 4096
 """At each end of a column. Those between are only summed."""
@@ -50,11 +55,9 @@ class _Column:
 
 
 def _ends(values: Vector) -> Vector:
-    return (
-        values
-        if len(values) <= 2 * _KEPT_ROWS
-        else np.concatenate([values[:_KEPT_ROWS], values[-_KEPT_ROWS:]])
-    )
+    if len(values) <= 2 * _KEPT_ROWS:
+        return values
+    return np.concatenate([values[:_KEPT_ROWS], values[-_KEPT_ROWS:]])
 
 
 @dataclass(frozen=True)
@@ -70,7 +73,8 @@ class Totals:
     @property
     def described(self) -> str:
         more = len(self.rows) - 1
-        others = f", with {more:,} more row{'s' * (more > 1)} of sums or summary" if more else ""
+        noun = "row" if more == 1 else "rows"
+        others = f", with {more:,} more {noun} of sums or summary" if more else ""
         rest = " Subtotals seem to stand above it too: delete those." if self.has_more else ""
         return f"{self.place} looks like a row of totals{others}: it sums {listed(self.columns, 3)}.{rest}"
 
@@ -97,7 +101,8 @@ class TotalsWatch:
 
     def add(self, batch: RawBatch) -> None:
         for name in self.names:
-            if (scan := batch.scans.get(name)) is not None:
+            scan = batch.scans.get(name)
+            if scan is not None:
                 if (name, False) not in self._columns and (self._n_rows or Trait.NUMBER not in scan.examples):
                     continue
                 first = self._columns.setdefault((name, False), _Column(name))
@@ -107,9 +112,8 @@ class TotalsWatch:
                 first.add(scan.values(second=False))
             elif storage(batch.arrays[name].type) == "number":
                 self._columns.setdefault((name, False), _Column(name)).add(stored_numbers(batch.arrays[name]))
-        texts = [
-            cells for name in self.names if storage((cells := batch.arrays[name]).type) in ("string", "text")
-        ]
+        arrays = (batch.arrays[name] for name in self.names)
+        texts = [cells for cells in arrays if storage(cells.type) in ("string", "text")]
         for row in {0, *range(batch.n_rows)[-_SUMMARY_ROWS:]}:
             self._labels[self._n_rows + row] = any(
                 _LABEL.search(str(as_written(cells)[row].as_py())[:80]) for cells in texts
@@ -123,7 +127,7 @@ class TotalsWatch:
         sizes = (np.nan_to_num(np.abs(column.ends), posinf=0) for column in self._columns.values())
         return any(size[0] > 10 * size[1:].max(initial=0) for size in sizes)
 
-    def found(self) -> Totals | None:
+    def totals(self) -> Totals | None:
         n_rows = self._n_rows
         n_kept = min(n_rows, 2 * _KEPT_ROWS)
         columns = [
@@ -131,7 +135,8 @@ class TotalsWatch:
         ]
         if n_rows < 3 or not columns:
             return None
-        if n_rows == n_kept and (subtotals := self._subtotals(columns)):
+        subtotals = self._subtotals(columns) if n_rows == n_kept else None
+        if subtotals:
             return subtotals
         # Each guess is a row, and the rows of the summary in which it stands.
         guesses = [(-1, [-1]), (0, [0]), (-1, [0, -1])] + [
@@ -141,13 +146,12 @@ class TotalsWatch:
         ]
         for row, summary in guesses:
             evidence = _best([(item.name, _total_evidence(item, row, summary, n_rows)) for item in columns])
-            if evidence and self._weigh(evidence, columns, row, summary) >= _ENOUGH + 1.5 * (
-                len(summary) > 1
-            ):
-                return self._totals([at % n_rows for at in summary], row % n_rows, list(evidence))
+            needed = _ENOUGH_FOR_SEVERAL if len(summary) > 1 else _ENOUGH
+            if evidence and self._weigh(evidence, columns, row, summary) >= needed:
+                return self._located([index % n_rows for index in summary], row % n_rows, list(evidence))
         evidence = _best([(item.name, _total_evidence(item, -1, [-1], n_rows, times=2)) for item in columns])
-        if evidence and self._weigh(evidence, columns, -1, [-1]) >= _ENOUGH + 1.5:
-            return replace(self._totals([n_rows - 1], n_rows - 1, list(evidence)), has_more=True)
+        if evidence and self._weigh(evidence, columns, -1, [-1]) >= _ENOUGH_FOR_SEVERAL:
+            return replace(self._located([n_rows - 1], n_rows - 1, list(evidence)), has_more=True)
         return None
 
     def _weigh(
@@ -174,12 +178,12 @@ class TotalsWatch:
                 evidence = _best(
                     [(item.name, _subtotal_evidence(item.ends, rows, has_grand)) for item in columns]
                 )
-                summary = rows + [self._n_rows - 1] * has_grand
-                if evidence and self._weigh(evidence, columns, summary[-1], summary) >= _ENOUGH + 1.5:
-                    return self._totals(summary, summary[-1], list(evidence))
+                summary = [*rows, self._n_rows - 1] if has_grand else rows
+                if evidence and self._weigh(evidence, columns, summary[-1], summary) >= _ENOUGH_FOR_SEVERAL:
+                    return self._located(summary, summary[-1], list(evidence))
         return None
 
-    def _totals(self, rows: list[int], row: int, names: list[str]) -> Totals:
+    def _located(self, rows: list[int], row: int, names: list[str]) -> Totals:
         start, locate = next(place for place in reversed(self._places) if place[0] <= row)
         return Totals(sorted(rows), locate(row - start), names)
 
@@ -202,7 +206,7 @@ def without_totals(
             else:
                 yield oldest
     held = [*first, *last]
-    totals = watch.found()
+    totals = watch.totals()
     rows = totals.rows if totals is not None and totals.rows[0] >= held[0][0] else []
     if totals is not None:
         warn(totals.skipped if rows else totals.kept)
@@ -291,7 +295,8 @@ def _group_ends(values: Vector) -> list[int]:
 def _subtotal_evidence(ends: Vector, rows: list[int], has_grand: bool) -> float:
     values = np.nan_to_num(ends)
     groups = [(values[row], values[above + 1 : row]) for above, row in zip([-1, *rows], rows, strict=False)]
-    groups += [(values[-1], values[rows])] * has_grand
+    if has_grand:
+        groups.append((values[-1], values[rows]))
     if any(abs(value - parts.sum()) > 0.01 * abs(value) for value, parts in groups):
         return 0.0
     # Small numbers add up by chance, and a cycle of 1, 2, 3 is no surprise the second time.

@@ -40,9 +40,9 @@ def learn_bins(
     n_rows = table.n_rows or 0
     sampling = Sampling.of(n_rows, len(specs), seed)
     shards = RawShards(table, specs, shard_bounds(n_rows, len(specs)))
-    found = (profile_shard(raw, names, sampling) for raw in shards)
-    profiles = next(found)
-    for more in found:
+    by_shard = (profile_shard(raw, names, sampling) for raw in shards)
+    profiles = next(by_shard)
+    for more in by_shard:
         profiles.add(more)
     chosen = [(spec, choose_bins(spec, profiles, BinRules(n_bins))) for spec in specs]
     columns = [BinnedColumn(spec, bins) for spec, bins in chosen if bins is not None]
@@ -63,8 +63,8 @@ class Binarizing:
     @property
     def specs(self) -> list[ColumnSpec]:
         return [
-            own.spec if isinstance(own.bins, Levels) else with_truths(own.spec, own.bins.cuts)
-            for own in self.columns
+            column.spec if isinstance(column.bins, Levels) else with_truths(column.spec, column.bins.cuts)
+            for column in self.columns
         ]
 
     @cached_property
@@ -72,7 +72,8 @@ class Binarizing:
         """Of the output columns."""
         if not self.one_hot:
             return [column.name for column in self.columns]
-        if (count := sum(column.bins.size for column in self.columns)) > MAX_ONE_HOT_COLUMNS:
+        count = sum(column.bins.size for column in self.columns)
+        if count > MAX_ONE_HOT_COLUMNS:
             cause = f"the output would have {count:,} columns; the limit is {MAX_ONE_HOT_COLUMNS:,}."
             raise InputError(cause, "Lower --bins, or pass `--format codes`.")
         return [f"{column.name}={label}" for column in self.columns for label in column.labels()]

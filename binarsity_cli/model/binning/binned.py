@@ -41,7 +41,7 @@ class BinnedColumn:
         missing = "missing"
         while missing in labels:
             missing = f"({missing})"
-        return labels + [missing] * self.bins.has_missing
+        return [*labels, missing] if self.bins.has_missing else labels
 
 
 @dataclass

@@ -144,7 +144,8 @@ class Levels:
             return self.code_of_value[label]
         if isinstance(label, Label) and label.code in self.code_of:
             return self.code_of[label.code]
-        if (digits := _unpadded(label)) is not None and digits in self.code_of_digits:
+        digits = _unpadded(label)
+        if digits is not None and digits in self.code_of_digits:
             return self.code_of_digits[digits]
         return self.code_of_truth.get(label.lower(), self.unseen_code)
 

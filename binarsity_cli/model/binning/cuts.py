@@ -1,4 +1,9 @@
-"""Quantile cuts that respect ties."""
+"""Quantile cuts that respect ties.
+
+Of K bins, bin k starts at the first distinct value that has k / K of the weight below it. A value that would
+fill a bin gets one to itself, and the runs of values between such ones share the other bins in proportion to
+their weight, by Sainte-Laguë's divisors. Each cut is the shortest decimal between two adjacent values.
+"""
 
 import itertools
 
@@ -37,10 +42,10 @@ def _leeway(mass: Vector, starts: Indices) -> tuple[Indices, Indices]:
 
     A value with a bin of its own keeps it.
     """
-    through, edges = np.cumsum(mass), np.concatenate([[0], starts, [len(mass)]])
-    below, own = np.append(0, through)[edges[:-1]], np.add.reduceat(mass, edges[:-1])
+    cumulative, edges = np.cumsum(mass), np.concatenate([[0], starts, [len(mass)]])
+    mass_below, bin_mass = np.append(0, cumulative)[edges[:-1]], np.add.reduceat(mass, edges[:-1])
     lower, upper = (
-        np.clip(np.searchsorted(through, below + share * own), edges[:-1], edges[1:] - 1)
+        np.clip(np.searchsorted(cumulative, mass_below + share * bin_mass), edges[:-1], edges[1:] - 1)
         for share in (0.4, 0.6)
     )
     is_fixed = (np.diff(edges)[:-1] == 1) | (np.diff(edges)[1:] == 1)

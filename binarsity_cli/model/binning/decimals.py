@@ -26,7 +26,8 @@ def shortest_decimals(below: np.ndarray, above: np.ndarray) -> Vector:
         # The interval holds at most one multiple of the power of ten just above its width.
         exponent = np.floor(np.log10(high - low)) + 1
         for finer, nudge in itertools.product(range(3), (0, 1)):
-            if not (pending := np.isnan(cuts)).any():
+            pending = np.isnan(cuts)
+            if not pending.any():
                 break
             candidates = _multiple(middle, exponent - finer, nudge)
             cuts = np.where(pending & inside(candidates), candidates, cuts)

@@ -60,9 +60,8 @@ def is_repeated_key(name: str, n_distinct: float, n_rows: int) -> bool:
 
 def are_addresses(levels: Collection[str]) -> bool:
     """Whether a text column holds many e-mail addresses, whatever its name."""
-    return len(levels) >= _FEWEST_SUBJECTS and 2 * sum(map(bool, map(_ADDRESS.fullmatch, levels))) > len(
-        levels
-    )
+    n_addresses = sum(bool(_ADDRESS.fullmatch(level)) for level in levels)
+    return len(levels) >= _FEWEST_SUBJECTS and 2 * n_addresses > len(levels)
 
 
 def nearly_all_differ(n_distinct: float, n_rows: int) -> bool:
@@ -72,14 +71,16 @@ def nearly_all_differ(n_distinct: float, n_rows: int) -> bool:
 def counts_rows(values: np.ndarray) -> bool:
     """Whether whole numbers, given in row order, nearly always rise, or nearly always fall."""
     moves = max(np.count_nonzero(values[1:] > values[:-1]), np.count_nonzero(values[1:] < values[:-1]))
-    return nearly_all_differ(int(moves), len(values)) and nearly_all_differ(
-        len(np.unique(values)), len(values)
-    )
+    n_rows = len(values)
+    return nearly_all_differ(int(moves), n_rows) and nearly_all_differ(len(np.unique(values)), n_rows)
 
 
 @dataclass(frozen=True)
 class Distinct:
-    """Counts distinct values by their smallest hashes: in bounded memory, and alike in any row order."""
+    """Counts distinct values by their smallest hashes: in bounded memory, and alike in any row order.
+
+    Of n hashes that are uniform on (0, 1), the k-th smallest is near k / n, so n is about (k - 1) over it.
+    """
 
     smallest: Vector
 

@@ -56,7 +56,8 @@ class OrderedProfile:
     @property
     def span(self) -> tuple[float, float] | None:
         extremes = np.concatenate(self.extremes)
-        if not len(extremes := extremes[~np.isnan(extremes)]) or np.isinf(extremes).any():
+        extremes = extremes[~np.isnan(extremes)]
+        if not len(extremes) or np.isinf(extremes).any():
             return None
         return float(str(extremes.min())), float(str(extremes.max()))  # A float32 keeps its few digits.
 
@@ -128,7 +129,8 @@ def _ordered(name: str, values: np.ndarray, sampled: np.ndarray) -> OrderedProfi
     has_missing = bool(np.isnan(extremes).any())
     if has_missing:
         extremes = [np.fmin.reduce(values), np.fmax.reduce(values)]
-    integer = not any((own > np.floor(own)).any() for own in (values[:100], values))
+    # The first values settle most columns.
+    integer = not any((part > np.floor(part)).any() for part in (values[:100], values))
     distinct = Distinct.of_numbers(values) if integer and name_says_key(name) else None
     return OrderedProfile(
         [values.take(sampled)], [np.array(extremes, values.dtype)], has_missing, integer, distinct
@@ -177,7 +179,9 @@ def choose_bins(spec: ColumnSpec, profiles: Profiles, rules: BinRules) -> Bins |
     if len(values) < profiles.n_rows:
         extremes = np.concatenate(profile.extremes)
         values = np.append(values, [np.fmin.reduce(extremes), np.fmax.reduce(extremes)])
-        weights = None if weights is None else np.append(weights, [weights.mean() if len(weights) else 1] * 2)
+        if weights is not None:
+            usual_weight = weights.mean() if len(weights) else 1
+            weights = np.append(weights, [usual_weight, usual_weight])
     if specials:
         with np.errstate(over="ignore"):
             values[np.isin(values, np.array(specials).astype(values.dtype))] = np.nan
@@ -212,7 +216,9 @@ def useless_because(bins: Bins | None, profile: OrderedProfile | TextProfile) ->
         all_missing = not profile.levels
     else:
         all_missing = profile.has_missing and bool(np.isnan(np.concatenate(profile.extremes)).all())
-    return ALL_MISSING if all_missing else CONSTANT if bins.size == 1 else None
+    if all_missing:
+        return ALL_MISSING
+    return CONSTANT if bins.size == 1 else None
 
 
 def note_identifiers(names: list[str], note: Notify) -> None:

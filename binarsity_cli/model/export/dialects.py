@@ -27,7 +27,7 @@ def _postgres(text: str) -> str:
 def _mysql(text: str) -> str:
     """In hexadecimal, a backslash means the same whatever sql_mode says."""
     if text.isprintable() and "\\" not in text:
-        return "_utf8mb4" * (not text.isascii()) + _standard(text)
+        return _standard(text) if text.isascii() else "_utf8mb4" + _standard(text)
     return f"_utf8mb4 X'{text.encode('utf-8', 'backslashreplace').hex()}'"
 
 

@@ -24,7 +24,8 @@ def spellings(level: str) -> list[str]:
     if re.fullmatch(r"-?[0-9]{1,17}", level):
         shortened = (f"{int(level):.{places}e}" for places in range(9))
         return [level, *(text for text in shortened if canonical(text) == canonical(level.lstrip("0")))]
-    if moment := _MOMENT.fullmatch(level):
+    moment = _MOMENT.fullmatch(level)
+    if moment:
         whole, _, fraction = (f"{level} 00:00:00" if moment["date"] else level).partition(".")
         shortest = fraction.rstrip("0")
         return [
@@ -87,7 +88,8 @@ def _doubts(spec: ColumnSpec, levels: Collection[str], text: Sql, dialect: Diale
     listed = [spelling for level in levels for spelling in spellings(level)]
     for character in sorted(_variant_characters(levels)):
         doubt = filled(dialect.contains, text, string(character))
-        if known := sorted({spelling for spelling in listed if character in spelling}):
+        known = sorted({spelling for spelling in listed if character in spelling})
+        if known:
             doubt = filled("{0} AND NOT {1}", doubt, filled(dialect.among, text, listing(map(string, known))))
         doubts.append(doubt)
     return doubts
@@ -109,8 +111,8 @@ def _variant_characters(levels: Collection[str]) -> set[str]:
 @cache
 def _duplicates() -> dict[str, list[str]]:
     """The characters that Unicode replaces by each other one, as it does the angstrom sign by a letter."""
-    found: dict[str, list[str]] = {}
+    replaced_by: dict[str, list[str]] = {}
     for character in map(chr, range(128, _END_OF_DUPLICATES)):
         if not unicodedata.is_normalized("NFC", character):
-            found.setdefault(unicodedata.normalize("NFC", character)[0], []).append(character)
-    return found
+            replaced_by.setdefault(unicodedata.normalize("NFC", character)[0], []).append(character)
+    return replaced_by

@@ -65,12 +65,13 @@ def exact(value: float) -> str:
     division is rounded correctly, and scaling by a power of two does not round at all.
     """
     if not np.isfinite(value):
-        return f"{'-' * (value < 0)}1e308 * 1e308"
+        return "-1e308 * 1e308" if value < 0 else "1e308 * 1e308"
     if value.is_integer() and abs(value) < 2**53:
         return str(int(value))
     decimal = Decimal(repr(value))
     places = -int(decimal.as_tuple().exponent)
-    if 0 < places <= 15 and abs(digits := int(decimal.scaleb(places))) < 2**53:
+    digits = int(decimal.scaleb(places))
+    if 0 < places <= 15 and abs(digits) < 2**53:
         return f"{digits} / 1e{places}"
     whole, denominator = value.as_integer_ratio()
     zeros = (whole & -whole).bit_length() - 1

@@ -3,6 +3,7 @@
 Expressions share their nodes, which keeps a large query quick to build. Copy one before you change it.
 """
 
+import math
 from collections.abc import Iterable
 from functools import reduce
 from typing import Any
@@ -27,7 +28,7 @@ def filled(template: str, *operands: Sql) -> Sql:
 
 def listing(items: Iterable[Sql], between: str = ", ") -> Sql:
     operands = list(items)
-    return filled(between.join(f"{{{at}}}" for at in range(len(operands))), *operands)
+    return filled(between.join(f"{{{place}}}" for place in range(len(operands))), *operands)
 
 
 def chain(operator: type[exp.Binary], operands: Iterable[Sql]) -> Sql:
@@ -50,7 +51,7 @@ def unless(doubts: Iterable[Sql], result: Sql) -> Sql:
 def bracketed_sum(items: list[Sql]) -> Sql:
     """A short sum adds in the order of `predict`, and so rounds as it does."""
     if len(items) > _LONGEST_SUM:
-        step = max(_LONGEST_SUM, -(-len(items) // _LONGEST_SUM))
+        step = max(_LONGEST_SUM, math.ceil(len(items) / _LONGEST_SUM))
         items = [bracketed_sum(items[start : start + step]) for start in range(0, len(items), step)]
     return exp.Paren(this=chain(exp.Add, items))
 

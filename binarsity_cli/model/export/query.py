@@ -1,4 +1,8 @@
-"""The model as one SQL query: for one database, or the same text for SQLite and DuckDB."""
+"""The model as one SQL query: for one database, or the same text for SQLite and DuckDB.
+
+The prediction is the inverse link of the intercept plus one CASE for each term. Inner queries first read the
+cells that cannot be compared as they are stored. A row gets what `predict` gives it, or NULL.
+"""
 
 import math
 from collections import Counter
@@ -47,7 +51,8 @@ def query(
     for name in [table, *names, *model.target.labels] if dialect == "spark" else []:
         if "${" in name:
             raise InputError(f"Spark would read a variable in the name {quoted(name)}.", "Rename it.")
-    if alike := _alike([spec.name for spec in model.specs], engine):
+    alike = _alike([spec.name for spec in model.specs], engine)
+    if alike:
         cause = f"the database cannot tell apart the columns {listed(alike)}."
         raise InputError(cause, "Rename them and fit again.")
     cells = Cells(model, table_parts(table), keep, engine)
@@ -78,8 +83,8 @@ def _classes(model: StepModel, cells: Cells, dialect: Dialect) -> Sql:
     inner["odds_1"] = unless(_doubts(model, cells), inner["odds_1"])
     odds = [exp.column(name, "scored") for name in inner]
     wins = [(exp.Is(this=odds[0], expression=NULL), NULL)]
-    for at, label in enumerate(labels[:-1]):
-        beats = [exp.GTE(this=odds[at], expression=other) for other in odds[at + 1 :]]
+    for index, label in enumerate(labels[:-1]):
+        beats = [exp.GTE(this=odds[index], expression=other) for other in odds[index + 1 :]]
         wins.append((chain(exp.And, beats), string(label)))
     total, outer = filled("{0}", bracketed_sum(odds)), {"prediction": choice(wins, string(labels[-1]))}
     for name, label_odds in zip(_probability_names(labels, dialect), odds, strict=True):

@@ -75,12 +75,12 @@ class TextCell:
     def lookup(self, results: Mapping[int, Sql]) -> Sql:
         """The result for the code of the cell's level, or zero."""
         *earlier, (last, last_codes) = self._readings
-        found = {key: results[code] for key, code in last_codes.items() if code in results}
+        last_results = {key: results[code] for key, code in last_codes.items() if code in results}
         stages = [
             self._cases(form, {key: results.get(code, ZERO) for key, code in codes.items()}, NULL)
             for form, codes in earlier
         ]
-        final = self._cases(last, found, ZERO)
+        final = self._cases(last, last_results, ZERO)
         return exp.Coalesce(this=stages[0], expressions=[*stages[1:], final]) if stages else final
 
     def among(self, wanted: Collection[int]) -> Sql:
@@ -90,12 +90,14 @@ class TextCell:
         others = [text for text, code in self._readings[0][1].items() if code not in wanted]
         tests = []
         for form, codes in self._readings:
-            if not (keys := [key for key, code in codes.items() if code in wanted]):
+            keys = [key for key, code in codes.items() if code in wanted]
+            if not keys:
                 continue
             test = self._in(form, keys)
             # A later form could take a token of --missing for a level, and without its zeros 0 is empty.
             as_form = str.lower if form is self._lower else lambda text: text.lstrip("0")
-            if form is not self._level and (taken := [text for text in others if as_form(text) in keys]):
+            taken = [] if form is self._level else [text for text in others if as_form(text) in keys]
+            if taken:
                 test = exp.And(this=test, expression=exp.Not(this=self._in(self._level, taken)))
             tests.append(test)
         if not tests:
@@ -121,7 +123,9 @@ def _lookup(cell: Sql, effects: dict[str, Sql], unseen: Sql, is_packed: bool, de
     """Many levels are first told apart by single characters, so that no row is compared with them all."""
     if len(effects) > (_LONGEST_PACK if is_packed else _LONGEST_CASE) and depth <= _DEEPEST_CASE:
         positions = range(min(max(map(len, effects)), 200))
-        position = min(positions, key=lambda at: _crowding([level[at : at + 1] for level in effects]))
+        position = min(
+            positions, key=lambda start: _crowding([level[start : start + 1] for level in effects])
+        )
         groups: dict[str, dict[str, Sql]] = {}
         for level, effect in effects.items():
             groups.setdefault(level[position : position + 1], {})[level] = effect
@@ -151,14 +155,16 @@ def _packed(cell: Sql, effects: dict[str, Sql], unseen: Sql) -> Sql:
     slots = [(text, f"{mark}{level}{mark}", max(width, len(level) + 2) + 1) for level, text in texts.items()]
     kind = "DOUBLE PRECISION" if any("e" in text for text in texts.values()) else "BIGINT"
     needle = f"'{mark}' || REPLACE({{2}}, '{mark}', '{2 * mark}') || '{mark}'"
-    found = filled(
+    unpacked = filled(
         f"COALESCE(CAST(SUBSTR(\n{{0}}, NULLIF(INSTR(\n{{1}}, {needle}), 0), {width}) AS {kind}), {{3}})",
         string("".join(text.ljust(size) for text, _, size in slots)),
         string("".join(marked.ljust(size) for _, marked, size in slots)),
         cell,
         unseen,
     )
-    return _branches(cell, {level: effect for level, effect in effects.items() if level not in texts}, found)
+    return _branches(
+        cell, {level: effect for level, effect in effects.items() if level not in texts}, unpacked
+    )
 
 
 def _can_be_packed(level: str, mark: str) -> bool:

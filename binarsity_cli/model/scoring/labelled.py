@@ -1,7 +1,5 @@
 """Scoring the rows of a table that has a target, and keeping the few numbers that measures need of each."""
 
-import ctypes
-import platform
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -109,8 +107,6 @@ def read_labelled(
         n_rows, n_void = n_rows + whole.n_rows, n_void + outcomes.zero_exposure
         n_labelled += int(np.count_nonzero(outcomes.has_target))
         progress(f"Scored {n_rows:,} rows", n_rows / (table.n_rows or 2**62))
-    if platform.libc_ver()[0] == "glibc":  # It keeps the reader's freed text, which a sort cannot reuse.
-        ctypes.CDLL(None).malloc_trim(0)
     segment_of_row = np.frombuffer(kept.pop("segment", b""), np.uint16)
     arrays = {name: np.frombuffer(buffer) for name, buffer in kept.items()}
     rows = Scored(

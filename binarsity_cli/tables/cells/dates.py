@@ -70,14 +70,18 @@ def read_moment(text: str, conventions: Conventions) -> Cell | None:
     """The readings of a stripped cell, or None if it is no month, date or time."""
     year_first = conventions.year_first
     text = text.replace("\u202f", " ").replace("\u00a0", " ")
-    if match := _TIME.fullmatch(text):
+    match = _TIME.fullmatch(text)
+    if match:
         micros = _clock_micros(*match.groups(""))
         return None if micros is None else Cell((Trait.TIME,), micros / _MICROS, micros / _MICROS)
-    if duration := _read_duration(text):
+    duration = _read_duration(text)
+    if duration:
         return duration
-    if match := _SAS_DATE.fullmatch(text):
+    match = _SAS_DATE.fullmatch(text)
+    if match:
         text, year_first = "{}-{}-{} {}".format(*match.groups("")).rstrip(), False
-    if not (match := _DATE.fullmatch(text)):
+    match = _DATE.fullmatch(text)
+    if not match:
         return _read_month(text, conventions.century)
     one, gap, two, other_gap, three, *clock, east, zone_hours, zone_minutes = match.groups("")
     micros = _clock_micros(*clock) if clock[0] else 0
@@ -94,7 +98,8 @@ def read_moment(text: str, conventions: Conventions) -> Cell | None:
 
 
 def _read_duration(text: str) -> Cell | None:
-    if not (match := _DURATION.fullmatch(text) or _ISO_DURATION.fullmatch(text)):
+    match = _DURATION.fullmatch(text) or _ISO_DURATION.fullmatch(text)
+    if not match:
         return None
     minus, days, hour, minute, second, fraction = match.groups("")
     if not (hour or days):
@@ -104,7 +109,8 @@ def _read_duration(text: str) -> Cell | None:
     # In "-1 days +12:00:00" the sign is that of the days alone.
     clock_sign = 1 if days and "P" not in text else sign
     seconds = (sign * int(days or 0) * DAY * _MICROS + clock_sign * clock) / _MICROS
-    return Cell((Trait.DURATION, *[Trait.DAYS_LONG] * (abs(seconds) >= DAY)), seconds, seconds)
+    traits = (Trait.DURATION, Trait.DAYS_LONG) if abs(seconds) >= DAY else (Trait.DURATION,)
+    return Cell(traits, seconds, seconds)
 
 
 def spell_duration(length: timedelta) -> str:
@@ -115,13 +121,16 @@ def _read_month(text: str, century: int | None) -> Cell | None:
     """A month is its first day."""
     if not (text[:1].isdigit() or text[-1:].isdigit()):  # Most words end here, at little cost.
         return None
-    if not (match := next(filter(None, (form.fullmatch(text) for form in _MONTH_FORMS)), None)):
+    match = next(filter(None, (form.fullmatch(text) for form in _MONTH_FORMS)), None)
+    if not match:
         return None
     year, name = match["year"], match["month"].lower()
     day = _day(year, str(MONTH_KEYS.get(name, name)), "1", century)
     if day is None:
         return None
-    doubt = [Trait.YEAR_OR_DAY if "01" <= year <= "31" else Trait.ONLY_YEAR] if len(year) == 2 else []
+    doubt = []
+    if len(year) == 2:
+        doubt.append(Trait.YEAR_OR_DAY if "01" <= year <= "31" else Trait.ONLY_YEAR)
     return Cell((Trait.MONTH, *doubt, *_far_ahead(day, len(year) == 2)), float(day * DAY), float(day * DAY))
 
 

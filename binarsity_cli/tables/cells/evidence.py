@@ -1,4 +1,9 @@
-"""What the cells of a column have shown so far, and the kind and formats that follow from it."""
+"""What the cells of a column have shown so far, and the kind and formats that follow from it.
+
+Each cell has traits, such as being a number or needing a decimal comma. A column's kind is the one that most
+of its cells have, and the rest are strays, which are refused or make it text. Its decimal mark and date order
+are those that its unambiguous cells agree on.
+"""
 
 import re
 import unicodedata
@@ -145,11 +150,13 @@ class Evidence:
         """
         flag = context.options.decimal
         names = {mark: f"a decimal {name}" for mark, name in _MARK_NAMES.items()}
-        if own := self._agreed(names, flag, "--decimal"):
-            return own
+        agreed = self._agreed(names, flag, "--decimal")
+        if agreed:
+            return agreed
         if not self.has(Trait.UNCLEAR_DOT, Trait.UNCLEAR_COMMA):
             return None
-        if mark := _unanimous(names, context.file_traits()):
+        mark = _unanimous(names, context.file_traits())
+        if mark:
             return mark
         example = self.examples.get(Trait.UNCLEAR_COMMA) or self.examples[Trait.UNCLEAR_DOT]
         mark = self._usual_decimal(context.delimiter, saved)
@@ -181,8 +188,9 @@ class Evidence:
     def date_order(self, context: Context, saved: ColumnSpec | None = None) -> DateOrder | None:
         """As `decimal`, for the order of day and month."""
         names: dict[DateOrder, str] = {"dmy": "the day first", "mdy": "the month first"}
-        if own := self._agreed(names, context.options.date_order, "--date-order"):
-            return own
+        agreed = self._agreed(names, context.options.date_order, "--date-order")
+        if agreed:
+            return agreed
         if not self.has(Trait.UNCLEAR_ORDER, Trait.UNCLEAR_DOTTED_ORDER):
             return None
         order = _unanimous(names, context.file_traits()) or (saved and saved.date_order)
@@ -196,7 +204,7 @@ class Evidence:
 
     def _agreed(self, names: dict[Choice, str], given: Choice | None, flag: str) -> Choice | None:
         """The choice that the flag and the column's clear cells make, unless they contradict one another."""
-        seen = sorted((choice for choice in names if self.has(choice)), key=lambda c: self.examples[c].row)
+        seen = sorted(filter(self.has, names), key=lambda choice: self.examples[choice].row)
         chosen = given or next(iter(seen), None)
         for choice in seen:
             if choice != chosen:
@@ -213,26 +221,27 @@ class Evidence:
     def note_similar_levels(self, notify: Notify) -> None:
         seen: dict[str, str] = {}
         for level in sorted(map(canonical, self.samples[Trait.WORD])):
-            if (
-                other := seen.setdefault(unicodedata.normalize("NFKC", level).casefold().rstrip("."), level)
-            ) != level:
+            other = seen.setdefault(unicodedata.normalize("NFKC", level).casefold().rstrip("."), level)
+            if (other) != level:
                 notify(f"column {quoted(self.name)} has {quoted(other)} and {quoted(level)} as two levels.")
                 return
 
     def warn_of_doubtful_kind(self, kind: CellKind, context: Context) -> None:
         """For a kind that the cells chose, and that they leave in doubt."""
-        name, found = _as_argument(self.name), self.examples
-        if kind == "number" and (padded := found.get(Trait.PADDED) or found.get(Trait.LEADING_ZERO)):
+        name, examples = _as_argument(self.name), self.examples
+        padded = examples.get(Trait.PADDED) or examples.get(Trait.LEADING_ZERO)
+        if kind == "number" and padded:
             remedy = f"Pass `--categorical {name}` if these are codes, or else `--numeric {name}`"
             self._warn(context, padded, "is read as a number, despite its leading zero", remedy)
         is_mostly_months = 2 * self.counts[Trait.MONTH] > self.counts.total()
-        if kind == "text" and is_mostly_months and (stray := self.first_stray("month")):
+        stray = self.first_stray("month")
+        if kind == "text" and is_mostly_months and stray:
             remedy = f"To put the months in order, fix it or pass `--missing {_as_argument(stray.cell)}`"
             if not _is_span(stray.cell):
                 self._warn(context, stray, "is no month, so the column is read as text", remedy)
         if kind in ("date", "datetime") and self.has(Trait.MONTH):
             remedy = "Give it a day, or pass it to --missing"
-            self._warn(context, found[Trait.MONTH], "is read as the first day of that month", remedy)
+            self._warn(context, examples[Trait.MONTH], "is read as the first day of that month", remedy)
         is_unclear = self.has(Trait.YEAR_OR_DAY) and not (
             self.has(Trait.ONLY_YEAR) or context.options.century
         )
@@ -240,7 +249,7 @@ class Evidence:
             remedy = (
                 f"Pass `--categorical {name}` if the number is a day, or else `--century {USUAL_CENTURY}`"
             )
-            self._warn(context, found[Trait.YEAR_OR_DAY], "is read as a month and a year", remedy)
+            self._warn(context, examples[Trait.YEAR_OR_DAY], "is read as a month and a year", remedy)
 
     def warn_of_doubtful_values(self, context: Context, century: int | None) -> None:
         units = sorted(self._units() if "%" in self._units() else self._units() - {""})
@@ -265,22 +274,24 @@ class Evidence:
 
 def refuse_strays(columns: Sequence[tuple[Evidence, CellKind]], can_be_text: bool) -> None:
     """One error for all the columns with a cell that is not of their kind."""
-    found = [
-        (evidence.name, kind, stray) for evidence, kind in columns if (stray := evidence.first_stray(kind))
-    ]
-    if not found:
+    offenders = []
+    for evidence, column_kind in columns:
+        stray = evidence.first_stray(column_kind)
+        if stray:
+            offenders.append((evidence.name, column_kind, stray))
+    if not offenders:
         return
-    (_, kind, first), *others = found
+    (_, kind, first), *others = offenders
     cause = f"{quoted(first.cell)} is not a {'date' if kind == 'datetime' else kind}."
     if others:
         shown = [f"{quoted(stray.cell)} in {quoted(name)}" for name, _, stray in others[:FEW]]
         more = f", and {len(others) - FEW:,} more columns" if len(others) > FEW else ""
         cause += f" Other columns have such cells too: {', '.join(shown)}{more}."
-    cells = dict.fromkeys(stray.cell for _, _, stray in found[: FEW + 1])
+    cells = dict.fromkeys(stray.cell for _, _, stray in offenders[: FEW + 1])
     tokens = [_as_argument(cell) for cell in cells if "," not in cell]  # A comma would split the token.
     flags = [f"`--missing {','.join(tokens)}`"] if tokens else []
     if can_be_text:
-        flags.append(f"`--categorical {','.join(_as_argument(name) for name, _, _ in found[: FEW + 1])}`")
+        flags.append(f"`--categorical {','.join(_as_argument(name) for name, _, _ in offenders[: FEW + 1])}`")
     remedy = "Fix the values" if others else "Fix the value"
     raise InputError(
         cause, f"{remedy}, or pass {' or '.join(flags)}." if flags else f"{remedy}.", first.place

@@ -24,8 +24,10 @@ def canonical(text: str, exact: bool = False) -> str:
         text = text.replace("\r\n", "\n").replace("\r", "\n")
     if not text.isascii():
         return unicodedata.normalize("NFC", text)
-    if not exact and text.endswith("0") and (whole := _WHOLE_NUMBER.fullmatch(text)):
-        return whole[1]
+    if not exact and text.endswith("0"):
+        whole = _WHOLE_NUMBER.fullmatch(text)
+        if whole:
+            return whole[1]
     if "e+" in text and _SHORTENED.fullmatch(text) and float(text).is_integer():
         return str(int(float(text)))
     return text.lower() if len(text) <= 5 and text.lower() in BOOLEANS else text
@@ -33,7 +35,8 @@ def canonical(text: str, exact: bool = False) -> str:
 
 def whole_number_endings(cells: Iterable[str]) -> set[str]:
     """What follows the digits of these cells that are whole numbers, such as nothing or `.0`."""
-    return {whole[2] for cell in cells if (whole := _WHOLE_NUMBER.fullmatch(cell.strip()))}
+    matches = (_WHOLE_NUMBER.fullmatch(cell.strip()) for cell in cells)
+    return {match[2] for match in matches if match}
 
 
 def common_order(sequences: Iterable[Sequence[str]]) -> tuple[str, ...]:
@@ -56,10 +59,9 @@ def text_column(
     """Merge the distinct `cells` that spell the same level. `codes` index them, with -1 for missing."""
     absent = {"", *(canonical(token, exact) for token in missing)}
     levels: dict[str, int] = {}
-    renumbered = [
-        -1
-        if level in absent or (na_is_missing and level.lower() in NOT_AVAILABLE)
-        else levels.setdefault(level, len(levels))
-        for level in (canonical(cell, exact) for cell in cells)
-    ]
+    renumbered = []
+    for cell in cells:
+        level = canonical(cell, exact)
+        is_missing = level in absent or (na_is_missing and level.lower() in NOT_AVAILABLE)
+        renumbered.append(-1 if is_missing else levels.setdefault(level, len(levels)))
     return Text(np.array([*renumbered, -1], np.int32)[codes], list(levels))

@@ -50,10 +50,14 @@ def read_number(text: str, percent_points: bool = False) -> Cell | None:
     text = text if text.isascii() else text.translate(_LOOKALIKES)
     match = _NUMBER.fullmatch(_PADDING.sub(r"\1\2", text) if "  " in text and len(text) < 80 else text)
     if match is None:
-        if zero := _ACCOUNTING_ZERO.fullmatch(text):
+        zero = _ACCOUNTING_ZERO.fullmatch(text)
+        if zero:
             return Cell((Trait.NUMBER, UNIT + (zero[1] or zero[2])), 0.0, 0.0)
         infinite = _INFINITY.fullmatch(text)
-        return Cell((Trait.NUMBER,), *[float(f"{infinite[1]}inf")] * 2) if infinite else None
+        if not infinite:
+            return None
+        infinity = float(f"{infinite[1]}inf")
+        return Cell((Trait.NUMBER,), infinity, infinity)
     lead, before, inner, digits, letter, exponent, after, end = match.groups("")
     sign = _SIGNS.get(lead + inner + end)
     is_code = letter in ("d", "D") and "." not in digits  # Fortran writes 1.5D-01, and 5D10 is a name.

@@ -1,4 +1,8 @@
-"""Every reading of a batch of cells, made before the column's kind and format are known."""
+"""Every reading of a batch of cells, made before the column's kind and format are known.
+
+The quickest way that fits is taken: Arrow's cast of plain numbers or ISO times, then one reading of each
+shape of a formatted number, then one reading of each distinct cell. All give the same values.
+"""
 
 import math
 from collections import Counter
@@ -64,18 +68,19 @@ def scan(array: pa.Array, conventions: Conventions) -> Scan:
     if array.type == MIXED:
         return _scan_mixed(array, conventions)
     array = arrow.cast(array, pa.string())
-    if plain := read_plain_numbers(array):
+    plain = read_plain_numbers(array)
+    if plain:
         first, second = (blank_sentinels(values, conventions.missing) for values in plain[:2])
         missing = np.isnan(first)
         count = len(first) - int(np.count_nonzero(missing))
         rows: dict[str, int] = dict.fromkeys((Trait.NUMBER, UNIT), int(missing.argmin())) if count else {}
         rows.update(plain.marks)
         return Scan(first, second, {Trait.NUMBER: count}, _examples(rows, array))
-    if not conventions.missing and (seconds := read_iso_moments(array, conventions.local)) is not None:
+    seconds = None if conventions.missing else read_iso_moments(array, conventions.local)
+    if seconds is not None:
         return _scan_seconds(seconds)
-    return (_scan_shapes(array, conventions) if len(array) > _MANY else None) or _scan_distinct(
-        array, conventions
-    )
+    by_shape = _scan_shapes(array, conventions) if len(array) > _MANY else None
+    return by_shape or _scan_distinct(array, conventions)
 
 
 def read_cell(text: str, conventions: Conventions) -> Cell:
@@ -92,7 +97,8 @@ def read_cell(text: str, conventions: Conventions) -> Cell:
 
 def blank_sentinels(values: np.ndarray, missing: frozenset[str]) -> np.ndarray:
     """NaN where a value equals a missing token, so that -999 also covers -999.0 and stored numbers."""
-    if not (sentinels := _sentinels(missing)):
+    sentinels = _sentinels(missing)
+    if not sentinels:
         return values
     with np.errstate(over="ignore"):
         return np.where(np.isin(values, np.array(sentinels, values.dtype)), np.nan, values)
@@ -118,7 +124,7 @@ def missing_readings(conventions: Conventions, kinds: Collection[Trait]) -> Vect
 
 @lru_cache(maxsize=64)
 def _sentinels(missing: frozenset[str]) -> tuple[float, ...]:
-    return tuple(cell.first for token in missing if (cell := read_number(token)))
+    return tuple(cell.first for cell in map(read_number, missing) if cell)
 
 
 def _examples(rows: dict[str, int], array: pa.Array) -> dict[str, tuple[int, str]]:
@@ -128,15 +134,19 @@ def _examples(rows: dict[str, int], array: pa.Array) -> dict[str, tuple[int, str
 def _scan_seconds(seconds: Vector) -> Scan:
     clock = seconds % DAY
     rows = {Trait.DATE: clock == 0, Trait.DATETIME: clock > 0}
-    counts: dict[str, int] = {kind: int(np.count_nonzero(found)) for kind, found in rows.items()}
-    firsts: dict[str, int] = {kind: int(found.argmax()) for kind, found in rows.items() if counts[kind]}
+    counts: dict[str, int] = {kind: int(np.count_nonzero(is_of_kind)) for kind, is_of_kind in rows.items()}
+    firsts: dict[str, int] = {
+        kind: int(is_of_kind.argmax()) for kind, is_of_kind in rows.items() if counts[kind]
+    }
     show = ColumnSpec("", "datetime").show
     return Scan(seconds, seconds, counts, {kind: (row, show(seconds[row])) for kind, row in firsts.items()})
 
 
 def _scan_durations(seconds: Vector) -> Scan:
     rows = {Trait.DURATION: ~np.isnan(seconds), Trait.DAYS_LONG: np.abs(seconds) >= DAY}
-    firsts: dict[str, int] = {trait: int(found.argmax()) for trait, found in rows.items() if found.any()}
+    firsts: dict[str, int] = {
+        trait: int(has_trait.argmax()) for trait, has_trait in rows.items() if has_trait.any()
+    }
     show = ColumnSpec("", "time").show
     examples = {trait: (row, show(seconds[row])) for trait, row in firsts.items()}
     return Scan(seconds, seconds, {Trait.DURATION: int(np.count_nonzero(rows[Trait.DURATION]))}, examples)
@@ -183,8 +193,8 @@ def _scan_distinct(array: pa.Array, conventions: Conventions) -> Scan:
     cells = [read_cell(text, conventions) for text in texts]
     samples: dict[str, list[str]] = {}
     for text, (traits, _, _) in zip(texts, cells, strict=True):
-        if traits and len(sample := samples.setdefault(traits[0], [])) <= FEW:
-            sample.append(text.strip())
+        if traits and len(samples.setdefault(traits[0], [])) <= FEW:
+            samples[traits[0]].append(text.strip())
     # The last entry serves the code -1.
     first = np.array([cell.first for cell in cells] + [math.nan])
     second = np.array([cell.second for cell in cells] + [math.nan])

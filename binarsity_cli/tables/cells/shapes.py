@@ -40,8 +40,8 @@ def read_by_shape(
 ) -> tuple[Vector, Vector] | None:
     """Both readings of each row from those of its shape, or None if some cell must be read on its own."""
     digits = [shape.encode().translate(None, _NOT_DIGITS) for shape in shapes]
-    for shape, own, (traits, _, _) in zip(shapes, digits, readings, strict=True):
-        is_exact = 0 < len(own) <= _EXACT_DIGITS and not _UNSHAPED.search(shape)
+    for shape, shape_digits, (traits, _, _) in zip(shapes, digits, readings, strict=True):
+        is_exact = 0 < len(shape_digits) <= _EXACT_DIGITS and not _UNSHAPED.search(shape)
         if traits and (traits[0] != Trait.NUMBER or Trait.LEADING_ZERO in traits or not is_exact):
             return None
     lengths = np.array([*map(len, digits), 0])[codes]
@@ -49,8 +49,10 @@ def read_by_shape(
     data = arrow.string_bytes(cells)[1].translate(None, _NOT_DIGITS)
     whole = arrow.cast(arrow.from_string_bytes(offsets, data, lengths == 0), pa.float64())
     integers = arrow.to_numpy(whole, np.float64, np.nan)
-    first = [_divisor(own, cell.first) for own, cell in zip(digits, readings, strict=True)]
-    second = [_divisor(own, cell.second) for own, cell in zip(digits, readings, strict=True)]
+    first = [_divisor(shape_digits, cell.first) for shape_digits, cell in zip(digits, readings, strict=True)]
+    second = [
+        _divisor(shape_digits, cell.second) for shape_digits, cell in zip(digits, readings, strict=True)
+    ]
     values = integers / np.array([*first, math.nan])[codes]
     is_clear = np.array_equal(first, second, equal_nan=True)
     return values, values if is_clear else integers / np.array([*second, math.nan])[codes]

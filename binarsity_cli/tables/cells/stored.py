@@ -50,8 +50,12 @@ def storage(stored: pa.DataType) -> Storage:
         return "number"
     if types.is_duration(stored):
         return "duration"
-    if types.is_temporal(stored) and not types.is_interval(stored):
-        return "date" if types.is_date(stored) else "time" if types.is_time(stored) else "datetime"
+    if types.is_date(stored):
+        return "date"
+    if types.is_time(stored):
+        return "time"
+    if types.is_timestamp(stored):
+        return "datetime"
     return "null" if types.is_null(stored) else "other"
 
 

@@ -106,13 +106,15 @@ def _find_quotes(data: bytes, dialect: Dialect, name: str, line: int) -> tuple[N
     outside = (raw.take(quotes[::2] - 1, mode="clip"), raw.take(quotes[1::2] + 1, mode="clip"))
     if not any(side.tobytes().translate(None, quote + delimiter + b"\r\n") for side in outside):
         return quotes, True
-    d, q = re.escape(dialect.delimiter), dialect.quote
-    quoted_cell = rf"(?<![^{d}\r\n]) *({q})[^{q}]*+(?:{q}{q}[^{q}]*+)*+({q}?)(?= *([^ {d}\r\n]?))"
-    found = []
+    cell_ends, mark = re.escape(dialect.delimiter) + r"\r\n", dialect.quote
+    content = rf"[^{mark}]*+(?:{mark}{mark}[^{mark}]*+)*+"
+    # Its groups are the opening quote, the closing quote, and any text that follows within the cell.
+    quoted_cell = rf"(?<![^{cell_ends}]) *({mark}){content}({mark}?)(?= *([^ {cell_ends}]?))"
+    offsets = []
     for match in re.finditer(quoted_cell.encode(), data):
         if match[3] and b"\n" in match[0]:
             # The quote that seems to close this cell opens a later one, and the rows between would be lost.
             line += data.count(b"\n", 0, match.start())
             raise InputError("a quote in this row is never closed.", _CLOSE_QUOTE, f"{name}, line {line}")
-        found += [match.start(1), match.start(2)] if match[2] else [match.start(1)]
-    return np.array(found, np.intp), False
+        offsets += [match.start(1), match.start(2)] if match[2] else [match.start(1)]
+    return np.array(offsets, np.intp), False

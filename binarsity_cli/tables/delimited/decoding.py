@@ -28,7 +28,8 @@ def as_utf8(pieces: Pieces, encoding: str | None, notify: Notify, warn: Notify) 
     sample = start[: 1 << 16]
     is_mac = b"\r\n" not in sample and sample.count(b"\r") > sample.count(b"\n")
     for piece in chain([start], pieces):
-        if (position := piece.find(b"\0")) >= 0:
+        position = piece.find(b"\0")
+        if position >= 0:
             yield piece[:position]
             raise DamagedText("a NUL byte: this is not a text table, or it is damaged.", _REMEDY)
         yield piece.replace(b"\r\n", b"\n").replace(b"\r", b"\n") if is_mac else piece
@@ -46,7 +47,8 @@ def read_lines(path: Path) -> list[str]:
 
 
 def read_names(path: Path) -> list[str]:
-    if not (names := [line for line in read_lines(path) if line.strip()]):
+    names = [line for line in read_lines(path) if line.strip()]
+    if not names:
         raise InputError("it names no column.", "Write one name a line.", str(path))
     return names
 
@@ -71,8 +73,10 @@ def _decode_unnamed(pieces: Pieces, notify: Notify, warn: Notify) -> Pieces:
 def _detect(sample: bytes, notify: Notify, warn: Notify) -> str:
     import chardet
 
-    found = chardet.detect(sample, include_encodings=_ENCODINGS, compat_names=False, no_match_encoding=None)
-    encoding = (found["encoding"] or "utf-8").removesuffix("-sig")
+    detected = chardet.detect(
+        sample, include_encodings=_ENCODINGS, compat_names=False, no_match_encoding=None
+    )
+    encoding = (detected["encoding"] or "utf-8").removesuffix("-sig")
     if encoding == "cp1252":
         warn(
             "the file is not UTF-8, and is read as Windows-1252, the code page of Western Europe. "

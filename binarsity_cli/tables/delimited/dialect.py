@@ -104,8 +104,10 @@ class Dialect:
         )
         start_line, start = line, offset
         for cells in reader:
-            if 0 < self.width < len(cells) and len(wide := _split_widely(data[start:offset])) == self.width:
-                cells = wide
+            if 0 < self.width < len(cells):
+                wide_cells = _split_widely(data[start:offset])
+                if len(wide_cells) == self.width:
+                    cells = wide_cells
             yield Record(cells, start_line, start, offset, data[start : start + 1] == self.quote.encode())
             start_line, start = line, offset
 
@@ -116,7 +118,7 @@ def _split_widely(line: bytes) -> list[str]:
 
 def _aligned_width(sample: bytes) -> int:
     """The usual number of cells between gaps of two spaces or more, if some line has just as many words."""
-    rows = [cells for line in sample.splitlines() if len(cells := _split_widely(line)) > 1]
+    rows = [cells for cells in map(_split_widely, sample.splitlines()) if len(cells) > 1]
     width = Counter(map(len, rows)).most_common(1)[0][0] if rows else 0
     return width if any(len(cells) == width and " " not in "".join(cells) for cells in rows) else 0
 

@@ -25,14 +25,15 @@ def footer_start(records: Sequence[Record]) -> int:
     A row cut short must stay an error, and a case with gaps must stay a case. So a footer has none of the
     table's values, and its first line is set apart or reads as a remark.
     """
-    filled = [at for at, record in enumerate(records) if not record.is_blank]
-    width = max((len(records[at].cells) for at in filled), default=0)
+    filled = [index for index, record in enumerate(records) if not record.is_blank]
+    width = max((len(records[index].cells) for index in filled), default=0)
     n_sure = len(filled)
-    while n_sure > max(1, len(filled) - FOOTER_ROWS) and (
-        len((row := records[filled[n_sure - 1]]).cells) < width or width == 1 or _is_prose(row)
-    ):
+    while n_sure > max(1, len(filled) - FOOTER_ROWS):
+        row = records[filled[n_sure - 1]]
+        if len(row.cells) == width > 1 and not _is_prose(row):
+            break
         n_sure -= 1
-    table = [records[at] for at in filled[:n_sure]]
+    table = [records[index] for index in filled[:n_sure]]
     for position in range(max(n_sure, 1), len(filled)):
         row, above, before = (records[filled[max(position - back, 0)]] for back in range(3))
         is_apart = row.start > above.stop and above.start == before.stop
@@ -44,13 +45,13 @@ def footer_start(records: Sequence[Record]) -> int:
 
 def report_footer(footer: Sequence[Record], width: int, unit: str, notify: Notify, warn: Notify) -> None:
     """Only a row of the table's width, right under it, could have been a case."""
-    if rows := [record for record in footer if not record.is_blank]:
+    rows = [record for record in footer if not record.is_blank]
+    if rows:
         first = rows[0]
         is_sure = len(first.cells) != width or first is not footer[0] or _ROW_COUNT.match(first.shown)
         is_sure = is_sure or _SOURCE.match(first.shown)
-        (notify if is_sure else warn)(
-            f"the footer from {unit} {first.line} on is skipped: {quoted(first.shown)}."
-        )
+        say = notify if is_sure else warn
+        say(f"the footer from {unit} {first.line} on is skipped: {quoted(first.shown)}.")
 
 
 def _is_word(cell: str) -> bool:
@@ -70,7 +71,7 @@ def _is_prose(row: Record) -> bool:
 def _opens_footer(row: Record, table: list[Record], width: int, is_apart: bool) -> bool:
     if not _is_word(row.shown):
         return False
-    margin = next(at for at, cell in enumerate(table[0].cells) if cell.strip())
+    margin = next(position for position, cell in enumerate(table[0].cells) if cell.strip())
     first, *column = ("".join(item.cells[margin : margin + 1]).strip() for item in (row, *table[1:]))
     is_short = len(row.cells) < width
     if _REMARK.match(first) and (is_short or (column and not any(map(_REMARK.match, column)))):

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import takewhile
 
@@ -50,7 +50,7 @@ class Layout:
         """The rows right under the header that have only words where the others have numbers."""
 
         def describes(row: Record) -> bool:
-            cells = [row.cells[at].strip() for at in self.ordered if at < len(row.cells)]
+            cells = [row.cells[position].strip() for position in self.ordered if position < len(row.cells)]
             return {_kind(cell) for cell in cells} - {None} == {Trait.WORD}
 
         return list(takewhile(describes, self.sample[:3])) if self.header else []
@@ -69,7 +69,7 @@ class Layout:
                 else "Quote the cells that hold the delimiter, or pass --delimiter or --skip-lines."
             )
             remedy = SPACED_COLUMNS if is_spaced else remedy
-            count = f"{len(cells)} cell{'s' * (len(cells) != 1)}"
+            count = "1 cell" if len(cells) == 1 else f"{len(cells)} cells"
             raise InputError(f"{count} where {model} has {needed}.", remedy, place)
         return self.padded(cells, place)
 
@@ -117,12 +117,13 @@ def find_layout(
     is_named = bool(may_move) and count_found(sought, rows[start].cells) > max(
         (count_found(sought, row.cells) for row in rows[:start]), default=0
     )
+    doubtful = [] if is_named else [row for row in rows[:start] if _could_be_header(row.cells, width)]
     if start != guess and sum(_is_data(row.cells, width, ordered) for row in rows[:start]) > 1:
         warn(
             f"line {rows[start].line} of {name} has the names asked for and is read as the header, but the "
             "rows skipped above it look like data (see --skip-lines)."
         )
-    elif not is_named and (doubtful := [row for row in rows[:start] if _could_be_header(row.cells, width)]):
+    elif doubtful:
         line, n_above = doubtful[0].line, rows[start].line - 1
         warn(
             f"line {line} of {name} is skipped as a title: {quoted(doubtful[0].shown)}. "
@@ -185,7 +186,10 @@ def _uncommented(records: Sequence[Record]) -> Sequence[Record]:
     """The records, without the mark of a header that is written as the last comment, as numpy writes it."""
     comments = list(takewhile(lambda record: record.shown.startswith("#"), records))
     rows = [record for record in records[len(comments) :] if not record.is_blank]
-    if not comments or not rows or _could_be_header(rows[0].cells, width := len(rows[0].cells)):
+    if not comments or not rows:
+        return records
+    width = len(rows[0].cells)
+    if _could_be_header(rows[0].cells, width):
         return records
     *titles, header = comments
     mark, *cells = " ".join(header.cells).split()
@@ -206,24 +210,28 @@ def _is_rule(rows: list[Record], header: Record) -> bool:
 
 def _find_names(rows: list[Record], guess: int, sought: Sequence[str], width: int, ordered: list[int]) -> int:
     """The row with most of the names. A case that has one of them as a value is no header."""
-    best, most = guess, count_found(sought, rows[guess].cells)
-    for at, row in enumerate(rows[:-1]):
-        is_fuller = most > 0 and _filled(row.cells) > max(2, 2 * _filled(rows[best].cells))
-        if most == len(sought) and not is_fuller:
+    best, most_names = guess, count_found(sought, rows[guess].cells)
+    for index, row in enumerate(rows[:-1]):
+        is_fuller = most_names > 0 and _filled(row.cells) > max(2, 2 * _filled(rows[best].cells))
+        if most_names == len(sought) and not is_fuller:
             continue
-        found = count_found(sought, row.cells)
-        if found < most or (found == most and not is_fuller):
+        n_names = count_found(sought, row.cells)
+        if n_names < most_names or (n_names == most_names and not is_fuller):
             continue
-        others = [other.cells for other in rows[min(at, guess) + 1 :] if other.cells != row.cells]
+        others = [other.cells for other in rows[min(index, guess) + 1 :] if other.cells != row.cells]
         recurs = any(
             cell == other and count_found(sought, [cell])
             for cells in others
             for cell, other in zip(row.cells[:_PROBED_COLUMNS], cells, strict=False)
         )
-        follows_data = at > 0 and all(_is_data(other.cells, width, ordered) for other in (row, rows[at - 1]))
-        is_case = recurs or follows_data or (at == guess + 1 and _is_case(row, rows[guess], width, ordered))
-        if not is_case and 2 * _filled(row.cells) > _filled(rows[at + 1].cells):
-            best, most = at, found
+        follows_data = index > 0 and all(
+            _is_data(other.cells, width, ordered) for other in (row, rows[index - 1])
+        )
+        is_case = (
+            recurs or follows_data or (index == guess + 1 and _is_case(row, rows[guess], width, ordered))
+        )
+        if not is_case and 2 * _filled(row.cells) > _filled(rows[index + 1].cells):
+            best, most_names = index, n_names
     return best
 
 
@@ -235,15 +243,20 @@ def _kind(cell: str) -> str | None:
     return next(iter(read_cell(cell, Conventions()).traits), None)
 
 
+def _kinds(cells: Iterable[str]) -> list[str]:
+    """Of the cells that are not missing."""
+    return [kind for kind in map(_kind, cells) if kind]
+
+
 def _ordered_columns(rows: list[list[str]]) -> list[int]:
     """The positions at which the last of these rows mostly have numbers or dates."""
     columns = zip(*(row[:_PROBED_COLUMNS] for row in rows[-_PROBED_ROWS:]), strict=True)
-    kinds = [[kind for cell in cells if (kind := _kind(cell))] for cells in columns]
-    return [position for position, found in enumerate(kinds) if 2 * found.count(Trait.WORD) < len(found)]
+    by_column = map(_kinds, columns)
+    return [position for position, kinds in enumerate(by_column) if 2 * kinds.count(Trait.WORD) < len(kinds)]
 
 
 def _is_data(cells: list[str], width: int, ordered: list[int]) -> bool:
-    kinds = [kind for position in ordered if position < len(cells) and (kind := _kind(cells[position]))]
+    kinds = _kinds(cells[position] for position in ordered if position < len(cells))
     is_whole = len(cells) == width and (_filled(cells) > 1 or width <= 2)
     return is_whole and 2 * kinds.count(Trait.WORD) <= len(kinds) and bool(kinds)
 
@@ -253,20 +266,20 @@ def _filled(cells: list[str]) -> int:
 
 
 def _could_be_header(cells: list[str], width: int) -> bool:
-    kinds = [kind for cell in cells[:_PROBED_COLUMNS] if (kind := _kind(cell))]
+    kinds = _kinds(cells[:_PROBED_COLUMNS])
     is_full = len(cells) == width and len(kinds) >= max(min(width, 2), min(width, _PROBED_COLUMNS) / 2)
     return is_full and set(kinds) == {Trait.WORD}
 
 
-def _is_data_with_strays(rows: list[Record], at: int, ordered: list[int]) -> bool:
+def _is_data_with_strays(rows: list[Record], index: int, ordered: list[int]) -> bool:
     """Whether a row with words among the numbers is data still: they are like 12k, or its cells recur."""
-    cells = rows[at].cells[:_PROBED_COLUMNS]
+    cells = rows[index].cells[:_PROBED_COLUMNS]
     among_numbers = [cells[position].strip() for position in ordered if position < len(cells)]
     if not any(cell[:1].isalpha() for cell in among_numbers):
         return True
     return any(
         cell.strip() and cell == other
-        for row in rows[:at] + rows[at + 1 :]
+        for row in rows[:index] + rows[index + 1 :]
         for cell, other in zip(cells, row.cells, strict=False)
     )
 
@@ -280,12 +293,12 @@ def _find_start(rows: list[Record], width: int, ordered: list[int], has_header: 
         is_title = len(rows) > 2 and rows[1].line > rows[0].line + 1 and _kind(rows[1].cells[0]) == Trait.WORD
         is_title = is_title and len(rows[0].cells) == 1
         return int(is_title and not _is_data_with_strays(rows, 1, ordered))
-    first_data = next((at for at, row in enumerate(rows) if _is_data(row.cells, width, ordered)), None)
+    first_data = next((index for index, row in enumerate(rows) if _is_data(row.cells, width, ordered)), None)
     if has_header is False:
         titles = (len(row.cells) == 1 and _kind(row.cells[0]) == Trait.WORD for row in rows)
-        return next((at for at, is_title in enumerate(titles) if not is_title), 0)
+        return next((index for index, is_title in enumerate(titles) if not is_title), 0)
     if first_data is None:
-        return next((at for at, row in enumerate(rows) if not _is_lone(row.cells)), 0)
+        return next((index for index, row in enumerate(rows) if not _is_lone(row.cells)), 0)
     if first_data == 1 and _has_row_names(rows):
         return 0
 
@@ -295,14 +308,14 @@ def _find_start(rows: list[Record], width: int, ordered: list[int], has_header: 
         return filled if filled <= width else width - 1  # A title may hold any number of commas.
 
     best = 0
-    for at in range(1, first_data):
-        is_rival = len(rows[at].cells) == width and _could_be_header(rows[best].cells, width)
-        if is_rival and _is_data_with_strays(rows, at, ordered):
+    for index in range(1, first_data):
+        is_rival = len(rows[index].cells) == width and _could_be_header(rows[best].cells, width)
+        if is_rival and _is_data_with_strays(rows, index, ordered):
             break
-        is_apart = rows[at].start > rows[at - 1].stop
+        is_apart = rows[index].start > rows[index - 1].stop
         is_comment = rows[best].cells[0].startswith("#")
-        if fullness(rows[at]) + (is_apart or is_comment) > fullness(rows[best]):
-            best = at
+        if fullness(rows[index]) + (is_apart or is_comment) > fullness(rows[best]):
+            best = index
     # Under a title, a header of years looks like data.
     is_title = len(rows[best].cells) == 1 or (width > 2 and _is_lone(rows[best].cells))
     return first_data if is_title and _filled(rows[first_data].cells) > 1 else best
@@ -332,14 +345,15 @@ def _has_row_names(rows: list[Record]) -> bool:
 
 
 def _looks_like_data(header: list[str], ordered: list[int], data: list[list[str]]) -> bool:
-    if [cell.strip() for cell in header if cell.strip()] in (
-        [str(number) for number in range(len(header) - skipped)] for skipped in (0, 1)
-    ):
-        return False  # The default names of pandas.
+    names = [cell.strip() for cell in header if cell.strip()]
+    numbers = [str(number) for number in range(len(header))]
+    if names in (numbers, numbers[:-1]):
+        return False  # The default names of pandas, perhaps after its index.
     kinds = [_kind(header[position]) for position in ordered if position < len(header)]
     if any(kinds):
         return Trait.WORD not in kinds
     repeats = [
-        any(row[at : at + 1] == [cell] for row in data) for at, cell in enumerate(header[:_PROBED_COLUMNS])
+        any(row[column : column + 1] == [cell] for row in data)
+        for column, cell in enumerate(header[:_PROBED_COLUMNS])
     ]
     return 2 * sum(repeats) > len(repeats)

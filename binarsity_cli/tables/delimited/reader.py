@@ -82,10 +82,12 @@ class DelimitedSource(SearchedSource[Dialect]):
             for piece in pieces:
                 *skipped, piece = piece.split(b"\n", to_skip)
                 to_skip -= len(skipped)
-                searched = len(head)
+                old_size = len(head)
                 head += b"" if to_skip else piece
-                while (searched := head.find(b"\n", searched) + 1) and not _is_enough(ends):
-                    ends.append(searched)
+                line_feed = head.find(b"\n", old_size)
+                while line_feed >= 0 and not _is_enough(ends):
+                    ends.append(line_feed + 1)
+                    line_feed = head.find(b"\n", line_feed + 1)
                 if _is_enough(ends):
                     ends = ends[:-1] if _ends_in_long_row(ends) else ends
                     return bytes(memoryview(head)[: ends[-1]]), chain([bytes(head)], pieces)
@@ -154,7 +156,8 @@ class DelimitedSource(SearchedSource[Dialect]):
             return text
         rows = dialect.records(tail, int(text.lines[first]), padded=not text.is_regular)
         records = [layout.above._replace(start=0, stop=0), *rows]  # There may be no other row above a footer.
-        if not (footer := records[footer_start(records) :]):
+        footer = records[footer_start(records) :]
+        if not footer:
             return text
         report_footer(footer, layout.width, "line", self._notify, self._warn)
         return text.head(int(np.searchsorted(text.lines, footer[0].line)))

@@ -146,7 +146,9 @@ class RowParser:
                 cells = layout.fit(cells, self.place(record.line), self.dialect.delimiter == " ")
             rows.append(cells)
             lines.append(record.line)
-        columns = {name: arrow.from_strings([row[at] for row in rows]) for name, at in positions.items()}
+        columns = {
+            name: arrow.from_strings([row[position] for row in rows]) for name, position in positions.items()
+        }
         return ParsedBatch(columns, lines, skipped, repeats)
 
     def _refuse_long_cells(self, rows: ParsedBatch) -> None:

@@ -94,7 +94,10 @@ class SearchedSource(Source, Generic[Way]):
         if self._best is None:
             ways = self._ways()
             best = self._attempt(next(ways))
-            while self._sought and best.rank[:2] < (len(self._sought), True) and (way := next(ways, None)):
+            while self._sought and best.rank[:2] < (len(self._sought), True):
+                way = next(ways, None)
+                if way is None:
+                    break
                 other = self._attempt(way)
                 is_table = isinstance(other.outcome, InputError) or other.outcome.fits_sample()
                 if is_table and other.rank[0] and other.rank > best.rank:
@@ -117,7 +120,7 @@ class SearchedSource(Source, Generic[Way]):
             )
         except InputError as error:
             # If the names are here and nowhere else, this error is what the user needs to hear.
-            found = max((count_found(self._sought, row.cells[:1000]) for row in records[:10]), default=0)
-            return _Attempt(way, error, (found, False, False), said)
-        found = count_found(self._sought, list(layout.positions))
-        return _Attempt(way, layout, (found, not layout.is_found_by_name, bool(layout.ordered)), said)
+            n_names = max((count_found(self._sought, row.cells[:1000]) for row in records[:10]), default=0)
+            return _Attempt(way, error, (n_names, False, False), said)
+        n_names = count_found(self._sought, list(layout.positions))
+        return _Attempt(way, layout, (n_names, not layout.is_found_by_name, bool(layout.ordered)), said)

@@ -55,11 +55,11 @@ def read_arff(name: str, path: Path, options: ReadOptions, notify: Notify, warn:
     while batch := list(islice(rows, batch_rows(len(header)))):
         for arrays, attribute, cells in zip(pieces, header, zip(*batch, strict=True), strict=True):
             arrays.append(_typed(cells, attribute))
-    columns = {column: pa.concat_arrays(pieces[at]) for column, at in positions.items()}
+    columns = {column: pa.concat_arrays(pieces[position]) for column, position in positions.items()}
     columns |= {
         column: columns[column].dictionary_encode()
-        for column, at in positions.items()
-        if header[at].declared in ("{", "string")
+        for column, position in positions.items()
+        if header[position].declared in ("{", "string")
     }
     source = MemorySource(columns, max(map(len, columns.values()), default=0), name=name)
     source.format_name, source.heeded_options = "an ARFF file", ("encoding", "keep_index")
@@ -77,7 +77,8 @@ def _attributes(name: str, lines: _Lines) -> Iterator[_Attribute]:
     for number, line in lines:
         if line.lower().startswith("@data"):
             return
-        if match := _ATTRIBUTE.match(line):
+        match = _ATTRIBUTE.match(line)
+        if match:
             declared, form = match[2].lower(), match[3].strip()
             try:
                 pattern = DatePattern(_unquoted(form)) if declared == "date" and form else None
@@ -92,7 +93,7 @@ def _attributes(name: str, lines: _Lines) -> Iterator[_Attribute]:
 
 def _rows(name: str, lines: _Lines, header: list[_Attribute], options: ReadOptions) -> Iterator[list[str]]:
     width = len(header)
-    patterns = {at: attribute.pattern for at, attribute in enumerate(header) if attribute.pattern}
+    patterns = {position: attribute.pattern for position, attribute in enumerate(header) if attribute.pattern}
     for number, line in lines:
         if line[0] == "{":
             raise InputError("sparse ARFF is not read.", "Save the table as CSV.", f"{name}, line {number}")
@@ -100,15 +101,15 @@ def _rows(name: str, lines: _Lines, header: list[_Attribute], options: ReadOptio
         if len(cells) != width:
             cause = f"the row has {len(cells):,} cells, but there are {width:,} attributes."
             raise InputError(cause, "Fix the row.", f"{name}, line {number}")
-        for at, pattern in patterns.items():
-            is_missing = not cells[at] or cells[at] in options.missing
-            if (date := "" if is_missing else pattern.respelt(cells[at])) is None:
-                cause = (
-                    f"{quoted(cells[at])} is not a date of the declared format {quoted(pattern.declared)}."
-                )
-                place = f"{name}, line {number}, column {quoted(header[at].name)}"
+        for position, pattern in patterns.items():
+            is_missing = not cells[position] or cells[position] in options.missing
+            date = "" if is_missing else pattern.respelt(cells[position])
+            if date is None:
+                declared = quoted(pattern.declared)
+                cause = f"{quoted(cells[position])} is not a date of the declared format {declared}."
+                place = f"{name}, line {number}, column {quoted(header[position].name)}"
                 raise InputError(cause, "Fix the value or the format.", place)
-            cells[at] = date
+            cells[position] = date
         yield cells
 
 

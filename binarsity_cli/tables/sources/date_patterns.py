@@ -39,17 +39,15 @@ class DatePattern:
 
     def respelt(self, cell: str) -> str | None:
         """None if the cell does not follow the pattern. A short year stays short, for --century to place."""
-        if not (match := self._form.fullmatch(cell)):
+        match = self._form.fullmatch(cell)
+        if not match:
             return None
         fields = match.groupdict()
         clock = _clock(fields) if "hour" in fields else ""
         if "year" not in fields:
             return clock
         year, month, day = fields["year"], fields.get("month", "1"), fields.get("day", "1")
-        name = month[:3].title()
-        number = (
-            int(month) if month.isdigit() else _MONTH_NAMES.index(name) + 1 if name in _MONTH_NAMES else 0
-        )
+        number = _month_number(month)
         if not 1 <= number <= 12:
             return None
         is_month = "day" not in fields and not clock
@@ -59,6 +57,14 @@ class DatePattern:
         else:
             date = f"{year}-{number:02}" if is_month else f"{year}-{number:02}-{day:0>2}"
         return f"{date} {clock}{fields.get('zone', '')}" if clock else date
+
+
+def _month_number(month: str) -> int:
+    """Zero for an unknown name."""
+    if month.isdigit():
+        return int(month)
+    name = month[:3].title()
+    return _MONTH_NAMES.index(name) + 1 if name in _MONTH_NAMES else 0
 
 
 def _piece(token: str, after: str) -> str:

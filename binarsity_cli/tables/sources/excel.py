@@ -112,7 +112,8 @@ class ExcelSource(SearchedSource[str]):
             ) from error
 
     def _ways(self) -> Iterator[str]:
-        if (wanted := self._options.sheet) is not None:
+        wanted = self._options.sheet
+        if wanted is not None:
             named = [title for title in self._titles if title.casefold() == wanted.casefold()]
             if not named:
                 raise InputError(
@@ -178,9 +179,9 @@ class ExcelSource(SearchedSource[str]):
                 if column < len(cells) and cells[column].removeprefix("-").isdigit():
                     cells[column] = cells[column].zfill(digits)
             running = {column: merge for column, merge in running.items() if merge[1] >= row}
-            is_own = running and any(cell and column not in running for column, cell in enumerate(cells))
-            for column, (value, _) in running.items() if is_own else ():
-                cells[column] = value
+            if running and any(cell and column not in running for column, cell in enumerate(cells)):
+                for column, (merged, _) in running.items():
+                    cells[column] = merged
             running |= {left: (cells[left], end) for left, end in merges.get(row, ()) if left < len(cells)}
             while cells and not cells[-1].strip():
                 cells.pop()
@@ -224,7 +225,8 @@ class ExcelSource(SearchedSource[str]):
         cells = {}
         for name in names:
             column = layout.positions[name]
-            if rows := [row for row in uncomputed.get(column, ()) if row >= layout.above.line]:
+            rows = [row for row in uncomputed.get(column, ()) if row >= layout.above.line]
+            if rows:
                 cells[name] = cell_name(min(rows), column)
         if cells:
             raise InputError(

@@ -64,9 +64,11 @@ class NamedMatrix:
         labels = list(self.labels) if flag == "--keep" else []
         typed = split_lists(lists)
         known = {name.lower(): name for name in (*labels, *self.names)} if typed else {}
-        if unknown := [name for name in typed if name.lower() not in known]:
+        unknown = [name for name in typed if name.lower() not in known]
+        if unknown:
             remedy = f"Its columns are x0 to {self.names[-1]}."
-            remedy += f" It also has {listed(labels)}, with a value for each row." * bool(labels)
+            if labels:
+                remedy += f" It also has {listed(labels)}, with a value for each row."
             raise InputError(f"{self.name} has no column {listed(unknown)}.", remedy, flag)
         return list(dict.fromkeys(name if name in labels else known[name.lower()] for name in typed))
 

@@ -46,8 +46,9 @@ class _SheetWalk:
         start = self._column
         self._column += int(attributes.get("table:number-columns-repeated", 1))
         columns = range(start, min(self._column, MAX_COLUMNS))
-        if (height := int(attributes.get("table:number-rows-spanned", 1))) > 1:
-            self.markup.merges += [((self._row, at), (self._row + height - 1, at)) for at in columns]
+        height = int(attributes.get("table:number-rows-spanned", 1))
+        if height > 1:
+            self.markup.merges += [((self._row, left), (self._row + height - 1, left)) for left in columns]
         value_type = attributes.get("office:value-type")
         if value_type == "percentage":
             self.markup.percentages.update(columns)

@@ -79,7 +79,8 @@ def _open_file(
         return ExcelSource(given.name, seekable(), options, notify, warn)
     if head.startswith(_ZIP):
         return _open_archive(given.name, seekable(), options, notify, warn, resources)
-    if match := _STATISTICAL.match(head):
+    match = _STATISTICAL.match(head)
+    if match:
         from binarsity_cli.tables.sources.statistical import read_statistical
 
         return read_statistical(given.name, seekable(), str(match.lastgroup), options, notify)

@@ -84,10 +84,12 @@ class ParquetSource(Source):
             partition = {key: "" if cell == _HIVE_NULL else cell for key, cell in pairs if key not in header}
             header += partition
             here = {
-                column: header[at] for column, at in name_columns(header, label, keep_index, notify).items()
+                column: header[position]
+                for column, position in name_columns(header, label, keep_index, notify).items()
             }
             stored = stored or here
-            if differing := sorted(set(stored.values()) ^ set(here.values())):
+            differing = sorted(set(stored.values()) ^ set(here.values()))
+            if differing:
                 cause = f"this part and the first differ in the columns {listed(differing)}."
                 raise InputError(cause, "Keep only the parts of one table in the folder.", label)
             for column, stored_type in zip(
@@ -127,10 +129,10 @@ class ParquetSource(Source):
         stored = [self._stored[name] for name in names]
         for span in self._spans:
             for first_row, batch in _read_span(span, [name for name in stored if name not in span.partition]):
-                found = dict(zip(batch.schema.names, batch.columns, strict=True))
+                arrays = dict(zip(batch.schema.names, batch.columns, strict=True))
                 for key, cell in span.partition.items():
-                    found[key] = arrow.take(arrow.from_strings([cell]), np.zeros(len(batch), np.int8))
-                columns = {name: self._plain(name, found[self._stored[name]]) for name in names}
+                    arrays[key] = arrow.take(arrow.from_strings([cell]), np.zeros(len(batch), np.int8))
+                columns = {name: self._plain(name, arrays[self._stored[name]]) for name in names}
                 yield RawBatch(len(batch), columns, scanner(columns), partial(_locate, span.label, first_row))
 
 

@@ -30,7 +30,7 @@ def plain(array: pa.Array) -> pa.Array:
     if stored.extension_name in ("pandas.period", "pandas.interval"):
         codes, values = stored.to_pandas_dtype().__from_arrow__(array).factorize()
         # A year is its January, so that no period is read as a number.
-        texts = [text + "-01" * text.isdigit() for text in map(str, values)]
+        texts = [f"{text}-01" if text.isdigit() else text for text in map(str, values)]
         return arrow.take(arrow.from_strings([*texts, ""]), codes % (len(values) + 1))
     if stored.extension_name == "arrow.uuid":
         return arrow.from_strings([str(value or "") for value in array.to_pylist()])

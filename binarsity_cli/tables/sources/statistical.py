@@ -75,7 +75,8 @@ def read_statistical(
             cells.pop(stored), _STORED_TYPES.get(about.readstat_variable_types[stored], pa.int64())
         )
         columns[column] = _dated(values, about.original_variable_types[stored] or "", file_format)
-        if columns[column] is values and (codebook := _codebook(values, stored, about)):
+        codebook = _codebook(values, stored, about) if columns[column] is values else None
+        if codebook:
             codebooks[column] = codebook
     source = MemorySource(columns, max(map(len, columns.values()), default=0), name=name, codebooks=codebooks)
     if file_format == "por":
@@ -95,7 +96,8 @@ def _codebook(values: pa.Array, stored: str, about: Any) -> Codebook | None:
     }
     missing: list[Any] = []
     for span in about.missing_ranges.get(stored, ()):
-        missing += [span["lo"]] * (span["lo"] == span["hi"])
+        if span["lo"] == span["hi"]:
+            missing.append(span["lo"])
         missing += [code for code in labels if span["lo"] <= code <= span["hi"]]
     measure: Measure = "unknown" if is_text else about.variable_measure.get(stored, "unknown")
     if not (labels or missing or measure == "nominal"):
@@ -149,10 +151,10 @@ def _load(name: str, path: Path, file_format: str, encoding: str | None) -> tupl
 
 def _dated(values: pa.Array, display: str, file_format: str) -> pa.Array:
     origin, units = _CALENDARS[file_format]
-    found = (
+    matching = (
         unit for shown, unit in units.items() if re.fullmatch(rf"(?:{shown})[\d.]*", display, re.IGNORECASE)
     )
-    step, kind = next(found, (1, None))
+    step, kind = next(matching, (1, None))
     if kind is None or values.type == pa.string():
         return values
     numbers = arrow.to_numpy(arrow.cast(values, pa.float64()), np.float64, np.nan) * step
@@ -161,7 +163,9 @@ def _dated(values: pa.Array, display: str, file_format: str) -> pa.Array:
     if kind == "month":
         months = np.datetime64(origin, "M") + np.floor(numbers).astype("timedelta64[M]")
         return pa.array(months.astype(str), pa.string(), mask=np.isnan(numbers))
-    seconds = numbers + (kind in ("date", "datetime")) * np.datetime64(origin, "s").astype(np.int64)
+    seconds = numbers
+    if kind in ("date", "datetime"):
+        seconds = numbers + np.datetime64(origin, "s").astype(np.int64)
     micros = arrow.cast(arrow.from_numpy(np.rint(seconds * 1e6)), pa.int64())
     if kind in ("time", "duration"):
         return micros.view(pa.time64("us") if kind == "time" else pa.duration("us"))

@@ -57,7 +57,8 @@ class TrimmedSource(Source):
         return self._whole.sample()
 
     def row_groups(self) -> list[int] | None:
-        if (sizes := self._whole.row_groups()) is None:
+        sizes = self._whole.row_groups()
+        if sizes is None:
             return None
         ranges = pairwise(accumulate(sizes, initial=0))
         return [stop - start - len(self._between(start, stop)) for start, stop in ranges]
@@ -72,7 +73,9 @@ def without_rows(batch: RawBatch, dropped: list[int], scanner: Scanner) -> Itera
     """What is left of the batch, if anything."""
     if not dropped:
         yield batch
-    elif len(kept := np.delete(np.arange(batch.n_rows), dropped)):
+        return
+    kept = np.delete(np.arange(batch.n_rows), dropped)
+    if len(kept):
         arrays = {name: arrow.take(array, kept) for name, array in batch.arrays.items()}
         yield RawBatch(len(kept), arrays, scanner(arrays), partial(_locate, batch.locate, kept))
 

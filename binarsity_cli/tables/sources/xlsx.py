@@ -34,7 +34,8 @@ def read_markup(archive: ZipFile, title: str) -> Markup:
     computed: set[int] = set()
     fractional: set[int] = set()
     for text in _whole_rows(archive, _sheet_path(archive, book, title)):
-        if filled := _FILLED.findall(text):
+        filled = _FILLED.findall(text)
+        if filled:
             markup.n_filled += len(filled)
             letters, number = max(dict(filled).items(), key=lambda cell: _column(cell[0]))
             markup.last_column = max(markup.last_column, (_column(letters), (letters + number).decode()))
