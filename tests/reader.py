@@ -8,6 +8,7 @@ import pytest
 from pyarrow import parquet
 
 from binarsity_cli.base.errors import InputError
+from binarsity_cli.base.spelling import as_flags
 from binarsity_cli.tables.columns import Text
 from binarsity_cli.tables.options import ReadOptions
 from binarsity_cli.tables.table import open_table
@@ -53,7 +54,7 @@ class Reader:
         with open_table(self.save(content), ReadOptions(**options), notes.append, warnings.append) as table:
             specs = table.specs(table.names, target) if saved is None else saved
             reading = self.gather(table.batches(specs, keep), specs)
-        reading.notes, reading.warnings = "\n".join(notes), "\n".join(warnings)
+        reading.notes, reading.warnings = as_flags("\n".join(notes)), as_flags("\n".join(warnings))
         return reading
 
     def refusal(self, content, **options):
