@@ -13,6 +13,8 @@ from binarsity_cli.base.confidential import Confidential
 from binarsity_cli.base.notices import Progress, ignore
 from binarsity_cli.base.spelling import ARGUMENTS, as_arguments
 
+_INNER_MODULES = ("binarsity_cli.", "contextlib")
+"""A warning passes through these on its way to the caller, as when a table is opened."""
 _LOGGER = logging.getLogger("binarsity_cli")
 
 
@@ -48,7 +50,7 @@ class Listener:
     def show_warning(self, message: str) -> None:
         """Points at the first frame outside this package."""
         level, frame = 1, sys._getframe()
-        while frame.f_back and frame.f_globals.get("__name__", "").startswith("binarsity_cli."):
+        while frame.f_back and frame.f_globals.get("__name__", "").startswith(_INNER_MODULES):
             level, frame = level + 1, frame.f_back
         warnings.warn(message, stacklevel=level)
 

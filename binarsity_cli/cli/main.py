@@ -171,7 +171,9 @@ def _prepare_streams() -> None:
         # With PYTHONUNBUFFERED, `sys.stdout.buffer` is a raw file, which may write only a part of its data.
         sys.stdout = standard_output()
         if not os.environ.get("FORCE_COLOR"):
-            os.environ.pop("GITHUB_ACTIONS", None)  # There typer would colour its help even in a pipe.
+            # Each would colour the help even in a pipe; with an older rich, even an empty FORCE_COLOR.
+            for variable in ("GITHUB_ACTIONS", "PY_COLORS", "FORCE_COLOR"):
+                os.environ.pop(variable, None)
 
 
 def _discard_output() -> None:

@@ -177,3 +177,9 @@ def test_a_flag_that_the_format_cannot_heed_is_named_in_a_warning(read, sheet):
     warnings = []
     memory_table({"x": [1]}, ReadOptions(**given), warn=warnings.append)
     assert flags("\n".join(warnings)) == everything
+
+
+def test_a_warning_about_a_frame_names_the_argument_and_points_at_the_caller():
+    with pytest.warns(UserWarning, match="`sheet` has no effect") as caught:
+        binarsity_cli.fit({"x": [1, 2, 5, 3], "y": [1, 0, 9, 2]}, "y", strength=1.0, sheet="a")
+    assert {warning.filename for warning in caught} == {__file__}
