@@ -14,7 +14,7 @@ L0Learn (Hazimeh and Mazumder 2020) and FastSparse (Liu, Zhong, Seltzer and Rudi
 With several scores, a step is in use for all of them or for none, and has a free coefficient in each.
 """
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -38,16 +38,29 @@ _MOST_COEFFICIENTS = 3000
 """Steps times scores. A refit factors a matrix of that size."""
 _TOLERANCE, _MOST_NEWTON_STEPS = 1e-7, 100
 
-_ROUNDS, _SWAPS_PER_ROUND = 2, 8
 _NEGLIGIBLE_LOSS, _NEGLIGIBLE_PROGRESS = 0.05, 0.002
 """A move must gain more than the first share of one case's loss, and the second of its round's gain."""
 _STALE_DRIFT = 0.1
 """The change of the rows' curvatures at which the Hessian is computed afresh."""
-_FINAL_PRECISION, _FINAL_GROWTHS = 1e-3, 10
-_SURPLUSES = (1, 2, 4, 8)
+_FINAL_GROWTHS = 10
 _ROUNDING_COST, _ROUNDING_TRIALS = 1.0, 2
 """The cost is in units of the noise: a deviance of 2, where a 95% interval for a change point allows 7."""
 _RETREAT, _MOST_RETREATS = 4, 5
+
+
+@dataclass(frozen=True)
+class _Effort:
+    rounds: int
+    swaps_per_round: int
+    final_precision: float
+    """The final fit takes moves that gain this much less than a fold's must, and this many more of them."""
+    surpluses: tuple[int, ...]
+    """The numbers of steps that the final fit adds and then drops."""
+
+
+_WITH_ONE_SCORE = _Effort(rounds=2, swaps_per_round=8, final_precision=1e-3, surpluses=(1, 2, 4, 8))
+_WITH_SEVERAL_SCORES = _Effort(rounds=1, swaps_per_round=4, final_precision=0.1, surpluses=(2,))
+"""Less, since their moves are priced only roughly, and a refit costs the square of the scores."""
 
 
 class Search:
@@ -57,6 +70,7 @@ class Search:
         """`ridge` is what the penalty on a jump weighs, in rows. Zero also turns off all other shrinkage."""
         self._original = problem
         self._limits, self._bin_sizes = limits.for_training_rows(problem), bin_sizes(problem)
+        self._effort = _WITH_ONE_SCORE if problem.design.n_scores == 1 else _WITH_SEVERAL_SCORES
         self._shrinks = ridge > 0
         self._row_curvature = problem.null_curvature / (problem.design.n_scores * problem.n_cases)
         self._ridge = self._row_curvature * np.maximum(ridge * (problem.design.weight > 0), _LEAST_RIDGE)
@@ -91,11 +105,10 @@ class Search:
         self._price = self._limits.min_deviance / 2 * noise
         self._sort_levels(noise)
 
-        for _ in range(_ROUNDS):
+        most_swaps = int(self._effort.swaps_per_round / precision)
+        for _ in range(self._effort.rounds):
             swaps = self._swaps()
-            best = swaps.improve(
-                swaps.start, size, least_gain, self._price, most_swaps=int(_SWAPS_PER_ROUND / precision)
-            )
+            best = swaps.improve(swaps.start, size, least_gain, self._price, most_swaps)
             progress = swaps.start.objective - best.objective
             least_gain = max(least_gain, precision * _NEGLIGIBLE_PROGRESS * progress)
             if best is swaps.start and swaps.decrease_to_start < least_gain:
@@ -116,7 +129,7 @@ class Search:
         size = min(size, _MOST_COEFFICIENTS // self._problem.design.n_scores)
         for _ in range(_FINAL_GROWTHS):
             before = self.point.coefficients
-            if self.grow(size, _FINAL_PRECISION).coefficients is before:
+            if self.grow(size, self._effort.final_precision).coefficients is before:
                 break
         self._add_and_drop_several(size)
         self._round_cuts(digits)
@@ -131,8 +144,8 @@ class Search:
 
     def _add_and_drop_several(self, size: int) -> None:
         """Steps that pay only together, such as the two ends of a bump, are beyond single swaps."""
-        least_gain = _FINAL_PRECISION * self._loss_of_one_case()
-        for surplus in _SURPLUSES:
+        least_gain = self._effort.final_precision * self._loss_of_one_case()
+        for surplus in self._effort.surpluses:
             swaps = self._swaps()
             larger = swaps.improve(swaps.start, min(size, self.size) + surplus, least_gain, price=0.0)
             best = swaps.improve(larger, size, least_gain, self._price)
