@@ -15,6 +15,7 @@ import numpy as np
 from scipy.linalg import lapack
 
 from binarsity_cli.base.arrays import TINY, Indices, Mask, Matrix, Vector
+from binarsity_cli.model.solver.speed import most_pinned
 
 _TINY_PIVOT = 1e-7
 """A squared pivot below this share of its diagonal entry marks a combination of the earlier members."""
@@ -67,8 +68,7 @@ class ActiveCholesky:
         """Bring the members and the pins in line with `active`."""
         n_inactive = np.count_nonzero(~self.active[self._members])
         # Multipliers lose their accuracy on a singular factor.
-        most_pinned = 0 if self.is_singular else 12 + len(self._members) // 12
-        if n_inactive > most_pinned:
+        if n_inactive > (0 if self.is_singular else most_pinned(len(self._members))):
             self._clear()
 
         joining = np.flatnonzero(self.active & (self._slot < 0))

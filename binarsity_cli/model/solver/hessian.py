@@ -5,8 +5,8 @@ costs many passes, while a step on an old one costs one. So it is renewed only w
 
 - the worst violation lies outside the working set;
 - a step was poor: the line search cut it, or it left most of the violation; or
-- slow steps have together wasted clearly more than a new matrix would cost. This is the rule of Shamanskii's
-  method, with the period set by the observed rate of convergence.
+- slow steps have together wasted clearly more than a new matrix would cost. A step that cuts the
+  violation by the factor c, where one on a new matrix cut it by c0, has wasted 1 - log(c) / log(c0) steps.
 
 A `HessianSource` sums the matrix: `SummedHessian` from all rows or a sample, or `rules.gram.GrowingHessian`.
 """
@@ -109,8 +109,8 @@ class HessianCurvature(Curvature):
         self._max_steps = max_steps or _MOST_STEPS
         self._n_steps = 0
         self._kept: _KeptHessian | None = None
-        self._was_sampled = False
-        """Whether the latest matrix came from a sample, even if it has been dropped since."""
+        self._was_sampled, self._last_cost = False, 0.0
+        """Of the latest matrix, even if it has been dropped since."""
         self._fresh_contraction = speed.GOOD_CONTRACTION
         """What a step on a new matrix leaves of the violation. Sampling noise keeps it from zero."""
 
@@ -164,7 +164,7 @@ class HessianCurvature(Curvature):
             self._fresh_contraction = max(contraction, speed.GOOD_CONTRACTION)
         worth_in_fresh_steps = np.log(contraction) / np.log(self._fresh_contraction)
         kept.wasted_steps += max(0.0, 1 - worth_in_fresh_steps)
-        return kept.wasted_steps > 1 + 2 * kept.cost
+        return kept.wasted_steps > speed.most_wasted_steps(kept.cost)
 
     def _new_matrix(self, problem: Problem, current: Iterate) -> "_KeptHessian":
         point = current.point
@@ -174,11 +174,10 @@ class HessianCurvature(Curvature):
         if is_slow and problem.family.has_rough_hessian and not self._was_sampled:
             matrix = problem.information(point.coefficients, indices)
             np.fill_diagonal(matrix, np.abs(matrix.diagonal()))  # Rounding may leave a zero negative.
-            summed = SummedHessian(problem)
-            hessian = Hessian(matrix, None, summed.expected_cost(point) / summed.step_cost(len(indices)))
+            hessian = Hessian(matrix, None, self._last_cost)
         else:
             hessian = self._source.hessian(point, indices)
-        self._was_sampled = hessian.sample_size is not None
+        self._was_sampled, self._last_cost = hessian.sample_size is not None, hessian.cost
         damping = _LATE_DAMPING if is_slow else _DAMPING
         model = DenseModel(problem.design, indices, hessian.matrix, damping, problem.null_curvature)
         return _KeptHessian(model, hessian.sample_size, hessian.cost)

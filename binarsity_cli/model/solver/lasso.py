@@ -161,8 +161,9 @@ class CheaperCurvature(Curvature):
         e_folds_gained = np.log(quasi_newton.first_violation / quasi_newton.least_violation)
         e_folds_left = np.log(max(quasi_newton.least_violation / tolerance, 1))
         break_even = self._break_even_steps(point, e_folds_left)
-        if n_steps > 4 * break_even:
+        if n_steps > 4 * break_even:  # Far too many already, whatever the pace.
             return True
+        # The steps still to come are n_steps * e_folds_left / e_folds_gained, and the divisor may be zero.
         return bool(n_steps > break_even / 2 and n_steps * e_folds_left > 2 * break_even * e_folds_gained)
 
     def _break_even_steps(self, point: Point, e_folds: float) -> float:
@@ -170,8 +171,7 @@ class CheaperCurvature(Curvature):
         problem, source, n_active = self._problem, self._source, count_active(point)
         matrix_cost = source.expected_cost(point)
         if problem.family.quadratic and source.working_set_size(point) >= problem.design.size:
-            matrix_cost /= 10  # It never goes stale, so about ten more lambdas share it.
-        newton_steps = 2 + e_folds / 2
-        newton_cost = matrix_cost + newton_steps * source.step_cost(n_active)
+            matrix_cost /= speed.LAMBDAS_PER_CONSTANT_HESSIAN
+        newton_cost = matrix_cost + speed.newton_steps(e_folds) * source.step_cost(n_active)
         subproblem_cost = speed.quasi_newton_subproblem_cost(n_active, problem.design.n_scores)
         return newton_cost / (source.pass_cost + subproblem_cost)

@@ -29,6 +29,8 @@ from binarsity_cli.model.solver.speed import CACHED_SCORE_ROWS, Speed
 
 _ROUNDING_ULPS = 8
 """A sum over the rows is taken to be right to this many units in the last place."""
+_N_SCALARS = 5
+"""At the end of `Shard.pass_sums`."""
 _SHARED_BY_DESIGNS = ("_null_sums", "n_cases", "_null_magnitudes", "lambda_max", "rounding")
 
 
@@ -103,6 +105,7 @@ class Problem:
     def with_design(self, design: Design) -> "Problem":
         """The same rows under another design. It keeps the null model's sums, and so the same tolerances."""
         other = replace(self, design=design)
+        # That is where `cached_property` looks first.
         vars(other).update({name: getattr(self, name) for name in _SHARED_BY_DESIGNS})
         return other
 
@@ -112,7 +115,7 @@ class Problem:
         """One pass over the rows."""
         family, effects = self._prepare(coefficients)
         totals = self.rows.total(Shard.pass_sums, family, self.held_out, effects)
-        slope_sums, scalars = totals[:-5], totals[-5:]
+        slope_sums, scalars = totals[:-_N_SCALARS], totals[-_N_SCALARS:]
         loss, held_cases, held_weight, held_loss, held_square = scalars.tolist()
         divisor = held_weight or 1
         held_out = HeldOutLoss(held_cases, held_weight, held_loss / divisor, held_square / divisor)

@@ -1,7 +1,9 @@
 """The constants that steer speed and memory alone, and the model of costs that chooses between methods.
 
-None of them changes the problem that is solved, or the tolerance that a solution must meet. Constants that do
-shape a model stay beside their method. Costs are rough nanoseconds on one core; only their ratios matter.
+None of them changes the problem that is solved, or the tolerance that a solution must meet. A rough fit on a
+path may differ within that tolerance. Constants that do shape a model stay beside their method.
+
+Costs are rough nanoseconds on one core; only their ratios matter.
 """
 
 from dataclasses import dataclass
@@ -94,6 +96,21 @@ def spare_room(n_rows: int, n_columns: int, is_quadratic: bool) -> int:
     return min(1200, n_rows // (4 if is_quadratic else 16))
 
 
+def most_wasted_steps(hessian_cost: float) -> float:
+    """That an old Hessian may cost before it is renewed. A new one ages too, so it must be clearly better."""
+    return 1 + 2 * hessian_cost
+
+
+def most_entering(n_active: int) -> int:
+    """Coefficients that join the active set in one round. Of more, most would leave again."""
+    return 16 + n_active // 4
+
+
+def most_pinned(n_members: int) -> int:
+    """Coefficients that a Cholesky factor holds at zero before factoring afresh is cheaper."""
+    return 12 + n_members // 12
+
+
 # Quasi-Newton steps.
 
 MOVES_PER_STEP, MOST_MOVES = 3, 24
@@ -104,6 +121,8 @@ CURVATURE_LIFE, CURVATURE_LOSS_CHANGE = 4, 0.003
 """The curvatures by bin are summed again after so many steps, if the loss has changed by this share."""
 CROWDED_CUTS_PER_ROW = 0.45
 """With more cuts than this for each row, columns are too entangled for a correction of low rank."""
+LAMBDAS_PER_CONSTANT_HESSIAN = 10
+"""A Hessian of least squares over all coefficients never goes stale, so about this many share its cost."""
 PACE_FIRST_CHECK, PACE_CHECK_EVERY = 8, 4
 """The steps at which the pace is judged. The violation falls unevenly, so fewer would mislead."""
 
@@ -117,7 +136,7 @@ def quasi_newton_retry(n_active: int) -> int:
 
 LEADING_FOLDS = 5
 """The folds that keep their Hessians from one lambda to the next. Memory does not grow with further ones."""
-WARM_START_MARGIN = 1.3
+WARM_START_MARGIN, RULE_WARM_START_MARGIN = 1.3, 1.2
 """A warm start skips a lambda that is less than this factor above its goal, as it would be solved twice."""
 
 # Rules.
@@ -128,6 +147,8 @@ SCANNED_CELLS, FEWEST_SCANNED_PAIRS = 40_000_000, 20
 """On a long table a round scans fewer pairs, so that rows times pairs stays near the first."""
 PAIRS_PER_CALL = 500
 """Pairs whose histograms a shard returns at once, and whose rules' sizes are cached."""
+ROUNDS_WORTH_A_GUESS = 3
+"""With more pairs than this many rounds scan, they are first ranked roughly."""
 GUESSED_COLUMNS_AT_ONCE = 40
 """The rough ranking of pairs takes bands of this many columns, which skips most of the symmetric half."""
 TRIPLE_BATCH_VALUES = 16_384
@@ -142,8 +163,6 @@ FIRST_RULE_DRIFT, LATER_RULE_DRIFT = 0.25, 0.03
 """It is summed afresh once the rows' curvatures change by this share: at the start of a solve, and later."""
 SPARE_STEPS_WITH_RULES = 60
 """Places in its working set for steps that are still zero, besides those for the waiting rules."""
-GRAM_ROWS_AT_ONCE = 256
-"""Its new rows are computed in bands of this height, which skips most of the symmetric half."""
 
 # FISTA.
 
@@ -159,6 +178,8 @@ SLOW_REFIT = 0.1
 
 # Threads. On smaller tables the work is mostly short calls, and threads only fight over the interpreter.
 
+BINNING_ROWS_WORTH_THREADS = 20_000
+"""For choosing the columns' bins side by side."""
 ROWS_WORTH_THREADS = 5000
 """For anything with rules or a search."""
 LASSO_CELLS_WORTH_THREADS, SEARCH_CELLS_WORTH_THREADS = 700_000, 400_000
@@ -185,6 +206,11 @@ def histogram_gram_cost(n_rows: int, n_features: int, n_columns: int) -> float:
 
 def cholesky_cost(n_active: int) -> float:
     return n_active**3 / 60
+
+
+def newton_steps(e_folds: float) -> float:
+    """About how many steps on a Hessian matrix divide the violation by exp(e_folds)."""
+    return 2 + e_folds / 2
 
 
 def subproblem_cost(n_active: int) -> float:

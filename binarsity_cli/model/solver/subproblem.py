@@ -19,6 +19,7 @@ from scipy.linalg import lapack
 from binarsity_cli.base.arrays import Indices, Mask, Matrix, Vector
 from binarsity_cli.model.solver.cholesky import ActiveCholesky, lower_factor
 from binarsity_cli.model.solver.design import Design
+from binarsity_cli.model.solver.speed import most_entering
 
 _MOST_ROUNDS = 200
 _ALIASED_CORRELATION = 1 - 1e-7
@@ -122,8 +123,7 @@ class DenseModel(ActiveSetModel):
             return peaks
         # Single precision makes aliased features tie, so that the first of them wins whatever the rounding.
         order = np.argsort(-(violation[peaks] / violation.max()).astype(np.float32), kind="stable")
-        # Of many that enter together, most would leave again.
-        most = 16 + np.count_nonzero(values) // 4
+        most = most_entering(int(np.count_nonzero(values)))
         return self._without_aliases(peaks[order[:most]], unsettled)
 
     def _without_aliases(self, entering: Indices, unsettled: Indices) -> Indices:

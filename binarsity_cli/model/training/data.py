@@ -32,7 +32,7 @@ from binarsity_cli.model.solver.basis import ColumnLayout
 from binarsity_cli.model.solver.rows import Rows
 from binarsity_cli.model.solver.rules.space import Scope
 from binarsity_cli.model.solver.shard import Shard
-from binarsity_cli.model.solver.speed import Speed
+from binarsity_cli.model.solver.speed import BINNING_ROWS_WORTH_THREADS, Speed
 from binarsity_cli.model.solver.storage import InMemory, Spill
 from binarsity_cli.model.training.cases import find_cases, weights_count_cases
 from binarsity_cli.model.training.encoding import EncodedShard, Encoding
@@ -213,7 +213,7 @@ def _bin_columns(
     roles: Roles, profiles: Profiles, rules: BinRules, each: Map
 ) -> tuple[list[BinnedColumn], list[Dropped], int]:
     """The columns that can have an effect, those that cannot, and the number of bins of both."""
-    each = each if profiles.n_rows > 20_000 else map
+    each = each if profiles.n_rows > BINNING_ROWS_WORTH_THREADS else map
     chosen = list(each(lambda spec: choose_bins(spec, profiles, rules), roles.features))
     columns, dropped, n_bins = [], [], 0
     for spec, bins in zip(roles.features, chosen, strict=True):

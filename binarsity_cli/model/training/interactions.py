@@ -15,6 +15,7 @@ from binarsity_cli.model.solver.rules.solver import RuleSolver
 from binarsity_cli.model.solver.rules.space import RuleSpace, Scope
 from binarsity_cli.model.solver.search.limits import Limits
 from binarsity_cli.model.solver.shard import Shard
+from binarsity_cli.model.solver.speed import RULE_WARM_START_MARGIN
 
 _TOLERANCE = 1e-7
 _PER_DECADE = 7
@@ -22,7 +23,6 @@ _POOL_SURPLUS, _LARGEST_POOL_LASSO, _LARGEST_POOL = 6, 600, 2400
 """The lasso that fills a pool has this many times the budget, up to so many steps and so many rules."""
 _ABOVE_ROUNDING = 1e3
 _LARGEST_START = 1.5 * MOST_STEPS
-_WARM_START_MARGIN = 1.2
 
 
 def _grid_below(top: float, problem: Problem) -> Vector:
@@ -66,7 +66,7 @@ def rule_fit(
         solver.pairs.strengths = pair_strengths.copy()
     else:
         for larger in _grid_below(solver.first_strength(), space.problem).tolist():
-            if larger > _WARM_START_MARGIN * strength:
+            if larger > RULE_WARM_START_MARGIN * strength:
                 solver.solve(larger, PATH_TOLERANCE)
     return solver.certify(strength, _TOLERANCE)
 

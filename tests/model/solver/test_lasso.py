@@ -74,7 +74,7 @@ def test_reference_least_squares_fit(reference):
 def test_optimality_conditions_hold_on_explicit_columns(seed, n_rows, n_columns, family, penalty, strength):
     rng = np.random.default_rng(seed)
     codes = [dense_ranks(rng.integers(rng.integers(2, 9), size=n_rows)) for _ in range(n_columns)]
-    columns = [(own, own.max() + 1, 0) for own in codes]
+    columns = [(column, column.max() + 1, 0) for column in codes]
     target = draw_target(rng, family, codes[0] - 1.0)
     target[:2] = 0, 1
     problem = build(columns, target, family, penalty)

@@ -105,17 +105,13 @@ class GrowingGram:
         curvatures = self._curvature.weights[self._training_rows]
         unit = curvatures.max() / _WEIGHT_LEVELS or 1.0
         weights = np.maximum(np.rint(curvatures / unit), 1).astype(np.float32)
-        height = speed.GRAM_ROWS_AT_ONCE
-        bands = [slice(start, start + height) for start in range(n_old, len(gram), height)]
         for start in range(0, len(weights), _BATCH_ROWS):
             batch_weights = weights[start : start + _BATCH_ROWS]
             bits = self._bits[:, start // 8 : (start + _BATCH_ROWS) // 8]
             values = np.unpackbits(bits, axis=1, count=len(batch_weights)).astype(np.float32)
-            for band in bands:
-                gram[band, : band.stop] += (values[band] * batch_weights) @ values[: band.stop].T
+            gram[n_old:] += (values[n_old:] * batch_weights) @ values.T
         gram[n_old:] *= unit
-        for band in bands:
-            gram[: band.start, band] = gram[band, : band.start].T
+        gram[:n_old, n_old:] = gram[n_old:, :n_old].T
 
 
 class GrowingHessian:

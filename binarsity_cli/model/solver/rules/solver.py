@@ -67,7 +67,7 @@ class RuleSolver:
     def first_strength(self) -> float:
         """Rank the pairs, and give the lambda below which a rule would join the present coefficients."""
         scanned: Indices = np.arange(len(self._space.pairs))
-        if len(scanned) > 3 * self._pairs_per_round:
+        if len(scanned) > speed.ROUNDS_WORTH_A_GUESS * self._pairs_per_round:
             self.pairs.guess(self._point, self._sample)
             scanned = self._likely_pairs()
         self.pairs.scan(self._point, np.inf, scanned)

@@ -73,6 +73,7 @@ class Search:
         self._effort = _WITH_ONE_SCORE if problem.design.n_scores == 1 else _WITH_SEVERAL_SCORES
         self._shrinks = ridge > 0
         self._row_curvature = problem.null_curvature / (problem.design.n_scores * problem.n_cases)
+        """Of an average row under the null model, in the mean loss."""
         self._ridge = self._row_curvature * np.maximum(ridge * (problem.design.weight > 0), _LEAST_RIDGE)
         self._ridge[problem.design.by_score(np.arange(problem.design.size))[:, 0]] = 0  # The intercepts.
 

@@ -88,7 +88,7 @@ def test_screened_pairs_and_a_sampled_hessian_reach_the_same_optimum(family):
     target = draw_target(
         rng, family, 1.0 * ((codes[0] > 1) ^ (codes[7] > 2)) + (codes[3] > 2) * (codes[4] > 0)
     )
-    problem = build([(own, 5, 0) for own in codes], target, family, "centered", shards=3)
+    problem = build([(column, 5, 0) for column in codes], target, family, "centered", shards=3)
     exact = fitted(problem, 0.008, Scope(2))
     problem = replace(problem, speed=Speed(scanned_pairs=2, rule_sample=500))
     assert fitted(problem, 0.008, Scope(2)).objective == pytest.approx(exact.objective, rel=1e-8)
@@ -102,8 +102,8 @@ def test_the_growing_hessian_is_the_exact_one_as_rules_come_and_go():
     gram = GrowingGram(problem, problem.rows.sample(160))
     gram.follow(problem.null, 0.0)
     for listed in (rules[:9], rules[20:4:-1]):
-        own = problem.with_design(Design(problem.basis, space.block(listed)))
-        indices = np.flatnonzero(own.design.may_rise)
-        assert gram.hessian(own.design, indices) == pytest.approx(
-            own.hessian(own.null.coefficients, indices, None), abs=1e-4
+        with_rules = problem.with_design(Design(problem.basis, space.block(listed)))
+        indices = np.flatnonzero(with_rules.design.may_rise)
+        assert gram.hessian(with_rules.design, indices) == pytest.approx(
+            with_rules.hessian(with_rules.null.coefficients, indices, None), abs=1e-4
         )

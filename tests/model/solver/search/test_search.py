@@ -1,10 +1,13 @@
 import itertools
+from dataclasses import replace
 
 import cvxpy as cp
 import numpy as np
 import pytest
 from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import log_loss
 
+from binarsity_cli.model.solver.classes.design import ClassDesign
 from binarsity_cli.model.solver.search.levels import shrunk
 from binarsity_cli.model.solver.search.limits import Limits
 from binarsity_cli.model.solver.search.search import Search
@@ -23,10 +26,10 @@ def searched(problem, size, limits=None, ridge=0.0):
 
 def small_table(seed, family):
     rng = np.random.default_rng(seed)
-    codes = [dense_ranks(own) for own in rng.integers(5, size=(3, 150))]
+    codes = [dense_ranks(values) for values in rng.integers(5, size=(3, 150))]
     codes[1] = np.where(rng.random(150) < 0.5, codes[0], codes[1])
-    target = draw_target(rng, family, sum(rng.normal(size=5)[own] for own in codes) / 2)
-    return [(own, 5, 0) for own in codes], target
+    target = draw_target(rng, family, sum(rng.normal(size=5)[values] for values in codes) / 2)
+    return [(values, 5, 0) for values in codes], target
 
 
 def least_loss(family, steps, target):
@@ -60,8 +63,10 @@ def test_it_finds_the_best_subset_that_limits_allow(seed):
 
     def is_allowed(subset):
         cuts = [[index % 4 + 1 for index in subset if index // 4 == column] for column in range(3)]
-        counts = [np.bincount(np.digitize(column[0], own)) for column, own in zip(columns, cuts, strict=True)]
-        return all(len(own) <= 3 and own.min() >= 0.22 * len(target) for own in counts)
+        counts = [
+            np.bincount(np.digitize(column[0], values)) for column, values in zip(columns, cuts, strict=True)
+        ]
+        return all(len(values) <= 3 and values.min() >= 0.22 * len(target) for values in counts)
 
     subsets = filter(is_allowed, itertools.combinations(range(12), 3))
     best = min(least_loss("gaussian", matrix[:, subset], target) for subset in subsets)
@@ -92,6 +97,42 @@ def test_the_chosen_steps_are_fitted_as_cvxpy_fits_them_with_weights_offsets_and
         solved(cp.Problem(cp.Minimize(loss + ridge * cp.sum_squares(jumps) / 2)))
     )
     assert scores(problem, fit, columns) == pytest.approx(fitted.value, abs=1e-3)
+
+
+def three_classes(codes, scores, rng):
+    target = (scores + rng.gumbel(size=scores.shape)).argmax(axis=0).astype(float)
+    problem = build([(column, column.max() + 1, 0) for column in codes], target, "multinomial", "centered")
+    return replace(problem, design=ClassDesign(problem.design, 3)), target
+
+
+def test_with_classes_a_step_must_lower_the_deviance_by_its_price():
+    rng = np.random.default_rng(0)
+    codes = rng.integers(4, size=(3, 400))
+    problem, target = three_classes(
+        codes, np.array([2 * (codes[0] >= 2), 2 * (codes[1] >= 1), 0 * codes[2]]), rng
+    )
+    steps = np.array([column >= cut for column in codes for cut in (1, 2, 3)], float).T
+
+    def deviance(chosen):
+        peer = LogisticRegression(C=1e12, solver="newton-cholesky", tol=1e-10).fit(steps[:, chosen], target)
+        return 2 * log_loss(target, peer.predict_proba(steps[:, chosen]), normalize=False)
+
+    assert (
+        deviance([1, 3]) - deviance(list(range(9)))
+        < 20
+        < min(deviance([1]), deviance([3])) - deviance([1, 3])
+    )
+    assert searched(problem, 5).binarsity == 5
+    assert 800 * searched(problem, 5, Limits(min_deviance=20)).point.loss == pytest.approx(deviance([1, 3]))
+
+
+def test_with_classes_a_cut_moves_to_a_rounder_one_that_fits_about_as_well():
+    rng = np.random.default_rng(1)
+    codes = np.repeat([0, 1, 2], [150, 1, 150])[None]
+    problem, _ = three_classes(codes, np.array([codes[0] > 0, 0 * codes[0], codes[0] == 0]), rng)
+    for digits, round_cut in (([0, 0, 1, 3], 2), ([0, 0, 3, 1], 3)):
+        point = Search(problem, Limits(), 4.0).finish(1, np.array(digits)).point
+        assert np.flatnonzero(point.design.is_used(point.coefficients)).tolist() == [0, round_cut]
 
 
 def test_levels_are_shrunk_as_bayes_rule_says_and_an_outlier_is_spared():
