@@ -29,15 +29,17 @@ def _fit(bench: Bench, table: Path, *flags: object) -> Usage:
 
 
 def _beside_lightgbm(bench: Bench, work: str, table: Path, family: str, tiny: Path) -> Iterator[Result]:
-    """Start-up is the same command on 20 rows, at a given lambda. The three take turns."""
-    start_ups, fits, peers = [], [], []
+    """Start-up is the same command on 20 rows, at a given lambda. They all take turns."""
+    start_ups, fits, steps, peers = [], [], [], []
     for _ in range(_REPEATS):
         start_ups.append(_fit(bench, tiny, "--lambda", 10).seconds)
         fits.append(_fit(bench, table))
+        steps.append(_fit(bench, table, "--shape", "steps"))
         peers.append(bench.job("fit_peers", "lightgbm", table, bench.threads, "y", family, peer=True))
     ours, peer = min(fit.seconds for fit in fits) - min(start_ups), min(peers)
     measured = f"{ours:.2f} s; LightGBM {peer:.2f} s: {ours / peer:.1f} times as long"
     yield Result(f"{work}, time", measured, "at most 3 times", ours <= 3 * peer)
+    yield against_steps(work, *(min(runs, key=lambda run: run.seconds) for runs in (fits, steps)))
     five, twenty = max(fit.peak_mb for fit in fits), _fit(bench, table, "--folds", 20).peak_mb
     yield Result(
         f"{work}, memory",
@@ -45,6 +47,13 @@ def _beside_lightgbm(bench: Bench, work: str, table: Path, family: str, tiny: Pa
         "under 500 MB, and at most a tenth more with 20 folds",
         five < 500 and twenty <= 1.1 * five,
     )
+
+
+def against_steps(work: str, default: Usage, steps: Usage) -> Result:
+    """As whole commands."""
+    time, memory = default.seconds / steps.seconds, default.peak_mb / steps.peak_mb
+    measured = f"{time:.2f} times its {steps.seconds:.1f} s, and {memory:.2f} times its memory"
+    return Result(f"{work}, against `--shape steps`", measured, "at most 1.3 times", max(time, memory) <= 1.3)
 
 
 def _levels(bench: Bench) -> Iterator[Result]:

@@ -7,6 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from benchmarks.harness import Bench, Result, Usage
+from benchmarks.ordinary import against_steps
 from benchmarks.public import synthetic
 
 _ROUNDS = 3
@@ -34,6 +35,10 @@ def measure(bench: Bench) -> Iterator[Result]:
     yield Result(
         "Default `fit`, 1,000,000 x 30, against one LightGBM fit", measured, "at most 2", ours <= 2 * peer
     )
+    for rows, table, usage, repeats in ((10**6, medium, usages[1], 3), (10**7, large, usages[2], 1)):
+        flags = "--target", "y", "--shape", "steps", "-o", bench.scratch / "steps.json"
+        steps = bench.binarsity("fit", table, *flags, repeats=repeats)
+        yield against_steps(f"Default `fit`, {rows:,} x 30", usage, steps)
     yield _predict(bench, large)
     yield from parallel_gains(bench)
 

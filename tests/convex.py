@@ -69,3 +69,33 @@ def solved(problem):
     problem.solve(solver=cp.CLARABEL, tol_gap_abs=1e-9, tol_gap_rel=1e-9, tol_feas=1e-9)
     assert problem.status in (cp.OPTIMAL, cp.OPTIMAL_INACCURATE)
     return problem.value
+
+
+def ramp_spans(n_bins):
+    """As docs/method.md lists them: from the first and the last edge of each ramp to its number of parts."""
+    spans = {}
+    for parts in (1, 2, 4, 8):
+        for quarter in range(-3, 4 * parts):
+            first, last = (
+                round(n_bins * np.clip(q, 0, 4 * parts) / (4 * parts)) for q in (quarter, quarter + 4)
+            )
+            if last - first >= max(2, n_bins / 16):
+                spans.setdefault((first, last), parts)
+    return spans
+
+
+def steps_and_ramps(values, edges, weight):
+    """One column's features as training sees them, and their penalty weights. NaN is missing."""
+    is_present, cuts = ~np.isnan(values), edges[1:-1]
+    codes, knots = np.digitize(values, cuts), np.unique(edges)
+    atoms = [(values >= cut, min(len(cuts), 32)) for cut in cuts]
+    for (first, last), parts in ramp_spans(len(knots) - 1).items():
+        atoms.append((np.clip((values - knots[first]) / (knots[last] - knots[first]), 0, 1), parts))
+    features = np.zeros((len(values), len(atoms)))
+    for feature, (exact, _) in zip(features.T, atoms, strict=True):
+        for code in np.unique(codes[is_present]):
+            rows = is_present & (codes == code)
+            feature[rows] = np.average(exact[rows], weights=weight[rows])
+        feature[is_present] -= np.average(feature[is_present], weights=weight[is_present])
+    deviations = np.sqrt(np.average(features**2, axis=0, weights=weight))
+    return features, deviations * (1 + 0.25 * np.log2([parts for _, parts in atoms]))

@@ -61,6 +61,8 @@ def fit(
     min_events: int | None = None,
     depth: int | None = None,
     interact: Names = (),
+    shape: Literal["ramps", "steps"] | None = None,
+    linear: Names = (),
     bins: int = DEFAULT_BINS,
     bins_from: Model | FilePath | None = None,
     increasing: Names = (),
@@ -116,6 +118,9 @@ def fit(
         min_events: Each bin holds at least this many positive labels or claims.
         depth: Find rules over up to this many columns at once: 1, 2 or 3.
         interact: Allow rules over these sets of columns alone, such as ["age:region"].
+        shape: "ramps" lets an effect run along straight lines as well as jump, and "steps" only jump. By
+            default ramps, but steps in a small model.
+        linear: Columns that stay in as one line each, unshrunk.
         bins: Bins of a numeric column before any are merged.
         bins_from: Fit the bins of this model, or model file, without a penalty, and give standard errors.
         increasing: Columns whose effect may only rise.

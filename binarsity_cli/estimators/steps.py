@@ -28,7 +28,17 @@ from binarsity_cli.model.training.settings import DEFAULT_BINS, PenaltyName
 
 Kind = Literal["regressor", "classifier", "survival"]
 
-_SAVED = ("max_steps", "max_bins", "min_share", "min_events", "monotone", "unpenalized", "depth", "interact")
+_SAVED: tuple[str, ...] = (
+    "max_steps",
+    "max_bins",
+    "min_share",
+    "min_events",
+    "monotone",
+    "unpenalized",
+    "depth",
+    "interact",
+)
+_SAVED += ("shape", "linear")
 _OF_FIT = frozenset(inspect.signature(fit).parameters)
 _RENAMED = {
     "folds": "cv",
@@ -58,6 +68,8 @@ class StepEstimator(TableEstimator):
 
     strength: str | float = "cv"
     cv: Any = None
+    shape: str | None = None
+    linear: Names = ()
     bins: int = DEFAULT_BINS
     penalty: PenaltyName = "centered"
     increasing: Names = ()

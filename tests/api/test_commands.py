@@ -34,6 +34,7 @@ READING = {
 }
 SMALL = {"max_steps": 4, "max_bins": 3, "min_share": 0.1, "min_events": 5, "monotone": "auto", "folds": 2}
 SHAPES = {"increasing": ["day"], "decreasing": ["age"], "unpenalized": ["fleet"], "keep_identifiers": True}
+LINES = {"shape": "steps", "linear": ["age"], "strength": 0.03}
 GIVEN = {"special": {"debt": [-999]}, "cuts": {"age": [35, 55]}, "exclude": ["rate"], "seed": 3}
 THEORY = {"strength": "theory", "sigma": 0.2, "confidence": 2.0, "penalty": "btv", "solver": "fista"}
 TWEEDIE = {"family": "tweedie", "power": 1.3, "exposure": "years", "weight": "time", "strength": 0.02}
@@ -52,6 +53,7 @@ CALLS = [
     ("fit", ["a.csv"], {"target": "bad", "offset": "years", "count": "claims", "strength": 0.1}, "out.json"),
     ("fit", ["a.csv"], {"target": "bad", "interact": ["age:job"], "group": "day", **FEATURES}, "out.json"),
     ("fit", ["a.csv"], {"target": "bad", "depth": 2, "strength": 0.03, **FEATURES}, "out.json"),
+    ("fit", ["a.csv"], {"target": "bad", **FEATURES, **LINES}, "out.json"),
     ("fit", ["a.csv"], {"target": "bad", "bins_from": "card.json"}, "out.json"),
     ("fit", ["german.csv"], {"config": "options.toml", "bins": 4, **READING}, "out.json"),
     (

@@ -23,7 +23,7 @@ def test_the_table_of_bins_is_the_csv_file_without_its_escapes(models, name):
 def test_a_curve_passes_through_the_contributions_of_rows(models, loans):
     (axes,) = models["card"].plot("age").axes
     ages, effects = axes.lines[0].get_data()
-    drawn = np.interp(loans["age"] + 0.01, ages, effects)
+    drawn = np.interp(loans["age"] + 1e-9, ages, effects)
     assert np.allclose(drawn, models["card"].contributions(loans)["effect_age"])
 
 

@@ -118,7 +118,7 @@ def test_uneven_weights_widen_the_allowance_and_their_scale_changes_nothing(bina
         weights = np.random.default_rng(seed).lognormal(0, 1.5, n_rows)
         return people(n_rows, seed + 100).drop(columns="day").assign(w=weights)
 
-    fit(binarsity, weighted(3000, 0), "risk", "--weight", "w", "--lambda", 0.02)
+    fit(binarsity, weighted(3000, 0), "risk", "--weight", "w", "--lambda", 0.02, "--shape", "steps")
     assert min(column(drift(binarsity, weighted(400, seed)), "age")["psi"] for seed in range(1, 9)) > 0.1
     older = weighted(3000, 9).assign(age=lambda t: t.age + 1.5)
     found, rescaled = (

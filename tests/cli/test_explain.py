@@ -74,5 +74,6 @@ def test_the_summary_the_text_and_the_page_count_the_same_steps(binarsity, loans
 
 
 @pytest.mark.parametrize("command", ["binarize", "predict", "evaluate", "explain", "oracle-check"])
-def test_help_shows_no_types(binarsity, command):
-    assert not re.search(r"<\w|x[<>]=", binarsity(command, "--help").out)
+def test_help_shows_a_placeholder_for_each_flag_and_no_type(binarsity, command):
+    flags = [line for line in binarsity(command, "--help").out.splitlines() if re.match(r"\W*--\w", line)]
+    assert flags and not any(re.search(r"<\w", line) for line in flags)

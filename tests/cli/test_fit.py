@@ -19,7 +19,8 @@ def test_the_saved_objective_and_the_predictions_match_cvxpy(binarsity, family, 
     frame.loc[frame.index.repeat(frame.weight), FEATURES].to_csv("repeated.csv", index=False)
     binarsity("binarize", "repeated.csv", "--bins", 8, "--save-bins", "bins.json")
     flags = "--family", family, "--penalty", penalty, "--bins", 8, "--lambda", 0.01, "--weight", "weight"
-    model, _ = fit(binarsity, frame, name, *flags, "--decreasing", "age", *["--exposure", "years"] * log_link)
+    flags += "--shape", "steps", "--decreasing", "age", *["--exposure", "years"] * log_link
+    model, _ = fit(binarsity, frame, name, *flags)
     codes = table(binarsity("binarize", "train.csv", "--use-bins", "bins.json", "--format", "codes"))
     chains = [8, 8, 4 if penalty == "btv" else 0, 8]
     columns = list(zip(codes.to_numpy().T, chains, [-1, 0, 0, 0], strict=True))
@@ -56,8 +57,8 @@ def test_defaults_recover_the_true_steps_and_record_what_a_report_needs(binarsit
     frame.loc[:4, "cost"] = np.nan
     model, outcome = fit(binarsity, frame, "cost")
     age, curve = term(model, "age"), model["validation"]
-    assert age["cuts"][np.argmin(np.diff(age["effects"]))] == 30
-    assert np.all(np.diff(age["effects"]) != 0)
+    jumps = np.array(age["effects"][1:]) - age.get("end_effects", age["effects"])[:-1]
+    assert age["cuts"][np.argmin(jumps)] == 30 and jumps.min() == pytest.approx(-1.2, abs=0.1)
     assert sum(age["rows"]) == sum(age["original_bins"]["rows"]) == 1995
     assert model["fit"]["lambda"] == curve["lambda"][np.argmin(curve["loss"])]
     assert model["fit"]["certificate"]["value"] <= model["fit"]["certificate"]["tolerance"]
@@ -107,7 +108,7 @@ def test_theory_uses_the_theorems_lambda(binarsity, target, flags, factor):
 def test_fista_agrees_with_newton_and_a_ball_binds(binarsity):
     frame = DATA[[*FEATURES, "lapsed"]]
     newton, fista = (
-        fit(binarsity, frame, "lapsed", "--bins", 8, "--solver", name)[0]["fit"]
+        fit(binarsity, frame, "lapsed", "--bins", 8, "--shape", "steps", "--solver", name)[0]["fit"]
         for name in ("newton", "fista")
     )
     assert fista["objective"] == pytest.approx(newton["objective"], rel=1e-7)

@@ -50,7 +50,7 @@ def classes(binarsity, frame, *flags, status=0):
 
 def test_the_objective_and_the_probabilities_equal_cvxpys(binarsity):
     frame = jobs(80)
-    model, _ = classes(binarsity, frame, "--lambda", 0.02, "--weight", "w")
+    model, _ = classes(binarsity, frame, "--lambda", 0.02, "--shape", "steps", "--weight", "w")
     steps = [frame[name] >= cut for name, top in (("size", 6), ("hour", 5)) for cut in range(1, top)]
     design = np.column_stack([*steps, *(frame.queue == level for level in "abcdef")]) * 1.0
     shares, jumps, levels = (

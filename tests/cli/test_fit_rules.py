@@ -32,7 +32,9 @@ def rules_of(model):
 
 def test_a_planted_xor_is_found_and_the_summary_says_what_rules_bought(binarsity):
     frame, high, noise = signs()
-    model, outcome = fit(binarsity, frame.assign(y=2 * (high.a ^ high.c) + noise), "y", "--depth", 2)
+    model, outcome = fit(
+        binarsity, frame.assign(y=2 * (high.a ^ high.c) + noise), "y", "--depth", 2, "--shape", "steps"
+    )
     scored = predict(binarsity, frame, "--contributions")
     assert np.sqrt(np.mean((scored.prediction - 2 * (high.a ^ high.c)) ** 2)) < 0.1
     assert scored["effect_a:c"].std() > 0.9
@@ -43,11 +45,11 @@ def test_a_planted_xor_is_found_and_the_summary_says_what_rules_bought(binarsity
 
 
 @pytest.mark.parametrize("budget", [(), ("--max-steps", 5)])
-def test_noise_gives_no_rules_and_the_additive_model_in_format_one(binarsity, budget):
+def test_noise_gives_no_rules_and_the_additive_model_in_its_own_format(binarsity, budget):
     frame, high, noise = signs(600)
     plain, _ = fit(binarsity, frame.assign(y=high.a + noise), "y", *budget)
     model, outcome = fit(binarsity, frame.assign(y=high.a + noise), "y", "--depth", 3, *budget)
-    assert (model["format_version"], model["terms"]) == (1, plain["terms"])
+    assert (model["format_version"], model["terms"]) == (plain["format_version"], plain["terms"])
     assert "none worth keeping" in outcome.err
 
 

@@ -53,7 +53,7 @@ def partial_loss(score, frame, log_sum_exp):
 @pytest.mark.parametrize("flags", ["", "--strata clinic --weight w", "--strata clinic --decreasing age"])
 def test_the_objective_equals_cvxpys(binarsity, flags):
     frame = patients(70)
-    model, _ = cox(binarsity, frame, "--lambda", 0.03, *flags.split())
+    model, _ = cox(binarsity, frame, "--lambda", 0.03, "--shape", "steps", *flags.split())
     frame = frame.assign(clinic=frame.clinic * ("clinic" in flags), w=frame.w ** ("--weight" in flags))
     steps = np.column_stack(
         [frame[name] >= cut for name, top in (("age", 6), ("stage", 4)) for cut in range(1, top)]

@@ -92,7 +92,7 @@ def test_an_effect_that_rests_on_one_claim_is_named_with_the_flag_that_prevents_
     rng = np.random.default_rng(0)
     age = np.append(rng.integers(0, 20, 499), 35)
     frame = pd.DataFrame({"age": age, "y": rng.gamma(2, np.where(age < 35, 1 + (age > 9), 500))})
-    _, outcome = fit(binarsity, frame, "y", "--family", "gamma", "--lambda", 0.05, "-q")
+    _, outcome = fit(binarsity, frame, "y", "--family", "gamma", "--lambda", 0.05, "--shape", "steps", "-q")
     assert "age >= 30 (1 row)" in outcome.err and "--min-events 20" in outcome.err
     assert fit(binarsity, frame, "y", "--family", "gamma", "--min-events", 20, "-q")[1].err == ""
 

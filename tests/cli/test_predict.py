@@ -7,7 +7,7 @@ import pytest
 from tests.policies import FEATURES, fit, policies, predict, table
 
 DATA = policies()
-FLAGS = "--family", "poisson", "--exposure", "years", "--lambda", 0.02
+FLAGS = "--family", "poisson", "--exposure", "years", "--lambda", 0.02, "--shape", "steps"
 
 
 @pytest.fixture

@@ -27,7 +27,12 @@ def report(binarsity, frame, command, *flags, status=0):
 
 @pytest.fixture
 def model(binarsity):
-    return fit(binarsity, TRAIN[[*FEATURES, "lapsed"]], "lapsed", "--lambda", 0.02, "--bins", 12)[0]
+    return fit(
+        binarsity,
+        TRAIN[[*FEATURES, "lapsed"]],
+        "lapsed",
+        *["--lambda", "0.02", "--bins", "12", "--shape", "steps"],
+    )[0]
 
 
 def test_ks_calibration_and_each_bins_totals_equal_scipys_and_pandas(binarsity, model):

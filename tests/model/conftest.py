@@ -6,6 +6,7 @@ from binarsity_cli.model.binning.bins import Intervals, Levels, sorted_levels
 from binarsity_cli.model.families import family_named
 from binarsity_cli.model.fitted.levels import LevelsTerm
 from binarsity_cli.model.fitted.model import FitRecord, StepModel
+from binarsity_cli.model.fitted.ramps import with_ramps
 from binarsity_cli.model.fitted.rules import SavedCondition, SavedRule, SavedRules
 from binarsity_cli.model.fitted.steps import Histogram, StepsTerm
 from binarsity_cli.model.outcomes import Target
@@ -25,6 +26,13 @@ class Build:
         return StepsTerm(
             column, self.random.normal(size=bins.size), rows, Histogram(bins.cuts, rows[: len(cuts) + 1])
         )
+
+    def ramps(self, name, knots, *arguments, **settings):
+        """It jumps at every cut, and its second interval is flat."""
+        steps = self.steps(name, knots[1:-1], *arguments, **settings)
+        ends = self.random.normal(size=len(knots) - 1)
+        ends[1:2] = steps.effects[1 : len(ends)][:1]
+        return with_ramps(steps, ends, (knots[0], knots[-1]))
 
     def levels(self, name, levels, has_missing=True, **reading):
         bins = Levels(tuple(sorted_levels(levels)), has_missing)

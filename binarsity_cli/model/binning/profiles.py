@@ -174,6 +174,15 @@ def choose_bins(spec: ColumnSpec, profiles: Profiles, rules: BinRules) -> Bins |
     )
     if spec.name in rules.cuts:
         return with_cuts(np.array(rules.cuts[spec.name], np.float64))
+    values, weights = ordered_sample(spec, profiles, rules)
+    n_bins = rules.own_n_bins.get(spec.name, rules.n_bins)
+    return with_cuts(quantile_cuts(values, weights, n_bins, rules.rounded and spec.kind == "number"))
+
+
+def ordered_sample(spec: ColumnSpec, profiles: Profiles, rules: BinRules) -> tuple[np.ndarray, Vector | None]:
+    """Values and their weights, with the column's extremes. NaN stands for missing and special values."""
+    profile = profiles.columns[spec.name]
+    assert isinstance(profile, OrderedProfile)
     values = np.concatenate(profile.samples)
     weights = np.concatenate(profiles.sample_weights) if profiles.sample_weights else None
     if len(values) < profiles.n_rows:
@@ -182,11 +191,11 @@ def choose_bins(spec: ColumnSpec, profiles: Profiles, rules: BinRules) -> Bins |
         if weights is not None:
             usual_weight = weights.mean() if len(weights) else 1
             weights = np.append(weights, [usual_weight, usual_weight])
+    specials = rules.specials.get(spec.name, ())
     if specials:
         with np.errstate(over="ignore"):
             values[np.isin(values, np.array(specials).astype(values.dtype))] = np.nan
-    n_bins = rules.own_n_bins.get(spec.name, rules.n_bins)
-    return with_cuts(quantile_cuts(values, weights, n_bins, rules.rounded and spec.kind == "number"))
+    return values, weights
 
 
 def distinct_values(spec: ColumnSpec, profile: OrderedProfile | TextProfile, rules: BinRules) -> float:

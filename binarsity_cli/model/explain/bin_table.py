@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from binarsity_cli.model.explain.view import View
+from binarsity_cli.model.explain.view import AT_END, View
 from binarsity_cli.model.fitted.cases import Case
 from binarsity_cli.model.fitted.model import StepModel
 from binarsity_cli.model.fitted.term import Term
@@ -50,7 +50,11 @@ def _records(view: View, whole: StepModel) -> list[Record]:
         leading: Record = {"column": term.name, "importance": whole_term.importance}
         trailing = _of_whole_term(view, term)
         cases = term.cases()
-        figures = [figure for figure in view.figures(term, cases) if figure.key != "points_lost"]
+        figures = [
+            figure
+            for figure in view.figures(term, cases)
+            if figure.key not in ("points_lost", "points_lost" + AT_END)
+        ]
         for position, case in enumerate(cases):
             numbers = {figure.key: _plain(figure.values[position], figure.style) for figure in figures}
             records.append(leading | _described(term, case) | numbers | trailing)
@@ -78,7 +82,9 @@ def _described(term: Term, case: Case) -> Record:
         "kind": condition.kind,
     }
     special = condition.values[0] if condition.kind == "special" else None
-    for field, bound in (("lower", condition.lower), ("upper", condition.upper), ("value", special)):
+    bounds = {"lower": condition.lower, "upper": condition.upper, "value": special}
+    bounds |= {"ramp_start": case.ramp.start, "ramp_end": case.ramp.end} if case.ramp else {}
+    for field, bound in bounds.items():
         if bound is not None:
             record[field] = _plain(bound) if spec.kind == "number" else spec.show(bound)
     if condition.levels:

@@ -17,6 +17,7 @@ from binarsity_cli.model.explain.svg import (
     TOP,
     Element,
     Scale,
+    area,
     box,
     chart,
     dot,
@@ -31,6 +32,7 @@ from binarsity_cli.model.explain.wording import folds_used, shortened
 from binarsity_cli.model.families.family import Family
 from binarsity_cli.model.fitted.cases import Case, Condition
 from binarsity_cli.model.fitted.model import Validation
+from binarsity_cli.model.fitted.ramps import RampsTerm
 from binarsity_cli.model.fitted.steps import Histogram, StepsTerm
 from binarsity_cli.model.fitted.term import ColumnTerm, Term
 
@@ -54,7 +56,8 @@ def _column_chart(term: ColumnTerm, counted: str) -> tuple[Element, str]:
         slots.sort(key=lambda case: case.conditions[0].codes)
     elif not ordered:
         slots.sort(key=lambda case: (case.conditions[0].kind == "missing", -case.effect))
-    ends = [end for case in ordered + slots for end in (case.effect, *_interval(case))]
+    points = [point for case in ordered + slots for point in (case, case.at_end)]
+    ends = [end for point in points for end in (point.effect, *_interval(point))]
     effect = Scale.around([0.0, *ends], _EFFECT_BOTTOM, TOP)
     elements = [*vertical_axis(effect, "effect"), label(counted, 11, (_ROWS_TOP + _AXIS) / 2, turn=-90)]
     start, bars = float(LEFT), []
@@ -66,11 +69,11 @@ def _column_chart(term: ColumnTerm, counted: str) -> tuple[Element, str]:
         bars = _histogram(term.histogram, edges)
         at_cuts = edges[1 + np.searchsorted(term.histogram.cuts, bins.cuts)].tolist()
         spans = list(pairwise([float(LEFT), *at_cuts, end]))
-        elements += _effects(ordered, spans, effect)
-        elements.append(
-            line("step", np.ravel(spans), np.repeat([effect(case.effect) for case in ordered], 2))
-        )
-        largest_first = np.argsort(-np.abs(np.diff(term.effects[: bins.n_ordered])), kind="stable")
+        elements += _curve(ordered, spans, term.histogram.cuts, edges[1:-1], effect)
+        if isinstance(term, RampsTerm):
+            captions.append("A dashed line is a jump; elsewhere the effect changes gradually.")
+        changes = [abs(after.at_end.effect - before.effect) for before, after in pairwise(ordered)]
+        largest_first = np.argsort(np.negative(changes), kind="stable")
         ticks = [(spec.show(bins.cuts[index]), at_cuts[index]) for index in largest_first]
         ticks += [(spec.show(cut), x) for cut, x in zip(term.histogram.cuts, edges[1:-1], strict=True)]
         elements += horizontal_labels(ticks, _AXIS, end + 10)
@@ -93,6 +96,7 @@ def _column_chart(term: ColumnTerm, counted: str) -> tuple[Element, str]:
 
 CHARTS: dict[str, Callable[[Any, str], tuple[Element, str] | None]] = {
     "steps": _column_chart,
+    "ramps": _column_chart,
     "levels": _column_chart,
     "rules": heat_map,
 }
@@ -126,6 +130,35 @@ def _histogram(histogram: Histogram, edges: Vector) -> list[tuple[tuple[float, f
     ]
 
 
+def _curve(
+    intervals: list[Case], spans: Sequence[tuple[float, float]], cuts: Vector, at_cuts: Vector, effect: Scale
+) -> Iterator[Element]:
+    """`at_cuts` places the `cuts` before fusion. A ramp passes through them, as the axis may be uneven."""
+    if not any(case.ramp for case in intervals):
+        yield from _effects(intervals, spans, effect)
+        yield line("step", np.ravel(spans), np.repeat([effect(case.effect) for case in intervals], 2))
+        return
+    for case, (left, right) in zip(intervals, spans, strict=True):
+        xs, along = [left, right], [0.0, 1.0]
+        if case.ramp:
+            inside = (cuts > case.ramp.start) & (cuts < case.ramp.end)
+            xs[1:1] = at_cuts[inside].tolist()
+            along[1:1] = ((cuts[inside] - case.ramp.start) / (case.ramp.end - case.ramp.start)).tolist()
+        heights = np.interp(along, [0, 1], [case.effect, case.at_end.effect])
+        for style, side in (("up", np.maximum), ("down", np.minimum)):
+            yield area(style, [left, *xs, right], map(effect, [0, *side(heights, 0), 0]), case.text)
+        if _interval(case) and _interval(case.at_end):
+            low, high = (
+                np.interp(along, [0, 1], ends)
+                for ends in zip(_interval(case), _interval(case.at_end), strict=True)
+            )
+            yield area("interval", [*xs, *xs[::-1]], map(effect, [*low, *high[::-1]]))
+        yield line("step", xs, map(effect, heights))
+    for (before, after), (x, _) in zip(pairwise(intervals), spans[1:], strict=True):
+        if before.at_end.effect != after.effect:
+            yield line("jump", (x, x), (effect(before.at_end.effect), effect(after.effect)))
+
+
 def _effects(shown: list[Case], spans: Sequence[tuple[float, float]], effect: Scale) -> Iterator[Element]:
     for case, span in zip(shown, spans, strict=True):
         yield box("up" if case.effect > 0 else "down", span, (effect(0), effect(case.effect)), case.text)
@@ -143,7 +176,7 @@ def class_charts(term: Term, labels: Sequence[str]) -> list[tuple[Element, str]]
     if not isinstance(term, ColumnTerm):
         return []
     cases = [case for case in term.cases(grouped=True) if case.rows and case.has_bin]
-    effects = np.array([case.by_class for case in cases]).T
+    effects = np.mean([[case.by_class, case.at_end.by_class] for case in cases], axis=1).T
     shown = np.sort(np.argsort(-np.ptp(effects, axis=1), kind="stable")[:MOST_SERIES])
     totals = [term.totals_of(case.conditions[0].codes) for case in cases]
     counts = np.array([sums.observed[0] for sums in totals if sums])

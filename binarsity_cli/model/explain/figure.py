@@ -15,6 +15,7 @@ from binarsity_cli.model.explain.report_charts import bin_names
 from binarsity_cli.model.explain.view import Z95, View
 from binarsity_cli.model.explain.wording import shortened
 from binarsity_cli.model.fitted.cases import Case
+from binarsity_cli.model.fitted.ramps import RampsTerm
 from binarsity_cli.model.fitted.rules import RulesTerm
 from binarsity_cli.model.fitted.steps import StepsTerm
 from binarsity_cli.model.fitted.term import Term
@@ -98,8 +99,11 @@ def _draw_curve(axes: Axes, term: StepsTerm) -> None:
     low, high = min([term.histogram.cuts[0], *bins.cuts]), max([term.histogram.cuts[-1], *bins.cuts])
     margin = 0.05 * (high - low)
     edges = np.array([low - margin, *bins.cuts, high + margin])
-    across, half_widths = np.repeat(edges, 2)[1:-1], np.repeat(_half_widths(intervals), 2)
-    for score, effects in enumerate(np.repeat(_by_score(intervals, n_scores), 2, axis=1)):
+    if isinstance(term, RampsTerm):
+        edges[[0, -1]] = np.where(term.is_sloped[[0, -1]], term.outer_knots, edges[[0, -1]])
+    ends = [end for case in intervals for end in (case, case.at_end)]
+    across, half_widths = np.repeat(edges, 2)[1:-1], _half_widths(ends)
+    for score, effects in enumerate(_by_score(ends, n_scores)):
         axes.plot(across, effects, color=f"C{score}")
         axes.fill_between(across, effects - half_widths, effects + half_widths, color=f"C{score}", alpha=0.2)
     for name, case in zip(bin_names(others), others, strict=True):

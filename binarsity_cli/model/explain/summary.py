@@ -15,6 +15,7 @@ from binarsity_cli.model.explain.wording import (
     row_count,
     rule_facts,
     solver_facts,
+    step_count,
 )
 from binarsity_cli.model.families.family import Family
 from binarsity_cli.model.fitted.model import StepModel, Validation
@@ -39,7 +40,7 @@ def fit_summary(model: StepModel) -> str:
     if model.validation is not None:
         facts["validation"] = _validation_line(model.family, model.validation)
     facts |= balance(model)
-    facts |= {"steps": f"{fit.binarsity:,}", **rule_facts(model), "columns": f"{columns_kept(model)} kept"}
+    facts |= {"steps": step_count(model), **rule_facts(model), "columns": f"{columns_kept(model)} kept"}
     lines = [f"{name:<11} {fact}" for name, fact in facts.items()]
     by_reason = defaultdict(list)
     for item in model.dropped:

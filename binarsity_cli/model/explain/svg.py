@@ -54,6 +54,10 @@ def line(style: str, xs: Iterable[float], ys: Iterable[float]) -> Element:
     return Element("polyline", {"class": style, "points": points})
 
 
+def area(style: str, xs: Iterable[float], ys: Iterable[float], tip: str = "") -> Element:
+    return Element("polygon", line(style, xs, ys).attributes, [Element("title", {}, [tip])] if tip else [])
+
+
 def box(style: str, xs: Sequence[float], ys: Sequence[float], tip: str = "") -> Element:
     sizes = {"x": min(xs), "y": min(ys), "width": np.ptp(xs), "height": np.ptp(ys)}
     attributes = {"class": style} | {name: f"{size:.1f}" for name, size in sizes.items()}

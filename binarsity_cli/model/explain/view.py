@@ -1,7 +1,7 @@
 """A model as people see it: each bin with its evidence, its effect and its points, for every format."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -14,11 +14,16 @@ from binarsity_cli.model.explain import wording
 from binarsity_cli.model.fitted.cases import Case
 from binarsity_cli.model.fitted.evidence import Totals
 from binarsity_cli.model.fitted.model import StepModel
+from binarsity_cli.model.fitted.ramps import RampsTerm
 from binarsity_cli.model.fitted.term import ColumnTerm, Term
 from binarsity_cli.model.fitted.weight_of_evidence import Classes, information_value, runs_against_evidence
 from binarsity_cli.model.scoring.points import Scorecard
 
 Z95 = 1.959963984540054
+AT_END = "_at_end"
+"""Ends the key of a figure at the end of a ramp."""
+_OF_ONE_VALUE = ("standard_error", "lower_95", "upper_95")
+"""A table for people leaves these blank for a ramp, and gives the error of its slope."""
 _LONGEST_GROUP = 80
 """With a longer group than this, a lasso's levels get a line each."""
 
@@ -66,8 +71,10 @@ class View:
         """With its effects and errors as they are shown."""
         if id(term) not in self._shifts or not isinstance(term, ColumnTerm):
             return term
-        errors = None if term.errors is None else term.errors[::-1]
-        return replace(term, effects=term.effects - self._shifts[id(term)], errors=errors)
+        shifted = term.shifted(-self._shifts[id(term)])
+        if isinstance(shifted, RampsTerm) and shifted.end_errors is not None:
+            shifted = replace(shifted, end_errors=shifted.end_errors[[1, 0, 2]])
+        return replace(shifted, errors=None if term.errors is None else term.errors[::-1])
 
     def cases(self, term: Term) -> list[Case]:
         """Levels are grouped, unless a lasso has left very many of them alike."""
@@ -86,7 +93,7 @@ class View:
             "model": wording.model_title(model),
             "formula": f"{wording.formula(model)}; score = {sum_of}",
             "intercept": wording.intercepts(model, self.intercept, 6),
-            "steps": f"{model.fit.binarsity:,}",
+            "steps": wording.step_count(model),
         }
         if model.target.labels:
             facts["effects"] = "each label has its own score, and its own column of effects below"
@@ -115,16 +122,40 @@ class View:
         return remarks + f"; {wording.AGAINST_EVIDENCE}" * runs_against_evidence(self.model, term)
 
     def figures(self, term: Term, cases: Sequence[Case]) -> list[Figure]:
+        """Those of a ramp are at its start. If there is one, further figures describe its end."""
+        figures = self._sizes(cases)
+        if not self.model.target.labels and any(case.totals for case in cases):
+            figures += self._evidence(term, cases)
+        figures += self._effect_figures(term, cases)
+        if any(case.ramp for case in cases):
+            figures += self._ramp_figures(term, cases)
+        return figures
+
+    def _ramp_figures(self, term: Term, cases: Sequence[Case]) -> list[Figure]:
+        def of_ramps(values: Iterable[float | None]) -> list[float | None]:
+            return [value if case.ramp else None for case, value in zip(cases, values, strict=True)]
+
+        figures = [
+            Figure(figure.key + AT_END, f"{figure.header} at the end", figure.style, of_ramps(figure.values))
+            for figure in self._effect_figures(term, [case.at_end for case in cases])
+        ]
+        if not self.model.target.labels:
+            figures.append(Figure("slope", "slope", "effect", of_ramps(case.slope for case in cases)))
+            errors = [
+                case.ramp.rise_error / (case.ramp.end - case.ramp.start) if case.ramp else math.nan
+                for case in cases
+            ]
+            if not all(map(math.isnan, errors)):
+                figures.append(Figure("slope_standard_error", "s.e. of the slope", "error", _known(errors)))
+        return figures
+
+    def _effect_figures(self, term: Term, cases: Sequence[Case]) -> list[Figure]:
         model, shift = self.model, self._shifts.get(id(term), 0.0)
         if labels := model.target.labels:
             table = np.array([case.by_class or [0.0] * len(labels) for case in cases]) - shift
-            return [*self._sizes(cases), *self._by_label(table)]
+            return self._by_label(table)
         effects, ratio = [float(case.effect - shift) for case in cases], model.family.link.ratio
-        figures = [
-            *self._sizes(cases),
-            *(self._evidence(term, cases) if any(case.totals for case in cases) else ()),
-            Figure("effect", "effect", "effect", effects),
-        ]
+        figures = [Figure("effect", "effect", "effect", effects)]
         errors = [case.errors[self.is_rebased] if case.errors else math.nan for case in cases]
         if has_errors := not all(map(math.isnan, errors)):
             figures.append(Figure("standard_error", "s.e.", "error", _known(errors)))
@@ -198,14 +229,32 @@ class View:
         return information_value(self.model, term)
 
     def table(self, term: Term, cases: Sequence[Case]) -> wording.Table:
-        """Rounded for reading."""
-        figures = self.figures(term, cases)
-        columns = [
-            [case.text for case in cases],
-            *(wording.column_text(figure.style, figure.values) for figure in figures),
-        ]
-        header = ["rule" if len(term.columns) > 1 else "bin", *(figure.header for figure in figures)]
+        """Rounded for reading. A ramp's two ends share a cell."""
+        by_key = {figure.key: figure for figure in self.figures(term, cases)}
+        shown = [figure for key, figure in by_key.items() if not _is_of_ramps(key, by_key)]
+        columns = [[case.text for case in cases]]
+        columns += [_cells(figure, by_key.get(figure.key + AT_END), cases) for figure in shown]
+        header = ["rule" if len(term.columns) > 1 else "bin", *(figure.header for figure in shown)]
         return header, list(map(list, zip(*columns, strict=True)))
+
+
+def _is_of_ramps(key: str, keys: Collection[str]) -> bool:
+    return key.startswith("slope") or (key.endswith(AT_END) and key.removesuffix(AT_END) in keys)
+
+
+def _cells(figure: Figure, at_end: Figure | None, cases: Sequence[Case]) -> list[str]:
+    if at_end is None:
+        return wording.column_text(figure.style, figure.values)
+    texts = wording.column_text(figure.style, [*figure.values, *at_end.values])
+    cells = texts[: len(cases)]
+    for position, (case, start, end) in enumerate(zip(cases, texts, texts[len(cases) :], strict=False)):
+        if case.ramp and figure.key == "effect":
+            cells[position] = wording.ramp_text(case, start, end)
+        elif case.ramp and figure.key in _OF_ONE_VALUE:
+            cells[position] = ""
+        elif case.ramp and start != end:
+            cells[position] = f"{start} to {end}"
+    return cells
 
 
 def long_groups(cases: Sequence[Case]) -> list[Case]:

@@ -8,9 +8,12 @@ import numpy as np
 
 from binarsity_cli.base.errors import listed, quoted
 from binarsity_cli.model.families.links import LARGEST_SCORE
+from binarsity_cli.model.fitted.cases import Case
 from binarsity_cli.model.fitted.model import FitRecord, StepModel, Validation
+from binarsity_cli.model.fitted.ramps import RampsTerm
 from binarsity_cli.model.fitted.term import Term
 from binarsity_cli.model.scoring.points import Scorecard
+from binarsity_cli.tables.columns import DAY
 
 Table = tuple[list[str], list[list[str]]]
 """A header, and the cells of each line."""
@@ -30,9 +33,19 @@ _ERRORS = {
     "none": "none, since these rows chose the bins or form too few groups",
 }
 _UNCHECKED = "valid only if these rows played no part in choosing the bins"
+RAMPS = "Along a ramp the effect changes in a straight line from one end of its bin to the other."
 RULES = 'A row also gets the effect of every rule that it meets. Only "is missing" takes a missing value.'
 _PLAIN_REASONS = {"no effect at this lambda": "adds too little to be kept"}
 """For a committee, in place of the words that model files hold."""
+_UNITS = {
+    "month": ("a year", 12),
+    "date": ("a year", 365.25),
+    "datetime": ("a day", DAY),
+    "time": ("an hour", 3600),
+    "days": ("a day", 1),
+    "seconds": ("a second", 1),
+}
+"""For a slope: what it is given for, and how many of the column's own units that is."""
 _SIZE_RULES = {
     "cv": "that which did best on held-out rows",
     "cv-1se": "the smallest within one standard error of the best on held-out rows",
@@ -109,6 +122,19 @@ def solver_facts(model: StepModel) -> dict[str, str]:
     if fit.covers is not None and any(len(term.columns) > 1 for term in model.terms):
         facts["certificate"] = f"covers {fit.covers}"
     return facts
+
+
+def has_ramps(model: StepModel) -> bool:
+    return any(isinstance(term, RampsTerm) for term in model.terms)
+
+
+def steps_name(model: StepModel) -> str:
+    """What `fit.binarsity` counts."""
+    return "steps and ramps" if has_ramps(model) else "steps"
+
+
+def step_count(model: StepModel) -> str:
+    return f"{model.fit.binarsity:,}" + (", ramps included" if has_ramps(model) else "")
 
 
 def folds_used(validation: Validation) -> str:
@@ -194,12 +220,34 @@ def remarks(term: Term, digits: int = 4, card: Scorecard | None = None) -> str:
         f"importance {rounded(term.importance, digits)}": True,
         "constrained to increase": term.direction > 0,
         "constrained to decrease": term.direction < 0,
+        flat_beyond(term): isinstance(term, RampsTerm) and term.is_sloped[[0, -1]].any(),
         "values and bounds are compared as float32": any(spec.float32 for spec in specs),
         "times are UTC": any(spec.kind == "datetime" for spec in specs),
     }
     if card and card.reasons:
         said[f"best points {card.best(term)}"] = True
     return "; ".join(remark for remark, applies in said.items() if applies)
+
+
+def flat_beyond(term: Term) -> str:
+    """Where the ramps of the two outer intervals end."""
+    if not isinstance(term, RampsTerm):
+        return ""
+    ends = zip(("below", "above"), term.outer_knots, term.is_sloped[[0, -1]], strict=True)
+    return "flat " + " and ".join(
+        f"{side} {term.column.spec.show(knot)}" for side, knot, is_ramp in ends if is_ramp
+    )
+
+
+def ramp_text(case: Case, start: str, end: str) -> str:
+    """As in "from -0.20 to +0.41 (0.024 a unit)", given the effects at its ends."""
+    assert case.ramp is not None
+    spec = case.conditions[0].column.spec
+    unit, size = _UNITS.get(spec.unit or spec.kind, ("a unit", 1))
+    slope = f"{rounded(case.slope * size, 3)} {unit}"
+    if not math.isnan(case.ramp.rise_error):
+        slope += f", s.e. {rounded(case.ramp.rise_error / (case.ramp.end - case.ramp.start) * size, 2)}"
+    return f"from {start} to {end} ({slope})"
 
 
 def shortened(text: str, longest: int) -> str:

@@ -9,7 +9,8 @@ import xlsxwriter
 
 from binarsity_cli.base.errors import InputError, printable
 from binarsity_cli.model.explain import wording
-from binarsity_cli.model.explain.view import Figure, View, long_groups
+from binarsity_cli.model.explain.view import AT_END, Figure, View, long_groups
+from binarsity_cli.model.fitted.cases import Case
 from binarsity_cli.model.fitted.model import StepModel
 from binarsity_cli.model.fitted.term import Term
 from binarsity_cli.model.scoring.points import Scorecard
@@ -27,6 +28,7 @@ def workbook(model: StepModel, points: Scorecard | None = None, base: str | None
         _bins(_Sheet(book, "Scorecard" if points else "Rating table" if view.is_rebased else "Bins"), view)
         facts = view.facts() | wording.how_chosen(model.fit) | {"no bin": view.no_bin}
         facts |= {"rules": wording.RULES} if any(len(term.columns) > 1 for term in model.terms) else {}
+        facts |= {"ramps": wording.RAMPS} if wording.has_ramps(model) else {}
         _words(_Sheet(book, "Model"), ("about", "the model"), list(facts.items()))
         if model.dropped:
             _words(_Sheet(book, "Dropped"), ("column", "reason"), wording.dropped(model))
@@ -73,7 +75,16 @@ def _term_block(view: View, term: Term) -> _Block:
         figures.append(
             Figure("iv", "IV of the column", "ratio", [information_value, *[None] * (len(cases) - 1)])
         )
-    return _Block(term.name, [case.text for case in cases], figures)
+    return _Block(term.name, [_described(case) for case in cases], figures)
+
+
+def _described(case: Case) -> str:
+    """A ramp in an outer interval does not start and end where its bin does."""
+    condition = case.conditions[0]
+    if case.ramp is None or None not in (condition.lower, condition.upper):
+        return case.text
+    show = condition.column.spec.show
+    return f"{case.text} (a ramp from {show(case.ramp.start)} to {show(case.ramp.end)})"
 
 
 def _bins(sheet: _Sheet, view: View) -> None:
@@ -114,7 +125,12 @@ def _write_block(
         )
         for row, value in enumerate(figure.values, first_row):
             sheet.write(
-                row, column_of[figure.key], value, **band, num_format=style, bold=figure.key in _RESULTS
+                row,
+                column_of[figure.key],
+                value,
+                **band,
+                num_format=style,
+                bold=figure.key.removesuffix(AT_END) in _RESULTS,
             )
 
 

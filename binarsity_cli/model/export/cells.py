@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Sequence
 
+import numpy as np
 from sqlglot import exp
 
 from binarsity_cli.model.binning.bins import Intervals
@@ -13,6 +14,7 @@ from binarsity_cli.model.export.number_text import has_doubtful_mark
 from binarsity_cli.model.export.ordered_cells import OrderedCell, ordered_cell
 from binarsity_cli.model.export.text_cells import TextCell
 from binarsity_cli.model.fitted.model import StepModel
+from binarsity_cli.model.fitted.ramps import RampsTerm
 from binarsity_cli.model.scoring.shared import whole_levels
 from binarsity_cli.tables.cells.traits import DATES
 from binarsity_cli.tables.convert import missing_values
@@ -25,7 +27,7 @@ class Cells:
     """
 
     def __init__(self, model: StepModel, table: list[Sql], keep: Sequence[str], dialect: Dialect) -> None:
-        self._table, self._dialect = table, dialect
+        self._table, self.dialect = table, dialect
         self.table_name: str = table[-1].name
         levels, bounds = whole_levels(model.terms), _bounds(model)
         self.text: dict[str, TextCell] = {}
@@ -68,7 +70,7 @@ class Cells:
     def source(self) -> Sql:
         """What follows FROM."""
         source = table = exp.Table(this=chain(exp.Dot, self._table))
-        barrier = self._dialect.barrier if self._depth > 1 else ""
+        barrier = self.dialect.barrier if self._depth > 1 else ""
         for depth in range(self._depth):
             selected = {
                 alias: self._column(alias if depth else name) for name, alias in self._kept_as.items()
@@ -101,6 +103,11 @@ def _bounds(model: StepModel) -> dict[str, set[float]]:
             if isinstance(column.bins, Intervals):
                 bounds[column.name].update(column.bins.cuts.tolist())
                 single_values[column.name].update(column.bins.specials)
+        if isinstance(term, RampsTerm):
+            bounds[term.name].update(term.outer_knots)
+            if term.column.spec.kind == "month":  # Along a ramp, every month has an effect of its own.
+                for start, end in np.column_stack([term.knots[:-1], term.knots[1:]])[term.is_sloped]:
+                    bounds[term.name].update(np.arange(np.ceil(start), end + 1).tolist())
     for spec in model.specs:
         values = single_values[spec.name]
         if spec.kind == "month":

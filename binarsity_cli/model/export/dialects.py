@@ -59,10 +59,13 @@ class Dialect:
     iso: str = "CASE WHEN TYPEOF({0}) NOT LIKE '%TIME ZONE' THEN CAST({0} AS TEXT) END"
     """As `text`, with dates in ISO form and in UTC whatever the session's settings; failing that, NULL."""
     double: str = "CAST({0} AS DOUBLE PRECISION)"
+    whole_number: str = "CAST({0} AS BIGINT)"
     moment: str | None = None
     """A date or a timestamp, whatever the session's time zone. None where they are ISO text."""
     timestamp: str = "TIMESTAMP '{0}'"
     """A literal to compare a `moment` with."""
+    seconds: str = "{0}"
+    """A `moment` in seconds since 1970."""
     clock: str | None = None
     """A time of day in seconds. None where it is ISO text."""
     has_intervals: bool = False
@@ -167,6 +170,7 @@ DIALECTS = {
         ),
         moment="EPOCH_US({0})",
         timestamp="EPOCH_US(TIMESTAMP '{0}')",
+        seconds="{0} / 1e6",
         clock="EPOCH_US({0}) / 1e6",
         has_intervals=True,
         is_text="(TYPEOF({0}) = 'VARCHAR' OR TYPEOF({0}) LIKE 'ENUM%')",
@@ -216,6 +220,7 @@ DIALECTS = {
     "mysql": Dialect(
         string=_mysql,
         quote="`",
+        whole_number="CAST({0} AS SIGNED)",
         text="CONVERT({0} USING utf8mb4)",
         iso=(
             f"IF({_MYSQL_TYPE} = 'TIMESTAMP', CONVERT(TIMESTAMP '1970-01-01 00:00:00' "
@@ -226,6 +231,7 @@ DIALECTS = {
             f"IF({_MYSQL_TYPE} = 'TIMESTAMP', "
             "TIMESTAMP '1970-01-01 00:00:00' + INTERVAL UNIX_TIMESTAMP({0}) SECOND, {0})"
         ),
+        seconds="TIMESTAMPDIFF(MICROSECOND, TIMESTAMP '1970-01-01 00:00:00', {0}) / 1e6",
         clock="TIMESTAMPDIFF(MICROSECOND, CURDATE(), TIMESTAMP(CURDATE(), {0})) / 1e6",
         is_number=f"{_MYSQL_TYPE} IN ('INTEGER', 'UNSIGNED INTEGER', 'DOUBLE', 'DECIMAL')",
         is_text=f"{_MYSQL_TYPE} = 'STRING'",
@@ -269,6 +275,7 @@ DIALECTS = {
             "CAST(CONCAT(CAST({0} AS TIMESTAMP_NTZ), 'Z') AS TIMESTAMP))"
         ),
         timestamp="TIMESTAMP '{0}Z'",
+        seconds="UNIX_MICROS({0}) / 1e6",
         clock="UNIX_MICROS(CAST(CONCAT('1970-01-01 ', {0}, 'Z') AS TIMESTAMP)) / 1e6",
         is_number="TYPEOF({0}) RLIKE 'int$|^(float|double|decimal)'",
         is_text="TYPEOF({0}) RLIKE '^(string|char|varchar)'",

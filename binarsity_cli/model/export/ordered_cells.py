@@ -32,8 +32,8 @@ class OrderedCell:
 
     @property
     def number(self) -> Sql:
-        """An exposure or an offset. Veltkamp's splitting rounds a double to the 24 bits of a float32."""
-        value = filled(self.dialect.double, self.column)
+        """A double in the column's unit. Veltkamp's splitting rounds it to the 24 bits of a float32."""
+        value = filled(self.dialect.double, self.value)
         return filled("({0} * 536870913 - ({0} * 536870913 - {0}))", value) if self.spec.float32 else value
 
     def is_outside(self, least: float) -> Sql:
@@ -98,6 +98,13 @@ class TypedCell(OrderedCell):
             "time": (dialect.clock, dialect.is_clock),
         }.get(spec.kind, (dialect.moment, dialect.is_moment))
         self.value = filled(form or "", column)
+
+    @property
+    def number(self) -> Sql:
+        if self.spec.kind not in ("date", "datetime"):
+            return super().number
+        seconds = filled(self.dialect.double, filled(self.dialect.seconds, self.value))
+        return filled(f"{{0}} / {DAY}", seconds) if self.spec.kind == "date" else seconds
 
     def _blank_tests(self) -> list[Sql]:
         if self.spec.kind != "number" or not self.dialect.no_number:

@@ -11,7 +11,7 @@ from binarsity_cli.model.binning.binned import BinnedColumn
 from binarsity_cli.model.binning.bins import Intervals
 from binarsity_cli.model.export.cells import Cells
 from binarsity_cli.model.export.literals import ZERO, double
-from binarsity_cli.model.export.nodes import Sql, bracketed_sum, chain, choice
+from binarsity_cli.model.export.nodes import Sql, bracketed_sum, chain, choice, filled
 from binarsity_cli.model.fitted.cases import Case, Condition, conditions
 from binarsity_cli.model.fitted.term import Term
 
@@ -26,14 +26,15 @@ class Addend(NamedTuple):
 
 def addends(term: Term, cells: Cells, literal: Literal = double) -> Iterator[Addend]:
     """One look-up for a term of one column. Rules that need values in the same columns share their guards."""
-    cases = [case for case in term.cases() if case.effect]
+    cases = [case for case in term.cases() if case.effect or case.ramp]
     if len(term.columns) == 1:
-        effects: dict[int, float] = defaultdict(float)
+        results: dict[int, Sql] = {}
         for case in cases:
-            for code in set.intersection(*(set(condition.codes) for condition in case.conditions)):
-                effects[code] += case.effect
-        results = {code: literal(effect) for code, effect in effects.items()}
-        yield Addend(_by_bin(term.columns[0], results, cells), [0.0, *effects.values()])
+            (condition,) = case.conditions
+            sql = _along_ramp(case, cells, literal) if case.ramp else literal(case.effect)
+            results |= dict.fromkeys(condition.codes, sql)
+        reach = [0.0, *(end.effect for case in cases for end in (case, case.at_end))]
+        yield Addend(_by_bin(term.columns[0], results, cells), reach)
         return
     by_need: dict[tuple[bool, ...], list[Case]] = defaultdict(list)
     for case in cases:
@@ -47,6 +48,23 @@ def addends(term: Term, cells: Cells, literal: Literal = double) -> Iterator[Add
         ]
         reach = [sum(extreme(case.effect, 0) for case in cases) for extreme in (min, max)]
         yield Addend(choice(guards, bracketed_sum(parts)), reach)
+
+
+def _along_ramp(case: Case, cells: Cells, literal: Literal) -> Sql:
+    """The arithmetic is that of `predict`, step for step. An outer interval is flat beyond its knot."""
+    (condition,), ramp = case.conditions, case.ramp
+    assert ramp is not None
+    cell, rise = cells.ordered[condition.column.name], ramp.at_end.effect - case.effect
+    numbers = map(double, (case.effect, ramp.start, ramp.end - ramp.start, rise))
+    line = filled("{1} + ({0} - {2}) / {3} * {4}", cell.number, *numbers)
+    beyond = [(cell.below(ramp.start), double(case.effect))] if condition.lower is None else []
+    beyond += [(cell.at_least(ramp.end), double(case.effect + rise))] if condition.upper is None else []
+    effect = choice(beyond, line)
+    return (
+        effect
+        if literal is double
+        else filled(cells.dialect.whole_number, filled("FLOOR({0} + 0.5e0)", effect))
+    )
 
 
 def _meets(condition: Condition, cells: Cells) -> Sql:

@@ -5,7 +5,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 from binarsity_cli.model.binning.binned import BinnedColumn
 from binarsity_cli.model.binning.bins import Levels
@@ -57,6 +57,17 @@ class Condition:
         return math.ceil(self.lower) if math.ceil(self.upper) - math.ceil(self.lower) == 1 else None
 
 
+class Ramp(NamedTuple):
+    """How the effect of an interval changes along it: straight between two values, and flat beyond them."""
+
+    start: float
+    end: float
+    at_end: "Case"
+    """Holds the effect and its errors there. Those of the interval's own case are at the start."""
+    rise_error: float
+    """The standard error of their difference, or NaN."""
+
+
 @dataclass(frozen=True)
 class Case:
     """A row that meets all the conditions has the effect added to its score."""
@@ -72,6 +83,20 @@ class Case:
     """If known, the standard errors of the effect: against the column's average, and its largest bin."""
     by_class: tuple[float, ...] = ()
     """With many classes: the effect on each one's score, while `effect` is the largest of their sizes."""
+    ramp: Ramp | None = None
+
+    @property
+    def at_end(self) -> "Case":
+        return self.ramp.at_end if self.ramp else self
+
+    @property
+    def middle_effect(self) -> float:
+        return (self.effect + self.at_end.effect) / 2 if self.ramp else self.effect
+
+    @property
+    def slope(self) -> float:
+        """For one score: the rise for each unit of the column."""
+        return (self.at_end.effect - self.effect) / (self.ramp.end - self.ramp.start) if self.ramp else 0.0
 
     @classmethod
     def of(

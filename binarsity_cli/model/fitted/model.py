@@ -26,7 +26,7 @@ class FitRecord(Struct, frozen=True):
     objective: float
     converged: bool
     binarsity: int
-    """The number of steps."""
+    """The number of steps and ramps."""
     certificate: Certificate
     iterations: int
     penalty: str
@@ -57,6 +57,8 @@ class FitRecord(Struct, frozen=True):
     min_events: int | None = None
     monotone: str | None = None
     unpenalized: tuple[str, ...] = ()
+    shape: str | None = None
+    linear: tuple[str, ...] = ()
     depth: int | None = None
     interact: Sequence[str] = ()
     covers: str | None = None

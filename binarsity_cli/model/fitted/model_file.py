@@ -27,7 +27,7 @@ from binarsity_cli.output.versioned import FileKind, plain, require_distinct
 from binarsity_cli.tables.columns import ColumnSpec
 
 _REPAIR = "Restore it, or make it again. After editing its bins, fit them with fit --bins-from."
-MODEL_FILE = FileKind("model", written_by="fit", upgrades=(dict,), repair=_REPAIR)
+MODEL_FILE = FileKind("model", written_by="fit", upgrades=(dict, dict), repair=_REPAIR)
 
 
 class _SavedModel(Struct, kw_only=True):

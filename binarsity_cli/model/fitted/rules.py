@@ -17,7 +17,7 @@ from binarsity_cli.model.fitted.cases import Case, Condition, conditions
 from binarsity_cli.model.fitted.evidence import Evidence
 from binarsity_cli.model.fitted.term import Effect, Term
 from binarsity_cli.output.versioned import require_distinct
-from binarsity_cli.tables.columns import ColumnSpec
+from binarsity_cli.tables.columns import ColumnSpec, Values
 
 _MOST_CELLS = 20_000_000
 
@@ -179,7 +179,7 @@ class RulesTerm(Term):
         shape = self.table.shape[: len(self.columns)]
         return [cells * math.prod(shape[axis + 1 :]) for axis, cells in enumerate(self.cell_of_code)]
 
-    def effect(self, codes: Sequence[BinCodes]) -> Vector:
+    def effect(self, codes: Sequence[BinCodes], values: Sequence[Values]) -> Vector:
         return self.look_up(codes, self.offsets)
 
     def look_up(self, codes: Sequence[BinCodes], offsets: Sequence[Indices]) -> Vector:

@@ -4,6 +4,7 @@ import math
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from itertools import repeat
 from typing import Any, ClassVar
 
@@ -15,6 +16,7 @@ from binarsity_cli.base.errors import quoted
 from binarsity_cli.model.binning.binned import BinnedColumn
 from binarsity_cli.model.fitted.cases import Case, Condition, conditions
 from binarsity_cli.model.fitted.evidence import Evidence
+from binarsity_cli.tables.columns import Values
 
 
 class Term(ABC):
@@ -38,8 +40,8 @@ class Term(ABC):
         """The mean size of the effect over the training rows."""
 
     @abstractmethod
-    def effect(self, codes: Sequence[BinCodes]) -> Vector:
-        """What each row adds to its score, from its code in each of `columns`."""
+    def effect(self, codes: Sequence[BinCodes], values: Sequence[Values]) -> Vector:
+        """What each row adds to its score, from its code and its value in each of `columns`."""
 
     @abstractmethod
     def cases(self, *, grouped: bool = False) -> list[Case]:
@@ -100,10 +102,23 @@ class ColumnTerm(Term):
     def importance(self) -> float:
         return float(np.mean(self.rows @ np.abs(self.effects)) / self.total_rows)
 
-    def effect(self, codes: Sequence[BinCodes]) -> Vector:
-        return np.concatenate([self.effects, 0 * np.abs(self.effects[:1])]).take(
-            codes[0], axis=0, mode="clip"
-        )
+    @cached_property
+    def effect_of_code(self) -> Vector:
+        """With zeros for the codes that have no bin."""
+        n_without_bin = self.column.bins.missing_code + 2 - len(self.effects)
+        return np.concatenate([self.effects, np.zeros((n_without_bin, *self.score_shape))])
+
+    def effect(self, codes: Sequence[BinCodes], values: Sequence[Values]) -> Vector:
+        return self.effect_of_code.take(codes[0], axis=0, mode="clip")
+
+    @property
+    def all_effects(self) -> Vector:
+        """Every effect lies between the least and the greatest of these."""
+        return self.effects
+
+    def shifted(self, shift: Vector | float) -> "ColumnTerm":
+        """With this added to the effect of every bin."""
+        return replace(self, effects=self.effects + shift)
 
     @property
     def score_shape(self) -> tuple[int, ...]:

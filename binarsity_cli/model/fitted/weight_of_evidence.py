@@ -44,7 +44,7 @@ class Classes:
 def _counted_bins(term: Term) -> list[tuple[float, float, float]]:
     """The effect, the events and the rows of each bin whose evidence is known."""
     bins = term.cases(grouped=True)
-    return [(case.effect, case.totals.events, case.rows) for case in bins if case.totals and case.rows]
+    return [(case.middle_effect, case.totals.events, case.rows) for case in bins if case.totals and case.rows]
 
 
 def information_value(model: StepModel, term: Term) -> float | None:

@@ -1,6 +1,7 @@
 """A logistic model as a scorecard: whole points for each bin and rule, and the reasons for a low total.
 
-Each number is rounded once, here. Tables, `predict` and SQL only add them, and so agree exactly.
+Each number is rounded once: here, or along a ramp for each row. Tables, `predict` and SQL only add them, and
+so agree exactly.
 """
 
 import math
@@ -21,6 +22,7 @@ from binarsity_cli.model.families.links import LOGIT
 from binarsity_cli.model.fitted.cases import Case
 from binarsity_cli.model.fitted.evidence import handful
 from binarsity_cli.model.fitted.model import StepModel
+from binarsity_cli.model.fitted.ramps import RampsTerm
 from binarsity_cli.model.fitted.rules import RulesTerm
 from binarsity_cli.model.fitted.term import ColumnTerm, Term
 from binarsity_cli.model.scoring.shared import SharedBins
@@ -28,6 +30,11 @@ from binarsity_cli.output.writers import Columns
 from binarsity_cli.tables.columns import Batch
 
 MOST_REASONS = 50
+
+
+def whole_points(points: Any) -> Any:
+    """Along a ramp. Databases round a half in different ways, but all floor alike."""
+    return np.floor(points + 0.5)
 
 
 @dataclass(frozen=True)
@@ -95,9 +102,16 @@ class Scorecard:
         return round(self.scale.per_effect * effect)
 
     def in_points(self, term: Term) -> Term:
-        """The same term, with points for its effects."""
+        """The same term, with points for its effects. Those along a ramp are rounded for each row."""
         if isinstance(term, ColumnTerm):
-            return replace(term, effects=np.rint(self.scale.per_effect * term.effects) + 0.0)
+            exact = self.scale.per_effect * term.effects
+            points = np.rint(exact) + 0.0
+            if not isinstance(term, RampsTerm):
+                return replace(term, effects=points)
+            intervals = slice(len(term.is_sloped))
+            points[intervals] = np.where(term.is_sloped, exact[intervals], points[intervals])
+            ends = np.where(term.is_sloped, self.scale.per_effect * term.end_effects, points[intervals])
+            return replace(term, effects=points, end_effects=ends)
         saved = term.saved()
         rules = [structs.replace(rule, effect=float(self.points(rule.effect))) for rule in saved.rules]
         return RulesTerm(structs.replace(saved, rules=rules))
@@ -112,7 +126,8 @@ class Scorecard:
         n_cases = self.model.fit.cases or self.model.fit.rows
         least = handful(n_cases) / max(n_cases, 1)
         bins = [case for case in term.cases(grouped=True) if case.has_bin]
-        return self.points(min(case.effect for case in [case for case in bins if case.share > least] or bins))
+        bins = [case for case in bins if case.share > least] or bins
+        return self.points(min(min(case.effect, case.at_end.effect) for case in bins))
 
     @cached_property
     def best_points(self) -> list[int]:
@@ -170,4 +185,5 @@ class Scorecard:
             if isinstance(term, RulesTerm):
                 yield self.shared_bins.effect(term, codes)
             else:
-                yield term.effect([column.encode(batch.columns[column.name]) for column in term.columns])
+                values = batch.columns[term.name]
+                yield whole_points(term.effect([term.columns[0].encode(values)], [values]))

@@ -16,6 +16,7 @@ from binarsity_cli.base.notices import Notify
 from binarsity_cli.model.binning.binned import BinnedColumn
 from binarsity_cli.model.binning.bins import Levels
 from binarsity_cli.model.fitted.model import StepModel
+from binarsity_cli.model.fitted.ramps import RampsTerm
 from binarsity_cli.model.fitted.rules import RulesTerm
 from binarsity_cli.model.fitted.steps import StepsTerm
 from binarsity_cli.model.fitted.term import ColumnTerm, Term
@@ -60,13 +61,16 @@ class RecordScorer:
             if isinstance(term, RulesTerm):
                 columns, offsets, table = shared.columns_of(term), shared.offsets(term), term.flat_table
             else:
-                codes = np.arange(term.columns[0].bins.missing_code + 2)
-                columns, offsets, table = list(term.columns), [codes], term.effect([codes])
+                assert isinstance(term, ColumnTerm)
+                table = term.effect_of_code
+                columns, offsets = [term.column], [np.arange(len(table))]
             axes = [
                 (self._coder(column), by_code.tolist())
                 for column, by_code in zip(columns, offsets, strict=True)
             ]
-            lookups.append(_Lookup(term.name, axes, table))
+            lookups.append(
+                _Lookup(term.name, axes, table, _lines(term) if isinstance(term, RampsTerm) else {})
+            )
         return lookups
 
     def score(self, record: Mapping[str, Any], note: Notify, warn: Notify) -> ScoredRecord | None:
@@ -75,7 +79,7 @@ class RecordScorer:
         if values is None:
             return None
         codes = {coder: coder.code(values[coder.name]) for coder in self._coders.values()}
-        effects = [(lookup.name, lookup.find(codes)) for lookup in self._effects]
+        effects = [(lookup.name, lookup.find(codes, values)) for lookup in self._effects]
         if self._model.exposure:
             exposure = float(values[self._model.exposure.name])
             if not 0 < exposure < math.inf:
@@ -94,7 +98,7 @@ class RecordScorer:
             for term, coder, span in self._usual
             if codes[coder] >= coder.n_bins or (span and _is_far_outside(values[coder.name], *span))
         ]
-        points = [int(lookup.find(codes)) for lookup in self._points]
+        points = [math.floor(lookup.find(codes, values) + 0.5) for lookup in self._points]
         return ScoredRecord(values, effects, score, points, unusual)
 
 
@@ -137,9 +141,20 @@ class _Lookup:
     name: str
     axes: list[tuple[_Coder, list[int]]]
     table: np.ndarray
+    lines: Mapping[int, tuple[float, float, Any]]
+    """By the code of each ramp: its start, its width and its rise."""
 
-    def find(self, codes: Mapping[_Coder, int]) -> Any:
+    def find(self, codes: Mapping[_Coder, int], values: Mapping[str, Value]) -> Any:
         position = 0
         for coder, offsets in self.axes:
             position += offsets[codes[coder]]
-        return self.table[position]
+        if position not in self.lines:
+            return self.table[position]
+        start, width, rise = self.lines[position]
+        return self.table[position] + min(max((float(values[self.name]) - start) / width, 0.0), 1.0) * rise
+
+
+def _lines(term: RampsTerm) -> dict[int, tuple[float, float, Any]]:
+    starts, widths, rises = term.lines
+    sloped = np.flatnonzero(term.is_sloped).tolist()
+    return {code: (float(starts[code]), float(widths[code]), rises[code]) for code in sloped}

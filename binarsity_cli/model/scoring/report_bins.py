@@ -13,11 +13,14 @@ from binarsity_cli.base.arrays import BinCodes, Indices, Matrix, Vector
 from binarsity_cli.model.binning.bins import Intervals, Levels
 from binarsity_cli.model.fitted.cases import Case
 from binarsity_cli.model.fitted.model import StepModel
+from binarsity_cli.model.fitted.ramps import RampsTerm
 from binarsity_cli.model.fitted.steps import StepsTerm
 from binarsity_cli.model.fitted.term import ColumnTerm
 from binarsity_cli.model.scoring.rare_levels import fresh_by_code, level_cases, trained_by_code
 from binarsity_cli.model.scoring.sizes import FEWEST_CASES
 from binarsity_cli.tables.columns import Batch
+
+_PARTS_OF_A_RAMP = 10
 
 
 @dataclass(frozen=True, eq=False)
@@ -110,7 +113,10 @@ class ReportBins:
 
 
 def bins_to_report(model: StepModel) -> list[ReportBins]:
-    """By importance. A column in rules is split wherever a rule splits it, and its levels stand alone."""
+    """By importance. A column in rules is split wherever a rule splits it, and its levels stand alone.
+
+    A long ramp is split too, since rows that move along it change their prediction.
+    """
     in_rules = [column for term in model.terms if len(term.columns) > 1 for column in term.columns]
     reported = []
     for term in sorted(model.terms, key=lambda term: -term.importance):
@@ -118,9 +124,21 @@ def bins_to_report(model: StepModel) -> list[ReportBins]:
             continue
         rule_bins = [column.bins for column in in_rules if column.name == term.name]
         cuts = [bins.cuts for bins in rule_bins if isinstance(bins, Intervals)]
+        cuts += [_cuts_within_ramps(term)] if isinstance(term, RampsTerm) else []
         finer = _split(term, cuts) if cuts and isinstance(term, StepsTerm) else term
         reported.append(ReportBins(model, finer, grouped=not rule_bins))
     return reported
+
+
+def _cuts_within_ramps(term: RampsTerm) -> Vector:
+    """Those that divide each ramp's rows about evenly, into parts of at most about a tenth of all rows."""
+    original = term.histogram
+    share_below = np.cumsum(original.rows)[:-1] / original.rows.sum()
+    at_knots = np.concatenate([[0], np.interp(term.knots[1:-1], original.cuts, share_below), [1]])
+    wanted = []
+    for low, high in np.column_stack([at_knots[:-1], at_knots[1:]])[term.is_sloped]:
+        wanted += np.linspace(low, high, max(round((high - low) * _PARTS_OF_A_RAMP), 1) + 1)[1:-1].tolist()
+    return original.cuts[[np.abs(share_below - share).argmin() for share in wanted]]
 
 
 def _split(term: StepsTerm, more: list[Vector]) -> StepsTerm:
@@ -129,8 +147,14 @@ def _split(term: StepsTerm, more: list[Vector]) -> StepsTerm:
     if not np.isin(bins.cuts, original.cuts).all():  # A cut was edited, so the original bins cannot count it.
         return term
     cuts = np.intersect1d(np.concatenate([bins.cuts, *more]), original.cuts)
-    rows = np.add.reduceat(original.rows, np.append(0, np.searchsorted(original.cuts, cuts) + 1))
-    effects = term.effects[np.append(0, np.searchsorted(bins.cuts, cuts, side="right"))]
+    firsts = np.append(0, np.searchsorted(original.cuts, cuts) + 1)
+    rows = np.add.reduceat(original.rows, firsts)
+    holders = np.append(0, np.searchsorted(bins.cuts, cuts, side="right"))
+    effects = term.effects[holders]
+    if isinstance(term, RampsTerm):  # A part of a ramp shows its mean effect.
+        totals = np.add.reduceat((term.effects_on_histogram().T * original.rows).T, firsts)
+        is_mean = term.is_sloped[holders] & (rows > 0)
+        effects[is_mean] = (totals[is_mean].T / rows[is_mean]).T
     column, others = replace(term.column, bins=replace(bins, cuts=cuts)), slice(bins.n_ordered, None)
     return StepsTerm(
         column,

@@ -11,6 +11,7 @@ import numpy as np
 from binarsity_cli.base import arrow
 from binarsity_cli.base.arrays import Indices, Vector
 from binarsity_cli.base.errors import InputError, quoted
+from binarsity_cli.model.binning.binned import BinnedColumn
 from binarsity_cli.model.fitted.baseline import check_horizon
 from binarsity_cli.model.fitted.model import StepModel
 from binarsity_cli.model.fitted.rules import RulesTerm
@@ -87,10 +88,11 @@ class Scorer:
             if isinstance(term, RulesTerm):
                 yield term.name, self._shared_bins.effect(term, shared_codes)
                 continue
-            codes = [column.encode(batch.columns[column.name]) for column in term.columns]
+            values = [batch.columns[column.name] for column in term.columns]
+            codes = list(map(BinnedColumn.encode, term.columns, values))
             if len(term.columns) == 1:
-                self.monitor.count(term.columns[0], batch.columns[term.name], codes[0])
-            yield term.name, term.effect(codes)
+                self.monitor.count(term.columns[0], values[0], codes[0])
+            yield term.name, term.effect(codes, values)
         if self.model.exposure:
             yield self.model.exposure.name, _log_exposure(batch, self.model.exposure.name)
         if self.model.offset:

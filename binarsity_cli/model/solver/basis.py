@@ -32,10 +32,14 @@ from typing import Literal
 import numpy as np
 
 from binarsity_cli.base.arrays import TINY, Indices, Mask, Matrix, Vector
+from binarsity_cli.model.binning.axis import Axis
 from binarsity_cli.model.solver.codes import Codes
 from binarsity_cli.model.solver.gram import StepFeatures
 
 Penalty = Literal["centered", "btv"]
+_SURCHARGE = 0.25
+"""On 48 ordinary tables, 0.25 gave smaller models than 0.15, and a slightly lower held-out loss."""
+_PARTS_OF_A_STEP = 32
 _ALL_BUT_ROUNDING = 1 - 1e-13
 
 
@@ -61,11 +65,20 @@ class ColumnLayout:
     averaged: Mask | None = None
     closed: Mask | None = None
     """The coefficients that stay at zero."""
+    axis: Axis | None = None
+    """Set if the column has ramps too."""
+    given_ramps: Indices | None = None
+    """Shape (2, ramps): the first bin of each, and that after its last. These alone, without a penalty."""
 
     @property
     def n_named(self) -> int:
         """The levels that are not averaged."""
         return self.n_levels - (0 if self.averaged is None else int(self.averaged[: self.n_levels].sum()))
+
+
+def surcharge(parts: np.ndarray) -> Vector:
+    """The factor on the penalty of a feature that rises over one part in so many of a column with ramps."""
+    return 1 + _SURCHARGE * np.log2(parts)
 
 
 def bin_spans(columns: Sequence[ColumnLayout]) -> list[slice]:
@@ -109,6 +122,10 @@ class Basis:
         is_penalised = self._repeat([layout.penalised for layout in layouts])
         self.scale: Vector = np.sqrt(np.where(varies, variance, 1.0))
         self.weight: Vector = self.scale * is_penalised
+        n_cuts = np.array([layout.n_chain - 1 if layout.axis else 1 for layout in layouts])
+        self.weight *= np.where(
+            self.in_chain, self._repeat(surcharge(np.minimum(n_cuts, _PARTS_OF_A_STEP))), 1.0
+        )
         self.weight[0] = 1.0 if penalty == "btv" else 0.0
 
         is_usable = varies & ~self._held_at_zero(columns, tied_counts)
@@ -205,7 +222,9 @@ class Basis:
         # A model has far fewer jumps than bins, so the work is done on the runs of bins between them.
         columns = self.column[jumps]
         column_ends = [self.starts[columns], self.starts[columns + 1]]
-        edges = np.unique(np.concatenate([[0, self.size], jumps, *column_ends]))
+        is_edge = np.zeros(self.size + 1, bool)
+        is_edge[np.concatenate([[0, self.size], jumps, *column_ends])] = True
+        edges = np.flatnonzero(is_edge)
         run_starts = edges[:-1]
         run_jumps = coefficients[run_starts] * self.in_chain[run_starts]
         running_total = np.cumsum(run_jumps)

@@ -6,15 +6,14 @@ A solver needs three products, and each block supplies its part of them from the
     X' r      `Effects.sums` adds up r on each shard, and `gradient` turns the total into X' r
     X' W X    `select` describes some of the features, for `gram`
 
-The first block is always the steps (`basis`). Every block whose features each depend on one column's bin
-shares one table of effects by bin and one histogram with them, so it adds nothing to the cost of a pass.
-Others, such as rules, make sums of their own.
+The first block is always the steps (`basis`). Ramps are sums of steps, so they share the steps' table of
+effects by bin and their histogram. Other blocks, such as rules, make sums of their own.
 """
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, Protocol, TypeVar
+from typing import Any, Protocol, TypeVar, cast
 
 import numpy as np
 
@@ -22,6 +21,7 @@ from binarsity_cli.base.arrays import Indices, Mask, Matrix, Vector
 from binarsity_cli.model.solver.basis import Basis, BinEffects
 from binarsity_cli.model.solver.codes import Codes
 from binarsity_cli.model.solver.gram import Features
+from binarsity_cli.model.solver.ramps import Ramps
 
 
 class Effects(Protocol):
@@ -51,13 +51,16 @@ class Block(Protocol):
     chain: Indices
     """Neighbouring features with the same number above zero are almost collinear."""
 
-    def applied(self, coefficients: Vector) -> Effects:
-        """`BinEffects` if each feature depends on the bin of one column alone."""
+    def select(self, indices: Indices) -> Features: ...
+
+
+class SummedBlock(Block, Protocol):
+    """One that scores rows and sums over them by itself, as rules do."""
+
+    def applied(self, coefficients: Vector) -> Effects: ...
 
     def gradient(self, sums: Vector, /) -> Vector:
         """X' r for this block, from the total of its effects' `sums` of r."""
-
-    def select(self, indices: Indices) -> Features: ...
 
 
 BlockType = TypeVar("BlockType", bound=Block)
@@ -102,7 +105,9 @@ class Design:
 
     def __init__(self, steps: Basis, *others: Block) -> None:
         self.steps = steps
-        self.blocks: tuple[Block, ...] = (steps, *others)
+        self.ramps = next((block.on(steps) for block in others if isinstance(block, Ramps)), None)
+        self._summed = [cast(SummedBlock, block) for block in others if not isinstance(block, Ramps)]
+        self.blocks: tuple[Block, ...] = (steps, *filter(None, [self.ramps]), *self._summed)
         self.spans = consecutive_spans((block.kind, len(block.keys)) for block in self.blocks)
         """For each kind of block, where its coefficients are."""
         self.size = sum(len(block.keys) for block in self.blocks)
@@ -133,36 +138,33 @@ class Design:
     @cached_property
     def sum_spans(self) -> dict[str, slice]:
         """For each kind of block, where its sums are among those of a pass. The histogram comes first."""
-        lengths = [(self.steps.kind, self.steps.size)]
-        for block in self.blocks[1:]:
-            if not isinstance(block.applied(np.zeros(len(block.keys))), BinEffects):
-                lengths.append((block.kind, len(block.keys)))
-        spans = consecutive_spans(lengths)
-        return {block.kind: spans.get(block.kind, spans[self.steps.kind]) for block in self.blocks}
+        lengths = [(block.kind, len(block.keys)) for block in (self.steps, *self._summed)]
+        return consecutive_spans(lengths)
 
     # The three products.
 
     def applied(self, coefficients: Vector) -> list[Effects]:
         """Effects whose scores add up to X b. The first is by bin."""
-        by_bin = self.steps.applied(coefficients[: self.steps.size])
-        others = []
-        for block in self.blocks[1:]:
-            effects = block.applied(coefficients[self.spans[block.kind]])
-            if isinstance(effects, BinEffects):
-                by_bin = BinEffects(by_bin.per_bin + effects.per_bin)
-            else:
-                others.append(effects)
-        return [by_bin, *others]
+        others = [block.applied(coefficients[self.spans[block.kind]]) for block in self._summed]
+        return [BinEffects(self.bin_effects(coefficients)), *others]
 
     def bin_effects(self, coefficients: Vector) -> Vector:
-        """What each bin adds to the score, over all the blocks that work by bin. For one score."""
-        by_bin = self.applied(coefficients)[0]
-        assert isinstance(by_bin, BinEffects)
-        return by_bin.per_bin
+        """What each bin adds to the score, through the steps and the ramps. For one score."""
+        return self.steps.effects(self.as_steps(coefficients))
+
+    def as_steps(self, coefficients: Vector) -> Vector:
+        """The steps' coefficients, with those added that stand for the ramps. For one score."""
+        of_steps = coefficients[: self.steps.size]
+        if self.ramps is None:
+            return of_steps
+        return of_steps + self.ramps.as_steps(coefficients[self.spans[Ramps.kind]])
 
     def gradient(self, sums: Vector) -> Vector:
         """X' r, shape (size,), from the sums of r that the `applied` effects make, end to end."""
-        return _joined([block.gradient(sums[self.sum_spans[block.kind]]) for block in self.blocks])
+        parts = [self.steps.gradient(sums[: self.steps.size])]
+        if self.ramps is not None:
+            parts.append(self.ramps.of_steps(parts[0]))
+        return _joined(parts + [block.gradient(sums[self.sum_spans[block.kind]]) for block in self._summed])
 
     def select(self, indices: Indices) -> list[Features]:
         """The features of these coefficients, block by block. `indices` increase."""
@@ -261,13 +263,20 @@ class Design:
 
     # The size of a model.
 
+    @cached_property
+    def forced(self) -> Mask:
+        """The features that count as in the model even at zero, shape (features,)."""
+        return self.extend(
+            np.append(self.steps.forced, self.ramps.forced) if self.ramps else self.steps.forced
+        )
+
     def binarsity(self, coefficients: Vector) -> int:
         """The number of steps. The intercept is one only where it is penalised; a forced cut always is.
 
         A step that several scores share counts once.
         """
         is_step = self.is_used(coefficients)
-        is_step[: self.steps.size] |= self.steps.forced
+        is_step |= self.forced
         is_step[0] &= self.weight[0] > 0
         return int(np.count_nonzero(is_step))
 
@@ -280,7 +289,7 @@ class Design:
         steps = self.steps
         n_levels = np.array([0, *(layout.n_levels for layout in steps.columns)])
         is_level = (steps.position < n_levels[steps.column]) & ~steps.in_chain
-        return np.flatnonzero(np.tile(is_level, self.n_scores))
+        return np.flatnonzero(np.tile(is_level, self.n_scores))  # The steps come first.
 
 
 def consecutive_spans(lengths: Iterable[tuple[str, int]]) -> dict[str, slice]:

@@ -11,8 +11,8 @@ That costs one histogram for each pair of columns, however many features they ha
 
 import itertools
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from typing import Any, Protocol
+from dataclasses import dataclass, replace
+from typing import Any, Protocol, cast
 
 import numpy as np
 from scipy import sparse
@@ -76,13 +76,35 @@ class StepFeatures:
         return values
 
 
+@dataclass(frozen=True)
+class RampFeatures:
+    """Some ramps. Like steps, each depends on the bin of one column."""
+
+    tables: Mapping[int, Matrix]
+    """By column, counting from 1 and in order: the ramps' values, shape (ramps, bins)."""
+
+    def __len__(self) -> int:
+        return sum(map(len, self.tables.values()))
+
+    def on_rows(self, codes: Codes, rows: slice | Indices) -> Matrix:
+        by_column = codes.columns(np.array(list(self.tables)) - 1, rows)
+        values, start = np.empty((len(self), by_column.shape[1])), 0
+        for table, bins in zip(self.tables.values(), by_column, strict=True):
+            table.take(bins, axis=1, out=values[start : start + len(table)], mode="clip")
+            start += len(table)
+        return values
+
+
 def gram_matrix(codes: Codes, row_weights: Vector, blocks: Sequence[Features], each: Map = map) -> Matrix:
     """By the cheaper way. `each` is a `map`, which may use threads."""
-    steps = blocks[0]
-    if len(blocks) == 1 and isinstance(steps, StepFeatures):
-        histogram_cost = speed.histogram_gram_cost(codes.n_rows, len(steps), len(np.unique(steps.column)))
-        if histogram_cost < speed.explicit_gram_cost(codes.n_rows, len(steps)):
-            return histogram_gram(codes, row_weights, steps, each)
+    steps, *others = blocks
+    if isinstance(steps, StepFeatures) and all(isinstance(block, RampFeatures) for block in others):
+        ramps = cast(RampFeatures, others[0]) if others else RampFeatures({})
+        n_features, n_columns = len(steps) + len(ramps), len({*steps.column.tolist(), *ramps.tables})
+        n_ramp_bins = sum(table.shape[1] for table in ramps.tables.values())
+        histogram_cost = speed.histogram_gram_cost(codes.n_rows, n_features, n_columns, n_ramp_bins)
+        if histogram_cost < speed.explicit_gram_cost(codes.n_rows, n_features):
+            return histogram_gram(codes, row_weights, steps, each, ramps)
     return explicit_gram(codes, row_weights, *blocks)
 
 
@@ -108,18 +130,28 @@ def row_batches(n_rows: int, n_features: int) -> list[slice]:
     return [slice(start, start + height) for start in range(0, max(n_rows, 1), height)]
 
 
-def histogram_gram(codes: Codes, row_weights: Vector, features: StepFeatures, each: Map = map) -> Matrix:
+def histogram_gram(
+    codes: Codes, row_weights: Vector, steps: StepFeatures, each: Map = map, ramps: RampFeatures | None = None
+) -> Matrix:
     """Best with many rows. Bins are first merged into cells, which keeps the histograms small."""
-    columns = _cells_by_column(features)
-    n_columns, n_rows = len(columns), codes.n_rows
+    if ramps is None or not ramps.tables:
+        return _gram_by_column(codes, row_weights, _cells_by_column(steps), each)
+    gram = _gram_by_column(codes, row_weights, _with_ramps(_cells_by_column(steps), ramps), each)
+    ramp_columns = np.repeat(list(ramps.tables), [len(table) for table in ramps.tables.values()])
+    by_block = np.argsort(np.argsort(np.append(steps.column, ramp_columns), kind="stable"))
+    return gram[by_block].take(by_block, axis=1)
+
+
+def _gram_by_column(codes: Codes, row_weights: Vector, columns: Sequence["_Cells"], each: Map) -> Matrix:
+    n_columns, n_rows, n_features = len(columns), codes.n_rows, columns[-1].features.stop
     starts = list(itertools.accumulate((column.n_cells for column in columns), initial=0))
     """Of each column's cells, numbered in one run."""
     columns_at_once = min(n_columns, max(1, speed.SCATTER_CELLS // max(n_rows, 1)))
     repeated_weights = np.tile(row_weights, columns_at_once)
 
     cell_of_row = np.zeros((n_columns, n_rows), np.int32)
-    features_by_cells = np.empty((len(features), starts[-1]))
-    gram = np.empty((len(features), len(features)))
+    features_by_cells = np.empty((n_features, starts[-1]))
+    gram = np.empty((n_features, n_features))
 
     def find_cells(a: int) -> None:
         bins = codes.columns(np.array([columns[a].column - 1]))[0]
@@ -208,6 +240,22 @@ def _cells_by_column(features: StepFeatures) -> list[_Cells]:
     bounds = [0, *np.flatnonzero(np.diff(features.column)) + 1, len(features)]
     spans = [slice(start, stop) for start, stop in itertools.pairwise(bounds)]
     return [_with_averaged_cell(features, _cells(features, span)) for span in spans]
+
+
+def _with_ramps(of_steps: Sequence[_Cells], ramps: RampFeatures) -> list[_Cells]:
+    """Each column's ramps follow its steps. Where it has any, each of its bins is a cell."""
+    by_column, merged, start = {cells.column: cells for cells in of_steps}, [], 0
+    for column in sorted({*by_column, *ramps.tables}):
+        cells = by_column.get(column)
+        if column in ramps.tables:
+            values = ramps.tables[column]
+            if cells is not None:
+                values = np.vstack([cells.values[:, cells.cell_of_bin], values])
+            cells = _Cells(column, slice(0), np.arange(values.shape[1]), values)
+        assert cells is not None
+        merged.append(replace(cells, features=slice(start, start + cells.values.shape[0])))
+        start += cells.values.shape[0]
+    return merged
 
 
 def _cells(features: StepFeatures, which: slice) -> _Cells:

@@ -57,11 +57,15 @@ class SummedHessian:
         self._problem = problem
         self._least_sample = 0
         rows = problem.rows
+        self._n_ramp_bins = sum(layout.n_chain for layout in problem.basis.columns if layout.axis)
         self.pass_cost = speed.pass_cost(rows.n_rows, len(rows.widths), problem.design.n_scores)
 
     def working_set_size(self, point: Point) -> int:
         rows, family = self._problem.rows, self._problem.family
         spare_room = speed.spare_room(rows.n_rows, len(rows.widths), family.quadratic)
+        # Ramps add to the features, but not to the histograms.
+        design = self._problem.design
+        spare_room += spare_room * len(design.ramps.keys) // design.steps.size if design.ramps else 0
         return speed.working_set_size(
             count_active(point), 0 if family.has_costly_hessian else spare_room, family.n_scores
         )
@@ -98,7 +102,7 @@ class SummedHessian:
         n_rows = self._sample_size(n_active) or self._problem.rows.n_rows
         cost = speed.explicit_gram_cost(n_rows, size)
         if self._problem.design.n_scores == 1:  # Histograms do not serve between classes.
-            cost = min(cost, speed.histogram_gram_cost(n_rows, size, n_columns))
+            cost = min(cost, speed.histogram_gram_cost(n_rows, size, n_columns, self._n_ramp_bins))
         return cost + speed.cholesky_cost(n_active)
 
 

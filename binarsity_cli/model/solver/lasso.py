@@ -173,5 +173,7 @@ class CheaperCurvature(Curvature):
         if problem.family.quadratic and source.working_set_size(point) >= problem.design.size:
             matrix_cost /= speed.LAMBDAS_PER_CONSTANT_HESSIAN
         newton_cost = matrix_cost + speed.newton_steps(e_folds) * source.step_cost(n_active)
-        subproblem_cost = speed.quasi_newton_subproblem_cost(n_active, problem.design.n_scores)
+        subproblem_cost = speed.quasi_newton_subproblem_cost(
+            n_active, problem.design.n_scores, problem.design.ramps is not None
+        )
         return newton_cost / (source.pass_cost + subproblem_cost)

@@ -117,6 +117,8 @@ MOVES_PER_STEP, MOST_MOVES = 3, 24
 """L-BFGS remembers the first for each step that a lambda takes, up to the second. Each slows every step."""
 NEAR_THRESHOLD = 0.7
 """A zero joins the working set once its gradient is this share of its penalty."""
+NEAR_THRESHOLD_WITH_RAMPS, WAITING_PER_COLUMN = 0.95, 4
+"""Ramps overlap, so many are near at once. Each column's block costs the square of those that it holds."""
 CURVATURE_LIFE, CURVATURE_LOSS_CHANGE = 4, 0.003
 """The curvatures by bin are summed again after so many steps, if the loss has changed by this share."""
 CROWDED_CUTS_PER_ROW = 0.45
@@ -198,10 +200,14 @@ def explicit_gram_cost(n_rows: int, n_features: int) -> float:
     return n_rows * n_features * (5 + n_features / 30)
 
 
-def histogram_gram_cost(n_rows: int, n_features: int, n_columns: int) -> float:
-    """A histogram for each pair of columns, the calls for each column, and the entries of the result."""
+def histogram_gram_cost(n_rows: int, n_features: int, n_columns: int, n_ramp_bins: int = 0) -> float:
+    """A histogram for each pair of columns, the calls for each column, and the entries of the result.
+
+    The bins of columns with ramps cannot be merged, so their histograms are large enough to count.
+    """
     n_pairs = n_columns * (n_columns + 1) / 2
-    return n_pairs * 1.8 * n_rows + 200_000 * n_columns + 10 * n_features**2
+    of_ramps = n_ramp_bins**2 * (1 + n_features / n_columns / 20)
+    return n_pairs * 1.8 * n_rows + 200_000 * n_columns + 10 * n_features**2 + of_ramps
 
 
 def cholesky_cost(n_active: int) -> float:
@@ -218,6 +224,6 @@ def subproblem_cost(n_active: int) -> float:
     return 8 * n_active**2
 
 
-def quasi_newton_subproblem_cost(n_active: int, n_scores: int) -> float:
+def quasi_newton_subproblem_cost(n_active: int, n_scores: int, has_ramps: bool) -> float:
     """It is linear in the coefficients. Several scores were measured to add a fixed cost."""
-    return 3000 * n_active + (2_000_000 if n_scores > 1 else 0)
+    return (10_000 if has_ramps else 3000) * n_active + (2_000_000 if n_scores > 1 else 0)

@@ -18,6 +18,7 @@ from binarsity_cli.model.training.data import TrainingData
 from binarsity_cli.model.training.evidence import as_in_terms, gather_evidence, score_bins
 from binarsity_cli.model.training.rule_terms import rule_terms
 from binarsity_cli.model.training.settings import FitSettings
+from binarsity_cli.model.training.slopes import Slopes
 from binarsity_cli.model.training.terms import FittedBins
 from binarsity_cli.model.training.tuning import Choice
 
@@ -42,7 +43,7 @@ def assemble(
         [design.single.bin_effects(values) for values in design.by_score(fit.point.coefficients)]
     )
     level, *effects = np.split(as_in_terms(by_score), basis.starts[1:-1])
-    evidence = gather_evidence(data, fit.point)
+    evidence, slopes = gather_evidence(data, fit.point), Slopes.of(fit.point)
     rules = rule_terms(fit.point, data.encoding.columns, data.rows, evidence)
     reasons = {name: f"its effect runs against {flag}" for name, flag in opposed.items()} | data.frozen
     in_rules = {column.name for term in rules for column in term.columns}
@@ -52,7 +53,8 @@ def assemble(
         zip(data.encoding.columns, basis.columns, effects, strict=True)
     ):
         # A column that only rules use keeps a term too, which records its levels and its rows.
-        if not (by_bin.any() or layout.forced or column.name in in_rules or data.groups):
+        is_kept = layout.forced or layout.given_ramps is not None or column.name in in_rules
+        if not (by_bin.any() or is_kept or data.groups):
             reason = NOT_CHOSEN if settings.searches else NO_EFFECT
             dropped.append(Dropped(column.name, reasons.get(column.name, reason)))
             continue
@@ -66,8 +68,12 @@ def assemble(
             column, layout, centred, evidence.take(bins), data.census.cases[bins], unweighted, is_private
         )
         if isinstance(column.bins, Intervals):
-            is_kept = np.diff(data.groups[number][: layout.n_chain]) != 0 if data.groups else layout.forced
-            terms.append(fitted.steps_term(is_kept, data.spans.get(column.name)))
+            kept_cuts = np.diff(data.groups[number][: layout.n_chain]) != 0 if data.groups else layout.forced
+            span, column_slopes = data.spans.get(column.name), slopes and slopes.of_chain(bins.start, layout)
+            if column_slopes:
+                terms.append(fitted.ramps_term(column_slopes, kept_cuts, span))
+            else:
+                terms.append(fitted.steps_term(kept_cuts, span))
         else:
             terms.append(fitted.levels_term((given_levels or {}).get(column.name, set())))
     record, target = _record(data, settings, choice, fit, evidence), data.encoding.target
@@ -116,6 +122,9 @@ def _record(
         "group": group and group.name,
         "unpenalized": tuple(column.name for column, layout in columns if not layout.penalised),
     }
+    if settings.linear:
+        lines = set(data.constraints.linear)
+        results["linear"] = tuple(column.name for column in data.encoding.columns if column.name in lines)
     n_cases = round(data.census.cases[0])
     if n_cases != results["rows"]:
         results["cases"] = n_cases

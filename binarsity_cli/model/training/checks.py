@@ -84,19 +84,19 @@ def fit_warnings(data: TrainingData, model: StepModel, opposed: Mapping[str, str
 def _is_boundless(model: StepModel, term: Term) -> bool:
     if not model.family.has_log_effects:
         return False
-    if isinstance(term, ColumnTerm) and np.ptp(np.append(term.effects, 0.0)) <= _BOUNDLESS:
+    if isinstance(term, ColumnTerm) and np.ptp(np.append(term.all_effects, 0.0)) <= _BOUNDLESS:
         return False
     cases = [case for case in term.cases() if case.rows]
     if not cases:
         return False
-    lowest = min(cases, key=lambda case: case.effect)
-    effects = [case.effect for case in cases] + [0.0]
+    lowest = min(cases, key=lambda case: case.middle_effect)
+    effects = [end.effect for case in cases for end in (case, case.at_end)] + [0.0]
     is_empty = lowest.totals is None or not lowest.totals.events
     return max(effects) - min(effects) > _BOUNDLESS and (model.family.has_labels or is_empty)
 
 
 def _separation(model: StepModel, terms: list[Term]) -> str:
-    largest = max(abs(case.effect) for term in terms for case in term.cases())
+    largest = max(abs(end.effect) for term in terms for case in term.cases() for end in (case, case.at_end))
     cause = (
         "the classes are separated"
         if model.target.coded and not model.baseline
@@ -141,10 +141,12 @@ def _thin_bins(data: TrainingData, model: StepModel) -> Iterator[tuple[float, st
 
 def _contrasts(cases: list[Case]) -> list[float]:
     """How far each bin stands out: an interval from its neighbours, any other from the column's average."""
-    ordered = np.array([case.effect for case in cases if case.conditions[0].kind == "interval"])
-    found = [case.effect for case in cases]
-    if len(ordered) > 1:
-        padded = np.pad(ordered, 1, "reflect")
-        low, high = np.sort([padded[:-2], padded[2:]], axis=0)
-        found[: len(ordered)] = (ordered - np.clip(ordered, low, high)).tolist()
-    return found
+    intervals = [case for case in cases if case.conditions[0].kind == "interval"]
+    contrasts = [case.effect for case in cases]
+    if len(intervals) > 1:
+        starts, ends = np.array([(case.effect, case.at_end.effect) for case in intervals]).T
+        below, above = np.append(starts[1], ends[:-1]), np.append(starts[1:], ends[-2])
+        low, high = np.sort([below, above], axis=0)
+        middles = np.array([case.middle_effect for case in intervals])
+        contrasts[: len(intervals)] = (middles - np.clip(middles, low, high)).tolist()
+    return contrasts

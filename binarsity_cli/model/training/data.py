@@ -34,13 +34,14 @@ from binarsity_cli.model.solver.rules.space import Scope
 from binarsity_cli.model.solver.shard import Shard
 from binarsity_cli.model.solver.speed import BINNING_ROWS_WORTH_THREADS, Speed
 from binarsity_cli.model.solver.storage import InMemory, Spill
+from binarsity_cli.model.training.axes import find_axes
 from binarsity_cli.model.training.cases import find_cases, weights_count_cases
 from binarsity_cli.model.training.encoding import EncodedShard, Encoding
 from binarsity_cli.model.training.folds import plan_folds
 from binarsity_cli.model.training.given import GivenColumn
 from binarsity_cli.model.training.layouts import lay_out, refuse_unmet
 from binarsity_cli.model.training.passes import Passes
-from binarsity_cli.model.training.roles import assign_roles, constraints_and_bins, interacting
+from binarsity_cli.model.training.roles import Constraints, assign_roles, constraints_and_bins, interacting
 from binarsity_cli.model.training.settings import DEFAULT_MEMORY, FitSettings
 from binarsity_cli.model.training.support import row_worth
 from binarsity_cli.model.training.target import Tally, decide_target
@@ -49,6 +50,8 @@ from binarsity_cli.parallel.cluster import Client
 from binarsity_cli.parallel.runner import Map
 from binarsity_cli.tables.columns import ColumnSpec
 from binarsity_cli.tables.table import Table
+
+"""For sorting each column's sample."""
 
 
 @dataclass(frozen=True)
@@ -99,6 +102,7 @@ class TrainingData:
     census: Census
     row_worth: float
     """The cases that each one counts for, when a bin is judged thin."""
+    constraints: Constraints
 
     @property
     def least_cases(self) -> float:
@@ -137,6 +141,8 @@ def prepare(
         cases = find_cases(sample, roles, group, has_folds or bool(given), resources.warn)
         columns, constant, n_bins = _bin_columns(roles, profiles, rules, runner.each)
         columns, groups = _with_given_bins(columns, given)
+        each = runner.each if profiles.n_rows > BINNING_ROWS_WORTH_THREADS else map
+        axes = find_axes(columns, profiles, rules, constraints, given, settings.has_ramps, each)
         spans, counters = _spans_and_counters(columns, profiles)
         del profiles, sample
         has_clusters = bool(given) and cases.are_dependent
@@ -158,7 +164,7 @@ def prepare(
         census = Census(*rows.total(EncodedShard.rows_and_cases))
         worth = row_worth(rows, family, roles.exposure is not None)
         least = float(handful(census.cases[0])) / worth if settings.needs_support else 0.0
-        layouts, frozen = lay_out(rows, census.cases, least, columns, constraints, settings)
+        layouts, frozen = lay_out(rows, census.cases, least, columns, axes, constraints, settings)
         refuse_unmet(rows, family, columns, layouts, settings)
         yield TrainingData(
             family,
@@ -176,6 +182,7 @@ def prepare(
             groups,
             census,
             worth,
+            constraints,
         )
 
 

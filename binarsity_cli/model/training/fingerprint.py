@@ -51,7 +51,7 @@ def _chose_anything(data: TrainingData, model: StepModel) -> bool:
     }
     if any(term.name not in layouts or len(term.columns) > 1 for term in model.terms):
         return True
-    if all(layouts[term.name].forced for term in model.terms):
+    if all(layouts[term.name].forced or term.name in model.fit.linear for term in model.terms):
         return False
     return sum(term.n_shown for term in model.terms) < sum(len(layout.counts) for layout in data.layouts)
 

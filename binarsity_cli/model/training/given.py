@@ -4,12 +4,12 @@ import json
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from msgspec import Struct, structs
 
-from binarsity_cli.base.arrays import Indices
+from binarsity_cli.base.arrays import Indices, Mask
 from binarsity_cli.base.errors import InputError, quoted
 from binarsity_cli.base.notices import Notify
 from binarsity_cli.model.binning import saved
@@ -43,6 +43,17 @@ class _Group(Struct):
     rows: Any = None
 
 
+class Outline(NamedTuple):
+    """What a refit keeps of a curve."""
+
+    is_sloped: Mask
+    """For each interval."""
+    jumps: Mask
+    """For each cut, whether the effect may jump there."""
+    bends: Mask
+    """And whether its slope may change. A ramp that only a jump interrupts stays one ramp."""
+
+
 class GivenColumn(Struct):
     """What defines the bins, so a user who adds or removes a cut need not mend the effects.
 
@@ -58,8 +69,35 @@ class GivenColumn(Struct):
     direction: Any = None
     effects: Any = None
     rows: Any = None
+    end_effects: Any = None
+    outer_knots: tuple[float, float] | None = None
     other_cuts: list[float] = []
     """Not of the file: those that rules and the fingerprint need."""
+
+    @property
+    def knots(self) -> tuple[float, float] | None:
+        """The outer ones, if it has ramps. A user may have added a cut beyond them."""
+        if self.outer_knots is None:
+            return None
+        return min([self.outer_knots[0], *self.cuts]), max([self.outer_knots[1], *self.cuts])
+
+    @property
+    def outline(self) -> "Outline":
+        """For a column with ramps. After a user adds or removes a cut, it is a line that bends at each."""
+        assert self.knots is not None
+        n_cuts = len(self.cuts)
+        try:
+            starts, ends = (
+                np.array(values, float).reshape(n_cuts + 1, -1) for values in (self.effects, self.end_effects)
+            )
+        except (TypeError, ValueError):
+            return Outline(np.ones(n_cuts + 1, bool), np.zeros(n_cuts, bool), np.ones(n_cuts, bool))
+        rises = ends - starts
+        is_sloped = np.abs(rises).max(axis=1) > 0
+        jumps = (np.abs(starts[1:] - ends[:-1]).max(axis=1) > 0) | ~(is_sloped[1:] | is_sloped[:-1])
+        widths = np.diff([self.knots[0], *self.cuts, self.knots[1]])[:, None]
+        same_slope = np.isclose(rises[1:] * widths[:-1], rises[:-1] * widths[1:], 1e-6, 0).all(axis=1)
+        return Outline(is_sloped, jumps, ~(jumps & same_slope))
 
     @property
     def sign(self) -> int:
@@ -227,6 +265,14 @@ class Given:
             column.spec.name: {level for group in column.groups for level in group.levels}
             for column in self.columns
         }
+
+    def with_lines(self, specs: Sequence[ColumnSpec]) -> "Given":
+        """These columns lose their cuts, or join the model, so that `--linear` can make them lines."""
+        columns = {column.spec.name: column for column in self.columns}
+        for spec in specs:
+            column = columns.get(spec.name, GivenColumn(spec))
+            columns[spec.name] = structs.replace(column, cuts=[], effects=None, outer_knots=None)
+        return replace(self, columns=list(columns.values()))
 
     def for_target(self, target: Target) -> "Given":
         """A direction is that of one target's event. The opposite label reverses it, and another drops it."""

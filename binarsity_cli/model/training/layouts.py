@@ -7,6 +7,7 @@ import numpy as np
 
 from binarsity_cli.base.arrays import Vector
 from binarsity_cli.base.errors import InputError, quoted
+from binarsity_cli.model.binning.axis import Axis
 from binarsity_cli.model.binning.binned import BinnedColumn
 from binarsity_cli.model.binning.bins import Intervals
 from binarsity_cli.model.families.family import Family
@@ -27,6 +28,7 @@ def lay_out(
     cases: Vector,
     least: float,
     columns: Sequence[BinnedColumn],
+    axes: Sequence[Axis | None],
     constraints: Constraints,
     settings: FitSettings,
 ) -> tuple[list[ColumnLayout], dict[str, str]]:
@@ -37,19 +39,25 @@ def lay_out(
     per_bin, start = rows.total(Shard.bin_counts), 1
     layouts, frozen = [], {}
     first_with: dict[object, str] = {}
-    for column, *digests in zip(columns, *rows.map(EncodedShard.column_digests), strict=True):
+    for column, axis, *digests in zip(columns, axes, *rows.map(EncodedShard.column_digests), strict=True):
         bins, name = column.bins, column.name
         sign, forced = constraints.directions.get(name, 0), name in constraints.forced
         n_levels = 0 if isinstance(bins, Intervals) else len(bins.levels)
         n_chain = (
             bins.n_ordered if isinstance(bins, Intervals) else n_levels * (settings.chosen_penalty == "btv")
         )
-        first = first_with.setdefault((n_chain, sign, *digests), name)
+        is_line = name in constraints.linear
+        first = name if is_line else first_with.setdefault((n_chain, sign, *digests), name)
         # FISTA is the slides' algorithm on all columns, and inside a ball a duplicate changes the problem.
         if first != name and settings.solver == "newton" and not forced:
             frozen[name] = f"duplicate of {quoted(first)}"
         counts, penalised = per_bin[start : start + bins.size], name not in constraints.unpenalized
-        layout = ColumnLayout(counts, n_chain, sign, False, n_levels, forced, penalised)
+        axis = axis and axis.supported_by(cases[start : start + n_chain], least)
+        layout = ColumnLayout(counts, n_chain, sign, False, n_levels, forced, penalised, axis=axis)
+        if is_line:
+            layout = replace(
+                layout, given_ramps=np.array([[0], [n_chain]]), closed=np.arange(bins.size) < n_chain
+            )
         averaged = averaged_bins(cases[start : start + bins.size], layout, least, settings.keep_identifiers)
         if averaged is not None and np.count_nonzero(counts * ~averaged) < 2:
             frozen[name] = TOO_FEW
@@ -68,13 +76,13 @@ def refuse_unmet(
     settings: FitSettings,
 ) -> None:
     """Refuse limits that the table, or the bins that the user forces, cannot meet."""
-    if not (settings.min_events or any(layout.forced for layout in layouts)):
+    if not (settings.min_events or settings.linear or any(layout.forced for layout in layouts)):
         return
     totals, least_events = rows.total(Shard.bin_totals, family, None), settings.min_events or 0
     if totals[1, 0] < 2 * least_events:
         cause = f"the table has {totals[1, 0]:,.10g} events, too few for two bins of {least_events:,}."
         raise InputError(cause, "Lower it.", "--min-events")
-    steps, stop = 0, 1
+    steps, stop = sum(layout.given_ramps is not None for layout in layouts), 1
     for column, layout in zip(columns, layouts, strict=True):
         start, stop = stop, stop + len(layout.counts)
         if not layout.forced:
@@ -101,7 +109,8 @@ def refuse_unmet(
                 raise InputError(cause, f"{remedy}, or take the column out of {flag}.")
         steps += int(counted.sum()) - 1
     if not isinstance(settings.max_steps, str | None) and steps > settings.max_steps:
-        cause = f"--cuts and --unpenalized force {steps:,} steps, but --max-steps is {settings.max_steps:,}."
+        flags = "--cuts, --linear and --unpenalized" if settings.linear else "--cuts and --unpenalized"
+        cause = f"{flags} force {steps:,} steps, but --max-steps is {settings.max_steps:,}."
         raise InputError(cause, "Raise --max-steps, or force fewer cuts.")
     if family.n_scores > 1 and steps * family.n_scores > MAX_ACTIVE:
         cause = (

@@ -24,12 +24,12 @@ def with_directions(problem: Problem) -> Problem:
     for that bin alone. The direction is that of the better isotonic regression of those.
     """
     basis, pilot = problem.basis, _pilot(problem)
-    effects = basis.effects(pilot.coefficients)
+    effects = problem.design.bin_effects(pilot.coefficients)
     curvatures = problem.total_at(Shard.bin_curvatures, pilot.coefficients)
     columns = list(basis.columns)
     for number, (layout, start) in enumerate(zip(basis.columns, basis.starts[1:].tolist(), strict=False)):
         seen = start + np.flatnonzero(curvatures[start : start + layout.n_chain] > 0)
-        if not (layout.direction or layout.n_levels) and len(seen):
+        if not (layout.direction or layout.n_levels) and layout.given_ramps is None and len(seen):
             weights = curvatures[seen] / problem.total_weight
             responses = effects[seen] - pilot.bin_gradient[seen] / weights
             rises = _misfit(responses, weights) <= _misfit(-responses, weights)
@@ -42,13 +42,14 @@ def opposed_columns(data: TrainingData, fit: Fit) -> dict[str, str]:
     if not any(layout.direction for layout in data.layouts):
         return {}
     point, basis, flags = fit.point, fit.point.design.steps, {}
+    jumps = point.design.as_steps(point.coefficients)
     slope_variance, _ = data.rows.total(Shard.noise_sums, point.family, None, point.effects())
     deviations = min(_CLEAR_DEVIATIONS, 0.7 * data.rows.n_cases**0.5)  # A tiny table cannot reach more.
     least = max(fit.strength, deviations * slope_variance**0.5 / data.layouts[0].counts.sum())
     for column, layout, start in zip(data.encoding.columns, data.layouts, basis.starts[1:], strict=False):
         chain = slice(start, start + layout.n_chain)
         against = layout.direction * point.gradient[chain] / basis.scale[chain]
-        if not point.coefficients[chain].any() and against.max(initial=0) > least:
+        if not jumps[chain].any() and against.max(initial=0) > least:
             flags[column.name] = "--increasing" if layout.direction > 0 else "--decreasing"
     return flags
 

@@ -6,11 +6,12 @@ from dataclasses import replace
 import numpy as np
 from msgspec import structs
 
-from binarsity_cli.base.arrays import Indices
+from binarsity_cli.base.arrays import Indices, Matrix
 from binarsity_cli.base.errors import listed, quoted
 from binarsity_cli.model.binning.binned import BinnedColumn
 from binarsity_cli.model.binning.bins import Intervals, Levels
 from binarsity_cli.model.fitted.model import StepModel
+from binarsity_cli.model.fitted.ramps import RampsTerm
 from binarsity_cli.model.fitted.term import ColumnTerm, Term
 from binarsity_cli.model.solver.basis import Basis
 from binarsity_cli.model.solver.problem import Problem
@@ -103,13 +104,13 @@ def _with_errors(
     unknown = np.append(estimated.aliased, estimated.separated) if is_robust else estimated.aliased
     terms: list[Term] = []
     for term, bins in _by_column(model, data, basis):
+        if problem.design.ramps and basis.column[bins[0]] in problem.design.ramps.column:
+            terms.append(_with_ramp_errors(term, bins, problem, estimated, matrix, unknown))
+            continue
         leaders, inverse = np.unique(basis.representatives[bins], return_inverse=True)
         contrasts = basis.contrasts(leaders, estimated.free)
-        largest = inverse[term.largest_case().conditions[0].codes[0]]
-        variances = [
-            ((rows @ matrix) * rows).sum(axis=1) for rows in (contrasts, contrasts - contrasts[largest])
-        ]
-        errors = np.sqrt(np.maximum(variances, 0))
+        largest = contrasts[inverse[term.largest_case().conditions[0].codes[0]]]
+        errors = _errors_of(matrix, contrasts, contrasts - largest)
         errors[:, np.isin(leaders, unknown) | ~contrasts.any(axis=1)] = np.nan
         terms.append(replace(term, errors=errors[:, inverse]))
     if len(model.terms) > len(terms):
@@ -117,6 +118,38 @@ def _with_errors(
         errors[estimated.free], errors[unknown] = np.sqrt(np.maximum(matrix.diagonal(), 0)), np.nan
         terms += rule_terms(point, data.encoding.columns, data.rows, gather_evidence(data, point), errors)
     return terms
+
+
+def _errors_of(covariance: Matrix, *contrasts: Matrix) -> Matrix:
+    """A row of standard errors for each matrix of contrasts."""
+    return np.sqrt(np.maximum([((rows @ covariance) * rows).sum(axis=1) for rows in contrasts], 0))
+
+
+def _with_ramp_errors(
+    term: ColumnTerm,
+    bins: Indices,
+    problem: Problem,
+    estimated: Estimate,
+    covariance: Matrix,
+    unknown: Indices,
+) -> ColumnTerm:
+    """At the start of each bin, at the end of each interval, and for the rise between them."""
+    basis, ramps, free = problem.basis, problem.design.ramps, estimated.free
+    assert ramps is not None
+    span = problem.design.spans[ramps.kind]
+    is_ramp, column = (free >= span.start) & (free < span.stop), basis.column[bins[0]]
+    n_intervals = int(np.count_nonzero(basis.in_chain[bins]))
+    last_bins = np.append(bins[1:n_intervals], basis.starts[column] + basis.chain_lengths[column]) - 1
+    at_start, at_end = basis.contrasts(bins, free), basis.contrasts(bins[:n_intervals], free)
+    at_start[:, is_ramp] = ramps.at_edges(bins, free[is_ramp] - span.start)[0]
+    at_end[:, is_ramp] = ramps.at_edges(last_bins, free[is_ramp] - span.start)[1]
+    largest = at_start[term.largest_case().conditions[0].codes[0]]
+    errors = _errors_of(covariance, at_start, at_start - largest)
+    errors[:, np.isin(bins, unknown) | ~at_start.any(axis=1)] = np.nan
+    if not isinstance(term, RampsTerm):
+        return replace(term, errors=errors)
+    end_errors = _errors_of(covariance, at_end, at_end - largest, at_end - at_start[:n_intervals])
+    return replace(term, errors=errors, end_errors=end_errors)
 
 
 def _warnings(
@@ -148,9 +181,13 @@ def _warnings(
         if lost:
             shown = ", ".join(map(term.column.spec.show, lost))
             yield f"{quoted(term.name)} loses its cut at {shown}: the bin beside it has no row."
-    n_separated_rules = np.count_nonzero(estimated.separated >= basis.size)
-    if n_separated_rules:
-        separated.append(f"{n_separated_rules:,} of the rules")
+    unfitted, n_lost = np.append(estimated.aliased, estimated.at_bound), {}
+    for kind, span in list(layout.design.spans.items())[1:]:
+        n_separated = np.count_nonzero(
+            (estimated.separated >= span.start) & (estimated.separated < span.stop)
+        )
+        separated += [f"{n_separated:,} of the {kind}"] if n_separated else []
+        n_lost[kind] = np.count_nonzero((unfitted >= span.start) & (unfitted < span.stop))
     if separated:
         yield (
             f"{family.separating_bin}, in {_named(separated)}. The best effect is infinite, so a normal "
@@ -168,9 +205,9 @@ def _warnings(
         yield f"the rows run against the direction at {_named(flat)}, so the effect stays flat."
     if layout.lost_rules:
         yield f"too few cases meet the rule {_named(layout.lost_rules)}, so the model loses it."
-    count = np.count_nonzero(np.append(estimated.aliased, estimated.at_bound) >= basis.size)
-    if count:
-        yield f"the model loses {count:,} of its rules: others determine them, or a direction bars them."
+    for kind, count in n_lost.items():
+        if count:
+            yield f"the model loses {count:,} of its {kind}: others determine them, or a direction bars them."
 
 
 def _named(texts: list[str]) -> str:

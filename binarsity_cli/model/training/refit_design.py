@@ -12,12 +12,13 @@ from binarsity_cli.model.fitted.cases import Condition
 from binarsity_cli.model.scoring.shared import recoding
 from binarsity_cli.model.solver.basis import Basis, ColumnLayout
 from binarsity_cli.model.solver.design import Design
+from binarsity_cli.model.solver.ramps import Ramps
 from binarsity_cli.model.solver.rules.block import RuleBlock, RuleList
 from binarsity_cli.model.solver.rules.clauses import Clause, Clauses
 from binarsity_cli.model.solver.rules.space import has_enough_cases, rule_sizes
 from binarsity_cli.model.solver.shard import Shard
 from binarsity_cli.model.training.data import TrainingData
-from binarsity_cli.model.training.given import Given, GivenColumn
+from binarsity_cli.model.training.given import Given, GivenColumn, Outline
 
 
 @dataclass(frozen=True)
@@ -57,7 +58,9 @@ def given_design(data: TrainingData, given: Given) -> GivenDesign:
         one_sided.append(_is_one_sided(data, *totals))
     steps = Basis(layouts, "centered")
     rules, rule_is_one_sided, lost = _rules(data, given, layouts)
-    design = Design(steps) if rules is None else Design(steps, rules)
+    ramps = Ramps(steps) if Ramps.any_in(layouts) else None
+    one_sided.append(np.zeros(len(ramps.keys) if ramps else 0, bool))
+    design = Design(steps, *(block for block in (ramps, rules) if block is not None))
     return GivenDesign(
         design, groups, np.concatenate(thin), np.concatenate([*one_sided, rule_is_one_sided]), lost
     )
@@ -83,7 +86,7 @@ def _lay_out(
 ) -> tuple[ColumnLayout, Indices, Mask]:
     """Under a budget or a limit, a bin to which the model gave no step gets none here either."""
     n_chain, bins = layout.n_chain, bins.copy()
-    is_ordered = np.arange(len(bins)) < n_chain
+    is_ordered, intervals = np.arange(len(bins)) < n_chain, bins[:n_chain].copy()
     is_given = bins < given.n_ordinary
     averaged = ~is_given & layout.averaged if layout.averaged is not None else np.zeros(len(bins), bool)
     if is_limited:
@@ -102,6 +105,9 @@ def _lay_out(
         sharing = _merged(bins[:n_chain], counts.cases[:n_chain], counts.least_cases)
         closed = np.append(np.diff(sharing, prepend=sharing[0]) == 0, np.zeros(len(bins) - n_chain, bool))
         is_thin[:n_chain] = np.bincount(bins, counts.cases)[bins[:n_chain]] <= counts.least_cases
+        if layout.axis is not None and layout.given_ramps is None:
+            layout, is_unbroken = _with_given_ramps(layout, intervals, counts, given.outline)
+            closed[:n_chain] |= is_unbroken
     else:
         alone = np.where(averaged, bins.max() + 1 + np.arange(len(bins)), bins)
         _, first, inverse = np.unique(alone, return_index=True, return_inverse=True)
@@ -119,6 +125,26 @@ def _lay_out(
         closed=closed,
     )
     return laid_out, bins, is_thin
+
+
+def _with_given_ramps(
+    layout: ColumnLayout, intervals: Indices, counts: _Counts, outline: Outline
+) -> tuple[ColumnLayout, Mask]:
+    """Also marks the bins at whose lower edge the effect does not jump. A thin ramp becomes a jump.
+
+    `intervals` has the number of the given interval that holds each ordered bin.
+    """
+    first_bins = np.searchsorted(intervals, np.arange(len(outline.is_sloped)))
+    starts_piece = np.append(True, outline.bends)
+    piece = np.cumsum(starts_piece) - 1
+    cases = np.bincount(piece[intervals], counts.cases[: len(intervals)], piece[-1] + 1)
+    is_flattened = outline.is_sloped & (cases <= counts.least_cases)[piece]
+    is_unbroken = np.zeros(len(intervals), bool)
+    is_unbroken[first_bins[1:]] = ~(outline.jumps | is_flattened[:-1])
+    first = first_bins[starts_piece]
+    pieces = np.array([first, np.append(first[1:], len(intervals))])
+    is_ramp = (outline.is_sloped & ~is_flattened)[starts_piece]
+    return replace(layout, given_ramps=pieces[:, is_ramp]), is_unbroken
 
 
 def _merged(intervals: Indices, cases: Vector, least: float) -> Indices:
@@ -172,7 +198,7 @@ def _rules(
     lost += [text for (text, _), is_kept in zip(by_clauses.values(), is_usable, strict=True) if not is_kept]
     may_rise = is_usable & [min(signs) >= 0 for _, signs in by_clauses.values()]
     may_fall = is_usable & [max(signs) <= 0 for _, signs in by_clauses.values()]
-    block = RuleBlock(RuleList.of(list(by_clauses), None, data.rows.n_rows), shares, 0.0, may_rise, may_fall)
+    block = RuleBlock(RuleList.of(list(by_clauses), None, data.rows.n_rows), shares, 1.0, may_rise, may_fall)
     return block, _is_one_sided(data, cases, events), lost
 
 

@@ -18,6 +18,8 @@ from binarsity_cli.tables.table import Table, memory_table
 
 _MOST_COLUMNS_FOR_RULES = 1000
 """The certificate has to scan every pair of them."""
+_LINE_BINS = 250
+"""A line sees each row at its bin's mean, so it gets as many bins as one byte can number."""
 _UNPENALIZED_BINS = 10
 """No penalty merges the bins of such a column, so it gets few."""
 
@@ -91,6 +93,7 @@ class Constraints:
     unpenalized: Collection[str]
     forced: Collection[str]
     """The columns that keep all their cuts."""
+    linear: Collection[str]
 
 
 def constraints_and_bins(table: Table, roles: Roles, settings: FitSettings) -> tuple[Constraints, BinRules]:
@@ -101,10 +104,24 @@ def constraints_and_bins(table: Table, roles: Roles, settings: FitSettings) -> t
     }
     coarse = dict.fromkeys(free, min(settings.bins, settings.max_bins or _UNPENALIZED_BINS))
     forced = free | set(rules.cuts if settings.searches else ())
-    shaped = {*signs, *free, *rules.cuts, *rules.specials}
+    lines = _lines(table, roles, settings, {"--unpenalized": free, "--cuts": rules.cuts})
+    coarse |= dict.fromkeys(lines, max(settings.bins, _LINE_BINS))
+    shaped = {*signs, *free, *lines, *rules.cuts, *rules.specials}
     numeric = {spec.name for spec in roles.features if spec.kind == "number"}
     rules = replace(rules, own_n_bins=coarse, rounded=settings.searches, may_be_keys=numeric - shaped)
-    return Constraints(signs, free, forced), rules
+    return Constraints(signs, free, forced, lines), rules
+
+
+def _lines(
+    table: Table, roles: Roles, settings: FitSettings, others: Mapping[str, Collection[str]]
+) -> set[str]:
+    """The columns of --linear, which no flag of the `others` may name."""
+    names = table.resolve_all(settings.linear, "--linear")
+    lines = {_ordered_feature(roles, name, "--linear").name for name in names}
+    for flag, named in others.items():
+        for name in sorted(lines.intersection(named)):
+            raise InputError(f"--linear and {flag} both name {quoted(name)}.", "Choose one of them.")
+    return lines
 
 
 def interacting(table: Table, roles: Roles, settings: FitSettings) -> list[set[str]]:

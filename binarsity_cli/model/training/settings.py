@@ -121,6 +121,14 @@ class RuleSettings:
 class ShapeSettings:
     """Shape of the effects"""
 
+    shape: str | None = option(
+        None,
+        "ramps lets an effect run along straight lines as well as jump; steps lets it only jump.",
+        "ramps|steps",
+        one_of(("ramps", "steps")),
+        shown="ramps; steps in a small model",
+    )
+    linear: Names = option((), "Columns that stay in as one line each, unshrunk.", "A,B")
     bins: int = option(DEFAULT_BINS, "Bins of a numeric column before any are merged.", "N", check_bins)
     bins_from: GivenBins = option(
         None, "Fit this model's bins without a penalty, and give standard errors.", "MODEL.json"
@@ -212,10 +220,20 @@ class FitSettings(
         return any(getattr(self, item.name) is not None for item in fields(BudgetSettings))
 
     @property
+    def is_published(self) -> bool:
+        """Whether this is the talk's estimator."""
+        return self.chosen_penalty == "btv" or self.solver == "fista"
+
+    @property
+    def has_ramps(self) -> bool:
+        """The theorems count steps, and without a penalty steps alone fit as well as anything can."""
+        keeps_to_steps = self.searches or self.is_published or self.strength in (0, "theory")
+        return self.shape != "steps" and not keeps_to_steps and self.bins_from is None
+
+    @property
     def needs_support(self) -> bool:
         """Whether effects must rest on enough cases. A given lambda and the talk's estimator are spared."""
-        is_published = self.chosen_penalty == "btv" or self.solver == "fista"
-        return (self.validates or self.searches) and not is_published
+        return (self.validates or self.searches) and not self.is_published
 
     @property
     def named_family(self) -> "Family | None":
@@ -233,16 +251,29 @@ class FitSettings(
             if declared.check and (value := getattr(self, item.name)) is not None:
                 declared.check(flag, value)
         rule, solver = f"`--lambda {self.strength}`", f"`--solver {self.solver}`"
-        shaping = [*options_of(BudgetSettings), "--unpenalized", "--depth 2", "--depth 3", "--interact"]
+        shaping = [
+            *options_of(BudgetSettings),
+            "--unpenalized",
+            "--linear",
+            "--shape ramps",
+            "--depth 2",
+            "--depth 3",
+            "--interact",
+        ]
         if self.bins_from is not None:
             choosing = [*shaping, "--increasing", "--decreasing", "--monotone auto", "--cuts", "--special"]
             choosing += ["--folds", "--penalty btv", "--solver fista"]
             choosing += ["--lambda"] * (self.strength not in ("cv", 0))
+            choosing = [words for words in choosing if words != "--linear"] + ["--shape steps"]
             self._refuse(choosing, "--bins-from", "it in the fit that chooses the bins")
         if self.penalty == "btv":
             self._refuse(shaping, "`--penalty btv`", "`--penalty centered`")
         if not self.validates and (self.strength != 0 or isinstance(self.max_steps, str | None)):
             self._refuse(list(options_of(BudgetSettings)), rule, "`--lambda cv`, or 0 with `--max-steps N`")
+        if self.shape == "ramps":
+            self._refuse([*options_of(BudgetSettings)], "`--shape ramps`", "`--shape steps`")
+        if self.strength in (0, "theory"):
+            self._refuse(("--shape ramps",), rule, "another --lambda")
         if self.strength != "theory":
             self._refuse(("--confidence", "--sigma"), rule, "`--lambda theory`")
         if not self.validates and self.bins_from is None:

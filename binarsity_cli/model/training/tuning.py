@@ -32,6 +32,7 @@ from binarsity_cli.model.solver.path import (
 )
 from binarsity_cli.model.solver.problem import Fit, Problem, Solver
 from binarsity_cli.model.solver.quasi_newton.curvature import suits_quasi_newton
+from binarsity_cli.model.solver.ramps import Ramps
 from binarsity_cli.model.solver.rules.space import RuleSpace
 from binarsity_cli.model.solver.search.limits import Limits
 from binarsity_cli.model.solver.speed import LASSO_CELLS_WORTH_THREADS, ROWS_WORTH_THREADS
@@ -86,6 +87,7 @@ def _problems(data: TrainingData, settings: FitSettings, resources: Resources) -
     """For the whole table, and then for each fold."""
     family, problems = data.family, list[Problem]()
     steps = Basis(data.layouts, settings.chosen_penalty)
+    ramps = [Ramps(steps)] if Ramps.any_in(data.layouts) else []
     for rows, fold in [(data.rows, None), *data.held_out]:
         # A design that reads no target serves every fold.
         if not problems or (settings.needs_support and (family.has_events or settings.splits)):
@@ -93,7 +95,7 @@ def _problems(data: TrainingData, settings: FitSettings, resources: Resources) -
             if settings.needs_support:
                 support = bin_support(data.layouts, rows, family, fold, not settings.searches, data.row_worth)
                 supported = steps.with_support(support)
-            design = design_for(Design(supported), family.n_scores)
+            design = design_for(Design(supported, *ramps), family.n_scores)
         problems.append(Problem(rows, design, family, fold, resources.speed))
     return problems
 

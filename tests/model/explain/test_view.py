@@ -51,7 +51,12 @@ def test_the_evidence_of_each_bin_is_that_of_its_training_rows(binarsity, flags)
 
 def test_relativities_against_the_largest_bin_multiply_to_the_prediction(binarsity):
     frame = DATA[["age", "income", "years", "claims"]]
-    fit(binarsity, frame, "claims", "--family", "poisson", "--exposure", "years", "--lambda", 0.03)
+    fit(
+        binarsity,
+        frame,
+        "claims",
+        *["--family", "poisson", "--exposure", "years", "--lambda", "0.03", "--shape", "steps"],
+    )
     lines = bins(binarsity, "--base", "largest")
     product = DATA.years * lines.multiplier[0]
     for line in lines[1:].itertuples():

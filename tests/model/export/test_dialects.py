@@ -67,6 +67,40 @@ def test_numbers_on_and_beside_cuts_match_predict(build, agree):
     agree(build.model(*terms), {"a": values, "b": values})
 
 
+def test_ramps_on_and_beside_each_knot_match_predict(build, agree):
+    knots = [-2.5, 0.1 + 0.2, 0.7, 70.799709, 42500]
+    values = [*around([*knots, -999, 0.5, 30, 1e300, -1e300]), None, NAN]
+    whole = [index - 6 for index in range(len(values))]
+    terms = [
+        build.ramps("a", knots, specials=(-999, 30)),
+        build.ramps("line", [0, 50, 100], has_missing=False),
+        build.ramps("whole", [-3, 1, 4, 11]),
+    ]
+    data = {"a": values, "line": values, "whole": whole}
+    agree(build.model(*terms), data)
+    agree(build.model(*terms, family="logistic"), data, *CARD)
+
+
+def test_ramps_over_dates_and_times_match_predict(build, agree):
+    day, noon = date(2024, 3, 1), datetime(2024, 3, 1, 12)
+    days, seconds = (day - date(1970, 1, 1)).days, (noon - datetime(1970, 1, 1)).total_seconds()
+    dates = [day + timedelta(step) for step in (-400, -40, -31, -1, 0, 1, 9, 10, 17, 31, 62, 900)] + [None]
+    moments = [
+        noon + timedelta(seconds=step) for step in (-9e4, -60, -0.5, 0, 1, 9, 10, 11, 59.25, 60, 61, 9e4)
+    ]
+    moments.append(None)
+    data = {"day": dates, "month": dates, "naive": moments, "zoned": pa.array(moments, databases.ZONED)}
+    data["clock"] = [moment and moment.time() for moment in moments]
+    offsets = np.array([-60, 0, 10, 60])
+    terms = [
+        build.ramps("day", (days + offsets).tolist(), "date"),
+        build.ramps("month", [54 * 12 + month for month in (-3, 2, 3, 9)], "month"),
+        build.ramps("clock", (43200 + offsets).tolist(), "time"),
+        *(build.ramps(name, (seconds + offsets).tolist(), "datetime") for name in ("naive", "zoned")),
+    ]
+    agree(build.model(*terms, family="logistic"), data, *CARD)
+
+
 def test_integers_and_decimals_match_predict(build, agree):
     money = pa.array([Decimal("0.69"), Decimal("0.70"), Decimal(3), Decimal(-9), None], pa.decimal128(12, 2))
     terms = [build.steps(name, [0.7, 3], missing=("-9", "unknown")) for name in "im"]

@@ -174,6 +174,19 @@ def test_dates_and_times_match_predict_on_and_beside_cuts(build, agree):
     agree(build.model(*terms), data)
 
 
+def test_ramps_on_and_beside_each_knot_match_predict(build, agree):
+    knots, days = [-2.5, 0.1 + 0.2, 0.7, 70.799709, 42500], [19000, 19005, 19006, 19020]
+    values = [*around([*knots, -999, 0.5, 30]), None]
+    dates = [str(np.datetime64(18998 + offset, "D")) for offset in range(len(values))]
+    terms = (
+        build.ramps("a", knots, specials=(-999,)),
+        build.ramps("b", knots),
+        build.ramps("day", days, "date"),
+    )
+    texts = [None if value is None else f"{value:.4f}" for value in values]
+    agree(build.model(*terms), {"a": values, "b": texts, "day": dates})
+
+
 def test_exposure_multiplies_the_mean(build, agree):
     model = build.model(build.steps("x", [1]), family="poisson", exposure="years")
     scored = agree(model, {"x": [0, 0, 0, 2], "years": [1, 0.5, 0, 3]})

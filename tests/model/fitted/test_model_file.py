@@ -15,7 +15,7 @@ from binarsity_cli.output.versioned import FileKind
 from tests.policies import table
 
 SAVED = Path(__file__).parents[2] / "saved"
-MODELS = ["logistic-v1", "tweedie-v1", "rules-v2", "offset-v2", "cox-v2", "multinomial-v2"]
+MODELS = ["logistic-v1", "tweedie-v1", "rules-v2", "offset-v2", "cox-v2", "multinomial-v2", "ramps-v3"]
 DOCUMENT = json.loads((SAVED / "tweedie-v1.json").read_text())
 
 
@@ -51,7 +51,7 @@ def with_first_term(**changes):
         ("[1]", "not a model file"),
         ((SAVED / "bins-v1.json").read_text(), "not a model file"),
         (json.dumps(DOCUMENT)[:500], "not valid JSON"),
-        (json.dumps(DOCUMENT | {"format_version": 3}), "newer"),
+        (json.dumps(DOCUMENT | {"format_version": 4}), "newer"),
         (json.dumps(DOCUMENT | {"intercept": float("nan")}), "must be finite"),
         (with_first_term(kind="pair"), "'pair' is unknown"),
         (with_first_term(effects=[1.0]), "effects of"),

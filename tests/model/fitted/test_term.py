@@ -20,7 +20,7 @@ class Corner(Term):
     kind, version, importance = "corner", 2, 1.0
     columns: tuple = ()
 
-    def effect(self, codes):
+    def effect(self, codes, values):
         return 2.0 * (codes[0] == 0) * (codes[1] == 0)
 
     def cases(self, *, grouped=False):

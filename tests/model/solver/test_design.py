@@ -6,7 +6,6 @@ import cvxpy as cp
 import numpy as np
 import pytest
 
-from binarsity_cli.model.solver.basis import BinEffects
 from binarsity_cli.model.solver.design import Design
 from binarsity_cli.model.solver.lasso import ProximalNewton
 from tests.convex import design, half_deviance, solved
@@ -50,34 +49,6 @@ class Products:
         return sums
 
 
-class Trends:
-    """For each column, a feature that is the number of the row's bin."""
-
-    kind = "trends"
-
-    def __init__(self, steps, keys):
-        self.steps, self.keys = steps, list(keys)
-        self.by_bin = np.array([steps.position * (steps.column == column + 1) for column in self.keys], float)
-        self.weight = self.scale = np.ones(len(self))
-        self.may_rise = self.may_fall = np.ones(len(self), bool)
-        self.chain = np.zeros(len(self), int)
-
-    def __len__(self):
-        return len(self.keys)
-
-    def applied(self, coefficients):
-        return BinEffects(coefficients @ self.by_bin)
-
-    def gradient(self, histogram):
-        return self.by_bin @ histogram
-
-    def select(self, indices):
-        return Trends(self.steps, np.array(self.keys)[indices])
-
-    def on_rows(self, codes, rows):
-        return codes.columns(np.array(self.keys), rows).astype(float)
-
-
 KEYS = [(first, second) for first in (2, 4, 6) for second in (2, 4, 6)]
 
 
@@ -97,25 +68,6 @@ def test_a_second_block_joins_the_same_lasso(family):
     assert fit.certificate.holds
     assert fit.point.coefficients[plain.basis.size :].any()
     assert fit.objective == pytest.approx(solved(cp.Problem(cp.Minimize(loss + penalty))), rel=1e-6)
-
-
-def test_a_block_that_works_by_bin_shares_the_steps_histogram_in_any_place():
-    rng = np.random.default_rng(1)
-    columns, score = draw_columns(rng, "plain")
-    codes = np.array([column[0] for column in columns])
-    extra = np.vstack([products(KEYS, codes), codes]).T
-    target = draw_target(rng, "gaussian", score - 3 * extra[:, 4] + codes[2])
-    plain = build(columns, target, "gaussian", "centered", shards=2)
-    three = plain.design.with_block(Products(KEYS)).with_block(Trends(plain.basis, range(4)))
-    fit = ProximalNewton(replace(plain, design=three)).solve(0.02, 1e-9)
-
-    steps, scale, _ = design(columns, "centered", np.ones(len(target)))
-    jumps, level = cp.Variable(len(scale) + extra.shape[1]), cp.Variable()
-    loss = cp.mean(half_deviance("gaussian", np.hstack([steps, extra]) @ jumps + level, target))
-    penalty = 0.02 * np.concatenate([scale, [0.3] * len(KEYS), np.ones(4)]) @ cp.abs(jumps)
-    assert fit.objective == pytest.approx(solved(cp.Problem(cp.Minimize(loss + penalty))), rel=1e-6)
-    assert fit.point.coefficients[three.spans["trends"]][2] > 0.8
-    assert len(fit.point.effects()) == 2 and three.find(Products).keys == KEYS
 
 
 def test_coefficients_carry_over_by_key_not_by_position():

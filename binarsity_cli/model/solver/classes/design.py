@@ -32,15 +32,15 @@ class ClassEffects:
 class ClassDesign(Design):
     def __init__(self, single: Design, n_classes: int) -> None:
         self._single, self.n_scores = single, n_classes
-        self.steps, self.blocks = single.steps, single.blocks
+        self.steps, self.ramps, self.blocks = single.steps, single.ramps, single.blocks
         self.size = n_classes * single.size
         self.spans = {kind: self._widened(span) for kind, span in single.spans.items()}
         self.sum_spans = {kind: self._widened(span) for kind, span in single.sum_spans.items()}
         self.weight = self._repeated(single.weight)
         self.scale = self._repeated(single.scale)
         self.chain = self._repeated(single.chain)
-        self.may_rise = self._allowed(single.may_rise, single.steps.signs[:, 0])
-        self.may_fall = self._allowed(single.may_fall, single.steps.signs[:, 1])
+        self.may_rise = self._allowed(single.may_rise, 0)
+        self.may_fall = self._allowed(single.may_fall, 1)
 
     def _widened(self, span: slice) -> slice:
         return slice(self.n_scores * span.start, self.n_scores * span.stop)
@@ -48,9 +48,12 @@ class ClassDesign(Design):
     def _repeated(self, by_feature: np.ndarray) -> np.ndarray:
         return self.flatten(np.tile(by_feature, (self.n_scores, 1)))
 
-    def _allowed(self, by_feature: Mask, steps_by_class: Mask) -> Mask:
+    def _allowed(self, by_feature: Mask, way: int) -> Mask:
+        """`way` is 0 for rising, and 1 for falling. Steps and ramps have the support of each class."""
         allowed = np.tile(by_feature, (self.n_scores, 1))
-        allowed[:, : self.steps.size] = steps_by_class
+        allowed[:, : self.steps.size] = self.steps.signs[:, way]
+        if self.ramps is not None:
+            allowed[:, self._single.spans[self.ramps.kind]] = self.ramps.signs[:, way]
         # Adding the same to every score changes nothing, so what no penalty holds is zero in the last class.
         allowed[-1] &= self._single.weight > 0
         return self.flatten(allowed)
@@ -87,8 +90,7 @@ class ClassDesign(Design):
         return self._unstacked(values, self.spans.values())
 
     def sums_by_score(self, sums: Vector) -> Matrix:
-        distinct = {span.start: span for span in self.sum_spans.values()}
-        return self._unstacked(sums, distinct.values())
+        return self._unstacked(sums, self.sum_spans.values())
 
     def _unstacked(self, values: np.ndarray, spans: Iterable[slice]) -> np.ndarray:
         return np.concatenate([values[span].reshape(self.n_scores, -1) for span in spans], axis=1)

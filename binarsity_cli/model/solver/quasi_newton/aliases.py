@@ -12,21 +12,22 @@ import numpy as np
 from binarsity_cli.base.arrays import Indices, Vector
 from binarsity_cli.base.hashing import keyed_uniform
 from binarsity_cli.model.solver.problem import Problem
+from binarsity_cli.model.solver.quasi_newton.ramp_blocks import Places
 from binarsity_cli.model.solver.shard import Shard
 
 _EQUAL = 1e-12
 """Inner products count as equal within this share of the largest."""
 
 
-def find_aliases(problem: Problem, coefficients: Vector) -> tuple[Indices, Indices]:
+def find_aliases(problem: Problem, places: Places, coefficients: Vector) -> tuple[Indices, Indices]:
     """The coefficients that repeat another, and for each the original that stands for it.
 
     The original of a group is the one with the least penalty; of equals, one in use; of those, the first.
     """
     design = problem.design
-    products = np.abs(design.steps.gradient(problem.rows.total(_noise_by_bin, problem.held_out)))
+    products = np.abs(design.single.gradient(problem.rows.total(_noise_by_bin, problem.held_out)))
     candidates = np.flatnonzero(design.may_move & (design.weight > 0))
-    score, feature = np.divmod(candidates, len(products))
+    score, feature = places.score[candidates], places.feature[candidates]
     order = np.lexsort((products[feature], score))
     candidates = candidates[order]
 

@@ -11,13 +11,16 @@ import numpy as np
 from binarsity_cli.base.arrays import Indices, Mask, Matrix, Vector
 from binarsity_cli.model.families.family import Family
 from binarsity_cli.model.solver import speed
+from binarsity_cli.model.solver.basis import Basis
 from binarsity_cli.model.solver.design import Design, Effects
 from binarsity_cli.model.solver.newton import Curvature, Iterate, Step, Verdict
 from binarsity_cli.model.solver.objective import Objective
 from binarsity_cli.model.solver.problem import Point, Problem
 from binarsity_cli.model.solver.quasi_newton.aliases import find_aliases
-from binarsity_cli.model.solver.quasi_newton.hessian import CompactBfgs, WithinColumns
-from binarsity_cli.model.solver.quasi_newton.model import BfgsModel, Centring
+from binarsity_cli.model.solver.quasi_newton.hessian import CompactBfgs, StepBridges, WithinColumns
+from binarsity_cli.model.solver.quasi_newton.model import BfgsModel, Centring, best_of_groups
+from binarsity_cli.model.solver.quasi_newton.ramp_blocks import Places, RampBlocks
+from binarsity_cli.model.solver.ramps import Ramps
 from binarsity_cli.model.solver.shard import Shard
 from binarsity_cli.model.solver.subproblem import LEAST_CURVATURE
 
@@ -30,8 +33,8 @@ _ALIAS_MARGIN = 1e-10
 
 
 def suits_quasi_newton(design: Design) -> bool:
-    """B is known for steps alone, and centring them takes an intercept without a penalty."""
-    return len(design.blocks) == 1 and design.steps.penalty == "centered"
+    """B is not known for rules, and centring takes an intercept without a penalty."""
+    return design.spans.keys() <= {Basis.kind, Ramps.kind} and design.steps.penalty == "centered"
 
 
 @dataclass(frozen=True)
@@ -49,7 +52,10 @@ class _Move:
 class _BinCurvature:
     """B, as it was at some point."""
 
-    within: WithinColumns
+    bridges: StepBridges
+    """Over the steps' coefficients."""
+    by_bin: Matrix
+    """The damped curvatures, shape (scores, bins)."""
     means: Vector
     """Of each feature, with the rows' curvatures as weights."""
     loss: float
@@ -62,9 +68,10 @@ class QuasiNewton(Curvature):
     def __init__(self, problem: Problem, point: Point) -> None:
         self._problem = problem
         design = problem.design
-        intercepts = np.arange(0, design.size, design.steps.size)
+        intercepts = np.arange(design.n_scores) * design.steps.size
         self._intercepts = intercepts[design.may_move[intercepts]]
-        self._aliases, self._originals = find_aliases(problem, point.coefficients)
+        self._places = Places.of(design)
+        self._aliases, self._originals = find_aliases(problem, self._places, point.coefficients)
 
         self._bins = _sum_bin_curvature(problem, point)
         self._moves: list[_Move] = []
@@ -81,8 +88,8 @@ class QuasiNewton(Curvature):
         if self._bins.is_stale:
             self._bins = _sum_bin_curvature(self._problem, current.point)
 
-        may_move = self._working_set(current.point, objective.strength)
-        is_covered = may_move.copy()
+        is_working = self._working_set(current.point, objective.strength)
+        is_covered = is_working.copy()
         for move in self._moves:
             is_covered[move.indices] = True
         indices = np.flatnonzero(is_covered)
@@ -94,14 +101,26 @@ class QuasiNewton(Curvature):
             moves[number][position.take(move.indices)] = move.distances
             gradient_changes[number] = move.gradient_change.take(indices)
 
-        belongs_to_score = indices // design.steps.size == np.arange(len(self._intercepts))[:, None]
+        belongs_to_score = self._places.score[indices] == np.arange(len(self._intercepts))[:, None]
         centring = Centring(position[self._intercepts], self._bins.means[indices] * belongs_to_score)
         hessian = CompactBfgs(
-            self._bins.within.take(indices),
+            self._within_columns(indices),
             centring.centre_moves(moves),
             centring.centre_gradients(gradient_changes),
         )
-        return BfgsModel(design, indices, may_move[indices], hessian, centring)
+        groups = self._places.group[indices] if design.ramps else None
+        return BfgsModel(design, indices, is_working[indices], hessian, centring, groups)
+
+    def _within_columns(self, indices: Indices) -> WithinColumns:
+        design, bridges = self._problem.design, self._bins.bridges
+        if design.ramps is None:
+            return bridges.take(indices)
+        # Any positive number will do for a step or a ramp, whose block replaces it.
+        above, below = (sums.take(indices, mode="clip") for sums in (bridges.above, bridges.below))
+        is_indicator = self._places.group[indices] == 0
+        diagonal = np.ones(len(indices))
+        diagonal[is_indicator] = 1 / (1 / above[is_indicator] + 1 / below[is_indicator])
+        return RampBlocks(design, self._places, indices, self._bins.by_bin, diagonal)
 
     def review(self, objective: Objective, step: Step) -> Verdict:
         self.n_steps += 1
@@ -135,10 +154,18 @@ class QuasiNewton(Curvature):
     def _working_set(self, point: Point, strength: float) -> Mask:
         """The intercepts, the coefficients in use, and the zeros that are near to joining them."""
         design = self._problem.design
-        intercept_gradient = np.repeat(point.gradient[:: design.steps.size], design.steps.size)
+        intercept_gradient = (
+            point.gradient[0]
+            if design.n_scores == 1
+            else point.gradient.take(self._places.score * design.steps.size)
+        )
         rate = design.projected_gradient(point.gradient - intercept_gradient * self._bins.means)
         threshold = strength * design.weight
-        is_chosen = (rate > speed.NEAR_THRESHOLD * threshold) & design.may_move
+        near = speed.NEAR_THRESHOLD if design.ramps is None else speed.NEAR_THRESHOLD_WITH_RAMPS
+        is_chosen = (rate > near * threshold) & design.may_move
+
+        if design.ramps is not None:
+            self._thin_out(is_chosen, point, rate, threshold)
 
         # An alias waits only while it violates no more than its original, so a false one does no harm.
         aliases, originals = self._aliases, self._originals
@@ -149,18 +176,33 @@ class QuasiNewton(Curvature):
         is_chosen[self._intercepts] = True
         return is_chosen | (point.coefficients != 0)
 
+    def _thin_out(self, is_chosen: Mask, point: Point, rate: Vector, threshold: Vector) -> None:
+        """Overlapping ramps come near the threshold together. Keep each column's best few, in place."""
+        design, group = self._problem.design, self._places.group
+        near = np.flatnonzero(is_chosen)
+        near = near[group[near] > 0]
+        is_chosen[near] = False
+        violation = (rate[near] - threshold[near]) / design.scale[near]
+        is_beside_next = (np.diff(near) == 1) & (np.diff(design.chain[near]) == 0)
+        is_peak = point.coefficients[near] == 0
+        is_peak[1:] &= ~(is_beside_next & (violation[:-1] >= violation[1:]))
+        is_peak[:-1] &= ~(is_beside_next & (violation[1:] > violation[:-1]))
+        peaks = near[is_peak]
+        is_chosen[peaks[best_of_groups(group[peaks], violation[is_peak], speed.WAITING_PER_COLUMN)]] = True
+
 
 def _sum_bin_curvature(problem: Problem, point: Point) -> _BinCurvature:
     """One pass over the rows. Several scores are treated as if they had nothing to do with each other."""
     design, steps = problem.design, problem.basis
     by_score = problem.total_at(_bin_curvatures_by_score, point.coefficients) / problem.total_weight
-    means, above, below = np.zeros((3, design.n_scores, steps.size))
+    means = np.zeros((design.n_scores, design.single.size))
+    by_bin, above, below = np.zeros((3, design.n_scores, steps.size))
     for score, per_bin in enumerate(by_score):
         per_bin[0] = max(per_bin[0], LEAST_CURVATURE * problem.null_curvature)
         total = per_bin[0]  # Bin 0 holds every row.
         if problem.family.has_intercept:
-            means[score, 1:] = steps.gradient(per_bin)[1:] / total
-        damped = per_bin + _DAMPING * total * np.maximum(steps.share, _LEAST_SHARE)
+            means[score, 1:] = design.single.gradient(per_bin)[1:] / total
+        by_bin[score] = damped = per_bin + _DAMPING * total * np.maximum(steps.share, _LEAST_SHARE)
         chain_above, chain_below = steps.chain_sums(damped)
         # An indicator has its bin above it, and all other rows below.
         above[score] = np.where(steps.in_chain, chain_above, damped)
@@ -169,8 +211,10 @@ def _sum_bin_curvature(problem: Problem, point: Point) -> _BinCurvature:
 
     # A chain is named by its first coefficient, and an indicator by itself.
     position_in_chain = np.tile(steps.position * steps.in_chain, design.n_scores)
-    chain = np.arange(design.size) - position_in_chain
-    return _BinCurvature(WithinColumns(chain, above.ravel(), below.ravel()), means.ravel(), point.loss)
+    chain = np.arange(len(position_in_chain)) - position_in_chain
+    return _BinCurvature(
+        StepBridges(chain, above.ravel(), below.ravel()), by_bin, design.flatten(means), point.loss
+    )
 
 
 def _bin_curvatures_by_score(

@@ -13,6 +13,8 @@ from binarsity_cli.model.solver.quasi_newton.hessian import CompactBfgs
 from binarsity_cli.model.solver.subproblem import ActiveSetModel
 
 _ROUNDS = 4
+_ENTERING = 3
+"""With ramps, the most features of one column that enter in a round."""
 _SHRINK, _MOST_TRIALS = 3, 20
 
 
@@ -20,7 +22,8 @@ _SHRINK, _MOST_TRIALS = 3, 20
 class Centring:
     """Coordinates in which each feature is centred, with the rows' curvatures as weights.
 
-    An intercept is then the mean score, and the Hessian has nothing between it and the other features.
+    With m those means, the intercept b_0 becomes b_0 + m'b, and the gradient g becomes g - g_0 m. An
+    intercept is then the mean score, and the Hessian has nothing between it and the other features.
     """
 
     intercepts: Indices
@@ -37,15 +40,31 @@ class Centring:
         return gradients - np.dot(gradients[..., self.intercepts], self.means)
 
 
+def best_of_groups(group: Indices, merit: Vector, count: int) -> Indices:
+    """The positions of the best `count` in each group, and of all in the group 0."""
+    order = np.lexsort((-merit, group))
+    sorted_groups = group[order]
+    rank = np.arange(len(order)) - np.searchsorted(sorted_groups, sorted_groups)
+    return order[(rank < count) | (sorted_groups == 0)]
+
+
 class BfgsModel(ActiveSetModel):
     def __init__(
-        self, design: Design, indices: Indices, may_move: Mask, hessian: CompactBfgs, centring: Centring
+        self,
+        design: Design,
+        indices: Indices,
+        may_move: Mask,
+        hessian: CompactBfgs,
+        centring: Centring,
+        groups: Indices | None = None,
     ) -> None:
         """The coefficients that may not move are zero, and are here only because an earlier move had them."""
         super().__init__(design, indices)
         self._may_rise &= may_move
         self._may_fall &= may_move
         self._hessian, self._centring = hessian, centring
+        self._groups = groups
+        """With ramps, as in `Places`. Their features overlap so much that few of a column enter at once."""
 
     def accuracy(self, violation: float, tolerance: float) -> float:
         return max(tolerance / 2, min(violation, 0.2) / 10)
@@ -54,7 +73,9 @@ class BfgsModel(ActiveSetModel):
         centring, threshold = self._centring, strength * self._weight
         values, gradient = start, centring.centre_gradients(gradient)
         for round_number in range(_ROUNDS):
-            entering, _ = self._violation_peaks(values, gradient, threshold, slack)
+            entering, violation = self._violation_peaks(values, gradient, threshold, slack)
+            if self._groups is not None:
+                entering = entering[best_of_groups(self._groups[entering], violation[entering], _ENTERING)]
             if round_number > 0 and not entering.size:
                 break
             sign = np.sign(values)

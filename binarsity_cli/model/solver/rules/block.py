@@ -1,8 +1,7 @@
 """Some rules as a block of the design.
 
-A rule that the share s of the rows meets, and that has m clauses, has the penalty weight
-
-    sqrt(s (1 - s)) * (1 + surcharge * (m - 1)).
+A rule that the share s of the rows meets has the penalty weight sqrt(s (1 - s)), times a markup that grows
+with its number of clauses (`RuleSpace.markup`).
 
 Eight rules share one byte a row, with a bit for each. That byte acts as the code of a column with 256 bins,
 so one look-up scores all eight, and one histogram gives their gradients.
@@ -94,13 +93,12 @@ class RuleBlock:
     kind = "rules"
 
     def __init__(
-        self, rules: RuleList, shares: Vector, surcharge: float, may_rise: Mask, may_fall: Mask
+        self, rules: RuleList, shares: Vector, markups: Vector | float, may_rise: Mask, may_fall: Mask
     ) -> None:
         self.rules, self.keys, self.shares = rules, rules.rules, shares
         self.may_rise, self.may_fall = may_rise, may_fall
         self.scale: Vector = np.sqrt(np.where(may_rise | may_fall, shares * (1 - shares), 1.0))
-        n_clauses = np.array([len(rule) for rule in self.keys])
-        self.weight: Vector = self.scale * (1 + surcharge * (n_clauses - 1))
+        self.weight: Vector = self.scale * markups
         self.chain: Indices = np.zeros(len(shares), np.intp)
 
     def applied(self, coefficients: Vector) -> RuleList:

@@ -5,7 +5,7 @@ frozen (see `sample_curvature`), the entries between old features stay valid.
 
 Every feature is written in terms of indicators, which are kept as one bit a row. W is rounded to 12 bits, so
 that single precision adds up 4,096 rows exactly. Rules that are combinations of others, as many are, then
-stay exactly so.
+stay exactly so. A ramp is no indicator, and its values are looked up whenever they are needed.
 """
 
 from collections.abc import Sequence
@@ -18,10 +18,14 @@ from binarsity_cli.model.solver.basis import Basis
 from binarsity_cli.model.solver.design import Design
 from binarsity_cli.model.solver.hessian import Hessian, SummedHessian, count_active
 from binarsity_cli.model.solver.problem import Point, Problem
+from binarsity_cli.model.solver.ramps import Ramps
 from binarsity_cli.model.solver.rules.block import RuleBlock
 from binarsity_cli.model.solver.rules.clauses import Clause, Clauses, indicators
 from binarsity_cli.model.solver.sample_curvature import SampleCurvature
 from binarsity_cli.model.solver.shard import Shard
+
+_Key = Clauses | int
+"""Of an indicator, or the number of a ramp."""
 
 _WEIGHT_LEVELS = _BATCH_ROWS = 4096
 """Their product is 2^24, up to which single precision holds every integer."""
@@ -35,14 +39,14 @@ class GrowingGram:
     def __init__(self, problem: Problem, sample: Shard) -> None:
         self._sample, self._curvature = sample, SampleCurvature(problem, sample)
         self._training_rows = np.flatnonzero(sample.weights(problem.held_out))
-        self._slot: dict[Clauses, int] = {}
+        self._slot: dict[_Key, int] = {}
         """Each indicator's row in the two arrays below."""
         self._bits = np.empty((0, -(-len(self._training_rows) // 8)), np.uint8)
         self._gram = np.empty((0, 0))
 
     @staticmethod
     def suits(design: Design) -> bool:
-        return design.n_scores == 1 and design.spans.keys() <= {Basis.kind, RuleBlock.kind}
+        return design.n_scores == 1 and design.spans.keys() <= {Basis.kind, Ramps.kind, RuleBlock.kind}
 
     def follow(self, point: Point, drift: float) -> bool:
         """Start afresh if the rows' curvatures have changed by more than this share, and say whether."""
@@ -52,19 +56,20 @@ class GrowingGram:
         return is_stale
 
     def hessian(self, design: Design, indices: Indices) -> Matrix:
-        """Between these coefficients. Each feature is an indicator, less a multiple of a second one.
+        """Between these coefficients. Each feature is x = I1 - m I2, for two indicators and a multiple m.
 
+        With G the Gram matrix of the indicators and A that map, the Hessian is A G A'.
         For a step the second is its whole chain, times its centre. For a level it is the column's averaged
         bins, where the level's feature takes its mean.
         """
         steps = design.steps.select(indices[indices < design.steps.size])
         columns, starts, stops = (steps.column - 1).tolist(), steps.start.tolist(), steps.stop.tolist()
-        firsts: list[Clauses] = [()]  # The intercept is the rule without a clause.
+        firsts: list[_Key] = [()]  # The intercept is the rule without a clause.
         firsts += [(Clause(columns[j], starts[j], stops[j]),) for j in range(1, len(steps))]
-        rules = design.find(RuleBlock)
-        if rules is not None:
-            chosen = indices[len(steps) :] - design.spans[RuleBlock.kind].start
-            firsts += rules.select(chosen).rules
+        for block in design.blocks[1:]:
+            span = design.spans[block.kind]
+            chosen = indices[(indices >= span.start) & (indices < span.stop)] - span.start
+            firsts += [block.keys[index] for index in chosen.tolist()]
 
         averaged = {column - 1: Clause.among(column - 1, bins) for column, bins in steps.averaged.items()}
         takes_mean = ~steps.is_step & np.isin(columns, list(averaged))
@@ -75,7 +80,7 @@ class GrowingGram:
             for j in has_second.tolist()
         ]
 
-        slots = self._hold([*firsts, *seconds])
+        slots = self._hold([*firsts, *seconds], design.ramps)
         first_slots, second_slots = slots[: len(firsts)], slots[len(firsts) :]
         features_by_slot = self._gram[first_slots]
         features_by_slot[has_second] -= multiple[has_second, None] * self._gram[second_slots]
@@ -83,25 +88,29 @@ class GrowingGram:
         hessian[:, has_second] -= multiple[has_second] * features_by_slot.take(second_slots, axis=1)
         return hessian
 
-    def _hold(self, wanted: Sequence[Clauses]) -> Indices:
+    def _hold(self, wanted: Sequence[_Key], ramps: Ramps | None) -> Indices:
         """Keep just these indicators, and give the slot of each."""
         distinct = dict.fromkeys(wanted)
-        old = [rule for rule in distinct if rule in self._slot]
-        new = [rule for rule in distinct if rule not in self._slot]
-        kept = np.array([self._slot[rule] for rule in old], np.intp)
+        old = [key for key in distinct if key in self._slot]
+        new = [key for key in distinct if key not in self._slot]
+        kept = np.array([self._slot[key] for key in old], np.intp)
+        new_rules = [() if isinstance(key, int) else key for key in new]
         new_bits = (
-            np.packbits(met, axis=1) for met in indicators(new, self._sample.codes, self._training_rows)
+            np.packbits(met, axis=1) for met in indicators(new_rules, self._sample.codes, self._training_rows)
         )
         self._bits = np.concatenate([self._bits[kept], *new_bits])
+        self._slot = {key: slot for slot, key in enumerate([*old, *new])}
         gram = np.zeros((len(distinct), len(distinct)))
         gram[: len(old), : len(old)] = self._gram[kept].take(kept, axis=1)
         if new:
-            self._sum_new_rows(gram, len(old))
+            self._sum_new_rows(gram, len(old), ramps)
         self._gram = gram
-        self._slot = {rule: slot for slot, rule in enumerate([*old, *new])}
-        return np.array([self._slot[rule] for rule in wanted])
+        return np.array([self._slot[key] for key in wanted])
 
-    def _sum_new_rows(self, gram: Matrix, n_old: int) -> None:
+    def _sum_new_rows(self, gram: Matrix, n_old: int, ramps: Ramps | None) -> None:
+        numbers = sorted(key for key in self._slot if isinstance(key, int))
+        held_ramps = ramps.select(np.array(numbers)) if ramps and numbers else None
+        ramp_slots = [self._slot[number] for number in numbers]
         curvatures = self._curvature.weights[self._training_rows]
         unit = curvatures.max() / _WEIGHT_LEVELS or 1.0
         weights = np.maximum(np.rint(curvatures / unit), 1).astype(np.float32)
@@ -109,6 +118,9 @@ class GrowingGram:
             batch_weights = weights[start : start + _BATCH_ROWS]
             bits = self._bits[:, start // 8 : (start + _BATCH_ROWS) // 8]
             values = np.unpackbits(bits, axis=1, count=len(batch_weights)).astype(np.float32)
+            if held_ramps is not None:
+                rows = self._training_rows[start : start + _BATCH_ROWS]
+                values[ramp_slots] = held_ramps.on_rows(self._sample.codes, rows)
             gram[n_old:] += (values[n_old:] * batch_weights) @ values.T
         gram[n_old:] *= unit
         gram[:n_old, n_old:] = gram[n_old:, :n_old].T

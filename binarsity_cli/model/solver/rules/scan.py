@@ -82,7 +82,7 @@ class PairScan:
             return violators
         old_model, old_strengths = self._full_scan
         squares = problem.rows.total(_squared_slope_change, problem.held_out, old_model, model)[0]
-        bounds = old_strengths + np.sqrt(squares / problem.total_weight) / (1 + self._space.surcharge)
+        bounds = old_strengths + np.sqrt(squares / problem.total_weight) / self._space.markup(2)
         self.strengths = np.minimum(self.strengths, bounds)
         return self.scan(point, threshold, np.flatnonzero(bounds > threshold))
 
@@ -112,7 +112,7 @@ class PairScan:
 
         place = {column: index for index, column in enumerate(space.by_column)}
         firsts, seconds = np.array([(place[first], place[second]) for first, second in space.pairs]).T
-        self.strengths = largest[firsts, seconds] * (unit / problem.total_weight / (1 + space.surcharge))
+        self.strengths = largest[firsts, seconds] * (unit / problem.total_weight / space.markup(2))
 
     def _standardised_clauses(self, column: int, sample: Shard) -> np.ndarray:
         """A few of them, shape (clauses, rows)."""
@@ -162,7 +162,7 @@ class PairScan:
             shares = weights[0] / space.table_weight
             is_usable = space.is_large_enough(shares, weights[0] if cases is None else cases[0], events[0])
             scale = np.sqrt(np.where(is_usable, shares * (1 - shares), 1))
-            inverse_weights = is_usable / (scale * ((1 + space.surcharge) * problem.total_weight))
+            inverse_weights = is_usable / (scale * (space.markup(2) * problem.total_weight))
             self._weights[pair] = _PairWeights(shares, inverse_weights)
 
     def _rule_sums(self, pairs: Sequence[Pair], row_values: Callable[[Shard], Array]) -> Iterator[Array]:

@@ -27,6 +27,8 @@ COARSE_BINS = 32
 LEAST_CASES = 5
 _SURCHARGE, _FEW_PAIRS, _E_FOLDS_PER_SURCHARGE = 0.3, 512, 3.5
 """The surcharge is the first up to so many pairs, and then grows with the logarithm of their number."""
+_MARKUP_BESIDE_RAMPS = 1.6
+"""Steps then pay a surcharge. Without one of their own, rules would stand in for them and for ramps."""
 _FEW_LEVELS = 12
 _LEAST_SHARE, _ROUNDING = 1e-9, 1e-12
 _NEXT_TO_NOTHING = 1e-300
@@ -76,7 +78,8 @@ class RuleSpace:
         self.pairs = [pair for pair in itertools.combinations(self.by_column, 2) if self.allows(pair)]
 
         # The more pairs there are, the more rules fit noise; and steps must not be shrunk to keep those out.
-        self.surcharge = _SURCHARGE + math.log(max(len(self.pairs) / _FEW_PAIRS, 1)) / _E_FOLDS_PER_SURCHARGE
+        self._surcharge = _SURCHARGE + math.log(max(len(self.pairs) / _FEW_PAIRS, 1)) / _E_FOLDS_PER_SURCHARGE
+        self._least_markup = _MARKUP_BESIDE_RAMPS if problem.design.ramps else 1.0
         self.table_weight = float(layouts[0].counts.sum()) if layouts else 1.0
         """Of all rows, held out or not."""
         self._least_share = max(limits.min_share, _LEAST_SHARE)
@@ -86,6 +89,10 @@ class RuleSpace:
 
     def __contains__(self, rule: Clauses) -> bool:
         return all(clause in self.signs for clause in rule)
+
+    def markup(self, n_clauses: int) -> float:
+        """A rule's penalty weight over its standard deviation."""
+        return self._least_markup + self._surcharge * (n_clauses - 1)
 
     def allows(self, columns: Sequence[int]) -> bool:
         return self._sets is None or any(allowed.issuperset(columns) for allowed in self._sets)
@@ -108,7 +115,9 @@ class RuleSpace:
         may_rise = is_usable & [-1 not in of_rule for of_rule in signs]
         may_fall = is_usable & [1 not in of_rule for of_rule in signs]
         listed = RuleList.of(rules, problem.held_out, problem.rows.n_rows)
-        return RuleBlock(listed, shares, self.surcharge, may_rise, may_fall)
+        return RuleBlock(
+            listed, shares, np.array([self.markup(len(rule)) for rule in rules]), may_rise, may_fall
+        )
 
 
 def has_enough_cases(cases: np.ndarray) -> Mask:

@@ -57,7 +57,7 @@ class TripleScan:
             shares = shares_by_cell[:, cells] @ offered.values.T
             is_usable = space.is_large_enough(shares, shares * space.problem.rows.n_cases, np.full(1, np.inf))
             is_usable &= ~has_opposed_signs[:, None]
-            weights = np.sqrt(np.where(is_usable, shares * (1 - shares), 1)) * (1 + 2 * space.surcharge)
+            weights = np.sqrt(np.where(is_usable, shares * (1 - shares), 1)) * space.markup(3)
             rates = (
                 projected_gradients(of_score[:, cells] @ offered.values.T, parent_signs, offered.signs)
                 for of_score in gradients_by_cell
@@ -74,7 +74,10 @@ class TripleScan:
         """On a wide table, those of the model's rules come first, and then those of its steps."""
         steps, by_column = point.design.steps, self._space.by_column
         in_rules = [clause.column for pair in pairs for clause in pair]
-        with_steps = steps.column[point.design.is_used(point.coefficients)[: steps.size]] - 1
+        jumps = [
+            point.design.single.as_steps(of_score) for of_score in point.design.by_score(point.coefficients)
+        ]
+        with_steps = steps.column[np.any(jumps, axis=0)] - 1
         ranked = dict.fromkeys([*in_rules, *with_steps.tolist(), *by_column])
         return [column for column in ranked if column in by_column][:_MOST_COLUMNS]
 

@@ -81,10 +81,12 @@ class HessianRows:
         return self._row_of[feature]
 
     def diagonal(self, design: Design) -> Matrix:
-        """Shape (scores, features). Those after the steps are indicators, and so their own squares."""
+        """Shape (scores, features). Rules are indicators, and so their own squares. Lines are few."""
         chains = _chains_of(design)
         of_steps = [chains.squares(sums[: chains.size]) for sums in self.sums]
-        return np.concatenate([of_steps, self.sums[:, chains.size :]], axis=1)
+        lines = range(chains.size, chains.size + (len(design.ramps.keys) if design.ramps else 0))
+        of_lines = [self.row(design, line)[:, line : line + 1] for line in lines]
+        return np.concatenate([of_steps, *of_lines, self.sums[:, chains.size :]], axis=1)
 
     def between(self, point: Point, features: Indices) -> Matrix:
         """The whole Hessian between these features' coefficients, which run score by score."""

@@ -36,7 +36,7 @@ class Ridge:
 
 def always_in_model(design: Design) -> Mask:
     """The intercept and the forced steps, shape (features,)."""
-    is_kept = design.extend(design.steps.forced)
+    is_kept = design.forced.copy()
     is_kept[0] = True
     return is_kept
 

@@ -209,7 +209,7 @@ class Search:
 
     def _set_objective(self, shrinkage: Vector) -> None:
         design = self._problem.design
-        may_enter = design.flatten(np.tile(design.extend(self._chains.forced), (design.n_scores, 1)))
+        may_enter = design.flatten(np.tile(design.forced, (design.n_scores, 1)))
         penalty = Ridge(self._ridge, shrinkage)
         self._objective = Objective.smooth(self._problem, penalty, may_enter, _TOLERANCE)
 

@@ -2,7 +2,7 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from binarsity_cli.model.solver.quasi_newton.hessian import CompactBfgs, WithinColumns
+from binarsity_cli.model.solver.quasi_newton.hessian import CompactBfgs, StepBridges
 
 
 @given(st.integers(0, 10**6), st.integers(0, 4))
@@ -23,7 +23,7 @@ def test_products_and_directions_match_explicit_bfgs_updates_of_the_steps_covari
     for move, change in zip(moves, changes + 1e-4 * moves @ alone, strict=True):
         push = matrix @ move
         matrix = matrix - np.outer(push, push) / (move @ push) + np.outer(change, change) / (move @ change)
-    hessian = CompactBfgs(WithinColumns(*map(np.array, (chain, above, below))), moves, changes)
+    hessian = CompactBfgs(StepBridges(*map(np.array, (chain, above, below))), moves, changes)
     values, free = rng.normal(size=12), np.sort(rng.choice(12, rng.integers(1, 13), replace=False))
     np.testing.assert_allclose(hessian.product(values), matrix @ values, atol=1e-9)
     expected = -np.linalg.solve(matrix[np.ix_(free, free)], values[free])
