@@ -14,7 +14,12 @@ _OF_THE_COMMAND = ("quiet", "json")
 def config_arguments(paths: Any, known: Collection[str]) -> dict[str, object]:
     """The arguments that one file or a list of them sets. Each file overrides those before it."""
     arguments: dict[str, object] = {}
-    for path in [paths] if isinstance(paths, str | os.PathLike) else paths or ():
+    if paths is None:
+        return arguments
+    for path in paths if isinstance(paths, list | tuple) else [paths]:
+        if not isinstance(path, str | os.PathLike):
+            cause = f"a value of type {type(path).__name__} is not a path."
+            raise InputError(cause, "Name a TOML file, or pass a dict of arguments as **options.", "--config")
         for key, value in read_config(Path(path)).items():
             name = argument_name("--" + config_key(key))
             if name.startswith("no_") and isinstance(value, bool):

@@ -12,6 +12,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, ParamSpec, TypeVar
 
+from binarsity_cli.api.arguments import FilePath, checks_of, settled
 from binarsity_cli.api.config import config_arguments
 from binarsity_cli.api.listener import CURRENT, Listener, listener, listening
 from binarsity_cli.api.reading import READING_DEFAULTS, Reading
@@ -19,7 +20,6 @@ from binarsity_cli.base.errors import InputError
 
 __all__ = ["Config", "FilePath", "Reading", "listener", "public", "speaking_python"]
 
-FilePath = str | os.PathLike[str]
 Config = FilePath | list[FilePath] | None
 """The type of a function's `config` argument, which `@public` reads for it."""
 
@@ -30,7 +30,7 @@ _WITHOUT_EFFECT = ("self", "output", "threads", "config", "scheduler")
 
 
 def public(function: Callable[P, T]) -> Callable[P, T]:
-    """Apply the function's `config` files, and spell the options in its messages as arguments.
+    """Apply the `config` files, check switches and paths, and spell the options in messages as arguments.
 
     Its signature, as `help` and notebooks show it, lists the options of `**reading` one by one.
     """
@@ -41,17 +41,31 @@ def public(function: Callable[P, T]) -> Callable[P, T]:
         if parameter.default is not parameter.empty
     }
 
+    checks = checks_of(signature)
+
+    def check(given: Mapping[str, object]) -> None:
+        for name in given.keys() & checks.keys():
+            if given[name] is not defaults.get(name, inspect.Parameter.empty):
+                checks[name](f"`{name}`", given[name])
+
     @functools.wraps(function)
-    def called(*arguments: P.args, **keywords: P.kwargs) -> T:
+    def called(*arguments: Any, **keywords: Any) -> T:
+        given = dict(zip(signature.parameters, arguments, strict=False)) | keywords
+        check(given)
+        if "data" in keywords:
+            keywords["data"] = settled(keywords["data"])
+        elif "data" in given:
+            position = list(given).index("data")
+            arguments = (*arguments[:position], settled(given["data"]), *arguments[position + 1 :])
         if CURRENT.get() is not None:  # The command, or another public function, has done the rest.
             return function(*arguments, **keywords)
-        given = dict(zip(signature.parameters, arguments, strict=False)) | keywords
         for name in keywords.keys() - signature.parameters.keys():
             raise TypeError(f"{function.__qualname__}() got an unexpected keyword argument {name!r}")
         caller = Listener()
         with speaking_python(caller):
             configured = config_arguments(keywords.get("config"), signature.parameters)
             keywords.update({name: value for name, value in configured.items() if name not in given})
+            check(keywords)
             caller.options = _Options(defaults | given | keywords)
             return function(*arguments, **keywords)
 
@@ -99,6 +113,8 @@ class _Options(Mapping[str, object]):
 def _recorded(value: Any) -> object:
     if getattr(value, "shape", None) == ():  # A numpy scalar.
         value = value.item()
+    if isinstance(getattr(value, "path", None), Path):  # A model that was loaded from a file.
+        value = value.path
     if isinstance(value, os.PathLike) or (
         isinstance(value, str) and os.sep in value and os.path.exists(value)
     ):

@@ -4,9 +4,10 @@ from typing import Unpack
 
 from binarsity_cli.api.conventions import Config, FilePath, Reading, listener, public
 from binarsity_cli.api.fitted import FittedModel, as_model
-from binarsity_cli.api.inputs import Data, thread_count
+from binarsity_cli.api.inputs import Column, Data, thread_count
 from binarsity_cli.api.reading import read_options
 from binarsity_cli.api.reports import Report, ReportFormat, reporting
+from binarsity_cli.api.roles import with_column
 from binarsity_cli.base.errors import quoted
 from binarsity_cli.base.refusals import require_range
 from binarsity_cli.model.explain import drift as drift_report
@@ -25,7 +26,7 @@ def drift(
     model: FittedModel | FilePath,
     data: Data,
     *,
-    by: str | None = None,
+    by: Column = None,
     fail_above: float | None = None,
     output: FilePath | None = None,
     format: ReportFormat | None = None,
@@ -38,7 +39,7 @@ def drift(
     Args:
         model: A model, or the path of its file.
         data: A table, or the path of one.
-        by: Also report each value of this column; dates by month.
+        by: Also report each value of this column or array; dates by month.
         fail_above: Warn, and set the result's `failed`, if a PSI beyond chance is above this.
         output: Also save the report here.
         format: Of `output`: "table", "json" or "html". By default its extension decides.
@@ -49,6 +50,7 @@ def drift(
     require_range("--fail-above", fail_above, 0, 1e6)
     thread_count(threads)
     caller, model, options = listener(), as_model(model), read_options(**reading)
+    data, by = with_column(data, by, "by")
     with reporting(model.path, data, options, output, format, single_pass=by is None) as job:
         with caller.progress() as progress:
             measured = measure_drift(model.fitted, job.table, by, caller.note, progress)

@@ -1,11 +1,12 @@
 """`explain`."""
 
-from collections.abc import Callable
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
 
 from binarsity_cli.api.conventions import Config, FilePath, public
 from binarsity_cli.api.fitted import FittedModel, as_model
+from binarsity_cli.api.inputs import paths_among
 from binarsity_cli.base.lists import texts
 from binarsity_cli.model.explain.formats import explanation, file_bytes, format_of
 from binarsity_cli.model.scoring.points import Scorecard
@@ -14,27 +15,44 @@ from binarsity_cli.output.files import atomic_file
 ExplainFormat = Literal["table", "csv", "html", "xlsx", "sql"]
 
 
+@dataclass(frozen=True)
+class _Request:
+    """What `explain` was asked for, so that `save` can make it again in the format of a path."""
+
+    source: FittedModel
+    format: ExplainFormat | None
+    options: dict[str, Any]
+
+    def content(self, path: Path | None = None) -> str | bytes:
+        return explanation(self.source.fitted, self._format_for(path), **self.options)
+
+    def write(self, path: Path) -> str | bytes:
+        file_path = None if str(path) == "-" else path
+        chosen = self._format_for(file_path)
+        with atomic_file(path, paths_among(self.source.path), chosen) as file:
+            content = self.content(file_path)
+            file.write(file_bytes(content, chosen, file_path))
+        return content
+
+    def _format_for(self, path: Path | None) -> str:
+        return self.format or format_of(path, "sql" if self.options["dialect"] else "table")
+
+
 class _Savable:
-    _write: Callable[[Path], object]
+    _request: _Request
 
     @public
     def save(self, path: FilePath) -> None:
         """Write what the command writes to this path. Unless `format` was given, the extension decides."""
-        self._write(Path(path))
+        self._request.write(Path(path))
 
 
 class Explanation(_Savable, str):
     """The text of `explain`."""
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        return str, (str(self),)
-
 
 class Workbook(_Savable, bytes):
     """The file of `explain` with the format "xlsx"."""
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return bytes, (bytes(self),)
 
 
 @public
@@ -78,21 +96,8 @@ def explain(
     # The query refuses an empty name, which `split_lists` would drop.
     kept = [name.strip() for name in keep.split(",")] if isinstance(keep, str) else list(texts(keep))
     options = {"table": table, "keep": kept or None, "dialect": dialect, "points": card, "base": base}
-
-    def format_for(path: Path | None) -> str:
-        return format or format_of(path, "sql" if dialect else "table")
-
-    def write(path: Path) -> str | bytes:
-        file_path = None if str(path) == "-" else path
-        chosen = format_for(file_path)
-        with atomic_file(path, [source.path] if source.path else [], chosen) as file:
-            content = explanation(source.fitted, chosen, **options)
-            file.write(file_bytes(content, chosen, file_path))
-        return content
-
-    content = (
-        explanation(source.fitted, format_for(None), **options) if output is None else write(Path(output))
-    )
+    request = _Request(source, format, options)
+    content = request.content() if output is None else request.write(Path(output))
     result = Explanation(content) if isinstance(content, str) else Workbook(content)
-    result._write = write
+    result._request = request
     return result

@@ -24,7 +24,7 @@ from binarsity_cli.api.inputs import (
 )
 from binarsity_cli.api.model import Model
 from binarsity_cli.api.reading import read_options
-from binarsity_cli.api.roles import joined
+from binarsity_cli.api.roles import column_name, joined
 from binarsity_cli.base.errors import InputError, quoted
 from binarsity_cli.model.fitted.model_file import model_bytes
 from binarsity_cli.model.training.data import Resources
@@ -60,7 +60,7 @@ def fit(
     min_share: float | None = None,
     min_events: int | None = None,
     depth: int | None = None,
-    interact: Names = (),
+    interact: Names | Iterable[Names] = (),
     shape: Literal["ramps", "steps"] | None = None,
     linear: Names = (),
     bins: int = DEFAULT_BINS,
@@ -117,7 +117,7 @@ def fit(
         min_share: Each bin holds at least this share of the rows.
         min_events: Each bin holds at least this many positive labels or claims.
         depth: Find rules over up to this many columns at once: 1, 2 or 3.
-        interact: Allow rules over these sets of columns alone, such as ["age:region"].
+        interact: Allow rules over these sets of columns alone, such as [("age", "region")].
         shape: "ramps" lets an effect run along straight lines as well as jump, and "steps" only jump. By
             default ramps, but steps in a small model.
         linear: Columns that stay in as one line each, unshrunk.
@@ -191,14 +191,15 @@ def fit(
     return model
 
 
-def _with_roles(data: Data, arguments: Mapping[str, Any]) -> tuple[Data, dict[str, str]]:
-    """The data with a column for each role that was passed as an array, and each such role's column."""
+def _with_roles(data: Data, arguments: Mapping[str, Any]) -> tuple[Data, dict[str, str | None]]:
+    """The data with a column for each role that was passed as an array, and each role's column."""
     if arguments["target"] is None:
         raise InputError("it is None.", "Pass a column's name, or one value for each row.", "target")
     given = {role: arguments[role] for role in _ROLES if arguments[role] is not None}
+    named = {role: column_name(values) for role, values in given.items()}
     wanted_names: dict[str, str] = {}
     for role, values in given.items():
-        if isinstance(values, str):
+        if named[role] is not None:
             continue
         series_name = getattr(values, "name", None)
         is_free = isinstance(series_name, str) and series_name not in ("", *given, *wanted_names.values())
@@ -206,7 +207,7 @@ def _with_roles(data: Data, arguments: Mapping[str, Any]) -> tuple[Data, dict[st
         if role == "target" and not is_path(data):
             _refuse_leak(data, series_name, arguments)
     data, names = joined(data, {name: given[role] for role, name in wanted_names.items()}, replace=False)
-    return data, {role: names[name] for role, name in wanted_names.items()}
+    return data, named | {role: names[name] for role, name in wanted_names.items()}
 
 
 def _refuse_leak(data: Data, name: object, arguments: Mapping[str, Any]) -> None:

@@ -43,6 +43,8 @@ def _conversion_to(kind: Any) -> Callable[[Any, str], object]:
 
 
 def _number(value: object, flag: str) -> int | float:
+    if value is None:
+        raise InputError("None is not allowed.", "Pass a number, or leave it out for the default.", flag)
     if not isinstance(value, int | float):
         raise InputError(f"{value!r} is not a number.", "Pass a number, without quotes.", flag)
     return value
@@ -65,7 +67,7 @@ def _count_or_word(value: object, flag: str) -> str | float:
 def _by_column(value: Any, flag: str) -> dict[str, tuple[str, ...]]:
     """From `{"age": [18, 25]}`, or from texts such as `age=18,25`."""
     if isinstance(value, Mapping):
-        return {str(name): texts(items) for name, items in value.items()}
+        return {str(name): _value_texts(items) for name, items in value.items()}
     by_column: dict[str, tuple[str, ...]] = {}
     for typed in texts(value):
         name, _, typed_values = typed.rpartition("=")
@@ -77,6 +79,19 @@ def _by_column(value: Any, flag: str) -> dict[str, tuple[str, ...]]:
     return by_column
 
 
+def _value_texts(items: Any) -> tuple[str, ...]:
+    """numpy writes a duration in a form of its own, such as "48 hours"."""
+    if not isinstance(items, str) and np.iterable(items):
+        return tuple(text for item in items for text in _value_texts(item))
+    return texts(items.astype("timedelta64[us]").item() if isinstance(items, np.timedelta64) else items)
+
+
+def _column_sets(value: Any, _flag: str) -> tuple[str, ...]:
+    """From `[("age", "region")]`, or from texts such as `age:region`."""
+    sets = [value] if isinstance(value, str) or not np.iterable(value) else value
+    return tuple(":".join(texts(columns)) for columns in sets)
+
+
 def _given_bins(model: FittedModel | str | Path, _flag: str) -> object:
     """A file is not loaded as a model, since its bins may have been edited without their effects."""
     return Path(str(model)) if is_path(model) else as_model(model).fitted
@@ -86,6 +101,7 @@ _CONVERSIONS: dict[str, Callable[[Any, str], object]] = {
     "strength": _number_or_word,
     "max_steps": _count_or_word,
     "bins_from": _given_bins,
+    "interact": _column_sets,
 }
 
 

@@ -2,16 +2,22 @@
 
 import hashlib
 import os
+from datetime import timedelta
 from functools import lru_cache
 from pathlib import Path
 from typing import Any, Self
 
+import numpy as np
+
 from binarsity_cli.api.conventions import FilePath
 from binarsity_cli.base.errors import InputError
+from binarsity_cli.base.refusals import require_number
 from binarsity_cli.model.fitted.model import StepModel
 from binarsity_cli.model.fitted.model_file import load_model, model_bytes
 from binarsity_cli.model.scoring.points import Scorecard
 from binarsity_cli.model.scoring.scorer import Scorer
+
+Horizon = float | timedelta
 
 
 class FittedModel:
@@ -23,7 +29,7 @@ class FittedModel:
         """The file that it was loaded from, if any."""
         self._file_checksum = file_checksum
         # A service asks for the same scorer at each request, and making its tables takes milliseconds.
-        self.scorer = lru_cache(maxsize=8)(self._new_scorer)
+        self._scorer = lru_cache(maxsize=8)(self._new_scorer)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self), (self.fitted, self.path, self._file_checksum)
@@ -34,13 +40,37 @@ class FittedModel:
         can_be_read_again = path.is_file()
         return cls(fitted, path, hashlib.sha256(path.read_bytes()).hexdigest() if can_be_read_again else None)
 
-    def _new_scorer(
+    def scorer(
         self,
         points: float | None = None,
         odds: float | None = None,
         pdo: float | None = None,
         reasons: int | None = None,
-        horizon: float | None = None,
+        horizon: Horizon | None = None,
+    ) -> Scorer:
+        for flag, value in {"--points": points, "--odds": odds, "--pdo": pdo, "--reasons": reasons}.items():
+            require_number(flag, value)
+        return self._scorer(points, odds, pdo, reasons, self.time_of(horizon))
+
+    def time_of(self, horizon: Any) -> float | None:
+        """A `Horizon` in the unit of the model's times."""
+        if not isinstance(horizon, timedelta | np.timedelta64):
+            require_number("--horizon", horizon)
+            return horizon
+        time = self.fitted.target.time
+        if time is None or time.unit is None:
+            remedy = "Pass a number, in the unit of the times in training."
+            raise InputError("the model was not fitted on durations.", remedy, "--horizon")
+        second = timedelta(seconds=1) if isinstance(horizon, timedelta) else np.timedelta64(1, "s")
+        return float(time.from_seconds(np.array(horizon / second)))
+
+    def _new_scorer(
+        self,
+        points: float | None,
+        odds: float | None,
+        pdo: float | None,
+        reasons: int | None,
+        horizon: float | None,
     ) -> Scorer:
         card = Scorecard.asked(self.fitted, reasons, points=points, odds=odds, pdo=pdo)
         return Scorer(self.fitted, card, horizon)
@@ -62,5 +92,5 @@ def as_model(model: FittedModel | FilePath) -> FittedModel:
         return model
     if not isinstance(model, str | os.PathLike):
         remedy = "Pass a Model, such as an estimator's `model_`, or the path of its file."
-        raise InputError(f"a {type(model).__name__} is not a model.", remedy)
+        raise InputError(f"a value of type {type(model).__name__} is not a model.", remedy)
     return FittedModel.from_file(Path(model))

@@ -1,7 +1,7 @@
 """A caller's data as a table, and its paths as files."""
 
 import os
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from pathlib import Path
 from typing import Any, BinaryIO
@@ -9,6 +9,7 @@ from typing import Any, BinaryIO
 import numpy as np
 
 from binarsity_cli.api.conventions import FilePath, listener
+from binarsity_cli.api.records import IncompleteSource, incomplete_columns, record_columns, records_in
 from binarsity_cli.base.errors import InputError
 from binarsity_cli.base.lists import texts as texts
 from binarsity_cli.base.notices import Notify
@@ -23,6 +24,7 @@ Data = Any
 Column = Any
 """A column's name, or one value for each row."""
 Names = str | Iterable[str]
+MOST_THREADS = 4096
 
 
 def note(message: str) -> None:
@@ -34,8 +36,9 @@ def warn(message: str) -> None:
 
 
 def thread_count(threads: int | None) -> int:
-    if threads is not None and not (isinstance(threads, int | np.integer) and 1 <= threads <= 4096):
-        raise InputError(f"{threads!r} is out of range.", "Pass a whole number from 1 to 4,096.", "--threads")
+    if threads is not None and not (isinstance(threads, int | np.integer) and 1 <= threads <= MOST_THREADS):
+        remedy = f"Pass a whole number from 1 to {MOST_THREADS:,}."
+        raise InputError(f"{threads!r} is out of range.", remedy, "--threads")
     return int(threads or default_threads())
 
 
@@ -66,35 +69,26 @@ def opened(
         with open_table(os.fspath(data), options, caller.note, warn, single_pass=single_pass) as table:
             yield table
     else:
-        yield memory_table(_as_table(data), options, caller.note, warn)
+        columns = _as_table(data)
+        source = IncompleteSource(columns) if incomplete_columns(columns) else columns
+        yield memory_table(source, options, caller.note, warn)
 
 
 def columns_of(data: Data) -> dict[str, Any]:
     """Data in memory as a dict of columns, with their types unchanged."""
-    return dict(MemorySource.of(_as_table(data)).columns)
+    table = _as_table(data)
+    return dict(MemorySource.of(table).columns) | incomplete_columns(table)
 
 
-def sole_record(data: Data) -> Mapping[str, Any] | None:
-    """The record, if the data is one: a dict of values, a row of a data frame, or a list of one such."""
-    if isinstance(data, list | tuple) and len(data) == 1:
-        data = data[0]
-    if getattr(data, "ndim", None) == 1 and hasattr(data, "to_dict"):
-        data = data.to_dict()
-    if not isinstance(data, Mapping) or not data:
-        return None
-    is_column = (not isinstance(value, str | bytes) and np.iterable(value) for value in data.values())
-    return None if all(is_column) else data
+def has_no_rows(data: Data) -> bool:
+    if isinstance(data, list | tuple):
+        return not data
+    return getattr(data, "shape", (None,))[:1] == (0,)
 
 
 def _as_table(data: Data) -> Data:
-    """Records as a dict of columns. A key that only some of them have is missing in the others."""
+    """Records as a dict of columns."""
     if hasattr(data, "tocsr"):
         raise InputError("a sparse matrix is not a table.", "Pass its .toarray().", "the data")
-    record = sole_record(data)
-    records = data if record is None else [record]
-    if not (
-        isinstance(records, list | tuple) and records and all(isinstance(row, Mapping) for row in records)
-    ):
-        return data
-    names = dict.fromkeys(name for row in records for name in row)
-    return {name: [row.get(name) for row in records] for name in names}
+    records = records_in(data)
+    return data if records is None else record_columns(records)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, Unpack
 
@@ -12,7 +13,7 @@ from binarsity_cli.api.conventions import FilePath, Reading, public
 from binarsity_cli.api.drift import drift
 from binarsity_cli.api.evaluate import evaluate
 from binarsity_cli.api.explain import explain
-from binarsity_cli.api.fitted import FittedModel
+from binarsity_cli.api.fitted import FittedModel, Horizon
 from binarsity_cli.api.frames import data_frame
 from binarsity_cli.api.inputs import Column, Data, Names, texts
 from binarsity_cli.api.predict import linear_scores, predictions, scored_frame
@@ -66,7 +67,7 @@ class Model(FittedModel):
     def predict(self, data: Data, *, exposure: Column = None, **reading: Unpack[Reading]) -> np.ndarray:
         """Each row's mean, probability of the positive label, hazard ratio, or likeliest label.
 
-        `exposure` gives one value for each row, in place of the column that the model names.
+        `exposure` gives one value, or one for each row, in place of the column that the model names.
         """
         return predictions(self.scorer(), with_roles(self.fitted, data, exposure=exposure), reading)
 
@@ -81,7 +82,7 @@ class Model(FittedModel):
         reasons: int | None = None,
         contributions: bool = False,
         keep: Names = (),
-        horizon: float | None = None,
+        horizon: Horizon | None = None,
         exposure: Column = None,
         **reading: Unpack[Reading],
     ) -> pandas.DataFrame:
@@ -96,7 +97,7 @@ class Model(FittedModel):
             contributions: Add the intercept and each column's effect.
             keep: Columns to copy to the result unchanged.
             horizon: For survival, add the chance of lasting beyond this time.
-            exposure: One value for each row, in place of the column that the model names.
+            exposure: One value, or one for each row, in place of the column that the model names.
             **reading: How to read `data`, such as `date_order="dmy"`.
         """
         scorer = self.scorer(points, odds, pdo, reasons, horizon)
@@ -114,9 +115,16 @@ class Model(FittedModel):
         return data_frame(dict(zip(labels, by_label, strict=True)), data)
 
     @public
-    def survival(self, data: Data, horizon: float, **reading: Unpack[Reading]) -> np.ndarray:
-        """For a Cox model, each row's chance of lasting beyond this time."""
-        return self.score(data, horizon=horizon, **reading)["survival"].to_numpy(copy=True)
+    def survival(
+        self, data: Data, horizon: Horizon | Sequence[Horizon], **reading: Unpack[Reading]
+    ) -> np.ndarray:
+        """For a Cox model, each row's chance of lasting beyond this time. A list gives (rows, times)."""
+        are_several = np.iterable(horizon) and not isinstance(horizon, str)
+        times: Any = horizon if are_several else [horizon]
+        if not len(times) or any(time is None for time in times):
+            raise InputError("a time is needed.", "Pass a number, or a list of them.", "--horizon")
+        chances = np.column_stack([self.score(data, horizon=time, **reading)["survival"] for time in times])
+        return chances if are_several else chances[:, 0]
 
     @public
     def contributions(

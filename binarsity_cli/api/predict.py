@@ -7,27 +7,31 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Unpack
 
 import numpy as np
+import pyarrow as pa
 
 from binarsity_cli.api.conventions import Config, FilePath, Reading, listener, public
-from binarsity_cli.api.fitted import FittedModel, as_model
+from binarsity_cli.api.fitted import FittedModel, Horizon, as_model
 from binarsity_cli.api.frames import FrameWriter, row_frame
 from binarsity_cli.api.inputs import (
     Column,
     Data,
     Names,
+    columns_of,
+    has_no_rows,
     opened,
     paths_among,
-    sole_record,
     texts,
     thread_count,
 )
 from binarsity_cli.api.reading import read_options
+from binarsity_cli.api.records import sole_record
 from binarsity_cli.api.roles import with_roles
 from binarsity_cli.base.errors import InputError
 from binarsity_cli.model.scoring.cluster import parts_folder, score_on_cluster
 from binarsity_cli.model.scoring.scorer import Scorer
 from binarsity_cli.output.writers import TableWriter, table_writer
 from binarsity_cli.parallel.cluster import connect
+from binarsity_cli.tables.columns import Batch, Text, Values
 from binarsity_cli.tables.table import Table
 
 if TYPE_CHECKING:
@@ -46,7 +50,7 @@ def predict(
     odds: float | None = None,
     pdo: float | None = None,
     reasons: int | None = None,
-    horizon: float | None = None,
+    horizon: Horizon | None = None,
     output: FilePath | None = None,
     scheduler: str | None = None,
     threads: int | None = None,
@@ -61,7 +65,7 @@ def predict(
     Args:
         model: A model, or the path of its file.
         data: A table, the path of one, a record, or a list of records.
-        exposure: One value for each row, in place of the column that the model names.
+        exposure: One value, or one for each row, in place of the column that the model names.
         keep: Columns to copy to the result unchanged.
         contributions: Add the intercept and each column's effect.
         points: Add whole points: this many at `odds`, such as 600.
@@ -110,6 +114,9 @@ def scored_frame(
     if row is not None:
         return row
     scorer, writer = scorer.fresh(), FrameWriter()
+    if has_no_rows(data):
+        writer.write(scorer.columns(_empty_batch(scorer, data, keep), contributions))
+        return writer.frame(data)
     with opened(data, read_options(**reading), single_pass=True) as table:
         kept = table.resolve_all(keep, "--keep")
         _write_scores(scorer, table, kept, contributions, threads, writer, Path())
@@ -135,10 +142,22 @@ def linear_scores(scorer: Scorer, data: Data, reading: Reading, *, of_drift: boo
             _warn(scorer.record_warnings(scored, of_drift))
             return np.array([scored.score])
     scorer = scorer.fresh()
+    if has_no_rows(data):
+        return scorer.score(_empty_batch(scorer, data))
     with opened(data, read_options(**reading), single_pass=True) as table:
         scores = np.concatenate([scorer.score(batch) for batch in scorer.batches(table)])
     _warn(scorer.warnings(of_drift))
     return scores
+
+
+def _empty_batch(scorer: Scorer, data: Data, keep: tuple[str, ...] = ()) -> Batch:
+    """The reader takes a table without rows for a mistake, but a service may well have none to score."""
+    columns: dict[str, Values] = {
+        spec.name: Text(np.empty(0, np.int32), []) if spec.kind == "text" else np.empty(0)
+        for spec in scorer.specs
+    }
+    given = columns_of(data) if hasattr(data, "columns") else {}
+    return Batch(0, 0, columns, {name: given.get(name, pa.nulls(0)) for name in keep})
 
 
 def _scored_record(

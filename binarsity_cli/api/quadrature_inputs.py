@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 
 from binarsity_cli.api.conventions import listener
-from binarsity_cli.api.inputs import Data, columns_of, is_path, opened
-from binarsity_cli.api.roles import joined
+from binarsity_cli.api.inputs import Data, is_path, opened
+from binarsity_cli.api.roles import is_column, joined
 from binarsity_cli.base.errors import InputError
 from binarsity_cli.base.lists import texts
 from binarsity_cli.kernel_quadrature.nodes import coordinate_names
@@ -51,7 +51,7 @@ def node_inputs(
     arrays = _value_arrays(values)
     if arrays and nodes is not None:
         # An array that merely shares a column's name, as `runs.load ** 2` does, must not replace it.
-        new = {name: array for name, array in arrays.items() if not _is_column(nodes, name, array)}
+        new = {name: array for name, array in arrays.items() if not is_column(nodes, name, array)}
         nodes, renamed = joined(nodes, new, replace=False)
         columns = tuple(renamed.get(name, name) for name in arrays)
     else:
@@ -60,11 +60,6 @@ def node_inputs(
     return NodeInputs(
         _opening(nodes, node_files, options), columns, _opening(at, point_files, options), paths
     )
-
-
-def _is_column(table: Data, name: str, array: Any) -> bool:
-    column = None if is_path(table) else columns_of(table).get(name)
-    return column is not None and column.equals(columns_of({name: array})[name])
 
 
 def _files(given: Data) -> list[str]:

@@ -39,6 +39,12 @@ def require_number(flag: str, value: object) -> None:
         raise InputError(f"{quoted(str(value))} is not a number.", "Pass a number, without quotes.", flag)
 
 
+def require_switch(flag: str, value: object) -> None:
+    """Any text counts as true in Python, even "no"."""
+    if not isinstance(value, bool) and str(getattr(value, "dtype", "")) != "bool":
+        raise InputError(f"{value!r} is not True or False.", "Pass one of those, without quotes.", flag)
+
+
 def require_seed(seed: object) -> None:
     if whole_number("--seed", seed) < 0:
         raise InputError(f"{seed} is out of range.", "Pass a whole number that is not negative.", "--seed")

@@ -11,7 +11,7 @@ messages put in double quotes, is never touched, and neither is another program'
 import json
 import re
 import shlex
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 
 _FLAG = r"--[a-z][a-z-]*[a-z]|-[ko]"
@@ -24,7 +24,9 @@ _PIECE = re.compile(
     """,
     re.VERBOSE,
 )
-_NEEDS_NO_QUOTES = re.compile(r'-?\d+(\.\d+)?(e[-+]?\d+)?|N|COL|".*"')
+_NEEDS_NO_QUOTES = re.compile(r'-?\d+(\.\d+)?(e[-+]?\d+)?|[A-Z]|COL|".*"')
+_BY_NAME = {"--cuts": (",", "[{}]"), "--special": (",", "[{}]"), "--range": (":", "({})")}
+"""The flags that take NAME=VALUES, for which Python has a dict: the values' separator, and their brackets."""
 ARGUMENTS = {"--lambda": "strength", "-o": "output"}
 """The flags whose argument is not the flag with underscores."""
 
@@ -43,14 +45,33 @@ def as_arguments(message: str, arguments: Mapping[str, str] = ARGUMENTS) -> str:
             return piece[0]
         if flag.startswith("--no-"):
             return f"`{argument_name('--' + flag.removeprefix('--no-'), arguments)}=False`"
-        value = "" if piece["value"] is None else "=" + _literal(piece["value"])
-        return f"`{argument_name(flag, arguments)}{value}`"
+        value = piece["value"]
+        if value is None:
+            return f"`{argument_name(flag, arguments)}`"
+        value = _dict_literal(value, *_BY_NAME[flag]) if flag in _BY_NAME else _literal(value)
+        return f"`{argument_name(flag, arguments)}={value}`"
 
     return _PIECE.sub(respelt, message)
 
 
 def argument_name(flag: str, arguments: Mapping[str, str] = ARGUMENTS) -> str:
     return arguments.get(flag, flag.lstrip("-").replace("-", "_"))
+
+
+def alternatives(flag: str, values: Iterable[str]) -> str:
+    """For a message: the flag with each of these values."""
+    *first, last = (f"`{flag} {value}`" for value in values)
+    return f"{', '.join(first)} or {last}" if first else last
+
+
+def _dict_literal(typed: str, separator: str, brackets: str) -> str:
+    """`age=18,25` as {"age": [18, 25]}, and `load=log:1:9` as {"load": ("log", 1, 9)}."""
+    name, _, values = typed.strip('"').rpartition("=")
+    if not name:
+        return _literal(typed)
+    items = (item if item.isupper() else _literal(item) for item in values.split(separator))
+    listing = brackets.format(", ".join(items))
+    return f"{{{json.dumps(name, ensure_ascii=False)}: {listing}}}"
 
 
 def _literal(typed: str) -> str:

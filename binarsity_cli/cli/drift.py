@@ -11,7 +11,7 @@ from binarsity_cli.cli.run import RunOptions
 
 
 def drift(
-    model_path: ModelArgument,
+    model: ModelArgument,
     data: DataArgument,
     reading: ReadingOptions,
     run: RunOptions,
@@ -27,7 +27,7 @@ def drift(
     from binarsity_cli.api.drift import drift
 
     report = drift(
-        model_path,
+        model,
         data,
         by=by,
         fail_above=fail_above,

@@ -9,7 +9,7 @@ from binarsity_cli.cli.run import RunOptions
 
 
 def evaluate(
-    model_path: ModelArgument,
+    model: ModelArgument,
     data: DataArgument,
     reading: ReadingOptions,
     run: RunOptions,
@@ -24,7 +24,7 @@ def evaluate(
     from binarsity_cli.api.evaluate import evaluate
 
     evaluate(
-        model_path,
+        model,
         data,
         by=by,
         against=against,

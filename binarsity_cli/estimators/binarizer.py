@@ -14,6 +14,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from binarsity_cli.api.inputs import Data, Names, note, opened, texts, warn
 from binarsity_cli.base.errors import InputError
+from binarsity_cli.base.refusals import require_switch
 from binarsity_cli.estimators.conventions import TableEstimator, seed_of
 from binarsity_cli.model.binning.binarizing import Binarizing, bins_bytes, learn_bins, load_bins_and_input
 from binarsity_cli.model.training.settings import DEFAULT_BINS, check_bins
@@ -55,6 +56,7 @@ class Binarizer(TransformerMixin, TableEstimator):
         if self.format not in ("onehot", "codes"):
             raise InputError(f"{self.format!r} is unknown.", 'Pass "onehot" or "codes".', "format")
         check_bins("bins", self.bins)
+        require_switch("`sparse_output`", self.sparse_output)
         with opened(
             self._columns(X, fitting=True), ReadOptions(categorical=texts(self.categorical))
         ) as table:

@@ -7,7 +7,8 @@ from sklearn.base import BaseEstimator
 from sklearn.utils import Tags, check_array, check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from binarsity_cli.api.inputs import Data, columns_of, thread_count
+from binarsity_cli.api.inputs import MOST_THREADS, Data, columns_of
+from binarsity_cli.api.records import records_in
 from binarsity_cli.base.errors import InputError
 from binarsity_cli.parallel.threads import default_threads
 
@@ -24,10 +25,12 @@ class TableEstimator(BaseEstimator):
         tags.input_tags.allow_nan = tags.input_tags.string = True
         return tags
 
-    def _columns(self, X: Data, *, fitting: bool, least_rows: int = 1) -> dict[str, Any]:
-        """X by the names that its columns had in `fit`."""
+    def _columns(self, X: Data, *, fitting: bool, least_rows: int = 1) -> Data:
+        """X by the names that its columns had in `fit`. Records have no order, and are read by name."""
         if not fitting:
             check_is_fitted(self)
+            if records_in(X) is not None:
+                return X
         if not hasattr(X, "columns"):
             # In a list, numpy would turn the numbers beside a string into text.
             X = X if hasattr(X, "dtype") or hasattr(X, "__array__") else _objects(X)
@@ -69,4 +72,7 @@ def seed_of(random_state: Any) -> int:
 def threads_of(n_jobs: int | None) -> int:
     if n_jobs is None:
         return 1
-    return max(1, default_threads() + 1 + n_jobs) if n_jobs < 0 else thread_count(n_jobs)
+    if not hasattr(n_jobs, "__index__") or n_jobs == 0 or n_jobs > MOST_THREADS:
+        remedy = f"Pass a number of threads from 1 to {MOST_THREADS:,}, or -1 for all."
+        raise InputError(f"{n_jobs!r} is out of range.", remedy, "`n_jobs`")
+    return max(1, default_threads() + 1 + n_jobs) if n_jobs < 0 else n_jobs

@@ -83,7 +83,7 @@ class StepEstimator(TableEstimator):
     monotone: str | None = None
     unpenalized: Names = ()
     depth: int | None = None
-    interact: Names = ()
+    interact: Names | Iterable[Names] = ()
     categorical: Names = ()
     options: Mapping[str, Any] | None = None
     random_state: Any = 0
@@ -169,7 +169,7 @@ class StepEstimator(TableEstimator):
             if self.cv is None or hasattr(self.cv, "__index__"):
                 arguments |= {"folds": self.cv and int(self.cv), "group": groups}
             else:
-                arguments["folds"] = check_cv(self.cv).split(X, np.asarray(target), groups)
+                arguments["folds"] = self._splits(X, target, groups)
         if sample_weight is not None:
             arguments["weight"] = np.asarray(sample_weight, np.float64)
             if not arguments["weight"].any():
@@ -177,6 +177,14 @@ class StepEstimator(TableEstimator):
         with self._speaking():
             fitted = fit(columns, target, **arguments).fitted
         self.model_ = Model(replace(fitted, estimator=self._record()))
+
+    def _splits(self, X: Data, target: pandas.Series, groups: Column) -> list[Any]:
+        try:
+            return list(check_cv(self.cv).split(X, np.asarray(target), groups))
+        except ValueError as error:
+            needs_groups = groups is None and "groups" in str(error)
+            remedy = "Pass `groups` to fit." if needs_groups else ""
+            raise InputError(f"the splitter failed: {error}", remedy, "`cv`") from error
 
     def _reading(self) -> Any:
         return {name: value for name, value in (self.options or {}).items() if name in READING_DEFAULTS}

@@ -67,8 +67,7 @@ class BinarsitySurvival(StepEstimator):
         """Each row's chance of lasting beyond each of these times, shape (rows, times)."""
         columns = self._columns(X, fitting=False)
         with self._speaking():
-            chances = [self.model_.survival(columns, time, **self._reading()) for time in np.ravel(times)]
-        return np.column_stack(chances)
+            return self.model_.survival(columns, list(np.ravel(times)), **self._reading())
 
     def score(self, X: Data, y: Any, sample_weight: Column = None) -> float:
         """Harrell's concordance: the share of comparable pairs that the model puts in the right order."""

@@ -49,7 +49,7 @@ class FileKind:
 
     def load(self, path: Path, shape: type[S], build: Callable[[S], T]) -> T:
         """`build` raises ValueError for the damage that `shape` cannot see."""
-        remedy = f"Pass a file written by binarsity {self.written_by}."
+        remedy = f"Pass a file written by `binarsity {self.written_by}`."
         try:
             document = _read(path)
         except InputError:

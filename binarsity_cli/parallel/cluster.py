@@ -7,7 +7,7 @@ import tempfile
 import threading
 import warnings
 from collections.abc import Callable, Iterator
-from concurrent.futures import Future, wait
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import ExitStack, contextmanager
 from functools import partial
 from pathlib import Path
@@ -56,7 +56,8 @@ def connect(
         else:
             security, address = distributed.Security(), _address(scheduler)
         try:
-            asyncio.run(asyncio.wait_for(_greet(address, security), timeout))
+            with ThreadPoolExecutor(1) as pool:  # This thread may have a running loop, as a notebook's has.
+                pool.submit(asyncio.run, asyncio.wait_for(_greet(address, security), timeout)).result()
             with warnings.catch_warnings(record=True) as remarks:
                 client = stack.enter_context(
                     distributed.Client(address, timeout=timeout, security=security, set_as_default=False)
@@ -161,6 +162,7 @@ def _temporary_credentials() -> Security:
 def _local_cluster(workers: int, security: Security) -> Iterator[str]:
     import dask
     import distributed
+    import loky  # noqa: F401  It registers its way of starting processes.
 
     with ExitStack() as stack:
         with writing_temporary():
@@ -169,7 +171,9 @@ def _local_cluster(workers: int, security: Security) -> Iterator[str]:
             )
         # Dask's web pages ask for no credentials.
         no_pages = {f"distributed.{role}.http.routes": () for role in ("scheduler", "worker")}
-        stack.enter_context(dask.config.set({"temporary-directory": folder} | no_pages))
+        # Unlike those of "spawn", loky's processes do not run the caller's script again.
+        settings = {"temporary-directory": folder, "distributed.worker.multiprocessing-method": "loky"}
+        stack.enter_context(dask.config.set(settings | no_pages))
         with _interrupts_held():
             cluster = distributed.LocalCluster(
                 n_workers=workers,
@@ -193,7 +197,10 @@ def _interrupts_held() -> Iterator[None]:
         return
     from multiprocessing import resource_tracker
 
-    resource_tracker.ensure_running()  # Its first start would lift the mask.
+    from loky.backend import resource_tracker as loky_tracker
+
+    for tracker in (resource_tracker, loky_tracker):
+        tracker.ensure_running()  # Its first start would lift the mask.
     before = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
     try:
         yield

@@ -46,7 +46,7 @@ def name_columns(
     given = [name for name, cell in zip(names, cells.values(), strict=True) if not cell]
     if given:
         notify(f"columns without a name are called {listed(given)}.")
-    refuse_duplicates(names, place)
+    refuse_duplicates(names, place, "Give each column its own name, or pass --no-header if this row is data.")
     return dict(zip(names, cells, strict=True))
 
 
@@ -56,14 +56,16 @@ def refuse_too_wide(n_columns: int, place: str) -> None:
         raise InputError(cause, "Check the delimiter and the line ends, or keep fewer columns.", place)
 
 
-def refuse_duplicates(names: Sequence[str], place: str) -> None:
+def refuse_duplicates(
+    names: Sequence[str], place: str, remedy: str = "Give each column its own name."
+) -> None:
     repeated = [name for name, count in Counter(names).items() if count > 1]
     if repeated:
-        remedy = "Give each column its own name, or pass --no-header if this row is data."
         raise InputError(f"duplicate column name {listed(repeated)}.", remedy, place)
 
 
-def _folded(name: str) -> str:
+def folded(name: str) -> str:
+    """The same for all the spellings that match a column's name."""
     # numpy writes # before a header, and we write an apostrophe before one that looks like a formula.
     words = name.removeprefix("#").removeprefix("'").replace("_", " ").split()
     return unicodedata.normalize("NFC", " ".join(words) or name.strip()).casefold()
@@ -82,12 +84,12 @@ class NameFinder:
     def _by_folded(self) -> dict[str, list[str]]:
         groups: dict[str, list[str]] = {}
         for name in self._names:
-            groups.setdefault(_folded(name), []).append(name)
+            groups.setdefault(folded(name), []).append(name)
         return groups
 
     def matches(self, name: str) -> list[str]:
         """The column of this name, or else those that differ only in case, spaces, _ and a leading #."""
-        return [name] if name in self._names else self._by_folded.get(_folded(name), [])
+        return [name] if name in self._names else self._by_folded.get(folded(name), [])
 
     def count(self, typed: Sequence[str]) -> float:
         """How many of these names are here. A list `A,B` counts by its share."""
@@ -118,7 +120,7 @@ class NameFinder:
         if name in ("", "index") or _SAVED_INDEX.fullmatch(name):
             return f"An unnamed index needs --keep-index. The columns are {listed(list(self._names))}."
         is_unsplit = len(self._names) == 1 and name in next(iter(self._names)).split()
-        close = difflib.get_close_matches(_folded(name), self._by_folded, n=1)
+        close = difflib.get_close_matches(folded(name), self._by_folded, n=1)
         if close and not is_unsplit:
             return f"Did you mean {quoted(self._by_folded[close[0]][0])}?"
         remedy = f"The columns are {listed(list(self._names))}."

@@ -16,14 +16,15 @@ from binarsity_cli.tables.source import RawBatch, Source
 _SCANNED = ("string", "datetime", "duration")
 
 
-def column_storage(source: Source, name: str) -> Storage:
+def column_storage(source: Source, name: str, is_needed: bool = False) -> Storage:
     """What the column's types say, if it can be read at all."""
     stored = source.types(name)
     kinds = set(map(storage, stored)) - {"null"}
     described = listed(sorted(map(str, stored)))
     place = f"{source.name}, column {quoted(name)}"
     if "other" in kinds:
-        raise InputError(f"values of type {described} cannot be used.", "Leave it out with --exclude.", place)
+        remedy = "Give each cell one number, text or date." if is_needed else "Leave it out with --exclude."
+        raise InputError(f"values of type {described} cannot be used.", remedy, place)
     if kinds == {"text", "string"}:
         return "text"
     if len(kinds) > 1:

@@ -56,7 +56,7 @@ def memory_table(
     data: object, options: ReadOptions = _DEFAULTS, notify: Notify = ignore, warn: Notify = ignore
 ) -> "Table":
     """A pandas DataFrame, an Arrow table, a dict of arrays, or a 2-D array with the columns x0, x1, ..."""
-    source = MemorySource.of(data)
+    source = data if isinstance(data, MemorySource) else MemorySource.of(data)
     _warn_of_unheeded_flags(source, options, warn)
     return Table(source, options, cache(notify), cache(warn), source.checksum)
 
@@ -295,7 +295,7 @@ class Table:
         owners: dict[str, str] = {}
         columns = [finder.find(name, ", which is needed") for name in names]
         for name, column in zip(names, columns, strict=True):
-            column_storage(self._source, column)
+            column_storage(self._source, column, is_needed=True)
             if owners.setdefault(column, name) != name:
                 cause = f"{listed([owners[column], name])} are both needed, but only one is here."
                 raise InputError(cause, "Add the other column.", self.name)

@@ -227,3 +227,16 @@ def test_an_unknown_argument_is_a_type_error_that_names_the_function(loans):
 def test_an_output_never_replaces_an_input(folder):
     with pytest.raises(InputError, match="overwrite an input"):
         binarsity_cli.drift(folder / "card.json", folder / "a.csv").save(folder / "card.json")
+
+
+@pytest.mark.parametrize("name", ["evaluate", "drift"])
+def test_a_report_records_the_commands_options_under_the_same_keys(binarsity, models, loans, name):
+    models["card"].save("card.json")
+    loans.to_parquet("loans.parquet")
+    binarsity(name, "card.json", "loans.parquet", "--by", "job", "-o", "report.json")
+    typed = json.loads(Path("report.json").read_text())["provenance"]["options"]
+    report = getattr(binarsity_cli.load("card.json"), name)("loans.parquet", by="job")
+    passed = report.to_dict()["provenance"]["options"]
+    assert {key: value for key, value in passed.items() if value} == {
+        key: value for key, value in typed.items() if value
+    }

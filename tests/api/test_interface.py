@@ -85,7 +85,7 @@ def test_an_unseen_level_warns_at_the_callers_line(claims):
         (lambda table: fit(table, table["count"]), "also a column"),
         (lambda table: fit(table, [1, 2]), "400 rows"),
         (lambda table: fit(table, None), "target"),
-        (lambda table: fit(table, "count", seed=None), "`seed`: None is not a number"),
+        (lambda table: fit(table, "count", seed=None), "`seed`: None is not allowed"),
         (lambda table: fit(table, "cuont"), 'Did you mean "count"'),
         (lambda table: fit("t.csv", [1, 2]), "cannot be combined"),
         (lambda table: fit(table, "count", threads=0), "threads"),

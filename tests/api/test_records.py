@@ -11,7 +11,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from binarsity_cli import InputError
+from binarsity_cli import InputError, fit
 
 ASKED = {
     "card": {"points": 600, "reasons": 3},
@@ -75,10 +75,64 @@ def test_the_planted_pair_is_a_rule(models):
     assert "rules" in set(models["rules"].bins()["kind"])
 
 
-def test_a_key_that_some_records_lack_is_missing_there(models, loans):
+@settings(max_examples=25)
+@given(records=st.lists(RECORDS, min_size=2, max_size=3))
+@pytest.mark.filterwarnings("ignore")
+def test_records_of_any_types_score_in_a_list_as_alone(models, records):
+    alone = [models["card"].predict(record)[0] for record in records]
+    assert models["card"].predict(records).tolist() == alone
+
+
+@pytest.mark.filterwarnings("ignore:.*nearly decides")
+def test_a_list_keeps_the_time_of_day_beside_a_date():
+    start = datetime.datetime(2024, 1, 1)
+    hours = np.arange(200) % 24
+    table = {
+        "when": [start + datetime.timedelta(hours=int(hour)) for hour in hours],
+        "y": 1.0 * (hours >= 12),
+    }
+    model = fit(table, "y", family="gaussian", strength=0.001, threads=1)
+    records = [{"when": start.date()}, {"when": start.replace(hour=18)}]
+    assert model.predict(records) == pytest.approx([0, 1], abs=0.1)
+    with pytest.raises(InputError, match="row 2"):
+        model.predict([{"when": start}, {"when": 5}])
+
+
+def test_each_record_of_a_list_may_spell_its_keys_in_its_own_way(models, loans):
     first, second = loans[:2].to_dict("records")
-    del second["debt"]
-    assert models["card"].predict([first, second])[1] == models["card"].predict(second | {"debt": None})[0]
+    shouted = {key.upper(): value for key, value in second.items()}
+    assert np.array_equal(models["card"].predict([first, shouted]), models["card"].predict(loans[:2]))
+
+
+def test_a_key_that_one_record_lacks_is_refused_only_if_it_is_needed(models, loans):
+    model, records = models["claims"], loans.to_dict("records")
+    del records[1]["grade"]
+    assert np.array_equal(model.predict(records[:3]), model.predict(loans[:3]))
+    del records[2]["age"]
+    for call in (
+        lambda: model.predict(records),
+        lambda: model.predict(records, exposure=np.ones(len(records))),
+        lambda: model.evaluate(records),
+        lambda: fit(records, "bad", columns="age"),
+    ):
+        with pytest.raises(InputError, match='row 3: the record has no key "age"'):
+            call()
+
+
+def test_records_may_come_from_a_generator_but_none_is_no_record(models, loans):
+    model, records = models["card"], loans[:3].to_dict("records")
+    assert np.array_equal(model.predict(iter(records)), model.predict(loans[:3]))
+    with pytest.raises(InputError, match="row 2: it is of type NoneType"):
+        model.predict([records[0], None])
+
+
+@pytest.mark.parametrize("name", ASKED)
+def test_no_rows_give_an_empty_result_with_the_usual_columns(models, loans, name):
+    model = models[name]
+    expected = model.score(loans[:20], contributions=True, **ASKED[name])[:0]
+    assert model.score(loans[:0], contributions=True, **ASKED[name]).dtypes.equals(expected.dtypes)
+    assert list(model.score([], contributions=True, **ASKED[name])) == list(expected)
+    assert model.predict([]).shape == (0,)
 
 
 @pytest.mark.parametrize(

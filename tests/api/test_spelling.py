@@ -11,6 +11,10 @@ from binarsity_cli.base.spelling import as_arguments, as_flags
         ("Pass --no-header.", "Pass --no-header.", "Pass `header=False`."),
         ("`--missing=-200,n/a`", "--missing=-200,n/a", '`missing=[-200, "n/a"]`'),
         ("`--categorical 'zip code'`", "--categorical 'zip code'", '`categorical="zip code"`'),
+        ("`-k K`", "-k K", "`k=K`"),
+        ("`--cuts age=18,25.5`", "--cuts age=18,25.5", '`cuts={"age": [18, 25.5]}`'),
+        ("`--special start=12:30`", "--special start=12:30", '`special={"start": ["12:30"]}`'),
+        ("`--range a=log:LOW:9`", "--range a=log:LOW:9", '`range={"a": ("log", LOW, 9)}`'),
         ("`--max-steps N`", "--max-steps N", "`max_steps=N`"),
     ],
 )

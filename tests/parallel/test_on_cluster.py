@@ -3,6 +3,7 @@ import os
 import signal
 import socket
 import sys
+import types
 from concurrent.futures import CancelledError, ThreadPoolExecutor
 from functools import partial
 from importlib import import_module
@@ -128,6 +129,21 @@ def test_a_scheduler_that_does_not_answer_or_a_missing_extra_ends_with_a_message
         monkeypatch.setitem(sys.modules, "distributed", None)
         with pytest.raises(InputError, match=r"\[dask\]"):
             connection.connect(address, 1).__enter__()
+
+
+def test_a_local_cluster_starts_inside_a_running_loop_and_does_not_run_the_script_again(
+    tmp_path, monkeypatch
+):
+    script = types.ModuleType("__main__")
+    script.__file__ = str(tmp_path / "unguarded.py")
+    Path(script.__file__).write_text("raise SystemExit(1)")
+    monkeypatch.setitem(sys.modules, "__main__", script)
+
+    async def notebook_cell():
+        with connection.connect("local", 1) as client:
+            return client.submit(abs, -3).result()
+
+    assert asyncio.run(notebook_cell()) == 3
 
 
 def test_a_local_cluster_listens_on_loopback_only():

@@ -14,11 +14,16 @@ from scipy.special import ndtri
 
 from binarsity_cli.base.arrays import Array, Indices, Mask, Matrix, Vector
 from binarsity_cli.base.errors import InputError, quoted
+from binarsity_cli.base.spelling import alternatives
 from binarsity_cli.kernel_quadrature.box.kernel import DEGREE
 from binarsity_cli.kernel_quadrature.hermite import hermite_table, sample_squared_hermite
 
 MAX_INPUTS = 32
-_FORMS = "Write NAME=LOW:HIGH, NAME=log:LOW:HIGH or NAME=normal:MEAN:DEVIATION, with one --range an input."
+_FORMS = (
+    "Write each input as "
+    + alternatives("--range", ["NAME=LOW:HIGH", "NAME=log:LOW:HIGH", "NAME=normal:MEAN:DEVIATION"])
+    + "."
+)
 _NARROWEST = 1e-12
 """Relative to the size of its numbers. A narrower input would hold too few distinct floats."""
 _FARTHEST = 20
@@ -218,7 +223,9 @@ def _parse_input(typed: str) -> Input:
     first, second = _parse_number(words[0], place), _parse_number(last, place)
     if law == "normal":
         if second <= 0:
-            raise InputError("the deviation is not positive.", "Write NAME=normal:MEAN:DEVIATION.", place)
+            raise InputError(
+                "the deviation is not positive.", "Write `--range NAME=normal:MEAN:DEVIATION`.", place
+            )
     elif first > second:
         raise InputError("the range is reversed.", "Put the lower end first.", place)
     elif law != "uniform" and first <= 0:

@@ -10,14 +10,19 @@ import itertools
 import numpy as np
 
 from binarsity_cli.base.arrays import Indices, Vector
-from binarsity_cli.model.binning.decimals import shortest_decimals
+from binarsity_cli.model.binning.decimals import roundest_moments, shortest_decimals
 
 _SLACK = 1e-9
 """Keeps a sum of weights that should equal a quantile on the same side of it, however it was rounded."""
 
 
-def quantile_cuts(values: np.ndarray, weights: Vector | None, n_bins: int, rounded: bool = False) -> Vector:
-    """At most `n_bins` - 1 increasing cuts. NaN is ignored, and infinities count with the end values."""
+def quantile_cuts(
+    values: np.ndarray, weights: Vector | None, n_bins: int, rounded: bool = False, on_clock: bool = False
+) -> Vector:
+    """At most `n_bins` - 1 increasing cuts. NaN is ignored, and infinities count with the end values.
+
+    `on_clock` says that the values are seconds, which people read as a time of day.
+    """
     if weights is None:
         distinct, counts = np.unique(values, return_counts=True)
     else:
@@ -34,7 +39,8 @@ def quantile_cuts(values: np.ndarray, weights: Vector | None, n_bins: int, round
     distinct = distinct[finite]
     starts = bin_starts(mass, n_bins)
     first, last = _leeway(mass, starts) if rounded else (starts, starts)
-    return shortest_decimals(distinct[first - 1], distinct[last])
+    cut_between = roundest_moments if on_clock else shortest_decimals
+    return cut_between(distinct[first - 1], distinct[last])
 
 
 def _leeway(mass: Vector, starts: Indices) -> tuple[Indices, Indices]:

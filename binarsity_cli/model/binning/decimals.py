@@ -7,6 +7,7 @@ import numpy as np
 from binarsity_cli.base.arrays import Mask, Vector
 
 _EXACT_POWERS = np.array([float(10**exponent) for exponent in range(23)])
+_CLOCK_STEPS = (1, 5, 15, 30, 60, 300, 900, 1800, 3600, 3 * 3600, 6 * 3600, 12 * 3600, 24 * 3600)
 
 
 def shortest_decimals(below: np.ndarray, above: np.ndarray) -> Vector:
@@ -37,6 +38,16 @@ def shortest_decimals(below: np.ndarray, above: np.ndarray) -> Vector:
         for index in np.flatnonzero(np.isnan(cuts)):
             cuts[index] = _by_digits(below[index], above[index], middle[index])
     return cuts + 0.0
+
+
+def roundest_moments(below: np.ndarray, above: np.ndarray) -> Vector:
+    """For seconds, the cut in (below, above] that is roundest on the clock, and nearest the middle."""
+    cuts = shortest_decimals(below, above)
+    for step in _CLOCK_STEPS:
+        candidates = np.round((below / 2 + above / 2) / step) * step
+        candidates = np.where(candidates <= below, candidates + step, candidates)
+        cuts = np.where((below < candidates) & (candidates <= above), candidates + 0.0, cuts)
+    return cuts
 
 
 def digits(cut: float) -> float:

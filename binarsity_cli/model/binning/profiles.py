@@ -176,7 +176,9 @@ def choose_bins(spec: ColumnSpec, profiles: Profiles, rules: BinRules) -> Bins |
         return with_cuts(np.array(rules.cuts[spec.name], np.float64))
     values, weights = ordered_sample(spec, profiles, rules)
     n_bins = rules.own_n_bins.get(spec.name, rules.n_bins)
-    return with_cuts(quantile_cuts(values, weights, n_bins, rules.rounded and spec.kind == "number"))
+    on_clock = spec.kind in ("datetime", "time")
+    is_rounded = rules.rounded and (on_clock or spec.kind == "number")
+    return with_cuts(quantile_cuts(values, weights, n_bins, is_rounded, on_clock))
 
 
 def ordered_sample(spec: ColumnSpec, profiles: Profiles, rules: BinRules) -> tuple[np.ndarray, Vector | None]:

@@ -1,10 +1,11 @@
 """The result of `evaluate`, as tables and as a document."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 
 from binarsity_cli.model.explain.report_charts import bin_names
-from binarsity_cli.model.explain.wording import Table, model_title, rounded, row_count, shortened
+from binarsity_cli.model.explain.wording import Table, column_text, model_title, rounded, row_count, shortened
 from binarsity_cli.model.fitted.cases import Case
 from binarsity_cli.model.fitted.model import StepModel
 from binarsity_cli.model.fitted.term import Term
@@ -97,13 +98,13 @@ class Report:
 
     def tenths(self) -> Table:
         if (horizon := self.result.horizon) is not None:
-            lines = [
-                [str(rank), *self._figures(tally)[:-1]] for rank, tally in enumerate(self.result.tenths, 1)
-            ]
+            figures = self._figures(self.result.tenths)
+            lines = [[str(rank), *line[:-1]] for rank, line in enumerate(figures, 1)]
             return ["tenth of risk", "rows", f"survival to {horizon:g}: observed", "predicted"], lines
+        tallies = self.result.rate_tenths
         cells = [
-            [str(rank), *self._figures(tally), *[_ratio(self.result.lift(tally))] * self.has_ratios]
-            for rank, tally in enumerate(self.result.rate_tenths, 1)
+            [str(rank), *line, *[_ratio(self.result.lift(tally))] * self.has_ratios]
+            for rank, (tally, line) in enumerate(zip(tallies, self._figures(tallies), strict=True), 1)
         ]
         return ["tenth", *self._figure_names(), *["lift"] * self.has_ratios], cells
 
@@ -127,16 +128,16 @@ class Report:
     def segments(self) -> Table:
         names, against = list(self.model.family.headline), self.result.overall.comparison is not None
         header = [str(self.result.by), *self._figure_names(), *map(measure_name, names)]
-        cells = []
-        for label, performance in self.result.segments.items():
+        segments = self.result.segments
+        figures = self._figures([performance.tally for performance in segments.values()])
+        cells = [[label, *line] for label, line in zip(segments, figures, strict=True)]
+        for name in names:
+            texts = column_text("rate", [performance.measures[name] for performance in segments.values()])
+            for line, performance, text in zip(cells, segments.values(), texts, strict=True):
+                line.append("" if math.isnan(performance.tally.observed) else text or "undefined")
+        for line, performance in zip(cells, segments.values(), strict=True):
             difference = performance.comparison.differences.get(names[0]) if performance.comparison else None
-            measures = [
-                "" if math.isnan(performance.tally.observed) else shown(performance.measures[name])
-                for name in names
-            ]
-            cells.append(
-                [label, *self._figures(performance.tally), *measures, *_difference(difference) * against]
-            )
+            line += _difference(difference) * against
         return header + [f"{measure_name(names[0])} difference", "95% interval"] * against, cells
 
     def by_segment(self, name: str) -> dict[str, list[float | None]]:
@@ -181,7 +182,8 @@ class Report:
                 return [""] * len(effect_names)
             return [f"{effect:+z.4g}" for effect in case.by_class or [case.effect] * len(effect_names)]
 
-        cells = [[line.text, *self._figures(line.tally), *effects(line.case)] for line in bins]
+        figures = zip(bins, self._figures([line.tally for line in bins]), strict=True)
+        cells = [[line.text, *texts, *effects(line.case)] for line, texts in figures]
         return ["bin", *self._figure_names(), *effect_names], cells
 
     def rules(self, term: Term) -> list[Case]:
@@ -205,7 +207,9 @@ class Report:
             return (tally.observed - tally.predicted) ** 2 * tally.weight / variance
 
         worst = sorted((max(bins, key=gap) for _, bins in self.result.columns), key=gap, reverse=True)
-        cells = [[shortened(line.text, 60), *self._figures(line.tally)] for line in worst[:_MOST_COLUMNS]]
+        worst = worst[:_MOST_COLUMNS]
+        figures = zip(worst, self._figures([line.tally for line in worst]), strict=True)
+        cells = [[shortened(line.text, 60), *texts] for line, texts in figures]
         return ["each column's bin with the clearest gap", *self._figure_names()], cells
 
     def _figure_names(self) -> list[str]:
@@ -214,16 +218,16 @@ class Report:
         rate = " rate" * bool(self.model.exposure)
         return ["rows", f"observed{rate}", f"predicted{rate}", "A/E" if self.has_ratios else "A-E"]
 
-    def _figures(self, tally: Tally) -> list[str]:
-        if math.isnan(tally.observed):
-            return [f"{tally.rows:,}", "", rounded(tally.predicted_rate), ""]
-        gap = _ratio(tally.ratio) if self.has_ratios else rounded(tally.observed - tally.predicted, 3)
-        return [
-            f"{tally.rows:,}",
-            rounded(tally.observed_rate),
-            rounded(tally.predicted_rate),
-            gap,
-        ]
+    def _figures(self, tallies: Sequence[Tally]) -> list[list[str]]:
+        """A line for each. Observed and predicted get the same decimals in all lines."""
+        observed = [None if math.isnan(tally.observed) else tally.observed_rate for tally in tallies]
+        rates = column_text("rate", [*observed, *(tally.predicted_rate for tally in tallies)])
+        if self.has_ratios:
+            gaps = ["" if math.isnan(tally.observed) else _ratio(tally.ratio) for tally in tallies]
+        else:
+            gaps = column_text("error", [_known(tally.observed - tally.predicted) for tally in tallies])
+        rows = [f"{tally.rows:,}" for tally in tallies]
+        return list(map(list, zip(rows, rates[: len(rows)], rates[len(rows) :], gaps, strict=True)))
 
     def text(self) -> str:
         tables = [self.measures(), self.confusion(), self.tenths(), self.clearest_gaps(), self.segments()]

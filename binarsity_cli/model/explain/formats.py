@@ -7,6 +7,7 @@ from pkgutil import resolve_name
 from typing import TYPE_CHECKING
 
 from binarsity_cli.base.errors import InputError, either, quoted
+from binarsity_cli.base.spelling import alternatives
 
 if TYPE_CHECKING:
     from binarsity_cli.model.fitted.model import StepModel
@@ -36,8 +37,8 @@ def explanation(model: "StepModel", form: str, **options: object) -> str | bytes
     given = {name: value for name, value in options.items() if value is not None}
     for name in given:
         if name not in FORMATS[form].takes:
-            first, *others = [other for other, entry in FORMATS.items() if name in entry.takes]
-            remedy = f"Leave out --{name}, or use {either([f'`--format {first}`', *others])}."
+            takers = [other for other, entry in FORMATS.items() if name in entry.takes]
+            remedy = f"Leave out --{name}, or use {alternatives('--format', takers)}."
             raise InputError(f"--{name} does not go with `--format {form}`.", remedy)
     return resolve_name(f"binarsity_cli.model.{FORMATS[form].writer}")(model, **given)
 

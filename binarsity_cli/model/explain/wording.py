@@ -28,8 +28,8 @@ SEARCHED = "a search, which is not proven to have found the best steps"
 AGAINST_EVIDENCE = "its effect runs against its weight of evidence"
 _ERRORS = {
     "model": "from the model's own variance",
-    "sandwich": "sandwich, with each row as one case",
-    "grouped": "sandwich, with the scores summed by group",
+    "sandwich": "robust: from the spread of the rows, each taken as one case",
+    "grouped": "robust: from the spread of the groups, whose rows may be related",
     "none": "none, since these rows chose the bins or form too few groups",
 }
 _UNCHECKED = "valid only if these rows played no part in choosing the bins"

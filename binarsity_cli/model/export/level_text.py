@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections import Counter
 from collections.abc import Collection
 from functools import cache
 
@@ -37,8 +38,19 @@ def spellings(level: str) -> list[str]:
     return [level, unicodedata.normalize("NFD", level), level.replace("\n", "\r\n")]
 
 
-def level_steps(spec: ColumnSpec, levels: Collection[str], column: Sql, dialect: Dialect) -> list[Sql]:
-    """`levels` are all the texts that mean something. In a second step, `column` is the first's result."""
+def shared_numbers(levels: Collection[str]) -> list[str]:
+    """The numbers that several levels spell, as 1.1 and 1.10 do, without their trailing zeros."""
+    numbers = (level for level in levels if re.fullmatch(r"-?[0-9]+\.[0-9]*[1-9]0*", level))
+    return [text for text, count in Counter(level.rstrip("0") for level in numbers).items() if count > 1]
+
+
+def level_steps(
+    spec: ColumnSpec, levels: Collection[str], shared: list[str], column: Sql, dialect: Dialect
+) -> list[Sql]:
+    """`levels` are all the texts that mean something, and `shared` the numbers that several of them spell.
+
+    In a second step, `column` is the first's result.
+    """
     has_numbers = any(_NUMBER.fullmatch(level) or level.lower() in TRUTHS for level in levels)
     has_moments = any(map(_MOMENT.fullmatch, levels))
     text = filled(dialect.text, column)
@@ -47,7 +59,7 @@ def level_steps(spec: ColumnSpec, levels: Collection[str], column: Sql, dialect:
         is_real = filled(dialect.is_real, column)
         branches.append((filled("{0} AND LOWER({1}) IN ('nan', '-nan')", is_real, text), string("")))
     if has_numbers:
-        branches += _number_branches(spec, column, dialect)
+        branches += _number_branches(spec, shared, column, dialect)
     stored = filled(dialect.stripped, choice(branches, filled(dialect.iso, column) if has_moments else text))
 
     text = filled(dialect.verbatim, column)
@@ -59,7 +71,9 @@ def level_steps(spec: ColumnSpec, levels: Collection[str], column: Sql, dialect:
     return [stored] if whole is text and not respelt else [stored, choice(respelt, whole)]
 
 
-def _number_branches(spec: ColumnSpec, column: Sql, dialect: Dialect) -> list[tuple[Sql, Sql]]:
+def _number_branches(
+    spec: ColumnSpec, shared: list[str], column: Sql, dialect: Dialect
+) -> list[tuple[Sql, Sql]]:
     """A stored number as the reader spells it. Engines differ on exponents, so those are in doubt."""
     text, is_real = filled(dialect.text, column), filled(dialect.is_real, column)
     without_zeros = filled(
@@ -69,6 +83,9 @@ def _number_branches(spec: ColumnSpec, column: Sql, dialect: Dialect) -> list[tu
     has_letters = "LOWER({1}) LIKE '%e%' OR LOWER({1}) LIKE '%inf%'"
     is_tiny = "{2} = '-0' OR REPLACE({2}, '-', '') LIKE '0.0000%'"
     branches = [(filled(f"{{0}} AND ({has_letters}\n      OR {is_tiny})", is_real, text, shortest), NULL)]
+    if shared:  # The number no longer tells which level it was.
+        is_shared = filled(dialect.among, shortest, listing(map(string, shared)))
+        branches.append((filled("{0} AND {1}", is_real, is_shared), NULL))
     if dialect.is_garbled:
         branches.append((filled(dialect.is_garbled, column), NULL))
     # Where one value's label is another's code, text is the label and a number the code.

@@ -147,7 +147,8 @@ class DurationCell(OrderedCell):
         if not dialect.has_intervals:
             raise InputError(
                 f"{quoted(spec.name)} held durations, and this query cannot tell their stored unit.",
-                f"Train on a number of {spec.unit}, or use an INTERVAL with `--dialect duckdb` or postgres.",
+                f"Train on a number of {spec.unit}, or use an INTERVAL with `--dialect duckdb` or "
+                "`--dialect postgres`.",
             )
         seconds = filled(dialect.double, filled(dialect.clock or "", column))
         value = filled(f"{{0}} / {DAY}", seconds) if spec.unit == "days" else seconds

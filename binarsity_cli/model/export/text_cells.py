@@ -9,7 +9,7 @@ from sqlglot import exp
 from binarsity_cli.base.notices import ignore
 from binarsity_cli.model.binning.bins import Levels
 from binarsity_cli.model.export.dialects import PORTABLE, Dialect
-from binarsity_cli.model.export.level_text import level_steps, spellings
+from binarsity_cli.model.export.level_text import level_steps, shared_numbers, spellings
 from binarsity_cli.model.export.literals import ZERO, number, string
 from binarsity_cli.model.export.nodes import NULL, Sql, chain, choice, filled, listing
 from binarsity_cli.tables.cells.levels import canonical, text_column
@@ -34,7 +34,7 @@ class TextCell:
         self._texts += list(bins.code_of_value) if spec.exact else []
         self._texts += [canonical(level) for level in bins.levels if "e+" in level]
         self._texts += ["NA"] if bins.null_code < bins.size else []
-        self.steps = level_steps(spec, self._texts, column, dialect)
+        self.steps = level_steps(spec, self._texts, shared_numbers(bins.levels), column, dialect)
         self._column = column
         self._level = filled(dialect.verbatim, column)
         self._lower = exp.Lower(this=self._level)

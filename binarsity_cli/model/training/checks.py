@@ -25,6 +25,14 @@ _BOUNDLESS = math.log(1e7)
 _MOST_NAMED = 4
 
 
+def _against_thin_bins(data: TrainingData, model: StepModel) -> str:
+    if data.groups:
+        return "Merge them with a neighbour."
+    if model.fit.rule in ("cv", "cv-1se"):
+        return "To prevent such bins, choose them with `--min-events 20`."
+    return "To prevent such bins, raise --lambda, or choose them with `--lambda cv` and `--min-events 20`."
+
+
 def fit_warnings(data: TrainingData, model: StepModel, opposed: Mapping[str, str]) -> Iterator[str]:
     used = {spec.name for spec in model.features}
     target = model.target
@@ -59,12 +67,7 @@ def fit_warnings(data: TrainingData, model: StepModel, opposed: Mapping[str, str
         more = f"; and {len(thin) - _MOST_NAMED:,} more" * (len(thin) > _MOST_NAMED)
         yield (
             f"large effects rest on a handful of rows or events: "
-            f"{'; '.join(thin[:_MOST_NAMED])}{more}. "
-            + (
-                "Merge them with a neighbour."
-                if data.groups
-                else "To prevent such bins, choose them with `--min-events 20`."
-            )
+            f"{'; '.join(thin[:_MOST_NAMED])}{more}. " + _against_thin_bins(data, model)
         )
     # A large model has small effects that correct one another. A small one must be defended bin by bin.
     is_small = model.fit.method != "lasso" or model.fit.max_steps is not None

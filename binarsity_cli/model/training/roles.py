@@ -13,6 +13,8 @@ from binarsity_cli.base.lists import split_lists
 from binarsity_cli.model.binning.profiles import BinRules
 from binarsity_cli.model.outcomes import Roles
 from binarsity_cli.model.training.settings import MAX_BINS, FitSettings
+from binarsity_cli.tables.cells.dates import read_moment
+from binarsity_cli.tables.cells.traits import Conventions
 from binarsity_cli.tables.columns import ColumnSpec
 from binarsity_cli.tables.table import Table, memory_table
 
@@ -225,9 +227,10 @@ def _ordered_feature(roles: Roles, name: str, flag: str) -> ColumnSpec:
 
 
 def _value(spec: ColumnSpec, item: object, flag: str) -> float:
-    """A number with a decimal point, or a date as the column writes it."""
+    """A number with a decimal point, or a date or a duration as the column writes it."""
     try:
-        if spec.kind == "number":
+        is_duration = spec.unit is not None and read_moment(str(item), Conventions()) is not None
+        if spec.kind == "number" and not is_duration:
             value = float(str(item))
         else:
             (batch,) = memory_table({spec.name: [str(item)]}).batches([replace(spec, missing=())])
@@ -237,6 +240,6 @@ def _value(spec: ColumnSpec, item: object, flag: str) -> float:
     if not math.isfinite(value):
         example = "18,25.5,65" if spec.kind == "number" else "12:30" if spec.kind == "time" else "2024-03-01"
         raise InputError(
-            f"{quoted(str(item))} is not a {spec.kind}.", f"Write {flag} {spec.name}={example}.", flag
+            f"{quoted(str(item))} is not a {spec.kind}.", f"Write `{flag} {spec.name}={example}`.", flag
         )
     return value

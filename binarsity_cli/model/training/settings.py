@@ -9,7 +9,8 @@ from dataclasses import MISSING, dataclass, fields
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal, Union, get_args
 
-from binarsity_cli.base.errors import InputError, either, quoted
+from binarsity_cli.base.errors import InputError, quoted
+from binarsity_cli.base.spelling import alternatives
 from binarsity_cli.model.families import FAMILIES, FOR_TIMES, family_named
 from binarsity_cli.model.training.options import POSITIVE, between, one_of, option, options_of, whole
 
@@ -277,7 +278,7 @@ class FitSettings(
         if self.strength != "theory":
             self._refuse(("--confidence", "--sigma"), rule, "`--lambda theory`")
         if not self.validates and self.bins_from is None:
-            self._refuse(("--folds", "--group"), rule, "`--lambda cv` or cv-1se")
+            self._refuse(("--folds", "--group"), rule, alternatives("--lambda", ["cv", "cv-1se"]))
         if self.solver == "fista":
             self._refuse(
                 ("--increasing", "--decreasing", "--monotone auto", "--offset", *shaping),
@@ -299,9 +300,9 @@ class FitSettings(
         for name in FAMILIES:
             for flag in family_named(name).takes:
                 takers.setdefault(flag, []).append(name)
-        for flag, (first, *others) in takers.items():
+        for flag, families in takers.items():
             if flag not in family.takes:
-                self._refuse((flag,), named, either([f"`--family {first}`", *others]))
+                self._refuse((flag,), named, alternatives("--family", families))
         self._refuse(family.refuses, named, "another family")
         if family.has_time and self.event is None:
             remedy = (

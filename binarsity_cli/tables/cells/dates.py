@@ -4,6 +4,7 @@ import re
 from contextlib import suppress
 from datetime import date, timedelta
 
+import msgspec
 import numpy as np
 import pyarrow as pa
 from pyarrow import compute
@@ -42,7 +43,6 @@ _DURATION = re.compile(
     r"(-?)(?:(\d{1,9}) days?,? ?\+?)?(?:(\d{1,7}):([0-5]\d):([0-5]\d)(?:[.,](\d{1,9}))?)?", _FLAGS
 )
 """As pandas and Python write it, or as a spreadsheet does: 4 days 04:00:00 and 100:00:00."""
-_ISO_DURATION = re.compile(r"(-?)P(?:(\d{1,9})D)?T(\d{1,7})H(\d\d?)M(\d\d?)(?:\.(\d{1,9}))?S", re.ASCII)
 _DATE = re.compile(
     r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? )?"
     r"(\d{1,4}|[a-z]{3,9})(?:st|nd|rd|th)?(\. ?|[-/ ])"
@@ -98,7 +98,23 @@ def read_moment(text: str, conventions: Conventions) -> Cell | None:
 
 
 def _read_duration(text: str) -> Cell | None:
-    match = _DURATION.fullmatch(text) or _ISO_DURATION.fullmatch(text)
+    seconds = _iso_duration(text) if text.startswith(("P", "-P")) else _written_duration(text)
+    if seconds is None:
+        return None
+    traits = (Trait.DURATION, Trait.DAYS_LONG) if abs(seconds) >= DAY else (Trait.DURATION,)
+    return Cell(traits, seconds, seconds)
+
+
+def _iso_duration(text: str) -> float | None:
+    """ISO 8601, such as P3D or PT1H30M, without the units whose length varies."""
+    try:
+        return msgspec.convert(text, timedelta).total_seconds()
+    except msgspec.ValidationError:
+        return None
+
+
+def _written_duration(text: str) -> float | None:
+    match = _DURATION.fullmatch(text)
     if not match:
         return None
     minus, days, hour, minute, second, fraction = match.groups("")
@@ -106,11 +122,8 @@ def _read_duration(text: str) -> Cell | None:
         return None
     clock = _clock_micros(hour or "0", minute or "0", second, fraction) or 0
     sign = -1 if minus else 1
-    # In "-1 days +12:00:00" the sign is that of the days alone.
-    clock_sign = 1 if days and "P" not in text else sign
-    seconds = (sign * int(days or 0) * DAY * _MICROS + clock_sign * clock) / _MICROS
-    traits = (Trait.DURATION, Trait.DAYS_LONG) if abs(seconds) >= DAY else (Trait.DURATION,)
-    return Cell(traits, seconds, seconds)
+    clock_sign = 1 if days else sign  # In "-1 days +12:00:00" the sign is that of the days alone.
+    return (sign * int(days or 0) * DAY * _MICROS + clock_sign * clock) / _MICROS
 
 
 def spell_duration(length: timedelta) -> str:

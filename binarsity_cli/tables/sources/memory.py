@@ -3,8 +3,10 @@
 import hashlib
 import math
 from collections.abc import Iterator, Mapping, Sequence
+from datetime import date, datetime, time, timedelta
 from decimal import Decimal
 from functools import partial
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -111,12 +113,25 @@ def _as_arrow(values: Any) -> pa.Array:
         return arrow.from_numpy(values)
     if isinstance(values, np.ndarray) and values.dtype == "datetime64[M]":
         values = pa.array(values.astype(str), mask=np.isnat(values))
+    if _mixes_kinds_of_time(values):
+        return _as_mixed(values)
     if not isinstance(values, pa.Array | pa.ChunkedArray):
         try:
             values = pa.array(values, from_pandas=True)
         except (pa.ArrowException, OverflowError, TypeError):
             return _as_mixed(values)
     return values.combine_chunks() if isinstance(values, pa.ChunkedArray) else values
+
+
+def _mixes_kinds_of_time(values: Any) -> bool:
+    """Arrow would follow the first: it cuts a datetime down to a date, and takes a number for ticks."""
+    if not (isinstance(values, list | tuple) or getattr(values, "dtype", None) == np.dtype(object)):
+        return False
+    kinds = set(map(type, values)) - {type(None)}
+    if not any(issubclass(kind, date | time | timedelta) for kind in kinds):
+        return False
+    has_numbers = any(isinstance(value, Real) and value == value for value in values)
+    return has_numbers or (date in kinds and any(issubclass(kind, datetime) for kind in kinds))
 
 
 def _as_mixed(objects: Any) -> pa.Array:

@@ -62,3 +62,10 @@ def test_rounded_cuts_are_no_longer_leave_no_bin_empty_and_spare_a_heavy_value(s
     assert (len(rounded), counts.min() > 0) == (len(plain), True)
     assert len(str(rounded.tolist())) <= len(str(plain.tolist()))
     assert zeros < 0.9 or counts[0] == np.count_nonzero(values == 0)
+
+
+def test_cuts_on_the_clock_are_the_roundest_times_and_part_the_same_rows():
+    hour = 3600.0
+    seconds = np.array([-0.5, 0.25, 0.75, 50, 70, 0.9 * hour, 1.1 * hour, 23.1 * hour, 30 * hour])
+    cuts = quantile_cuts(seconds, None, 20, on_clock=True)
+    assert cuts.tolist() == [0, 0.5, 30, 60, hour / 2, hour, 12 * hour, 24 * hour]

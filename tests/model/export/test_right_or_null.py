@@ -273,6 +273,13 @@ def test_levels_stored_as_numbers(build, engine):
     engine.check(build.model(build.levels("x", ["a", "b"])), [NAN, None])
 
 
+def test_a_float_that_two_levels_spell_gets_null(build, engine):
+    model = build.model(build.levels("x", ["1.1", "1.10", "2.5"]))
+    assert engine.scores(model, {"x": [1.1]}) == [None]
+    engine.check(model, [2.5, 3.5])
+    engine.check(model, ["1.1", "1.10"])
+
+
 def test_null_is_the_level_na_where_training_had_no_empty_cell(build, engine):
     x = build.levels("x", ["NA", "a", "7"], has_missing=False, missing=("-",))
     engine.check(build.model(x), [None, "", "-", "NA", "a", "new"])
