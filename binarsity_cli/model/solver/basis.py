@@ -20,6 +20,14 @@ bins form its chain. Its other bins (levels, special codes, missing values) are 
 
 A bin with too few cases may be averaged: it has no coefficient, and there every feature of its column takes
 its mean over the other rows. Its effect is thus the column's average, like that of an unseen value.
+
+The masks of a `Basis`, each with an entry for every bin and so for every coefficient:
+
+    in_chain              the bin is ordered, and its feature a step. Otherwise the feature is an indicator
+    is_averaged           the bin has no coefficient, and takes its column's average effect
+    may_rise, may_fall    the coefficient may be positive, or negative. With neither it stays at zero: its
+                          feature is constant, or its `ColumnLayout` is `frozen` or has it `closed`
+    forced                the step counts as in the model even where its coefficient is zero
 """
 
 import copy
@@ -106,6 +114,9 @@ class Basis:
         counts_in_average = counts * ~self.is_averaged
         self._share_of_average = counts_in_average / np.maximum(self._column_totals(counts_in_average), TINY)
 
+        # With a and b the shares of all rows that are in the chain above and below a step, c = a / (a + b).
+        # The centred step is 1 - c, -c or 0, so its variance is a (1 - c)^2 + b c^2 = c b. An indicator's is
+        # s (1 - s). Under `btv` the mean squares, a and s, take their place.
         above, below = self.chain_sums(self.share * ~self.is_averaged)
         if penalty == "centered":
             # A step is centred over the rows of its chain, so other bins shrink to the column's average.
@@ -114,6 +125,7 @@ class Basis:
         else:
             self.centre = np.zeros(self.size)
             variance = np.where(self.in_chain, above, self.share)
+        # A feature varies if it has rows on both sides. The first step of a chain never does.
         splits_chain = (above > 0) & (below > 0)
         is_whole_average = self._tied_sums(self._share_of_average) >= _ALL_BUT_ROUNDING
         splits_rows = (self.share > 0) & (self.share < 1) & ~is_whole_average
@@ -184,6 +196,9 @@ class Basis:
 
         `support` has shape (scores, 2, bins): the cases of each bin that could support a rise of its effect,
         and a fall, in units such that more than 1 is enough. A first axis of 1 serves all scores.
+
+        Say that a logistic model wants more than 5 cases, and a level has 2 events and 40 other rows. Its
+        support is 2 / 5 for a rise and 40 / 5 for a fall, so its coefficient may only be negative.
         """
         other = copy.copy(self)
         other._set_signs(support)
@@ -216,7 +231,13 @@ class Basis:
         return BinEffects(self.effects(coefficients))
 
     def effects(self, coefficients: Vector) -> Vector:
-        """What each bin adds to the score. Bins with no jump between them get exactly equal effects."""
+        """What each bin adds to the score, shape (bins,). Over the coefficients b_j of its own chain,
+
+            effect of chain bin k = sum_(j <= k) b_j - sum_j c_j b_j,
+
+        and an indicator's effect is its coefficient. The first b_j of a chain must be zero, as it is in any
+        fit, since its step is constant. Bins with no jump between them get exactly equal effects.
+        """
         jumps = np.flatnonzero(coefficients != 0)
         jumps = jumps[self.in_chain[jumps]]
         # A model has far fewer jumps than bins, so the work is done on the runs of bins between them.

@@ -7,7 +7,8 @@ from dataclasses import dataclass
 class Certificate:
     kind: str
     """What `value` is. "kkt": the worst violation, as `objective` defines it. "local": the same among the
-    steps that a search chose. "gap": a duality gap, relative to the objective."""
+    steps that a search chose, for its objective with the ridge and the shrinkage. "gap": a duality gap,
+    relative to the objective."""
     value: float
     tolerance: float
 

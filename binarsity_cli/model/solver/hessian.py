@@ -1,12 +1,14 @@
-"""Newton steps for the lasso on a Hessian matrix, which is kept for as long as it pays.
+"""Newton iterations for the lasso on a Hessian matrix, which is kept for as long as it pays.
 
 The matrix covers a working set: the coefficients in use, and the zeros nearest to joining them. Summing it
-costs many passes, while a step on an old one costs one. So it is renewed only when
+costs many passes, while an iteration on an old one costs one. The contraction of an iteration is the share of
+the violation that it leaves. The matrix is renewed only when
 
 - the worst violation lies outside the working set;
-- a step was poor: the line search cut it, or it left most of the violation; or
-- slow steps have together wasted clearly more than a new matrix would cost. A step that cuts the
-  violation by the factor c, where one on a new matrix cut it by c0, has wasted 1 - log(c) / log(c0) steps.
+- an iteration was poor: its contraction was large, or its move was shortened. That includes a move that was
+  capped at `Objective.longest_move`, since the rows' curvatures are far from the same at its end; or
+- slow iterations have together wasted clearly more than a new matrix would cost. One with the contraction c,
+  where one on a new matrix had c0, has wasted 1 - log(c) / log(c0) iterations.
 
 A `HessianSource` sums the matrix: `SummedHessian` from all rows or a sample, or `rules.gram.GrowingHessian`.
 """
@@ -20,14 +22,14 @@ from binarsity_cli.base.arrays import Indices, Matrix
 from binarsity_cli.base.errors import InputError
 from binarsity_cli.model.solver import speed
 from binarsity_cli.model.solver.basis import Basis
-from binarsity_cli.model.solver.newton import Curvature, Iterate, Step, Verdict
+from binarsity_cli.model.solver.newton import Curvature, Iterate, Iteration, Verdict
 from binarsity_cli.model.solver.objective import Objective
 from binarsity_cli.model.solver.problem import Point, Problem
 from binarsity_cli.model.solver.subproblem import DenseModel
 
 MAX_ACTIVE = 6000
-"""Coefficients of a model. Quasi-Newton steps do not count the levels of text columns."""
-_MOST_STEPS = 300
+"""Coefficients of a model. Quasi-Newton iterations do not count the levels of text columns."""
+_MOST_ITERATIONS = 300
 _DAMPING, _LATE_DAMPING = 1e-10, 1e-13
 """A slow solve gets the second: an effect that runs off has so little curvature that the first holds it."""
 
@@ -38,7 +40,7 @@ class Hessian:
     sample_size: int | None
     """None if it comes from all rows."""
     cost: float
-    """Of summing and factoring it, in Newton steps."""
+    """Of summing and factoring it, in Newton iterations."""
 
 
 class HessianSource(Protocol):
@@ -47,7 +49,7 @@ class HessianSource(Protocol):
     def hessian(self, point: Point, indices: Indices) -> Hessian: ...
 
     def reject_sample(self, sample_size: int) -> None:
-        """A matrix from this many rows gave a poor step although it was up to date."""
+        """A matrix from this many rows gave a poor iteration although it was up to date."""
 
 
 class SummedHessian:
@@ -75,7 +77,7 @@ class SummedHessian:
         steps = indices[indices < problem.design.spans[Basis.kind].stop] % problem.basis.size
         n_columns = len(np.unique(problem.basis.column[steps]))
         sample_size = self._sample_size(n_active)
-        cost = self._cost(len(indices), n_active, n_columns) / self.step_cost(n_active)
+        cost = self._cost(len(indices), n_active, n_columns) / self.iteration_cost(n_active)
         return Hessian(problem.hessian(point.coefficients, indices, sample_size), sample_size, cost)
 
     def reject_sample(self, sample_size: int) -> None:
@@ -87,8 +89,8 @@ class SummedHessian:
         n_columns = min(len(self._problem.basis.columns), size) + 1
         return self._cost(size, count_active(point), n_columns)
 
-    def step_cost(self, n_active: int) -> float:
-        """Of one step on a matrix that is already there, in nanoseconds."""
+    def iteration_cost(self, n_active: int) -> float:
+        """Of one iteration on a matrix that is already there, in nanoseconds."""
         return self.pass_cost + speed.subproblem_cost(n_active)
 
     def _sample_size(self, n_active: int) -> int | None:
@@ -107,19 +109,19 @@ class SummedHessian:
 
 
 class HessianCurvature(Curvature):
-    def __init__(self, source: HessianSource, max_steps: int | None = None) -> None:
-        """It gives up after `max_steps` steps of one solve."""
+    def __init__(self, source: HessianSource, max_iterations: int | None = None) -> None:
+        """It gives up after `max_iterations` iterations of one solve."""
         self._source = source
-        self._max_steps = max_steps or _MOST_STEPS
-        self._n_steps = 0
+        self._max_iterations = max_iterations or _MOST_ITERATIONS
+        self._n_iterations = 0
         self._kept: _KeptHessian | None = None
         self._was_sampled, self._last_cost = False, 0.0
         """Of the latest matrix, even if it has been dropped since."""
         self._fresh_contraction = speed.GOOD_CONTRACTION
-        """What a step on a new matrix leaves of the violation. Sampling noise keeps it from zero."""
+        """That of the last iteration on a new matrix. Sampling noise keeps it from zero."""
 
     def begin(self, objective: Objective, start: Iterate) -> None:
-        self._n_steps = 0
+        self._n_iterations = 0
 
     def release(self) -> None:
         self._kept = None
@@ -130,52 +132,59 @@ class HessianCurvature(Curvature):
         return bool(current.violation[self._kept.model.indices].max() < current.worst_violation)
 
     def model(self, objective: Objective, current: Iterate) -> DenseModel | None:
-        if self._n_steps == self._max_steps:
+        if self._n_iterations == self._max_iterations:
             return None
-        self._n_steps += 1
+        self._n_iterations += 1
         if self._kept is None or self.needs_new_matrix(current):
             self.release()  # So that two matrices are never held at once.
             self._kept = self._new_matrix(objective.problem, current)
         return self._kept.model
 
-    def review(self, objective: Objective, step: Step) -> Verdict:
+    def review(self, objective: Objective, iteration: Iteration) -> Verdict:
         kept = self._kept
         assert kept is not None
-        was_fresh, kept.is_fresh = kept.is_fresh, False
-        is_stuck = step.length == 0 and was_fresh and kept.sample_size is None
-        left = float(step.end.violation[kept.model.indices].max())
-        if left > objective.tolerance and not is_stuck:
-            contraction = left / step.start.worst_violation
-            if self._is_stale(kept, objective.problem, contraction, step.length, was_fresh):
-                self.release()
-        is_last = is_stuck or step.end.worst_violation <= objective.tolerance
+        is_stuck = iteration.length == 0 and kept.is_fresh and kept.sample_size is None
+        violation_left = float(iteration.end.violation[kept.model.indices].max())
+        if violation_left > objective.tolerance and not is_stuck:
+            contraction = violation_left / iteration.start.worst_violation
+            self._release_if_stale(kept, objective.problem, contraction, iteration.length)
+        kept.is_fresh = False
+        is_last = is_stuck or iteration.end.worst_violation <= objective.tolerance
         if is_last and len(kept.model.indices) > speed.LARGEST_KEPT_HESSIAN:
             self.release()
         return Verdict.STOP if is_stuck else Verdict.CONTINUE
 
-    def _is_stale(
-        self, kept: "_KeptHessian", problem: Problem, contraction: float, length: float, was_fresh: bool
-    ) -> bool:
-        """After a step that left the share `contraction` of the violation. It keeps the account of waste."""
+    def _release_if_stale(
+        self, kept: "_KeptHessian", problem: Problem, contraction: float, length: float
+    ) -> None:
         is_constant = problem.family.quadratic
         if is_constant and kept.sample_size is None and length > 0:
-            return False
-        if contraction > speed.POOR_CONTRACTION or length < 1:
-            if kept.sample_size is not None and (was_fresh or is_constant):
+            return  # A new matrix would be the same.
+        is_poor = contraction > speed.POOR_CONTRACTION or length < 1
+        if is_poor:
+            if kept.sample_size is not None and (kept.is_fresh or is_constant):
                 self._source.reject_sample(kept.sample_size)  # Its age cannot be at fault.
-            return True
-        if was_fresh:
+            self.release()
+            return
+        self._add_waste(kept, contraction)
+        if kept.wasted_iterations > speed.most_wasted_steps(kept.cost):
+            self.release()
+
+    def _add_waste(self, kept: "_KeptHessian", contraction: float) -> None:
+        """A fresh matrix wastes nothing, and sets the standard for the iterations after it."""
+        if kept.is_fresh:
             self._fresh_contraction = max(contraction, speed.GOOD_CONTRACTION)
-        worth_in_fresh_steps = np.log(contraction) / np.log(self._fresh_contraction)
-        kept.wasted_steps += max(0.0, 1 - worth_in_fresh_steps)
-        return kept.wasted_steps > speed.most_wasted_steps(kept.cost)
+        worth_in_fresh_iterations = np.log(contraction) / np.log(self._fresh_contraction)
+        kept.wasted_iterations += max(0.0, 1 - worth_in_fresh_iterations)
 
     def _new_matrix(self, problem: Problem, current: Iterate) -> "_KeptHessian":
         point = current.point
         refuse_past_limit(count_active(point))
         indices = _working_set(current, self._source.working_set_size(point))
-        is_slow = self._n_steps > speed.ROUGH_LASSO_STEPS
+        is_slow = self._n_iterations > speed.ROUGH_LASSO_STEPS
         if is_slow and problem.family.has_rough_hessian and not self._was_sampled:
+            # The source already sums all rows, so its approximation is at fault. No source has the exact
+            # matrix, and any damping of its own would hold back an effect that runs off.
             matrix = problem.information(point.coefficients, indices)
             np.fill_diagonal(matrix, np.abs(matrix.diagonal()))  # Rounding may leave a zero negative.
             hessian = Hessian(matrix, None, self._last_cost)
@@ -193,8 +202,8 @@ class _KeptHessian:
     sample_size: int | None
     cost: float
     is_fresh: bool = True
-    """Whether it was summed where the step starts."""
-    wasted_steps: float = 0.0
+    """Whether it was summed where the iteration starts."""
+    wasted_iterations: float = 0.0
     """That new matrices would have saved since it was summed."""
 
 

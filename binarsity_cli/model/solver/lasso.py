@@ -2,9 +2,13 @@
 
     minimise over b    mean loss(X b) + lambda * sum_j w_j |b_j|
 
-`newton` has the loop. This module chooses its curvature. A Hessian matrix needs few steps, but costs the
-square of the model's size to sum and the cube to factor. Quasi-Newton steps cost little more than a pass, but
-many are needed where columns are entangled. `CheaperCurvature` switches between them by a model of costs.
+`newton` has the loop. This module chooses its curvature. A Hessian matrix needs few iterations, but costs the
+square of the model's size to sum and the cube to factor. Quasi-Newton iterations cost little more than a
+pass, but many are needed where columns are correlated. `CheaperCurvature` switches by a model of costs.
+
+Both methods cut the violation by a roughly constant factor in each iteration. So progress is measured as a
+log reduction, log(violation before / violation after), and iterations grow in line with it. The break-even is
+the number of quasi-Newton iterations that take as long as a matrix needs for the same reduction.
 """
 
 import numpy as np
@@ -20,16 +24,18 @@ from binarsity_cli.model.solver.hessian import (
     count_active,
     refuse_past_limit,
 )
-from binarsity_cli.model.solver.newton import Curvature, Iterate, Step, Verdict, minimise
+from binarsity_cli.model.solver.newton import Curvature, Iterate, Iteration, Verdict, minimise
 from binarsity_cli.model.solver.objective import Objective
 from binarsity_cli.model.solver.problem import Fit, Point, Problem
 from binarsity_cli.model.solver.quasi_newton.curvature import QuasiNewton, suits_quasi_newton
 from binarsity_cli.model.solver.subproblem import QuadraticModel
 
-_MOST_STEPS = 3000
-"""Room for quasi-Newton steps. A Hessian matrix gives up sooner."""
+_MOST_ITERATIONS = 3000
+"""Room for quasi-Newton iterations. A Hessian matrix gives up sooner."""
 _VIOLATION_AT_NEXT_LAMBDA = 0.2
 """About what a solution has at the next lambda of a path, which is a fifth smaller."""
+_TOO_EARLY_TO_JUDGE, _TOO_MANY_LEFT, _TOO_MANY_TAKEN = 0.5, 2, 4
+"""Numbers of quasi-Newton iterations, as multiples of the break-even: see `_is_too_slow`."""
 
 
 class ProximalNewton:
@@ -43,7 +49,7 @@ class ProximalNewton:
         curvature: Curvature | None = None,
     ) -> None:
         self._problem = problem
-        self._max_steps = max_iterations or _MOST_STEPS
+        self._max_iterations = max_iterations or _MOST_ITERATIONS
         # A user who counts the iterations means those of Newton's method.
         self._curvature = curvature or CheaperCurvature(problem, bool(max_iterations), max_iterations)
         if isinstance(start, np.ndarray):
@@ -55,7 +61,7 @@ class ProximalNewton:
         if isinstance(start, SparseCoefficients):
             start = problem.evaluate(problem.design.dense(start))
         objective = Objective.lasso(problem, strength, tolerance)
-        last = minimise(objective, self._curvature, start, self._max_steps)
+        last = minimise(objective, self._curvature, start, self._max_iterations)
         self._start = last.point
         return Fit(
             strength,
@@ -63,7 +69,7 @@ class ProximalNewton:
             objective.value(last.point),
             problem.design.binarsity(last.point.coefficients),
             Certificate("kkt", last.worst_violation, tolerance),
-            last.n_steps,
+            last.n_iterations,
         )
 
     def release(self) -> None:
@@ -73,22 +79,22 @@ class ProximalNewton:
 
 
 class CheaperCurvature(Curvature):
-    """Quasi-Newton steps wherever a Hessian matrix is costly, until they prove slower than it would be."""
+    """Quasi-Newton wherever a Hessian matrix is costly, until it proves slower than the matrix would be."""
 
     def __init__(
         self,
         problem: Problem,
         prefers_hessian: bool = False,
-        max_hessian_steps: int | None = None,
+        max_hessian_iterations: int | None = None,
         max_active: int = MAX_ACTIVE,
     ) -> None:
-        """With `prefers_hessian`, quasi-Newton steps serve large models only.
+        """With `prefers_hessian`, quasi-Newton iterations serve large models only.
 
-        Steps on a matrix are fewer, and at a rough tolerance they leave fewer stray coefficients.
+        Iterations on a matrix are fewer, and at a rough tolerance they leave fewer stray coefficients.
         """
         self._problem, self._max_active = problem, max_active
         self._source = SummedHessian(problem)
-        self._hessian = HessianCurvature(self._source, max_hessian_steps)
+        self._hessian = HessianCurvature(self._source, max_hessian_iterations)
         self._quasi_newton: QuasiNewton | None = None
         """Set while it is in charge."""
         self._quasi_newton_from: float = speed.LARGEST_KEPT_HESSIAN if prefers_hessian else 0
@@ -98,8 +104,8 @@ class CheaperCurvature(Curvature):
 
     def begin(self, objective: Objective, start: Iterate) -> None:
         if self._quasi_newton is not None:
-            e_folds = max(np.log(_VIOLATION_AT_NEXT_LAMBDA / objective.tolerance), 0.0)
-            if self._quasi_newton.n_steps > self._break_even_steps(start.point, e_folds):
+            log_reduction = max(np.log(_VIOLATION_AT_NEXT_LAMBDA / objective.tolerance), 0.0)
+            if self._quasi_newton.n_steps > self._break_even_iterations(start.point, log_reduction):
                 self._return_to_hessian(start.point)  # The last lambda took too many.
         self._hessian.begin(objective, start)
         if self._quasi_newton is None:
@@ -112,21 +118,23 @@ class CheaperCurvature(Curvature):
             self._consider_quasi_newton(objective, current)
         return (self._quasi_newton or self._hessian).model(objective, current)
 
-    def review(self, objective: Objective, step: Step) -> Verdict:
+    def review(self, objective: Objective, iteration: Iteration) -> Verdict:
         problem, quasi_newton = self._problem, self._quasi_newton
         if quasi_newton is None:
-            return self._hessian.review(objective, step)
+            return self._hessian.review(objective, iteration)
 
-        n_cuts = problem.design.count_cuts(step.end.point.coefficients)
+        n_cuts = problem.design.count_cuts(iteration.end.point.coefficients)
         crowded = speed.CROWDED_CUTS_PER_ROW * problem.rows.n_rows * problem.design.n_scores
-        if n_cuts > min(crowded, self._max_active) and self._return_to_hessian(step.start.point):
-            return Verdict.UNDO  # Such a step may have far more coefficients than the solution has.
+        if n_cuts > min(crowded, self._max_active) and self._return_to_hessian(iteration.start.point):
+            return Verdict.UNDO  # Such an iteration may have far more coefficients than the solution has.
         refuse_past_limit(n_cuts, self._max_active)
 
-        verdict = quasi_newton.review(objective, step)
-        if step.end.worst_violation > objective.tolerance:
-            is_poor = step.length == 0 or self._is_too_slow(quasi_newton, step.end.point, objective.tolerance)
-            if is_poor and self._return_to_hessian(step.end.point):
+        verdict = quasi_newton.review(objective, iteration)
+        if iteration.end.worst_violation > objective.tolerance:
+            is_poor = iteration.length == 0 or self._is_too_slow(
+                quasi_newton, iteration.end.point, objective.tolerance
+            )
+            if is_poor and self._return_to_hessian(iteration.end.point):
                 return Verdict.CONTINUE
         return verdict
 
@@ -154,25 +162,27 @@ class CheaperCurvature(Curvature):
         return True
 
     def _is_too_slow(self, quasi_newton: QuasiNewton, point: Point, tolerance: float) -> bool:
-        """Whether, at their pace so far, the remaining steps would take twice as long as on a matrix."""
-        n_steps = quasi_newton.n_steps
-        if n_steps < speed.PACE_FIRST_CHECK or n_steps % speed.PACE_CHECK_EVERY:
+        """Whether a matrix would finish clearly sooner than quasi-Newton iterations at their pace so far."""
+        n_taken = quasi_newton.n_steps
+        if n_taken < speed.PACE_FIRST_CHECK or n_taken % speed.PACE_CHECK_EVERY:
             return False
-        e_folds_gained = np.log(quasi_newton.first_violation / quasi_newton.least_violation)
-        e_folds_left = np.log(max(quasi_newton.least_violation / tolerance, 1))
-        break_even = self._break_even_steps(point, e_folds_left)
-        if n_steps > 4 * break_even:  # Far too many already, whatever the pace.
+        log_reduction_made = np.log(quasi_newton.first_violation / quasi_newton.least_violation)
+        log_reduction_left = np.log(max(quasi_newton.least_violation / tolerance, 1))
+        break_even = self._break_even_iterations(point, log_reduction_left)
+        if n_taken <= _TOO_EARLY_TO_JUDGE * break_even:
+            return False
+        if n_taken > _TOO_MANY_TAKEN * break_even:
             return True
-        # The steps still to come are n_steps * e_folds_left / e_folds_gained, and the divisor may be zero.
-        return bool(n_steps > break_even / 2 and n_steps * e_folds_left > 2 * break_even * e_folds_gained)
+        # Still to come are n_taken * log_reduction_left / log_reduction_made, and the divisor may be zero.
+        return bool(n_taken * log_reduction_left > _TOO_MANY_LEFT * break_even * log_reduction_made)
 
-    def _break_even_steps(self, point: Point, e_folds: float) -> float:
-        """How many quasi-Newton steps take as long as a matrix needs to cut the violation by exp(e_folds)."""
+    def _break_even_iterations(self, point: Point, log_reduction: float) -> float:
+        """How many quasi-Newton iterations take as long as a matrix needs for this log reduction."""
         problem, source, n_active = self._problem, self._source, count_active(point)
         matrix_cost = source.expected_cost(point)
         if problem.family.quadratic and source.working_set_size(point) >= problem.design.size:
             matrix_cost /= speed.LAMBDAS_PER_CONSTANT_HESSIAN
-        newton_cost = matrix_cost + speed.newton_steps(e_folds) * source.step_cost(n_active)
+        newton_cost = matrix_cost + speed.newton_steps(log_reduction) * source.iteration_cost(n_active)
         subproblem_cost = speed.quasi_newton_subproblem_cost(
             n_active, problem.design.n_scores, problem.design.ramps is not None
         )

@@ -4,7 +4,7 @@ A move d from b is accepted under Armijo's rule for a smooth f plus a penalty P 
 
     f(b + d) - f(b) + P(b + d) - P(b)  <=  sigma * (g'd + P(b + d) - P(b)).
 
-Each trial costs one pass over the rows, which also gives the gradient for the next step.
+Each trial costs one pass over the rows, which also gives the gradient for the next iteration.
 """
 
 import numpy as np
@@ -32,7 +32,7 @@ def line_search(objective: Objective, start: Point, indices: Indices, goal: Vect
     length = 1.0 if problem.family.quadratic else min(1.0, objective.longest_move / np.abs(move).max())
     for _ in range(_MOST_TRIALS):
         coefficients = np.zeros(problem.design.size)
-        # A full step takes the goal itself, whose zeros are exact.
+        # The whole move takes the goal itself, whose zeros are exact.
         coefficients[indices] = goal if length == 1 else origin + length * move
         trial = problem.evaluate(coefficients)
         if _descends_enough(objective, start, trial, indices):

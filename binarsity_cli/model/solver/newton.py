@@ -13,7 +13,7 @@ ends, and H only how soon. So H may be old, sampled or of low rank, and a `Curva
     quasi_newton.curvature.QuasiNewton       L-BFGS, with no matrix
     lasso.CheaperCurvature                   whichever of those two costs less
     search.refit.RefitCurvature              a matrix between the few steps that a search has chosen
-    unpenalized.FreshCurvature               a new dense matrix for every step
+    unpenalized.FreshCurvature               a new dense matrix for every iteration
 """
 
 from dataclasses import dataclass, replace
@@ -35,31 +35,33 @@ class Iterate:
     violation: Vector
     """Of each coefficient's optimality condition."""
     worst_violation: float
-    n_steps: int
+    n_iterations: int
     """Taken so far in this solve."""
 
     @classmethod
-    def at(cls, objective: Objective, point: Point, n_steps: int) -> "Iterate":
+    def at(cls, objective: Objective, point: Point, n_iterations: int) -> "Iterate":
         violation = objective.violation(point)
-        return cls(point, violation, float(violation.max()), n_steps)
+        return cls(point, violation, float(violation.max()), n_iterations)
 
 
 @dataclass(frozen=True)
-class Step:
+class Iteration:
+    """One turn of the loop, from one iterate to the next."""
+
     start: Iterate
     end: Iterate
     length: float
-    """The t that the line search accepted: 1 for a full step, and 0 if it found no descent."""
+    """The t that the line search accepted: 1 for the whole move, and 0 if it found no descent."""
 
 
 class Verdict(Enum):
-    """What the loop does after a step."""
+    """What the loop does after an iteration."""
 
     CONTINUE = auto()
     UNDO = auto()
-    """Go on from the start of the step."""
+    """Go on from the start of the iteration."""
     STOP = auto()
-    """No better model can be had, so more steps would fail too."""
+    """No better model can be had, so more iterations would fail too."""
 
 
 class Curvature(Protocol):
@@ -70,22 +72,22 @@ class Curvature(Protocol):
         return None
 
     def model(self, objective: Objective, current: Iterate) -> QuadraticModel | None:
-        """The quadratic model for the next step, or None if no further step is worth taking."""
+        """The quadratic model for the next iteration, or None if no further iteration is worth taking."""
 
-    def review(self, objective: Objective, step: Step) -> Verdict:
-        """Learn from the step that the last model gave."""
-        return Verdict.CONTINUE if step.length > 0 else Verdict.STOP
+    def review(self, objective: Objective, iteration: Iteration, /) -> Verdict:
+        """Learn from the iteration that the last model gave."""
+        return Verdict.CONTINUE if iteration.length > 0 else Verdict.STOP
 
     def release(self) -> None:
         """Free the memory that only speeds up the next solve."""
         return None
 
 
-def minimise(objective: Objective, curvature: Curvature, start: Point, max_steps: int) -> Iterate:
+def minimise(objective: Objective, curvature: Curvature, start: Point, max_iterations: int) -> Iterate:
     """The last iterate. It is a solution if its worst violation is within the objective's tolerance."""
-    current = Iterate.at(objective, start, n_steps=0)
+    current = Iterate.at(objective, start, n_iterations=0)
     curvature.begin(objective, current)
-    while current.worst_violation > objective.tolerance and current.n_steps < max_steps:
+    while current.worst_violation > objective.tolerance and current.n_iterations < max_iterations:
         model = curvature.model(objective, current)
         if model is None:
             break
@@ -97,10 +99,14 @@ def minimise(objective: Objective, curvature: Curvature, start: Point, max_steps
         del model  # The curvature may want to free its Hessian before it sums the next.
 
         reached, length = line_search(objective, point, indices, goal)
-        step = Step(current, Iterate.at(objective, reached, current.n_steps + 1), length)
+        iteration = Iteration(current, Iterate.at(objective, reached, current.n_iterations + 1), length)
 
-        verdict = curvature.review(objective, step)
-        current = replace(current, n_steps=step.end.n_steps) if verdict is Verdict.UNDO else step.end
+        verdict = curvature.review(objective, iteration)
+        current = (
+            replace(current, n_iterations=iteration.end.n_iterations)
+            if verdict is Verdict.UNDO
+            else iteration.end
+        )
         if verdict is Verdict.STOP:
             break
     return current

@@ -3,7 +3,7 @@
     F(b) = f(b) + lambda * sum_j w_j |b_j|,    with f(b) = mean loss(b) + q(b),
 
 subject to the signs that the design allows. The lasso has no q. The search for a few steps and maximum
-likelihood have lambda = 0, and a quadratic q: a ridge, or a normal prior.
+likelihood have lambda = 0, and a quadratic q: a ridge with the shrinkage of levels, or a normal prior.
 
 With g the gradient of f, b is the minimum if and only if the KKT conditions hold:
 
@@ -11,7 +11,8 @@ With g the gradient of f, b is the minimum if and only if the KKT conditions hol
     |g_j| <= lambda w_j               where it is zero, counting only directions that b_j may take.
 
 A coefficient's violation is the amount by which its condition fails, over the standard deviation of its
-feature and over lambda. If none exceeds v, convexity puts F within about 2v of its minimum, relatively.
+feature (`scale`) and over lambda. No weight w_j of a penalised feature is below its scale. So if no violation
+exceeds v, convexity puts F within about 2v of its minimum, relatively.
 """
 
 from dataclasses import dataclass
@@ -42,7 +43,7 @@ class Objective:
     unit: float
     """What a violation is a share of: lambda, or lambda_max if there is no lambda."""
     longest_move: float
-    """Of any coefficient in one step. On a link's scale, a quadratic model says little further out."""
+    """Of any coefficient in one iteration. On a link's scale, a quadratic model says little further out."""
     strength: float = 0.0
     penalty: SmoothPenalty | None = None
     may_enter: Mask | None = None

@@ -27,8 +27,10 @@ MOST_STEPS = 3000
 _PER_DECADE = 10
 _FEW_STEPS = 10
 """So few may be noise, with the signal still to come. The walk then goes on for two decades."""
-_FLAT = 1e-5
-"""The relative range of four losses in a row that counts as no change."""
+_FLAT_RANGE, _FLAT_LAMBDAS = 1e-5, 4
+"""Losses within this relative range, at so many lambdas in a row, count as no change."""
+_PATIENCE_IF_RISING, _PATIENCE = 3, 6
+"""The walk ends so many lambdas after its best: the first if the loss has just risen twice in a row."""
 _LAST_GAIN, _RECENT_GAIN = 0.015, 0.03
 """An impatient walk ends when the last lambda, and the one before, add these shares of all the gain."""
 
@@ -151,20 +153,23 @@ def cross_validate(
         return _has_stalled(curve.losses) if is_impatient else _has_turned(curve)
 
     with fold_threads(threads) as each:
-        first_undecided = 1
+        n_judged = 0  # All folds together have found no end among the first so many lambdas.
         for n_lambdas in range(1, len(grid) + 1):
             list(each(walk, leaders, [n_lambdas] * len(leaders)))
             advance(n_lambdas / len(grid))
             if not ends_after(n_lambdas, n_leaders):
                 continue
+            shortest = n_lambdas
             if followers:
+                # With all folds, the end may come at any lambda that only the leaders have judged.
+                shortest = n_judged + 1
                 for fold in leaders:
                     solvers[fold].release()
                 list(each(walk, followers, [n_lambdas] * len(followers)))
-            for length in range(first_undecided if followers else n_lambdas, n_lambdas + 1):
+            for length in range(shortest, n_lambdas + 1):
                 if ends_after(length, len(solvers)):
                     return _curve(grid[:length], fits)
-            first_undecided = n_lambdas + 1
+            n_judged = n_lambdas
     raise ValueError("the grid is empty")
 
 
@@ -172,7 +177,7 @@ def cross_validate(
 class _FoldFit:
     """What is kept of one fold's fit at one lambda."""
 
-    held_out: HeldOutLoss
+    held_out_loss: HeldOutLoss
     binarsity: int
     size: int
     """As it counts toward MOST_STEPS."""
@@ -190,7 +195,7 @@ def _curve(strengths: Vector, fits: Sequence[Sequence[_FoldFit]]) -> Curve:
     losses, errors, binarsities, coefficients = [], [], [], []
     for index in range(len(strengths)):
         at_lambda = [of_fold[index] for of_fold in fits]
-        loss, error = pooled_loss([fit.held_out for fit in at_lambda])
+        loss, error = pooled_loss([fit.held_out_loss for fit in at_lambda])
         losses.append(loss)
         errors.append(error)
         binarsities.append(sum(fit.binarsity for fit in at_lambda) / len(at_lambda))
@@ -214,17 +219,19 @@ def pooled_loss(folds: Sequence[HeldOutLoss]) -> tuple[float, float]:
 
 
 def _has_turned(curve: Curve) -> bool:
-    """Whether the loss is clearly rising, has not had a new best for six lambdas, or is flat."""
+    """Whether the loss is clearly rising, has long had no new best, or is flat."""
     losses, best = curve.losses, curve.best
-    joined = curve.binarsities - curve.binarsities[0]  # Unpenalised steps are there from the start.
-    if joined[-1] < _FEW_STEPS and np.count_nonzero(joined > 0) < 2 * _PER_DECADE - 1:
+    steps_joined = curve.binarsities - curve.binarsities[0]  # Unpenalised steps are there from the start.
+    n_lambdas_with_steps = np.count_nonzero(steps_joined > 0)
+    if steps_joined[-1] < _FEW_STEPS and n_lambdas_with_steps < 2 * _PER_DECADE - 1:
         return False
     since_best = len(losses) - 1 - best
     rose_twice = since_best >= 2 and losses[-1] > losses[-2] > losses[-3]
-    if rose_twice and (since_best >= 3 or losses[-1] > losses[best] + curve.errors[best]):
+    is_clearly_worse = losses[-1] > losses[best] + curve.errors[best]
+    if rose_twice and (is_clearly_worse or since_best >= _PATIENCE_IF_RISING):
         return True
-    is_flat = len(losses) > 4 and np.ptp(losses[-4:]) < _FLAT * losses[best]
-    return since_best >= 6 or bool(is_flat)
+    is_flat = len(losses) > _FLAT_LAMBDAS and np.ptp(losses[-_FLAT_LAMBDAS:]) < _FLAT_RANGE * losses[best]
+    return since_best >= _PATIENCE or bool(is_flat)
 
 
 def _has_stalled(losses: Vector) -> bool:

@@ -1,12 +1,15 @@
 """The fixed data of a fit, and the smooth part of every objective: the mean loss over the training rows.
 
-With v the rows' weights and X the design,
+With v the rows' weights, p their precisions (see `shard`) and X the design,
 
-    loss(b)     = sum_i v_i l(x_i b + offset_i, y_i) / sum_i v_i
-    gradient(b) = X' (v * slope) / sum_i v_i
-    hessian(b)  = X' diag(v * curvature) X / sum_i v_i.
+    loss(b)     = sum_i v_i p_i l(x_i b + offset_i, y_i) / sum_i v_i
+    gradient(b) = X' (v * p * slope) / sum_i v_i
+    hessian(b)  = X' diag(v * p * curvature) X / sum_i v_i.
 
-A `Problem` never changes. What a solver has reached so far is a `Point`.
+Cox's rows are tied by their risk sets, and its Hessian has a further term (`risk_sets`). The multinomial
+Hessian has a block for each pair of classes (`classes.gram`).
+
+The data of a `Problem` never change, though it caches sums. What a solver has reached so far is a `Point`.
 """
 
 from collections.abc import Callable, Sequence
@@ -24,13 +27,11 @@ from binarsity_cli.model.solver.certificate import Certificate
 from binarsity_cli.model.solver.design import Design, Effects
 from binarsity_cli.model.solver.risk_sets import Hazards, sum_risk_sets
 from binarsity_cli.model.solver.rows import Rows
-from binarsity_cli.model.solver.shard import CachedEffects, Shard
+from binarsity_cli.model.solver.shard import CachedEffects, LossSums, Magnitudes, NullSums, Shard
 from binarsity_cli.model.solver.speed import CACHED_SCORE_ROWS, Speed
 
 _ROUNDING_ULPS = 8
 """A sum over the rows is taken to be right to this many units in the last place."""
-_N_SCALARS = 5
-"""At the end of `Shard.pass_sums`."""
 _SHARED_BY_DESIGNS = ("_null_sums", "n_cases", "_null_magnitudes", "lambda_max", "rounding")
 
 
@@ -46,7 +47,7 @@ class HeldOutLoss:
 
 @dataclass(frozen=True)
 class Point:
-    """Coefficients, with all that one pass over the rows says about them."""
+    """Coefficients, with the loss and its gradient there."""
 
     design: Design
     coefficients: Vector
@@ -112,21 +113,25 @@ class Problem:
     # The loss and its derivatives.
 
     def evaluate(self, coefficients: Vector) -> Point:
-        """One pass over the rows."""
+        """One pass over the rows, after another for Cox's risk sets."""
         family, effects = self._prepare(coefficients)
         totals = self.rows.total(Shard.pass_sums, family, self.held_out, effects)
-        slope_sums, scalars = totals[:-_N_SCALARS], totals[-_N_SCALARS:]
-        loss, held_cases, held_weight, held_loss, held_square = scalars.tolist()
-        divisor = held_weight or 1
-        held_out = HeldOutLoss(held_cases, held_weight, held_loss / divisor, held_square / divisor)
-        # A wild trial step may overflow. The line search then rejects it.
+        n_slope_sums = len(totals) - len(LossSums._fields)
+        slope_sums, sums = totals[:n_slope_sums], LossSums(*totals[n_slope_sums:].tolist())
+        loss = sums.training_loss / self.total_weight
+        divisor = sums.held_out_weight or 1
+        held_out_loss = HeldOutLoss(
+            sums.held_out_cases,
+            sums.held_out_weight,
+            mean=sums.held_out_loss / divisor,
+            mean_square=sums.held_out_squared_loss / divisor,
+        )
+        # A wild trial point may overflow. The line search then rejects it.
         with np.errstate(over="ignore", invalid="ignore"):
             slope_means = slope_sums / self.total_weight
             gradient = self.design.gradient(slope_means)
         bin_gradient = slope_means[self.design.sum_spans[Basis.kind]]
-        return Point(
-            self.design, coefficients, loss / self.total_weight, bin_gradient, gradient, held_out, family
-        )
+        return Point(self.design, coefficients, loss, bin_gradient, gradient, held_out_loss, family)
 
     def hessian(self, coefficients: Vector, indices: Indices, sample_size: int | None = None) -> Matrix:
         """Between these coefficients, shape (indices, indices), from all rows or from a sample of them.
@@ -148,7 +153,10 @@ class Problem:
         return sums
 
     def information(self, coefficients: Vector, indices: Indices) -> Matrix:
-        """Fisher's information: the Hessian's expectation under the model, from all rows and never rough."""
+        """Fisher's information: the Hessian's expectation under the model, from all training rows.
+
+        It is exact, except that Cox's pools event times where they are very many.
+        """
         family, effects = self._prepare(coefficients)
         arguments = self.held_out, effects, self.design.select(indices)
         sums = self.rows.total(Shard.information, family, *arguments)
@@ -179,12 +187,12 @@ class Problem:
     # The size of the training data.
 
     @cached_property
-    def _null_sums(self) -> Vector:
-        return self.rows.total(Shard.null_sums, self.family, self.held_out)
+    def _null_sums(self) -> NullSums:
+        return NullSums.of(self.rows.total(Shard.null_sums, self.family, self.held_out))
 
     @property
     def total_weight(self) -> float:
-        return float(self._null_sums[0])
+        return self._null_sums.weight
 
     @cached_property
     def n_cases(self) -> float:
@@ -200,32 +208,37 @@ class Problem:
 
     @cached_property
     def null(self) -> Point:
-        """The best model that has only an intercept."""
-        _, *numerators, denominator, has_offset = self._null_sums
-        coefficients = self.design.constant(self.family.link.scores(np.divide(numerators, denominator)))
-        if has_offset and not self.family.has_closed_null:
+        """The model that has only an intercept, at its best value without a penalty."""
+        sums = self._null_sums
+        coefficients = self.design.constant(self.family.link.scores(sums.numerators / sums.denominator))
+        if sums.absolute_offset and not self.family.has_closed_null:
             intercept = np.eye(1, self.design.size)[0]
             coefficients[0] = best_level(lambda level: self.evaluate(level * intercept).gradient[0])
         return self.evaluate(coefficients)
 
     @cached_property
     def lambda_max(self) -> float:
-        """The lambda at which the first step joins the null model."""
+        """The largest gradient at the null model, over its feature's scale: the unit of lambdas.
+
+        It is where the first step joins if the penalty weights equal the scales and the intercept is free. A
+        surcharge lets steps join later, `btv` may let them join sooner, and unpenalised ones are always in.
+        """
         rates = self.design.projected_gradient(self.null.gradient) / self.design.scale
         return float(rates[1:].max(initial=0.0))
 
     @cached_property
-    def _null_magnitudes(self) -> Vector:
-        return self.total_at(Shard.magnitudes, self.null.coefficients) / self.total_weight
+    def _null_magnitudes(self) -> Magnitudes:
+        """As means."""
+        return Magnitudes(*self.total_at(Shard.magnitudes, self.null.coefficients) / self.total_weight)
 
     @property
     def null_curvature(self) -> float:
         """The rows' mean curvature under the null model, summed over the scores."""
-        return float(self._null_magnitudes[1])
+        return float(self._null_magnitudes.curvature)
 
     @cached_property
     def rounding(self) -> float:
-        """The rounding error of an entry of the gradient: that of the slopes, and that of the scores."""
-        mean_slope, mean_curvature = self._null_magnitudes
+        """An estimate of the rounding error of a gradient's entry, from the null model's slopes and score."""
+        means = self._null_magnitudes
         score = abs(self.null.coefficients[0])
-        return float(_ROUNDING_ULPS * EPSILON * (mean_slope + mean_curvature * score))
+        return float(_ROUNDING_ULPS * EPSILON * (means.absolute_slope + means.curvature * score))

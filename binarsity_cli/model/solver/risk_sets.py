@@ -10,7 +10,12 @@ which is a Poisson row's slope with H(t) as its exposure. So one pass sums the r
 serve as a family like any other. Only the Hessian needs a correction: with m_t the features' mean over the
 rows at risk, weighted by exp(score), it is X' diag(exp(score) H) X - sum_t d_t m_t m_t'.
 
-Event times are the cells of a `Timeline`, and a row's target is 2 * cell + event.
+A row is at risk at every event time of its stratum up to the one at which it leaves. With row weights v,
+
+    r_t = sum over the rows at risk of v exp(score),    m_t = sum over them of v exp(score) x / r_t.
+
+Event times are the cells of a `Timeline`, and a row's target is 2 * cell + event. Its `from_here` sums over a
+cell and the later ones of its stratum, which gives r_t, and `so_far` over a cell and the earlier ones.
 """
 
 from collections.abc import Callable, Sequence
@@ -56,7 +61,10 @@ class Hazards(Cox):
         self._log_risk = -np.log(np.maximum(self.rates, _TINY))
         if len(risks) > 1:
             # Verweij and van Houwelingen (1993): the loss of all rows less that of the training rows. What
-            # held-out rows add to the training events' risk sets is charged to them, by their risk.
+            # held-out rows add to the training events' risk sets is charged to them, by their risk. With
+            # r', d' the held-out rows' sums, such a row's loss is
+            #     event * (log((r_t + r'_t) / (d_t + d'_t)) - score)
+            #     + exp(score) * sum_(s <= t) d_s log(1 + r'_s / r_s) / r'_s.
             held_at_risk = np.maximum(timeline.from_here(risks[1]), _TINY)
             log_all_at_risk = np.log(at_risk + held_at_risk)
             self._held_log_risk = log_all_at_risk - np.log(np.maximum(events.sum(axis=0), _TINY))
@@ -104,6 +112,12 @@ class Hazards(Cox):
 
         Event times are pooled into spans, which leaves an upper bound on the Hessian. It is exact where each
         has a span of its own. The part along the intercept is left out, so that it keeps some curvature.
+        With D_s = sum d_t and M_s = sum d_t m_t over the times of span s, and D and M their totals, this is
+
+            sum_s M_s M_s' / D_s - M M' / D.
+
+        A row adds to M_s its v exp(score) x, times the hazard that it lives through within the span: part of
+        it if the row leaves there, and all of it if the row outlasts the span.
         """
         n_strata = len(self.timeline.starts) - 1
         if exact:
@@ -123,7 +137,11 @@ class Hazards(Cox):
     def correction_product(
         self, sample: Shard, held_out: int | None, effects: Sequence[Effects]
     ) -> Callable[[Vector], Vector]:
-        """The same correction as X' C X: the function that multiplies one feature's values, by row, by C."""
+        """The same correction as X' C X: the function that multiplies one feature's values, by row, by C.
+
+        With m_t the risk sets' means of those values, and m their mean weighted by d_t, a row that leaves at
+        time t gets v exp(score) (sum_(s <= t) m_s d_s / r_s - H(t) m).
+        """
         timeline = self.timeline
         cell, _ = _cell_and_event(sample.target)
         risk = self.mean(sample.full_score(effects)) * sample.weights(held_out)
@@ -189,7 +207,10 @@ class RiskMeans:
     """The sum of the means times the hazard, over the stratum's earlier spans."""
 
     def correction(self, target: Vector, risk: Vector) -> Matrix:
-        """What turns slope times feature into a score residual. Shape (features, rows)."""
+        """What turns slope times feature into a score residual. Shape (features, rows).
+
+        For a row that leaves at time t, that is event * m_t - exp(score) * sum_(s <= t) m_s d_s / r_s.
+        """
         cell, event = _cell_and_event(target)
         span = self.span_of_cell[cell]
         return self.means[span].T * (event - risk * self.hazard_within[cell]) - self.earlier[span].T * risk

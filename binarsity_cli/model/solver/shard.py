@@ -3,13 +3,25 @@
 Most methods here are run by `Rows.total` on every shard, perhaps on other machines, and their results are
 added up. So they return arrays, and take what they need as arguments: the `family`, the fold that is
 `held_out`, and the `effects` that give the rows' scores. Sums are weighted, and are not yet means.
+
+A row has three numbers that say how much it counts:
+
+    weight       the user's, times any count. Means are over the sum of the weights
+    precision    what an exposure adds, in the loss alone (`Family.precision`)
+    cases        the independent observations that it stands for. They set limits and standard errors
+
+    mean loss = sum(weight * precision * loss) / sum(weight)
+    variance of the sum of the slopes = sum((weight * precision * slope)^2 / cases)
+
+Where an array holds sums of several kinds, a named tuple below gives their order, and the caller reads them
+through it.
 """
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import reduce
 from operator import add
-from typing import Any, Self, cast
+from typing import Any, NamedTuple, Self, cast
 
 import numpy as np
 
@@ -59,6 +71,37 @@ class CodedBatch:
             np.concatenate([batch.target for batch in batches]),
             *(None if parts[0] is None else np.concatenate(parts) for parts in optional),
         )
+
+
+class LossSums(NamedTuple):
+    """The end of `Shard.pass_sums`."""
+
+    training_loss: float
+    held_out_cases: float
+    held_out_weight: float
+    held_out_loss: float
+    held_out_squared_loss: float
+
+
+class Magnitudes(NamedTuple):
+    """`Shard.magnitudes`."""
+
+    absolute_slope: float
+    curvature: float
+
+
+class NullSums(NamedTuple):
+    """`Shard.null_sums`. The null model's mean is numerators / denominator: see `Family.null_terms`."""
+
+    weight: float
+    numerators: Vector
+    """One for each score."""
+    denominator: float
+    absolute_offset: float
+
+    @classmethod
+    def of(cls, sums: Vector) -> Self:
+        return cls(float(sums[0]), sums[1:-2], float(sums[-2]), float(sums[-1]))
 
 
 class CachedEffects(list[Effects]):
@@ -177,7 +220,7 @@ class Shard:
         return self.codes.histogram(self.cases(held_out))
 
     def null_sums(self, family: Family, held_out: int | None) -> Vector:
-        """Total weight, the sums of the family's two null terms, and that of the offsets' sizes."""
+        """The `NullSums`, end to end."""
         loss_weights = self.weighted(np.ones(self.n_rows), held_out)
         terms = [*family.null_terms(self._target(), self.offset), np.abs(self.offset)]
         return np.hstack([self.weights(held_out).sum(), *(term @ loss_weights for term in terms)])
@@ -186,7 +229,7 @@ class Shard:
         return self.cases(held_out).sum(keepdims=True)
 
     def magnitudes(self, family: Family, held_out: int | None, effects: Sequence[Effects]) -> Vector:
-        """Sums of |slope| and of curvature, which set the rounding error of a gradient."""
+        """The `Magnitudes`, which set the rounding error of a gradient."""
         score, target = self.full_score(effects), self._target()
         terms = np.abs(family.loss_and_slope(score, target)[1]), family.curvature(score, target)
         return np.array([self.weighted(term, held_out).sum() for term in terms])
@@ -212,7 +255,7 @@ class Shard:
         return self.codes.histogram(self.curvatures(family, held_out, effects))
 
     def pass_sums(self, family: Family, held_out: int | None, effects: Sequence[Effects]) -> Vector:
-        """One pass: the blocks' sums of the slope, then the loss, then the four `_held_out_sums`."""
+        """One pass: the blocks' sums of the slope, and then the `LossSums`."""
         held = self.rows_of(held_out)
         with np.errstate(over="ignore", invalid="ignore"):
             score, target = self.full_score(effects), self._target()
@@ -221,7 +264,8 @@ class Shard:
             held_out_sums = self._held_out_sums(held, held_out_loss)
             slope = self.weighted(slope, held_out)
             slope_sums = [block.sums(self.codes, slope) for block in effects]
-            return np.concatenate([*slope_sums, [self.weighted(loss, held_out).sum()], held_out_sums])
+            loss_sums = LossSums(self.weighted(loss, held_out).sum(), *held_out_sums)
+            return np.concatenate([*slope_sums, np.array(loss_sums)])
 
     def _held_out_sums(self, held: slice, loss: Vector) -> list[float]:
         """The cases, the weight, the loss and the squared loss."""
@@ -274,6 +318,8 @@ class Shard:
         """About `fraction` of the rows, and more in rare bins.
 
         Each is weighted by one over its probability, so that sums estimate the shard's (Horvitz-Thompson).
+        Every shard draws the same uniforms, which makes the sample systematic across shards. It stays
+        unbiased, and is only noisier for a table that repeats itself at the length of a shard.
         """
         widths = self.codes.widths
         first_bins = 1 + np.cumsum(widths) - widths

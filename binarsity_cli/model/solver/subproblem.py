@@ -1,4 +1,4 @@
-"""The subproblem of a Newton step: a quadratic plus a weighted l1 norm, over a working set of coefficients.
+"""The subproblem of a Newton iteration: a quadratic plus a weighted l1 norm, over a working set.
 
     minimise over z    g'(z - b) + (z - b)' H (z - b) / 2 + sum_j t_j |z_j|,    with t_j = lambda w_j.
 
@@ -23,6 +23,11 @@ from binarsity_cli.model.solver.speed import most_entering
 
 _MOST_ROUNDS = 200
 _ALIASED_CORRELATION = 1 - 1e-7
+"""Features that are more correlated than this are aliases: the same feature, up to rounding."""
+_TOLERANCE_PER_SLACK = 4
+"""The last subproblem is solved this many times finer than the tolerance, which leaves room for H's error."""
+_VIOLATION_PER_SLACK, _LARGE_VIOLATION = 100, 0.1
+"""An earlier one is solved this many times finer than the present violation, or than a large one."""
 LEAST_CURVATURE = 1e-15
 """As a share of the null model's. It stands in where separated rows have none left."""
 
@@ -39,7 +44,7 @@ class QuadraticModel(ABC):
 
     def accuracy(self, violation: float, tolerance: float) -> float:
         """The slack that is worth asking for. Far from the minimum, a rough solution does as well."""
-        return max(tolerance / 4, min(violation, 0.1) / 100)
+        return max(tolerance / _TOLERANCE_PER_SLACK, min(violation, _LARGE_VIOLATION) / _VIOLATION_PER_SLACK)
 
 
 class ActiveSetModel(QuadraticModel):
@@ -59,8 +64,8 @@ class ActiveSetModel(QuadraticModel):
 
         When one step should enter, its neighbours look almost as good, but would leave again at once.
         """
-        rate = np.maximum(-gradient * self._may_rise, gradient * self._may_fall)
-        violation = (rate - threshold) / self._scale
+        steepest_descent = np.maximum(-gradient * self._may_rise, gradient * self._may_fall)
+        violation = (steepest_descent - threshold) / self._scale
         is_peak = (violation > slack) & (values == 0)
         violation *= is_peak
         is_peak[1:] &= ~(self._same_chain_as_next & (violation[:-1] >= violation[1:]))
@@ -81,18 +86,22 @@ class ActiveSetModel(QuadraticModel):
 
 
 class DenseModel(ActiveSetModel):
-    """H is a matrix. Its Cholesky factor carries over from one Newton step to the next."""
+    """H is a matrix. Its Cholesky factor carries over from one Newton iteration to the next."""
 
     def __init__(
         self, design: Design, indices: Indices, hessian: Matrix, damping: float, null_curvature: float
     ) -> None:
-        """The diagonal grows by the share `damping`, in place. That shortens steps, and moves no minimum."""
+        """The diagonal grows by the share `damping`, in place. That shortens moves, and moves no minimum."""
         super().__init__(design, indices)
         floor = LEAST_CURVATURE * null_curvature * self._scale**2
         np.fill_diagonal(hessian, hessian.diagonal() * (1 + damping) + floor)
         self._cholesky = ActiveCholesky(hessian)
 
     def minimise(self, start: Vector, gradient: Vector, strength: float, slack: float) -> Vector:
+        """In each round some zeros get a sign, and the quadratic is minimised over all that have one.
+
+        The first round runs even if none enters, since the coefficients in use have a new gradient.
+        """
         threshold = strength * self._weight
         values = start
         for round_number in range(_MOST_ROUNDS):
@@ -104,8 +113,8 @@ class DenseModel(ActiveSetModel):
                 break
             sign = np.sign(values)
             sign[entering] = -np.sign(gradient[entering])
-            for drop_all in (True, False):
-                new_values, new_gradient = self._descend(values, gradient, sign, threshold, drop_all)
+            for drop_all_at_once in (True, False):  # The quick way, and the sure one if that fails.
+                new_values, new_gradient = self._descend(values, gradient, sign, threshold, drop_all_at_once)
                 decrease = self._decrease(values, gradient, new_values, new_gradient, threshold)
                 if decrease > 0:
                     break
@@ -129,25 +138,26 @@ class DenseModel(ActiveSetModel):
     def _without_aliases(self, entering: Indices, unsettled: Indices) -> Indices:
         """Drop each feature that is perfectly correlated with an unsettled one, or with an earlier one."""
         hessian = self._cholesky.hessian
-        rivals = np.concatenate([unsettled, entering])
-        among_rivals = slice(len(unsettled), None)
+        compared = np.concatenate([unsettled, entering])
+        of_entering = slice(len(unsettled), None)
         # The intercept's row of the Hessian holds the features' weighted sums, which centre the others.
-        means = hessian[0, rivals] / np.sqrt(hessian[0, 0])
-        deviations = np.sqrt(np.abs(hessian.diagonal()[rivals] - means**2))
-        covariance = hessian[entering].take(rivals, axis=1) - np.outer(means[among_rivals], means)
-        is_alias = np.abs(covariance) > np.outer(_ALIASED_CORRELATION * deviations[among_rivals], deviations)
-        is_alias[entering == 0] = is_alias[:, rivals == 0] = False
-        np.fill_diagonal(is_alias[:, among_rivals], True)
-        first_alias = rivals[is_alias.argmax(axis=1)]
+        means = hessian[0, compared] / np.sqrt(hessian[0, 0])
+        deviations = np.sqrt(np.abs(hessian.diagonal()[compared] - means**2))
+        covariance = hessian[entering].take(compared, axis=1) - np.outer(means[of_entering], means)
+        is_alias = np.abs(covariance) > np.outer(_ALIASED_CORRELATION * deviations[of_entering], deviations)
+        is_alias[entering == 0] = is_alias[:, compared == 0] = False  # The intercept has no deviation.
+        # Each feature is its own alias, and stays if it has no earlier one.
+        np.fill_diagonal(is_alias[:, of_entering], True)
+        first_alias = compared[is_alias.argmax(axis=1)]
         return entering[first_alias == entering]
 
     def _descend(
-        self, values: Vector, gradient: Vector, sign: Vector, threshold: Vector, drop_all: bool
+        self, values: Vector, gradient: Vector, sign: Vector, threshold: Vector, drop_all_at_once: bool
     ) -> tuple[Vector, Vector]:
         """The minimum over a subset of the coefficients that have a sign, and the gradient there.
 
         The textbook walks to the first coefficient that reaches zero and drops it, which always descends.
-        `drop_all` zeroes at once all that would change sign, which is far quicker and nearly always does.
+        `drop_all_at_once` zeroes all that would change sign, which is far quicker and nearly always does.
         """
         cholesky = self._cholesky
         cholesky.active = sign != 0
@@ -159,7 +169,7 @@ class DenseModel(ActiveSetModel):
             crossing = np.flatnonzero(((values + direction) * sign < 0) & stops_at_zero)
             if not crossing.size:
                 return values + direction, gradient + cholesky.product(direction)
-            if not drop_all or cholesky.is_singular:
+            if not drop_all_at_once or cholesky.is_singular:
                 length_to_zero = -values[crossing] / direction[crossing]
                 length = length_to_zero.min()
                 crossing = crossing[length_to_zero == length]
@@ -172,7 +182,7 @@ class DenseModel(ActiveSetModel):
 
 
 class SmoothModel(QuadraticModel):
-    """For lambda = 0 and coefficients that are all meant to be in the model: the plain Newton step."""
+    """For lambda = 0 and coefficients that are all meant to be in the model: the plain Newton move."""
 
     def __init__(self, indices: Indices, hessian: Matrix, allowed_sign: Vector) -> None:
         """`allowed_sign` is 1 or -1 for a coefficient that must have that sign, and 0 for a free one."""

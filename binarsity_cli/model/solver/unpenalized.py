@@ -14,7 +14,7 @@ from scipy import linalg
 
 from binarsity_cli.base.arrays import TINY, Indices, Mask, Matrix, Vector
 from binarsity_cli.model.solver.certificate import Certificate
-from binarsity_cli.model.solver.newton import Curvature, Iterate, Step, Verdict, minimise
+from binarsity_cli.model.solver.newton import Curvature, Iterate, Iteration, Verdict, minimise
 from binarsity_cli.model.solver.objective import Objective
 from binarsity_cli.model.solver.problem import Fit, Point, Problem
 from binarsity_cli.model.solver.sandwich import gradient_variance
@@ -26,7 +26,7 @@ PRIOR_DEVIATION = 2.5
 """Of the centred effect of a bin whose likelihood has no maximum."""
 _RUNAWAY_EFFECT = 12.0
 """On the scale of the link. An effect beyond it is taken to be on its way to infinity."""
-_TOLERANCE, _MOST_STEPS = 1e-10, 100
+_TOLERANCE, _MOST_ITERATIONS = 1e-10, 100
 _ALIASED = 1e-9
 """A feature is aliased if the earlier ones leave less than this share of its sum of squares."""
 _DAMPING, _SIGNED_DAMPING = 1e-14, 1e-13
@@ -63,14 +63,14 @@ class _NormalPrior:
 
 
 class FreshCurvature(Curvature):
-    """A new Hessian from all rows for every step, as in IRLS."""
+    """A new Hessian from all rows for every iteration, as in IRLS."""
 
     def __init__(self, prior: _NormalPrior) -> None:
         self._prior = prior
 
     def model(self, objective: Objective, current: Iterate) -> QuadraticModel:
         problem, free = objective.problem, self._prior.free
-        if problem.family.has_rough_hessian and current.n_steps >= ROUGH_LIKELIHOOD_STEPS:
+        if problem.family.has_rough_hessian and current.n_iterations >= ROUGH_LIKELIHOOD_STEPS:
             hessian = problem.information(current.point.coefficients, free)
         else:
             hessian = problem.hessian(current.point.coefficients, free)
@@ -80,9 +80,12 @@ class FreshCurvature(Curvature):
             return DenseModel(design, free, hessian, _SIGNED_DAMPING, problem.null_curvature)
         return SmoothModel(free, _damped(hessian), allowed_sign=np.zeros(len(free)))
 
-    def review(self, objective: Objective, step: Step) -> Verdict:
-        was_rough = objective.problem.family.has_rough_hessian and step.start.n_steps < ROUGH_LIKELIHOOD_STEPS
-        return Verdict.CONTINUE if step.length > 0 or was_rough else Verdict.STOP
+    def review(self, objective: Objective, iteration: Iteration) -> Verdict:
+        was_rough = (
+            objective.problem.family.has_rough_hessian
+            and iteration.start.n_iterations < ROUGH_LIKELIHOOD_STEPS
+        )
+        return Verdict.CONTINUE if iteration.length > 0 or was_rough else Verdict.STOP
 
 
 def estimate(problem: Problem, one_sided: Mask, max_iterations: int | None) -> Estimate:
@@ -95,13 +98,13 @@ def estimate(problem: Problem, one_sided: Mask, max_iterations: int | None) -> E
     places, contrasts = _effects_as_contrasts(problem, free)
 
     needs_prior = one_sided[places] & contrasts.any(axis=1)
-    n_steps = 0
+    n_iterations = 0
     while True:
         held = contrasts[needs_prior]
         prior = _NormalPrior(free, held.T @ held / (PRIOR_DEVIATION**2 * problem.n_cases))
         objective = Objective.smooth(problem, prior, is_free, _TOLERANCE)
-        last = minimise(objective, FreshCurvature(prior), problem.null, max_iterations or _MOST_STEPS)
-        n_steps += last.n_steps
+        last = minimise(objective, FreshCurvature(prior), problem.null, max_iterations or _MOST_ITERATIONS)
+        n_iterations += last.n_iterations
         values = last.point.coefficients[free]
         # Several columns together may separate rows that no single bin does.
         has_run_away = (np.abs(contrasts @ values) > _RUNAWAY_EFFECT) & ~needs_prior
@@ -113,7 +116,7 @@ def estimate(problem: Problem, one_sided: Mask, max_iterations: int | None) -> E
     certificate = Certificate("kkt", last.worst_violation, _TOLERANCE)
     binarsity = int(is_estimated.sum()) - 1
     return Estimate(
-        Fit(0.0, last.point, objective.value(last.point), binarsity, certificate, n_steps),
+        Fit(0.0, last.point, objective.value(last.point), binarsity, certificate, n_iterations),
         free=free[is_estimated],
         aliased=usable[~is_independent],
         at_bound=free[~is_estimated],

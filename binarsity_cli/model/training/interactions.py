@@ -36,7 +36,7 @@ def rule_path(
 ) -> tuple[Curve, Vector] | None:
     """From the lambda at which a rule would join the best additive fits; None if none ever would.
 
-    Also gives the first fold's strengths of the pairs of columns.
+    Also gives the first fold's entry lambdas of the pairs of columns.
     """
     with fold_threads(threads) as each:
         spaces = each(lambda fold: RuleSpace(fold, scope, Limits()), folds)
@@ -50,20 +50,20 @@ def rule_path(
     starts = additive.coefficients[int(gaps.argmin())]
     for solver, start in zip(solvers, starts, strict=True):
         solver.restart(start)
-    return cross_validate(solvers, grid, threads, advance, is_impatient=True), solvers[0].pairs.strengths
+    return cross_validate(solvers, grid, threads, advance, is_impatient=True), solvers[0].pairs.entry_lambdas
 
 
 def rule_fit(
     space: RuleSpace,
     strength: float,
     start: SparseCoefficients,
-    pair_strengths: Vector | None,
+    entry_lambdas: Vector | None,
     max_iterations: int | None,
 ) -> Fit:
-    """From a fold's solution and its strengths of the pairs, or else from the additive solution."""
+    """From a fold's solution and its entry lambdas of the pairs, or else from the additive solution."""
     solver = RuleSolver(space, start, max_iterations)
-    if pair_strengths is not None and len(pair_strengths) == len(space.pairs):
-        solver.pairs.strengths = pair_strengths.copy()
+    if entry_lambdas is not None and len(entry_lambdas) == len(space.pairs):
+        solver.pairs.entry_lambdas = entry_lambdas.copy()
     else:
         for larger in _grid_below(solver.first_strength(), space.problem).tolist():
             if larger > RULE_WARM_START_MARGIN * strength:

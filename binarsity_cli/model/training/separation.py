@@ -27,13 +27,13 @@ def final_fit(data: TrainingData, choice: Choice) -> tuple[Choice, Fit]:
     """The chosen model or, if that is quasi-separated, the next smaller one that validates about as well."""
     fit, validation = choice.solve(), choice.validation
     variance_outgrows_mean = (data.family.power or 0) > 1
-    if validation is None or choice.at is None or not variance_outgrows_mean:
+    if validation is None or choice.alternative is None or not variance_outgrows_mean:
         return choice, fit
     if not _is_quasi_separated(data, fit):
         return choice, fit
     enough = choice.loss + _ERRORS_FORGIVEN * validation.errors[validation.chosen]
     for index in np.flatnonzero(validation.losses[: validation.chosen] <= enough)[::-1].tolist():
-        smaller = choice.at(index)
+        smaller = choice.alternative(index)
         safer = smaller.solve()
         if not _is_quasi_separated(data, safer):
             return replace(smaller, validation=structs.replace(validation, chosen=index)), safer

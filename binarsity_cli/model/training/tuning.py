@@ -2,6 +2,9 @@
 
 Four kinds of fit end here: the lasso, the lasso with rules (`interactions`), and either within a budget or
 limits (`budget`). Each is tried on the folds if there are any, and gives a `Choice` for the whole table.
+
+A `Choice` holds the final fit as a function, not yet run, since most choices are dropped: the additive model
+is compared with that with rules first, and `separation` may go back to a smaller model on the same curve.
 """
 
 from collections.abc import Callable, Sequence
@@ -55,15 +58,20 @@ _NEAR_TIE = 0.1
 _CLEAR_GAIN = 8
 """Rules must save as much as this many held-out rows' loss, which chance seldom does."""
 
+_LassoFit = Callable[[Problem, float, SparseCoefficients], Fit]
+"""Makes a final fit, with or without rules, from a problem, a lambda and a start (which may be empty)."""
+
 
 @dataclass(frozen=True)
 class Choice:
+    """A model to fit on the whole table, and the validation that chose it."""
+
     solve: Callable[[], Fit]
     """Makes the final fit."""
     validation: Validation | None = None
     method: budget.Method = budget.LASSO
-    at: Callable[[int], "Choice"] | None = None
-    """Gives the choice of another point of the validation curve."""
+    alternative: Callable[[int], "Choice"] | None = None
+    """Given an index into the validation curve, the choice of that model instead."""
 
     @property
     def loss(self) -> float:
@@ -112,13 +120,14 @@ class _Chooser:
         if self.settings.searches:
             return self._within_budget()
         if not self.folds:
-            return Choice(partial(self._solve, self._given_strength(), SparseCoefficients()))
-        curve = self._lasso()
+            return Choice(partial(self._solve, self.problem, self._given_strength(), SparseCoefficients()))
+        curve = self._lasso_curve()
+        # Under cv-1se a larger lambda may be chosen while the loss falls, and then the grid did not bind.
         if 0 < self._chosen(curve) == len(curve.losses) - 1:
             self.resources.note(
                 "the validation loss was still falling at the smallest lambda tried (see --lambda)."
             )
-        return self._on_curve(curve, _Chooser._solve)
+        return self._on_curve(curve, self._solve)
 
     def with_rules(self) -> Choice:
         """The additive model, unless rules are clearly better on the same folds."""
@@ -126,32 +135,37 @@ class _Chooser:
         if not self.folds:
             if settings.searches:
                 return self._with_rule_pools()._within_budget()
-            return Choice(partial(self._solve_with_rules, self._given_strength(), SparseCoefficients(), None))
+            strength = self._given_strength()
+            return Choice(partial(self._solve_with_rules, self.problem, strength, SparseCoefficients()))
         may_use_fewer = (
             self.data.encoding.folds is not None and settings.folds is None and not settings.searches
         )
-        few = self
+        comparer = self  # The same chooser, perhaps on fewer folds.
         if may_use_fewer and rows.n_rows >= _ROWS_FOR_TWO_FOLDS:
-            few = replace(self, folds=self.folds[:2])
+            comparer = replace(self, folds=self.folds[:2])
         if settings.searches:
-            plain, ruled = few._within_budget(), few._with_rule_pools()._within_budget()
+            additive, with_rules = comparer._within_budget(), comparer._with_rule_pools()._within_budget()
         else:
-            plain, ruled = few._paths()
+            additive, with_rules = comparer._paths()
 
-        compared = {"additive_loss": plain.loss, "rules_loss": ruled.loss, "compared_on": len(few.folds)}
-        held_out_cases = sum(fold.null.held_out.cases for fold in few.folds)
-        clear_gain = min(plain.loss, self.data.family.typical_loss) * _CLEAR_GAIN / held_out_cases
-        if ruled.loss < plain.loss - clear_gain:
-            chosen = ruled
+        compared = {
+            "additive_loss": additive.loss,
+            "rules_loss": with_rules.loss,
+            "compared_on": len(comparer.folds),
+        }
+        held_out_cases = sum(fold.null.held_out.cases for fold in comparer.folds)
+        clear_gain = min(additive.loss, self.data.family.typical_loss) * _CLEAR_GAIN / held_out_cases
+        if with_rules.loss < additive.loss - clear_gain:
+            chosen = with_rules
         else:
-            chosen = plain if len(few.folds) == len(self.folds) else self.additive()
+            chosen = additive if len(comparer.folds) == len(self.folds) else self.additive()
         assert chosen.validation is not None
         return replace(chosen, validation=structs.replace(chosen.validation, **compared))
 
     def _paths(self) -> tuple[Choice, Choice]:
         """The best lasso without rules, and the best with them."""
-        curve, advance = self._lasso(), partial(self.resources.progress, "Finding rules")
-        plain = self._on_curve(curve, _Chooser._solve)
+        curve, advance = self._lasso_curve(), partial(self.resources.progress, "Finding rules")
+        additive = self._on_curve(curve, self._solve)
         steps = curve.binarsities[curve.best]
         if steps > MOST_STEPS:
             self.resources.warn(
@@ -159,19 +173,22 @@ class _Chooser:
                 f"rules need one of at most {MOST_STEPS:,}. "
                 "Set --max-steps, or exclude the columns with very many levels."
             )
-            return plain, plain
+            return additive, additive
         path = interactions.rule_path(self.folds, curve, self.data.scope, self.resources.threads, advance)
         if path is None:
-            return plain, plain
-        rule_curve, pair_strengths = path
-        return plain, self._on_curve(
-            rule_curve, partial(_Chooser._solve_with_rules, pair_strengths=pair_strengths)
+            return additive, additive
+        rule_curve, entry_lambdas = path
+        return additive, self._on_curve(
+            rule_curve, partial(self._solve_with_rules, entry_lambdas=entry_lambdas)
         )
 
     def _with_rule_pools(self) -> "_Chooser":
         self.resources.progress("Finding rules", 0.0)
         pool = partial(
-            interactions.with_rule_pool, scope=self.data.scope, limits=self._limits, most_steps=self._most
+            interactions.with_rule_pool,
+            scope=self.data.scope,
+            limits=self._limits,
+            most_steps=self._most_steps,
         )
         with fold_threads(self.resources.threads) as each:
             problem, *folds = each(pool, [self.problem, *self.folds])
@@ -189,40 +206,54 @@ class _Chooser:
         )
 
     @property
-    def _most(self) -> int:
+    def _most_steps(self) -> int:
         max_steps = self.settings.max_steps
         return MAX_ACTIVE if isinstance(max_steps, str | None) else max_steps
 
     def _within_budget(self) -> Choice:
-        settings, limits, most, resources = self.settings, self._limits, self._most, self.resources
+        """The best model that keeps to the budget of steps and to the limits on bins.
+
+        The candidates, or trials, are searches of each size, and the lasso at each lambda that keeps to the
+        budget. The lasso's path comes first, since it also guides some of the searches. Without folds there
+        is nothing to compare, and one search gets the whole budget.
+        """
+        settings, limits, most_steps = self.settings, self._limits, self._most_steps
         if not self.folds:
-            return self._of_trial(
-                budget.Trial(budget.Method("search"), min(most, budget.MOST_SEARCHED_STEPS))
-            )
-        lasso = self._lasso(budget.GUIDE_SURPLUS * most)
-        smallest = settings.max_steps == "cv" or settings.strength == "cv-1se"
+            size = min(most_steps, budget.MOST_SEARCHED_STEPS)
+            return self._of_trial(budget.Trial(budget.Method("search"), size))
+
+        lasso_curve = self._lasso_curve(budget.GUIDE_SURPLUS * most_steps)
+        wants_smallest = settings.max_steps == "cv" or settings.strength == "cv-1se"
+        threads, progress = self.resources.threads, self.resources.progress
         trials = budget.search_trials(
-            self.folds, lasso, limits, most, smallest, resources.threads, resources.progress
+            self.folds, lasso_curve, limits, most_steps, wants_smallest, threads, progress
         )
         # The lasso can neither heed a limit on bins nor be made to keep a penalised cut.
-        if not (
-            limits.are_set_by_user or any(layout.forced and layout.penalised for layout in self.data.layouts)
-        ):
-            trials += budget.lasso_trials(lasso, most)
+        must_keep_cuts = any(layout.forced and layout.penalised for layout in self.data.layouts)
+        if not (limits.are_set_by_user or must_keep_cuts):
+            trials += budget.lasso_trials(lasso_curve, most_steps)
         trials = budget.frontier(trials)
+
+        # A smaller model wins if its loss is within this many standard errors of the best.
         errors_forgiven = 0.0
-        if smallest:
+        if wants_smallest:
             errors_forgiven = 1.0
         elif settings.max_steps is None:
             errors_forgiven = _NEAR_TIE
         chosen = budget.pick(trials, errors_forgiven, self.folds)
+
+        def choice_at(index: int) -> Choice:
+            return self._of_trial(trials[index])
+
         curves = np.array([(trial.strength, trial.loss, trial.error, trial.steps) for trial in trials]).T
-        return self._validated(curves, chosen, lambda index: self._of_trial(trials[index]))
+        return self._validated(curves, chosen, choice_at)
 
     def _of_trial(self, trial: budget.Trial) -> Choice:
         iterations = self.settings.max_iterations
         if trial.method == budget.LASSO:
-            return Choice(partial(budget.lasso_fit, self.problem, trial.strength, self._most, iterations))
+            return Choice(
+                partial(budget.lasso_fit, self.problem, trial.strength, self._most_steps, iterations)
+            )
         solve = partial(budget.search_fit, self.problem, self._limits, trial, self._digits(), iterations)
         return Choice(solve, method=trial.method)
 
@@ -242,7 +273,7 @@ class _Chooser:
         confidence = settings.confidence or DEFAULT_CONFIDENCE
         return theory_strength(self.problem.total_weight, self.data.n_bins, confidence, settings.sigma)
 
-    def _lasso(self, most_steps: float = np.inf) -> Curve:
+    def _lasso_curve(self, most_steps: float = np.inf) -> Curve:
         # Without a ball both solvers solve one problem, so the faster one ranks the lambdas.
         radius, advance = self.settings.radius, partial(self.resources.progress, "Choosing lambda")
         solvers: list[Solver] = []
@@ -267,45 +298,36 @@ class _Chooser:
     def _chosen(self, curve: Curve) -> int:
         return curve.best if self.settings.strength == "cv" else curve.one_standard_error
 
-    def _on_curve(
-        self, curve: Curve, solve: Callable[["_Chooser", float, SparseCoefficients], Fit]
-    ) -> Choice:
-        def at(index: int) -> Choice:
-            return Choice(
-                partial(
-                    self._solve_without_spikes,
-                    solve,
-                    float(curve.strengths[index]),
-                    curve.coefficients[index][0],
-                )
-            )
+    def _on_curve(self, curve: Curve, solve: _LassoFit) -> Choice:
+        """The lambda that validation chooses. Its final fit starts from the first fold's."""
+
+        def choice_at(index: int) -> Choice:
+            strength, start = float(curve.strengths[index]), curve.coefficients[index][0]
+            return Choice(partial(self._solve_without_spikes, solve, strength, start))
 
         curves = np.array([curve.strengths, curve.losses, curve.errors, curve.binarsities])
-        return self._validated(curves, self._chosen(curve), at)
+        return self._validated(curves, self._chosen(curve), choice_at)
 
-    def _solve_without_spikes(
-        self,
-        solve: Callable[["_Chooser", float, SparseCoefficients], Fit],
-        strength: float,
-        start: SparseCoefficients,
-    ) -> Fit:
-        problem, fit = self.problem, solve(self, strength, start)
+    def _solve_without_spikes(self, solve: _LassoFit, strength: float, start: SparseCoefficients) -> Fit:
+        """Fit, and while a thin bin stands out from both neighbours, close its cuts and fit again."""
+        problem = self.problem
+        fit = solve(problem, strength, start)
         while fit.certificate.holds:
             steps = without_spikes(problem.basis, fit)
             if steps is None:
                 break
             problem = problem.with_design(problem.design.with_block(steps))
             start = fit.point.design.sparse(fit.point.coefficients)
-            fit = solve(replace(self, problem=problem), strength, start)
+            fit = solve(problem, strength, start)
         return fit
 
-    def _validated(self, curves: np.ndarray, chosen: int, at: Callable[[int], Choice]) -> Choice:
-        """The rows of `curves` are the lambdas, the losses, their errors and the steps."""
+    def _validated(self, curves: np.ndarray, chosen: int, choice_at: Callable[[int], Choice]) -> Choice:
+        """The chosen model with its record. `curves` has rows of lambdas, losses, their errors and steps."""
         strengths, losses, errors, steps = curves
         plan = self.data.encoding.folds
         count, one_split = (plan.count, plan.one_split) if plan else (len(self.folds), False)
         cases = self.data.encoding.cases if plan else Cases()
-        held_out = len(self.folds) if 1 < len(self.folds) < count else None
+        n_folds_used = len(self.folds) if 1 < len(self.folds) < count else None
         validation = Validation(
             count,
             one_split,
@@ -315,14 +337,14 @@ class _Chooser:
             errors,
             steps,
             chosen,
-            held_out,
+            n_folds_used,
             grouped_by=tuple(spec.name for spec in cases.subjects),
             equal_rows_together=bool(cases.repeats and not (cases.group or cases.subjects)),
         )
-        return replace(at(chosen), validation=validation, at=at)
+        return replace(choice_at(chosen), validation=validation, alternative=choice_at)
 
-    def _solve(self, strength: float, start: SparseCoefficients) -> Fit:
-        problem, settings, tolerance = self.problem, self.settings, _TOLERANCES[self.settings.solver]
+    def _solve(self, problem: Problem, strength: float, start: SparseCoefficients) -> Fit:
+        settings, tolerance = self.settings, _TOLERANCES[self.settings.solver]
         if settings.solver == "fista":
             return Fista(problem, settings.radius, settings.max_iterations).solve(strength, tolerance)
         coefficients = problem.design.dense(start)
@@ -331,8 +353,12 @@ class _Chooser:
         return ProximalNewton(problem, coefficients, settings.max_iterations).solve(strength, tolerance)
 
     def _solve_with_rules(
-        self, strength: float, start: SparseCoefficients, pair_strengths: Vector | None
+        self,
+        problem: Problem,
+        strength: float,
+        start: SparseCoefficients,
+        entry_lambdas: Vector | None = None,
     ) -> Fit:
-        start = start or self.problem.design.sparse(warm_start(self.problem, strength))
-        space = RuleSpace(self.problem, self.data.scope, Limits())
-        return interactions.rule_fit(space, strength, start, pair_strengths, self.settings.max_iterations)
+        start = start or problem.design.sparse(warm_start(problem, strength))
+        space = RuleSpace(problem, self.data.scope, Limits())
+        return interactions.rule_fit(space, strength, start, entry_lambdas, self.settings.max_iterations)

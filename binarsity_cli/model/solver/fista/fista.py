@@ -57,11 +57,13 @@ class Fista:
 
     def iterates(self, strength: float) -> Iterator[Vector]:
         """Theta after each iteration, without end. Momentum restarts when it points uphill."""
-        space, step = self._space, 1 / self._lipschitz
+        space, learning_rate = self._space, 1 / self._lipschitz
         ahead, momentum = self.theta, 1.0
         while True:
             gradient = space.gradient(self._problem.evaluate(space.coefficients(ahead)).bin_gradient)
-            theta = project_on_ball(space.prox(ahead - step * gradient, step * strength), self._radius)
+            theta = project_on_ball(
+                space.prox(ahead - learning_rate * gradient, learning_rate * strength), self._radius
+            )
             if (ahead - theta) @ (theta - self.theta) > 0:
                 momentum = 1.0
             next_momentum = (1 + np.sqrt(1 + 4 * momentum**2)) / 2

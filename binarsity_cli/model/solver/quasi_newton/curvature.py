@@ -13,7 +13,7 @@ from binarsity_cli.model.families.family import Family
 from binarsity_cli.model.solver import speed
 from binarsity_cli.model.solver.basis import Basis
 from binarsity_cli.model.solver.design import Design, Effects
-from binarsity_cli.model.solver.newton import Curvature, Iterate, Step, Verdict
+from binarsity_cli.model.solver.newton import Curvature, Iterate, Iteration, Verdict
 from binarsity_cli.model.solver.objective import Objective
 from binarsity_cli.model.solver.problem import Point, Problem
 from binarsity_cli.model.solver.quasi_newton.aliases import find_aliases
@@ -122,7 +122,7 @@ class QuasiNewton(Curvature):
         diagonal[is_indicator] = 1 / (1 / above[is_indicator] + 1 / below[is_indicator])
         return RampBlocks(design, self._places, indices, self._bins.by_bin, diagonal)
 
-    def review(self, objective: Objective, step: Step) -> Verdict:
+    def review(self, objective: Objective, step: Iteration) -> Verdict:
         self.n_steps += 1
         self.least_violation = min(self.least_violation, step.end.worst_violation)
         self._remember(step.start.point, step.end.point)

@@ -56,36 +56,41 @@ class GrowingGram:
         return is_stale
 
     def hessian(self, design: Design, indices: Indices) -> Matrix:
-        """Between these coefficients. Each feature is x = I1 - m I2, for two indicators and a multiple m.
+        """Between these coefficients, shape (indices, indices).
+
+        Each feature is a main indicator, less a multiple of a centring one:
+
+            feature    main                          centring                      multiple
+            step       its bin and those above it    its whole chain               its centre
+            level      its bin                       the column's averaged bins    minus its mean
+            rule       the rule                      none
 
         With G the Gram matrix of the indicators and A that map, the Hessian is A G A'.
-        For a step the second is its whole chain, times its centre. For a level it is the column's averaged
-        bins, where the level's feature takes its mean.
         """
         steps = design.steps.select(indices[indices < design.steps.size])
         columns, starts, stops = (steps.column - 1).tolist(), steps.start.tolist(), steps.stop.tolist()
-        firsts: list[_Key] = [()]  # The intercept is the rule without a clause.
-        firsts += [(Clause(columns[j], starts[j], stops[j]),) for j in range(1, len(steps))]
+        main_keys: list[_Key] = [()]  # The intercept is the rule without a clause.
+        main_keys += [(Clause(columns[j], starts[j], stops[j]),) for j in range(1, len(steps))]
         for block in design.blocks[1:]:
             span = design.spans[block.kind]
             chosen = indices[(indices >= span.start) & (indices < span.stop)] - span.start
-            firsts += [block.keys[index] for index in chosen.tolist()]
+            main_keys += [block.keys[index] for index in chosen.tolist()]
 
         averaged = {column - 1: Clause.among(column - 1, bins) for column, bins in steps.averaged.items()}
         takes_mean = ~steps.is_step & np.isin(columns, list(averaged))
         multiple = np.where(takes_mean, -steps.mean, steps.centre)
-        has_second = np.flatnonzero(multiple)
-        seconds: list[Clauses] = [
+        is_centred = np.flatnonzero(multiple)
+        centring_keys: list[Clauses] = [
             (averaged[columns[j]] if takes_mean[j] else Clause(columns[j], 0, stops[j]),)
-            for j in has_second.tolist()
+            for j in is_centred.tolist()
         ]
 
-        slots = self._hold([*firsts, *seconds], design.ramps)
-        first_slots, second_slots = slots[: len(firsts)], slots[len(firsts) :]
-        features_by_slot = self._gram[first_slots]
-        features_by_slot[has_second] -= multiple[has_second, None] * self._gram[second_slots]
-        hessian = features_by_slot.take(first_slots, axis=1)
-        hessian[:, has_second] -= multiple[has_second] * features_by_slot.take(second_slots, axis=1)
+        slots = self._hold([*main_keys, *centring_keys], design.ramps)
+        main_slots, centring_slots = slots[: len(main_keys)], slots[len(main_keys) :]
+        features_by_slot = self._gram[main_slots]
+        features_by_slot[is_centred] -= multiple[is_centred, None] * self._gram[centring_slots]
+        hessian = features_by_slot.take(main_slots, axis=1)
+        hessian[:, is_centred] -= multiple[is_centred] * features_by_slot.take(centring_slots, axis=1)
         return hessian
 
     def _hold(self, wanted: Sequence[_Key], ramps: Ramps | None) -> Indices:

@@ -1,8 +1,9 @@
 """Finding the rules of two clauses that violate their optimality condition.
 
 A rule with a zero coefficient would join the model at any lambda below |gradient| / weight, which is here
-called its strength. With N the histogram of the rows' slopes over the cells of two columns, and V and U the
-values of their clauses by cell, V N U' holds the gradient of every rule of that pair.
+called its entry lambda. A column's cells are the groups of bins that none of its clauses tells apart. With N
+the histogram of the rows' slopes over the cells of two columns, and V and U the values of their clauses by
+cell, V N U' holds the gradient of every rule of that pair.
 """
 
 import math
@@ -25,7 +26,7 @@ from binarsity_cli.model.solver.speed import GUESSED_COLUMNS_AT_ONCE, PAIRS_PER_
 
 Pair = tuple[int, int]
 Violators = dict[Clauses, float]
-"""Rules, and their strengths."""
+"""Rules, and their entry lambdas."""
 _Model = tuple[Family, Sequence[Effects]]
 """What a shard needs to compute its rows' slopes."""
 
@@ -40,19 +41,27 @@ class _PairWeights:
 
     shares: Matrix
     inverse_weights: Matrix
-    """Turns the sum of a rule's slopes into its strength. Zero for a rule that is not allowed."""
+    """Turns the sum of a rule's slopes into its entry lambda. Zero for a rule that is not allowed."""
 
 
 class PairScan:
     def __init__(self, space: RuleSpace) -> None:
         self._space = space
-        self.strengths = np.full(len(space.pairs), np.inf)
-        """Of each pair's best rule, when the pair was last scanned."""
+        self.entry_lambdas = np.full(len(space.pairs), np.inf)
+        """For each pair, the latest that is known of its best rule's. It ranks the pairs, and is
+
+        - infinite, at first;
+        - an estimate, after `guess`, or when it was taken over from a fold;
+        - exact at the point of the last `scan` that included the pair; or
+        - an upper bound, where `scan_all` could skip the pair.
+
+        So only straight after `scan_all` does the largest prove anything.
+        """
         self._weights: dict[Pair, _PairWeights] = {}
         self._full_scan: tuple[_Model, Vector] | None = None
 
     def scan(self, point: Point, threshold: float, numbers: Indices) -> Violators:
-        """The local peaks of the strength above the threshold, among the pairs with these numbers."""
+        """The local peaks of the entry lambda above the threshold, among the pairs with these numbers."""
         space = self._space
         held_out = space.problem.held_out
         slopes = partial(Shard.slopes, family=point.family, held_out=held_out, effects=point.effects())
@@ -67,27 +76,33 @@ class PairScan:
             pairs = [space.pairs[number] for number in batch]
             self._weigh(pairs)
             for number, slope_sums in zip(batch, self._rule_sums(pairs, slopes), strict=True):
-                violators |= self._scan_pair(number, slope_sums, threshold)
+                pair = space.pairs[number]
+                by_rule = self._rule_entry_lambdas(pair, slope_sums)
+                self.entry_lambdas[number] = by_rule.max()
+                if self.entry_lambdas[number] > threshold:
+                    peaks = _peaks(by_rule, threshold)
+                    violators |= {self._rule(pair, i, j): by_rule[i, j] for i, j in peaks}
+                    self._record_sizes(pair, peaks)
         return violators
 
     def scan_all(self, point: Point, threshold: float) -> Violators:
-        """Every pair, except those that are proven to be still below the threshold.
+        """Every pair, except those whose entry lambda is proven to be still below the threshold.
 
-        By Cauchy and Schwarz, no strength has moved further since the first such scan than the slopes have.
+        By Cauchy and Schwarz, none has moved further since the first such scan than the slopes have.
         """
         problem, model = self._space.problem, (point.family, point.effects())
         if self._full_scan is None:
-            violators = self.scan(point, threshold, np.arange(len(self.strengths)))
-            self._full_scan = model, self.strengths.copy()
+            violators = self.scan(point, threshold, np.arange(len(self.entry_lambdas)))
+            self._full_scan = model, self.entry_lambdas.copy()
             return violators
-        old_model, old_strengths = self._full_scan
+        old_model, old_entry_lambdas = self._full_scan
         squares = problem.rows.total(_squared_slope_change, problem.held_out, old_model, model)[0]
-        bounds = old_strengths + np.sqrt(squares / problem.total_weight) / self._space.markup(2)
-        self.strengths = np.minimum(self.strengths, bounds)
+        bounds = old_entry_lambdas + np.sqrt(squares / problem.total_weight) / self._space.markup(2)
+        self.entry_lambdas = np.minimum(self.entry_lambdas, bounds)
         return self.scan(point, threshold, np.flatnonzero(bounds > threshold))
 
     def guess(self, point: Point, sample: Shard) -> None:
-        """Set rough strengths of very many pairs at once, by matrix products instead of histograms.
+        """Set rough entry lambdas of very many pairs at once, by matrix products instead of histograms.
 
         With Z a few standardised clauses of each column, a pair gets its largest entry of Z' diag(slope) Z.
         """
@@ -112,7 +127,7 @@ class PairScan:
 
         place = {column: index for index, column in enumerate(space.by_column)}
         firsts, seconds = np.array([(place[first], place[second]) for first, second in space.pairs]).T
-        self.strengths = largest[firsts, seconds] * (unit / problem.total_weight / space.markup(2))
+        self.entry_lambdas = largest[firsts, seconds] * (unit / problem.total_weight / space.markup(2))
 
     def _standardised_clauses(self, column: int, sample: Shard) -> np.ndarray:
         """A few of them, shape (clauses, rows)."""
@@ -126,19 +141,21 @@ class PairScan:
         cells = offered.cell_of_bin.take(sample.codes.columns(np.array([column]))[0])
         return by_cell.astype(np.float32).take(cells, axis=1)
 
-    def _scan_pair(self, number: int, slope_sums: Array, threshold: float) -> Violators:
-        space, pair = self._space, self._space.pairs[number]
-        first, second, weights = space.by_column[pair[0]], space.by_column[pair[1]], self._weights[pair]
-        rates = projected_gradients(slope_sums, first.signs, second.signs).max(axis=0)
-        strengths = rates * weights.inverse_weights
-        self.strengths[number] = strengths.max()
-        violators = Violators()
-        if self.strengths[number] > threshold:
-            for i, j in _peaks(strengths, threshold):
-                rule = first.clauses[i], second.clauses[j]
-                violators[rule] = strengths[i, j]
-                space.sizes[rule] = weights.shares[i, j] * space.table_weight, np.inf, np.inf
-        return violators
+    def _rule_entry_lambdas(self, pair: Pair, slope_sums: Array) -> Matrix:
+        """Shape (the first column's clauses, the second's)."""
+        first, second = (self._space.by_column[column] for column in pair)
+        gradients = projected_gradients(slope_sums, first.signs, second.signs).max(axis=0)
+        return gradients * self._weights[pair].inverse_weights
+
+    def _rule(self, pair: Pair, first_clause: int, second_clause: int) -> Clauses:
+        first, second = (self._space.by_column[column] for column in pair)
+        return first.clauses[first_clause], second.clauses[second_clause]
+
+    def _record_sizes(self, pair: Pair, peaks: Sequence[Sequence[int]]) -> None:
+        """Spare the space a pass to weigh these rules. `_weigh` found that their cases and events suffice."""
+        space, shares = self._space, self._weights[pair].shares
+        for i, j in peaks:
+            space.sizes[self._rule(pair, i, j)] = shares[i, j] * space.table_weight, np.inf, np.inf
 
     def _weigh(self, pairs: Sequence[Pair]) -> None:
         """Make sure that the weights of these pairs' rules are at hand."""
@@ -186,14 +203,14 @@ def projected_gradients(gradients: Array, row_signs: Indices, column_signs: Indi
     return np.abs(gradients) * (gradients * row_signs[:, None] <= 0) * (gradients * column_signs <= 0)
 
 
-def _peaks(strengths: Matrix, threshold: float) -> list[list[int]]:
+def _peaks(entry_lambdas: Matrix, threshold: float) -> list[list[int]]:
     """Neighbouring clauses make almost the same rule, so only the best of each neighbourhood is wanted."""
-    is_peak = strengths > threshold
-    is_peak[1:] &= strengths[1:] > strengths[:-1]
-    is_peak[:-1] &= strengths[:-1] >= strengths[1:]
-    is_peak[:, 1:] &= strengths[:, 1:] > strengths[:, :-1]
-    is_peak[:, :-1] &= strengths[:, :-1] >= strengths[:, 1:]
-    return np.argwhere(is_peak)[np.argsort(-strengths[is_peak], kind="stable")[:_PEAKS_PER_PAIR]].tolist()
+    is_peak = entry_lambdas > threshold
+    is_peak[1:] &= entry_lambdas[1:] > entry_lambdas[:-1]
+    is_peak[:-1] &= entry_lambdas[:-1] >= entry_lambdas[1:]
+    is_peak[:, 1:] &= entry_lambdas[:, 1:] > entry_lambdas[:, :-1]
+    is_peak[:, :-1] &= entry_lambdas[:, :-1] >= entry_lambdas[:, 1:]
+    return np.argwhere(is_peak)[np.argsort(-entry_lambdas[is_peak], kind="stable")[:_PEAKS_PER_PAIR]].tolist()
 
 
 def _squared_slope_change(shard: Shard, held_out: int | None, old: _Model, new: _Model) -> Vector:

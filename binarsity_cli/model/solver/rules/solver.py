@@ -7,11 +7,13 @@ There are far too many rules to list, but at the optimum nearly all have a zero 
 3. list the worst of them, and repeat.
 
 If a scan of every pair of columns finds none, the solution is that of the lasso with all rules of two
-clauses. The features are those of RuleFit (Friedman and Popescu 2008), which takes them from trees instead.
+clauses. Rules of three are only proposed, by extending those in use, so an unlisted one may still violate its
+condition. The features are those of RuleFit (Friedman and Popescu 2008), which takes them from trees.
 """
 
 from collections.abc import Sequence
 from dataclasses import replace
+from enum import Enum, auto
 
 import numpy as np
 
@@ -33,13 +35,24 @@ from binarsity_cli.model.solver.rules.triples import TripleScan
 _PATH_ROUNDS, _TRIPLE_ROUNDS, _MOST_ROUNDS = 2, 12, 200
 _FIRST_FULL_SCAN = 2
 """The round that scans every pair. By then the likely pairs have given their rules."""
-_ROUGH, _FINE = 0.02, 1e-3
-"""Tolerances of the rounds in which many rules, and then few, are still joining."""
+_ROUGH_TOLERANCE, _FINE_TOLERANCE = 0.02, 1e-3
 _FEW_NEW_RULES = 20
+"""A round that finds fewer ends its stage."""
 _NEW_RULES_ON_PATH = 40
 """Besides half as many as are in use."""
 _LEAST_SHARE_IN_USE = 0.7
 """A list that only grows is cheaper to renew, so idle rules are dropped only below this."""
+
+
+class _Stage(Enum):
+    """Of `certify`, in order. It would be wasteful to solve exactly while the list of rules still changes."""
+
+    ROUGH = auto()
+    """Many rules are joining, and idle ones may be dropped from the list."""
+    FINE = auto()
+    """Few are joining. From here on a rule that has left stays listed, or it might come and go for ever."""
+    EXACT = auto()
+    """At the caller's tolerance, with every pair checked in each round. It ends when no rule joins."""
 
 
 class RuleSolver:
@@ -71,7 +84,7 @@ class RuleSolver:
             self.pairs.guess(self._point, self._sample)
             scanned = self._likely_pairs()
         self.pairs.scan(self._point, np.inf, scanned)
-        return float(self.pairs.strengths[scanned].max(initial=0.0))
+        return float(self.pairs.entry_lambdas[scanned].max(initial=0.0))
 
     def solve(self, strength: float, tolerance: float) -> Fit:
         """Roughly, for a path: a round or two, over the pairs that looked best at their last scan."""
@@ -87,41 +100,46 @@ class RuleSolver:
         self._gram = GrowingGram(self._problem, self._sample)
 
     def certify(self, strength: float, tolerance: float) -> Fit:
-        """Until no step, no rule of two clauses and no listed rule violates its optimality condition."""
+        """Until no step, no rule of two clauses and no listed rule violates its optimality condition.
+
+        Each round solves over the listed rules, scans for others, and lists them. The first rounds scan the
+        likely pairs, and one scan of all pairs then renews their ranking. After that, each round that finds
+        few rules moves on to the next `_Stage`. Triples are proposed in the first `_TRIPLE_ROUNDS` only.
+        """
         unit = Objective.lasso(self._problem, strength, tolerance).unit
         # A rule's weight may be as small as one over the root of the number of rows.
         rounding = self._problem.rounding * self._problem.rows.n_rows**0.5
-        n_steps, round_tolerance = 0, _ROUGH
+        tolerances = {_Stage.ROUGH: _ROUGH_TOLERANCE, _Stage.FINE: _FINE_TOLERANCE, _Stage.EXACT: tolerance}
+        stage, n_iterations = _Stage.ROUGH, 0
         for round_number in range(_MOST_ROUNDS):
-            steps_left = self._max_iterations and self._max_iterations - n_steps
-            fit = self._minimise(strength, round_tolerance, steps_left)
-            n_steps += fit.iterations
+            iterations_left = self._max_iterations - n_iterations if self._max_iterations else None
+            fit = self._minimise(strength, tolerances[stage], iterations_left)
+            n_iterations += fit.iterations
 
-            threshold = strength + round_tolerance * unit + rounding
-            is_exact = round_tolerance == tolerance
-            if is_exact or round_number == _FIRST_FULL_SCAN:
+            threshold = strength + tolerances[stage] * unit + rounding
+            if stage is _Stage.EXACT or round_number == _FIRST_FULL_SCAN:
                 violators = self.pairs.scan_all(self._point, threshold)
             else:
                 violators = self.pairs.scan(self._point, threshold, self._likely_pairs())
             triples = self._triples if round_number < _TRIPLE_ROUNDS else None
             new = self._best_unlisted(violators, threshold, triples)
-            if not fit.certificate.holds or (is_exact and not new) or n_steps == self._max_iterations:
+            is_solved = stage is _Stage.EXACT and not new
+            if is_solved or not fit.certificate.holds or n_iterations == self._max_iterations:
                 break
 
             if len(new) < _FEW_NEW_RULES and round_number >= _FIRST_FULL_SCAN:
-                if round_tolerance == _FINE and self._is_sampled:
+                if stage is _Stage.FINE and self._is_sampled:
                     self._enlarge_sample()
-                round_tolerance = _FINE if round_tolerance == _ROUGH else tolerance
-            # Near the end a rule that has left stays in the list, or it might come and go for ever.
-            self._add_rules(new, may_drop=round_tolerance == _ROUGH)
+                stage = _Stage.FINE if stage is _Stage.ROUGH else _Stage.EXACT
+            self._add_rules(new, may_drop=stage is _Stage.ROUGH)
 
-        rule_violation = float(self.pairs.strengths.max(initial=0.0) - strength - rounding) / unit
+        rule_violation = float(self.pairs.entry_lambdas.max(initial=0.0) - strength - rounding) / unit
         certificate = Certificate("kkt", max(fit.certificate.value, rule_violation), tolerance)
-        return replace(fit, certificate=certificate, iterations=n_steps)
+        return replace(fit, certificate=certificate, iterations=n_iterations)
 
-    def _minimise(self, strength: float, tolerance: float, max_steps: int | None = None) -> Fit:
-        curvature = HessianCurvature(GrowingHessian(self._problem, self._gram), max_steps)
-        fit = ProximalNewton(self._problem, self._point, max_steps, curvature).solve(strength, tolerance)
+    def _minimise(self, strength: float, tolerance: float, max_iterations: int | None = None) -> Fit:
+        curvature = HessianCurvature(GrowingHessian(self._problem, self._gram), max_iterations)
+        fit = ProximalNewton(self._problem, self._point, max_iterations, curvature).solve(strength, tolerance)
         self._point: Point = fit.point
         return fit
 
@@ -131,7 +149,7 @@ class RuleSolver:
         self._gram = GrowingGram(problem, problem.rows.sample(size))
 
     def _likely_pairs(self) -> Indices:
-        return np.argsort(-self.pairs.strengths, kind="stable")[: self._pairs_per_round]
+        return np.argsort(-self.pairs.entry_lambdas, kind="stable")[: self._pairs_per_round]
 
     def _rules_in_use(self) -> list[Clauses]:
         """The largest effect first."""

@@ -1,6 +1,7 @@
 """Rows of the loss's Hessian X' W X, computed as a search needs them, on a bounded sample of the table.
 
-Row j is X' (w * x_j): a gradient, with w * x_j in the place of the slopes. So it costs one histogram.
+A row here is one of the matrix, and belongs to a feature. With w the curvatures of the sample,
+row j is X' (w * x_j): a gradient, with w * x_j in the place of the slopes. So it costs one histogram.
 
 With K scores there is a row for each, and what lies between two scores is left out. That would overstate the
 gain of a step, since the classes' probabilities compete. So each class's curvature p (1 - p) is multiplied by
@@ -32,28 +33,29 @@ class HessianRows:
         size = np.clip(_SAMPLE_CELLS // max(len(rows.widths), 1), _FEWEST_SAMPLE_ROWS, _MOST_SAMPLE_ROWS)
         self._problem, self._sample = problem, rows.sample(min(int(size), rows.n_rows))
         self._heeds_risk_sets = heeds_risk_sets
-        self._curvature = SampleCurvature(problem, self._sample)
-        self._blocks = point.effects()
+        self._frozen = SampleCurvature(problem, self._sample)
+        self._block_effects = point.effects()
         """They serve only to make each block's sums."""
-        self._sums_of: dict[int, Vector] = {}
+        self._bin_sums_by_feature: dict[int, Vector] = {}
         """For each feature, its row as sums by bin, which do not depend on the order of the levels."""
-        self._row_of: dict[int, Matrix] = {}
+        self._row_by_feature: dict[int, Matrix] = {}
+        """The same as inner products with every feature, in the present order of the levels."""
         self.follow(point, 0.0)
 
     def follow(self, point: Point, drift: float) -> bool:
         """Start afresh if the rows' curvatures have changed by more than this share, and say whether."""
-        if not self._curvature.follow(point, drift):
+        if not self._frozen.follow(point, drift):
             return False
         n_scores = point.design.n_scores
-        self._weights = self._curvature.weights * (n_scores / max(n_scores - 1, 1))
-        self._weight_sums = self._sum(self._weights)
-        self.sums: Matrix = point.design.sums_by_score(self._weight_sums)
-        """Of the curvatures, by score and then by bin and rule."""
+        self._curvatures = self._frozen.weights * (n_scores / max(n_scores - 1, 1))
+        self._curvature_sums = self._sum_by_bin(self._curvatures)
+        self.curvatures_by_bin: Matrix = point.design.sums_by_score(self._curvature_sums)
+        """Their sums, shape (scores, bins and then rules)."""
         self._risk_set_product: Callable[[Vector], Vector] | None = None
         if self._heeds_risk_sets and isinstance(point.family, Hazards):
             at_point = self._sample, self._problem.held_out, point.effects()
             self._risk_set_product = point.family.correction_product(*at_point)
-        self._clear()
+        self._forget_rows()
         return True
 
     def refresh(self, point: Point) -> bool:
@@ -63,30 +65,34 @@ class HessianRows:
     def forget_all_but(self, features: Indices) -> None:
         """Levels are about to change places, which alters every feature but these."""
         kept = {0, *features.tolist()}
-        self._sums_of = {feature: sums for feature, sums in self._sums_of.items() if feature in kept}
-        self._row_of = {}
+        self._bin_sums_by_feature = {
+            feature: sums for feature, sums in self._bin_sums_by_feature.items() if feature in kept
+        }
+        self._row_by_feature = {}
 
     def row(self, design: Design, feature: int) -> Matrix:
         """Shape (scores, features)."""
-        if len(self._sums_of) * design.size > speed.CACHED_HESSIAN_CELLS:
-            self._clear()
-        if feature not in self._sums_of:
-            values = self._values(design, feature)
-            weighted = self._weights * values
+        if len(self._bin_sums_by_feature) * design.size > speed.CACHED_HESSIAN_CELLS:
+            self._forget_rows()
+        if feature not in self._bin_sums_by_feature:
+            values = self._feature_values(design, feature)
+            weighted = self._curvatures * values
             if self._risk_set_product is not None:
                 weighted -= self._risk_set_product(values) / self._problem.total_weight
-            self._sums_of[feature] = self._sum(weighted)
-        if feature not in self._row_of:
-            self._row_of[feature] = design.by_score(design.gradient(self._sums_of[feature]))
-        return self._row_of[feature]
+            self._bin_sums_by_feature[feature] = self._sum_by_bin(weighted)
+        if feature not in self._row_by_feature:
+            self._row_by_feature[feature] = design.by_score(
+                design.gradient(self._bin_sums_by_feature[feature])
+            )
+        return self._row_by_feature[feature]
 
     def diagonal(self, design: Design) -> Matrix:
         """Shape (scores, features). Rules are indicators, and so their own squares. Lines are few."""
         chains = _chains_of(design)
-        of_steps = [chains.squares(sums[: chains.size]) for sums in self.sums]
+        of_steps = [chains.squares(sums[: chains.size]) for sums in self.curvatures_by_bin]
         lines = range(chains.size, chains.size + (len(design.ramps.keys) if design.ramps else 0))
         of_lines = [self.row(design, line)[:, line : line + 1] for line in lines]
-        return np.concatenate([of_steps, *of_lines, self.sums[:, chains.size :]], axis=1)
+        return np.concatenate([of_steps, *of_lines, self.curvatures_by_bin[:, chains.size :]], axis=1)
 
     def between(self, point: Point, features: Indices) -> Matrix:
         """The whole Hessian between these features' coefficients, which run score by score."""
@@ -100,17 +106,17 @@ class HessianRows:
         weights = sample.weights(problem.held_out) / problem.total_weight
         training = np.flatnonzero(weights)
         probabilities = problem.family.fitted(sample.score(point.effects()), sample.target)
-        values = np.array([self._values(point.design, feature) for feature in features.tolist()])
+        values = np.array([self._feature_values(point.design, feature) for feature in features.tolist()])
         classes = np.arange(n_classes).repeat(len(features))
         hessian = np.zeros((len(classes), len(classes)))
-        height = speed.batch_rows(len(classes))
-        for rows in np.split(training, range(height, len(training), height)):
+        batch_size = speed.batch_rows(len(classes))
+        for rows in np.split(training, range(batch_size, len(training), batch_size)):
             by_class = np.tile(values.take(rows, axis=1), (n_classes, 1))
             add_products(hessian, by_class, classes, probabilities.take(rows, axis=1), weights[rows])
         np.fill_diagonal(hessian, hessian.diagonal() * (1 + _CLASS_DAMPING))
         return hessian
 
-    def _values(self, design: Design, feature: int) -> Vector:
+    def _feature_values(self, design: Design, feature: int) -> Vector:
         """Of one feature on the sample's rows."""
         chains, codes = _chains_of(design), self._sample.codes
         if feature == 0:
@@ -119,11 +125,11 @@ class HessianRows:
             return design.single.select(np.array([feature]))[0].on_rows(codes, slice(None))[0]
         return chains.values_by_bin(feature).take(codes.columns(chains.column[[feature]] - 1)[0])
 
-    def _sum(self, by_row: Vector) -> Vector:
-        return np.concatenate([block.sums(self._sample.codes, by_row) for block in self._blocks])
+    def _sum_by_bin(self, by_row: Vector) -> Vector:
+        return np.concatenate([block.sums(self._sample.codes, by_row) for block in self._block_effects])
 
-    def _clear(self) -> None:
-        self._sums_of, self._row_of = {0: self._weight_sums}, {}
+    def _forget_rows(self) -> None:
+        self._bin_sums_by_feature, self._row_by_feature = {0: self._curvature_sums}, {}
 
 
 def _chains_of(design: Design) -> Chains:

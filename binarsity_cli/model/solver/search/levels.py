@@ -30,8 +30,8 @@ def order_by_effect(
 ) -> tuple[Indices, Vector]:
     """A new `Chains.order`, sorted within each group of levels; and the shrinkage, by bin.
 
-    A level's estimate is its working response: its effect after a Newton step of its own. Subtracting the
-    shrinkage from the gradient by bin turns that into the shrunk estimate. `noise` = 0 shrinks nothing.
+    A level's estimate is its working response: its effect after a Newton iteration of its own. Subtracting
+    the shrinkage from the gradient by bin turns that into the shrunk estimate. `noise` = 0 shrinks nothing.
     """
     order, shrinkage = chains.order.copy(), np.zeros(chains.size)
     effects = chains.effects(point.coefficients[: chains.size])

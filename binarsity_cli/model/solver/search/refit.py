@@ -49,10 +49,10 @@ def allowed_signs(design: Design) -> Vector:
 
 
 class RefitCurvature(Curvature):
-    """The search's own Hessian, which is brought up to date whenever the steps converge slowly."""
+    """The search's own Hessian, which is brought up to date whenever the iterations converge slowly."""
 
     def __init__(self, hessian: HessianRows, ridge: Vector, least_gain: float) -> None:
-        """It stops the loop once a step would gain less than `least_gain`."""
+        """It stops the loop once an iteration would gain less than `least_gain`."""
         self._hessian, self._ridge, self._least_gain = hessian, ridge, least_gain
         self._model: SmoothModel | None = None
         self._members = np.empty(0, np.intp)

@@ -1,7 +1,10 @@
 """Best-subset selection of steps by local search.
 
-    minimise over b    mean loss(X b) + sum_j ridge_j b_j^2 / 2 + price * (steps in use)
+    minimise over b    mean loss(X b) + sum_j ridge_j b_j^2 / 2 - shrinkage'b + price * (steps in use)
     subject to         at most `size` steps in use, their signs, and the limits on bins.
+
+The shrinkage is zero but for text columns, where it takes out of the gradient what chance puts into the means
+of their levels (see `levels`). The price is what a step must gain to stay: `Limits.min_deviance`, as a loss.
 
 That is NP-hard, so the search looks for a subset that no single addition, removal or swap improves, as
 L0Learn (Hazimeh and Mazumder 2020) and FastSparse (Liu, Zhong, Seltzer and Rudin 2022) do. One round
@@ -12,6 +15,18 @@ L0Learn (Hazimeh and Mazumder 2020) and FastSparse (Liu, Zhong, Seltzer and Rudi
 3. fits the resulting steps on the true loss (`refit`), and keeps them only if the objective has fallen.
 
 With several scores, a step is in use for all of them or for none, and has a free coefficient in each.
+
+Moves that gain less than a `least_gain` are not made: that ends the search, where the price shapes its
+optimum. All these amounts are changes of the mean loss, in one of two units:
+
+    amount                            unit                        multiple
+    price of a step                   noise (dispersion / cases)  min_deviance / 2
+    allowance for a rounder cut       noise                       _ROUNDING_COST
+    least gain in `grow`              the loss of one case        _NEGLIGIBLE_LOSS * tolerance
+    least gain of several steps       the loss of one case        final_tolerance
+
+Validation calls `grow` for each size in turn, at a tolerance of 1, since it has only to rank the sizes. The
+final fit calls `finish`, which grows at the smaller `final_tolerance` of its `_Effort`.
 """
 
 from dataclasses import dataclass, replace
@@ -36,30 +51,34 @@ _LEAST_RIDGE = 1e-6
 """In rows. It keeps finite the effect of an unpenalised bin that has one class, or no row in a fold."""
 _MOST_COEFFICIENTS = 3000
 """Steps times scores. A refit factors a matrix of that size."""
-_TOLERANCE, _MOST_NEWTON_STEPS = 1e-7, 100
+_NEWTON_TOLERANCE, _MOST_ITERATIONS = 1e-7, 100
 
 _NEGLIGIBLE_LOSS, _NEGLIGIBLE_PROGRESS = 0.05, 0.002
 """A move must gain more than the first share of one case's loss, and the second of its round's gain."""
 _STALE_DRIFT = 0.1
 """The change of the rows' curvatures at which the Hessian is computed afresh."""
 _FINAL_GROWTHS = 10
+"""The most calls of `grow` in the final fit, which ends sooner once one changes nothing."""
 _ROUNDING_COST, _ROUNDING_TRIALS = 1.0, 2
 """The cost is in units of the noise: a deviance of 2, where a 95% interval for a change point allows 7."""
 _RETREAT, _MOST_RETREATS = 4, 5
+"""A start whose loss is wild has its coefficients divided by the first, up to so many times."""
 
 
 @dataclass(frozen=True)
 class _Effort:
     rounds: int
+    """The most that one call of `grow` makes."""
     swaps_per_round: int
-    final_precision: float
-    """The final fit takes moves that gain this much less than a fold's must, and this many more of them."""
+    """At a tolerance of 1."""
+    final_tolerance: float
+    """What the final fit passes to `grow`."""
     surpluses: tuple[int, ...]
     """The numbers of steps that the final fit adds and then drops."""
 
 
-_WITH_ONE_SCORE = _Effort(rounds=2, swaps_per_round=8, final_precision=1e-3, surpluses=(1, 2, 4, 8))
-_WITH_SEVERAL_SCORES = _Effort(rounds=1, swaps_per_round=4, final_precision=0.1, surpluses=(2,))
+_WITH_ONE_SCORE = _Effort(rounds=2, swaps_per_round=8, final_tolerance=1e-3, surpluses=(1, 2, 4, 8))
+_WITH_SEVERAL_SCORES = _Effort(rounds=1, swaps_per_round=4, final_tolerance=0.1, surpluses=(2,))
 """Less, since their moves are priced only roughly, and a refit costs the square of the scores."""
 
 
@@ -97,21 +116,26 @@ class Search:
     def size(self) -> int:
         return self._problem.design.binarsity(self.point.coefficients)
 
-    def grow(self, size: int, precision: float = 1.0) -> Point:
-        """Move toward a local optimum with at most this many steps. A smaller `precision` gets closer."""
+    def grow(self, size: int, tolerance: float = 1.0) -> Point:
+        """Move toward a local optimum with at most this many steps.
+
+        The `tolerance` multiplies the least gain of a move, and divides the number of swaps in a round. So a
+        smaller one gets closer, and takes longer.
+        """
         size = min(size, _MOST_COEFFICIENTS // self._problem.design.n_scores)
-        least_gain = precision * _NEGLIGIBLE_LOSS * self._loss_of_one_case()
+        least_gain = tolerance * _NEGLIGIBLE_LOSS * self._loss_of_one_case()
         self._hessian.follow(self.point, _STALE_DRIFT)
         noise = self._noise()
         self._price = self._limits.min_deviance / 2 * noise
         self._sort_levels(noise)
 
-        most_swaps = int(self._effort.swaps_per_round / precision)
+        most_swaps = int(self._effort.swaps_per_round / tolerance)
         for _ in range(self._effort.rounds):
             swaps = self._swaps()
             best = swaps.improve(swaps.start, size, least_gain, self._price, most_swaps)
             progress = swaps.start.objective - best.objective
-            least_gain = max(least_gain, precision * _NEGLIGIBLE_PROGRESS * progress)
+            least_gain = max(least_gain, tolerance * _NEGLIGIBLE_PROGRESS * progress)
+            # With no move to make, the steps in use may still gain from a refit.
             if best is swaps.start and swaps.decrease_to_start < least_gain:
                 break
             if not self._accept_if_better(swaps, best, least_gain):
@@ -130,22 +154,23 @@ class Search:
         size = min(size, _MOST_COEFFICIENTS // self._problem.design.n_scores)
         for _ in range(_FINAL_GROWTHS):
             before = self.point.coefficients
-            if self.grow(size, self._effort.final_precision).coefficients is before:
+            if self.grow(size, self._effort.final_tolerance).coefficients is before:
                 break
         self._add_and_drop_several(size)
         self._round_cuts(digits)
 
         if self._problem.family.timeline is not None:
             self._hessian = HessianRows(self._problem, self.point, heeds_risk_sets=True)
-        last = self._refit(self.point.coefficients, 0.0, max_iterations or _MOST_NEWTON_STEPS)
+        last = self._refit(self.point.coefficients, 0.0, max_iterations or _MOST_ITERATIONS)
         self.point = last.point
+        # Without the shrinkage, which depends on the way here, so that a reader can recompute it.
         objective = self.point.loss + self._ridge @ self.point.coefficients**2 / 2
-        certificate = Certificate("local", last.worst_violation, _TOLERANCE)
-        return Fit(0.0, self.point, float(objective), self.size, certificate, last.n_steps)
+        certificate = Certificate("local", last.worst_violation, _NEWTON_TOLERANCE)
+        return Fit(0.0, self.point, float(objective), self.size, certificate, last.n_iterations)
 
     def _add_and_drop_several(self, size: int) -> None:
         """Steps that pay only together, such as the two ends of a bump, are beyond single swaps."""
-        least_gain = self._effort.final_precision * self._loss_of_one_case()
+        least_gain = self._effort.final_tolerance * self._loss_of_one_case()
         for surplus in self._effort.surpluses:
             swaps = self._swaps()
             larger = swaps.improve(swaps.start, min(size, self.size) + surplus, least_gain, price=0.0)
@@ -188,7 +213,9 @@ class Search:
             self.point = trial
         return is_better
 
-    def _refit(self, coefficients: Vector, least_gain: float, max_steps: int = _MOST_NEWTON_STEPS) -> Iterate:
+    def _refit(
+        self, coefficients: Vector, least_gain: float, max_iterations: int = _MOST_ITERATIONS
+    ) -> Iterate:
         """Newton's method on the steps in use, until it converges or expects less than `least_gain`."""
         design, start = self._problem.design, self._problem.evaluate(coefficients)
         for _ in range(_MOST_RETREATS):  # The quadratic may have asked for far too much.
@@ -198,7 +225,7 @@ class Search:
             by_score[:, 0] = design.by_score(self.point.coefficients)[:, 0]
             start = self._problem.evaluate(design.flatten(by_score))
         curvature = RefitCurvature(self._hessian, self._ridge, least_gain)
-        return minimise(self._objective, curvature, start, max_steps)
+        return minimise(self._objective, curvature, start, max_iterations)
 
     def _arrange_levels(self, order: Indices) -> None:
         """Set all that depends on the order of the levels."""
@@ -211,7 +238,7 @@ class Search:
         design = self._problem.design
         may_enter = design.flatten(np.tile(design.forced, (design.n_scores, 1)))
         penalty = Ridge(self._ridge, shrinkage)
-        self._objective = Objective.smooth(self._problem, penalty, may_enter, _TOLERANCE)
+        self._objective = Objective.smooth(self._problem, penalty, may_enter, _NEWTON_TOLERANCE)
 
     def _sort_levels(self, noise: float) -> None:
         """Sort the levels within each group. The groups stay, so the coefficients and scores do too."""
@@ -219,7 +246,11 @@ class Search:
         if point.design.n_scores > 1 or not self._chains.sortable_levels:
             return
         order, shrinkage_by_bin = order_by_effect(
-            self._chains, point, self._hessian.sums[0], noise * self._shrinks, self._row_curvature
+            self._chains,
+            point,
+            self._hessian.curvatures_by_bin[0],
+            noise * self._shrinks,
+            self._row_curvature,
         )
         if not np.array_equal(order, self._chains.order):
             self._hessian.forget_all_but(np.flatnonzero(point.coefficients))
