@@ -47,7 +47,7 @@ def data_frame(columns: Mapping[str, Any], data: Any) -> pandas.DataFrame:
     return frame
 
 
-def row_frame(kept: Mapping[str, Any], columns: Mapping[str, Any]) -> pandas.DataFrame:
+def row_frame(kept: Mapping[str, Any], columns: Mapping[str, Any], data: Any) -> pandas.DataFrame:
     """One row, at a fraction of the cost. Each of `columns` is an array, or a list of one text or None."""
     import pandas
 
@@ -55,7 +55,8 @@ def row_frame(kept: Mapping[str, Any], columns: Mapping[str, Any]) -> pandas.Dat
         name: _text_cell(column[0]).copy() if isinstance(column, list) else column
         for name, column in columns.items()
     }
-    return pandas.DataFrame({**{name: [value] for name, value in kept.items()}, **cells}, copy=False)
+    index = data.index if isinstance(data, pandas.DataFrame) else pandas.RangeIndex(1)
+    return pandas.DataFrame({**{name: [value] for name, value in kept.items()}, **cells}, index, copy=False)
 
 
 @lru_cache(maxsize=4096)

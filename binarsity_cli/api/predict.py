@@ -24,7 +24,7 @@ from binarsity_cli.api.inputs import (
     thread_count,
 )
 from binarsity_cli.api.reading import read_options
-from binarsity_cli.api.records import sole_record
+from binarsity_cli.api.records import sole_record, sole_row
 from binarsity_cli.api.roles import with_roles
 from binarsity_cli.base.errors import InputError
 from binarsity_cli.model.scoring.cluster import parts_folder, score_on_cluster
@@ -135,7 +135,7 @@ def predictions(scorer: Scorer, data: Data, reading: Reading, *, of_drift: bool 
 
 def linear_scores(scorer: Scorer, data: Data, reading: Reading, *, of_drift: bool = True) -> np.ndarray:
     """Shape (rows,), or (rows, labels). `of_drift` warns of rows that differ from the training rows."""
-    record, caller = sole_record(data), listener()
+    record, caller = sole_row(data), listener()
     if record is not None and not reading:
         scored = scorer.records.score(record, caller.note, caller.warn)
         if scored is not None:
@@ -164,7 +164,8 @@ def _scored_record(
     scorer: Scorer, data: Data, reading: Reading, keep: tuple[str, ...], contributions: bool
 ) -> pandas.DataFrame | None:
     """The result for a single record. None leaves the work, and any refusal, to the batches."""
-    record, caller = sole_record(data), listener()
+    record = sole_record(data) if keep else sole_row(data)  # A kept column keeps its type.
+    caller = listener()
     needs_strata = scorer.horizon is not None and scorer.model.target.strata is not None
     if record is None or reading or needs_strata or not record.keys() >= set(keep):
         return None
@@ -175,7 +176,7 @@ def _scored_record(
     if not columns.keys().isdisjoint(keep):
         return None
     _warn(scorer.record_warnings(scored))
-    return row_frame({name: record[name] for name in keep}, columns)
+    return row_frame({name: record[name] for name in keep}, columns, data)
 
 
 def _write_scores(

@@ -26,6 +26,18 @@ def sole_record(data: Any) -> Record | None:
     return None if all(is_column) else data
 
 
+def sole_row(data: Any) -> Record | None:
+    """As `sole_record`, or the row of a data frame that has one, if its values alone tell how to read it."""
+    if not (hasattr(type(data), "iloc") and data.ndim == 2):
+        return sole_record(data)
+    if len(data) != 1 or not data.columns.is_unique:
+        return None
+    stored = (dtype.categories.dtype if dtype.name == "category" else dtype for dtype in data.dtypes)
+    if any(dtype.kind == "f" and getattr(dtype, "itemsize", 0) != 8 for dtype in stored):
+        return None  # A float32 meets cuts that are rounded to its precision.
+    return dict(zip(data.columns.tolist(), data.to_numpy(object)[0], strict=True))
+
+
 def records_in(data: Any) -> Sequence[Record] | None:
     """None if the data is another kind of table."""
     record = sole_record(data)

@@ -155,7 +155,9 @@ def test_python_fits_and_scores_on_dask(cluster, loans, tmp_path):
     assert np.array_equal(pandas.read_parquet(tmp_path / "parts")["prediction"], model.predict(loans))
 
 
-@pytest.mark.parametrize(("name", "inputs", "arguments", "output"), CALLS[10:14])
+@pytest.mark.parametrize(
+    ("name", "inputs", "arguments", "output"), [call for call in CALLS if call[0] in ("binarize", "predict")]
+)
 def test_without_an_output_a_table_is_returned(folder, monkeypatch, name, inputs, arguments, output):
     monkeypatch.chdir(folder)
     function = getattr(binarsity_cli, name)

@@ -20,6 +20,30 @@ def test_the_table_of_bins_is_the_csv_file_without_its_escapes(models, name):
     assert {"=cook", "7"} <= set(table["value"]) and "=cook" not in set(written["value"])
 
 
+def test_curves_and_bars_share_one_scale(models):
+    curve, bars = models["card"].plot(["age", "job"]).axes
+    assert curve.get_ylim() == bars.get_xlim()
+
+
+def test_each_label_has_a_dot_for_missing_values(models, loans):
+    (axes,) = models["labels"].plot("debt").axes
+    effects = models["labels"].contributions(loans)[loans["debt"].isna()].filter(like="effect_debt").iloc[0]
+    assert [dots.lines[0].get_ydata()[0] for dots in axes.containers] == pytest.approx(list(effects))
+    assert axes.get_xticklabels()[-1].get_text() == "(missing)"
+
+
+def test_dates_are_marked_at_the_start_of_a_month(models):
+    (axes,) = models["card"].plot("day").axes
+    dates = pandas.to_datetime(axes.get_xticks(), unit="D")
+    assert len(dates) > 1 and dates.is_month_start.all()
+    assert [label.get_text() for label in axes.get_xticklabels()] == list(dates.strftime("%Y-%m-%d"))
+
+
+def test_the_numbers_of_a_table_in_a_report_have_the_same_decimals(models, loans):
+    tenths = str(models["card"].evaluate(loans)).split("\n\n")[2].splitlines()[2:]
+    assert len({len(cell.partition(".")[2]) for line in tenths for cell in line.split()[2:4]}) == 1
+
+
 def test_a_curve_passes_through_the_contributions_of_rows(models, loans):
     (axes,) = models["card"].plot("age").axes
     ages, effects = axes.lines[0].get_data()

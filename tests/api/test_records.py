@@ -2,6 +2,7 @@
 
 import copy
 import datetime
+import json
 import pickle
 import warnings
 
@@ -69,6 +70,47 @@ def test_training_rows_score_alike_one_by_one_and_as_a_list(models, loans, name)
     assert np.array_equal(
         model.predict({key.upper(): value for key, value in records[7].items()}), expected[7:8]
     )
+
+
+@pytest.fixture(scope="module")
+def timed():
+    """A column of each kind of time, and a model with an effect of each."""
+    rng, n = np.random.default_rng(0), 300
+    moments = pandas.Timestamp("2022-01-01") + pandas.to_timedelta(rng.integers(0, 6e10, (3 * n)), "ms")
+    table = pandas.DataFrame(
+        {
+            "moment": moments[:n].tz_localize("Asia/Tokyo"),
+            "month": moments[n : 2 * n].strftime("%Y-%m"),
+            "clock": moments[2 * n :].time,
+            "wait": pandas.to_timedelta(rng.integers(0, 4e8, n), "ms"),
+        }
+    )
+    return table, fit(table, table.rank().sum(axis=1), strength=0.01, bins=8, threads=1)
+
+
+@pytest.mark.filterwarnings("ignore:.*no bin")
+def test_times_in_a_record_are_read_as_in_a_table(timed):
+    table, model = timed
+    assert sorted(model.columns) == sorted(table)
+    records = table[:10].to_dict("records") + json.loads(
+        table[:10].to_json(orient="records", date_format="iso")
+    )
+    month_start = pandas.Timestamp("2023-01-01 03:00+09:00")
+    for month in ("Mar-2023", month_start, month_start.isoformat(), "2023-02-17", "", pandas.NaT):
+        records.append(records[0] | {"month": month, "wait": "2 days 04:00:00", "moment": month})
+    for record in records:
+        assert model.predict(record) == model.predict({key: [value] for key, value in record.items()})
+    with pytest.raises(InputError, match="ambiguous"):
+        model.predict(records[0] | {"moment": "01/02/2023"})
+
+
+@pytest.mark.parametrize("name", ASKED)
+@pytest.mark.parametrize("rate", [np.float32, np.float64])
+def test_a_data_frame_of_one_row_gives_that_row_of_the_table(models, loans, name, rate):
+    rows = loans[3:9].astype({"rate": rate})
+    one_by_one = [models[name].score(rows[row : row + 1], **ASKED[name]) for row in range(len(rows))]
+    expected = models[name].score(rows, **ASKED[name])
+    pandas.testing.assert_frame_equal(pandas.concat(one_by_one), expected, check_exact=True)
 
 
 def test_the_planted_pair_is_a_rule(models):

@@ -76,6 +76,8 @@ def _column_chart(term: ColumnTerm, counted: str) -> tuple[Element, str]:
         largest_first = np.argsort(np.negative(changes), kind="stable")
         ticks = [(spec.show(bins.cuts[index]), at_cuts[index]) for index in largest_first]
         ticks += [(spec.show(cut), x) for cut, x in zip(term.histogram.cuts, edges[1:-1], strict=True)]
+        if term.column.is_switch:
+            ticks = list(zip(bin_names(ordered), np.mean(spans, axis=1).tolist(), strict=True))
         elements += horizontal_labels(ticks, _AXIS, end + 10)
     width = (RIGHT - start) / max(len(slots), 1)
     middles = [start + width * (index + 0.5) for index in range(len(slots))]

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 
 from binarsity_cli.model.explain.report_charts import bin_names
-from binarsity_cli.model.explain.wording import Table, column_text, model_title, rounded, row_count, shortened
+from binarsity_cli.model.explain.wording import Table, decimals, model_title, rounded, row_count, shortened
 from binarsity_cli.model.fitted.cases import Case
 from binarsity_cli.model.fitted.model import StepModel
 from binarsity_cli.model.fitted.term import Term
@@ -86,14 +86,13 @@ class Report:
     def measures(self) -> Table:
         result, comparison = self.result, self.result.overall.comparison
         header = ["measure", "model", "best constant" + " on the offset" * bool(self.model.offset)]
-        cells = [
-            [measure_name(name), shown(value), shown(result.baseline[name])]
-            for name, value in result.overall.measures.items()
-        ]
         if comparison:
             header += [shortened(str(result.against), 30), "difference", "95% interval"]
-            for line, (name, value) in zip(cells, comparison.measures.items(), strict=True):
-                line += [shown(value), *_difference(comparison.differences.get(name))]
+        cells = []
+        for name, value in result.overall.measures.items():
+            values = [value, result.baseline[name], *([comparison.measures[name]] if comparison else [])]
+            line = [measure_name(name), *(text or "undefined" for text in _aligned(values, 5))]
+            cells.append(line + (_difference(comparison.differences.get(name)) if comparison else []))
         return header, cells
 
     def tenths(self) -> Table:
@@ -132,7 +131,7 @@ class Report:
         figures = self._figures([performance.tally for performance in segments.values()])
         cells = [[label, *line] for label, line in zip(segments, figures, strict=True)]
         for name in names:
-            texts = column_text("rate", [performance.measures[name] for performance in segments.values()])
+            texts = _aligned([performance.measures[name] for performance in segments.values()])
             for line, performance, text in zip(cells, segments.values(), texts, strict=True):
                 line.append("" if math.isnan(performance.tally.observed) else text or "undefined")
         for line, performance in zip(cells, segments.values(), strict=True):
@@ -221,11 +220,11 @@ class Report:
     def _figures(self, tallies: Sequence[Tally]) -> list[list[str]]:
         """A line for each. Observed and predicted get the same decimals in all lines."""
         observed = [None if math.isnan(tally.observed) else tally.observed_rate for tally in tallies]
-        rates = column_text("rate", [*observed, *(tally.predicted_rate for tally in tallies)])
+        rates = _aligned([*observed, *(tally.predicted_rate for tally in tallies)])
         if self.has_ratios:
             gaps = ["" if math.isnan(tally.observed) else _ratio(tally.ratio) for tally in tallies]
         else:
-            gaps = column_text("error", [_known(tally.observed - tally.predicted) for tally in tallies])
+            gaps = _aligned([_known(tally.observed - tally.predicted) for tally in tallies], 3)
         rows = [f"{tally.rows:,}" for tally in tallies]
         return list(map(list, zip(rows, rates[: len(rows)], rates[len(rows) :], gaps, strict=True)))
 
@@ -246,6 +245,14 @@ def measure_name(key: str) -> str:
 
 def shown(value: float | None, digits: int = 5) -> str:
     return "undefined" if value is None else rounded(value, digits)
+
+
+def _aligned(values: Sequence[float | None], digits: int = 4) -> list[str]:
+    """With the same decimals: those that give the largest so many digits. None is empty."""
+    finite = [abs(value) for value in values if value and math.isfinite(value)]
+    is_moderate = 1e-6 < max(finite, default=1.0) < 1e15
+    spec = f"z,.{decimals(finite, digits)}f" if is_moderate else f".{digits - 1}e"
+    return ["" if value is None else format(value, spec) for value in values]
 
 
 def _known(value: float) -> float | None:

@@ -3,28 +3,39 @@
 import io
 import math
 from collections.abc import Sequence
+from datetime import UTC
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.dates import AutoDateLocator, date2num, num2date
 from matplotlib.figure import Figure
-from matplotlib.ticker import FuncFormatter, MaxNLocator
+from matplotlib.ticker import MaxNLocator
 
 from binarsity_cli.base.errors import InputError, listed, quoted
+from binarsity_cli.model.binning.binned import BinnedColumn
 from binarsity_cli.model.binning.bins import Intervals
 from binarsity_cli.model.explain.report_charts import bin_names
 from binarsity_cli.model.explain.view import Z95, View
 from binarsity_cli.model.explain.wording import shortened
-from binarsity_cli.model.fitted.cases import Case
+from binarsity_cli.model.fitted.cases import Case, Condition
 from binarsity_cli.model.fitted.ramps import RampsTerm
 from binarsity_cli.model.fitted.rules import RulesTerm
 from binarsity_cli.model.fitted.steps import StepsTerm
 from binarsity_cli.model.fitted.term import Term
 from binarsity_cli.output.figures import literal
+from binarsity_cli.tables.columns import DAY, EPOCH
 
 _PANELS, _PANELS_A_ROW = 12, 3
 _PANEL_INCHES = 3.7, 2.7
 _MOST_BARS = 12
-_LONGEST_LABEL = 26
+_LONGEST_LABEL = 22
+_AXIS_CHARACTERS = 40
+"""As many as fit side by side under a panel."""
+_CALENDAR = -600_000, 2_500_000
+"""Days from 1970 between which there is room to round a date."""
+_DOT_SPACING = 0.2
+"""As a share of the curve's width."""
 
 
 class ShownFigure(Figure):
@@ -45,6 +56,7 @@ def effects_figure(view: View, names: Sequence[str] | None) -> Figure:
     if not terms:
         figure.text(0.5, 0.5, "No column has an effect.", ha="center")
     curves: list[Axes] = []
+    bars: list[Axes] = []
     for position, term in enumerate(terms, 1):
         axes = figure.add_subplot(n_down, n_across, position)
         axes.set_title(literal(shortened(term.name, 40)), fontsize="medium")
@@ -55,12 +67,22 @@ def effects_figure(view: View, names: Sequence[str] | None) -> Figure:
             curves.append(axes)
         else:
             _draw_bars(axes, drawn)
-    for axes in curves[1:]:  # So that a column's importance can be seen.
-        axes.sharey(curves[0])
-    if curves:
-        curves[0].autoscale(axis="y")
+            bars.append(axes)
+    _share_scale(curves, bars)
     _add_legend(figure, view.model.target.labels)
     return figure
+
+
+def _share_scale(curves: list[Axes], bars: list[Axes]) -> None:
+    """So that a column's importance can be seen. Effects run up a curve's panel, and across one of bars."""
+    limits = [axes.get_ylim() for axes in curves] + [axes.get_xlim() for axes in bars]
+    if not limits:
+        return
+    low, high = float(np.min(limits)), float(np.max(limits))
+    for axes in curves:
+        axes.set_ylim(low, high)
+    for axes in bars:
+        axes.set_xlim(low, high)
 
 
 def _terms_named(view: View, names: Sequence[str] | None) -> list[Term]:
@@ -90,7 +112,7 @@ def _half_widths(cases: Sequence[Case]) -> np.ndarray:
 
 
 def _draw_curve(axes: Axes, term: StepsTerm) -> None:
-    """Special and missing values are level lines across the panel."""
+    """Special and missing values are dots to the right of the curve."""
     bins, spec, n_scores = term.column.bins, term.column.spec, math.prod(term.score_shape)
     assert isinstance(bins, Intervals)
     cases = [case for case in term.cases() if case.has_bin]
@@ -106,15 +128,38 @@ def _draw_curve(axes: Axes, term: StepsTerm) -> None:
     for score, effects in enumerate(_by_score(ends, n_scores)):
         axes.plot(across, effects, color=f"C{score}")
         axes.fill_between(across, effects - half_widths, effects + half_widths, color=f"C{score}", alpha=0.2)
-    for name, case in zip(bin_names(others), others, strict=True):
-        if n_scores == 1:
-            axes.axhline(case.effect, color="C1", linestyle=":", linewidth=1)
-            axes.annotate(literal(name), (edges[-1], case.effect), ha="right", va="bottom", color="C1")
     axes.axhline(0, color="0.6", linewidth=0.8)
     axes.set_ylabel("effect")
-    axes.xaxis.set_major_locator(MaxNLocator(5 if spec.kind == "number" else 3, integer=bins.integer))
-    if spec.kind != "number" or spec.ordinal:
-        axes.xaxis.set_major_formatter(FuncFormatter(lambda value, _: literal(spec.show(round(value)))))
+    axes.set_xlabel(spec.unit or "")
+    ticks = _round_places(term.column, edges[0], edges[-1])
+    places = edges[-1] + _DOT_SPACING * (edges[-1] - edges[0]) * np.arange(1, len(others) + 1)
+    for score, effects in enumerate(_by_score(others, n_scores) if others else ()):
+        axes.errorbar(places, effects, _error_bars(others), fmt="o", color=f"C{score}", markersize=4)
+    labels = [spec.show(tick).removesuffix(" 00:00:00") for tick in ticks] + _names(others)
+    is_crowded = len(labels) * max(map(len, labels), default=0) > _AXIS_CHARACTERS or len(others) > 1
+    slant: dict[str, Any] = {"rotation": 30, "ha": "right", "rotation_mode": "anchor"} if is_crowded else {}
+    axes.set_xticks([*ticks, *places], list(map(literal, labels)), fontsize="small", **slant)
+
+
+def _round_places(column: BinnedColumn, low: float, high: float) -> list[float]:
+    """For the ticks between these ends: round numbers, or round times of the calendar."""
+    kind = column.spec.kind
+    if kind in ("date", "datetime", "time"):
+        unit = DAY if kind == "date" else 1
+        start, end = (
+            num2date(date2num(EPOCH) + np.clip(value * unit / DAY, *_CALENDAR)) for value in (low, high)
+        )
+        days = AutoDateLocator(UTC, minticks=2, maxticks=6).tick_values(start, end)
+        places = np.round((np.asarray(days) - date2num(EPOCH)) * DAY, 3) / unit
+    else:
+        is_whole = kind == "month" or column.spec.ordinal or getattr(column.bins, "integer", False)
+        places = np.asarray(MaxNLocator(5, integer=is_whole).tick_values(low, high))
+    return [float(f"{place:.14g}") for place in places if low <= place <= high]
+
+
+def _error_bars(cases: Sequence[Case]) -> np.ndarray | None:
+    half_widths = _half_widths(cases)
+    return None if np.isnan(half_widths).all() else half_widths
 
 
 def _draw_bars(axes: Axes, term: Term) -> None:
@@ -122,24 +167,33 @@ def _draw_bars(axes: Axes, term: Term) -> None:
     n_cases, n_scores = len(cases), math.prod(term.score_shape)
     commonest = np.sort(np.argsort([-case.rows for case in cases], kind="stable")[:_MOST_BARS])
     cases = [cases[position] for position in commonest]
-    names = [_rule_name(case) for case in cases] if isinstance(term, RulesTerm) else bin_names(cases)
+    names = [_rule_name(case) for case in cases] if isinstance(term, RulesTerm) else _names(cases)
     rows, height = np.arange(len(cases)), 0.8 / n_scores
     for score, effects in enumerate(_by_score(cases, n_scores)):
-        errors = None if np.isnan(_half_widths(cases)).all() else _half_widths(cases)
+        errors = _error_bars(cases)
         axes.barh(rows - 0.4 + height * (score + 0.5), effects, height, xerr=errors, color=f"C{score}")
-    labels = names if isinstance(term, RulesTerm) else [shortened(name, _LONGEST_LABEL) for name in names]
-    axes.set_yticks(rows, ["\n".join(map(literal, label.split("\n"))) for label in labels], fontsize="small")
+    axes.set_yticks(rows, list(map(literal, names)), fontsize="small")
     axes.invert_yaxis()
     axes.axvline(0, color="0.6", linewidth=0.8)
     axes.set_xlabel("effect" if n_cases == len(cases) else f"effect ({len(cases)} commonest of {n_cases:,})")
 
 
+def _names(cases: Sequence[Case]) -> list[str]:
+    return [_condition_name(case.conditions[0]) for case in cases]
+
+
 def _rule_name(case: Case) -> str:
-    return ", ".join(shortened(name, _LONGEST_LABEL // 2) for name in _condition_names(case))
+    return " & ".join(map(_condition_name, case.conditions))
 
 
-def _condition_names(case: Case) -> list[str]:
-    return bin_names([Case((condition,)) for condition in case.conditions])
+def _condition_name(condition: Condition) -> str:
+    """All the levels of a group, if they fit."""
+    levels = condition.levels
+    if len(levels) < 2:
+        return shortened(bin_names([Case((condition,))])[0], _LONGEST_LABEL)
+    if len(", ".join(levels)) <= _LONGEST_LABEL:
+        return ", ".join(levels)
+    return f"{shortened(levels[0], _LONGEST_LABEL // 2)} or {len(levels) - 1:,} more"
 
 
 def _add_legend(figure: Figure, labels: Sequence[str]) -> None:

@@ -8,6 +8,7 @@ for that is judged by whether all its values lie beyond the training range.
 import copy
 import math
 from collections import Counter
+from collections.abc import Collection
 from dataclasses import replace
 from functools import cache
 
@@ -45,6 +46,7 @@ class DriftMonitor:
     def __init__(self, model: StepModel) -> None:
         self._columns = {report_bins.term.name: _Counts(report_bins) for report_bins in bins_to_report(model)}
         self._model = model
+        self._n_tests = len(self._columns)
         self._surprises = Surprises()
 
     def count(self, column: BinnedColumn, values: Values, codes: BinCodes) -> None:
@@ -53,10 +55,14 @@ class DriftMonitor:
             codes = codes if column is counts.term.column else counts.term.column.encode(values)
             counts.count(values, codes)
 
-    def blank(self) -> "DriftMonitor":
-        """One that has seen no rows, at less cost than a new one."""
+    def blank(self, names: Collection[str] | None = None) -> "DriftMonitor":
+        """One that has seen no rows, at less cost than a new one. It may watch only these columns."""
         other = copy.copy(self)
-        other._columns = {name: copy.copy(counts).cleared() for name, counts in self._columns.items()}
+        other._columns = {
+            name: copy.copy(counts).cleared()
+            for name, counts in self._columns.items()
+            if names is None or name in names
+        }
         other._surprises = Surprises()
         return other
 
@@ -128,7 +134,7 @@ class DriftMonitor:
         after = scored[:, 0] / scored.sum(axis=1)
         for trained in map(splits, self._references(counts)):
             before, psi = trained[:, 0] / trained.sum(axis=1), psi_parts(trained, scored).sum(axis=1)
-            is_surprising = surprise(trained, scored) > _FIVE_SIGMA + 2 * math.log(len(self._columns))
+            is_surprising = surprise(trained, scored) > _FIVE_SIGMA + 2 * math.log(self._n_tests)
             is_clear = (psi > _LARGE_PSI) & is_surprising
             if self._model.weight and counts.term.unweighted is None:
                 is_clear &= _beyond_weights(before, after, (stops - starts == 1) & (n_chain > _FEW_BINS))

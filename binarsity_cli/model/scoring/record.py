@@ -68,9 +68,8 @@ class RecordScorer:
                 (self._coder(column), by_code.tolist())
                 for column, by_code in zip(columns, offsets, strict=True)
             ]
-            lookups.append(
-                _Lookup(term.name, axes, table, _lines(term) if isinstance(term, RampsTerm) else {})
-            )
+            lines = _lines(term) if isinstance(term, RampsTerm) else {}
+            lookups.append(_Lookup(term.name, axes, table, lines))
         return lookups
 
     def score(self, record: Mapping[str, Any], note: Notify, warn: Notify) -> ScoredRecord | None:
@@ -148,13 +147,15 @@ class _Lookup:
         position = 0
         for coder, offsets in self.axes:
             position += offsets[codes[coder]]
+        effect = self.table.item(position) if self.table.ndim == 1 else self.table[position]
         if position not in self.lines:
-            return self.table[position]
+            return effect
         start, width, rise = self.lines[position]
-        return self.table[position] + min(max((float(values[self.name]) - start) / width, 0.0), 1.0) * rise
+        return effect + min(max((float(values[self.name]) - start) / width, 0.0), 1.0) * rise
 
 
 def _lines(term: RampsTerm) -> dict[int, tuple[float, float, Any]]:
     starts, widths, rises = term.lines
+    rises_by_code = rises.tolist() if rises.ndim == 1 else rises  # Python's own floats add faster.
     sloped = np.flatnonzero(term.is_sloped).tolist()
-    return {code: (float(starts[code]), float(widths[code]), rises[code]) for code in sloped}
+    return {code: (float(starts[code]), float(widths[code]), rises_by_code[code]) for code in sloped}

@@ -7,8 +7,7 @@ as a float in a numeric column, is taken as it is, and only the others go throug
 import math
 import re
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
-from datetime import date, datetime
+from datetime import date, datetime, timedelta
 from typing import Any
 
 import numpy as np
@@ -16,8 +15,10 @@ import numpy as np
 from binarsity_cli.base.notices import Notify
 from binarsity_cli.model.fitted.cases import missing_values
 from binarsity_cli.tables.cells.levels import canonical
-from binarsity_cli.tables.cells.traits import NOT_AVAILABLE
-from binarsity_cli.tables.columns import DAY, EPOCH, ColumnSpec, Text, Values
+from binarsity_cli.tables.cells.scan import read_cell
+from binarsity_cli.tables.cells.traits import CLOCKS, MOMENTS, NOT_AVAILABLE, Trait
+from binarsity_cli.tables.columns import EPOCH, ColumnSpec, Text, Values
+from binarsity_cli.tables.convert import conventions_for
 from binarsity_cli.tables.options import ReadOptions
 from binarsity_cli.tables.table import memory_table
 
@@ -26,7 +27,7 @@ Value = Any
 
 _NOT_PLAIN = object()
 _DIGITS = re.compile(r"-?(0|[1-9][0-9]{0,14})(?P<fraction>\.[0-9]{1,15})?")
-_ISO_DATE = re.compile(r"(19|20)[0-9]{2}-[0-9]{2}-[0-9]{2}")
+_MICROSECOND = timedelta(microseconds=1)
 
 
 class RecordReader:
@@ -66,18 +67,18 @@ class _PlainValues:
         self.spec = spec
         self._missing_numbers = missing_values(spec)
         self._missing_levels = {"", *(canonical(token, spec.exact) for token in spec.missing)}
+        self._conventions = conventions_for(ReadOptions(), spec)
+        self._clear_traits = set(MOMENTS) if spec.kind in MOMENTS else {*CLOCKS, Trait.DAYS_LONG}
 
     def read(self, value: Any) -> Value:
         spec = self.spec
-        if spec.labels or spec.unit:
+        if spec.labels:
             return _NOT_PLAIN
         if value is None or (isinstance(value, float) and math.isnan(value)):
             return None if spec.kind == "text" else math.nan
         if spec.kind == "text":
             return self._level(value)
-        if spec.kind == "number":
-            return self._number(value)
-        return self._moment(value) if spec.kind in ("date", "datetime") and not spec.missing else _NOT_PLAIN
+        return self._number(value) if spec.kind == "number" and not spec.unit else self._time(value)
 
     def _level(self, value: Any) -> Value:
         if not isinstance(value, str | int | np.integer | np.bool_):
@@ -96,13 +97,27 @@ class _PlainValues:
         number = math.nan if float(value) in self._missing_numbers else float(value)
         return np.float32(number) if self.spec.float32 else number
 
-    def _moment(self, value: Any) -> Value:
-        if isinstance(value, str) and _ISO_DATE.fullmatch(value):
-            with suppress(ValueError):
-                value = date.fromisoformat(value)
+    def _written_time(self, text: str) -> float | None:
+        """Seconds. None if the cell leaves a doubt, such as the order of day and month."""
+        cell = read_cell(text, self._conventions)
+        return cell.first if self._clear_traits.issuperset(cell.traits) else None
+
+    def _stored_time(self, value: Any) -> float | None:
+        """Seconds. None if the value is not of the column's kind."""
+        if self.spec.kind not in MOMENTS:
+            return value // _MICROSECOND / 1e6 if isinstance(value, timedelta) else None
         if type(value) is date:
             value = datetime(value.year, value.month, value.day)
-        if not isinstance(value, datetime) or value != value or value.tzinfo is not None:  # NaT is unequal.
+        if not isinstance(value, datetime):
+            return None
+        if value != value:  # NaT
+            return math.nan
+        offset = None if self._conventions.local else value.utcoffset()
+        naive = value.replace(tzinfo=None) if value.tzinfo else value
+        return (naive - EPOCH - (offset or timedelta())) // _MICROSECOND / 1e6
+
+    def _time(self, value: Any) -> Value:
+        if self.spec.missing or self.spec.float32:
             return _NOT_PLAIN
-        seconds = (value - EPOCH).total_seconds()
-        return seconds / DAY if self.spec.kind == "date" else seconds
+        seconds = self._written_time(value) if isinstance(value, str) else self._stored_time(value)
+        return _NOT_PLAIN if seconds is None else float(self.spec.from_seconds(np.array(seconds)))

@@ -1,7 +1,7 @@
 """Scoring rows with a fitted model: batch by batch, or one record at a time."""
 
 import copy
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -52,10 +52,10 @@ class Scorer:
     def _shared_bins(self) -> SharedBins:
         return SharedBins(self.model.terms)
 
-    def fresh(self) -> "Scorer":
-        """One that has seen no rows, and shares this one's tables."""
+    def fresh(self, watched: Collection[str] | None = None) -> "Scorer":
+        """One that has seen no rows, and shares this one's tables. It may watch only some columns."""
         other = copy.copy(self)
-        other.monitor, other._shared_bins = self.monitor.blank(), self._shared_bins
+        other.monitor, other._shared_bins = self.monitor.blank(watched), self._shared_bins
         return other
 
     @property
@@ -148,7 +148,7 @@ class Scorer:
     def record_warnings(self, record: ScoredRecord, of_drift: bool = True) -> Iterator[str]:
         if not record.unusual:
             return self._horizon_warnings()
-        scorer = self.fresh()
+        scorer = self.fresh({term.name for term in record.unusual})
         for term in record.unusual:
             values = as_column(record.values[term.name], term.column.spec)
             scorer.monitor.count(term.column, values, term.column.encode(values))
