@@ -37,7 +37,7 @@ class ReportBins:
     def trained(self) -> Vector:
         return np.array([case.rows for case in self.cases])
 
-    @property
+    @cached_property
     def fresh(self) -> Vector:
         """What as many new rows from the training source would give in place of `trained`."""
         if not isinstance(self.term.column.bins, Levels):
