@@ -105,6 +105,15 @@ def test_theory_uses_the_theorems_lambda(binarsity, target, flags, factor):
     assert model["fit"]["lambda"] == pytest.approx(np.sqrt(factor * (2 + np.log(10 + 11 + 4 + 10)) / 400))
 
 
+@pytest.mark.parametrize(("flag", "unit", "n_cases"), [("--weight", 0.01, 400), ("--count", 1, 1000)])
+def test_the_theorems_lambda_counts_cases_and_not_weights(binarsity, flag, unit, n_cases):
+    frame = DATA[[*FEATURES, "cost"]].assign(times=unit * np.tile([2, 3], 200))
+    flags = "--lambda", "theory", "--sigma", 1, "--bins", 10, flag, "times"
+    model, _ = fit(binarsity, frame, "cost", *flags)
+    n_bins = 10 + 11 + 4 + 10
+    assert model["fit"]["lambda"] == pytest.approx(np.sqrt(8 * (3 + np.log(n_bins)) / n_cases))
+
+
 def test_fista_agrees_with_newton_and_a_ball_binds(binarsity):
     frame = DATA[[*FEATURES, "lapsed"]]
     newton, fista = (

@@ -115,6 +115,15 @@ def test_a_constraint_that_flattens_a_column_is_named_as_the_cause(binarsity, fl
     assert '"age" has no steps because of --increasing' in outcome.err and "noise" not in outcome.err
 
 
+def test_a_constrained_column_that_a_rule_uses_is_not_called_flat(binarsity):
+    rng = np.random.default_rng(0)
+    x, z = rng.integers(2, size=600), rng.random(600) < 0.2
+    frame = pd.DataFrame({"x": x, "z": z * 1, "y": x * np.where(z, 3, -2) + rng.normal(size=600) / 4})
+    model, outcome = fit(binarsity, frame, "y", "--increasing", "x", "--depth", 2, "--lambda", 0.02, "-q")
+    assert any(item["kind"] == "rules" for item in model["terms"])
+    assert "has no steps" not in outcome.err
+
+
 def test_rows_without_exposure_or_claims_are_dropped_and_counted(binarsity):
     frame, flags = policies()[["age", "years", "claims"]], ("--family", "poisson", "--exposure", "years")
     clean, _ = fit(binarsity, frame, "claims", *flags)

@@ -221,9 +221,9 @@ def _name(condition: Condition) -> str:
 def validation_chart(family: Family, validation: Validation) -> tuple[Element, str]:
     """From the simplest model on the left to the richest, with a band of one standard error."""
     name = family.named_loss(0.0)[0]
+    half_widths = np.array([error or 0.0 for error in validation.errors])
     below, curve, above = (
-        [family.named_loss(loss)[1] for loss in validation.losses + side * validation.errors]
-        for side in (-1, 0, 1)
+        [family.named_loss(loss)[1] for loss in validation.losses + side * half_widths] for side in (-1, 0, 1)
     )
     measure = Scale.around([*below, *above], _AXIS, TOP)
     positions = np.sqrt(validation.binarsities).tolist()

@@ -80,7 +80,8 @@ class Validation(Struct, frozen=True, eq=False):
     group: str | None
     strengths: Vector = field(name="lambda")
     losses: Vector = field(name="loss")
-    errors: Vector = field(name="standard_error")
+    errors: tuple[float | None, ...] = field(name="standard_error")
+    """None where the squares of the losses overflowed."""
     binarsities: Vector = field(name="binarsity")
     chosen: int = field()
     folds_held_out: int | None = None

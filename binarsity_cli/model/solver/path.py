@@ -60,9 +60,9 @@ def _largest_strength(problem: Problem) -> float:
     return min(max(keeps_all_zero, problem.lambda_max), 10 * problem.lambda_max)
 
 
-def theory_strength(n_rows: float, n_bins: int, confidence: float, sigma: float | None) -> float:
+def theory_strength(n_cases: float, n_bins: int, confidence: float, sigma: float | None) -> float:
     """The lambda of the slides' Theorem 1 for least squares with noise `sigma`, or without it Theorem 2's."""
-    rate = float(np.sqrt((confidence + np.log(max(n_bins, 1))) / n_rows))
+    rate = float(np.sqrt((confidence + np.log(max(n_bins, 1))) / n_cases))
     return rate if sigma is None else float(np.sqrt(8)) * sigma * rate
 
 
@@ -82,7 +82,7 @@ class Curve:
     strengths: Vector
     losses: Vector
     errors: Vector
-    """Standard errors: across folds, or across rows when there is one split."""
+    """Standard errors: across folds, or across rows when there is one split. NaN where unknown."""
     binarsities: Vector
     """Mean over the folds."""
     coefficients: list[list[SparseCoefficients]]
@@ -95,7 +95,7 @@ class Curve:
     @property
     def one_standard_error(self) -> int:
         """The largest lambda whose loss is within one standard error of the best."""
-        return int(np.argmax(self.losses <= self.losses[self.best] + self.errors[self.best]))
+        return int(np.argmax(self.losses <= self.losses[self.best] + margin(self.errors[self.best])))
 
 
 @contextmanager
@@ -204,18 +204,29 @@ def _curve(strengths: Vector, fits: Sequence[Sequence[_FoldFit]]) -> Curve:
 
 
 def pooled_loss(folds: Sequence[HeldOutLoss]) -> tuple[float, float]:
-    """The mean held-out loss, and its standard error: across folds, or across the rows of a single one."""
+    """The mean held-out loss, and its standard error: across folds, or across the rows of a single one.
+
+    The error is NaN where it cannot be known, because a loss or the sum of its squares has overflowed.
+    """
     total_weight = sum(fold.weight for fold in folds)
     mean = sum(fold.weight * fold.mean for fold in folds) / total_weight
     # Products, since a power of Python's floats raises an error where it overflows.
     if len(folds) == 1:
-        variance, count = folds[0].mean_square - mean * mean, folds[0].cases
+        unit, variance, count = 1.0, folds[0].mean_square - mean * mean, folds[0].cases
     else:
-        squares = sum(fold.weight * (fold.mean - mean) * (fold.mean - mean) for fold in folds)
+        # In a unit near the mean, the squares stay in range. A power of two changes no digit.
+        unit = math.ldexp(0.5, math.frexp(mean)[1])
+        gaps = [(fold.mean - mean) / unit for fold in folds]
+        squares = sum(fold.weight * gap * gap for fold, gap in zip(folds, gaps, strict=True))
         variance, count = squares / total_weight, len(folds)
     if not math.isfinite(variance):
-        return mean, 0.0
-    return mean, math.sqrt(max(variance, 0) / max(count - 1, 1))
+        return mean, math.nan
+    return mean, unit * math.sqrt(max(variance, 0) / max(count - 1, 1))
+
+
+def margin(error: float | None) -> float:
+    """How much worse than another a loss may be and count as no worse: nothing, if its error is unknown."""
+    return 0.0 if error is None or math.isnan(error) else error
 
 
 def _has_turned(curve: Curve) -> bool:
@@ -227,7 +238,7 @@ def _has_turned(curve: Curve) -> bool:
         return False
     since_best = len(losses) - 1 - best
     rose_twice = since_best >= 2 and losses[-1] > losses[-2] > losses[-3]
-    is_clearly_worse = losses[-1] > losses[best] + curve.errors[best]
+    is_clearly_worse = losses[-1] > losses[best] + margin(curve.errors[best])
     if rose_twice and (is_clearly_worse or since_best >= _PATIENCE_IF_RISING):
         return True
     is_flat = len(losses) > _FLAT_LAMBDAS and np.ptp(losses[-_FLAT_LAMBDAS:]) < _FLAT_RANGE * losses[best]

@@ -20,6 +20,7 @@ from binarsity_cli.model.solver.path import (
     PATH_TOLERANCE,
     Curve,
     fold_threads,
+    margin,
     pooled_loss,
     strength_grid,
     warm_start,
@@ -106,7 +107,7 @@ def search_trials(
                 loss, error = pooled_loss([point.held_out for point in points])
                 mean_steps = sum(search.size for search in searches) / len(folds)
                 trials.append(Trial(method, size, mean_steps, loss, error))
-                if _has_stalled([trial.loss for trial in trials], error if smallest_will_do else 0.0):
+                if _has_stalled([trial.loss for trial in trials], margin(error) if smallest_will_do else 0.0):
                     break
             return trials
 
@@ -184,12 +185,12 @@ def pick(trials: Sequence[Trial], errors_forgiven: float, folds: Sequence[Proble
     """
     best = min(trials, key=lambda trial: trial.loss)
     if errors_forgiven:
-        enough = best.loss + errors_forgiven * best.error
+        enough = best.loss + errors_forgiven * margin(best.error)
         return next(index for index, trial in enumerate(trials) if trial.loss <= enough)
     n_cases, held_out = folds[0].rows.n_cases, folds[0].null.held_out.cases
     # What one more step's variance costs in a fold, less what it costs on the whole table.
     relief = 2 * best.loss * (1 / max(n_cases - held_out, 1) - 1 / n_cases)
-    credits = [min(relief * (trial.steps - best.steps), best.error / 10) for trial in trials]
+    credits = [min(relief * (trial.steps - best.steps), margin(best.error) / 10) for trial in trials]
     return int(np.argmin([trial.loss - credit for trial, credit in zip(trials, credits, strict=True)]))
 
 

@@ -9,6 +9,7 @@ from binarsity_cli.model.solver.basis import Basis
 from binarsity_cli.model.solver.lasso import ProximalNewton
 from binarsity_cli.model.solver.path import PATH_TOLERANCE, coarse_grid
 from binarsity_cli.model.solver.problem import Fit, Point, Problem
+from binarsity_cli.model.solver.rules.block import RuleBlock
 from binarsity_cli.model.solver.shard import Shard
 from binarsity_cli.model.training.data import TrainingData
 
@@ -20,8 +21,8 @@ _CLEAR_DEVIATIONS = 3.0
 def with_directions(problem: Problem) -> Problem:
     """It reads the targets of the problem's training rows alone, so each fold decides for itself.
 
-    A pilot fit, free of the constraints, gives each bin a working response: its effect after one Newton step
-    for that bin alone. The direction is that of the better isotonic regression of those.
+    A pilot fit, free of the constraints, gives each bin a working response: its effect after one Newton
+    iteration for that bin alone. The direction is that of the better isotonic regression of those.
     """
     basis, pilot = problem.basis, _pilot(problem)
     effects = problem.design.bin_effects(pilot.coefficients)
@@ -38,7 +39,10 @@ def with_directions(problem: Problem) -> Problem:
 
 
 def opposed_columns(data: TrainingData, fit: Fit) -> dict[str, str]:
-    """The flag of each column that has no step only because it was constrained the wrong way."""
+    """The flag of each column that has no step only because it was constrained the wrong way.
+
+    A column that a rule uses is not among them: it has an effect, in the direction that was asked for.
+    """
     if not any(layout.direction for layout in data.layouts):
         return {}
     point, basis, flags = fit.point, fit.point.design.steps, {}
@@ -46,7 +50,12 @@ def opposed_columns(data: TrainingData, fit: Fit) -> dict[str, str]:
     slope_variance, _ = data.rows.total(Shard.noise_sums, point.family, None, point.effects())
     deviations = min(_CLEAR_DEVIATIONS, 0.7 * data.rows.n_cases**0.5)  # A tiny table cannot reach more.
     least = max(fit.strength, deviations * slope_variance**0.5 / data.layouts[0].counts.sum())
-    for column, layout, start in zip(data.encoding.columns, data.layouts, basis.starts[1:], strict=False):
+    rules = point.design.sparse(point.coefficients).used_keys(RuleBlock.kind)
+    in_rules = {clause.column for rule in rules for clause in rule}
+    for number, (column, layout) in enumerate(zip(data.encoding.columns, data.layouts, strict=True)):
+        if number in in_rules:
+            continue
+        start = basis.starts[number + 1]
         chain = slice(start, start + layout.n_chain)
         against = layout.direction * point.gradient[chain] / basis.scale[chain]
         if not jumps[chain].any() and against.max(initial=0) > least:

@@ -12,6 +12,7 @@ import numpy as np
 from msgspec import structs
 
 from binarsity_cli.model.solver.design import Effects
+from binarsity_cli.model.solver.path import margin
 from binarsity_cli.model.solver.problem import Fit
 from binarsity_cli.model.solver.shard import Shard
 from binarsity_cli.model.training.data import TrainingData
@@ -31,7 +32,7 @@ def final_fit(data: TrainingData, choice: Choice) -> tuple[Choice, Fit]:
         return choice, fit
     if not _is_quasi_separated(data, fit):
         return choice, fit
-    enough = choice.loss + _ERRORS_FORGIVEN * validation.errors[validation.chosen]
+    enough = choice.loss + _ERRORS_FORGIVEN * margin(validation.errors[validation.chosen])
     for index in np.flatnonzero(validation.losses[: validation.chosen] <= enough)[::-1].tolist():
         smaller = choice.alternative(index)
         safer = smaller.solve()

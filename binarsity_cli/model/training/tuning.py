@@ -271,7 +271,7 @@ class _Chooser:
         if settings.strength != "theory":
             return float(settings.strength)
         confidence = settings.confidence or DEFAULT_CONFIDENCE
-        return theory_strength(self.problem.total_weight, self.data.n_bins, confidence, settings.sigma)
+        return theory_strength(self.problem.n_cases, self.data.n_bins, confidence, settings.sigma)
 
     def _lasso_curve(self, most_steps: float = np.inf) -> Curve:
         # Without a ball both solvers solve one problem, so the faster one ranks the lambdas.
@@ -334,7 +334,7 @@ class _Chooser:
             cases.group.name if cases.group else None,
             strengths,
             losses,
-            errors,
+            tuple(None if np.isnan(error) else error for error in errors.tolist()),
             steps,
             chosen,
             n_folds_used,

@@ -6,7 +6,8 @@ import pytest
 
 import binarsity_cli
 from binarsity_cli.model.solver.lasso import ProximalNewton
-from binarsity_cli.model.solver.path import cross_validate, strength_grid
+from binarsity_cli.model.solver.path import Curve, cross_validate, pooled_loss, strength_grid
+from binarsity_cli.model.solver.problem import HeldOutLoss
 from tests.problems import build, draw_columns, draw_target, scores
 
 
@@ -90,3 +91,17 @@ def test_the_walk_goes_on_past_a_strong_unpenalised_column_to_a_weak_one():
     table = pd.DataFrame({"site": [f"s{at}" for at in site], "dose": dose})
     model = binarsity_cli.fit(table, truth + rng.normal(size=600), unpenalized=["site"])
     assert np.std(model.predict(table) - truth) < 0.3
+
+
+@pytest.mark.parametrize("unit", [1e-180, 1.0, 1e180])
+def test_the_standard_error_across_folds_follows_the_scale_of_the_loss(unit):
+    means = np.array([1.0, 2.0, 4.0])
+    _, error = pooled_loss([HeldOutLoss(10, 10, mean * unit, np.inf) for mean in means.tolist()])
+    assert error / unit == pytest.approx(means.std(ddof=1) / np.sqrt(3))
+
+
+def test_an_unknown_standard_error_is_not_zero_and_forgives_nothing():
+    _, error = pooled_loss([HeldOutLoss(10, 10, 1e180, np.inf)])
+    assert np.isnan(error)
+    curve = Curve(np.array([3.0, 2, 1]), np.array([5.0, 4, 6]), np.full(3, error), np.arange(3.0), [])
+    assert curve.one_standard_error == 1

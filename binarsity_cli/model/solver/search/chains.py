@@ -5,10 +5,11 @@ A step then splits the levels into two groups, and costs one of the budget howev
 
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import NoReturn
 
 import numpy as np
 
-from binarsity_cli.base.arrays import Indices, Vector
+from binarsity_cli.base.arrays import Indices, Matrix, Vector
 from binarsity_cli.model.solver.basis import Basis, ColumnLayout, bin_spans
 
 
@@ -35,6 +36,13 @@ class Chains(Basis):
 
     def gradient(self, per_bin: Vector) -> Vector:
         return super().gradient(per_bin[self.order])
+
+    def contrasts(self, bins: Indices, free: Indices) -> Matrix:
+        places = np.argsort(self.order)[bins]
+        return super().contrasts(places, free)
+
+    def select(self, indices: Indices) -> NoReturn:
+        raise TypeError("steps between ordered levels are not ranges of bins: use `values_by_bin`")
 
     def squares(self, per_bin: Vector) -> Vector:
         """Each feature's weighted sum of squares, from the sums of the rows' weights by bin.

@@ -163,7 +163,7 @@ class Search:
             self._hessian = HessianRows(self._problem, self.point, heeds_risk_sets=True)
         last = self._refit(self.point.coefficients, 0.0, max_iterations or _MOST_ITERATIONS)
         self.point = last.point
-        # Without the shrinkage, which depends on the way here, so that a reader can recompute it.
+        # The reported objective leaves out the shrinkage and the price, though the certificate has the first.
         objective = self.point.loss + self._ridge @ self.point.coefficients**2 / 2
         certificate = Certificate("local", last.worst_violation, _NEWTON_TOLERANCE)
         return Fit(0.0, self.point, float(objective), self.size, certificate, last.n_iterations)

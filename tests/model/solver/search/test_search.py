@@ -7,7 +7,9 @@ import pytest
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import log_loss
 
+from binarsity_cli.model.solver.basis import Basis, ColumnLayout
 from binarsity_cli.model.solver.classes.design import ClassDesign
+from binarsity_cli.model.solver.search.chains import Chains
 from binarsity_cli.model.solver.search.levels import shrunk
 from binarsity_cli.model.solver.search.limits import Limits
 from binarsity_cli.model.solver.search.search import Search
@@ -143,3 +145,12 @@ def test_levels_are_shrunk_as_bayes_rule_says_and_an_outlier_is_spared():
     means = shrunk(estimates, variances, np.arange(20_000) == 0)
     assert means[1:] == pytest.approx(3 + (estimates[1:] - 3) / (1 + variances[1:]), abs=0.15)
     assert means[0] > 29
+
+
+def test_contrasts_of_ordered_levels_give_their_centred_effects():
+    steps = Basis([ColumnLayout(np.array([10.0, 20, 30, 40]), 0, n_levels=4)], "centered")
+    chains = Chains(steps, np.array([0, 3, 1, 4, 2]))
+    # In the order third, first, fourth, second, the jumps 1, 2 and 4 give these effects.
+    effects = np.array([1, 7, 0, 3])
+    contrasts = chains.contrasts(np.arange(1, 5), free=np.arange(2, 5))
+    assert contrasts @ [1, 2, 4] == pytest.approx(effects - np.average(effects, weights=[10, 20, 30, 40]))
