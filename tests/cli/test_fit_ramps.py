@@ -139,10 +139,10 @@ def test_a_monotone_column_is_monotone_between_the_knots_too(depth):
 
 def test_one_far_row_cannot_hold_up_a_ramp():
     rng = np.random.default_rng(0)
-    age = np.append(rng.integers(0, 20, 499), 35)
-    frame = pd.DataFrame({"age": age, "y": rng.gamma(2, np.where(age < 35, 1 + (age > 9), 500))})
+    age = np.append(rng.integers(0, 20, 499), 60)
+    frame = pd.DataFrame({"age": age, "y": rng.gamma(2, np.where(age < 60, 1 + (age > 9), 500))})
     near, far = binarsity_cli.fit(frame, "y", family="gamma", threads=1).predict(
-        pd.DataFrame({"age": [19, 35]})
+        pd.DataFrame({"age": [19, 60]})
     )
     assert far < 2 * near
 

@@ -9,6 +9,9 @@ from binarsity_cli.base.arrays import Vector
 
 _LARGEST = 1e150
 """Beyond it, the distance between two values might overflow."""
+_REACH = 1.0
+"""How far outside the well-supported range a bin is far, in widths of that range. Zero would end lines too
+early on short tables."""
 _LEEWAY = 0.1
 """An outer knot moves by up to this share of its distance from the cut, to be a short decimal."""
 
@@ -19,24 +22,29 @@ class Axis:
     """Shape (bins + 1,): the cuts, between two outer knots. Ramps start and end on these."""
     means: Vector
     """Shape (bins,): of the values in each bin, each taken no further out than the outer knots."""
-    n_thin: tuple[int, int] = (0, 0)
-    """The bins at each end that hold too few cases between them."""
+    n_far: tuple[int, int] = (0, 0)
+    """The bins at each end over which no ramp runs."""
 
     @property
     def sloping_bins(self) -> tuple[int, int]:
         """The first, and that after the last. An outer bin whose values lie on its cut has no width."""
         edges = self.edges
-        n_flat = np.maximum(self.n_thin, [edges[0] == edges[1], edges[-2] == edges[-1]]).tolist()
+        n_flat = np.maximum(self.n_far, [edges[0] == edges[1], edges[-2] == edges[-1]]).tolist()
         return n_flat[0], max(n_flat[0], len(self.means) - n_flat[1])
 
     def supported_by(self, cases: Vector, least: float) -> "Axis":
-        """With more than `least` cases at or beyond each end of the ramps. Fewer get no far effect."""
-        if not least:
-            return self
+        """Ramps then end before the far bins, so that `least` cases or fewer cannot get a far effect.
+
+        A bin is far if it lies well outside the range that has more than so many cases beyond each end.
+        """
         n_below, n_above = (int(np.count_nonzero(np.cumsum(side) <= least)) for side in (cases, cases[::-1]))
-        # The bin that makes up the number is flat too. At the low end, cases on its edge would suffice.
-        is_on_edge = n_below < len(cases) and self.means[n_below] == self.edges[n_below]
-        return replace(self, n_thin=(n_below + (n_below and not is_on_edge), n_above + bool(n_above)))
+        if not least or n_below + n_above >= len(cases) - 1:
+            return self
+        low, high = self.means[n_below], self.means[-1 - n_above]
+        reach = _REACH * (high - low)
+        n_low, n_high = (int(far.sum()) for far in (self.means < low - reach, self.means > high + reach))
+        # The next bin spans the gap to a far one, so it is flat too.
+        return replace(self, n_far=(n_low + bool(n_low), n_high + bool(n_high)))
 
 
 def find_axis(
