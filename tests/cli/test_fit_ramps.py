@@ -137,6 +137,12 @@ def test_a_monotone_column_is_monotone_between_the_knots_too(depth):
     assert rises.min() >= -1e-12 and np.mean(rises > 1e-9) > 0.1
 
 
+def test_thin_levels_before_a_column_leave_it_its_ramps():
+    frame = curves(600)[["size", "gaussian"]]
+    frame.insert(0, "shop", [f"s{row % 150}" for row in range(600)])
+    assert binarsity_cli.fit(frame, "gaussian", threads=1).bins().slope.notna().any()
+
+
 def test_one_far_row_cannot_hold_up_a_ramp():
     rng = np.random.default_rng(0)
     age = np.append(rng.integers(0, 20, 499), 60)

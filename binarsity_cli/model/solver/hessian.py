@@ -167,7 +167,7 @@ class HessianCurvature(Curvature):
             self.release()
             return
         self._add_waste(kept, contraction)
-        if kept.wasted_iterations > speed.most_wasted_steps(kept.cost):
+        if kept.wasted_iterations > speed.most_wasted_iterations(kept.cost):
             self.release()
 
     def _add_waste(self, kept: "_KeptHessian", contraction: float) -> None:
@@ -181,7 +181,7 @@ class HessianCurvature(Curvature):
         point = current.point
         refuse_past_limit(count_active(point))
         indices = _working_set(current, self._source.working_set_size(point))
-        is_slow = self._n_iterations > speed.ROUGH_LASSO_STEPS
+        is_slow = self._n_iterations > speed.ROUGH_LASSO_ITERATIONS
         if is_slow and problem.family.has_rough_hessian and not self._was_sampled:
             # The source already sums all rows, so its approximation is at fault. No source has the exact
             # matrix, and any damping of its own would hold back an effect that runs off.

@@ -105,7 +105,7 @@ class CheaperCurvature(Curvature):
     def begin(self, objective: Objective, start: Iterate) -> None:
         if self._quasi_newton is not None:
             log_reduction = max(np.log(_VIOLATION_AT_NEXT_LAMBDA / objective.tolerance), 0.0)
-            if self._quasi_newton.n_steps > self._break_even_iterations(start.point, log_reduction):
+            if self._quasi_newton.n_iterations > self._break_even_iterations(start.point, log_reduction):
                 self._return_to_hessian(start.point)  # The last lambda took too many.
         self._hessian.begin(objective, start)
         if self._quasi_newton is None:
@@ -163,7 +163,7 @@ class CheaperCurvature(Curvature):
 
     def _is_too_slow(self, quasi_newton: QuasiNewton, point: Point, tolerance: float) -> bool:
         """Whether a matrix would finish clearly sooner than quasi-Newton iterations at their pace so far."""
-        n_taken = quasi_newton.n_steps
+        n_taken = quasi_newton.n_iterations
         if n_taken < speed.PACE_FIRST_CHECK or n_taken % speed.PACE_CHECK_EVERY:
             return False
         log_reduction_made = np.log(quasi_newton.first_violation / quasi_newton.least_violation)
@@ -182,7 +182,7 @@ class CheaperCurvature(Curvature):
         matrix_cost = source.expected_cost(point)
         if problem.family.quadratic and source.working_set_size(point) >= problem.design.size:
             matrix_cost /= speed.LAMBDAS_PER_CONSTANT_HESSIAN
-        newton_cost = matrix_cost + speed.newton_steps(log_reduction) * source.iteration_cost(n_active)
+        newton_cost = matrix_cost + speed.newton_iterations(log_reduction) * source.iteration_cost(n_active)
         subproblem_cost = speed.quasi_newton_subproblem_cost(
             n_active, problem.design.n_scores, problem.design.ramps is not None
         )

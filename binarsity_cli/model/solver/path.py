@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -33,6 +34,20 @@ _PATIENCE_IF_RISING, _PATIENCE = 3, 6
 """The walk ends so many lambdas after its best: the first if the loss has just risen twice in a row."""
 _LAST_GAIN, _RECENT_GAIN = 0.015, 0.03
 """An impatient walk ends when the last lambda, and the one before, add these shares of all the gain."""
+
+
+class Pace(NamedTuple):
+    """How a walk goes down the lambdas."""
+
+    stride: int = 1
+    """It takes one in so many."""
+    tolerance: float = PATH_TOLERANCE
+
+
+STEADY = Pace()
+BRISK = Pace(2, 0.2)
+"""For ramps. They overlap, so many fits score almost alike and the held-out loss changes slowly with lambda.
+On 48 tables this pace changed that loss by under 0.3%, and saved a third of the time."""
 
 
 def strength_grid(problem: Problem) -> Vector:
@@ -120,7 +135,7 @@ def cross_validate(
     levels_count: bool = True,
     kept_folds: float = np.inf,
     leading_folds: int = LEADING_FOLDS,
-    tolerance: float = PATH_TOLERANCE,
+    pace: Pace = STEADY,
 ) -> Curve:
     """Walk each fold's solver down the grid, until the held-out loss has clearly turned up or gone flat.
 
@@ -131,6 +146,7 @@ def cross_validate(
     The `leading_folds` propose where to stop. The others catch up one after another and then release their
     memory, so that it does not grow with them. Then all decide, and the walk may go on.
     """
+    grid = grid[:: pace.stride]
     fits: list[list[_FoldFit]] = [[] for _ in solvers]
     """By fold, then by lambda."""
     n_leaders = min(leading_folds, len(solvers))
@@ -138,7 +154,7 @@ def cross_validate(
 
     def walk(fold: int, n_lambdas: int) -> None:
         for strength in grid[len(fits[fold]) : n_lambdas].tolist():
-            fit = solvers[fold].solve(strength, tolerance)
+            fit = solvers[fold].solve(strength, pace.tolerance)
             fits[fold].append(_FoldFit.of(fit, levels_count, keeps_coefficients=fold < kept_folds))
         if fold in followers:
             solvers[fold].release()
@@ -150,7 +166,7 @@ def cross_validate(
         largest = max(of_fold[n_lambdas - 1].size for of_fold in fits[:n_folds])
         if curve.binarsities[-1] > most_steps or largest > MOST_STEPS + 1:
             return True
-        return _has_stalled(curve.losses) if is_impatient else _has_turned(curve)
+        return _has_stalled(curve.losses) if is_impatient else _has_turned(curve, pace.stride)
 
     with fold_threads(threads) as each:
         n_judged = 0  # All folds together have found no end among the first so many lambdas.
@@ -229,15 +245,15 @@ def margin(error: float | None) -> float:
     return 0.0 if error is None or math.isnan(error) else error
 
 
-def _has_turned(curve: Curve) -> bool:
-    """Whether the loss is clearly rising, has long had no new best, or is flat."""
+def _has_turned(curve: Curve, stride: int) -> bool:
+    """Whether the loss is clearly rising, has long had no new best, or is flat. Skipped lambdas count."""
     losses, best = curve.losses, curve.best
     steps_joined = curve.binarsities - curve.binarsities[0]  # Unpenalised steps are there from the start.
-    n_lambdas_with_steps = np.count_nonzero(steps_joined > 0)
+    n_lambdas_with_steps = stride * np.count_nonzero(steps_joined > 0)
     if steps_joined[-1] < _FEW_STEPS and n_lambdas_with_steps < 2 * _PER_DECADE - 1:
         return False
-    since_best = len(losses) - 1 - best
-    rose_twice = since_best >= 2 and losses[-1] > losses[-2] > losses[-3]
+    since_best = stride * (len(losses) - 1 - best)
+    rose_twice = since_best >= 2 and losses[-1] > losses[-2] and (stride > 1 or losses[-2] > losses[-3])
     is_clearly_worse = losses[-1] > losses[best] + margin(curve.errors[best])
     if rose_twice and (is_clearly_worse or since_best >= _PATIENCE_IF_RISING):
         return True

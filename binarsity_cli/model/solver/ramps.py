@@ -134,6 +134,7 @@ class Ramps:
                     edges[1:],
                 )
                 self._range[column] = edges[-1] - edges[0]
+        self._has_axis = self._upper > self._lower
         self._below_mean = (self._mean - self._lower) / self._range[steps.column]
         self._above_mean = (self._upper - self._mean) / self._range[steps.column]
         self._has_next = steps.position + 1 < steps.chain_lengths[steps.column]
@@ -154,9 +155,10 @@ class Ramps:
         # With x as a share of its column's range, f (1 - f) = (x - a) (b - x) / (b - a)^2 between a and b.
         columns = self.steps.column
         low, span = self._lower[self.steps.starts[columns]], self._range[columns]
-        x = (self._mean - low) / span * self.steps.in_chain
+        x = (self._mean - low) / span * self._has_axis
         a = ((self._lower - low) / span)[self.first_bin]
         b = a + self._share_of_range
+        per_bin = np.where(self._has_axis, per_bin, 0.0)  # A level's support may be infinite.
         running = (np.append(0, np.cumsum(per_bin * power)) for power in (1, x, x * x))
         of_one, of_x, of_square = (sums[self.stop_bin] - sums[self.first_bin] for sums in running)
         between = ((a + b) * of_x - of_square - a * b * of_one) / np.maximum(b - a, _NARROW) ** 2

@@ -16,7 +16,7 @@ class Speed:
     hessian_samples: tuple[int, ...] = (12_500, 25_000, 50_000, 100_000, 200_000)
     """Rows from which a Hessian may be estimated. Each sample is gathered once, so there are few sizes."""
     cheap_hessian: float = 3.0
-    """In passes. Quasi-Newton steps take the place of a Hessian that costs more."""
+    """In passes. Quasi-Newton iterations take the place of a Hessian that costs more."""
     scanned_pairs: int = 200
     """The most pairs of columns that one round scans for rules. Each costs a histogram over all rows."""
     rule_sample: int = 50_000
@@ -66,13 +66,13 @@ SAMPLE_ROWS_PER_RARE_BIN = 40
 CHEAP_SAMPLE_RATIO = 25
 """The Hessian of one row in so many costs about one pass, so a smaller sample would save nothing."""
 SAMPLE_GROWTH = 3
-"""A sample whose Hessian gave a poor step is replaced by one at least this many times as large."""
+"""A sample whose Hessian gave a poor iteration is replaced by one at least this many times as large."""
 GOOD_CONTRACTION, POOR_CONTRACTION = 0.03, 0.6
-"""Shares of the violation that a step leaves: about the first on a new Hessian; past the second, renew it."""
+"""Shares of the violation that an iteration leaves: the first on a new Hessian; past the second, renew it."""
 LARGEST_KEPT_HESSIAN = 1500
 """A larger one would seldom serve the next lambda, and each fold would hold one."""
-ROUGH_LASSO_STEPS, ROUGH_LIKELIHOOD_STEPS = 25, 10
-"""A family's rough Hessian crawls where an effect runs off. After so many steps, the exact one is used."""
+ROUGH_LASSO_ITERATIONS, ROUGH_LIKELIHOOD_ITERATIONS = 25, 10
+"""A family's rough Hessian crawls where an effect runs off. After so many, the exact one is used."""
 COX_SPANS_PER_STRATUM, COX_SPANS = 8, 256
 """Cox's rough Hessian pools the event times into this many spans a stratum, and at most so many in all."""
 COX_ROWS_PER_CELL = 8
@@ -96,7 +96,7 @@ def spare_room(n_rows: int, n_columns: int, is_quadratic: bool) -> int:
     return min(1200, n_rows // (4 if is_quadratic else 16))
 
 
-def most_wasted_steps(hessian_cost: float) -> float:
+def most_wasted_iterations(hessian_cost: float) -> float:
     """That an old Hessian may cost before it is renewed. A new one ages too, so it must be clearly better."""
     return 1 + 2 * hessian_cost
 
@@ -111,26 +111,26 @@ def most_pinned(n_members: int) -> int:
     return 12 + n_members // 12
 
 
-# Quasi-Newton steps.
+# Quasi-Newton iterations.
 
-MOVES_PER_STEP, MOST_MOVES = 3, 24
-"""L-BFGS remembers the first for each step that a lambda takes, up to the second. Each slows every step."""
+MOVES_PER_ITERATION, MOST_MOVES = 3, 24
+"""L-BFGS remembers the first for each iteration that a lambda takes, up to the second. Each costs time."""
 NEAR_THRESHOLD = 0.7
 """A zero joins the working set once its gradient is this share of its penalty."""
 NEAR_THRESHOLD_WITH_RAMPS, WAITING_PER_COLUMN = 0.95, 4
 """Ramps overlap, so many are near at once. Each column's block costs the square of those that it holds."""
 CURVATURE_LIFE, CURVATURE_LOSS_CHANGE = 4, 0.003
-"""The curvatures by bin are summed again after so many steps, if the loss has changed by this share."""
+"""The curvatures by bin are summed again after so many iterations, if the loss has changed by this share."""
 CROWDED_CUTS_PER_ROW = 0.45
 """With more cuts than this for each row, columns are too entangled for a correction of low rank."""
 LAMBDAS_PER_CONSTANT_HESSIAN = 10
 """A Hessian of least squares over all coefficients never goes stale, so about this many share its cost."""
 PACE_FIRST_CHECK, PACE_CHECK_EVERY = 8, 4
-"""The steps at which the pace is judged. The violation falls unevenly, so fewer would mislead."""
+"""The iterations at which the pace is judged. The violation falls unevenly, so fewer would mislead."""
 
 
 def quasi_newton_retry(n_active: int) -> int:
-    """The size of model at which quasi-Newton steps get another try, after they failed at this size."""
+    """The size of model at which quasi-Newton iterations get another try, after they failed at this size."""
     return 1000 + 2 * n_active
 
 
@@ -158,9 +158,9 @@ TRIPLE_BATCH_VALUES = 16_384
 FINAL_RULE_SAMPLE_GROWTH = 4
 """The last rounds of a final fit take a larger sample, since its noise sets their rate of convergence."""
 RULE_HESSIAN_PATIENCE = 8
-"""Poor steps that are borne before a larger sample, or all rows, give the Hessian between rules."""
+"""Poor iterations that are borne before a larger sample, or all rows, give the Hessian between rules."""
 RULE_HESSIAN_COST = 2.0
-"""In Newton steps: bringing that Hessian up to date, and factoring it."""
+"""In Newton iterations: bringing that Hessian up to date, and factoring it."""
 FIRST_RULE_DRIFT, LATER_RULE_DRIFT = 0.25, 0.03
 """It is summed afresh once the rows' curvatures change by this share: at the start of a solve, and later."""
 SPARE_STEPS_WITH_RULES = 60
@@ -176,7 +176,7 @@ FISTA_CHECK_EVERY = 10
 CACHED_HESSIAN_CELLS = 1_000_000
 """Of the Hessian rows that one fold's search keeps."""
 SLOW_REFIT = 0.1
-"""If a step of a refit gains more than this share of what the last one did, its Hessian is renewed."""
+"""If an iteration of a refit gains more than this share of what the last one did, its Hessian is renewed."""
 
 # Threads. On smaller tables the work is mostly short calls, and threads only fight over the interpreter.
 
@@ -214,13 +214,13 @@ def cholesky_cost(n_active: int) -> float:
     return n_active**3 / 60
 
 
-def newton_steps(e_folds: float) -> float:
-    """About how many steps on a Hessian matrix divide the violation by exp(e_folds)."""
-    return 2 + e_folds / 2
+def newton_iterations(log_reduction: float) -> float:
+    """About how many iterations on a Hessian matrix divide the violation by exp(log_reduction)."""
+    return 2 + log_reduction / 2
 
 
 def subproblem_cost(n_active: int) -> float:
-    """The triangular solves of one step on a Hessian matrix."""
+    """The triangular solves of one iteration on a Hessian matrix."""
     return 8 * n_active**2
 
 

@@ -19,7 +19,7 @@ from binarsity_cli.model.solver.objective import Objective
 from binarsity_cli.model.solver.problem import Fit, Point, Problem
 from binarsity_cli.model.solver.sandwich import gradient_variance
 from binarsity_cli.model.solver.shard import Shard
-from binarsity_cli.model.solver.speed import ROUGH_LIKELIHOOD_STEPS
+from binarsity_cli.model.solver.speed import ROUGH_LIKELIHOOD_ITERATIONS
 from binarsity_cli.model.solver.subproblem import DenseModel, QuadraticModel, SmoothModel
 
 PRIOR_DEVIATION = 2.5
@@ -70,7 +70,7 @@ class FreshCurvature(Curvature):
 
     def model(self, objective: Objective, current: Iterate) -> QuadraticModel:
         problem, free = objective.problem, self._prior.free
-        if problem.family.has_rough_hessian and current.n_iterations >= ROUGH_LIKELIHOOD_STEPS:
+        if problem.family.has_rough_hessian and current.n_iterations >= ROUGH_LIKELIHOOD_ITERATIONS:
             hessian = problem.information(current.point.coefficients, free)
         else:
             hessian = problem.hessian(current.point.coefficients, free)
@@ -83,7 +83,7 @@ class FreshCurvature(Curvature):
     def review(self, objective: Objective, iteration: Iteration) -> Verdict:
         was_rough = (
             objective.problem.family.has_rough_hessian
-            and iteration.start.n_iterations < ROUGH_LIKELIHOOD_STEPS
+            and iteration.start.n_iterations < ROUGH_LIKELIHOOD_ITERATIONS
         )
         return Verdict.CONTINUE if iteration.length > 0 or was_rough else Verdict.STOP
 

@@ -128,6 +128,8 @@ def _thin_bins(data: TrainingData, model: StepModel) -> Iterator[tuple[float, st
             if layout.n_levels and model.validation and model.fit.method == "lasso":
                 levels = fine[:, : layout.n_levels]
                 levels[is_pooled(levels, levels / (HANDFUL + 1e-6), layout, 1.0)] = np.inf
+            if layout.axis and model.validation:  # Along a ramp, a thin bin rests on its neighbours.
+                fine[:, : layout.n_chain] = np.inf
             codes = recoding(data.encoding.columns[number].bins, term.column.bins)[: fine.shape[1]]
             fused = np.array([np.bincount(codes, side, len(term.rows)) for side in fine])
             if (fused > least).all():

@@ -25,7 +25,9 @@ from binarsity_cli.model.solver.fista.fista import Fista
 from binarsity_cli.model.solver.hessian import MAX_ACTIVE
 from binarsity_cli.model.solver.lasso import CheaperCurvature, ProximalNewton
 from binarsity_cli.model.solver.path import (
+    BRISK,
     MOST_STEPS,
+    STEADY,
     Curve,
     cross_validate,
     fold_threads,
@@ -292,7 +294,14 @@ class _Chooser:
         is_large = self.data.rows.n_rows * len(self.data.layouts) >= LASSO_CELLS_WORTH_THREADS
         threads = self.resources.threads if is_large or self.data.family.n_scores > 1 else 1
         return cross_validate(
-            solvers, grid, threads, advance, most_steps=most_steps, levels_count=levels_count, kept_folds=kept
+            solvers,
+            grid,
+            threads,
+            advance,
+            most_steps=most_steps,
+            levels_count=levels_count,
+            kept_folds=kept,
+            pace=BRISK if self.settings.has_ramps and self.problem.design.ramps else STEADY,
         )
 
     def _chosen(self, curve: Curve) -> int:

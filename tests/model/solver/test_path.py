@@ -6,7 +6,7 @@ import pytest
 
 import binarsity_cli
 from binarsity_cli.model.solver.lasso import ProximalNewton
-from binarsity_cli.model.solver.path import Curve, cross_validate, pooled_loss, strength_grid
+from binarsity_cli.model.solver.path import Curve, Pace, cross_validate, pooled_loss, strength_grid
 from binarsity_cli.model.solver.problem import HeldOutLoss
 from tests.problems import build, draw_columns, draw_target, scores
 
@@ -80,7 +80,9 @@ def test_folds_that_catch_up_later_give_the_curve_of_folds_that_walk_together(da
     curves = []
     for count in (8, leaders):
         solvers = [ProximalNewton(replace(problem, held_out=k)) for k in range(8)]
-        curves.append(cross_validate(solvers, strength_grid(problem), 1, leading_folds=count, tolerance=1e-8))
+        curves.append(
+            cross_validate(solvers, strength_grid(problem), 1, leading_folds=count, pace=Pace(1, 1e-8))
+        )
     assert curves[1].losses == pytest.approx(curves[0].losses, rel=1e-6)
 
 

@@ -1,4 +1,4 @@
-"""What L-BFGS keeps between steps: the sum of the rows' curvatures in each bin, and the last moves.
+"""What L-BFGS keeps between iterations: the sum of the rows' curvatures in each bin, and the last moves.
 
 The first gives the Hessian B within each column, and the second its correction: see `hessian`.
 """
@@ -60,7 +60,7 @@ class _BinCurvature:
     """Of each feature, with the rows' curvatures as weights."""
     loss: float
     age: int = 0
-    """In steps."""
+    """In iterations."""
     is_stale: bool = False
 
 
@@ -75,12 +75,12 @@ class QuasiNewton(Curvature):
 
         self._bins = _sum_bin_curvature(problem, point)
         self._moves: list[_Move] = []
-        self.n_steps = self._steps_of_last_solve = 0
+        self.n_iterations = self._iterations_of_last_solve = 0
         self.first_violation = self.least_violation = np.inf
         """The worst violation at the start of this solve, and the least that it has been since."""
 
     def begin(self, objective: Objective, start: Iterate) -> None:
-        self._steps_of_last_solve, self.n_steps = self.n_steps, 0
+        self._iterations_of_last_solve, self.n_iterations = self.n_iterations, 0
         self.first_violation = self.least_violation = start.worst_violation
 
     def model(self, objective: Objective, current: Iterate) -> BfgsModel:
@@ -122,18 +122,18 @@ class QuasiNewton(Curvature):
         diagonal[is_indicator] = 1 / (1 / above[is_indicator] + 1 / below[is_indicator])
         return RampBlocks(design, self._places, indices, self._bins.by_bin, diagonal)
 
-    def review(self, objective: Objective, step: Iteration) -> Verdict:
-        self.n_steps += 1
-        self.least_violation = min(self.least_violation, step.end.worst_violation)
-        self._remember(step.start.point, step.end.point)
+    def review(self, objective: Objective, iteration: Iteration) -> Verdict:
+        self.n_iterations += 1
+        self.least_violation = min(self.least_violation, iteration.end.worst_violation)
+        self._remember(iteration.start.point, iteration.end.point)
 
-        bins, loss = self._bins, step.end.point.loss
+        bins, loss = self._bins, iteration.end.point.loss
         bins.age += 1
         has_drifted = abs(loss - bins.loss) > speed.CURVATURE_LOSS_CHANGE * abs(loss)
         if not self._problem.family.quadratic:
-            bins.is_stale = step.length < 1 or (has_drifted and bins.age >= speed.CURVATURE_LIFE)
+            bins.is_stale = iteration.length < 1 or (has_drifted and bins.age >= speed.CURVATURE_LIFE)
 
-        if step.length == 0:
+        if iteration.length == 0:
             if not self._moves:
                 return Verdict.STOP
             self._moves = []  # They may have misled it.
@@ -147,8 +147,8 @@ class QuasiNewton(Curvature):
         if curvature_along_move > 0:
             norm = np.sqrt(curvature_along_move)
             self._moves.append(_Move(moved, distances / norm, (gradient_change / norm).astype(np.float32)))
-        steps_per_lambda = max(self.n_steps, self._steps_of_last_solve)
-        memory = min(speed.MOVES_PER_STEP * (1 + steps_per_lambda), speed.MOST_MOVES)
+        iterations_per_lambda = max(self.n_iterations, self._iterations_of_last_solve)
+        memory = min(speed.MOVES_PER_ITERATION * (1 + iterations_per_lambda), speed.MOST_MOVES)
         del self._moves[:-memory]
 
     def _working_set(self, point: Point, strength: float) -> Mask:

@@ -1,4 +1,4 @@
-"""The subproblem of a Newton step (see `subproblem`) under an L-BFGS Hessian.
+"""The subproblem of a Newton iteration (see `subproblem`) under an L-BFGS Hessian.
 
 The method is the same active set. But a solve is cheap here and the model is rough, so few rounds are made.
 """
