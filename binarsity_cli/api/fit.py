@@ -65,6 +65,7 @@ def fit(
     linear: Names = (),
     bins: int = DEFAULT_BINS,
     bins_from: Model | FilePath | None = None,
+    order: Mapping[str, Iterable[Any]] | Names | None = None,
     increasing: Names = (),
     decreasing: Names = (),
     monotone: Literal["auto", "none"] | None = None,
@@ -123,6 +124,8 @@ def fit(
         linear: Columns that stay in as one line each, unshrunk.
         bins: Bins of a numeric column before any are merged.
         bins_from: Fit the bins of this model, or model file, without a penalty, and give standard errors.
+        order: The levels of text columns from first to last, such as {"grade": ["A", "B", "C"]}, so that only
+            neighbours fuse. An ordered categorical needs none, and an empty list sets its order aside.
         increasing: Columns whose effect may only rise.
         decreasing: Columns whose effect may only fall.
         monotone: "auto" lets each other ordered column only rise or only fall, as fits best.

@@ -11,7 +11,7 @@ import numpy as np
 from binarsity_cli.api.fitted import FittedModel, as_model
 from binarsity_cli.api.inputs import is_path
 from binarsity_cli.base.errors import InputError, quoted
-from binarsity_cli.base.lists import split_lists, texts
+from binarsity_cli.base.lists import split_lists, split_quoted, texts
 from binarsity_cli.model.training.options import options_of
 from binarsity_cli.model.training.settings import DEFAULT_MEMORY, ByColumn, FitSettings, Names
 
@@ -79,6 +79,24 @@ def _by_column(value: Any, flag: str) -> dict[str, tuple[str, ...]]:
     return by_column
 
 
+def _orders(value: Any, flag: str) -> dict[str, tuple[str, ...]]:
+    """From `{"grade": ["A", "B"]}`, or from texts such as `grade=A,B`, whose levels are a line of CSV."""
+    if isinstance(value, Mapping):
+        if any(isinstance(levels, set | frozenset) for levels in value.values()):
+            raise InputError("a set has no order.", "Pass the levels as a list.", flag)
+        return {str(name): texts(levels) for name, levels in value.items()}
+    orders: dict[str, tuple[str, ...]] = {}
+    for typed in texts(value):
+        match = re.fullmatch(r'(?:"([^"]+)"|([^=]+))=(.*)', typed, re.DOTALL)
+        levels = split_quoted(match[3]) if match else None
+        if match is None or levels is None:
+            remedy = f"Write `{flag} COL=A,B,C`, with double quotes around a level that holds a comma."
+            raise InputError(f"{quoted(typed)} is not a column and its levels.", remedy, flag)
+        name = match[1] or match[2]
+        orders[name] = (*orders.get(name, ()), *levels)
+    return orders
+
+
 def _value_texts(items: Any) -> tuple[str, ...]:
     """numpy writes a duration in a form of its own, such as "48 hours"."""
     if not isinstance(items, str) and np.iterable(items):
@@ -102,6 +120,7 @@ _CONVERSIONS: dict[str, Callable[[Any, str], object]] = {
     "max_steps": _count_or_word,
     "bins_from": _given_bins,
     "interact": _column_sets,
+    "order": _orders,
 }
 
 

@@ -72,6 +72,7 @@ class StepEstimator(TableEstimator):
     linear: Names = ()
     bins: int = DEFAULT_BINS
     penalty: PenaltyName = "centered"
+    order: Mapping[str, Iterable[Any]] | None = None
     increasing: Names = ()
     decreasing: Names = ()
     special: Mapping[str, Iterable[Any]] | None = None
@@ -111,6 +112,7 @@ class StepEstimator(TableEstimator):
             random_state=record.seed,
             **{name: getattr(record, name) for name in _SAVED},
         )
+        estimator.order = {spec.name: list(spec.order) for spec in fitted.features if spec.order} or None
         estimator._adopt(fitted)
         estimator._recall_columns(fitted)
         estimator.model_ = model

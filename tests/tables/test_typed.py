@@ -1,6 +1,7 @@
 """A value that its source has typed is never interpreted again."""
 
 import json
+import re
 from datetime import datetime, timedelta
 from pathlib import Path
 
@@ -128,14 +129,15 @@ GRADES = ["poor", "fair", "good", "great"]
 
 
 def test_an_ordered_categorical_keeps_its_order_in_bins_models_and_reports(binarsity):
-    grade = pd.Categorical([*GRADES * 30, "Ann's"], ["unused", "Ann's", *GRADES], ordered=True)
+    grade = pd.Categorical([*GRADES * 30, "awful"], ["unused", "awful", *GRADES], ordered=True)
     frame = pd.DataFrame({"grade": grade, "y": [1, 4, 2, 3] * 30 + [0]})
     frame.to_parquet("a.parquet", row_group_size=50)
     header = binarsity("binarize", "a.parquet", "--exclude", "y").out.splitlines()[0]
-    assert header.split(",") == [f"grade={level}" for level in ["Ann's", *GRADES]]
+    assert header.split(",") == [f"grade={level}" for level in ["awful", *GRADES]]
     binarsity("fit", "a.parquet", "--target", "y", "-o", "m.json")
-    assert json.loads(Path("m.json").read_text())["terms"][0]["order"] == GRADES
-    assert "Ann" not in Path("m.json").read_text()
+    assert json.loads(Path("m.json").read_text())["terms"][0]["order"] == ["unused", "awful", *GRADES]
+    binarsity("fit", "a.parquet", "--target", "y", "--order", "grade=", "-o", "unordered.json")
+    assert not re.search("awful|unused", Path("unordered.json").read_text())
     frame.to_csv("a.csv", index=False)
     binarsity("fit", "a.csv", "--target", "y", "--bins-from", "m.json", "-o", "refit.json")
     reports = [

@@ -86,6 +86,8 @@ def _count_cuts_passed(cuts: np.ndarray, values: np.ndarray, dtype: np.dtype) ->
 class Levels:
     levels: tuple[str, ...]
     has_missing: bool = False
+    n_ordered: int = 0
+    """In training: the first so many levels are a chain, like intervals."""
 
     @property
     def missing_code(self) -> int:

@@ -152,6 +152,8 @@ class BinRules:
     keep_identifiers: bool = False
     may_be_keys: Collection[str] = ()
     """The numeric columns that are left out, as text is, if they turn out to be identifiers."""
+    never_keys: Collection[str] = ()
+    """The text columns that the user has ordered or shaped."""
     own_n_bins: Mapping[str, int] = field(default_factory=dict)
     """For columns that differ from `n_bins`."""
     rounded: bool = False
@@ -202,7 +204,8 @@ def ordered_sample(spec: ColumnSpec, profiles: Profiles, rules: BinRules) -> tup
 
 def distinct_values(spec: ColumnSpec, profile: OrderedProfile | TextProfile, rules: BinRules) -> float:
     """Of a column that may be a key; otherwise zero."""
-    if rules.keep_identifiers or not (spec.kind == "text" or spec.name in rules.may_be_keys):
+    may_be_key = spec.name not in rules.never_keys if spec.kind == "text" else spec.name in rules.may_be_keys
+    if rules.keep_identifiers or not may_be_key:
         return 0
     if isinstance(profile, TextProfile) and isinstance(profile.levels, set):
         return len(profile.levels)

@@ -49,6 +49,8 @@ def _column_chart(term: ColumnTerm, counted: str) -> tuple[Element, str]:
     shown = [case for case in term.cases() if case.has_bin]
     ordered = [case for case in shown if case.conditions[0].kind == "interval"]
     slots, captions = shown[len(ordered) :], []
+    if spec.order and len(slots) > _MOST_SLOTS:
+        slots = [case for case in term.cases(grouped=True) if case.has_bin]
     if len(slots) > _MOST_SLOTS:
         captions.append(f"The chart shows the {_MOST_SLOTS} commonest of {len(slots):,} separate values.")
         slots = sorted(slots, key=lambda case: -case.rows)[:_MOST_SLOTS]
@@ -214,6 +216,8 @@ def rates_chart(cases: Sequence[Case], title: str) -> tuple[Element, str] | None
 def _name(condition: Condition) -> str:
     if condition.kind == "special":
         return condition.column.spec.show(condition.values[0])
+    if len(condition.levels) > 1:
+        return bin_names([Case((condition,))])[0]
     name = condition.levels[0] if condition.levels else "(missing)"
     return shortened(name, _LONGEST_LABEL)
 

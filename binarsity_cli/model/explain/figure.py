@@ -18,7 +18,7 @@ from binarsity_cli.model.binning.bins import Intervals
 from binarsity_cli.model.explain.report_charts import bin_names
 from binarsity_cli.model.explain.view import Z95, View
 from binarsity_cli.model.explain.wording import shortened
-from binarsity_cli.model.fitted.cases import Case, Condition
+from binarsity_cli.model.fitted.cases import Case, Condition, is_run
 from binarsity_cli.model.fitted.ramps import RampsTerm
 from binarsity_cli.model.fitted.rules import RulesTerm
 from binarsity_cli.model.fitted.steps import StepsTerm
@@ -189,7 +189,7 @@ def _rule_name(case: Case) -> str:
 def _condition_name(condition: Condition) -> str:
     """All the levels of a group, if they fit."""
     levels = condition.levels
-    if len(levels) < 2:
+    if len(levels) < 2 or is_run(levels, condition.column.spec.order):
         return shortened(bin_names([Case((condition,))])[0], _LONGEST_LABEL)
     if len(", ".join(levels)) <= _LONGEST_LABEL:
         return ", ".join(levels)

@@ -1,8 +1,11 @@
 """The chart of a pair of columns: what their rules add together, cell by cell."""
 
+from collections import defaultdict
+
 import numpy as np
 
-from binarsity_cli.model.binning.bins import Intervals
+from binarsity_cli.model.binning.bins import Intervals, Levels
+from binarsity_cli.model.explain.report_charts import run_name
 from binarsity_cli.model.explain.svg import (
     CHARACTER,
     RIGHT,
@@ -14,6 +17,7 @@ from binarsity_cli.model.explain.svg import (
     label,
 )
 from binarsity_cli.model.explain.wording import rounded, shortened
+from binarsity_cli.model.fitted.cases import is_run
 from binarsity_cli.model.fitted.rules import RulesTerm
 
 _LEFT, _BOTTOM, _GAP = 128, 250, 5
@@ -26,6 +30,7 @@ def heat_map(term: RulesTerm, counted: str) -> tuple[Element, str] | None:
     if not term.grid.any():
         return None
     shown = [np.flatnonzero(term.grid.sum(axis=1 - axis)) for axis in (0, 1)]
+    shown = [_in_order(term, axis, cells) for axis, cells in enumerate(shown)]
     grid, effects = term.grid[np.ix_(*shown)], term.table[np.ix_(*shown)]
     (xs, x_ticks), (ys, y_ticks) = (
         _axis(term, 0, shown[0], _LEFT, RIGHT),
@@ -61,6 +66,21 @@ def heat_map(term: RulesTerm, counted: str) -> tuple[Element, str] | None:
     return chart(_BOTTOM + 40, f"Effect by {first} and {second}", elements), caption
 
 
+def _runs(term: RulesTerm, axis: int) -> dict[int, tuple[str, ...]]:
+    """For ordered text: the levels of each cell, in order. Those that no rule names share a cell too."""
+    column, runs = term.columns[axis], defaultdict(list)
+    if isinstance(column.bins, Levels):
+        for level in column.spec.order:
+            code = column.bins.code_of.get(level, column.bins.unseen_code)
+            runs[int(term.cell_of_code[axis][code])].append(level)
+    return {cell: tuple(levels) for cell, levels in runs.items()}
+
+
+def _in_order(term: RulesTerm, axis: int, cells: np.ndarray) -> np.ndarray:
+    rank = {cell: place for place, cell in enumerate(_runs(term, axis))}
+    return np.array(sorted(cells.tolist(), key=lambda cell: rank.get(cell, len(rank))), np.intp)
+
+
 def _axis(
     term: RulesTerm, axis: int, cells: np.ndarray, start: float, end: float
 ) -> tuple[list[tuple[float, float]], list[tuple[str, float]]]:
@@ -70,7 +90,7 @@ def _axis(
     n_ordered = bins.n_ordered if isinstance(bins, Intervals) else 0
     widths = np.where(cells < n_ordered, 1.0, max(1.0, len(cells) / 7) if n_ordered else 1.0)
     edges = (start + np.append(0, np.cumsum(widths)) / widths.sum() * (end - start)).tolist()
-    spans, ticks = [], []
+    spans, ticks, runs = [], [], _runs(term, axis)
     for cell, low, high in zip(cells.tolist(), edges, edges[1:], strict=False):
         spans.append(
             (low + np.sign(end - start) * min(_GAP, abs(high - low) / 4) * (cell >= n_ordered), high)
@@ -80,6 +100,10 @@ def _axis(
                 ticks.append(
                     (column.spec.show(bins.cuts[cell - 1]), low) if cell else ("any value", (low + high) / 2)
                 )
+        elif cell in runs:
+            levels = runs[cell]
+            name = run_name(levels) if is_run(levels, column.spec.order) else ", ".join(levels)
+            ticks.append((shortened(name, _LONGEST_LABEL), (low + high) / 2))
         else:
             names = ", ".join(
                 labels[code] for code in np.flatnonzero(cell_of_code[: bins.size + (not n_ordered)] == cell)

@@ -22,7 +22,7 @@ from binarsity_cli.model.explain.svg import (
     vertical_axis,
 )
 from binarsity_cli.model.explain.wording import shortened
-from binarsity_cli.model.fitted.cases import Case
+from binarsity_cli.model.fitted.cases import Case, is_run
 
 _STYLES = ("first", "second", "third", "fourth", "fifth", "sixth", "seventh", "eighth")
 MOST_SERIES = len(_STYLES)
@@ -42,6 +42,8 @@ def bin_names(cases: Sequence[Case], private_levels: Collection[str] = ()) -> li
             names.append(f"\u2265 {show(condition.lower)}")
         elif condition.upper is not None:
             names.append(f"< {show(condition.upper)}")
+        elif is_run(levels, condition.column.spec.order):
+            names.append(run_name(levels))
         elif levels:
             first = next((level for level in levels if level not in private_levels), "(rare)")
             names.append(first if len(levels) == 1 else f"{shortened(first, 10)} +{len(levels) - 1}")
@@ -49,6 +51,10 @@ def bin_names(cases: Sequence[Case], private_levels: Collection[str] = ()) -> li
             kind = condition.kind.replace("interval", "any value")
             names.append(show(condition.values[0]) if kind == "special" else f"({kind})")
     return names
+
+
+def run_name(levels: Sequence[str]) -> str:
+    return f"{shortened(levels[0], 10)} to {shortened(levels[-1], 10)}"
 
 
 def lines_chart(

@@ -23,6 +23,12 @@ def text(model: StepModel, points: Scorecard | None = None, base: str | None = N
     return "\n\n".join(paragraphs) + "\n"
 
 
+def _wrapped(words: str) -> list[str]:
+    return textwrap.wrap(
+        printable(words), 100, subsequent_indent="  ", break_on_hyphens=False, break_long_words=False
+    )
+
+
 def _column(view: View, term: Term) -> str:
     shown, heading = worth_a_line(term, view.cases(term)), f"{printable(term.name)} ({view.remarks(term)})"
     header, cells = view.table(term, shown)
@@ -33,11 +39,6 @@ def _column(view: View, term: Term) -> str:
     for number, case in enumerate(long_groups(shown), 1):
         count = len(case.conditions[0].levels)
         line_of[id(case)][0] = f"{term.name} in group {number} ({count:,} levels)"
-        members += textwrap.wrap(
-            printable(f"group {number}: {case.text}"),
-            100,
-            subsequent_indent="  ",
-            break_on_hyphens=False,
-            break_long_words=False,
-        )
+        members += _wrapped(f"group {number}: {case.text}")
+    members += _wrapped(wording.level_order(term))
     return "\n".join([heading, text_table(header, cells, "<".ljust(len(header), ">")), *members])

@@ -229,6 +229,12 @@ def remarks(term: Term, digits: int = 4, card: Scorecard | None = None) -> str:
     return "; ".join(remark for remark, applies in said.items() if applies)
 
 
+def level_order(term: Term) -> str:
+    """For ordered text, whose bins name only their first and last level; else nothing."""
+    order = term.columns[0].spec.order if len(term.columns) == 1 else ()
+    return f"In order: {', '.join(order)}." if len(order) > 2 else ""
+
+
 def flat_beyond(term: Term) -> str:
     """Where the ramps of the two outer intervals end."""
     if not isinstance(term, RampsTerm):

@@ -44,6 +44,8 @@ class Condition:
                 return " or ".join([f"{name} is missing", *map(_in_quotes, spec.missing)])
             case "unseen":
                 return f"{name} is any other level"
+        if is_run(self.levels, spec.order):
+            return f"{name} from {_in_quotes(self.levels[0])} to {_in_quotes(self.levels[-1])}"
         return f"{name} in ({levels})" if len(self.levels) > 1 else f"{name} = {levels or values}"
 
     @property
@@ -55,6 +57,14 @@ class Condition:
         if isinstance(bins, Levels) or not bins.integer or self.lower is None or self.upper is None:
             return None
         return math.ceil(self.lower) if math.ceil(self.upper) - math.ceil(self.lower) == 1 else None
+
+
+def is_run(levels: tuple[str, ...], order: tuple[str, ...]) -> bool:
+    """Whether these are several neighbours in the order, so that their first and last name them all."""
+    if len(levels) < 2 or levels[0] not in order:
+        return False
+    start = order.index(levels[0])
+    return order[start : start + len(levels)] == levels
 
 
 class Ramp(NamedTuple):

@@ -2,8 +2,8 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from itertools import pairwise, repeat
-from typing import Annotated, NamedTuple, cast
+from itertools import compress, pairwise, repeat
+from typing import Annotated, Any, NamedTuple, cast
 
 import numpy as np
 from msgspec import Meta, Struct
@@ -15,7 +15,15 @@ from binarsity_cli.model.binning.bins import sorted_levels
 from binarsity_cli.model.binning.saved import levels, plain_numbers
 from binarsity_cli.model.fitted.cases import Case, Condition, beyond_levels
 from binarsity_cli.model.fitted.evidence import Evidence
-from binarsity_cli.model.fitted.term import ColumnTerm, Effect, SavedBin, loaded_counts, loaded_errors
+from binarsity_cli.model.fitted.term import (
+    DIRECTIONS,
+    ColumnTerm,
+    Effect,
+    SavedBin,
+    loaded_counts,
+    loaded_direction,
+    loaded_errors,
+)
 from binarsity_cli.tables.columns import ColumnSpec
 
 
@@ -55,6 +63,7 @@ class LevelsTerm(ColumnTerm):
     kind = "levels"
     pooled: Mapping[int, Evidence] = field(default_factory=dict)
     """By its first code: the totals of each group in which those of some level are withheld."""
+    direction: int = 0
 
     def withholding(self, cases: Vector, is_withheld: Callable[[Vector], Mask]) -> "LevelsTerm":
         """Without the evidence of single levels that have too few cases, but with that of their groups."""
@@ -137,12 +146,20 @@ class LevelsTerm(ColumnTerm):
             self.evidence and self.evidence.take(order).saved(),
             () if self.unweighted is None else tuple(plain_numbers(self.unweighted[order])),
             plain_numbers([self.unnamed])[0],
-            tuple(self.column.labels()[: self.column.bins.missing_code]) if self.column.spec.ordinal else (),
+            tuple(compress(self.column.labels(), self._is_in_order)),
+            DIRECTIONS.get(self.direction),
         )
 
+    @property
+    def _is_in_order(self) -> list[bool]:
+        order = set(self.column.spec.order)
+        return [level in order for level in self.column.labels()[: self.column.bins.missing_code]]
+
     def _groups(self) -> _Runs:
-        """The levels that have each effect, from the highest down."""
+        """The levels that have each effect, from the highest down. Special levels stay apart from ordered."""
         effects = self.effects.reshape(len(self.rows), -1)[: self.column.bins.missing_code]
+        if self.column.spec.order:
+            effects = np.column_stack([effects, self._is_in_order])
         codes = np.lexsort(-effects.T[::-1])
         is_first = np.ones(len(codes), bool)
         is_first[1:] = (effects[codes[1:]] != effects[codes[:-1]]).any(axis=1)
@@ -172,7 +189,8 @@ class SavedLevels(Struct, tag_field="kind", tag=LevelsTerm.kind):
     """In the same order."""
     unnamed_rows: Annotated[float, Meta(ge=0)] = 0
     order: tuple[str, ...] = ()
-    """The levels, if the source declared their order."""
+    """The levels, if the user or the source declared their order. Special levels are not in it."""
+    direction: Any = None
 
     def term(self) -> LevelsTerm:
         if any(len(group.rows) != len(group.levels) for group in self.groups):
@@ -203,6 +221,7 @@ class SavedLevels(Struct, tag_field="kind", tag=LevelsTerm.kind):
             effects,
             np.array(rows)[order],
             pooled,
+            loaded_direction(self.direction),
             evidence=evidence,
             errors=loaded_errors(saved_bins),
             unweighted=None if unweighted is None else unweighted[order],

@@ -1,8 +1,8 @@
 """The term of two or three columns: rules, each of which adds its effect to the rows that meet it."""
 
 import math
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
@@ -77,6 +77,8 @@ class RulesTerm(Term):
     _saved: SavedRules
     switches: frozenset[str] = frozenset()
     """The model's columns of 0 and 1."""
+    orders: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+    """The levels of the model's ordered text columns. They change how a rule reads, not its codes."""
 
     @cached_property
     def columns(self) -> tuple[BinnedColumn, ...]:
@@ -88,7 +90,8 @@ class RulesTerm(Term):
         columns = []
         for axis, spec in enumerate(saved.columns):
             bins = _bins_named_by([rule.conditions[axis] for rule in saved.rules], spec, specials[axis])
-            columns.append(BinnedColumn(spec, bins, spec.name in self.switches))
+            with_order = replace(spec, order=self.orders.get(spec.name, ()))
+            columns.append(BinnedColumn(with_order, bins, spec.name in self.switches))
         return tuple(columns)
 
     @property
@@ -126,7 +129,7 @@ class RulesTerm(Term):
         ]
         evidence = saved.evidence and saved.evidence.if_like(self._effects)
         evidence = evidence and evidence.each(lambda sums: sums[:, number])
-        return RulesTerm(structs.replace(saved, rules=rules, evidence=evidence), self.switches)
+        return replace(self, _saved=structs.replace(saved, rules=rules, evidence=evidence))
 
     def cases(self, *, grouped: bool = False) -> list[Case]:
         return self._cases

@@ -12,10 +12,16 @@ from binarsity_cli.model.binning.binned import BinnedColumn
 from binarsity_cli.model.binning.bins import Intervals
 from binarsity_cli.model.binning.saved import intervals, plain_numbers
 from binarsity_cli.model.fitted.evidence import Evidence
-from binarsity_cli.model.fitted.term import ColumnTerm, Effect, SavedBin, loaded_counts, loaded_errors
+from binarsity_cli.model.fitted.term import (
+    DIRECTIONS,
+    ColumnTerm,
+    Effect,
+    SavedBin,
+    loaded_counts,
+    loaded_direction,
+    loaded_errors,
+)
 from binarsity_cli.tables.columns import ColumnSpec
-
-_DIRECTIONS = {1: "increasing", -1: "decreasing"}
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,7 +56,7 @@ class StepsTerm(ColumnTerm):
             standard_errors_against_largest=against,
             rows=rows[:chain],
             integer=bins.integer,
-            direction=_DIRECTIONS.get(self.direction),
+            direction=DIRECTIONS.get(self.direction),
             special=tuple(
                 _Special(value, effect, count, *bin_errors) for value, effect, count, bin_errors in others
             ),
@@ -109,7 +115,7 @@ class SavedSteps(Struct, kw_only=True, tag_field="kind", tag=StepsTerm.kind):
             effects := np.array(self.effects + [item.effect for item in others]),
             np.array(self.rows + [item.rows for item in others]),
             Histogram(original.cuts, np.array(self.original_bins.rows), self.original_bins.range),
-            next((sign for sign, word in _DIRECTIONS.items() if word == self.direction), 0),
+            loaded_direction(self.direction),
             evidence=self.evidence.if_like(effects) if self.evidence and is_unedited else None,
             errors=loaded_errors([*chain, *others]) if is_unedited and len(chain) == bins.n_ordered else None,
             unweighted=loaded_counts(self.unweighted_rows, original.size + len(others)),

@@ -166,6 +166,11 @@ class ColumnTerm(Term):
 
 
 Effect = float | list[float]
+DIRECTIONS = {1: "increasing", -1: "decreasing"}
+
+
+def loaded_direction(saved: object) -> int:
+    return next((sign for sign, word in DIRECTIONS.items() if word == saved), 0)
 
 
 def loaded_counts(counts: Sequence[float], size: int) -> Vector | None:

@@ -72,8 +72,9 @@ class ReportBins:
 
     @cached_property
     def private_levels(self) -> frozenset[str]:
-        """Those that one training case may hold, which a report does not name."""
-        if not isinstance(bins := self.term.column.bins, Levels):
+        """Those that one training case may hold, which a report does not name. An order names all."""
+        bins = self.term.column.bins
+        if not isinstance(bins, Levels) or self.term.column.spec.order:
             return frozenset()
         is_estimated = self.model.weight and (self.model.count or self.term.unweighted is None)
         is_private = level_cases(self.model, self.term) < (FEWEST_CASES if is_estimated else 2)

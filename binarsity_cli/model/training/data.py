@@ -40,6 +40,7 @@ from binarsity_cli.model.training.encoding import EncodedShard, Encoding
 from binarsity_cli.model.training.folds import plan_folds
 from binarsity_cli.model.training.given import GivenColumn
 from binarsity_cli.model.training.layouts import lay_out, refuse_unmet
+from binarsity_cli.model.training.orders import as_chain
 from binarsity_cli.model.training.passes import Passes
 from binarsity_cli.model.training.roles import Constraints, assign_roles, constraints_and_bins, interacting
 from binarsity_cli.model.training.settings import DEFAULT_MEMORY, FitSettings
@@ -140,6 +141,7 @@ def prepare(
         has_folds = settings.validates and not settings.splits
         cases = find_cases(sample, roles, group, has_folds or bool(given), resources.warn)
         columns, constant, n_bins = _bin_columns(roles, profiles, rules, runner.each)
+        columns = [_chained(column, constraints, rules, resources.note) for column in columns]
         columns, groups = _with_given_bins(columns, given)
         each = runner.each if profiles.n_rows > BINNING_ROWS_WORTH_THREADS else map
         axes = find_axes(columns, profiles, rules, constraints, given, settings.has_ramps, each)
@@ -231,6 +233,11 @@ def _bin_columns(
         elif bins:
             columns.append(BinnedColumn(spec, bins))
     return columns, dropped, n_bins
+
+
+def _chained(column: BinnedColumn, constraints: Constraints, rules: BinRules, note: Notify) -> BinnedColumn:
+    specials = constraints.special_levels.get(column.name, ())
+    return as_chain(column, specials, column.name in rules.never_keys, note)
 
 
 def _with_given_bins(

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import takewhile
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -104,6 +105,21 @@ class GivenColumn(Struct):
         return {"increasing": 1, "decreasing": -1}.get(str(self.direction), 0)
 
     @property
+    def runs(self) -> list[_Group]:
+        """The groups of a chain of levels. There are none if a user has made one that skips a level."""
+        order = set(self.order)
+        runs = list(takewhile(lambda group: group.levels and order.issuperset(group.levels), self.groups))
+        named = {level for group in self.groups for level in group.levels}
+        in_runs = [level for group in runs for level in group.levels]
+        return runs if in_runs == [level for level in self.order if level in named] else []
+
+    def sort_groups(self) -> None:
+        """A user who moves a level to the next group need not mind its place there."""
+        rank = {level: place for place, level in enumerate(self.order)}
+        for group in self.groups:
+            group.levels.sort(key=lambda level: rank.get(level, len(rank)))
+
+    @property
     def n_ordinary(self) -> int:
         return len(self.groups) if self.spec.kind == "text" else len(self.cuts) + 1
 
@@ -121,12 +137,14 @@ class GivenColumn(Struct):
     @property
     def with_steps(self) -> list[int]:
         """The special and missing bins with an effect of their own. The others are at an average."""
+        groups = self.runs or self.groups
         try:
-            effects = self.effects or [group.effect for group in self.groups]
-            average = np.average(effects, weights=self.rows or [sum(group.rows) for group in self.groups])
+            effects = self.effects or [group.effect for group in groups]
+            average = np.average(effects, weights=self.rows or [sum(group.rows) for group in groups])
         except (TypeError, ValueError, ZeroDivisionError):  # A user has edited them.
             average = 0.0
-        others: dict[int, _Special | _Bin] = dict(enumerate(self.special, self.n_ordinary))
+        others: dict[int, _Special | _Bin | _Group] = dict(enumerate(self.special, self.n_ordinary))
+        others |= dict(enumerate(self.groups[len(groups) :], len(groups)))
         others |= {self.missing_bin: self.missing} if self.missing else {}
         return [
             at
@@ -160,8 +178,12 @@ class GivenColumn(Struct):
         with_new = [*self.groups, _Group(new)]
         group_of = {level: number for number, group in enumerate(with_new) for level in group.levels}
         levels = sorted_levels(list(group_of), self.order)
+        n_ordered = sum(len(group.levels) for group in self.runs)
+        if n_ordered:  # New levels go last, after the special ones.
+            levels = list(group_of)
         groups = [group_of[level] for level in levels] + [len(self.groups) + 1] * found.has_missing
-        return BinnedColumn(self.spec, Levels(tuple(levels), found.has_missing)), np.array(groups)
+        bins = Levels(tuple(levels), found.has_missing, n_ordered)
+        return BinnedColumn(replace(self.spec, order=tuple(self.order)), bins), np.array(groups)
 
 
 class Limits(Struct, frozen=True):
@@ -230,6 +252,8 @@ class Given:
         saved.require_distinct([column.spec.name for column in single], "columns")
         if not all(column.bins.size for column in single):
             raise ValueError("a text column needs levels")
+        for ordered in single:
+            ordered.sort_groups()
         columns = {column.spec.name: column for column in single}
         rules = [checked(term, SavedRules).term() for term in source.terms if "column" not in term]
         for in_rule in (column for term in rules for column in term.columns):

@@ -9,13 +9,14 @@ from binarsity_cli.base.arrays import Vector
 from binarsity_cli.base.errors import InputError, quoted
 from binarsity_cli.model.binning.axis import Axis
 from binarsity_cli.model.binning.binned import BinnedColumn
-from binarsity_cli.model.binning.bins import Intervals
+from binarsity_cli.model.binning.bins import Levels
 from binarsity_cli.model.families.family import Family
 from binarsity_cli.model.solver.basis import ColumnLayout
 from binarsity_cli.model.solver.hessian import MAX_ACTIVE
 from binarsity_cli.model.solver.rows import Rows
 from binarsity_cli.model.solver.shard import Shard
 from binarsity_cli.model.training.encoding import EncodedShard
+from binarsity_cli.model.training.orders import joins_previous
 from binarsity_cli.model.training.roles import Constraints
 from binarsity_cli.model.training.settings import FitSettings
 from binarsity_cli.model.training.support import averaged_bins
@@ -42,10 +43,8 @@ def lay_out(
     for column, axis, *digests in zip(columns, axes, *rows.map(EncodedShard.column_digests), strict=True):
         bins, name = column.bins, column.name
         sign, forced = constraints.directions.get(name, 0), name in constraints.forced
-        n_levels = 0 if isinstance(bins, Intervals) else len(bins.levels)
-        n_chain = (
-            bins.n_ordered if isinstance(bins, Intervals) else n_levels * (settings.chosen_penalty == "btv")
-        )
+        n_levels = 0 if bins.n_ordered else bins.missing_code
+        n_chain = bins.n_ordered or n_levels * (settings.chosen_penalty == "btv")
         is_line = name in constraints.linear
         first = name if is_line else first_with.setdefault((n_chain, sign, *digests), name)
         # FISTA is the slides' algorithm on all columns, and inside a ball a duplicate changes the problem.
@@ -58,6 +57,16 @@ def lay_out(
             layout = replace(
                 layout, given_ramps=np.array([[0], [n_chain]]), closed=np.arange(bins.size) < n_chain
             )
+        if isinstance(bins, Levels) and bins.n_ordered and settings.solver == "newton":
+            closed = np.zeros(bins.size, bool)
+            if name in constraints.level_cuts:
+                closed[:n_chain] = [
+                    level not in constraints.level_cuts[name] for level in bins.levels[:n_chain]
+                ]
+            else:
+                fewest = 0.0 if settings.keep_identifiers else least
+                closed[:n_chain] = joins_previous(cases[start : start + n_chain], fewest)
+            layout = replace(layout, closed=closed)
         averaged = averaged_bins(cases[start : start + bins.size], layout, least, settings.keep_identifiers)
         if averaged is not None and np.count_nonzero(counts * ~averaged) < 2:
             frozen[name] = TOO_FEW
@@ -91,12 +100,18 @@ def refuse_unmet(
             "--cuts" if layout.penalised else "--unpenalized",
             layout.n_chain or layout.n_levels,
         )
-        n_forced = layout.n_chain or layout.n_named
+        # Ordered levels that must share an effect are one bin, which is counted at the first of them.
+        starts_bin = np.ones(len(layout.counts), bool) if layout.closed is None else ~layout.closed
+        starts_bin[0] = True
+        by_bin = np.zeros((2, len(starts_bin)))
+        by_bin[:, starts_bin] = np.add.reduceat(totals[:, start:stop], np.flatnonzero(starts_bin), axis=1)
+        n_forced = int(starts_bin[: layout.n_chain].sum()) or layout.n_named
         if n_forced > (settings.max_bins or n_forced):
             cause = f"{flag} gives {quoted(column.name)} {n_forced:,} bins, more than --max-bins."
             raise InputError(cause, "Raise --max-bins, or force fewer bins.")
-        counts, events = totals[:, start : start + n_ordinary if layout.penalised else stop]
+        counts, events = by_bin[:, :n_ordinary] if layout.penalised else by_bin
         shares, counted = counts / totals[0, 0], (np.arange(len(counts)) < n_ordinary) | (counts > 0)
+        counted &= starts_bin[: len(counted)]
         if layout.averaged is not None:
             counted &= ~layout.averaged[: len(counted)]
         for code in np.flatnonzero(counted):

@@ -166,12 +166,13 @@ def _warnings(
                 separated.append(case.text)
             if first in estimated.aliased or basis.leaders[first] in estimated.aliased:
                 aliased.append(case.text)
-            if first in estimated.at_bound:
+            is_run = case.conditions[0].levels and basis.in_chain[first]
+            if np.isin(members if is_run else first, estimated.at_bound).any():
                 flat.append(case.text)
             if not case.rows:
                 empty.append(case.text)
             elif layout.thin[members].any():
-                (joined if case.conditions[0].kind == "interval" else averaged).append(case.text)
+                (joined if basis.in_chain[first] else averaged).append(case.text)
         coarse = term.column.bins
         new = sorted(set(coarse.levels) - given.levels[term.name]) if isinstance(coarse, Levels) else []
         if new:
@@ -181,6 +182,11 @@ def _warnings(
         if lost:
             shown = ", ".join(map(term.column.spec.show, lost))
             yield f"{quoted(term.name)} loses its cut at {shown}: the bin beside it has no row."
+    for column in data.encoding.columns:
+        if isinstance(column.bins, Levels) and column.bins.n_ordered:
+            new = sorted(set(column.bins.levels) - given.levels[column.name])
+            if new:
+                yield f"the order of {quoted(column.name)} lacks {listed(new)}, which get its average effect."
     unfitted, n_lost = np.append(estimated.aliased, estimated.at_bound), {}
     for kind, span in list(layout.design.spans.items())[1:]:
         n_separated = np.count_nonzero(

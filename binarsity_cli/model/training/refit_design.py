@@ -7,7 +7,7 @@ import numpy as np
 
 from binarsity_cli.base.arrays import Indices, Mask, Vector
 from binarsity_cli.model.binning.binned import BinnedColumn
-from binarsity_cli.model.binning.bins import Intervals
+from binarsity_cli.model.binning.bins import Levels
 from binarsity_cli.model.fitted.cases import Condition
 from binarsity_cli.model.scoring.shared import recoding
 from binarsity_cli.model.solver.basis import Basis, ColumnLayout
@@ -87,12 +87,15 @@ def _lay_out(
     """Under a budget or a limit, a bin to which the model gave no step gets none here either."""
     n_chain, bins = layout.n_chain, bins.copy()
     is_ordered, intervals = np.arange(len(bins)) < n_chain, bins[:n_chain].copy()
-    is_given = bins < given.n_ordinary
+    is_given = is_ordered if n_chain else bins < given.n_ordinary
     averaged = ~is_given & layout.averaged if layout.averaged is not None else np.zeros(len(bins), bool)
+    if n_chain and isinstance(column.bins, Levels):  # A new level has no place in the order.
+        averaged |= bins == given.n_ordinary
     if is_limited:
         averaged |= ~is_given & ~np.isin(bins, given.with_steps)
-        bins[bins == given.missing_bin] = given.group_of_missing
-        averaged &= bins >= given.n_ordinary
+        if not n_chain:
+            bins[bins == given.missing_bin] = given.group_of_missing
+            averaged &= bins >= given.n_ordinary
     cases, events = (np.bincount(bins, values * ~averaged)[bins] for values in (counts.cases, counts.events))
     is_thin = (cases <= counts.least_cases) | (~is_given & (events < counts.least_events))
     is_thin &= ~averaged & ~is_ordered
@@ -100,7 +103,7 @@ def _lay_out(
         is_thin &= ~is_given | (cases == 0)
     averaged |= is_thin
     closed, leaders = None, None
-    if isinstance(column.bins, Intervals):
+    if n_chain:
         bins[:n_chain] = _merged(bins[:n_chain], counts.cases[:n_chain], 0.0)
         sharing = _merged(bins[:n_chain], counts.cases[:n_chain], counts.least_cases)
         closed = np.append(np.diff(sharing, prepend=sharing[0]) == 0, np.zeros(len(bins) - n_chain, bool))
@@ -183,9 +186,7 @@ def _rules(
             met = _bins_meeting(condition, data.encoding.columns[number])
             if met.any():
                 clauses.append(Clause.among(number, met))
-                signs.append(
-                    layouts[number].direction * ((condition.upper is None) - (condition.lower is None))
-                )
+                signs.append(layouts[number].direction * _side(condition, met[: layouts[number].n_chain]))
         if len(clauses) == len(numbers):
             by_clauses[tuple(sorted(clauses))] = rule.text, signs
         else:
@@ -200,6 +201,13 @@ def _rules(
     may_fall = is_usable & [max(signs) <= 0 for _, signs in by_clauses.values()]
     block = RuleBlock(RuleList.of(list(by_clauses), None, data.rows.n_rows), shares, 1.0, may_rise, may_fall)
     return block, _is_one_sided(data, cases, events), lost
+
+
+def _side(condition: Condition, met_in_chain: Mask) -> int:
+    """1 if the condition holds from some cut up, -1 if below one, and else 0."""
+    if condition.levels and len(met_in_chain):
+        return int(met_in_chain[-1]) - int(met_in_chain[0])
+    return (condition.upper is None) - (condition.lower is None)
 
 
 def _bins_meeting(condition: Condition, column: BinnedColumn) -> Mask:

@@ -8,11 +8,12 @@ from typing import Any
 
 import numpy as np
 
-from binarsity_cli.base.errors import InputError, quoted
+from binarsity_cli.base.errors import InputError, listed, quoted
 from binarsity_cli.base.lists import split_lists
 from binarsity_cli.model.binning.profiles import BinRules
 from binarsity_cli.model.outcomes import Roles
-from binarsity_cli.model.training.settings import MAX_BINS, FitSettings
+from binarsity_cli.model.training.orders import typed_level, with_order
+from binarsity_cli.model.training.settings import MAX_BINS, ByColumn, FitSettings
 from binarsity_cli.tables.cells.dates import read_moment
 from binarsity_cli.tables.cells.traits import Conventions
 from binarsity_cli.tables.columns import ColumnSpec
@@ -86,7 +87,18 @@ def assign_roles(table: Table, settings: FitSettings, given: Sequence[ColumnSpec
             strata.name, "text", missing=strata.missing, na_is_missing=True, labels=strata.labels
         )
         others |= {"group": others["strata"]} if names.get("--group") == strata.name else {}
-    return Roles(features=[specs[name] for name in features], **others)
+    roles = Roles(features=[specs[name] for name in features], **others)
+    for name, levels in _by_name(table, settings.order, "--order").items():
+        specs[name] = with_order(_feature(roles, name, "--order"), levels)
+    return replace(roles, features=[specs[name] for name in features])
+
+
+def _by_name(table: Table, typed: ByColumn, flag: str) -> dict[str, list[object]]:
+    """The values of a flag such as `COL=1,2`, by the table's own name of each column."""
+    values: dict[str, list[object]] = {}
+    for name, items in typed.items():
+        values.setdefault(table.resolve(name, flag), []).extend(items)
+    return values
 
 
 @dataclass(frozen=True)
@@ -96,6 +108,10 @@ class Constraints:
     forced: Collection[str]
     """The columns that keep all their cuts."""
     linear: Collection[str]
+    level_cuts: Mapping[str, Collection[str]]
+    """For ordered text under --cuts: the levels that may start a bin."""
+    special_levels: Mapping[str, Collection[str]]
+    """And under --special: those that stand outside the order."""
 
 
 def constraints_and_bins(table: Table, roles: Roles, settings: FitSettings) -> tuple[Constraints, BinRules]:
@@ -105,13 +121,34 @@ def constraints_and_bins(table: Table, roles: Roles, settings: FitSettings) -> t
         for name in table.resolve_all(settings.unpenalized, "--unpenalized")
     }
     coarse = dict.fromkeys(free, min(settings.bins, settings.max_bins or _UNPENALIZED_BINS))
-    forced = free | set(rules.cuts if settings.searches else ())
+    level_cuts = _typed_levels(table, roles, settings.cuts, "--cuts")
+    special_levels = _typed_levels(table, roles, settings.special, "--special")
+    forced = free | {*rules.cuts, *level_cuts} if settings.searches else free
     lines = _lines(table, roles, settings, {"--unpenalized": free, "--cuts": rules.cuts})
     coarse |= dict.fromkeys(lines, max(settings.bins, _LINE_BINS))
     shaped = {*signs, *free, *lines, *rules.cuts, *rules.specials}
     numeric = {spec.name for spec in roles.features if spec.kind == "number"}
     rules = replace(rules, own_n_bins=coarse, rounded=settings.searches, may_be_keys=numeric - shaped)
-    return Constraints(signs, free, forced, lines), rules
+    ordered = {name for name, levels in _by_name(table, settings.order, "--order").items() if levels}
+    rules = replace(rules, never_keys={*ordered, *signs, *level_cuts, *special_levels})
+    return Constraints(signs, free, forced, lines, level_cuts, special_levels), rules
+
+
+def _typed_levels(table: Table, roles: Roles, typed: ByColumn, flag: str) -> dict[str, set[str]]:
+    """The values of --cuts or --special for ordered text."""
+    by_column = {}
+    for name, items in _by_name(table, typed, flag).items():
+        spec = _ordered_feature(roles, name, flag)
+        if spec.kind != "text":
+            continue
+        levels = by_column[name] = {typed_level(spec, item) for item in items}
+        unknown = sorted(levels.difference(spec.order))
+        if flag == "--cuts" and unknown:
+            cause = f"the order of {quoted(name)} lacks {listed(unknown)}."
+            raise InputError(cause, "Name the first level of each bin.", flag)
+        if flag == "--special" and levels.issuperset(spec.order):
+            raise InputError(f"no level of {quoted(name)} is left in its order.", "Name fewer.", flag)
+    return by_column
 
 
 def _lines(
@@ -119,7 +156,11 @@ def _lines(
 ) -> set[str]:
     """The columns of --linear, which no flag of the `others` may name."""
     names = table.resolve_all(settings.linear, "--linear")
-    lines = {_ordered_feature(roles, name, "--linear").name for name in names}
+    for name in names:
+        if _feature(roles, name, "--linear").kind == "text":
+            cause = f"{quoted(name)} is text, and a line needs numbers."
+            raise InputError(cause, "Take it out of --linear.", "--linear")
+    lines = set(names)
     for flag, named in others.items():
         for name in sorted(lines.intersection(named)):
             raise InputError(f"--linear and {flag} both name {quoted(name)}.", "Choose one of them.")
@@ -191,6 +232,8 @@ def _bin_rules(table: Table, roles: Roles, settings: FitSettings) -> BinRules:
         values: dict[str, list[float]] = {}
         for name, items in typed.items():
             spec = _ordered_feature(roles, table.resolve(name, flag), flag)
+            if spec.kind == "text":
+                continue
             values[spec.name] = sorted(
                 {*values.get(spec.name, ()), *(_value(spec, item, flag) for item in items)}
             )
@@ -219,10 +262,9 @@ def _feature(roles: Roles, name: str, flag: str) -> ColumnSpec:
 
 def _ordered_feature(roles: Roles, name: str, flag: str) -> ColumnSpec:
     spec = _feature(roles, name, flag)
-    if spec.kind == "text":
-        raise InputError(
-            f"{quoted(name)} is text, and its levels have no order.", f"Take it out of {flag}.", flag
-        )
+    if spec.kind == "text" and not spec.order:
+        remedy = f"Take it out of {flag}, or give the order as `--order {name}=A,B,C`."
+        raise InputError(f"{quoted(name)} is text, and its levels have no order.", remedy, flag)
     return spec
 
 

@@ -134,6 +134,11 @@ class ShapeSettings:
     bins_from: GivenBins = option(
         None, "Fit this model's bins without a penalty, and give standard errors.", "MODEL.json"
     )
+    order: ByColumn = option(
+        dict,
+        "A text column's levels from first to last, so that only neighbours fuse. Repeatable.",
+        "COL=A,B,C",
+    )
     increasing: Names = option((), "Columns whose effect may only rise.", "A,B")
     decreasing: Names = option((), "Columns whose effect may only fall.", "A,B")
     monotone: str | None = option(
@@ -143,7 +148,9 @@ class ShapeSettings:
         one_of(("auto", "none")),
     )
     unpenalized: Names = option((), "Columns that stay in, unshrunk, with all their bins.", "A,B")
-    special: ByColumn = option(dict, "Codes that get their own bins. Repeatable.", "COL=-999,-1")
+    special: ByColumn = option(
+        dict, "Codes, or levels outside an order, that get their own bins. Repeatable.", "COL=-999,-1"
+    )
     cuts: ByColumn = option(
         dict,
         "A column's cuts: forced in a small model or with --unpenalized, else candidates. Repeatable.",
@@ -263,7 +270,7 @@ class FitSettings(
         ]
         if self.bins_from is not None:
             choosing = [*shaping, "--increasing", "--decreasing", "--monotone auto", "--cuts", "--special"]
-            choosing += ["--folds", "--penalty btv", "--solver fista"]
+            choosing += ["--order", "--folds", "--penalty btv", "--solver fista"]
             choosing += ["--lambda"] * (self.strength not in ("cv", 0))
             choosing = [words for words in choosing if words != "--linear"] + ["--shape steps"]
             self._refuse(choosing, "--bins-from", "it in the fit that chooses the bins")

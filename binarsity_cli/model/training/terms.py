@@ -102,6 +102,7 @@ class FittedBins:
             BinnedColumn(self.column.spec, replace(bins, levels=levels)),
             self.effects[named],
             rows[named],
+            direction=self.layout.direction if bins.n_ordered else 0,
             evidence=self.evidence.take(named),
             unweighted=None if self.unweighted is None else self.unweighted[named],
             unnamed=float(rows[~is_named].sum()),

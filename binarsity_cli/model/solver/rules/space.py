@@ -1,7 +1,7 @@
 """The rules that a model may have: each column's clauses, the sets of columns, and a rule's least size.
 
-An ordered column offers x >= cut and x < cut, at up to 31 cuts. A text column offers its commonest levels,
-their negations if it has few, and cuts of its levels in the order of their effects.
+An ordered column offers x >= cut and x < cut, at up to 31 cuts. Text without an order offers its commonest
+levels, their negations if it has few, and cuts of its levels in the order of their effects.
 """
 
 import itertools
@@ -193,6 +193,9 @@ def _bin_sets(layout: ColumnLayout, estimates: Vector, variances: Vector) -> Ite
         counts = counts[order]
 
     cuts = bin_starts(counts + _NEXT_TO_NOTHING, COARSE_BINS).tolist() if has_order else []
+    if layout.closed is not None and layout.given_ramps is None:  # Ordered levels that share an effect.
+        starts = np.union1d(0, np.flatnonzero(~layout.closed[:n_ordinary]))
+        cuts = starts[bin_starts(np.add.reduceat(counts, starts) + _NEXT_TO_NOTHING, COARSE_BINS)].tolist()
     for cut in cuts:
         yield is_ordinary & (rank >= cut), layout.direction
     for cut in cuts:
