@@ -54,6 +54,12 @@ CALLS = [
     ("fit", ["a.csv"], {"target": "bad", "interact": ["age:job"], "group": "day", **FEATURES}, "out.json"),
     ("fit", ["a.csv"], {"target": "bad", "depth": 2, "strength": 0.03, **FEATURES}, "out.json"),
     ("fit", ["a.csv"], {"target": "bad", **FEATURES, **LINES}, "out.json"),
+    (
+        "fit",
+        ["a.csv"],
+        {"target": "bad", "order": {"grade": ["low", "mid", "high"]}, "strength": 0.01},
+        "out.json",
+    ),
     ("fit", ["a.csv"], {"target": "bad", "bins_from": "card.json"}, "out.json"),
     ("fit", ["german.csv"], {"config": "options.toml", "bins": 4, **READING}, "out.json"),
     (

@@ -29,6 +29,8 @@ def workbook(model: StepModel, points: Scorecard | None = None, base: str | None
         facts = view.facts() | wording.how_chosen(model.fit) | {"no bin": view.no_bin}
         facts |= {"rules": wording.RULES} if any(len(term.columns) > 1 for term in model.terms) else {}
         facts |= {"ramps": wording.RAMPS} if wording.has_ramps(model) else {}
+        orders = {f"levels of {term.name}": wording.level_order(term) for term in model.by_importance}
+        facts |= {name: order for name, order in orders.items() if order}
         _words(_Sheet(book, "Model"), ("about", "the model"), list(facts.items()))
         if model.dropped:
             _words(_Sheet(book, "Dropped"), ("column", "reason"), wording.dropped(model))

@@ -15,9 +15,13 @@ from binarsity_cli.base.arrays import Mask, Vector
 from binarsity_cli.base.errors import InputError, listed, quoted
 from binarsity_cli.base.notices import Notify
 from binarsity_cli.model.binning.binned import BinnedColumn
-from binarsity_cli.model.binning.bins import MAX_LEVELS, Levels
+from binarsity_cli.model.binning.bins import Levels
+from binarsity_cli.model.training.settings import MAX_BINS
 from binarsity_cli.tables.cells.levels import canonical
 from binarsity_cli.tables.columns import ColumnSpec
+
+_LONGEST_SCALE = 200
+"""A longer stored order is likely a sorted list of names or codes, which a model must not give away."""
 
 
 def with_order(spec: ColumnSpec, typed: Sequence[object]) -> ColumnSpec:
@@ -32,8 +36,8 @@ def with_order(spec: ColumnSpec, typed: Sequence[object]) -> ColumnSpec:
         raise InputError(
             f"the order of {name} repeats {listed(repeated)}.", "Name each level once.", "--order"
         )
-    if len(order) > MAX_LEVELS:
-        raise InputError(f"{name} has more than {MAX_LEVELS:,} levels.", "Group its levels.", "--order")
+    if len(order) > MAX_BINS:
+        raise InputError(f"the order of {name} is past {MAX_BINS:,} levels.", "Group them.", "--order")
     return replace(spec, ordinal=bool(order), order=order)
 
 
@@ -52,6 +56,10 @@ def as_chain(
     spec, bins = column.spec, column.bins
     if not (isinstance(bins, Levels) and spec.order):
         return column
+    unordered = replace(column, spec=replace(spec, ordinal=False, order=()))
+    if len(spec.order) > _LONGEST_SCALE and not is_relied_on:
+        note(f"the stored order of {quoted(spec.name)} is not used, as it has over {_LONGEST_SCALE} levels.")
+        return unordered
     order = tuple(level for level in spec.order if level not in specials)
     known = {*order, *specials}
     outside = [level for level in bins.levels if level not in known]
@@ -61,7 +69,7 @@ def as_chain(
     cause = f"the order of {quoted(spec.name)} lacks the level{'s' * (len(outside) > 1)} {listed(outside)}"
     if not is_relied_on:
         note(f"{cause}, so it is not used. Pass the whole order as --order.")
-        return replace(column, spec=replace(spec, ordinal=False, order=()))
+        return unordered
     remedy = "Name every level in --order, or pass one that has no place in it to --special."
     if any("," in level for level in outside):
         remedy += " Put a level that holds a comma in double quotes."

@@ -84,7 +84,7 @@ def test_a_level_that_training_lacks_scores_like_its_nearest_neighbour(settings)
     }.items():
         assert scores[absent] == scores[neighbour]
     assert scores["low"] > scores["fair"] + 1
-    assert model.to_dict()["version"] == 1
+    assert model.to_dict()["format_version"] == 1
 
 
 @pytest.mark.parametrize("settings", [{}, {"max_steps": 5}, {"unpenalized": "grade"}])
@@ -158,6 +158,12 @@ def test_the_command_takes_levels_with_commas_and_signs_and_reports_read_in_orde
     for command in (["explain", "m.json"], ["evaluate", "m.json", "a.csv", "--format", "html"]):
         report = binarsity(*command).out.replace("&#34;", '"').replace("&lt;", "<").replace("&gt;", ">")
         assert sorted(runs, key=report.index) == runs
+
+
+def test_a_long_stored_order_is_taken_for_a_list_of_names_and_not_saved():
+    names = [*SCALE, *(f"person {number}" for number in range(300))]
+    model = fit(graded().astype({"grade": pd.CategoricalDtype(names, ordered=True)}), "y", strength=0.01)
+    assert "person" not in json.dumps(model.to_dict())
 
 
 def test_an_estimator_takes_the_order_and_recalls_it(tmp_path):
