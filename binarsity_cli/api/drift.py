@@ -39,7 +39,7 @@ def drift(
     Args:
         model: A model, or the path of its file.
         data: A table, or the path of one.
-        by: Also report each value of this column or array; dates by month.
+        by: Also report each value of this column or array; dates by month, numbers by band.
         fail_above: Warn, and set the result's `failed`, if a PSI beyond chance is above this.
         output: Also save the report here.
         format: Of `output`: "table", "json" or "html". By default its extension decides.

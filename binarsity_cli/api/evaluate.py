@@ -10,11 +10,14 @@ from binarsity_cli.api.inputs import Column, Data, is_path, thread_count
 from binarsity_cli.api.predict import predictions
 from binarsity_cli.api.reading import read_options
 from binarsity_cli.api.reports import Report, ReportFormat, reporting
-from binarsity_cli.api.roles import with_column, with_roles
+from binarsity_cli.api.roles import named_roles, with_column, with_roles
 from binarsity_cli.base.errors import InputError
 from binarsity_cli.model.explain import evaluation as evaluation_report
 from binarsity_cli.model.scoring.evaluation import evaluate_model
-from binarsity_cli.tables.columns import ColumnSpec
+from binarsity_cli.model.scoring.groups import group_columns
+from binarsity_cli.model.scoring.labelled import Asked
+from binarsity_cli.model.scoring.points import Scorecard
+from binarsity_cli.model.scoring.told import with_columns
 
 
 @public
@@ -25,10 +28,14 @@ def evaluate(
     *,
     weight: Column = None,
     count: Column = None,
+    group: Column = None,
     exposure: Column = None,
     event: Column = None,
     by: Column = None,
     against: FittedModel | Column = None,
+    points: float | None = None,
+    odds: float | None = None,
+    pdo: float | None = None,
     horizon: Horizon | None = None,
     output: FilePath | None = None,
     format: ReportFormat | None = None,
@@ -41,13 +48,19 @@ def evaluate(
     Args:
         model: A model, or the path of its file.
         data: A table, or the path of one.
-        target: One value for each row, in place of the column that the model names.
+        target: The column that holds the target in this table, or one value for each row. For survival,
+            the time. By default the column that the model names.
         weight: Likewise.
         count: The identical cases that each row stands for, whether or not the fit had counts.
-        exposure: One value for each row, in place of the column that the model names.
-        event: Likewise.
-        by: Also report each value of this column or array; dates by month.
-        against: Compare with the predictions in this column or array, or with those of this model.
+        group: Rows that belong together, for the intervals. By default the model's group column.
+        exposure: As `target`. A model that was fitted without one is taken to predict for one unit.
+        event: As `target`.
+        by: Also report each value of this column or array; dates by month, numbers by band.
+        against: Compare with the predictions in this column or array, or with those of this model. With two
+            labels, any score will do, in either direction.
+        points: Add the table of cut-offs, for a scorecard with this many points at `odds`, such as 600.
+        odds: Odds to 1 against the positive label; 50 by default.
+        pdo: Points that double those odds; 20 by default.
         horizon: For survival, the time at which to compare the chance of survival.
         output: Also save the report here.
         format: Of `output`: "table", "json" or "html". By default its extension decides.
@@ -60,27 +73,23 @@ def evaluate(
     horizon = model.time_of(horizon)
     if isinstance(against, FittedModel):
         against = _rival_predictions(model, against, data, exposure, reading)
-    data = with_roles(model.fitted, data, target=target, weight=weight, exposure=exposure, event=event)
+    card = Scorecard.asked(model.fitted, points=points, odds=odds, pdo=pdo)
+    data, roles = named_roles(
+        model.fitted, data, target=target, weight=weight, exposure=exposure, event=event
+    )
     data, count = with_column(data, count, "count")
+    data, group = with_column(data, group, "group")
     data, by = with_column(data, by, "by")
     data, against = with_column(data, against, "against")
-    with reporting(model.path, data, options, output, format, single_pass=by is None) as job:
+    single_pass = by is None and group is None and not group_columns(model.fitted)
+    with reporting(model.path, data, options, output, format, single_pass=single_pass) as job:
+        fitted = with_columns(model.fitted, job.table, **roles)
+        asked = Asked(by, against, group, count, card, horizon, with_curves=job.needs("html"))
         # Only numpy's BLAS is used, and `one_blas_thread` would load scipy's as well.
         with caller.progress() as progress, threadpool_limits(1, "blas"):
-            measured = evaluate_model(
-                model.fitted,
-                job.table,
-                by=by,
-                against=against,
-                horizon=horizon,
-                count=None if count is None else ColumnSpec(count, "number"),
-                with_curves=job.needs("html"),
-                note=caller.note,
-                warn=caller.warn,
-                progress=progress,
-            )
+            measured = evaluate_model(fitted, job.table, asked, caller.note, caller.warn, progress)
         origin = job.origin(model.file_name, model.checksum)
-        report = Report(evaluation_report.Report(model.fitted, measured), origin)
+        report = Report(evaluation_report.Report(fitted, measured), origin)
         job.write(report)
     return report
 

@@ -48,6 +48,18 @@ def with_roles(model: StepModel, data: Data, **given: Column) -> Data:
     return joined(data, arrays, replace=True)[0]
 
 
+def named_roles(model: StepModel, data: Data, **given: Column) -> tuple[Data, dict[str, str]]:
+    """The data, with a column for each role that is given as an array; and the roles that go by a name."""
+    names: dict[str, str] = {}
+    for role, values in given.items():
+        is_one_exposure = role == "exposure" and not isinstance(values, str) and np.ndim(values) == 0
+        is_new = role in ("weight", "exposure") and getattr(model, role) is None
+        if not is_one_exposure and (is_new or column_name(values) is not None):
+            data, name = with_column(data, values, role)
+            names |= {} if name is None else {role: name}
+    return with_roles(model, data, **{role: given[role] for role in given if role not in names}), names
+
+
 def column_name(given: Column) -> str | None:
     """None for an array. A data frame may label its columns with integers."""
     return str(given) if isinstance(given, str | Integral) and not isinstance(given, bool) else None

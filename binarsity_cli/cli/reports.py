@@ -12,7 +12,7 @@ FormatOption = Annotated[
     OUTPUT("", "What to write.", "--format", default="by the extension of -o, else table"),
 ]
 JsonOption = Annotated[bool, OUTPUT("", "Short for --format json.", "--json")]
-ByOption = Annotated[str | None, COMPARING("COL", "Also report each value of this column; dates by month.")]
+ByOption = Annotated[str | None, COMPARING("COL", "Also report each value; dates by month, numbers by band.")]
 
 
 def asked_format(form: Format | None, as_json: bool) -> Format | None:

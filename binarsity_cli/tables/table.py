@@ -133,6 +133,11 @@ class Table:
     def has(self, name: str) -> bool:
         return bool(self._finder_for([]).matches(name))
 
+    def is_categorical(self, name: str) -> bool:
+        """Whether the user said so."""
+        named = self.resolve_all(self._options.categorical, "--categorical")
+        return self.resolve(name, "--categorical") in named
+
     def resolve(self, name: str, flag: str) -> str:
         """The column that the user means by `name`, given to `flag`."""
         return self._finder_for([name]).find(name, f" for {flag}")

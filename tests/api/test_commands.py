@@ -72,6 +72,18 @@ CALLS = [
     ("predict", ["card.json", "a.csv"], {"keep": ["job"], "contributions": True, **CARD}, "out.csv"),
     ("predict", ["survival.json", "a.xlsx"], {"horizon": 1.0, "sheet": "loans"}, "out.csv"),
     ("evaluate", ["card.json", "a.csv"], {"by": "job", "against": "rate", "format": "table"}, "out.txt"),
+    (
+        "evaluate",
+        ["card.json", "a.csv"],
+        {"points": 500.0, "odds": 20.0, "pdo": 40.0, "group": "day"},
+        "out.json",
+    ),
+    (
+        "evaluate",
+        ["tariff.json", "a.csv"],
+        {"target": "time", "exposure": "rate", "count": "claims"},
+        "out.txt",
+    ),
     ("evaluate", ["survival.json", "a.csv"], {"horizon": 1.0}, "out.json"),
     ("drift", ["card.json", "a.csv"], {"by": "fleet", "fail_above": 5.0, "format": "json"}, "out.txt"),
     ("explain", ["card.json"], {"base": "largest", **CARD}, "out.html"),
@@ -97,6 +109,7 @@ def folder(tmp_path_factory, loans, models):
     )
     (folder / "options.toml").write_text(options)
     models["card"].save(folder / "card.json")
+    models["claims"].save(folder / "tariff.json")
     models["survival"].save(folder / "survival.json")
     binarsity_cli.binarize(rows, bins=3, save_bins=folder / "bins.json")
     return folder

@@ -7,7 +7,6 @@ import numpy as np
 import pytest
 
 from binarsity_cli import load
-from binarsity_cli.model.scoring import comparison
 from tests.policies import FEATURES, fit, policies
 
 COUNTED = policies(150, seed=3).assign(
@@ -68,12 +67,11 @@ def test_a_missing_count_column_is_noted_and_a_fraction_is_refused(binarsity, co
 def test_billions_of_cases_get_the_paired_tests_interval(binarsity):
     fit_with_count(binarsity, "lapsed")
     table = COUNTED.assign(n=COUNTED.n * 10**7)
-    assert table.n.sum() > comparison._MOST_EXPANDED
     found = report(binarsity, "evaluate", table, "--against", "old")["against"]["differences"]["brier"]
     lapsed = table.lapsed == "yes"
     gaps = (load("model.json").predict(table) - lapsed) ** 2 - (table.old - lapsed) ** 2
     error = np.sqrt(np.cov(gaps, fweights=table.n) / table.n.sum())
-    assert np.diff(found["interval"])[0] / 2 == pytest.approx(1.96 * error, rel=0.2)
+    assert np.diff(found["interval"])[0] / 2 == pytest.approx(1.96 * error, rel=1e-4)
 
 
 def test_intervals_do_not_depend_on_the_scale_of_the_weights(binarsity):

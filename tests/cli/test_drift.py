@@ -109,7 +109,9 @@ def test_one_broken_month_is_caught_and_no_other(binarsity, by, in_training):
 
 def test_hundreds_of_small_segments_raise_no_alarm(binarsity):
     fit(binarsity, people(2000, 0).drop(columns="day"), "risk", "--lambda", 0.02)
-    report = drift(binarsity, people(4000, 1).assign(shop=np.arange(4000) % 200), "--by", "shop")
+    report = drift(
+        binarsity, people(4000, 1).assign(shop=np.arange(4000) % 200), "--by", "shop", "--categorical", "shop"
+    )
     assert np.median([group["score"]["psi"] for group in report["groups"]]) > 0.25
 
 

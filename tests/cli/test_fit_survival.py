@@ -13,6 +13,7 @@ from hypothesis import strategies as st
 
 from binarsity_cli.model.families import family_named
 from binarsity_cli.model.families.cox import Cox
+from binarsity_cli.model.families.estimate import values_of
 from binarsity_cli.model.families.measures import Scored
 from binarsity_cli.model.families.timeline import Timeline, moments
 from binarsity_cli.model.fitted.baseline import Baseline, Stratum
@@ -127,7 +128,7 @@ def test_concordance_and_loss_equal_loops_over_rows(rows):
     scored = Scored(
         family, frame.died.to_numpy(), score, {name: own.to_numpy() for name, own in others.items()}
     )
-    found = family.measures(scored, scored)
+    found = values_of(family.estimates(scored, scored))
     expected = np.average([own[1] for own in pairs], weights=[own[0] for own in pairs]) if pairs else None
     assert found["concordance"] == pytest.approx(expected)
     assert found["partial_log_loss"] == pytest.approx(

@@ -45,13 +45,15 @@ def test_ks_calibration_and_each_bins_totals_equal_scipys_and_pandas(binarsity, 
     tenths = evened.groupby(np.arange(500) // 50).agg(
         rows=("p", "size"), observed=("y", "mean"), predicted=("p", "mean")
     )
-    assert pd.DataFrame(found["calibration"]).to_numpy() == pytest.approx(tenths.to_numpy())
+    assert pd.DataFrame(found["calibration"]).drop(columns="interval").to_numpy() == pytest.approx(
+        tenths.to_numpy()
+    )
     assert [own["lift"] for own in found["lift"]] == pytest.approx(list(tenths.observed / scored.y.mean()))
     bins = scored.groupby(np.digitize(NEW.age, term(model, "age")["cuts"])).agg(
         {"age": "size", "y": "mean", "p": "mean"}
     )
     (age,) = (own["bins"] for own in found["columns"] if own["column"] == "age")
-    assert pd.DataFrame(age).drop(columns="bin").to_numpy() == pytest.approx(bins.to_numpy())
+    assert pd.DataFrame(age).drop(columns=["bin", "interval"]).to_numpy() == pytest.approx(bins.to_numpy())
 
 
 def numbers(document):
@@ -92,15 +94,15 @@ def test_the_interval_on_a_difference_agrees_with_delongs_and_the_paired_test(bi
     delong = np.sqrt(sum(stats.sem(gap.mean(axis=axis)) ** 2 for axis in (0, 1)))
     for name, value, error in (("auc", gap.mean(), delong), ("log_loss", losses.mean(), stats.sem(losses))):
         assert found[name]["value"] == pytest.approx(value)
-        assert np.diff(found[name]["interval"])[0] / 2 == pytest.approx(1.96 * error, rel=0.2)
+        assert np.diff(found[name]["interval"])[0] / 2 == pytest.approx(1.96 * error, rel=0.02)
 
 
 @pytest.mark.parametrize(
     ("flags", "message"),
     [
-        (["--against", "age"], 'line 2, column "age"'),
+        (["--against", "income"], 'column "income": the prediction is missing'),
         (["--against", "absent"], "absent"),
-        (["--by", "n"], "1,000"),
+        (["--by", "n", "--categorical", "n"], "1,000"),
     ],
 )
 def test_a_column_that_cannot_serve_is_refused(binarsity, model, flags, message):

@@ -4,21 +4,26 @@ import math
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 
+from binarsity_cli.base.errors import listed
+from binarsity_cli.model.explain.cutoffs import CutoffReport
 from binarsity_cli.model.explain.report_charts import bin_names
 from binarsity_cli.model.explain.wording import Table, decimals, model_title, rounded, row_count, shortened
 from binarsity_cli.model.fitted.cases import Case
 from binarsity_cli.model.fitted.model import StepModel
 from binarsity_cli.model.fitted.term import Term
 from binarsity_cli.model.scoring.comparison import Difference
-from binarsity_cli.model.scoring.evaluation import Bin, Evaluation, Performance, Tally
+from binarsity_cli.model.scoring.evaluation import Bin, Evaluation, Performance
+from binarsity_cli.model.scoring.intervals import Interval
 from binarsity_cli.model.scoring.report_bins import ReportBins
 from binarsity_cli.model.scoring.sizes import FEWEST_CASES, training_cases
+from binarsity_cli.model.scoring.tallies import Tally
 from binarsity_cli.output.terminal import text_table
 
 _NAMES = {"auc": "AUC", "gini": "Gini", "normalized_gini": "normalised Gini", "brier": "Brier score"}
 _NAMES |= {name: name.upper() for name in ("ks", "rmse", "mae", "r2")}
 _LEFT_OUT = ("rows_without_target", "rows_with_zero_weight", "rows_with_zero_exposure")
 _MOST_COLUMNS = 30
+_INTERVAL = "95% interval"
 
 
 @dataclass(frozen=True)
@@ -48,6 +53,13 @@ class Report:
         }
         if result.confusion is not None:
             body["confusion"] = {"labels": self.model.target.labels, "rows": result.confusion.tolist()}
+        if result.grouped_by:
+            body["grouped_by"] = result.grouped_by
+        if self.cutoffs:
+            body |= self.cutoffs.document()
+        if result.double_lift:
+            lines = zip(result.double_lift.tenths, result.double_lift.incumbent, strict=True)
+            body["double_lift"] = [self._tally(ours) | {"incumbent": theirs.predicted} for ours, theirs in lines]
         groups = [{"value": label} | self._performance(segment) for label, segment in result.segments.items()]
         return head | body | ({"by": result.by, "groups": groups} if result.by else {})
 
@@ -58,12 +70,26 @@ class Report:
             "mean_target": _known(tally.observed),
             "mean_prediction": tally.predicted,
         }
-        against = {"against": {"column": self.result.against} | asdict(comparison)} if comparison else {}
-        return body | {"measures": performance.measures} | against
+        body |= {"measures": performance.measures, "intervals": performance.intervals}
+        if comparison and self.result.incumbent:
+            body["against"] = asdict(self.result.incumbent) | asdict(comparison)
+        return body
 
     def _tally(self, tally: Tally) -> dict[str, object]:
         absent = {"weight": not self.result.is_weighted, "exposure": not self.model.exposure}
-        return {name: _known(value) for name, value in vars(tally).items() if not absent.get(name)}
+        figures = vars(tally) | {"observed": _known(tally.observed)}
+        return {name: value for name, value in figures.items() if not absent.get(name)}
+
+    @property
+    def cutoffs(self) -> CutoffReport | None:
+        result = self.result
+        return CutoffReport(result.cutoffs, result.scale, result.against) if result.scale else None
+
+    @property
+    def independent_units(self) -> str:
+        """What the intervals take to be independent."""
+        names = self.result.grouped_by
+        return f"the groups of {listed(names, 4)}" if names else "the cases"
 
     @property
     def has_ratios(self) -> bool:
@@ -77,29 +103,57 @@ class Report:
         tally = self.result.overall.tally
         name = "events" if self.model.baseline else "right" if self.model.target.labels else "mean"
         scale = tally.weight if self.model.baseline else 1
-        return {
+        facts = {
             "model": model_title(self.model),
             "rows": row_count(tally.rows, *self.result.left_out),
             name: f"{shown(scale * tally.observed)} observed, {shown(scale * tally.predicted)} predicted",
         }
+        if self.result.grouped_by:
+            facts["groups"] = f"by {listed(self.result.grouped_by, 4)}, for the intervals"
+        return facts
 
     def measures(self) -> Table:
-        result, comparison = self.result, self.result.overall.comparison
-        header = ["measure", "model", "best constant" + " on the offset" * bool(self.model.offset)]
-        if comparison:
-            header += [shortened(str(result.against), 30), "difference", "95% interval"]
+        result = self.result
+        header = ["measure", "model", _INTERVAL, "best constant" + " on the offset" * bool(self.model.offset)]
         cells = []
         for name, value in result.overall.measures.items():
-            values = [value, result.baseline[name], *([comparison.measures[name]] if comparison else [])]
-            line = [measure_name(name), *(text or "undefined" for text in _aligned(values, 5))]
-            cells.append(line + (_difference(comparison.differences.get(name)) if comparison else []))
+            ours, baseline = (text or "undefined" for text in _aligned([value, result.baseline[name]], 5))
+            cells.append([measure_name(name), ours, _interval(result.overall.intervals[name]), baseline])
         return header, cells
+
+    def comparison(self) -> Table:
+        overall = self.result.overall
+        if overall.comparison is None:
+            return [], []
+        theirs = overall.comparison.measures
+        cells = [
+            [measure_name(name), *_aligned([overall.measures[name], theirs[name]], 5), *_difference(difference)]
+            for name, difference in overall.comparison.differences.items()
+        ]
+        return ["measure", "model", shortened(str(self.result.against), 30), "difference", _INTERVAL], cells
+
+    def double_lift(self) -> Table:
+        lift = self.result.double_lift
+        if lift is None:
+            return [], []
+        name, names = shortened(str(self.result.against), 30), self._figure_names()
+        rates = _aligned([tally.predicted_rate for tally in lift.incumbent], like=_rates(lift.tenths))
+        lines = zip(self._figures(lift.tenths), rates, self._gaps(lift.incumbent), strict=True)
+        cells = [[str(rank), *ours, rate, gap] for rank, (ours, rate, gap) in enumerate(lines, 1)]
+        key = f"model {'/' if lift.by_ratio else '-'} {name}"
+        return [f"tenth of {key}", *names, name, f"its {names[-1]}"], cells
 
     def tenths(self) -> Table:
         if (horizon := self.result.horizon) is not None:
             figures = self._figures(self.result.tenths)
             lines = [[str(rank), *line[:-1]] for rank, line in enumerate(figures, 1)]
-            return ["tenth of risk", "rows", f"survival to {horizon:g}: observed", "predicted"], lines
+            return [
+                "tenth of risk",
+                "rows",
+                f"survival to {horizon:g}: observed",
+                _INTERVAL,
+                "predicted",
+            ], lines
         tallies = self.result.rate_tenths
         cells = [
             [str(rank), *line, *[_ratio(self.result.lift(tally))] * self.has_ratios]
@@ -126,7 +180,8 @@ class Report:
 
     def segments(self) -> Table:
         names, against = list(self.model.family.headline), self.result.overall.comparison is not None
-        header = [str(self.result.by), *self._figure_names(), *map(measure_name, names)]
+        chief, *others = map(measure_name, names)
+        header = [str(self.result.by), *self._figure_names(), chief, _INTERVAL, *others]
         segments = self.result.segments
         figures = self._figures([performance.tally for performance in segments.values()])
         cells = [[label, *line] for label, line in zip(segments, figures, strict=True)]
@@ -134,10 +189,11 @@ class Report:
             texts = _aligned([performance.measures[name] for performance in segments.values()])
             for line, performance, text in zip(cells, segments.values(), texts, strict=True):
                 line.append("" if math.isnan(performance.tally.observed) else text or "undefined")
+                line += [_interval(performance.intervals[name], 3)] if name == names[0] else []
         for line, performance in zip(cells, segments.values(), strict=True):
             difference = performance.comparison.differences.get(names[0]) if performance.comparison else None
             line += _difference(difference) * against
-        return header + [f"{measure_name(names[0])} difference", "95% interval"] * against, cells
+        return header + [f"{measure_name(names[0])} difference", _INTERVAL] * against, cells
 
     def by_segment(self, name: str) -> dict[str, list[float | None]]:
         """One measure, for the model and any incumbent."""
@@ -145,6 +201,9 @@ class Report:
         theirs = [segment.comparison.measures[name] if segment.comparison else None for segment in segments]
         ours = [segment.measures[name] for segment in segments]
         return {"model": ours} | ({"incumbent": theirs} if self.result.against else {})
+
+    def intervals_by_segment(self, name: str) -> list[Interval | None]:
+        return [segment.intervals[name] for segment in self.result.segments.values()]
 
     @property
     def risk_groups(self) -> list[str]:
@@ -213,23 +272,29 @@ class Report:
 
     def _figure_names(self) -> list[str]:
         if self.model.target.labels:
-            return ["rows", "right", "expected right", "A-E"]
+            return ["rows", "right", _INTERVAL, "expected right", "A-E"]
         rate = " rate" * bool(self.model.exposure)
-        return ["rows", f"observed{rate}", f"predicted{rate}", "A/E" if self.has_ratios else "A-E"]
+        return ["rows", f"observed{rate}", _INTERVAL, f"predicted{rate}", "A/E" if self.has_ratios else "A-E"]
 
     def _figures(self, tallies: Sequence[Tally]) -> list[list[str]]:
         """A line for each. Observed and predicted get the same decimals in all lines."""
-        observed = [None if math.isnan(tally.observed) else tally.observed_rate for tally in tallies]
-        rates = _aligned([*observed, *(tally.predicted_rate for tally in tallies)])
-        if self.has_ratios:
-            gaps = ["" if math.isnan(tally.observed) else _ratio(tally.ratio) for tally in tallies]
-        else:
-            gaps = _aligned([_known(tally.observed - tally.predicted) for tally in tallies], 3)
+        rates = _rates(tallies)
+        texts = _aligned(rates)
+        observed, predicted = texts[: len(tallies)], texts[len(tallies) :]
+        largest = [max(abs(rate or 0) for rate in rates)] if rates else []
+        limits = [" to ".join(_aligned(tally.rate_interval or (), like=largest)) for tally in tallies]
         rows = [f"{tally.rows:,}" for tally in tallies]
-        return list(map(list, zip(rows, rates[: len(rows)], rates[len(rows) :], gaps, strict=True)))
+        return list(map(list, zip(rows, observed, limits, predicted, self._gaps(tallies), strict=True)))
+
+    def _gaps(self, tallies: Sequence[Tally]) -> list[str]:
+        if self.has_ratios:
+            return [_ratio(tally.ratio) for tally in tallies]
+        return _aligned([_known(tally.observed - tally.predicted) for tally in tallies], 3)
 
     def text(self) -> str:
-        tables = [self.measures(), self.confusion(), self.tenths(), self.clearest_gaps(), self.segments()]
+        decisions = [self.cutoffs.table(), self.cutoffs.swaps()] if self.cutoffs else []
+        tables = [self.measures(), self.comparison(), self.confusion(), self.tenths(), *decisions]
+        tables += [self.double_lift(), self.clearest_gaps(), self.segments()]
         paragraphs = [
             text_table(header, cells, "<" + ">" * (len(header) - 1)) for header, cells in tables if cells
         ]
@@ -247,9 +312,9 @@ def shown(value: float | None, digits: int = 5) -> str:
     return "undefined" if value is None else rounded(value, digits)
 
 
-def _aligned(values: Sequence[float | None], digits: int = 4) -> list[str]:
-    """With the same decimals: those that give the largest so many digits. None is empty."""
-    finite = [abs(value) for value in values if value and math.isfinite(value)]
+def _aligned(values: Sequence[float | None], digits: int = 4, like: Sequence[float | None] = ()) -> list[str]:
+    """With the decimals that give so many digits to the largest of them, or of `like`. None is empty."""
+    finite = [abs(value) for value in like or values if value and math.isfinite(value)]
     is_moderate = 1e-6 < max(finite, default=1.0) < 1e15
     spec = f"z,.{decimals(finite, digits)}f" if is_moderate else f".{digits - 1}e"
     return ["" if value is None else format(value, spec) for value in values]
@@ -259,6 +324,22 @@ def _known(value: float) -> float | None:
     return None if math.isnan(value) else value
 
 
+def _rates(tallies: Sequence[Tally]) -> list[float | None]:
+    """The observed ones, then the predicted ones."""
+    return [*(_known(tally.observed_rate) for tally in tallies), *(tally.predicted_rate for tally in tallies)]
+
+
+def _interval(interval: Interval | None, digits: int = 4) -> str:
+    """Both ends get the same decimals: so many digits, or enough to tell them apart."""
+    if interval is None:
+        return ""
+    low, high = interval
+    if not 1e-6 < max(abs(low), abs(high)) < 1e15:
+        return f"{rounded(low, digits)} to {rounded(high, digits)}"
+    places = max(decimals(interval, digits), min(decimals([high - low], 2), 9) if high > low else 0)
+    return f"{low:z,.{places}f} to {high:z,.{places}f}"
+
+
 def _ratio(value: float | None) -> str:
     return "" if value is None else f"{value:,.2f}" if value < 1e6 else f"{value:.1e}"
 
@@ -266,4 +347,4 @@ def _ratio(value: float | None) -> str:
 def _difference(difference: Difference | None) -> list[str]:
     if difference is None:
         return ["", ""]
-    return [rounded(difference.value, 3), " to ".join(rounded(end, 3) for end in difference.interval or ())]
+    return [rounded(difference.value, 3), _interval(difference.interval, 3)]

@@ -58,15 +58,31 @@ def run_name(levels: Sequence[str]) -> str:
 
 
 def lines_chart(
-    names: Sequence[str], series: Series, title: str, rows: Sequence[float] = (), joined: int | None = None
+    names: Sequence[str],
+    series: Series,
+    title: str,
+    rows: Sequence[float] = (),
+    joined: int | None = None,
+    intervals: Sequence[tuple[float, float] | None] = (),
 ) -> tuple[Element, str]:
-    """A dot for each slot and series, above bars of `rows`. Lines join the first `joined` slots, or all."""
+    """A dot for each slot and series, above bars of `rows`. Lines join the first `joined` slots, or all.
+
+    The first series may have `intervals`. One that is far wider than the dots' range runs off the scale.
+    """
     names, caption = _limited(names)
     values = np.array([heights[: len(names)] for heights in series.values()], float)
     bottom = _AXIS - (_ROWS_HEIGHT + 10) * bool(len(rows))
-    scale = Scale.around(values[np.isfinite(values)].tolist() or [0.0], bottom, _PLOT_TOP)
+    dots = values[np.isfinite(values)].tolist() or [0.0]
+    reach = max(max(dots) - min(dots), 0.25 * max(map(abs, dots)))
+    ends = [end for interval in intervals[: len(names)] for end in interval or ()]
+    scale = Scale.around([*dots, *np.clip(ends, min(dots) - reach, max(dots) + reach)], bottom, _PLOT_TOP)
     middles, width = _slots(len(names))
     elements = vertical_axis(scale, title)
+    elements += [
+        line("whisker", (x, x), map(scale, np.clip(interval, scale.low, scale.high)))
+        for x, interval in zip(middles, intervals, strict=False)
+        if interval
+    ]
     for style, heights in zip(_STYLES, values, strict=False):
         points = [
             (x, scale(y), name) for x, y, name in zip(middles, heights, names, strict=True) if np.isfinite(y)
@@ -111,6 +127,34 @@ def curves_chart(curves: Sequence[Matrix], names: Sequence[str], across: str, up
     elements += horizontal_labels([(f"{tick / 5:g}", x(tick / 5)) for tick in range(6)], _AXIS)
     elements += [label(across, (LEFT + RIGHT) / 2, _AXIS + 34), *_legend(names[: len(curves)])]
     return chart(_AXIS + 40, f"{up} against {across}", elements), ""
+
+
+def tradeoff_chart(
+    approved: Sequence[float], bad_rates: Series, points: Sequence[int]
+) -> tuple[Element, str]:
+    """Percentages, with a dot for each cut-off. The first series is labelled where there is room."""
+    highest = np.nanmax([0.0, *(rate for rates in bad_rates.values() for rate in rates)])
+    x, y = Scale(0, 100, LEFT, RIGHT - 10), Scale(0, 1.12 * highest or 1, _AXIS, _PLOT_TOP)
+    elements = vertical_axis(y, "bad rate of the approved, %")
+    for style, rates in zip(_STYLES, bad_rates.values(), strict=False):
+        dots = [
+            (x(share), y(rate), cutoff)
+            for share, rate, cutoff in zip(approved, rates, points, strict=True)
+            if np.isfinite(rate)
+        ]
+        elements.append(line(style, [across for across, _, _ in dots], [up for _, up, _ in dots]))
+        elements += [dot(style, across, up, 3, f"cut-off {cutoff}") for across, up, cutoff in dots]
+        last_labelled = np.inf
+        for across, up, cutoff in dots if style == _STYLES[0] else ():
+            if last_labelled - across > CHARACTER * (len(str(cutoff)) + 2):
+                elements.append(label(str(cutoff), across - 5, up - 7, "end"))
+                last_labelled = across
+    elements += horizontal_labels([(f"{tick}%", x(tick)) for tick in range(0, 101, 20)], _AXIS)
+    elements += [label("approved", (LEFT + RIGHT) / 2, _AXIS + 34)]
+    elements += _legend(list(bad_rates)) if len(bad_rates) > 1 else []
+    return chart(
+        _AXIS + 40, "Bad rate against approval rate", elements
+    ), "The numbers are cut-offs, in points."
 
 
 def survival_chart(curves: Sequence[Matrix], names: Sequence[str], across: str) -> tuple[Element, str]:

@@ -6,8 +6,9 @@ from typing import ClassVar
 import numpy as np
 
 from binarsity_cli.base.arrays import Mask, Vector
+from binarsity_cli.model.families.estimate import POSITIVE, Estimates
 from binarsity_cli.model.families.links import Link
-from binarsity_cli.model.families.measures import Measures, Scored
+from binarsity_cli.model.families.measures import Scored
 from binarsity_cli.model.families.timeline import Timeline
 
 
@@ -147,6 +148,8 @@ class Family(ABC):
         """What a ranking curve spends and what it gains, as rows are taken from the highest score down."""
         return [rows.column("exposure"), rows.target]
 
-    def measures(self, rows: Scored, baseline: Scored) -> Measures:
-        """What `evaluate` reports. `baseline` holds the same rows, predicted by a constant."""
-        return {"deviance": 2 * rows.loss, "deviance_explained": rows.explained(baseline)} | rows.errors()
+    def estimates(self, rows: Scored, baseline: Scored) -> Estimates:
+        """The measures that `evaluate` reports. `baseline` holds the same rows, predicted by a constant."""
+        loss = rows.loss()
+        deviance = loss.mapped(2 * loss.value, 2, POSITIVE)
+        return {"deviance": deviance, "deviance_explained": baseline.explained(loss)} | rows.errors()

@@ -5,9 +5,10 @@ import math
 import numpy as np
 
 from binarsity_cli.base.arrays import Vector
+from binarsity_cli.model.families.estimate import Estimates
 from binarsity_cli.model.families.family import Family
 from binarsity_cli.model.families.links import IDENTITY
-from binarsity_cli.model.families.measures import Measures, Scored
+from binarsity_cli.model.families.measures import Scored
 
 
 class Gaussian(Family):
@@ -31,8 +32,8 @@ class Gaussian(Family):
     def named_loss(self, loss: float) -> tuple[str, float]:
         return "RMSE", math.sqrt(2 * max(loss, 0.0))
 
-    def measures(self, rows: Scored, baseline: Scored) -> Measures:
-        return rows.errors() | {"r2": rows.explained(baseline)}
+    def estimates(self, rows: Scored, baseline: Scored) -> Estimates:
+        return rows.errors() | {"r2": baseline.explained(rows.loss())}
 
 
 FAMILY = Gaussian

@@ -3,9 +3,11 @@
 import numpy as np
 
 from binarsity_cli.base.arrays import Vector
+from binarsity_cli.model.families.estimate import SHARE, Estimates
 from binarsity_cli.model.families.family import Family
 from binarsity_cli.model.families.links import LARGEST_SCORE, LOGIT
-from binarsity_cli.model.families.measures import Measures, Scored, area
+from binarsity_cli.model.families.measures import Scored
+from binarsity_cli.model.families.ranking import Ranking
 
 
 class Logistic(Family):
@@ -42,26 +44,22 @@ class Logistic(Family):
     def ranked(self, rows: Scored) -> list[Vector]:
         return [1 - rows.target, rows.target]
 
-    def measures(self, rows: Scored, baseline: Scored) -> Measures:
-        auc, ks, precision = self._ranking(rows) if rows.varies else (None, None, None)
-        return {
-            "auc": auc,
-            "gini": None if auc is None else 2 * auc - 1,
-            "ks": ks,
-            "average_precision": precision,
-            "log_loss": rows.loss,
-            "brier": rows.average(lambda part: (part.prediction - part.target) ** 2),
-            "accuracy": rows.average(lambda part: (part.prediction > 0.5) == part.target),
+    def estimates(self, rows: Scored, baseline: Scored) -> Estimates:
+        of_ranking: Estimates = dict.fromkeys(("auc", "gini", "ks", "average_precision"))
+        if rows.varies:
+            ranking = Ranking(rows, lambda part: part.prediction)
+            auc = ranking.area()
+            of_ranking = {
+                "auc": auc,
+                "gini": ranking.gini(auc),
+                "ks": ranking.widest_gap(),
+                "average_precision": ranking.average_precision(),
+            }
+        return of_ranking | {
+            "log_loss": rows.loss(),
+            "brier": rows.mean(lambda part: (part.prediction - part.target) ** 2),
+            "accuracy": rows.mean(lambda part: (part.prediction > 0.5) == part.target, SHARE),
         }
-
-    def _ranking(self, rows: Scored) -> tuple[float, float, float]:
-        """AUC, in which a tie counts half; Kolmogorov and Smirnov's statistic; and average precision."""
-        totals, auc, ks, precision = rows.totals(self.ranked)[:, None], 0.0, 0.0, 0.0
-        for piece in rows.running(lambda part: part.prediction, self.ranked):
-            shares = piece / totals
-            auc, ks = auc + area(shares), max(ks, float(np.abs(shares[1] - shares[0]).max()))
-            precision += float(np.diff(shares[1]) @ (piece[1, 1:] / piece[:, 1:].sum(axis=0)))
-        return min(auc, 1.0), min(ks, 1.0), min(precision, 1.0)
 
 
 FAMILY = Logistic

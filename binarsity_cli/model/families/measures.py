@@ -12,13 +12,12 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from binarsity_cli.base.arrays import Indices, Matrix, Vector
+from binarsity_cli.model.families.estimate import POSITIVE, Bounds, Estimate, Estimates
 from binarsity_cli.model.families.links import best_level
 
 if TYPE_CHECKING:
     from binarsity_cli.model.families.family import Family
 
-Measures = dict[str, float | None]
-"""None marks a measure that a constant target leaves undefined."""
 ByRow = Callable[["Scored"], np.ndarray | Sequence[np.ndarray]]
 """One or several values for each row of a part."""
 
@@ -35,8 +34,9 @@ class Scored:
     target: Vector
     score: Vector
     """With the offset, and without the exposure. With many classes, a row of scores for each row."""
-    others: dict[str, Vector] = field(default_factory=dict)
-    """Where there are any: weight, count, exposure, offset, incumbent; time, stratum and baseline hazard.
+    others: dict[str, np.ndarray] = field(default_factory=dict)
+    """Where there are any: weight, count, exposure, offset, incumbent, points and group; for survival,
+    the time, the stratum and the baseline hazard.
 
     The weight is that of all the row's cases together.
     """
@@ -60,9 +60,25 @@ class Scored:
         return replace(self, selection=rows if self.selection is None else self.selection[rows])
 
     def parts(self) -> Iterator["Scored"]:
+        return map(self.part, range(max(-(-len(self) // PART_ROWS), 1)))
+
+    def part(self, number: int) -> "Scored":
+        """The latest is kept, so that the measures which ask for it in turn share its predictions."""
         if len(self) <= PART_ROWS:
-            return iter([self])
-        return (self.take(slice(start, start + PART_ROWS)) for start in range(0, len(self), PART_ROWS))
+            return self
+        if number not in self._latest_part:
+            self._latest_part.clear()
+            self._latest_part[number] = self.take(self.span(number))
+        return self._latest_part[number]
+
+    @staticmethod
+    def span(number: int) -> slice:
+        """The rows of that part."""
+        return slice(number * PART_ROWS, (number + 1) * PART_ROWS)
+
+    @cached_property
+    def _latest_part(self) -> dict[int, "Scored"]:
+        return {}
 
     def column(self, name: str) -> Vector:
         return self.others[name] if name in self.others else np.full(len(self), _ABSENT[name])
@@ -102,19 +118,20 @@ class Scored:
     def average(self, of: ByRow) -> float:
         return float(self.totals(of)[0] / self.total_weight)
 
+    def mean(self, of: Callable[["Scored"], np.ndarray], bounds: Bounds = POSITIVE) -> Estimate:
+        value = max(self.average(of), bounds[0])
+        return Estimate(value, lambda number: (of(self.part(number)) - value) / self.total_weight, bounds)
+
     @cached_property
     def varies(self) -> bool:
         """Whether the target does."""
         return bool(np.ptp([(part.target.min(), part.target.max()) for part in self.parts()]) > 0)
 
-    @cached_property
-    def loss(self) -> float:
+    def loss(self) -> Estimate:
         """Half the mean deviance."""
-
-        def losses(part: Scored) -> Vector:
-            return self.family.loss_and_slope(part.full_score.T, part.target)[0] * part.precision
-
-        return max(self.average(losses), 0.0)
+        return self.mean(
+            lambda part: self.family.loss_and_slope(part.full_score.T, part.target)[0] * part.precision
+        )
 
     def best_constant(self) -> "Scored":
         """The same rows, predicted by their exposure, their offset and an intercept alone."""
@@ -139,20 +156,30 @@ class Scored:
             self, score=np.broadcast_to(level, self.score.shape) if offset is None else offset + level
         )
 
-    def explained(self, baseline: "Scored") -> float | None:
-        return 1 - self.loss / baseline.loss if self.varies and baseline.loss else None
+    def explained(self, loss: Estimate) -> Estimate | None:
+        """The share of these rows' loss that a model with the given one removes.
 
-    def errors(self) -> Measures:
-        squared = self.average(lambda part: (part.prediction - part.target) ** 2)
+        They are predicted by the best constant, so to first order its own error does not move their loss.
+        """
+        whole = self.loss()
+        if not (self.varies and whole.value):
+            return None
+        left = loss.over(whole)
+        return left.mapped(1 - left.value, -1, (-math.inf, 1.0))
+
+    def errors(self) -> Estimates:
+        squared = self.mean(lambda part: (part.prediction - part.target) ** 2)
+        root = math.sqrt(squared.value)
         return {
-            "rmse": math.sqrt(squared),
-            "mae": self.average(lambda part: np.abs(part.prediction - part.target)),
+            "rmse": squared.mapped(root, 0.5 / root if root else 0.0, POSITIVE),
+            "mae": self.mean(lambda part: np.abs(part.prediction - part.target)),
         }
 
-    def running(self, key: ByRow, of: ByRow) -> Iterator[Matrix]:
+    def running(self, key: ByRow, of: ByRow) -> Iterator[tuple[Vector, Matrix]]:
         """Running weighted totals from the highest key down, at the end of each run of equal keys.
 
-        They come in pieces of shape (values, points). Each starts where the last ended, the first at zero.
+        They come in pieces: the runs' keys, and totals of shape (values, 1 + runs). Each piece starts where
+        the last ended, the first at zero.
         """
         keys = np.empty(len(self))
         for start, part in zip(range(0, len(self), PART_ROWS), self.parts(), strict=True):
@@ -167,18 +194,13 @@ class Scored:
             sums = total + np.cumsum(np.array(of(part)) * part.weight, axis=1)
             is_end = np.append(ahead[1:] != ahead[:-1], True)[: len(part)]
             piece = np.hstack([last, sums[:, is_end]])
-            yield piece
+            yield ahead[: len(part)][is_end], piece
             total, last = sums[:, -1:], piece[:, -1:]
 
     def running_at(self, key: ByRow, of: ByRow, marks: Vector) -> Matrix:
         """The same totals where the first reaches each mark. Rows with equal keys are shared out evenly."""
         totals = np.zeros((len(of(self.take(slice(0, 1)))), len(marks)))
-        for piece in self.running(key, of):
+        for _, piece in self.running(key, of):
             is_ahead = marks >= piece[0, 0]
             totals[:, is_ahead] = [np.interp(marks[is_ahead], piece[0], running) for running in piece]
         return totals
-
-
-def area(piece: Matrix) -> float:
-    """Under the second running total, drawn against the first."""
-    return float(np.diff(piece[0]) @ (piece[1, 1:] + piece[1, :-1]) / 2)

@@ -3,9 +3,10 @@
 import numpy as np
 
 from binarsity_cli.base.arrays import Matrix, Vector
+from binarsity_cli.model.families.estimate import SHARE, Estimate, Estimates
 from binarsity_cli.model.families.family import Family
 from binarsity_cli.model.families.links import SOFTMAX
-from binarsity_cli.model.families.measures import Measures, Scored
+from binarsity_cli.model.families.measures import Scored
 
 MOST_LABELS = 100
 
@@ -68,17 +69,28 @@ class Multinomial(Family):
             rows.prediction.max(axis=1),
         ]
 
-    def measures(self, rows: Scored, baseline: Scored) -> Measures:
-        counts = self.confusion(rows)
-        seen = counts.sum(axis=1)
+    def estimates(self, rows: Scored, baseline: Scored) -> Estimates:
         return {
-            "log_loss": rows.loss,
-            "brier": rows.average(
+            "log_loss": rows.loss(),
+            "brier": rows.mean(
                 lambda part: ((part.prediction.T - self.observed(part.target)) ** 2).sum(axis=0)
             ),
-            "accuracy": float(counts.trace() / seen.sum()),
-            "balanced_accuracy": float(np.mean(counts.diagonal()[seen > 0] / seen[seen > 0])),
+            "accuracy": rows.mean(lambda part: self.summary(part.prediction) == part.target, SHARE),
+            "balanced_accuracy": self._mean_recall(rows),
         }
+
+    def _mean_recall(self, rows: Scored) -> Estimate:
+        """Over the labels that occur."""
+        counts = self.confusion(rows)
+        seen = counts.sum(axis=1)
+        recall, n_seen = counts.diagonal() / np.where(seen > 0, seen, 1), np.count_nonzero(seen)
+
+        def influence(number: int) -> Vector:
+            part = rows.part(number)
+            label = part.target.astype(np.intp)
+            return ((self.summary(part.prediction) == label) - recall[label]) / (n_seen * seen[label])
+
+        return Estimate(float(recall.sum() / n_seen), influence, SHARE, seen[seen > 0].min() / seen.sum())
 
     def confusion(self, rows: Scored) -> Matrix:
         """The weight of the rows by their label, and then by the likeliest one."""

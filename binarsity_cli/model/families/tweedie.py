@@ -5,9 +5,11 @@ from typing import ClassVar
 import numpy as np
 
 from binarsity_cli.base.arrays import Mask, Vector
+from binarsity_cli.model.families.estimate import SIGNED_SHARE, Estimates
 from binarsity_cli.model.families.family import Family
 from binarsity_cli.model.families.links import LOG
-from binarsity_cli.model.families.measures import ByRow, Measures, Scored, area
+from binarsity_cli.model.families.measures import ByRow, Scored
+from binarsity_cli.model.families.ranking import Ranking
 
 
 class Tweedie(Family):
@@ -43,17 +45,13 @@ class Tweedie(Family):
     def null_terms(self, target: Vector, offset: Vector) -> tuple[Vector, Vector]:
         return target * np.exp((1 - self.power) * offset), np.exp((2 - self.power) * offset)
 
-    def measures(self, rows: Scored, baseline: Scored) -> Measures:
-        gini = best = None
-        whole = rows.totals(self.ranked).prod()
-        if whole > 0:
+    def estimates(self, rows: Scored, baseline: Scored) -> Estimates:
+        gini = normalized = None
+        if rows.totals(self.ranked).all():
             keys: list[ByRow] = [lambda part: part.score, lambda part: part.target / part.column("exposure")]
-            gini, best = (
-                round(2 * sum(map(area, rows.running(key, self.ranked))) / whole - 1, 13) + 0.0
-                for key in keys
-            )
-        normalized = gini / best if gini is not None and best and best > 1e-9 else None
-        return super().measures(rows, baseline) | {"gini": gini, "normalized_gini": normalized}
+            gini, best = (Ranking.gini(Ranking(rows, key).area()) for key in keys)
+            normalized = gini.over(best, SIGNED_SHARE) if best.value > 1e-9 else None
+        return super().estimates(rows, baseline) | {"gini": gini, "normalized_gini": normalized}
 
 
 def finite_log(ratio: Vector) -> Vector:

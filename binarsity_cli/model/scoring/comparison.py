@@ -1,32 +1,28 @@
-"""`--against`: by how much a model beats an incumbent on the same rows, and how sure that is.
+"""`--against`: what an incumbent's column holds, and by how much a model beats it on the same rows."""
 
-The cases are dealt at random into groups, and each measure's difference is taken again without each group in
-turn: the delete-a-group jackknife. It serves every measure alike, and heeds that the rows are shared.
-"""
-
-from collections.abc import Iterator
+import math
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from binarsity_cli.base.arrays import Vector
-from binarsity_cli.base.hashing import keyed_uniform
-from binarsity_cli.model.families.measures import PART_ROWS, Measures, Scored
+from binarsity_cli.base.errors import InputError, quoted
+from binarsity_cli.base.notices import Notify
+from binarsity_cli.model.families.estimate import Estimates, Measures
+from binarsity_cli.model.families.measures import PART_ROWS, Scored
+from binarsity_cli.model.families.ranking import Ranking
+from binarsity_cli.model.outcomes import LARGEST
+from binarsity_cli.model.scoring.intervals import Interval, intervals
+from binarsity_cli.tables.columns import Batch
 
-_GROUPS = 100
-_LONG_TABLE = 30_000
-"""From this many rows, each group is measured on its own: as good, and one pass instead of a hundred."""
-_MOST_EXPANDED = 1 << 20
-"""Up to this many cases, counted rows are written out, and dealt just as the expanded table's are."""
-_FEWEST_GROUPS, _EVENTS_A_GROUP = 10, 30
+_OF_RANKING = ("auc", "gini", "ks", "average_precision")
 
 
 @dataclass(frozen=True)
 class Difference:
     value: float
     """The model's measure less the incumbent's."""
-    interval: tuple[float, float] | None
-    """95%."""
+    interval: Interval | None
 
 
 @dataclass(frozen=True)
@@ -36,76 +32,71 @@ class Comparison:
     differences: dict[str, Difference]
 
 
-def compare(rows: Scored, siblings: int = 1) -> tuple[Measures, Comparison]:
-    """The rows hold the incumbent's scores, on the model's scale. Also gives the model's measures.
+@dataclass(frozen=True)
+class Incumbent:
+    column: str
+    is_score: bool = False
+    """Whether it only ranks the rows, as a scorecard's points do."""
+    is_reversed: bool = False
+    """Whether it falls as the chance of the positive label rises."""
 
-    Where this is one of many `siblings`, fewer groups keep the time in bounds.
-    """
-    from scipy.special import stdtrit
-
-    ours, theirs = _measured(rows)
-    names = [name for name, value in ours.items() if value is not None and theirs[name] is not None]
-    whole = _differences(ours, theirs, names)
-    if "count" in rows.others and rows.n_cases <= _MOST_EXPANDED:
-        rows = _expanded(rows)
-    count, is_long = (
-        min(_GROUPS, rows.n_cases, max(_FEWEST_GROUPS, 10 * _GROUPS // siblings)),
-        rows.n_cases >= _LONG_TABLE,
-    )
-    if is_long:
-        events = sum(part.column("count") @ (rows.family.events(part.target) != 0) for part in rows.parts())
-        count = int(np.clip(events // _EVENTS_A_GROUP, _FEWEST_GROUPS, _GROUPS))
-    margins = np.full(len(names), np.nan)
-    if count > 2:
-        if "count" in rows.others:
-            samples = _counted_groups(rows, count)
-        else:
-            group = _dealt(len(rows), count)
-            samples = (rows.only(np.flatnonzero((group == number) == is_long)) for number in range(count))
-        spread = np.std([_differences(*_measured(part), names) for part in samples], axis=0, ddof=1)
-        margins = stdtrit(count - 1, 0.975) * spread * (1 if is_long else count - 1) / count**0.5
-    differences = {
-        name: Difference(value, (value - margin, value + margin) if np.isfinite(margin) else None)
-        for name, value, margin in zip(names, whole.tolist(), margins.tolist(), strict=True)
-    }
-    return ours, Comparison(theirs, differences)
+    def estimates(self, rows: Scored, baseline: Scored) -> Estimates:
+        estimates = rows.family.estimates(replace(rows, score=rows.others["incumbent"]), baseline)
+        unknown = [name for name in estimates if self.is_score and name not in _OF_RANKING]
+        return estimates | dict.fromkeys(unknown)
 
 
-def _measured(rows: Scored) -> tuple[Measures, Measures]:
-    baseline, theirs = rows.best_constant(), replace(rows, score=rows.others["incumbent"])
-    return rows.family.measures(rows, baseline), rows.family.measures(theirs, baseline)
+def incumbent_values(part: Scored, batch: Batch, name: str) -> Vector:
+    """On the scale of the model's scores. With two labels they stay as they are, until `oriented`."""
+    values, family = np.asarray(batch.columns[name], np.float64), part.family
+    low, high = (-math.inf, math.inf) if family.has_labels else family.link.bounds
+    wrong = np.flatnonzero(~((values >= low) & (values <= high) & (np.abs(values) < LARGEST)))
+    if wrong.size:
+        value = values[wrong[0]]
+        cause = "the prediction is missing." if np.isnan(value) else f"{value:g} cannot be a prediction."
+        wanted = "a probability or a score" if family.has_labels else "a mean of the target"
+        wanted = "a hazard ratio" if family.has_time else wanted
+        remedy = f"For --against, give each row {wanted}, as predict does."
+        raise InputError(cause, remedy, batch.place(wrong[0], name))
+    if family.has_labels:
+        return values
+    # In single precision, dividing by the exposure leaves equal rates tied.
+    rates = (values / part.others["exposure"]).astype(np.float32) if "exposure" in part.others else values
+    return family.link.scores(rates.astype(np.float64))
 
 
-def _differences(ours: Measures, theirs: Measures, names: list[str]) -> Vector:
-    return np.subtract(*(np.array([measures[name] for name in names], float) for measures in (ours, theirs)))
+def oriented(rows: Scored, column: str, positive: str | None, note: Notify) -> Incumbent:
+    """With two labels, find what the incumbent's values are, and turn them in place into rising scores."""
+    if not rows.family.has_labels:
+        return Incumbent(column)
+    values = rows.others["incumbent"]
+    is_score = bool(values.min() < 0 or values.max() > 1)
+    incumbent = Incumbent(column, is_score, _is_reversed(rows, is_score))
+    sign = -1 if incumbent.is_reversed else 1
+    if is_score:  # A power of two keeps every digit, and within one the link keeps scores apart.
+        values *= sign * 2.0 ** -math.ceil(math.log2(max(-values.min(), values.max())))
+    else:
+        for start in range(0, len(values), PART_ROWS):
+            chances = values[start : start + PART_ROWS]
+            chances[:] = sign * rows.family.link.scores(chances)
+    name, label = quoted(column), quoted(str(positive))
+    if is_score:
+        direction = "less" if incumbent.is_reversed else "more"
+        note(f"{name} is read as a score, where higher makes {label} {direction} likely.")
+    elif incumbent.is_reversed:
+        note(f"{name} is lower for {label}, so it is read as the probability of the other label.")
+    return incumbent
 
 
-def _expanded(rows: Scored) -> Scored:
-    """A row for each case."""
-    counts = rows.take(slice(None)).others["count"].astype(np.intp)
-    cases = rows.take(np.repeat(np.arange(len(rows)), counts))
-    others = dict(cases.others)
-    counts_of_cases = others.pop("count")
-    if "weight" in others:
-        others["weight"] = others["weight"] / counts_of_cases
-    return replace(cases, others=others)
-
-
-def _counted_groups(rows: Scored, n_groups: int) -> Iterator[Scored]:
-    """Each row's cases are spread over the groups by a multinomial draw."""
-    whole, random = rows.take(slice(None)), np.random.default_rng(0)
-    left = whole.others["count"].astype(np.int64)
-    for groups_left in range(n_groups, 0, -1):
-        drawn = random.binomial(left, 1 / groups_left)
-        left -= drawn
-        group, counts = whole.take(np.flatnonzero(drawn)), drawn[drawn > 0].astype(np.float64)
-        sizes = {"weight": group.weight / group.others["count"] * counts, "count": counts}
-        yield replace(group, others=group.others | sizes)
-
-
-def _dealt(n_rows: int, count: int) -> np.ndarray:
-    """Groups of all but equal size."""
-    parts = (np.arange(start, min(start + PART_ROWS, n_rows)) for start in range(0, n_rows, PART_ROWS))
-    return np.concatenate(
-        [(np.argsort(keyed_uniform(numbers, 0, 0)) % count).astype(np.uint8) for numbers in parts]
-    )
+def _is_reversed(rows: Scored, is_score: bool) -> bool:
+    """A weak probability can rank backwards by chance. So it must do that clearly, or fit better reversed."""
+    if not rows.varies:
+        mean = rows.average(lambda part: part.others["incumbent"])
+        return is_score and rows.average(lambda part: (part.others["incumbent"] - mean) * part.score) < 0
+    area = Ranking(rows, lambda part: part.others["incumbent"]).area()
+    if is_score or area.value >= 0.5 - 1e-12:
+        return area.value < 0.5 - 1e-12
+    if rows.average(lambda part: (part.others["incumbent"] - 0.5) * (part.target - 0.5)) < 0:
+        return True
+    (interval,) = intervals(rows, [area])
+    return interval is not None and interval[1] < 0.5

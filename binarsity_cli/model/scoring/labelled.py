@@ -6,19 +6,38 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from binarsity_cli.base.arrays import BinCodes, Mask, Matrix, Vector
+from binarsity_cli.base.arrays import BinCodes, Mask, Vector
 from binarsity_cli.base.confidential import Confidential
 from binarsity_cli.base.errors import InputError, listed, quoted
 from binarsity_cli.base.notices import Notify, Progress
 from binarsity_cli.model.families.measures import Scored
 from binarsity_cli.model.fitted.model import StepModel
-from binarsity_cli.model.outcomes import LARGEST, Roles, Target, read_outcomes
+from binarsity_cli.model.outcomes import Roles, Target, read_outcomes
+from binarsity_cli.model.scoring.comparison import incumbent_values
+from binarsity_cli.model.scoring.groups import Groups
+from binarsity_cli.model.scoring.points import Scorecard
 from binarsity_cli.model.scoring.report_bins import ReportBins
 from binarsity_cli.model.scoring.scorer import Scorer
 from binarsity_cli.model.scoring.segments import MOST_SEGMENTS, Segments, shared_spec
+from binarsity_cli.model.scoring.sizes import count_column
+from binarsity_cli.model.scoring.tallies import Addends, Ledger
 from binarsity_cli.tables.columns import Batch, ColumnSpec, Text
 from binarsity_cli.tables.shards import RawShard
 from binarsity_cli.tables.table import Table
+
+
+@dataclass(frozen=True)
+class Asked:
+    """What the user wants beside the measures. Columns are named as they were typed."""
+
+    by: str | None = None
+    against: str | None = None
+    group: str | None = None
+    count: str | None = None
+    """This and `group` stand in for the model's."""
+    card: Scorecard | None = None
+    horizon: float | None = None
+    with_curves: bool = False
 
 
 @dataclass(frozen=True)
@@ -26,16 +45,12 @@ class Labelled:
     rows: Scored
     left_out: tuple[int, int, int]
     """Rows without a target, with weight zero and with exposure zero."""
-    by_line: list[Matrix]
-    """For each column and each of its lines: cases, then the totals of `tallied`."""
+    by_line: list[Ledger]
+    """For each column."""
+    groups: Groups | None
     segments: Segments | None
     segment_of_row: BinCodes
     cases_by_segment: Vector
-
-
-def tallied(rows: Scored) -> list[Vector]:
-    """What a line of a report adds up, with weights: ones, the exposure, the target and the prediction."""
-    return [np.ones(len(rows)), rows.column("exposure"), *rows.family.compared(rows)]
 
 
 def scoring_roles(model: StepModel) -> Roles:
@@ -52,12 +67,12 @@ def read_labelled(
     model: StepModel,
     table: Table,
     report_bins: Sequence[ReportBins],
-    count: ColumnSpec | None,
-    by: str | None,
-    against: str | None,
+    asked: Asked,
+    note: Notify,
     warn: Notify,
     progress: Progress,
 ) -> Labelled:
+    by, against, count = asked.by, asked.against, _count_spec(model, table, asked.count, note)
     roles = replace(scoring_roles(model), count=count)
     scorer = Scorer(replace(model, exposure=None))
     specs = list(dict.fromkeys([*scorer.model.specs, *roles.specs]))
@@ -67,16 +82,16 @@ def read_labelled(
         )
     rival = None if against is None else _incumbent_spec(table, against, specs)
     specs += [rival] if rival and rival not in specs else []
-    segments = None if by is None else Segments(table, by, specs)
+    groups = Groups.find(model, table, asked.group, specs, note)
+    specs = list(dict.fromkeys([*specs, *(groups.specs if groups else ())]))
+    segments = None if by is None else Segments(table, by, specs, count)
     specs += [segments.reading] if segments is not None and segments.reading not in specs else []
     # A bytearray grows in place, where joining a list of arrays would need twice the memory.
     kept: dict[str, bytearray] = defaultdict(bytearray)
-    by_line, n_rows, n_labelled, n_void = (
-        [np.zeros((5, len(column.cases))) for column in report_bins],
-        0,
-        0,
-        0,
-    )
+    types: dict[str, np.dtype] = {}
+    n_lines = [len(column.cases) for column in report_bins]
+    by_line = [Ledger(model.family, size, groups is not None, sum(n_lines)) for size in n_lines]
+    n_rows = n_labelled = n_void = 0
     cases_by_segment = np.zeros(MOST_SEGMENTS)
     new_strata: dict[str | None, int] = {}
     for whole in table.cases(specs):
@@ -85,30 +100,36 @@ def read_labelled(
         if (unknown := np.flatnonzero(usable & np.isnan(target))).size:
             raise _unknown_label(model.target, whole, int(unknown[0]))
         batch = _only(whole, usable)
-        given = {"weight": outcomes.weight if roles.weight else None, "count": outcomes.count}
+        given: dict[str, np.ndarray | None] = {
+            "weight": outcomes.weight if roles.weight else None,
+            "count": outcomes.count,
+        }
         given |= {"exposure": outcomes.exposure, "offset": outcomes.offset}
+        given |= {"group": groups.lots(whole) if groups else None}
         others = {name: values[usable] for name, values in given.items() if values is not None}
         if model.baseline and outcomes.time is not None:
             stratum = model.baseline.numbers(batch, roles.strata, new_strata)
             others["time"] = outcomes.time[usable]
             others["hazard"] = model.baseline.hazard(others["time"], stratum)
-            others |= {"stratum": stratum.astype(np.float64)} if roles.strata else {}
+            others |= {"stratum": stratum.astype(np.int32)} if roles.strata else {}
         part = Scored(model.family, target[usable], scorer.score(batch), others)
         columns: dict[str, np.ndarray] = {"target": part.target, "score": part.score, **others}
-        columns |= {"incumbent": _incumbent_score(part, batch, rival.name)} if rival else {}
+        columns |= {"incumbent": incumbent_values(part, batch, rival.name)} if rival else {}
+        columns |= {"points": asked.card.total(batch).astype(np.int32)} if asked.card else {}
         if segments is not None:
             columns["segment"] = segments.of(batch)
             cases_by_segment += np.bincount(columns["segment"], part.column("count"), MOST_SEGMENTS)
         for name, array in columns.items():
             kept[name] += array.tobytes()
-        values = [part.column("count"), *(part.weight * tally for tally in tallied(part))]
-        for sums, column in zip(by_line, report_bins, strict=True):
-            sums += column.sums(batch, values)
+            types[name] = array.dtype
+        addends = Addends.of(part)
+        for ledger, column in zip(by_line, report_bins, strict=True):
+            ledger.add(column.lines(batch), addends)
         n_rows, n_void = n_rows + whole.n_rows, n_void + outcomes.zero_exposure
         n_labelled += int(np.count_nonzero(outcomes.has_target))
         progress(f"Scored {n_rows:,} rows", n_rows / (table.n_rows or 2**62))
     segment_of_row = np.frombuffer(kept.pop("segment", b""), np.uint16)
-    arrays = {name: np.frombuffer(buffer) for name, buffer in kept.items()}
+    arrays = {name: np.frombuffer(buffer, types[name]) for name, buffer in kept.items()}
     rows = Scored(
         model.family,
         arrays.pop("target"),
@@ -130,7 +151,15 @@ def read_labelled(
         )
         warn(Confidential(message.format(f"the strata {names}"), message.format("some strata")))
     left_out = n_rows - n_labelled, n_labelled - len(rows) - n_void, n_void
-    return Labelled(rows, left_out, by_line, segments, segment_of_row, cases_by_segment)
+    return Labelled(rows, left_out, by_line, groups, segments, segment_of_row, cases_by_segment)
+
+
+def _count_spec(model: StepModel, table: Table, typed: str | None, note: Notify) -> ColumnSpec | None:
+    if typed is not None:
+        return ColumnSpec(typed, "number")
+    if model.count:
+        table.batches(list(dict.fromkeys([*model.specs, *scoring_roles(model).specs])))  # Finds the header.
+    return count_column(model.count, table, note)
 
 
 def _incumbent_spec(table: Table, typed: str, needed: Sequence[ColumnSpec]) -> ColumnSpec:
@@ -141,21 +170,6 @@ def _incumbent_spec(table: Table, typed: str, needed: Sequence[ColumnSpec]) -> C
             f"{quoted(spec.name)} does not hold numbers.", "Name a column of predictions.", "--against"
         )
     return spec
-
-
-def _incumbent_score(part: Scored, batch: Batch, name: str) -> Vector:
-    values, link = np.asarray(batch.columns[name], np.float64), part.family.link
-    low, high = link.bounds
-    if (wrong := np.flatnonzero(~((values >= low) & (values <= high) & (np.abs(values) < LARGEST)))).size:
-        value = values[wrong[0]]
-        cause = "the prediction is missing." if np.isnan(value) else f"{value:g} cannot be a prediction."
-        wanted = "a probability of the positive label" if part.family.has_labels else "a mean of the target"
-        wanted = "a hazard ratio" if part.family.has_time else wanted
-        remedy = f"For --against, give each row {wanted}, as predict does."
-        raise InputError(cause, remedy, batch.place(wrong[0], name))
-    # In single precision, dividing by the exposure leaves equal rates tied.
-    rates = (values / part.others["exposure"]).astype(np.float32) if "exposure" in part.others else values
-    return link.scores(rates.astype(np.float64))
 
 
 def _only(batch: Batch, rows: Mask) -> Batch:

@@ -167,6 +167,9 @@ class Scorecard:
             zip(self.reason_names, reasons, strict=True)
         )
 
+    def total(self, batch: Batch) -> Vector:
+        return sum(self._earned(batch), np.full(batch.n_rows, float(self.base)))
+
     def record_columns(self, earned: Sequence[int]) -> dict[str, Any]:
         """The same for one record, from its points in each of `terms`."""
         lost = [best - points for best, points in zip(self.best_points, earned, strict=True)]

@@ -61,7 +61,7 @@ def count_population(
     table.batches(model.features)  # Which finds the header.
     weight, count = _weight_column(model, table, note), count_column(model.count, table, note)
     specs = list(dict.fromkeys([*scorer.model.specs, *filter(None, [weight, count])]))
-    segments = None if by is None else Segments(table, by, specs)
+    segments = None if by is None else Segments(table, by, specs, count)
     specs += [segments.reading] if segments is not None and segments.reading not in specs else []
     tenths = Intervals(np.empty(0) if model.scores is None else model.scores.cuts)
     widths = [tenths.size, *(len(column.cases) for column in report_bins)]

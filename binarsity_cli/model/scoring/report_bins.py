@@ -9,7 +9,7 @@ from itertools import chain
 
 import numpy as np
 
-from binarsity_cli.base.arrays import BinCodes, Indices, Matrix, Vector
+from binarsity_cli.base.arrays import BinCodes, Indices, Vector
 from binarsity_cli.model.binning.bins import Intervals, Levels
 from binarsity_cli.model.fitted.cases import Case
 from binarsity_cli.model.fitted.model import StepModel
@@ -108,9 +108,8 @@ class ReportBins:
     def codes(self, batch: Batch) -> BinCodes:
         return self.term.column.encode(batch.columns[self.term.name])
 
-    def sums(self, batch: Batch, values: list[Vector]) -> Matrix:
-        lines = self.line_of_code.take(self.codes(batch))
-        return np.array([np.bincount(lines, weights, len(self.cases)) for weights in values], np.float64)
+    def lines(self, batch: Batch) -> Indices:
+        return self.line_of_code.take(self.codes(batch))
 
 
 def bins_to_report(model: StepModel) -> list[ReportBins]:

@@ -10,6 +10,7 @@ from binarsity_cli.base.arrays import BinCodes, Vector
 from binarsity_cli.base.errors import InputError, quoted
 from binarsity_cli.model.binning.bins import sorted_levels
 from binarsity_cli.model.fitted.model import StepModel
+from binarsity_cli.model.scoring.bands import Bands
 from binarsity_cli.model.scoring.sizes import FEWEST_CASES
 from binarsity_cli.tables.columns import Batch, ColumnSpec, Text
 from binarsity_cli.tables.table import Table
@@ -17,6 +18,7 @@ from binarsity_cli.tables.table import Table
 MOST_SEGMENTS = 1000
 _MISSING, _SMALL = "(missing)", "(small segments)"
 _PERIODS = {"batch", "date", "day", "week", "month", "quarter", "period", "vintage"}
+_CALENDAR = _PERIODS | {"year", "yyyymm", "cohort"}
 
 
 def shared_spec(table: Table, typed: str, flag: str, needed: Sequence[ColumnSpec]) -> ColumnSpec | str:
@@ -27,9 +29,11 @@ def shared_spec(table: Table, typed: str, flag: str, needed: Sequence[ColumnSpec
 
 
 class Segments:
-    """Each value is a segment, except that dates go by calendar month. They are numbered as they are met."""
+    """Each value is a segment, but dates go by month and many numbers by band. They are numbered as met."""
 
-    def __init__(self, table: Table, typed: str, needed: Sequence[ColumnSpec]) -> None:
+    def __init__(
+        self, table: Table, typed: str, needed: Sequence[ColumnSpec], count: ColumnSpec | None
+    ) -> None:
         shared = shared_spec(table, typed, "--by", needed)
         self.spec = table.specs([shared], beside=needed)[0] if isinstance(shared, str) else shared
         self.reading = self.spec
@@ -38,12 +42,22 @@ class Segments:
             name = self.spec.name
             self.reading = replace(self.spec, name=f"the month of {name}", kind="month", source=name)
         self._numbers: dict[str | None, int] = {}
+        words = re.findall("[a-z]+", self.spec.name.casefold())
+        may_band = self.spec.kind == "number" and not table.is_categorical(self.spec.name)
+        self._bands = (
+            Bands.find(table, self.spec, count, list(needed), not _CALENDAR.isdisjoint(words))
+            if may_band
+            else None
+        )
 
     def __len__(self) -> int:
         return len(self._numbers)
 
     def of(self, batch: Batch) -> BinCodes:
         values, spec = batch.columns[self.reading.name], self.reading
+        if self._bands and not isinstance(values, Text):
+            codes = self._bands.intervals.encode(values).astype(np.int32)
+            values = Text(np.where(np.isnan(values), -1, codes), self._bands.labels)
         distinct, inverse = np.unique(
             values.codes if isinstance(values, Text) else values, return_inverse=True
         )
@@ -68,7 +82,8 @@ class Segments:
 
         `cases` gives the size of each number. A label that so few hold could identify them.
         """
-        labels = sorted_levels([label for label in self._numbers if label is not None], self.spec.order)
+        order = self._bands.labels if self._bands else self.spec.order
+        labels = sorted_levels([label for label in self._numbers if label is not None], order)
         numbered = [(label, self._numbers[label]) for label in labels]
         numbered += [(_MISSING, self._numbers[None])] if None in self._numbers else []
         large = [(label, [number]) for label, number in numbered if cases[number] >= FEWEST_CASES]

@@ -5,6 +5,7 @@ import math
 import numpy as np
 
 from binarsity_cli.base.arrays import Matrix, Vector
+from binarsity_cli.model.families.estimate import SHARE, Estimate
 from binarsity_cli.model.families.measures import Scored
 from binarsity_cli.model.families.timeline import tied
 
@@ -28,6 +29,22 @@ def kaplan_meier(rows: Scored, times: Vector) -> Vector:
     survival = np.append(1, np.cumprod(np.maximum(1 - events / np.cumsum(leaving[::-1])[::-1], 0)))
     at_times = survival[np.searchsorted(distinct, times, side="right")]
     return np.where((times > distinct[-1]) & (at_times > 1e-12), np.nan, at_times)
+
+
+def survival_to(rows: Scored, horizon: float) -> Estimate:
+    """The same at one time. Its influence gives Greenwood's variance, where the rows are independent."""
+    value, whole = float(kaplan_meier(rows, np.array([horizon]))[0]), rows.take(slice(None))
+    times, place = np.unique(whole.others["time"], return_inverse=True)
+    at_risk = np.cumsum(np.bincount(place, whole.weight)[::-1])[::-1]
+    is_counted = times <= tied(np.array([horizon]))
+    events = np.bincount(place, whole.weight * whole.target) * is_counted
+    per_survivor = np.divide(is_counted, at_risk - events, out=np.zeros(len(times)), where=at_risk > events)
+    influence = value * (
+        np.cumsum(events / at_risk * per_survivor)[place] - whole.target * per_survivor[place]
+    )
+    # Without an event, the limit rests on those who were followed all the way.
+    followed = float(whole.weight @ (whole.others["time"] >= horizon) / at_risk[0]) if value else 1.0
+    return Estimate(value, lambda number: influence[Scored.span(number)], SHARE, followed)
 
 
 def median_time(rows: Scored) -> float:

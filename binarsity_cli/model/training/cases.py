@@ -14,9 +14,10 @@ from binarsity_cli.base.arrays import Keys, Vector
 from binarsity_cli.base.errors import InputError, listed, quoted
 from binarsity_cli.base.hashing import combined_keys
 from binarsity_cli.base.notices import Notify
+from binarsity_cli.model.keys import MISSING_KEY, value_keys
 from binarsity_cli.model.outcomes import Outcomes, Roles
 from binarsity_cli.model.training.copies import Repeats, find_repeats
-from binarsity_cli.model.training.sample import MISSING_KEY, Sample, row_keys, value_keys
+from binarsity_cli.model.training.sample import Sample, row_keys
 from binarsity_cli.model.training.subjects import find_subjects
 from binarsity_cli.model.training.target import Tally
 from binarsity_cli.tables.columns import ColumnSpec

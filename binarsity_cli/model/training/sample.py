@@ -1,7 +1,6 @@
 """The first pass's sample of whole rows, in which equal rows can be found."""
 
-import zlib
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,26 +8,9 @@ import numpy as np
 from binarsity_cli.base.arrays import Indices, Keys, Mask
 from binarsity_cli.base.hashing import combined_keys
 from binarsity_cli.model.binning.profiles import OrderedProfile, Profiles
+from binarsity_cli.model.keys import value_keys
 from binarsity_cli.model.outcomes import Outcomes, Roles
-from binarsity_cli.tables.columns import Text, Values
 from binarsity_cli.tables.shards import RawShard
-
-MISSING_KEY = np.uint64(2**64 - 1)
-
-
-def level_keys(levels: Iterable[str]) -> Keys:
-    encoded = (level.encode("utf-8", "surrogatepass") for level in levels)
-    return np.fromiter((zlib.crc32(text) << 32 | zlib.crc32(text[::-1]) for text in encoded), np.uint64)
-
-
-def value_keys(values: Values) -> Keys:
-    """A number for each value, the same in every shard."""
-    if not isinstance(values, Text):
-        return np.where(np.isnan(values), MISSING_KEY, (values.astype(np.float64) + 0.0).view(np.uint64))
-    used = np.flatnonzero(np.bincount(values.codes + 1)[1:])
-    keys = np.full(len(values.levels) + 1, MISSING_KEY)
-    keys[used] = level_keys(values.levels[code] for code in used.tolist())
-    return keys[values.codes]
 
 
 def row_keys(raw: RawShard, names: Sequence[str]) -> Keys:
