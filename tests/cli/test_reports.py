@@ -94,7 +94,7 @@ def test_the_interval_on_a_difference_agrees_with_delongs_and_the_paired_test(bi
     delong = np.sqrt(sum(stats.sem(gap.mean(axis=axis)) ** 2 for axis in (0, 1)))
     for name, value, error in (("auc", gap.mean(), delong), ("log_loss", losses.mean(), stats.sem(losses))):
         assert found[name]["value"] == pytest.approx(value)
-        assert np.diff(found[name]["interval"])[0] / 2 == pytest.approx(1.96 * error, rel=0.02)
+        assert np.abs(found[name]["interval"] - value).min() == pytest.approx(1.96 * error, rel=0.02)
 
 
 @pytest.mark.parametrize(

@@ -54,7 +54,7 @@ class CutoffReport:
 
     @property
     def band_names(self) -> list[str]:
-        return [f"\u2265 {cutoff.points}" for cutoff in self.cutoffs]
+        return [str(cutoff.points) for cutoff in self.cutoffs]
 
     def table(self) -> Table:
         header = ["cut-off", "approved", "bad rate", "95% interval", "predicted", "bad declined"]
@@ -102,8 +102,8 @@ class CutoffReport:
         return approved, rates, [cutoff.points for cutoff in self.cutoffs]
 
     def swap_rates(self) -> tuple[list[str], dict[str, list[float | None]]]:
-        swaps = [cutoff.swap for cutoff in self.cutoffs if cutoff.swap]
-        return [str(cutoff.points) for cutoff in self.cutoffs], {
+        swaps = [cutoff.swap for cutoff in self.cutoffs[1:] if cutoff.swap]
+        return self.band_names[1:], {
             "swapped in": [_bad_rate(swap.swapped_in) for swap in swaps],
             "swapped out": [_bad_rate(swap.swapped_out) for swap in swaps],
         }

@@ -59,7 +59,9 @@ class Report:
             body |= self.cutoffs.document()
         if result.double_lift:
             lines = zip(result.double_lift.tenths, result.double_lift.incumbent, strict=True)
-            body["double_lift"] = [self._tally(ours) | {"incumbent": theirs.predicted} for ours, theirs in lines]
+            body["double_lift"] = [
+                self._tally(ours) | {"incumbent": theirs.predicted} for ours, theirs in lines
+            ]
         groups = [{"value": label} | self._performance(segment) for label, segment in result.segments.items()]
         return head | body | ({"by": result.by, "groups": groups} if result.by else {})
 
@@ -118,7 +120,7 @@ class Report:
         cells = []
         for name, value in result.overall.measures.items():
             ours, baseline = (text or "undefined" for text in _aligned([value, result.baseline[name]], 5))
-            cells.append([measure_name(name), ours, _interval(result.overall.intervals[name]), baseline])
+            cells.append([measure_name(name), ours, interval_text(result.overall.intervals[name]), baseline])
         return header, cells
 
     def comparison(self) -> Table:
@@ -127,7 +129,11 @@ class Report:
             return [], []
         theirs = overall.comparison.measures
         cells = [
-            [measure_name(name), *_aligned([overall.measures[name], theirs[name]], 5), *_difference(difference)]
+            [
+                measure_name(name),
+                *_aligned([overall.measures[name], theirs[name]], 5),
+                *_difference(difference),
+            ]
             for name, difference in overall.comparison.differences.items()
         ]
         return ["measure", "model", shortened(str(self.result.against), 30), "difference", _INTERVAL], cells
@@ -189,7 +195,7 @@ class Report:
             texts = _aligned([performance.measures[name] for performance in segments.values()])
             for line, performance, text in zip(cells, segments.values(), texts, strict=True):
                 line.append("" if math.isnan(performance.tally.observed) else text or "undefined")
-                line += [_interval(performance.intervals[name], 3)] if name == names[0] else []
+                line += [interval_text(performance.intervals[name], 3)] if name == names[0] else []
         for line, performance in zip(cells, segments.values(), strict=True):
             difference = performance.comparison.differences.get(names[0]) if performance.comparison else None
             line += _difference(difference) * against
@@ -329,15 +335,14 @@ def _rates(tallies: Sequence[Tally]) -> list[float | None]:
     return [*(_known(tally.observed_rate) for tally in tallies), *(tally.predicted_rate for tally in tallies)]
 
 
-def _interval(interval: Interval | None, digits: int = 4) -> str:
+def interval_text(interval: Interval | None, digits: int = 4) -> str:
     """Both ends get the same decimals: so many digits, or enough to tell them apart."""
-    if interval is None:
-        return ""
-    low, high = interval
-    if not 1e-6 < max(abs(low), abs(high)) < 1e15:
-        return f"{rounded(low, digits)} to {rounded(high, digits)}"
-    places = max(decimals(interval, digits), min(decimals([high - low], 2), 9) if high > low else 0)
-    return f"{low:z,.{places}f} to {high:z,.{places}f}"
+    return " to ".join(_aligned(interval, _digits(interval, digits))) if interval else ""
+
+
+def _digits(interval: Interval, fewest: int) -> int:
+    width, size = interval[1] - interval[0], max(map(abs, interval))
+    return min(max(fewest, math.ceil(math.log10(size / width)) + 1), 9) if width > 0 else fewest
 
 
 def _ratio(value: float | None) -> str:
@@ -347,4 +352,6 @@ def _ratio(value: float | None) -> str:
 def _difference(difference: Difference | None) -> list[str]:
     if difference is None:
         return ["", ""]
-    return [rounded(difference.value, 3), _interval(difference.interval, 3)]
+    interval = difference.interval
+    (value,) = _aligned([difference.value], _digits(interval, 3) if interval else 3, like=interval or ())
+    return [value, interval_text(interval, 3)]

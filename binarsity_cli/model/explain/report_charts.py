@@ -134,7 +134,7 @@ def tradeoff_chart(
 ) -> tuple[Element, str]:
     """Percentages, with a dot for each cut-off. The first series is labelled where there is room."""
     highest = np.nanmax([0.0, *(rate for rates in bad_rates.values() for rate in rates)])
-    x, y = Scale(0, 100, LEFT, RIGHT - 10), Scale(0, 1.12 * highest or 1, _AXIS, _PLOT_TOP)
+    x, y = Scale(0, 100, LEFT, RIGHT - 20), Scale(0, 1.12 * highest or 1, _AXIS, _PLOT_TOP)
     elements = vertical_axis(y, "bad rate of the approved, %")
     for style, rates in zip(_STYLES, bad_rates.values(), strict=False):
         dots = [
@@ -147,7 +147,7 @@ def tradeoff_chart(
         last_labelled = np.inf
         for across, up, cutoff in dots if style == _STYLES[0] else ():
             if last_labelled - across > CHARACTER * (len(str(cutoff)) + 2):
-                elements.append(label(str(cutoff), across - 5, up - 7, "end"))
+                elements.append(label(str(cutoff), across + 4, min(up + 14, _AXIS - 6), "start"))
                 last_labelled = across
     elements += horizontal_labels([(f"{tick}%", x(tick)) for tick in range(0, 101, 20)], _AXIS)
     elements += [label("approved", (LEFT + RIGHT) / 2, _AXIS + 34)]

@@ -39,8 +39,8 @@ class Bands:
         n_bands = int(np.clip(cases.sum() // (2 * FEWEST_CASES), 2, _BANDS))
         cuts = quantile_cuts(values, cases, n_bands, rounded=True)
         edges = [spec.show(cut) for cut in cuts.tolist()]
-        between = [f"{low} to < {high}" for low, high in pairwise(edges)]
-        labels = [f"< {edges[0]}", *between, f">= {edges[-1]}"] if edges else ["any value"]
+        between = [f"{low} to <{high}" for low, high in pairwise(edges)]
+        labels = [f"<{edges[0]}", *between, f">={edges[-1]}"] if edges else ["any value"]
         return cls(Intervals(cuts, has_missing=True), labels)
 
 

@@ -4,8 +4,9 @@ With u the sum of weight times influence over a unit, and n units, a measure's v
 n / (n - 1) * sum(u^2). The interval is Student's, on a scale on which the measure has no bounds: the logit
 for a share, and the logarithm for a loss. Where a few units carry most of the variance, it is itself
 uncertain, so the degrees of freedom are Satterthwaite's: 2 sum(u^2)^2 / (sum(u^4) - sum(u^2)^2 / n).
-A loss with a long tail is most often too low, so its upper limit is at least that of the Cornish-Fisher
-expansion, which adds skewness * (2 t^2 + 1) / 6 standard errors.
+A sample most often misses a long tail, so on that side an interval reaches at least as far as the
+Cornish-Fisher expansion, which adds skewness * (2 t^2 + 1) / 6 standard errors.
+The logit does as much for a share.
 """
 
 import math
@@ -76,14 +77,18 @@ def interval(value: float, bounds: Bounds, spread: Spread, telling_share: float 
         lower, upper = (low + (high - low) * above / (above + below * by) for by in (factor, 1 / factor))
     elif 0 < above < math.inf:
         factor = math.exp(min(margin / above, _WIDEST))
-        for_skewness = spread.skewness * (2 * quantile**2 + 1) / 6 * spread.error
-        lower, upper = low + above / factor, max(low + above * factor, value + margin + for_skewness)
+        lower, upper = low + above / factor, low + above * factor
     elif 0 < below < math.inf:
         factor = math.exp(min(margin / below, _WIDEST))
         lower, upper = high - below * factor, high - below / factor
     else:
-        lower, upper = max(value - margin, low), min(value + margin, high)
-    return min(lower, value), max(upper, value)
+        lower, upper = value - margin, value + margin
+    shift = spread.skewness * (2 * quantile**2 + 1) / 6 * spread.error
+    if shift > 0 and high - low == math.inf:
+        upper = max(upper, value + margin + shift)
+    elif shift < 0 and low == -math.inf:
+        lower = min(lower, value - margin + shift)
+    return min(max(lower, low), value), max(min(upper, high), value)
 
 
 def intervals(rows: Scored, estimates: Sequence[Estimate]) -> list[Interval | None]:

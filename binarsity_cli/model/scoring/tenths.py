@@ -45,7 +45,9 @@ def double_lift(rows: Scored) -> DoubleLift | None:
 
     sliced = _Tenths(rows, disagreement, "exposure" in rows.others)
     means = sliced.means(lambda part: replace(part, score=part.others["incumbent"]).prediction)
-    incumbent = [replace(tally, predicted=mean) for tally, mean in zip(sliced.tallies, means.tolist(), strict=True)]
+    incumbent = [
+        replace(tally, predicted=mean) for tally, mean in zip(sliced.tallies, means.tolist(), strict=True)
+    ]
     return DoubleLift(bool(divides) or link is LOG, sliced.tallies, incumbent)
 
 
