@@ -33,7 +33,7 @@ from binarsity_cli.model.training.train import train
 from binarsity_cli.parallel.cluster import connect
 from binarsity_cli.tables.delimited.decoding import read_names
 
-_ROLES = ("target", "weight", "count", "exposure", "offset", "event", "strata", "group")
+_ROLES = ("target", "weight", "count", "exposure", "offset", "event", "strata", "group", "time")
 Splits = Iterable[tuple[Any, Any]]
 
 
@@ -75,6 +75,7 @@ def fit(
     strength: str | float = "cv",
     folds: int | Splits | None = None,
     group: Column = None,
+    time: Column = None,
     seed: int = 0,
     penalty: PenaltyName | None = None,
     confidence: float | None = None,
@@ -91,8 +92,8 @@ def fit(
 ) -> Model:
     """Fit a model with a few readable steps for each column of a table.
 
-    The target, weight, count, exposure, offset, event, strata and group each name a column, or give one
-    value for each row. Bad input raises `InputError`.
+    The target, weight, count, exposure, offset, event, strata, group and time each name a column, or give
+    one value for each row. Bad input raises `InputError`.
 
     Args:
         data: A data frame, an Arrow table, a dict of columns, a list of records, a 2-D array, or the path
@@ -136,6 +137,7 @@ def fit(
         strength: The penalty's lambda: a number, "cv", "cv-1se" or "theory".
         folds: The number of cross-validation folds, or a list of (training rows, held-out rows).
         group: Rows with the same value stay in one fold.
+        time: Judge each fold on rows that are later, by these dates or numbers, than all it was fitted on.
         seed: Seed of every random choice.
         penalty: "centered" (the default), or "btv" for the published estimator.
         confidence: For the strength "theory": a larger one makes its bound surer; 3 by default.

@@ -20,6 +20,7 @@ from binarsity_cli.api.model import Model, load
 from binarsity_cli.api.predict import linear_scores
 from binarsity_cli.api.reading import READING_DEFAULTS
 from binarsity_cli.base.errors import InputError, quoted
+from binarsity_cli.base.lists import texts
 from binarsity_cli.base.spelling import ARGUMENTS
 from binarsity_cli.estimators.conventions import TableEstimator, seed_of, threads_of
 from binarsity_cli.model.families import family_named
@@ -68,6 +69,7 @@ class StepEstimator(TableEstimator):
 
     strength: str | float = "cv"
     cv: Any = None
+    time: str | None = None
     shape: str | None = None
     linear: Names = ()
     bins: int = DEFAULT_BINS
@@ -107,6 +109,7 @@ class StepEstimator(TableEstimator):
             raise InputError(f"{cls.__name__} cannot hold a {fitted.family.name} model.", place=str(path))
         estimator = cls().set_params(
             strength=record.rule if fitted.validation else record.strength,
+            time=fitted.validation and fitted.validation.time,
             bins=record.bins,
             penalty=record.penalty,
             random_state=record.seed,
@@ -167,6 +170,11 @@ class StepEstimator(TableEstimator):
                 remedy = "Give it only those arguments of the function fit that the estimator lacks."
                 raise InputError(f"{quoted(str(name))} does not belong here.", remedy, "options")
         arguments |= self.options or {}
+        if not isinstance(self.time, str | None):
+            raise InputError("it must name a column of X, so that it follows the rows.", place="time")
+        if self.strength not in ("cv", "cv-1se") and self.time is not None:
+            # So that a grid may mix strengths, on the same features.
+            arguments |= {"time": None, "exclude": [*texts(arguments.get("exclude")), self.time]}
         if self.strength in ("cv", "cv-1se") and arguments.get("bins_from") is None:
             if self.cv is None or hasattr(self.cv, "__index__"):
                 arguments |= {"folds": self.cv and int(self.cv), "group": groups}

@@ -32,11 +32,13 @@ class Roles:
     count: ColumnSpec | None = None
     keys: Sequence[ColumnSpec] = ()
     """Further columns that tell which rows belong together."""
+    timestamp: ColumnSpec | None = None
+    """Of --time, which orders the folds."""
 
     @property
     def specs(self) -> list[ColumnSpec]:
         sizes = (self.weight, self.count, self.exposure)
-        others = (self.target, *sizes, self.group, self.offset, self.time, self.strata)
+        others = (self.target, *sizes, self.group, self.offset, self.time, self.strata, self.timestamp)
         return list(dict.fromkeys([*self.features, *filter(None, others), *self.keys]))
 
 

@@ -60,6 +60,7 @@ CALLS = [
         {"target": "bad", "order": {"grade": ["low", "mid", "high"]}, "strength": 0.01},
         "out.json",
     ),
+    ("fit", ["a.csv"], {"target": "bad", "time": "day", "folds": 2, **FEATURES}, "out.json"),
     ("fit", ["a.csv"], {"target": "bad", "bins_from": "card.json"}, "out.json"),
     ("fit", ["german.csv"], {"config": "options.toml", "bins": 4, **READING}, "out.json"),
     (

@@ -80,7 +80,10 @@ def test_the_distributed_model_is_the_local_one_even_if_a_worker_is_killed(
 
 @pytest.mark.parametrize(
     "flags",
-    ["--max-steps 3 --min-events 20 --monotone auto", "--interact age:region:income,age:row --lambda 0.1"],
+    [
+        "--max-steps 3 --min-events 20 --monotone auto --time row",
+        "--interact age:region:income,age:row --lambda 0.1",
+    ],
 )
 def test_a_search_or_rules_on_workers_give_the_local_model(binarsity, parts, cluster, flags):
     parts.assign(claims=parts.claims + 2 * ((parts.age > 50) ^ (parts.region == "east"))).to_parquet(

@@ -250,7 +250,8 @@ def validation_chart(family: Family, validation: Validation) -> tuple[Element, s
         *horizontal_labels(ticks, _AXIS),
         label("steps (mean over the folds)", (LEFT + RIGHT) / 2, _AXIS + 34),
     ]
-    scheme = folds_used(validation).capitalize()
+    scheme = folds_used(validation)
+    scheme = scheme[0].upper() + scheme[1:]
     scheme += "" if validation.group is None else f', by "{validation.group}"'
     caption = f"{scheme}; the band is one standard error. The model was chosen on this curve."
     return chart(_AXIS + 40, f"Held-out {name} against the number of steps", elements), caption

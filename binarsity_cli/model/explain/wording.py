@@ -138,6 +138,11 @@ def step_count(model: StepModel) -> str:
 
 
 def folds_used(validation: Validation) -> str:
+    if validation.time is not None:
+        folds = f"{validation.folds} fold{'s' * (validation.folds > 1)} out of time"
+        if not validation.trained_until:
+            return folds
+        return f"{folds}, judged where {quoted(validation.time)} is after {validation.trained_until[0]}"
     if validation.one_split:
         return f"one row in {validation.folds} held out"
     return f"{validation.folds_held_out} of " * bool(validation.folds_held_out) + f"{validation.folds} folds"

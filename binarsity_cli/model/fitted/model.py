@@ -93,6 +93,10 @@ class Validation(Struct, frozen=True, eq=False):
     grouped_by: tuple[str, ...] = ()
     """Without a `group`: the columns that are constant within a subject, whose rows shared a fold."""
     equal_rows_together: bool = False
+    time: str | None = None
+    """The column of --time."""
+    trained_until: tuple[str, ...] = ()
+    """With it: the last time that each fold was fitted on, from the earliest."""
 
     def __post_init__(self) -> None:
         if len({len(curve) for curve in (self.strengths, self.losses, self.errors, self.binarsities)}) > 1:

@@ -241,6 +241,7 @@ def _cell_terms(
     slots[shard.rows_of(held_out)] += n_cells
     values = event.astype(np.float64) if effects is None else Cox.link.mean(shard.full_score(effects))
     values = shard.weighted(values, None)
+    values[shard.rows_after(held_out)] = 0
     if len(slots) < speed.COX_ROWS_PER_CELL * n_cells:
         return slots, values
     sums = np.bincount(slots, values).astype(np.float64)

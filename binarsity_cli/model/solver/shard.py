@@ -18,7 +18,7 @@ through it.
 """
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import reduce
 from operator import add
 from typing import Any, NamedTuple, Self, cast
@@ -55,10 +55,13 @@ class CodedBatch:
     """The independent cases that each row stands for: see `training/cases.py`."""
     cluster: Indices | None = None
     """Equal for rows whose scores are summed in a sandwich."""
+    folds_follow_time: bool = field(default=False, kw_only=True)
+    """Whether the folds after a held-out one are left out of training too."""
 
     def take(self, rows: Indices) -> "CodedBatch":
         optional = (None if part is None else part[rows] for part in self._optional())
-        return CodedBatch(self.codes.take(rows, axis=1), self.target[rows], *optional)
+        codes, target = self.codes.take(rows, axis=1), self.target[rows]
+        return CodedBatch(codes, target, *optional, folds_follow_time=self.folds_follow_time)
 
     def _optional(self) -> tuple[np.ndarray | None, ...]:
         return self.weight, self.offset, self.fold, self.prior, self.precision, self.cases, self.cluster
@@ -70,6 +73,7 @@ class CodedBatch:
             np.concatenate([batch.codes for batch in batches], axis=1),
             np.concatenate([batch.target for batch in batches]),
             *(None if parts[0] is None else np.concatenate(parts) for parts in optional),
+            folds_follow_time=batches[0].folds_follow_time,
         )
 
 
@@ -124,6 +128,7 @@ class Shard:
     ) -> None:
         self.n_rows = len(batch.target)
         self._fold_sizes = np.array([self.n_rows])
+        self._folds_follow_time = batch.folds_follow_time
         if batch.fold is not None:
             self._fold_sizes = np.bincount(batch.fold)
             batch = batch.take(np.argsort(batch.fold, kind="stable"))
@@ -153,6 +158,12 @@ class Shard:
             return slice(0, 0)
         return slice(self._fold_sizes[:fold].sum(), self._fold_sizes[: fold + 1].sum())
 
+    def rows_after(self, fold: int | None) -> slice:
+        """Those that a fit without this fold ignores, because they are later than it."""
+        if fold is None or not self._folds_follow_time:
+            return slice(0, 0)
+        return slice(self.rows_of(fold).stop, None)
+
     @property
     def target(self) -> Vector:
         return self._target()
@@ -181,6 +192,8 @@ class Shard:
 
     def _times(self, values: Vector, factor: Kept | None, held_out: int | None) -> Vector:
         values[..., self.rows_of(held_out)] = 0
+        if self._folds_follow_time:
+            values[..., self.rows_after(held_out)] = 0
         if factor is not None:
             values *= factor()
         return values
@@ -343,4 +356,5 @@ class Shard:
             offset=None if self._offset is None else self._offset()[rows],
             fold=np.searchsorted(np.cumsum(self._fold_sizes), rows, side="right").astype(np.uint8),
             precision=precision,
+            folds_follow_time=self._folds_follow_time,
         )

@@ -187,9 +187,9 @@ def pick(trials: Sequence[Trial], errors_forgiven: float, folds: Sequence[Proble
     if errors_forgiven:
         enough = best.loss + errors_forgiven * margin(best.error)
         return next(index for index, trial in enumerate(trials) if trial.loss <= enough)
-    n_cases, held_out = folds[0].rows.n_cases, folds[0].null.held_out.cases
+    n_cases, trained = folds[0].rows.n_cases, folds[0].n_cases
     # What one more step's variance costs in a fold, less what it costs on the whole table.
-    relief = 2 * best.loss * (1 / max(n_cases - held_out, 1) - 1 / n_cases)
+    relief = 2 * best.loss * (1 / max(trained, 1) - 1 / n_cases)
     credits = [min(relief * (trial.steps - best.steps), margin(best.error) / 10) for trial in trials]
     return int(np.argmin([trial.loss - credit for trial, credit in zip(trials, credits, strict=True)]))
 

@@ -7,7 +7,7 @@ from functools import partial
 from typing import NamedTuple
 
 from binarsity_cli.base.arrays import Indices, Vector
-from binarsity_cli.base.errors import InputError, quoted
+from binarsity_cli.base.errors import InputError, listed, quoted
 from binarsity_cli.base.notices import Notify, Progress, ignore
 from binarsity_cli.model.binning.binned import BinnedColumn
 from binarsity_cli.model.binning.keys import are_addresses, is_repeated_key, nearly_all_differ
@@ -41,6 +41,7 @@ from binarsity_cli.model.training.folds import plan_folds
 from binarsity_cli.model.training.given import GivenColumn
 from binarsity_cli.model.training.layouts import lay_out, refuse_unmet
 from binarsity_cli.model.training.orders import as_chain
+from binarsity_cli.model.training.out_of_time import plan_time_folds
 from binarsity_cli.model.training.passes import Passes
 from binarsity_cli.model.training.roles import Constraints, assign_roles, constraints_and_bins, interacting
 from binarsity_cli.model.training.settings import DEFAULT_MEMORY, FitSettings
@@ -138,8 +139,17 @@ def prepare(
         follow_up = passes.follow_up(roles, target)
         if follow_up:
             family = Cox(follow_up.timeline)
-        has_folds = settings.validates and not settings.splits
-        cases = find_cases(sample, roles, group, has_folds or bool(given), resources.warn)
+        has_folds = settings.validates and not settings.splits and roles.timestamp is None
+        time_folds = None
+        if roles.timestamp is not None:
+            counted = passes.count_times(roles, target, family)
+            time_folds = plan_time_folds(settings, roles, target, sum(tally.usable_by_shard), counted)
+        cases = find_cases(sample, roles, group, has_folds or bool(given or time_folds), resources.warn)
+        if time_folds and cases.subjects:
+            resources.note(
+                f"{listed([spec.name for spec in cases.subjects], 4)} repeat as if subjects had several "
+                "rows. To judge the model only on new subjects, pass their key as --group."
+            )
         columns, constant, n_bins = _bin_columns(roles, profiles, rules, runner.each)
         columns = [_chained(column, constraints, rules, resources.note) for column in columns]
         columns, groups = _with_given_bins(columns, given)
@@ -156,11 +166,14 @@ def prepare(
         encoding = Encoding(
             roles, columns, target, family, cases, sizes, folds, follow_up, has_clusters, weights_repeat
         )
+        encoding = replace(encoding, time_folds=time_folds)
         keep = InMemory if runner.is_remote else spill
         encode = partial(passes.encode, sum(tally.usable_by_shard), keep, resources.speed)
         rows = encode(encoding)
-        fold_rows = rows.unthreaded() if folds and len(folds.held_out) >= resources.threads else rows
-        held_out = [(fold_rows, fold) for fold in (folds.held_out if folds else ())]
+        numbers = list(folds.held_out) if folds else []
+        numbers += time_folds.held_out(rows, family, resources.note) if time_folds else []
+        fold_rows = rows.unthreaded() if len(numbers) >= resources.threads else rows
+        held_out = [(fold_rows, fold) for fold in numbers]
         for split in settings.splits if settings.validates else ():
             held_out.append((_checked_split(encode(replace(encoding, split=split)), family), 0))
         census = Census(*rows.total(EncodedShard.rows_and_cases))
@@ -208,6 +221,8 @@ def _without_keys(
     note_identifiers([spec.name for spec in identifiers], note)
     for spec in keys:
         role = ", and its rows stay together" * (spec == group)
+        if roles.timestamp and role:
+            role = f". To judge the model only on new ones, pass `--group {spec.name}`"
         note(f"left out {quoted(spec.name)} as a repeated key{role}. --keep-identifiers makes it a feature.")
     reasons = dict.fromkeys(identifiers, IDENTIFIER) | dict.fromkeys(keys, REPEATED_KEY)
     features = [spec for spec in roles.features if spec not in reasons]

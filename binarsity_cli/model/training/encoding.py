@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from binarsity_cli.base.arrays import Indices, Mask, Matrix, Vector
+from binarsity_cli.base.group_folds import GroupSizes, group_numbers
 from binarsity_cli.model.binning.binned import BinnedColumn
 from binarsity_cli.model.families.family import Family
 from binarsity_cli.model.outcomes import Outcomes, Roles, Target, read_outcomes
@@ -14,7 +15,8 @@ from binarsity_cli.model.solver.shard import CodedBatch, Shard
 from binarsity_cli.model.solver.speed import Speed
 from binarsity_cli.model.solver.storage import Keep
 from binarsity_cli.model.training.cases import Cases
-from binarsity_cli.model.training.folds import Folds, GroupSizes, group_numbers, split_rows
+from binarsity_cli.model.training.folds import Folds, split_rows
+from binarsity_cli.model.training.out_of_time import TimeFolds
 from binarsity_cli.model.training.survival import FollowUp
 from binarsity_cli.tables.shards import RawShard
 
@@ -35,6 +37,8 @@ class Encoding:
     """Whether the solver takes whole weights for repeated rows, which a fit at a given lambda does."""
     split: tuple[Sequence[int], Sequence[int]] | None = None
     """Encode only the rows of this split."""
+    time_folds: TimeFolds | None = None
+    """In place of `folds`."""
 
     @property
     def widths(self) -> Indices:
@@ -76,9 +80,11 @@ def encode_shard(encoding: Encoding, keep: Keep, speed: Speed, raw: RawShard) ->
     if encoding.split is not None:
         rows, fold = split_rows(encoding.split, raw.row_numbers[usable])
         batch = replace(batch.take(rows), fold=fold)
+    elif encoding.time_folds is not None:
+        batch = replace(batch, fold=encoding.time_folds.of_rows(raw, outcomes), folds_follow_time=True)
     elif folds is not None:
         if keys is not None:
-            batch = replace(batch, fold=folds.of_groups(keys))
+            batch = replace(batch, fold=folds.groups.of(keys))
         elif outcomes.count is None:
             batch = replace(batch, fold=folds.of_rows(raw.index, labels))
         else:

@@ -5,8 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from binarsity_cli.base.arrays import Indices, Keys, Vector
+from binarsity_cli.base.arrays import Indices, Vector
 from binarsity_cli.base.errors import InputError, quoted
+from binarsity_cli.base.group_folds import GroupFolds, GroupSizes
 from binarsity_cli.base.hashing import keyed_uniform
 from binarsity_cli.base.notices import Notify
 from binarsity_cli.model.outcomes import Target
@@ -17,42 +18,10 @@ DEFAULT_FOLDS = 5
 ONE_SPLIT_ROWS = 200_000
 """Above this many rows only the first fold is held out, unless a class is rare or --folds is given."""
 _ONE_SPLIT_CLASS_ROWS = 5_000
-_MOST_LISTED_GROUPS = 50_000
-_MOST_WEIGHED_GROUPS = 1000
 _RUN = 1024
 """Cases for each fold in a run. With short runs, a sorted table's folds would mirror each other's noise."""
 _MOST_DEALT_CASES = 2_000_000
-_GROUP_STREAM = 2
 _FIRST_CLASS_STREAM = 3
-
-
-@dataclass(frozen=True)
-class GroupSizes:
-    keys: Keys
-    counts: np.ndarray
-    """Shape (groups, classes)."""
-
-    @classmethod
-    def of(cls, keys: Keys, counts: np.ndarray) -> "GroupSizes | None":
-        """Adds up the counts of equal keys. None if groups are so many that chance will balance the folds."""
-        distinct, inverse = np.unique(keys, return_inverse=True)
-        if len(distinct) > _MOST_LISTED_GROUPS:
-            return None
-        return cls(
-            distinct, np.column_stack([np.bincount(inverse, part, len(distinct)) for part in counts.T])
-        )
-
-    def merged(self, other: "GroupSizes | None") -> "GroupSizes | None":
-        if other is None:
-            return None
-        return self.of(np.concatenate([self.keys, other.keys]), np.concatenate([self.counts, other.counts]))
-
-
-def group_numbers(keys: Keys, sizes: GroupSizes | None) -> Indices:
-    """Counting from zero. Very many groups are merged at random, which leaves them independent."""
-    if sizes is None:
-        return (keyed_uniform(keys, 0, _GROUP_STREAM) * _MOST_LISTED_GROUPS).astype(np.int32)
-    return np.searchsorted(sizes.keys, keys).astype(np.int32)
 
 
 @dataclass(frozen=True)
@@ -62,17 +31,11 @@ class Folds:
     seed: int
     cases_before: Indices
     """Shape (shards + 1, classes): the cases of each class in earlier shards."""
-    listed_groups: tuple[Keys, Indices] | None = None
-    """Sorted keys and their folds."""
+    groups: GroupFolds
 
     @property
     def held_out(self) -> range:
         return range(1 if self.one_split else self.count)
-
-    def of_groups(self, keys: Keys) -> Indices:
-        if self.listed_groups is not None:
-            return self.listed_groups[1][np.searchsorted(self.listed_groups[0], keys)]
-        return (keyed_uniform(keys, self.seed, _GROUP_STREAM) * self.count).astype(np.uint8)
 
     def of_rows(self, shard: int, target: Vector) -> Indices:
         """For rows that are each one case."""
@@ -153,24 +116,12 @@ def plan_folds(
     if fewest < wanted:
         note(f"{scarce}, so cross-validation uses {fewest} folds instead of {wanted}.")
     count = min(wanted, fewest)
-    is_long = sum(tally.usable_by_shard) > ONE_SPLIT_ROWS
-    one_split = settings.folds is None and is_long and fewest >= _ONE_SPLIT_CLASS_ROWS
-    listed = None if sizes is None else (sizes.keys, _balance(sizes, count, settings.seed))
+    one_split = one_split_will_do(settings, sum(tally.usable_by_shard), fewest)
     cases_before = np.cumsum(np.pad(by_shard, ((1, 0), (0, 0))), axis=0)
-    return Folds(count, one_split, settings.seed, cases_before, listed)
+    return Folds(
+        count, one_split, settings.seed, cases_before, GroupFolds.balanced(sizes, count, settings.seed)
+    )
 
 
-def _balance(sizes: GroupSizes, count: int, seed: int) -> Indices:
-    """Largest groups first, each to the fold that has least of the classes it brings.
-
-    Past the largest, groups are small beside a fold, and those of each class are simply dealt in turn.
-    """
-    shares = sizes.counts / np.maximum(sizes.counts.sum(axis=0), 1)
-    order = np.lexsort((keyed_uniform(sizes.keys, seed, _GROUP_STREAM), -shares.max(axis=1)))
-    load, fold = np.zeros((count, shares.shape[1])), np.empty(len(shares), np.uint8)
-    for group in order[:_MOST_WEIGHED_GROUPS].tolist():
-        fold[group] = lightest = (load @ (shares[group] + 1e-12)).argmin()
-        load[lightest] += shares[group]
-    rest = order[_MOST_WEIGHED_GROUPS:]
-    fold[rest[np.argsort(shares[rest].argmax(axis=1), kind="stable")]] = np.arange(len(rest)) % count
-    return fold
+def one_split_will_do(settings: FitSettings, n_rows: int, rarest_class: float) -> bool:
+    return settings.folds is None and n_rows > ONE_SPLIT_ROWS and rarest_class >= _ONE_SPLIT_CLASS_ROWS

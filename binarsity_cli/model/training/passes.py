@@ -1,10 +1,12 @@
 """The passes over a training table: one to learn its columns, one to turn it into shards of bin codes."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial, reduce
 
 import numpy as np
 
+from binarsity_cli.base.group_folds import GroupSizes
 from binarsity_cli.base.notices import Progress
 from binarsity_cli.model.binning.profiles import Profiles, Sampling, profile_shard
 from binarsity_cli.model.families.family import Family
@@ -14,7 +16,7 @@ from binarsity_cli.model.solver.speed import Speed
 from binarsity_cli.model.solver.storage import Keep
 from binarsity_cli.model.training.cases import Cases
 from binarsity_cli.model.training.encoding import Encoding, encode_shard
-from binarsity_cli.model.training.folds import GroupSizes
+from binarsity_cli.model.training.out_of_time import Counted, count_times
 from binarsity_cli.model.training.sample import Sample, SampledRows
 from binarsity_cli.model.training.survival import FollowUp, times_seen
 from binarsity_cli.model.training.target import Tally
@@ -52,6 +54,11 @@ class Passes:
         roles = replace(roles, features=(), keys=cases.specs)
         by_shard = self._runner.map(partial(_count_groups, roles, target, cases), self._shards(roles))
         return reduce(lambda sizes, more: sizes and sizes.merged(more), by_shard)
+
+    def count_times(self, roles: Roles, target: Target, family: Family) -> Iterator[Counted]:
+        """For --time, a pass without the features."""
+        roles = replace(roles, features=())
+        return self._runner.map(partial(count_times, roles, target, family), self._shards(roles))
 
     def follow_up(self, roles: Roles, target: Target) -> FollowUp | None:
         """For survival, a pass without the features."""

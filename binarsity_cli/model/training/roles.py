@@ -41,6 +41,7 @@ def assign_roles(table: Table, settings: FitSettings, given: Sequence[ColumnSpec
         "--offset": settings.offset,
         "--event": settings.event,
         "--strata": settings.strata,
+        "--time": settings.time,
     }
     names = {flag: table.resolve(name, flag) for flag, name in typed.items() if name is not None}
     for flag, name in names.items():
@@ -56,7 +57,9 @@ def assign_roles(table: Table, settings: FitSettings, given: Sequence[ColumnSpec
         if settings.columns is None
         else [table.resolve(n, "--columns-from") for n in settings.columns]
     )
-    wanted = set(listed) - {*names.values(), *excluded}
+    is_time_asked_for = "--time" in names and names["--time"] in _named_features(table, settings)
+    taken = {name for flag, name in names.items() if flag != "--time" or not is_time_asked_for}
+    wanted = set(listed) - {*taken, *excluded}
     known = {table.resolve(spec.name, "--bins-from"): spec for spec in given}
     features = [name for name in (known if given else table.names) if name in wanted]
     if not features:
@@ -68,13 +71,17 @@ def assign_roles(table: Table, settings: FitSettings, given: Sequence[ColumnSpec
     specs = known | {spec.name: spec for spec in table.specs(surveyed, labelled)}
     for flag, name in names.items():
         allowed = ("number", "text") if name == labelled and flag in ("--target", "--event") else ("number",)
-        if flag not in ("--group", "--strata") and specs[name].kind not in allowed:
+        if flag == "--time" and specs[name].kind == "text":
+            remedy = "Name a column of dates, months, times or numbers for --time."
+            raise InputError("it holds text, not times.", remedy, f"{table.name}, column {quoted(name)}")
+        if flag not in ("--group", "--strata", "--time") and specs[name].kind not in allowed:
             raise InputError(
                 f"it holds {specs[name].kind} values, not numbers.",
                 f"Name another column for {flag}, or pass --numeric to find the cell at fault.",
                 f"{table.name}, column {quoted(name)}",
             )
     others: dict[str, Any] = {flag.removeprefix("--"): specs[name] for flag, name in names.items()}
+    others["timestamp"] = others.pop("time", None)
     if "event" in others:
         others["time"], others["target"] = others["target"], others.pop("event")
     strata = others.get("strata")
@@ -91,6 +98,19 @@ def assign_roles(table: Table, settings: FitSettings, given: Sequence[ColumnSpec
     for name, levels in _by_name(table, settings.order, "--order").items():
         specs[name] = with_order(_feature(roles, name, "--order"), levels)
     return replace(roles, features=[specs[name] for name in features])
+
+
+def _named_features(table: Table, settings: FitSettings) -> set[str]:
+    """The columns that the user has listed or shaped, and so wants in the model."""
+    lists = {
+        "--linear": settings.linear,
+        "--increasing": settings.increasing,
+        "--decreasing": settings.decreasing,
+        "--unpenalized": settings.unpenalized,
+    }
+    named = {name for flag, typed in lists.items() for name in table.resolve_all(typed, flag)}
+    named |= {table.resolve(name, "--columns-from") for name in settings.columns or ()}
+    return named | set(_by_name(table, settings.cuts, "--cuts"))
 
 
 def _by_name(table: Table, typed: ByColumn, flag: str) -> dict[str, list[object]]:

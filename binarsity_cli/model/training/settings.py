@@ -173,6 +173,9 @@ class PenaltySettings:
         None, "Cross-validation folds.", "N", whole(2, 100), shown="5; one split on a large table"
     )
     group: str | None = option(None, "Rows with the same value stay in one fold.", "COL")
+    time: str | None = option(
+        None, "Judge each fold on rows that are later, by this column, than all it was fitted on.", "COL"
+    )
     seed: int = option(0, "Seed of every random choice.", "N", whole(0))
     splits: Sequence[tuple[Sequence[int], Sequence[int]]] = ()
     """In place of folds: row numbers to train on and to hold out. They may overlap, repeat or omit rows."""
@@ -270,10 +273,12 @@ class FitSettings(
         ]
         if self.bins_from is not None:
             choosing = [*shaping, "--increasing", "--decreasing", "--monotone auto", "--cuts", "--special"]
-            choosing += ["--order", "--folds", "--penalty btv", "--solver fista"]
+            choosing += ["--order", "--folds", "--time", "--penalty btv", "--solver fista"]
             choosing += ["--lambda"] * (self.strength not in ("cv", 0))
             choosing = [words for words in choosing if words != "--linear"] + ["--shape steps"]
             self._refuse(choosing, "--bins-from", "it in the fit that chooses the bins")
+        if self.splits:
+            self._refuse(("--time",), "a list of splits", "a number of folds")
         if self.penalty == "btv":
             self._refuse(shaping, "`--penalty btv`", "`--penalty centered`")
         if not self.validates and (self.strength != 0 or isinstance(self.max_steps, str | None)):
@@ -285,7 +290,7 @@ class FitSettings(
         if self.strength != "theory":
             self._refuse(("--confidence", "--sigma"), rule, "`--lambda theory`")
         if not self.validates and self.bins_from is None:
-            self._refuse(("--folds", "--group"), rule, alternatives("--lambda", ["cv", "cv-1se"]))
+            self._refuse(("--folds", "--group", "--time"), rule, alternatives("--lambda", ["cv", "cv-1se"]))
         if self.solver == "fista":
             self._refuse(
                 ("--increasing", "--decreasing", "--monotone auto", "--offset", *shaping),

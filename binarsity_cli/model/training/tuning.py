@@ -139,9 +139,7 @@ class _Chooser:
                 return self._with_rule_pools()._within_budget()
             strength = self._given_strength()
             return Choice(partial(self._solve_with_rules, self.problem, strength, SparseCoefficients()))
-        may_use_fewer = (
-            self.data.encoding.folds is not None and settings.folds is None and not settings.searches
-        )
+        may_use_fewer = not settings.splits and settings.folds is None and not settings.searches
         comparer = self  # The same chooser, perhaps on fewer folds.
         if may_use_fewer and rows.n_rows >= _ROWS_FOR_TWO_FOLDS:
             comparer = replace(self, folds=self.folds[:2])
@@ -350,6 +348,14 @@ class _Chooser:
             grouped_by=tuple(spec.name for spec in cases.subjects),
             equal_rows_together=bool(cases.repeats and not (cases.group or cases.subjects)),
         )
+        in_time = self.data.encoding.time_folds
+        if in_time is not None:
+            validation = structs.replace(
+                validation,
+                group=in_time.group and in_time.group.name,
+                time=in_time.column.name,
+                trained_until=tuple(in_time.last_trained(fold.held_out or 0) for fold in self.folds[::-1]),
+            )
         return replace(choice_at(chosen), validation=validation, alternative=choice_at)
 
     def _solve(self, problem: Problem, strength: float, start: SparseCoefficients) -> Fit:

@@ -2,6 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from binarsity_cli.base.group_folds import GroupFolds
 from binarsity_cli.model.training import folds
 from binarsity_cli.model.training.data import Resources
 from binarsity_cli.model.training.settings import FitSettings
@@ -18,8 +19,8 @@ def folds_of(monkeypatch):
     def recorded(assign):
         return lambda *arguments: assigned.append(assign(*arguments)) or assigned[-1]
 
-    for name in ("of_rows", "of_groups"):
-        monkeypatch.setattr(folds.Folds, name, recorded(getattr(folds.Folds, name)))
+    for owner, name in ((folds.Folds, "of_rows"), (GroupFolds, "of")):
+        monkeypatch.setattr(owner, name, recorded(getattr(owner, name)))
 
     def run(frame, rows_per_shard=10**6, **settings):
         assigned.clear()

@@ -1,0 +1,129 @@
+"""`--time`: the periods of a training table, and the fold of each of its rows.
+
+A shard sorts its rows by fold. The rows of period p are in fold 2p, or in 2p + 1 if their group has a row in
+an earlier period. A fit that holds out fold 2p is trained on the folds before it, and ignores those after it.
+"""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import numpy as np
+
+from binarsity_cli.base.arrays import Indices, Matrix, Vector
+from binarsity_cli.base.errors import InputError, quoted
+from binarsity_cli.base.notices import Notify
+from binarsity_cli.base.time_folds import FIRST_SHARE, FirstTimes, Periods, TimeCounts
+from binarsity_cli.model.families.family import Family
+from binarsity_cli.model.outcomes import Outcomes, Roles, Target, read_outcomes
+from binarsity_cli.model.solver.rows import Rows
+from binarsity_cli.model.solver.shard import Shard
+from binarsity_cli.model.training.cases import Cases
+from binarsity_cli.model.training.folds import DEFAULT_FOLDS, one_split_will_do
+from binarsity_cli.model.training.settings import FitSettings
+from binarsity_cli.tables.columns import ColumnSpec
+from binarsity_cli.tables.shards import RawShard
+
+Counted = tuple[TimeCounts, FirstTimes | None]
+
+
+@dataclass(frozen=True)
+class TimeFolds:
+    column: ColumnSpec
+    periods: Periods
+    group: ColumnSpec | None
+    """That of --group. A repeated key is not held out, since the model will meet its values again."""
+    wanted: int
+    """The folds that were asked for."""
+
+    def of_rows(self, raw: RawShard, outcomes: Outcomes) -> Indices:
+        """For the usable rows."""
+        times = _times(raw, self.column, outcomes)
+        fold = 2 * self.periods.of(times)
+        if self.group:
+            fold += self.periods.are_known(Cases(self.group).group_keys(raw)[outcomes.usable], times)
+        return fold.astype(np.uint8)
+
+    def held_out(self, rows: Rows, family: Family, note: Notify) -> list[int]:
+        """The folds that can judge a fit. The latest is first, as it is most like the final fit."""
+        folds = 2 * np.arange(len(self.periods.ends), 0, -1)
+        cases, events = rows.total(_fold_sizes, family, folds.tolist())
+        usable = folds[(events if family.has_time else cases) > 0].tolist()
+        if not usable and self.group is None:
+            raise InputError("no event is late enough to judge the model.", "Leave out --time.", "--time")
+        if not usable and self.group is not None:
+            kind = "event" if family.has_time else "row"
+            cause = f"no late {kind} has a new {quoted(self.group.name)}, so none can judge the model."
+            raise InputError(
+                cause, "To judge it on later rows of the same groups, leave out --group.", "--time"
+            )
+        if len(usable) < self.wanted:
+            count = f"{len(usable)} fold{'s' * (len(usable) > 1)}"
+            note(f"the times in {quoted(self.column.name)} allow {count} instead of {self.wanted}.")
+        return usable
+
+    def last_trained(self, fold: int) -> str:
+        """The latest time that a fit without this fold sees."""
+        end = self.periods.ends[fold // 2 - 1]
+        return self.column.show(float(str(np.float32(end))) if self.column.float32 else end)
+
+
+def count_times(roles: Roles, target: Target, family: Family, raw: RawShard) -> Counted:
+    """The cases of each label; or without labels, those that have no event and those that have one."""
+    assert roles.timestamp is not None
+    outcomes = read_outcomes(raw, roles, None)
+    times, values = _times(raw, roles.timestamp, outcomes), target.encode(outcomes.target)[outcomes.usable]
+    kinds = values if target.coded else np.asarray(family.events(values)) > 0
+    counts = np.eye(max(len(target.coded), 2))[kinds.astype(np.intp)]
+    if outcomes.count is not None:
+        counts *= outcomes.count[outcomes.usable, None]
+    if roles.group is None:
+        return TimeCounts.of(times, counts), None
+    keys = Cases(roles.group).group_keys(raw)[outcomes.usable]
+    return TimeCounts.of(times, counts), FirstTimes.of(keys, times)
+
+
+def plan_time_folds(
+    settings: FitSettings, roles: Roles, target: Target, n_rows: int, by_shard: Iterable[Counted]
+) -> TimeFolds:
+    assert roles.timestamp is not None
+    time_counts, first_times = zip(*by_shard, strict=True)
+    counted = TimeCounts.joined(time_counts)
+    # Late entries have short follow-up, and it is the events that tell survival models apart.
+    sizes = counted.counts[:, 1] if target.time else counted.counts.sum(axis=1)
+    if target.time or not target.coded:  # A fit needs events, but no row without one.
+        counted = TimeCounts(counted.times, counted.counts[:, 1:])
+    wanted, first_share = settings.folds or DEFAULT_FOLDS, FIRST_SHARE
+    if one_split_will_do(settings, n_rows, counted.counts.sum(axis=0).min()):
+        wanted, first_share = 1, 1 - 1 / DEFAULT_FOLDS
+    ends = counted.period_ends(sizes, wanted, first_share)
+    if not len(ends):
+        cause = _why_no_fold(roles.timestamp, target, counted)
+        raise InputError(f"{cause}, so no fit can be judged on later rows.", "Leave out --time.", "--time")
+    periods = Periods(ends, FirstTimes.joined(first_times) if roles.group else None)
+    return TimeFolds(roles.timestamp, periods, roles.group, wanted)
+
+
+def _why_no_fold(column: ColumnSpec, target: Target, counted: TimeCounts) -> str:
+    name = quoted(column.name)
+    if len(counted.times) == 1:
+        return f"every row has the same {name}"
+    if target.time or not target.coded:
+        return f"all events have the same {name}"
+    latest = target.coded[int((counted.counts > 0).argmax(axis=0).argmax())]
+    return f"the class {quoted(latest)} occurs only at the last {name}"
+
+
+def _times(raw: RawShard, column: ColumnSpec, outcomes: Outcomes) -> Vector:
+    """Of the usable rows."""
+    times = raw.numbers(column.name)
+    missing = np.flatnonzero(np.isnan(times) & outcomes.usable)
+    if missing.size:
+        cause = "the value is missing: --time needs one in every row, to tell which rows are later."
+        raise InputError(cause, "Fix the value or remove the row.", raw.place(missing[0], column.name))
+    return times[outcomes.usable]
+
+
+def _fold_sizes(shard: Shard, family: Family, folds: list[int]) -> Matrix:
+    """The cases and the events of each of these folds, shape (2, folds)."""
+    by_row = shard.cases(None), shard.events(family, None)
+    return np.array([[values[shard.rows_of(fold)].sum() for fold in folds] for values in by_row])
