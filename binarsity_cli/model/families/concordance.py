@@ -12,7 +12,7 @@ import numpy as np
 
 from binarsity_cli.base.arrays import Indices, Mask, Vector
 
-_BITS_OF_INFLUENCE = 8
+_BITS_OF_INFLUENCE = 7
 """Risks that agree in this many leading bits of their rank count as tied, in their influence alone."""
 
 
@@ -84,10 +84,17 @@ class Pairs:
             is_low, is_high = ((ranks >> bit) & 1) == 0, ((event_ranks >> bit) & 1) == 1
             yield _Block(carried, is_low, is_high, starts, stops)
             np.cumsum(is_low, out=lows[1:])
-            starts, stops = (
-                np.where(is_high, lows[-1] - lows[end] + end, lows[end]) for end in (starts, stops)
-            )
-            ranks, carried = (
-                np.concatenate([values[is_low], values[~is_low]]) for values in (ranks, carried)
-            )
+            starts, stops = (_followed(ends, lows, is_high) for ends in (starts, stops))
+            ranks, carried = _lows_first(ranks, is_low), _lows_first(carried, is_low)
         yield _Block(carried, True, 0.5, starts, stops)
+
+
+def _followed(ends: Indices, lows: Indices, is_high: Mask) -> Indices:
+    """Where these ends of ranges lie once the low rows come first. `lows` counts those before each place."""
+    among_lows = lows.take(ends)
+    return among_lows + is_high * (lows[-1] - among_lows + ends - among_lows)
+
+
+def _lows_first(values: np.ndarray, is_low: Mask) -> np.ndarray:
+    # On a mask without a pattern, `compress` is several times faster than indexing.
+    return np.concatenate([values.compress(is_low), values.compress(~is_low)])

@@ -4,7 +4,7 @@ They are summed over parts of the rows, so that a long table needs no temporary 
 """
 
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import TYPE_CHECKING
@@ -26,6 +26,25 @@ _COPIED_ROWS = 1 << 20
 _ABSENT = {"count": 1.0, "exposure": 1.0, "offset": 0.0}
 
 
+class _Gathered(Mapping[str, np.ndarray]):
+    """Some rows of each column, fetched when first read. In a ranking's order that is slow."""
+
+    def __init__(self, columns: Mapping[str, np.ndarray], rows: Indices) -> None:
+        self._columns, self._rows = columns, rows
+        self._fetched: dict[str, np.ndarray] = {}
+
+    def __getitem__(self, name: str) -> np.ndarray:
+        if name not in self._fetched:
+            self._fetched[name] = self._columns[name][self._rows]
+        return self._fetched[name]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._columns)
+
+    def __len__(self) -> int:
+        return len(self._columns)
+
+
 @dataclass(frozen=True, eq=False)
 class Scored:
     """Rows with a target and a score. Read the columns from `parts`, which heeds the selection."""
@@ -34,7 +53,7 @@ class Scored:
     target: Vector
     score: Vector
     """With the offset, and without the exposure. With many classes, a row of scores for each row."""
-    others: dict[str, np.ndarray] = field(default_factory=dict)
+    others: Mapping[str, np.ndarray] = field(default_factory=dict)
     """Where there are any: weight, count, exposure, offset, incumbent, points and group; for survival,
     the time, the stratum and the baseline hazard.
 
@@ -47,9 +66,13 @@ class Scored:
     def __len__(self) -> int:
         return len(self.target if self.selection is None else self.selection)
 
-    def take(self, rows: slice | Indices) -> "Scored":
+    def take(self, rows: slice | Indices, is_lazy: bool = False) -> "Scored":
         rows = rows if self.selection is None else self.selection[rows]
-        others = {name: values[rows] for name, values in self.others.items()}
+        others: Mapping[str, np.ndarray]
+        if is_lazy and not isinstance(rows, slice):
+            others = _Gathered(self.others, rows)
+        else:
+            others = {name: values[rows] for name, values in self.others.items()}
         score = self.score[rows] if self.level is None else self.score[rows] + self.level
         return Scored(self.family, self.target[rows], score, others)
 
@@ -75,6 +98,11 @@ class Scored:
     def span(number: int) -> slice:
         """The rows of that part."""
         return slice(number * PART_ROWS, (number + 1) * PART_ROWS)
+
+    @cached_property
+    def shared(self) -> dict[str, Estimate]:
+        """On a baseline: measures of the targets alone, which every model of these rows has in common."""
+        return {}
 
     @cached_property
     def _latest_part(self) -> dict[int, "Scored"]:
@@ -188,7 +216,7 @@ class Scored:
         last = total
         for start in range(0, len(self), PART_ROWS):
             part, ahead = (
-                self.take(order[start : start + PART_ROWS]),
+                self.take(order[start : start + PART_ROWS], is_lazy=True),
                 keys[order[start : start + PART_ROWS + 1]],
             )
             sums = total + np.cumsum(np.array(of(part)) * part.weight, axis=1)

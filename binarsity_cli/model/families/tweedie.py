@@ -8,7 +8,7 @@ from binarsity_cli.base.arrays import Mask, Vector
 from binarsity_cli.model.families.estimate import SIGNED_SHARE, Estimates
 from binarsity_cli.model.families.family import Family
 from binarsity_cli.model.families.links import LOG
-from binarsity_cli.model.families.measures import ByRow, Scored
+from binarsity_cli.model.families.measures import Scored
 from binarsity_cli.model.families.ranking import Ranking
 
 
@@ -48,8 +48,11 @@ class Tweedie(Family):
     def estimates(self, rows: Scored, baseline: Scored) -> Estimates:
         gini = normalized = None
         if rows.totals(self.ranked).all():
-            keys: list[ByRow] = [lambda part: part.score, lambda part: part.target / part.column("exposure")]
-            gini, best = (Ranking.gini(Ranking(rows, key).area()) for key in keys)
+            gini = Ranking.gini(Ranking(rows, lambda part: part.score).area())
+            if "best_gini" not in baseline.shared:
+                by_rate = Ranking(rows, lambda part: part.target / part.column("exposure"))
+                baseline.shared["best_gini"] = Ranking.gini(by_rate.area())
+            best = baseline.shared["best_gini"]
             normalized = gini.over(best, SIGNED_SHARE) if best.value > 1e-9 else None
         return super().estimates(rows, baseline) | {"gini": gini, "normalized_gini": normalized}
 

@@ -11,6 +11,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from binarsity_cli.base.arrays import Indices, Matrix, Vector
+from binarsity_cli.model.binning.bins import Intervals
 from binarsity_cli.model.families.estimate import SHARE
 from binarsity_cli.model.families.family import Family
 from binarsity_cli.model.families.measures import ByRow, Scored
@@ -21,6 +22,7 @@ from binarsity_cli.model.scoring.sizes import FEWEST_CASES
 _MOST_CELLS, _FEWEST_LOTS = 1 << 20, 64
 """Groups need two sums for each line and lot, so with many lines they share fewer lots."""
 _ROUNDING = 1e-9
+_EXPOSURE, _RESIDUAL = 2, 5
 
 
 @dataclass(frozen=True)
@@ -64,11 +66,10 @@ class Tally:
 class Addends:
     """What each row of a part adds to its line. One part may go to the lines of many columns."""
 
-    totals: list[Vector]
-    """Cases, weight, and the weighted exposure, target, prediction and residual."""
-    errors: list[Vector]
-    """With r a case's weighted residual and x its weighted exposure: r^2, r x, x^2, r^3 and r^4. With
-    groups, r and x."""
+    by_line: Matrix
+    """Shape (rows, sums). First cases, weight, and the weighted exposure, target, prediction and residual.
+    Without groups there follow r^2, r x, x^2, r^3 and r^4, for a case's weighted residual r and exposure x.
+    """
     groups: np.ndarray | None
 
     @classmethod
@@ -79,7 +80,7 @@ class Addends:
         exposure = weight * part.column("exposure")
         totals = [counts, weight, exposure, observed, predicted, residual]
         if "group" in part.others:
-            return cls(totals, [residual, exposure], part.others["group"])
+            return cls(np.column_stack(totals), part.others["group"])
         with np.errstate(over="ignore", invalid="ignore"):
             by_case = residual / counts
             squares = residual * by_case
@@ -90,7 +91,7 @@ class Addends:
                 squares * by_case,
                 squares * by_case**2,
             ]
-        return cls(totals, errors, None)
+        return cls(np.array(totals + errors).T.copy(), None)
 
 
 class Ledger:
@@ -123,18 +124,22 @@ class Ledger:
 
     @property
     def exposures(self) -> Vector:
-        return self._totals[2]
+        return self._totals[_EXPOSURE]
 
     def add(self, lines: Indices, addends: Addends) -> None:
-        for sums, values in zip(self._totals, addends.totals, strict=True):
-            sums += np.bincount(lines, values, len(sums))
+        from scipy.sparse import csc_array
+
+        # One product with the lines' indicators is several times faster than a count for each sum.
+        n_rows, n_lines = len(lines), len(self.cases)
+        indicators = csc_array((np.ones(n_rows), lines, np.arange(n_rows + 1)), (n_lines, n_rows))
+        totals, errors = np.split((indicators @ addends.by_line).T, [len(self._totals)])
+        self._totals += totals
         if addends.groups is None:
-            for sums, values in zip(self._errors, addends.errors, strict=True):
-                sums += np.bincount(lines, values, len(sums))
+            self._errors += errors
             return
         n_lots = self._errors.shape[-1]
         cells = lines * n_lots + addends.groups.astype(np.intp) % n_lots
-        for sums, values in zip(self._errors, addends.errors, strict=True):
+        for sums, values in zip(self._errors, addends.by_line.T[[_RESIDUAL, _EXPOSURE]], strict=True):
             np.add.at(sums.reshape(-1), cells, values)
 
     def mixed(self, shares: Vector) -> Tally | None:
@@ -212,8 +217,8 @@ class Slicing:
 
     def cells(self, part: Scored) -> Indices:
         edges, negated = np.unique(-self.keys_at_marks), -np.asarray(self.key(part))
-        places = np.searchsorted(edges, negated)
-        return 2 * places + (np.append(edges, np.nan)[places] == negated)
+        passed = Intervals(edges).encode(negated).astype(np.intp)
+        return 2 * passed - (np.append(np.nan, edges)[passed] == negated)
 
     def shares_above(self, sizes: Vector) -> Matrix:
         """From the cells' total sizes, the share of each that comes before each mark: (marks, cells)."""
