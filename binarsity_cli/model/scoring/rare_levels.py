@@ -35,6 +35,8 @@ def trained_by_code(term: ColumnTerm) -> Vector:
 def fresh_by_code(model: StepModel, term: ColumnTerm) -> Vector:
     """What as many new rows would give in place of `trained_by_code`."""
     fresh, n_levels = trained_by_code(term), term.column.bins.missing_code
+    if term.column.spec.order and not term.unnamed:  # An order has named the levels that training missed.
+        return fresh
     cases = level_cases(model, term)[:n_levels]
     counts = np.clip((cases / clustering(model)).round(), 1, _RARE_CASES + 1).astype(np.intp)
     # A model that leaves out the levels of one case would have left out one of two, but for the new row.

@@ -166,6 +166,12 @@ def test_a_long_stored_order_is_taken_for_a_list_of_names_and_not_saved():
     assert "person" not in json.dumps(model.to_dict())
 
 
+def test_drift_expects_no_unseen_level_however_many_of_the_order_training_lacked():
+    frame = graded(200)
+    model = fit(frame, "y", order={"grade": [*SCALE, *map(str, range(60))]}, strength=0.05)
+    assert model.drift(frame)["columns"][0]["psi"] == pytest.approx(0, abs=1e-9)
+
+
 def test_an_estimator_takes_the_order_and_recalls_it(tmp_path):
     frame = graded()
     estimator = BinarsityRegressor(order=ORDER, max_steps=1).fit(frame[["grade"]], frame.y)
