@@ -12,6 +12,7 @@ from binarsity_cli.base.version import __version__ as __version__
 
 if TYPE_CHECKING:  # What an editor sees.
     from binarsity_cli.api.binarize import binarize as binarize
+    from binarsity_cli.api.combine import combine as combine
     from binarsity_cli.api.drift import DriftReport as DriftReport
     from binarsity_cli.api.drift import drift as drift
     from binarsity_cli.api.evaluate import evaluate as evaluate
@@ -37,6 +38,7 @@ if TYPE_CHECKING:  # What an editor sees.
 
 _NAMES_BY_MODULE = {
     "api.binarize": ["binarize"],
+    "api.combine": ["combine"],
     "api.drift": ["DriftReport", "drift"],
     "api.evaluate": ["evaluate"],
     "api.explain": ["explain"],

@@ -42,6 +42,9 @@ def public(function: Callable[P, T]) -> Callable[P, T]:
     }
 
     checks = checks_of(signature)
+    positional = [
+        name for name, parameter in signature.parameters.items() if parameter.kind < parameter.KEYWORD_ONLY
+    ]
 
     def check(given: Mapping[str, object]) -> None:
         for name in given.keys() & checks.keys():
@@ -50,7 +53,7 @@ def public(function: Callable[P, T]) -> Callable[P, T]:
 
     @functools.wraps(function)
     def called(*arguments: Any, **keywords: Any) -> T:
-        given = dict(zip(signature.parameters, arguments, strict=False)) | keywords
+        given = dict(zip(positional, arguments, strict=False)) | keywords
         check(given)
         if "data" in keywords:
             keywords["data"] = settled(keywords["data"])

@@ -68,6 +68,7 @@ def explain(
     table: str | None = None,
     keep: str | list[str] | tuple[str, ...] = (),
     dialect: str | None = None,
+    rate: bool = False,
     output: FilePath | None = None,
     threads: int | None = None,
     config: Config = None,
@@ -87,6 +88,7 @@ def explain(
         table: For SQL, the table to score, or schema.table; "data" by default.
         keep: For SQL, columns to select beside the prediction.
         dialect: Write plain SQL for the typed columns of this database, such as "postgres".
+        rate: For SQL, read no exposure column, and predict for one unit of it.
         output: Also save the result here.
         threads: Has no effect, and is there for a config file that other commands share.
         config: A TOML file of options, or a list of them. Arguments override it.
@@ -96,7 +98,7 @@ def explain(
     # The query refuses an empty name, which `split_lists` would drop.
     kept = [name.strip() for name in keep.split(",")] if isinstance(keep, str) else list(texts(keep))
     options = {"table": table, "keep": kept or None, "dialect": dialect, "points": card, "base": base}
-    request = _Request(source, format, options)
+    request = _Request(source, format, options | {"rate": rate or None})
     content = request.content() if output is None else request.write(Path(output))
     result = Explanation(content) if isinstance(content, str) else Workbook(content)
     result._request = request

@@ -51,7 +51,7 @@ class Model(FittedModel):
 
     @property
     def columns(self) -> list[str]:
-        """The columns that `predict` needs."""
+        """The columns that `predict` reads. Only the exposure may be absent."""
         return [spec.name for spec in self.fitted.specs]
 
     @property
@@ -68,8 +68,11 @@ class Model(FittedModel):
         """Each row's mean, probability of the positive label, hazard ratio, or likeliest label.
 
         `exposure` gives one value, or one for each row, in place of the column that the model names.
+        Without either, the prediction is the rate for one unit of exposure.
         """
-        return predictions(self.scorer(), with_roles(self.fitted, data, exposure=exposure), reading)
+        return predictions(
+            self.scorer(), with_roles(self.fitted, data, exposure=exposure), reading, or_rate=True
+        )
 
     @public
     def score(

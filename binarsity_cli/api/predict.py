@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Unpack
 
@@ -26,12 +26,14 @@ from binarsity_cli.api.inputs import (
 from binarsity_cli.api.reading import read_options
 from binarsity_cli.api.records import sole_record, sole_row
 from binarsity_cli.api.roles import with_roles
-from binarsity_cli.base.errors import InputError
+from binarsity_cli.base.errors import InputError, listed, quoted
 from binarsity_cli.model.scoring.cluster import parts_folder, score_on_cluster
+from binarsity_cli.model.scoring.rates import lacks_exposure, unknown_columns
 from binarsity_cli.model.scoring.scorer import Scorer
 from binarsity_cli.output.writers import TableWriter, table_writer
 from binarsity_cli.parallel.cluster import connect
 from binarsity_cli.tables.columns import Batch, Text, Values
+from binarsity_cli.tables.sources.memory import MemorySource
 from binarsity_cli.tables.table import Table
 
 if TYPE_CHECKING:
@@ -44,6 +46,7 @@ def predict(
     data: Data,
     *,
     exposure: Column = None,
+    rate: bool = False,
     keep: Names = (),
     contributions: bool = False,
     points: float | None = None,
@@ -66,6 +69,7 @@ def predict(
         model: A model, or the path of its file.
         data: A table, the path of one, a record, or a list of records.
         exposure: One value, or one for each row, in place of the column that the model names.
+        rate: Read no exposure, and predict for one unit of it, as for data that lacks the column.
         keep: Columns to copy to the result unchanged.
         contributions: Add the intercept and each column's effect.
         points: Add whole points: this many at `odds`, such as 600.
@@ -81,16 +85,20 @@ def predict(
     """
     model, threads, keep = as_model(model), thread_count(threads), texts(keep)
     scorer = model.scorer(points, odds, pdo, reasons, horizon)
+    if rate and exposure is not None:
+        raise InputError("--rate does not go with --exposure.", "Leave out one of them.")
+    scorer = scorer.of_rate if rate else scorer
     data = with_roles(model.fitted, data, exposure=exposure)
     if output is None and scheduler is None:
         if keep or contributions or scorer.card or horizon is not None:
             return scored_frame(scorer, data, reading, keep, contributions, threads)
-        return predictions(scorer, data, reading)
+        return predictions(scorer, data, reading, or_rate=True)
     if scheduler is not None and str(output or "-") == "-":
         raise InputError("--scheduler writes a folder of Parquet parts.", "Name the folder with -o.")
-    path, inputs, scorer = Path(output or "-"), paths_among(model.path, data), scorer.fresh()
+    path, inputs = Path(output or "-"), paths_among(model.path, data)
     with opened(data, read_options(**reading), single_pass=True) as table:
         kept = table.resolve_all(keep, "--keep")
+        scorer = _suited(scorer, _column_names(scorer, table), table.name).fresh()
         if scheduler is None:
             with table_writer(path, inputs, scorer.text_columns) as writer:
                 _write_scores(scorer, table, kept, contributions, threads, writer, path)
@@ -113,41 +121,83 @@ def scored_frame(
     row = _scored_record(scorer, data, reading, keep, contributions)
     if row is not None:
         return row
-    scorer, writer = scorer.fresh(), FrameWriter()
+    writer = FrameWriter()
     if has_no_rows(data):
+        names = list(map(str, getattr(data, "columns", ())))
+        scorer = (_suited(scorer, names, MemorySource.name) if names else scorer).fresh()
         writer.write(scorer.columns(_empty_batch(scorer, data, keep), contributions))
         return writer.frame(data)
     with opened(data, read_options(**reading), single_pass=True) as table:
         kept = table.resolve_all(keep, "--keep")
+        scorer = _suited(scorer, _column_names(scorer, table), table.name).fresh()
         _write_scores(scorer, table, kept, contributions, threads, writer, Path())
     _warn(scorer.warnings())
     return writer.frame(data)
 
 
-def predictions(scorer: Scorer, data: Data, reading: Reading, *, of_drift: bool = True) -> np.ndarray:
+def predictions(
+    scorer: Scorer, data: Data, reading: Reading, *, of_drift: bool = True, or_rate: bool = False
+) -> np.ndarray:
     """Each row's mean; with many labels, its likeliest one."""
-    means, target = scorer.mean(linear_scores(scorer, data, reading, of_drift=of_drift)), scorer.model.target
+    means = scorer.mean(linear_scores(scorer, data, reading, of_drift=of_drift, or_rate=or_rate))
+    target = scorer.model.target
     if not target.labels:
         return means
     labels = np.array(target.labels, float if target.spec.kind == "number" else object)
     return labels[means.argmax(axis=1)]
 
 
-def linear_scores(scorer: Scorer, data: Data, reading: Reading, *, of_drift: bool = True) -> np.ndarray:
-    """Shape (rows,), or (rows, labels). `of_drift` warns of rows that differ from the training rows."""
+def linear_scores(
+    scorer: Scorer, data: Data, reading: Reading, *, of_drift: bool = True, or_rate: bool = False
+) -> np.ndarray:
+    """Shape (rows,), or (rows, labels).
+
+    `of_drift` warns of rows that differ from the training rows. With `or_rate` the exposure may be absent.
+    """
     record, caller = sole_row(data), listener()
     if record is not None and not reading:
+        if or_rate:
+            scorer = _suited(scorer, record, MemorySource.name, is_bare=True)
         scored = scorer.records.score(record, caller.note, caller.warn)
         if scored is not None:
             _warn(scorer.record_warnings(scored, of_drift))
             return np.array([scored.score])
-    scorer = scorer.fresh()
     if has_no_rows(data):
-        return scorer.score(_empty_batch(scorer, data))
+        return scorer.fresh().score(_empty_batch(scorer, data))
     with opened(data, read_options(**reading), single_pass=True) as table:
+        if or_rate:
+            scorer = _suited(scorer, _column_names(scorer, table), table.name, is_bare=True)
+        scorer = scorer.fresh()
         scores = np.concatenate([scorer.score(batch) for batch in scorer.batches(table)])
     _warn(scorer.warnings(of_drift))
     return scores
+
+
+def _column_names(scorer: Scorer, table: Table) -> list[str]:
+    """As far as they decide about the exposure. Looking up the features first finds the header."""
+    exposure = scorer.model.exposure
+    if exposure is None:
+        return []
+    table.batches(scorer.model.features)
+    return [exposure.name] if table.has(exposure.name) else table.names
+
+
+def _suited(scorer: Scorer, names: Collection[str], place: str, is_bare: bool = False) -> Scorer:
+    """That of the rate if the data has no exposure. A bare array has no column to say so, and may warn."""
+    exposure = scorer.model.exposure
+    if exposure is None or not lacks_exposure(scorer.model, names, place):
+        return scorer
+    message = (
+        f"there is no column {quoted(exposure.name)}, so each prediction is the rate for one unit of it."
+    )
+    strangers = unknown_columns(scorer.model, names)
+    if is_bare and strangers:
+        listener().warn(
+            f"{message} If it is among {listed(strangers)}, name it as --exposure; else pass `--exposure 1`."
+        )
+    else:
+        listener().note(message)
+    return scorer.of_rate
 
 
 def _empty_batch(scorer: Scorer, data: Data, keep: tuple[str, ...] = ()) -> Batch:
@@ -169,6 +219,7 @@ def _scored_record(
     needs_strata = scorer.horizon is not None and scorer.model.target.strata is not None
     if record is None or reading or needs_strata or not record.keys() >= set(keep):
         return None
+    scorer = _suited(scorer, record, MemorySource.name)
     scored = scorer.records.score(record, caller.note, caller.warn)
     if scored is None:
         return None

@@ -2,7 +2,7 @@
 
 from typing import Annotated, Literal
 
-from binarsity_cli.cli.options import OUTPUT, ModelArgument, OutputOption, Panel
+from binarsity_cli.cli.options import OUTPUT, RATE_HELP, ModelArgument, OutputOption, Panel
 from binarsity_cli.cli.points import PointsOptions
 from binarsity_cli.cli.run import RunOptions
 from binarsity_cli.model.explain.formats import FORMATS
@@ -30,11 +30,20 @@ def explain(
         Literal[*DIALECTS] | None,  # type: ignore[valid-type]
         _SQL("", "Write plain SQL for this database's typed columns."),
     ] = None,
+    rate: Annotated[bool, _SQL("", RATE_HELP, "--rate")] = False,
 ) -> None:
     """Show a model's bins as a table, a page or a workbook, or write the SQL query that applies them."""
     from binarsity_cli.api.explain import explain
 
     kept = ",".join(keep) if keep else ()
     explain(
-        model_path, form, base=base, table=table, keep=kept, dialect=dialect, **points, output=output or "-"
+        model_path,
+        form,
+        base=base,
+        table=table,
+        keep=kept,
+        dialect=dialect,
+        rate=rate,
+        **points,
+        output=output or "-",
     )

@@ -31,6 +31,7 @@ _COMMANDS = (
     "evaluate",
     "drift",
     "explain",
+    "combine",
     "select-columns",
     "reconstruct",
     "quadrature",

@@ -45,6 +45,7 @@ KeepOption = Annotated[list[str] | None, OUTPUT("A,B", "Columns to copy to the o
 HorizonOption = Annotated[
     float | None, Panel("Survival")("T", "The time at which to give the chance of survival.")
 ]
+RATE_HELP = "Read no exposure column, and predict for one unit of it."
 BINS_HELP = "Most bins for a numeric column."
 
 

@@ -4,6 +4,7 @@ from typing import Annotated
 
 from binarsity_cli.cli.options import (
     OUTPUT,
+    RATE_HELP,
     DataArgument,
     HorizonOption,
     KeepOption,
@@ -27,6 +28,7 @@ def predict(
     contributions: Annotated[
         bool, OUTPUT("", "Add the intercept and each column's effect.", "--contributions")
     ] = False,
+    rate: Annotated[bool, OUTPUT("", RATE_HELP, "--rate")] = False,
     horizon: HorizonOption = None,
     scheduler: SchedulerOption = None,
 ) -> None:
@@ -38,6 +40,7 @@ def predict(
         data,
         keep=keep or (),
         contributions=contributions,
+        rate=rate,
         horizon=horizon,
         **points,
         output=output or "-",

@@ -71,6 +71,9 @@ CALLS = [
     ),
     ("binarize", ["a.csv"], {"use_bins": "bins.json", "format": "codes", "seed": 1}, "out.parquet"),
     ("predict", ["card.json", "a.csv"], {"keep": ["job"], "contributions": True, **CARD}, "out.csv"),
+    ("predict", ["tariff.json", "a.csv"], {"rate": True, "keep": ["job"]}, "out.csv"),
+    ("explain", ["tariff.json"], {"rate": True}, "out.sql"),
+    ("combine", ["tariff.json", "loading.json"], {}, "out.json"),
     ("predict", ["survival.json", "a.xlsx"], {"horizon": 1.0, "sheet": "loans"}, "out.csv"),
     ("evaluate", ["card.json", "a.csv"], {"by": "job", "against": "rate", "format": "table"}, "out.txt"),
     (
@@ -111,6 +114,9 @@ def folder(tmp_path_factory, loans, models):
     (folder / "options.toml").write_text(options)
     models["card"].save(folder / "card.json")
     models["claims"].save(folder / "tariff.json")
+    binarsity_cli.fit(rows, "time", columns=["age"], family="tweedie", strength=0.01).save(
+        folder / "loading.json"
+    )
     models["survival"].save(folder / "survival.json")
     binarsity_cli.binarize(rows, bins=3, save_bins=folder / "bins.json")
     return folder

@@ -55,6 +55,7 @@ def saved(model, plural, singular):
         *((family, "--count weight") for family in ("gaussian", "logistic", "gamma")),
         *((family, "--group agent") for family in ("gaussian", "logistic")),
         ("gamma", "--exposure years"),
+        ("poisson", "--exposure years --count weight"),
         ("poisson", "--exposure years --group agent --weight weight"),
         ("logistic", "--count weight --weight years"),
         ("tweedie", "--exposure years --offset before"),
@@ -80,7 +81,9 @@ def test_effects_and_standard_errors_equal_a_glm(binarsity, family, flags):
         FAMILIES[family],
         offset=offset.iloc[rows],
         var_weights=(weight * years)[rows],
-    ).fit(tol=1e-14, **errors)
+    ).fit(tol=1e-14, scale="X2" if family == "poisson" else None, **errors)
+    dispersion = glm.pearson_chi2 / glm.df_resid if family == "poisson" else None
+    assert model["fit"].get("dispersion") == (dispersion and pytest.approx(dispersion, rel=1e-6))
     weight = weight * count
     sizes = weight * years
     centred, against = np.zeros((2, 9, 7))
@@ -106,7 +109,7 @@ def test_a_refit_keeps_the_models_bins_and_settings_and_says_where_its_errors_co
     assert term(model, "age")["cuts"] == term(first, "age")["cuts"]
     groups = [sorted(own["levels"] for own in term(one, "region")["groups"]) for one in (first, model)]
     assert groups[0] == groups[1] and model["fit"]["binarsity"] == first["fit"]["binarsity"]
-    assert "from the model's own variance" in outcome.err and "(100.0%)" in outcome.err
+    assert "from the Poisson variance times the dispersion" in outcome.err and "(100.0%)" in outcome.err
 
 
 def test_a_model_with_an_edited_cut_asks_to_be_refitted(binarsity):
@@ -168,3 +171,25 @@ def test_a_given_column_that_does_not_vary_is_lost_with_a_warning(binarsity, val
     model, outcome = fit(binarsity, NEW.assign(region=value), "lapsed", "--bins-from", "bins.json", "-q")
     assert [own["column"]["name"] for own in model["terms"]] == ["age", "income"]
     assert 'warning: these rows cannot show an effect of "region"' in outcome.err
+
+
+def test_the_intervals_of_a_poisson_refit_cover_on_overdispersed_counts(binarsity):
+    """Negative binomial counts with three times the Poisson variance, whose errors would cover 74%."""
+    random, n_levels = np.random.default_rng(0), 400
+    truth = random.normal(0, 0.3, n_levels)
+    truth -= truth.mean()
+    codes, years = np.arange(50 * n_levels) % n_levels, random.uniform(0.5, 1, 50 * n_levels)
+    claims = random.negative_binomial(4 * years * np.exp(truth[codes]) / 2, 1 / 3)
+    groups = [{"levels": [f"z{code}"]} for code in range(n_levels)]
+    zone = {"kind": "levels", "column": {"name": "zone", "kind": "text"}, "groups": groups}
+    write_bins("poisson", "claims", terms=[zone])
+    frame = pd.DataFrame({"zone": [f"z{code}" for code in codes], "years": years, "claims": claims})
+    model, outcome = fit(binarsity, frame, "claims", "--bins-from", "bins.json", "--exposure", "years")
+    covers = [
+        abs(group["effect"] - truth[int(group["levels"][0][1:])]) < 1.96 * group["standard_error"]
+        for group in term(model, "zone")["groups"]
+    ]
+    assert 0.92 <= np.mean(covers) <= 0.98
+    assert model["fit"]["dispersion"] == pytest.approx(3, rel=0.05)
+    for text in (outcome.err, binarsity("explain", "model.json", "--format", "html").out):
+        assert f"{model['fit']['dispersion']:.4g} (variance over mean" in text

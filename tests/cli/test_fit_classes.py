@@ -117,7 +117,9 @@ def test_rules_pay_and_every_format_agrees_with_predict(binarsity, flags):
     )
     assert list(lines.query("kind == 'intercept'").effect) == model["intercept"]
     binarsity("explain", "model.json", "-o", "m.xlsx", "--base", "largest")
-    assert list(next(openpyxl.load_workbook("m.xlsx").active.values))[-4:] == LABELS
+    has_ramps = any(term["kind"] == "ramps" for term in model["terms"])
+    at_ends = [f"{label} at the end" for label in LABELS] if has_ramps else []
+    assert list(next(openpyxl.load_workbook("m.xlsx").active.values))[4:] == LABELS + at_ends
     assert "<b>" in binarsity("explain", "model.json").out
     for command in (["explain"], ["evaluate", "score.csv"], ["drift", "score.csv"]):
         page = binarsity(command[0], "model.json", *command[1:], "--format", "html").out

@@ -24,6 +24,7 @@ from binarsity_cli.model.explain.svg import (
     horizontal_labels,
     label,
     line,
+    multiplier_axis,
     slot_labels,
     vertical_axis,
 )
@@ -43,7 +44,7 @@ _MOST_SLOTS = 30
 _LONGEST_LABEL = 16
 
 
-def _column_chart(term: ColumnTerm, counted: str) -> tuple[Element, str]:
+def _column_chart(term: ColumnTerm, counted: str, as_multipliers: bool = False) -> tuple[Element, str]:
     """The chart, and a caption if it needs one. `counted` is what the lower bars measure."""
     spec, bins = term.column.spec, term.column.bins
     shown = [case for case in term.cases() if case.has_bin]
@@ -61,7 +62,8 @@ def _column_chart(term: ColumnTerm, counted: str) -> tuple[Element, str]:
     points = [point for case in ordered + slots for point in (case, case.at_end)]
     ends = [end for point in points for end in (point.effect, *_interval(point))]
     effect = Scale.around([0.0, *ends], _EFFECT_BOTTOM, TOP)
-    elements = [*vertical_axis(effect, "effect"), label(counted, 11, (_ROWS_TOP + _AXIS) / 2, turn=-90)]
+    axis = multiplier_axis(effect) if as_multipliers else vertical_axis(effect, "effect")
+    elements = [*axis, label(counted, 11, (_ROWS_TOP + _AXIS) / 2, turn=-90)]
     start, bars = float(LEFT), []
     if isinstance(bins, Intervals) and isinstance(term, StepsTerm):
         start = RIGHT - min(_SLOT * len(slots), (RIGHT - LEFT) / 2)
@@ -69,7 +71,7 @@ def _column_chart(term: ColumnTerm, counted: str) -> tuple[Element, str]:
         edges, by_rank = _edges(term.histogram.cuts, end)
         captions += ["The axis is spaced by quantile, as the values are skewed."] * by_rank
         bars = _histogram(term.histogram, edges)
-        at_cuts = edges[1 + np.searchsorted(term.histogram.cuts, bins.cuts)].tolist()
+        at_cuts = _places(bins.cuts, term.histogram.cuts, edges)
         spans = list(pairwise([float(LEFT), *at_cuts, end]))
         elements += _curve(ordered, spans, term.histogram.cuts, edges[1:-1], effect)
         if isinstance(term, RampsTerm):
@@ -95,10 +97,11 @@ def _column_chart(term: ColumnTerm, counted: str) -> tuple[Element, str]:
     elements.append(line("zero", (LEFT, RIGHT), (_AXIS, _AXIS)))
     names = [_name(case.conditions[0]) for case in slots]
     labels, room = slot_labels(names, middles, width, _AXIS)
-    return chart(_AXIS + room, f"Effect and {counted} by {spec.name}", elements + labels), " ".join(captions)
+    description = f"{'Multiplier' if as_multipliers else 'Effect'} and {counted} by {spec.name}"
+    return chart(_AXIS + room, description, elements + labels), " ".join(captions)
 
 
-CHARTS: dict[str, Callable[[Any, str], tuple[Element, str] | None]] = {
+CHARTS: dict[str, Callable[[Any, str, bool], tuple[Element, str] | None]] = {
     "steps": _column_chart,
     "ramps": _column_chart,
     "levels": _column_chart,
@@ -118,6 +121,20 @@ def _edges(cuts: Vector, end: float) -> tuple[Vector, bool]:
             margin = 1 / min(len(cuts) - 1, 20)  # For the unbounded end bins.
             positions = np.concatenate([[0], margin + shares, [1 + 2 * margin]])
     return LEFT + positions / positions[-1] * (end - LEFT), by_rank
+
+
+def _places(cuts: Vector, original: Vector, edges: Vector) -> list[float]:
+    """Where the cuts lie among the `edges` of the original bins. A combined model has cuts between them."""
+    first, last = original[[0, -1]] if len(original) else (np.inf, np.inf)
+    below, above = cuts[cuts < first], cuts[cuts > last]
+    places = np.concatenate(
+        [
+            np.linspace(edges[0], edges[1], len(below) + 2)[1:-1],
+            edges[1:-1],
+            np.linspace(edges[-2], edges[-1], len(above) + 2)[1:-1],
+        ]
+    )
+    return np.interp(cuts, np.concatenate([below, original, above]), places).tolist() if len(cuts) else []
 
 
 def _histogram(histogram: Histogram, edges: Vector) -> list[tuple[tuple[float, float], float]]:

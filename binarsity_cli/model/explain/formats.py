@@ -26,7 +26,7 @@ FORMATS = {
     "csv": Format("explain.spreadsheet:spreadsheet", (".csv",), takes=("points", "base")),
     "html": Format("explain.page:page", (".html", ".htm"), takes=("points", "base")),
     "xlsx": Format("explain.workbook:workbook", (".xlsx",), takes=("points", "base")),
-    "sql": Format("export.query:query", (".sql",), takes=("table", "keep", "dialect", "points")),
+    "sql": Format("export.query:query", (".sql",), takes=("table", "keep", "dialect", "points", "rate")),
 }
 
 

@@ -16,7 +16,7 @@ from binarsity_cli.model.explain.svg import (
     horizontal_labels,
     label,
 )
-from binarsity_cli.model.explain.wording import rounded, shortened
+from binarsity_cli.model.explain.wording import ratio, rounded, shortened
 from binarsity_cli.model.fitted.cases import is_run
 from binarsity_cli.model.fitted.rules import RulesTerm
 
@@ -26,7 +26,7 @@ _LONGEST_LABEL = 14
 _SHADES = 5
 
 
-def heat_map(term: RulesTerm, counted: str) -> tuple[Element, str] | None:
+def heat_map(term: RulesTerm, counted: str, as_multipliers: bool = False) -> tuple[Element, str] | None:
     if not term.grid.any():
         return None
     shown = [np.flatnonzero(term.grid.sum(axis=1 - axis)) for axis in (0, 1)]
@@ -40,7 +40,8 @@ def heat_map(term: RulesTerm, counted: str) -> tuple[Element, str] | None:
     elements, dots = [], []
     for (across, up), effect in np.ndenumerate(effects):
         shade = min(int(np.ceil(abs(effect) / largest * _SHADES - 0.2)), _SHADES)
-        tip = f"{rounded(float(effect), 3)}; {counted} {rounded(float(grid[across, up]))}"
+        shown_effect = f"times {rounded(ratio(effect), 3)}" if as_multipliers else rounded(float(effect), 3)
+        tip = f"{shown_effect}; {counted} {rounded(float(grid[across, up]))}"
         elements.append(
             box(
                 f"cell {'rise' if effect > 0 else 'fall'}{shade}{' empty' * (not grid[across, up])}",
@@ -62,6 +63,8 @@ def heat_map(term: RulesTerm, counted: str) -> tuple[Element, str] | None:
         label(second, 11, (_BOTTOM + TOP) / 2, turn=-90),
     ]
     caption = f"Orange adds up to {rounded(largest, 3)} to the score, and blue takes as much away."
+    if as_multipliers:
+        caption = f"Orange multiplies by up to {rounded(ratio(largest), 3)}, and blue divides by as much."
     caption += f" A dot marks a thin cell ({counted} below {thin:.2g}), and an empty one is faded."
     return chart(_BOTTOM + 40, f"Effect by {first} and {second}", elements), caption
 

@@ -8,9 +8,11 @@ from binarsity_cli.base.errors import listed
 from binarsity_cli.model.explain.wording import (
     balance,
     columns_kept,
+    dispersion,
     folds_used,
     how_chosen,
     model_title,
+    part_facts,
     rounded,
     row_count,
     rule_facts,
@@ -32,14 +34,17 @@ def fit_summary(model: StepModel) -> str:
         "rows": row_count(
             fit.rows, fit.rows_without_target, fit.rows_with_zero_weight, fit.rows_with_zero_exposure
         ),
+        **part_facts(model),
         **how_chosen(fit),
         **solver_facts(model),
     }
     if fit.cases is not None:
         facts["rows"] += f"; {fit.cases:,} cases" + ", as some rows are copies" * (model.count is None)
+    if model.parts:  # Each has its own.
+        del facts["rows"]
     if model.validation is not None:
         facts["validation"] = _validation_line(model.family, model.validation)
-    facts |= balance(model)
+    facts |= balance(model) | dispersion(model)
     facts |= {"steps": step_count(model), **rule_facts(model), "columns": f"{columns_kept(model)} kept"}
     lines = [f"{name:<11} {fact}" for name, fact in facts.items()]
     by_reason = defaultdict(list)

@@ -9,6 +9,8 @@ import numpy as np
 WIDTH, LEFT, RIGHT, TOP = 560, 62, 548, 12
 CHARACTER = 7.0
 """The width of a character in a label, roughly."""
+_LARGEST_EFFECT = 30
+"""Beyond it, a multiplier is too long for a label."""
 
 
 @dataclass(frozen=True)
@@ -90,6 +92,26 @@ def vertical_axis(scale: Scale, title: str) -> list[Element]:
     for tick in scale.ticks():
         elements.append(line("grid" if tick else "zero", (LEFT, RIGHT), [scale(tick)] * 2))
         elements.append(label(_short(tick), LEFT - 6, scale(tick) + 4, "end"))
+    return elements
+
+
+def multiplier_axis(scale: Scale) -> list[Element]:
+    """For a scale of effects. It is logarithmic, so that halving and doubling look equally large."""
+    if max(-scale.low, scale.high) > _LARGEST_EFFECT:
+        return vertical_axis(scale, "effect")
+    elements = [label("multiplier", 11, (scale.start + scale.end) / 2, turn=-90)]
+    linear = Scale(math.exp(scale.low), math.exp(scale.high), scale.start, scale.end).ticks()
+    decades = range(math.floor(scale.low / math.log(10)), math.ceil(scale.high / math.log(10)) + 1)
+    rounds = [digit * 10.0**decade for digit in (1, 2, 5) for decade in decades]
+    taken: list[float] = []
+    for tick in [1.0, *(rounds if scale.high - scale.low > 2 else []), *linear]:
+        if tick <= 0 or not scale.low <= math.log(tick) <= scale.high:
+            continue
+        y = scale(math.log(tick))
+        if all(abs(y - other) > 2.5 * CHARACTER for other in taken):
+            taken.append(y)
+            elements.append(line("zero" if tick == 1 else "grid", (LEFT, RIGHT), (y, y)))
+            elements.append(label(_short(tick), LEFT - 6, y + 4, "end"))
     return elements
 
 

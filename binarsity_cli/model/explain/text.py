@@ -16,6 +16,7 @@ def text(model: StepModel, points: Scorecard | None = None, base: str | None = N
     head = "\n".join(f"{name:<11}{fact}" for name, fact in view.facts().items())
     paragraphs = [head, *(_column(view, term) for term in model.by_importance)]
     paragraphs.append(view.no_bin if model.terms else "No column has an effect.")
+    paragraphs += [wording.COMBINED] * bool(model.parts)
     paragraphs += [wording.RAMPS] * wording.has_ramps(model)
     paragraphs += [wording.RULES] * any(len(term.columns) > 1 for term in model.terms)
     if model.dropped:

@@ -10,7 +10,8 @@ import numpy as np
 
 from binarsity_cli.base.arrays import Matrix
 from binarsity_cli.base.errors import InputError, quoted
-from binarsity_cli.model.explain import wording
+from binarsity_cli.model.combining.evidence import counting_part
+from binarsity_cli.model.explain import parts, wording
 from binarsity_cli.model.fitted.cases import Case
 from binarsity_cli.model.fitted.evidence import Totals
 from binarsity_cli.model.fitted.model import StepModel
@@ -79,7 +80,7 @@ class View:
     def cases(self, term: Term) -> list[Case]:
         """Levels are grouped, unless a lasso has left very many of them alike."""
         shown = term.cases(grouped=True)
-        if self.model.fit.method != "lasso" or not long_groups(shown):
+        if self.model.fit.method not in ("lasso", "combined") or not long_groups(shown):
             return shown
         if term.columns[0].spec.ordinal:
             return term.cases()
@@ -91,6 +92,7 @@ class View:
         sum_of = f"{'offset + ' * bool(model.offset)}intercept + one effect from each column{rules}"
         facts = {
             "model": wording.model_title(model),
+            **wording.part_facts(model),
             "formula": f"{wording.formula(model)}; score = {sum_of}",
             "intercept": wording.intercepts(model, self.intercept, 6),
             "steps": wording.step_count(model),
@@ -106,7 +108,7 @@ class View:
             facts["base"] = f"each column's largest bin; a row in all of them gets {mean}"
             facts["base"] += " for each unit of exposure" * bool(model.exposure)
             facts["base"] += ", at an offset of 0" * bool(model.offset)
-        facts |= wording.balance(model) | wording.points_facts(self.card)
+        facts |= wording.balance(model) | wording.dispersion(model) | wording.points_facts(self.card)
         facts |= {"errors": wording.errors(model.fit)} if model.fit.method == "unpenalized" else {}
         facts |= {"method": wording.SEARCHED} if model.fit.optimum == "local" else {}
         return facts | ({} if model.fit.converged else {"warning": wording.NOT_CONVERGED})
@@ -114,6 +116,15 @@ class View:
     @property
     def no_bin(self) -> str:
         return wording.NO_BIN_REBASED if self.is_rebased else wording.NO_BIN
+
+    def counted(self, term: Term) -> str:
+        """What the bars under the term's chart measure."""
+        part = counting_part(self.model, term.name)
+        return wording.share_name(part.model if part else self.model)
+
+    def bars_note(self, term: Term) -> str:
+        part = counting_part(self.model, term.name)
+        return f"The grey bars are from the training of {part.name}." if part else ""
 
     def remarks(self, term: Term, digits: int = 4) -> str:
         value = self.information_value(term)
@@ -123,13 +134,30 @@ class View:
 
     def figures(self, term: Term, cases: Sequence[Case]) -> list[Figure]:
         """Those of a ramp are at its start. If there is one, further figures describe its end."""
-        figures = self._sizes(cases)
+        figures = self._of_parts(term, cases) if self.model.parts else self._sizes(cases)
         if not self.model.target.labels and any(case.totals for case in cases):
             figures += self._evidence(term, cases)
         figures += self._effect_figures(term, cases)
         if any(case.ramp for case in cases):
             figures += self._ramp_figures(term, cases)
         return figures
+
+    def _of_parts(self, term: Term, cases: Sequence[Case]) -> list[Figure]:
+        figures = []
+        for key, values in parts.sizes(self.model, term, cases).items():
+            header = wording.share_name(self.model) if key == "rows" else key
+            figures.append(Figure(key, header, "share" if key == "share" else "count", values))
+        for name, multipliers in parts.multipliers(self.model, term, cases, self.is_rebased).items():
+            figures.append(Figure(_part_key(name), name, "ratio", multipliers.start))
+            if any(multipliers.end):
+                figures.append(
+                    Figure(_part_key(name) + AT_END, f"{name} at the end", "ratio", multipliers.end)
+                )
+        return figures
+
+    @property
+    def base_rates_of_parts(self) -> dict[str, float]:
+        return parts.base_rates(self.model, self.is_rebased)
 
     def _ramp_figures(self, term: Term, cases: Sequence[Case]) -> list[Figure]:
         def of_ramps(values: Iterable[float | None]) -> list[float | None]:
@@ -194,6 +222,9 @@ class View:
         figures += (
             [Figure(ratio.replace(" ", "_"), ratio, "rate", [wording.ratio(self.intercept)])] if ratio else []
         )
+        figures += [
+            Figure(_part_key(name), name, "rate", [rate]) for name, rate in self.base_rates_of_parts.items()
+        ]
         return figures + ([Figure("points", "points", "whole", [self.card.base])] if self.card else [])
 
     def _evidence(self, term: Term, cases: Sequence[Case]) -> list[Figure]:
@@ -236,6 +267,10 @@ class View:
         columns += [_cells(figure, by_key.get(figure.key + AT_END), cases) for figure in shown]
         header = ["rule" if len(term.columns) > 1 else "bin", *(figure.header for figure in shown)]
         return header, list(map(list, zip(*columns, strict=True)))
+
+
+def _part_key(name: str) -> str:
+    return f"multiplier[{name}]"
 
 
 def _is_of_ramps(key: str, keys: Collection[str]) -> bool:

@@ -32,7 +32,12 @@ _ERRORS = {
     "grouped": "robust: from the spread of the groups, whose rows may be related",
     "none": "none, since these rows chose the bins or form too few groups",
 }
+_QUASI_POISSON = "from the Poisson variance times the dispersion"
 _UNCHECKED = "valid only if these rows played no part in choosing the bins"
+COMBINED = (
+    "A column headed by a part's name holds that part's multiplier. Rows and exposure are those of the first "
+    "part's training, and blank where it did not count that very bin. For observed rates, evaluate the model."
+)
 RAMPS = "Along a ramp the effect changes in a straight line from one end of its bin to the other."
 RULES = 'A row also gets the effect of every rule that it meets. Only "is missing" takes a missing value.'
 _PLAIN_REASONS = {"no effect at this lambda": "adds too little to be kept"}
@@ -58,6 +63,8 @@ def model_title(model: StepModel) -> str:
     family, target = model.family, model.target
     power = f" with power {family.power:g}" if "--power" in family.takes else ""
     parts = [f"{family.name}{power}, of {quoted(target.name)}"]
+    if model.parts:
+        parts = [f"{' * '.join(part.name for part in model.parts)}, of {quoted(target.name)}"]
     if target.labels:
         parts.append(f"the labels are {listed(list(target.labels), 12)}")
     elif target.time:
@@ -83,11 +90,18 @@ def row_count(rows: int, without_target: int, zero_weight: int, zero_exposure: i
 def errors(fit: FitRecord) -> str:
     """Where a refit's standard errors come from."""
     is_settled = fit.rows_checked or fit.errors == "none"
-    return "; ".join(filter(None, [_ERRORS.get(str(fit.errors)), None if is_settled else _UNCHECKED]))
+    source = (
+        _QUASI_POISSON
+        if fit.errors == "model" and fit.dispersion is not None
+        else _ERRORS.get(str(fit.errors))
+    )
+    return "; ".join(filter(None, [source, None if is_settled else _UNCHECKED]))
 
 
 def how_chosen(fit: FitRecord) -> dict[str, str]:
     """For a committee: how the size of the model was decided, and the limits that it kept to."""
+    if fit.method == "combined":
+        return {}
     if fit.method == "unpenalized":
         facts = {"method": "maximum likelihood on given bins, without a penalty", "errors": errors(fit)}
     elif fit.optimum == "local":
@@ -117,7 +131,7 @@ def solver_facts(model: StepModel) -> dict[str, str]:
     if fit.optimum == "local":
         among = " among the lasso's steps" if fit.method == "guided" else ""
         facts["search"] = f"swaps{among}, with a ridge of {fit.ridge or 0:g} rows; the optimum is local"
-    elif fit.method != "unpenalized":
+    elif fit.method not in ("unpenalized", "combined"):
         facts["lambda"] = f"{fit.strength:.4g}; penalty {fit.penalty}"
     if fit.covers is not None and any(len(term.columns) > 1 for term in model.terms):
         facts["certificate"] = f"covers {fit.covers}"
@@ -134,7 +148,11 @@ def steps_name(model: StepModel) -> str:
 
 
 def step_count(model: StepModel) -> str:
-    return f"{model.fit.binarsity:,}" + (", ramps included" if has_ramps(model) else "")
+    return (
+        f"{model.fit.binarsity:,}"
+        + " in the parts" * bool(model.parts)
+        + (", ramps included" if has_ramps(model) else "")
+    )
 
 
 def folds_used(validation: Validation) -> str:
@@ -176,6 +194,24 @@ def balance(model: StepModel) -> dict[str, str]:
         return {}
     totals = f"{rounded(fit.fitted)} predicted against {rounded(fit.observed)} observed"
     return {"totals": f"{totals} ({fit.fitted / fit.observed:.1%})"}
+
+
+def dispersion(model: StepModel) -> dict[str, str]:
+    if model.fit.dispersion is None:
+        return {}
+    return {"dispersion": f"{rounded(model.fit.dispersion)} (variance over mean; 1 if truly Poisson)"}
+
+
+def part_facts(model: StepModel) -> dict[str, str]:
+    """What a combined model was made of."""
+    return {
+        f"part {number}": f"{part.name}: {model_title(part.model)}; {part.model.fit.rows:,} rows"
+        for number, part in enumerate(model.parts, 1)
+    }
+
+
+def base_rate_name(model: StepModel) -> str:
+    return "base rate" + (f" for each unit of {model.exposure.name}" if model.exposure else "")
 
 
 def columns_kept(model: StepModel) -> str:

@@ -21,13 +21,20 @@ _HEADER = {"bold": True, "font_color": "white", "bg_color": "#1F5C99", "text_wra
 _RESULTS = ("points", "multiplier", "hazard_ratio")
 
 
+def _title(view: View) -> str:
+    if view.card:
+        return "Scorecard"
+    return "Rating table" if view.is_rebased or view.model.parts else "Bins"
+
+
 def workbook(model: StepModel, points: Scorecard | None = None, base: str | None = None) -> bytes:
     view, file = View(model, points, base), io.BytesIO()
     with xlsxwriter.Workbook(file, {"in_memory": True}) as book:
         book.set_properties({"created": datetime(2000, 1, 1)})  # So that a model always gives the same bytes.
-        _bins(_Sheet(book, "Scorecard" if points else "Rating table" if view.is_rebased else "Bins"), view)
+        _bins(_Sheet(book, _title(view)), view)
         facts = view.facts() | wording.how_chosen(model.fit) | {"no bin": view.no_bin}
         facts |= {"rules": wording.RULES} if any(len(term.columns) > 1 for term in model.terms) else {}
+        facts |= {"parts": wording.COMBINED} if model.parts else {}
         facts |= {"ramps": wording.RAMPS} if wording.has_ramps(model) else {}
         orders = {f"levels of {term.name}": wording.level_order(term) for term in model.by_importance}
         facts |= {name: order for name, order in orders.items() if order}

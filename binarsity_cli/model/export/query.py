@@ -30,6 +30,7 @@ from binarsity_cli.model.export.query_terms import addends
 from binarsity_cli.model.families.links import LARGEST_SCORE, LOGIT
 from binarsity_cli.model.fitted.model import StepModel
 from binarsity_cli.model.scoring.points import Scorecard
+from binarsity_cli.model.scoring.rates import ASSUMED_EXPOSURE, rate_model
 
 _ROOM = 50.0
 
@@ -40,7 +41,9 @@ def query(
     keep: Sequence[str] = (),
     dialect: str | None = None,
     points: Scorecard | None = None,
+    rate: bool = False,
 ) -> str:
+    model = rate_model(model) if rate else model
     for flag, names in (("--table", [table]), ("--keep", keep)):
         if not all(name.strip() for name in names):
             raise InputError("a name is empty.", "Pass the name as the database has it.", flag)
@@ -56,17 +59,21 @@ def query(
         cause = f"the database cannot tell apart the columns {listed(alike)}."
         raise InputError(cause, "Rename them and fit again.")
     cells = Cells(model, table_parts(table), keep, engine)
-    scored = _classes(model, cells, engine) if model.target.labels else _single(model, cells, engine, points)
+    scored = (
+        _classes(model, cells, engine) if model.target.labels else _single(model, cells, engine, points, rate)
+    )
     return written(scored, engine) + "\n"
 
 
-def _single(model: StepModel, cells: Cells, dialect: Dialect, card: Scorecard | None) -> Sql:
+def _single(model: StepModel, cells: Cells, dialect: Dialect, card: Scorecard | None, is_rate: bool) -> Sql:
     """For a model of one score."""
     doubts = _doubts(model, cells)
     branches = [(doubt, NULL) for doubt in doubts]
     if model.exposure:  # Zero has no logarithm.
         branches.append((exp.EQ(this=cells.ordered[model.exposure.name].number, expression=ZERO), ZERO))
     selected = {"prediction": choice(branches, _mean(model, cells, dialect))}
+    if is_rate:
+        selected[ASSUMED_EXPOSURE] = double(1.0)
     if card is None:
         return _select(cells.kept, selected, cells.source())
     by_term = {f"points_{place}": sql for place, sql in enumerate(earned(card, cells), 1)}

@@ -7,7 +7,7 @@ import numpy as np
 
 from binarsity_cli.base.arrays import Mask, Vector
 from binarsity_cli.model.families.estimate import POSITIVE, Estimates
-from binarsity_cli.model.families.links import Link
+from binarsity_cli.model.families.links import LOG, Link
 from binarsity_cli.model.families.measures import Scored
 from binarsity_cli.model.families.timeline import Timeline
 
@@ -52,6 +52,8 @@ class Family(ABC):
     """Whether the Hessian's cost grows with its size even on a long table."""
     has_dispersion: ClassVar[bool] = True
     """Whether the variance has a factor that must be estimated."""
+    reports_dispersion: ClassVar[bool] = False
+    """Whether the family takes that factor to be one, so that its estimate tells how well the family fits."""
     has_closed_null: ClassVar[bool] = True
     """Whether `null_terms` gives the best constant even on top of an offset."""
     curvature_bound: ClassVar[float] = np.inf
@@ -73,6 +75,11 @@ class Family(ABC):
     def has_log_effects(self) -> bool:
         """Whether an effect is the logarithm of a ratio, and so has no unit."""
         return self.has_classes or self.link.ratio is not None
+
+    @property
+    def is_multiplicative(self) -> bool:
+        """Whether the prediction is a base rate times a multiplier for each effect."""
+        return self.link is LOG
 
     def allows(self, target: Vector) -> Mask:
         return np.isfinite(target)

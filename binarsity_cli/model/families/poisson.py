@@ -7,7 +7,7 @@ from binarsity_cli.model.families.tweedie import Tweedie, finite_log
 class Poisson(Tweedie):
     name = "poisson"
     takes = ("--exposure",)
-    has_dispersion = False
+    reports_dispersion = True
     event_name = "events"
     power = 1.0
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Annotated, Any
 
 from msgspec import Meta, Struct, field
@@ -11,7 +12,7 @@ from binarsity_cli.model.binning.bins import with_truths
 from binarsity_cli.model.families.family import Family
 from binarsity_cli.model.fitted.baseline import Baseline
 from binarsity_cli.model.fitted.steps import StepsTerm
-from binarsity_cli.model.fitted.term import Term
+from binarsity_cli.model.fitted.term import ColumnTerm, Term
 from binarsity_cli.model.outcomes import Target
 from binarsity_cli.model.solver.certificate import Certificate
 from binarsity_cli.tables.columns import ColumnSpec
@@ -47,7 +48,7 @@ class FitRecord(Struct, frozen=True):
     radius: float | None = None
     norm: float | None = None
     method: str = "lasso"
-    """Or search, or guided for a search among the steps of a lasso, or unpenalized for given bins."""
+    """Or search, guided (a search among the steps of a lasso), unpenalized (given bins) or combined."""
     optimum: str = "global"
     """A search's is local: no single swap improves it, but other steps might."""
     ridge: float | None = None
@@ -69,6 +70,8 @@ class FitRecord(Struct, frozen=True):
     """Of a refit: model, sandwich, grouped, or none."""
     rows_checked: bool = False
     """Whether the fingerprint could have told that some of a refit's rows chose the bins."""
+    dispersion: float | None = None
+    """Of a Poisson model: Pearson's estimate of the variance over the mean."""
 
 
 class Validation(Struct, frozen=True, eq=False):
@@ -150,6 +153,14 @@ class Dropped:
 
 
 @dataclass(frozen=True, eq=False)
+class Part:
+    """One of the models that a combined model is the product of."""
+
+    name: str
+    model: "StepModel"
+
+
+@dataclass(frozen=True, eq=False)
 class StepModel:
     """The mean of a row is exposure * inverse link(offset + intercept + the effect of each term)."""
 
@@ -169,6 +180,13 @@ class StepModel:
     count: ColumnSpec | None = None
     fingerprint: Fingerprint | None = None
     estimator: EstimatorRecord | None = None
+    parts: Sequence[Part] = ()
+    """If it was combined. They explain it, and play no part in scoring."""
+
+    @cached_property
+    def column_terms(self) -> dict[str, ColumnTerm]:
+        """By the name of the column."""
+        return {term.name: term for term in self.terms if isinstance(term, ColumnTerm)}
 
     @property
     def by_class(self) -> list["StepModel"]:

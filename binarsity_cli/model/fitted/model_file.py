@@ -1,5 +1,6 @@
 """The model file. docs/formats.md describes it; a released version must stay readable."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -16,12 +17,13 @@ from binarsity_cli.model.fitted.model import (
     EstimatorRecord,
     Fingerprint,
     FitRecord,
+    Part,
     ScoreBins,
     StepModel,
     Validation,
 )
 from binarsity_cli.model.fitted.switches import with_switches_marked
-from binarsity_cli.model.fitted.term import Effect
+from binarsity_cli.model.fitted.term import Effect, Term
 from binarsity_cli.model.outcomes import Target
 from binarsity_cli.output.versioned import FileKind, plain, require_distinct
 from binarsity_cli.tables.columns import ColumnSpec
@@ -56,10 +58,29 @@ class _SavedModel(Struct, kw_only=True):
     baseline: tuple[Stratum, ...] = ()
     fingerprint: Fingerprint | None = None
     estimator: EstimatorRecord | None = None
+    parts: tuple["_SavedPart", ...] = ()
+
+
+class _SavedPart(Struct):
+    name: str
+    model: _SavedModel
 
 
 def model_bytes(model: StepModel) -> bytes:
-    saved = _SavedModel(
+    body = plain(_saved(model))
+    if model.validation:  # The long curves go last.
+        body["validation"] = dict(sorted(body["validation"].items(), key=lambda item: type(item[1]) is list))
+    return MODEL_FILE.dumps(body, _version(model))
+
+
+def _version(model: StepModel) -> int:
+    if model.parts:  # An older release would show the estimated rows of its bins as counts.
+        return 3
+    return max([2 if model.offset else model.family.version, *(term.version for term in model.terms)])
+
+
+def _saved(model: StepModel) -> _SavedModel:
+    return _SavedModel(
         family=model.family.name,
         power=model.family.power,
         target=model.target.time or model.target.spec,
@@ -83,12 +104,7 @@ def model_bytes(model: StepModel) -> bytes:
         baseline=tuple(model.baseline.strata) if model.baseline else (),
         fingerprint=model.fingerprint,
         estimator=model.estimator,
-    )
-    body = plain(saved)
-    if model.validation:  # The long curves go last.
-        body["validation"] = dict(sorted(body["validation"].items(), key=lambda item: type(item[1]) is list))
-    return MODEL_FILE.dumps(
-        body, max([2 if model.offset else model.family.version, *(term.version for term in model.terms)])
+        parts=tuple(_SavedPart(part.name, _saved(part.model)) for part in model.parts),
     )
 
 
@@ -145,4 +161,15 @@ def _model(saved: _SavedModel) -> StepModel:
         saved.count,
         saved.fingerprint,
         saved.estimator,
+        parts=_parts(saved.parts, terms),
     )
+
+
+def _parts(saved: Sequence[_SavedPart], terms: Sequence[Term]) -> tuple[Part, ...]:
+    parts = tuple(Part(part.name, _model(part.model)) for part in saved)
+    kinds = {column.name: column.spec.kind for term in terms for column in term.columns}
+    for part in parts:
+        has_other_kinds = any(kinds.get(spec.name, spec.kind) != spec.kind for spec in part.model.features)
+        if has_other_kinds or not part.model.family.is_multiplicative:
+            raise ValueError(f"the model cannot be a product of its part {part.name!r}")
+    return parts

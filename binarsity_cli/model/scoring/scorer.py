@@ -2,7 +2,7 @@
 
 import copy
 from collections.abc import Collection, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -17,6 +17,7 @@ from binarsity_cli.model.fitted.model import StepModel
 from binarsity_cli.model.fitted.rules import RulesTerm
 from binarsity_cli.model.scoring.monitor import DriftMonitor
 from binarsity_cli.model.scoring.points import Scorecard
+from binarsity_cli.model.scoring.rates import ASSUMED_EXPOSURE, rate_model
 from binarsity_cli.model.scoring.record import RecordScorer, ScoredRecord
 from binarsity_cli.model.scoring.record_values import as_column
 from binarsity_cli.model.scoring.shared import SharedBins
@@ -36,6 +37,8 @@ class Scorer:
     model: StepModel
     card: Scorecard | None = None
     horizon: float | None = None
+    is_rate: bool = False
+    """Whether the model's exposure has been left out, which a column of the output then says."""
 
     def __post_init__(self) -> None:
         check_horizon(self.model.baseline, self.horizon)
@@ -51,6 +54,11 @@ class Scorer:
     @cached_property
     def _shared_bins(self) -> SharedBins:
         return SharedBins(self.model.terms)
+
+    @cached_property
+    def of_rate(self) -> "Scorer":
+        """One that reads no exposure, and predicts for one unit of it."""
+        return replace(self, model=rate_model(self.model), is_rate=True)
 
     def fresh(self, watched: Collection[str] | None = None) -> "Scorer":
         """One that has seen no rows, and shares this one's tables. It may watch only some columns."""
@@ -162,7 +170,7 @@ class Scorer:
             return {"prediction": mean.argmax(axis=1), **dict(zip(names, mean.T.copy(), strict=True))}
         if baseline and self.horizon is not None:
             return {"prediction": mean, "survival": np.exp(-baseline.hazard(self.horizon, strata) * mean)}
-        return {"prediction": mean}
+        return {"prediction": mean} | ({ASSUMED_EXPOSURE: np.ones(len(mean))} if self.is_rate else {})
 
     def _contributions(self, shape: tuple[int, ...], effects: Iterable[tuple[str, Vector]]) -> dict[str, Any]:
         columns = {"intercept": np.full(shape, self.model.intercept)}

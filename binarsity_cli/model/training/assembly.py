@@ -133,6 +133,10 @@ def _record(
         results["effective_cases"] = float(f"{effective_cases:.6g}")
     if data.family.n_scores == 1:
         results |= {"observed": float(evidence.observed[0]), "fitted": float(evidence.fitted[0])}
+    if data.family.reports_dispersion:
+        results["dispersion"] = _dispersion(
+            data, fit, n_cases if data.encoding.roles.count else results["rows"]
+        )
     if data.scope.depth > 1:
         is_proven = fit.point.design.find(RuleBlock) is not None or not choice.validation
         results |= {
@@ -144,6 +148,15 @@ def _record(
     elif choice.method != LASSO:
         results |= {"method": choice.method.name, "ridge": choice.method.ridge, "optimum": "local"}
     return FitRecord(**given | results)
+
+
+def _dispersion(data: TrainingData, fit: Fit, n_cases: int) -> float | None:
+    """The sum of the squared Pearson residuals, over the cases less the intercept and the steps."""
+    degrees_of_freedom = n_cases - 1 - fit.binarsity
+    if degrees_of_freedom <= 0:
+        return None
+    squares = data.rows.total(Shard.pearson_sums, fit.point.family, None, fit.point.effects())[0]
+    return float(squares / degrees_of_freedom) if np.isfinite(squares) else None
 
 
 def _covered(scope: Scope, has_rules: bool) -> str:
