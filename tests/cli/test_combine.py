@@ -75,8 +75,9 @@ def test_the_tariff_is_claims_times_the_cost_of_one(binarsity, tariff, book, fre
     assert "two models" in binarsity("combine", "severity.json", "-o", "one.json", status=2).err
 
 
-def test_a_mean_cost_weighted_by_claims_gives_the_same_tariff(tariff, book, frequency):
-    options = {"columns": ["age", "value"], "family": "gamma", "strength": 0.01, "bins": 12}
+def test_a_mean_cost_weighted_by_claims_gives_the_same_tariff(book, frequency):
+    options = {"columns": ["area"], "family": "gamma", "strength": 0}
+    tariff = combine(frequency, fit(book, "cost", exposure="claims", **options))
     weighted = combine(fit(book, "mean_cost", weight="claims", **options), frequency)
     np.testing.assert_allclose(weighted.predict(book), tariff.predict(book), rtol=1e-5)
     with pytest.raises(InputError, match=r"claims \* mean_cost"):

@@ -9,8 +9,8 @@ import numpy as np
 WIDTH, LEFT, RIGHT, TOP = 560, 62, 548, 12
 CHARACTER = 7.0
 """The width of a character in a label, roughly."""
-_LARGEST_EFFECT = 30
-"""Beyond it, a multiplier is too long for a label."""
+_LEAST_EFFECT, _LARGEST_EFFECT = 1e-4, 30
+"""Beyond these, a multiplier is too long for a label."""
 
 
 @dataclass(frozen=True)
@@ -97,7 +97,7 @@ def vertical_axis(scale: Scale, title: str) -> list[Element]:
 
 def multiplier_axis(scale: Scale) -> list[Element]:
     """For a scale of effects. It is logarithmic, so that halving and doubling look equally large."""
-    if max(-scale.low, scale.high) > _LARGEST_EFFECT:
+    if not _LEAST_EFFECT < max(-scale.low, scale.high) < _LARGEST_EFFECT:
         return vertical_axis(scale, "effect")
     elements = [label("multiplier", 11, (scale.start + scale.end) / 2, turn=-90)]
     linear = Scale(math.exp(scale.low), math.exp(scale.high), scale.start, scale.end).ticks()

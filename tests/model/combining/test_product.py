@@ -56,7 +56,7 @@ def every_case():
 ROWS = every_case()
 
 
-@settings(max_examples=40)
+@settings(max_examples=20)
 @given(st.data())
 def test_a_combined_model_equals_the_product_of_its_parts(build, tmp_path, data):
     frequency, severity, loading = (

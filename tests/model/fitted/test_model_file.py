@@ -15,7 +15,16 @@ from binarsity_cli.output.versioned import FileKind
 from tests.policies import table
 
 SAVED = Path(__file__).parents[2] / "saved"
-MODELS = ["logistic-v1", "tweedie-v1", "rules-v2", "offset-v2", "cox-v2", "multinomial-v2", "ramps-v3"]
+MODELS = [
+    "logistic-v1",
+    "tweedie-v1",
+    "rules-v2",
+    "offset-v2",
+    "cox-v2",
+    "multinomial-v2",
+    "ramps-v3",
+    "combined-v3",
+]
 DOCUMENT = json.loads((SAVED / "tweedie-v1.json").read_text())
 
 
