@@ -47,10 +47,12 @@ class FittedModel:
         pdo: float | None = None,
         reasons: int | None = None,
         horizon: Horizon | None = None,
+        interval: float | None = None,
     ) -> Scorer:
         for flag, value in {"--points": points, "--odds": odds, "--pdo": pdo, "--reasons": reasons}.items():
             require_number(flag, value)
-        return self._scorer(points, odds, pdo, reasons, self.time_of(horizon))
+        require_number("--interval", interval)
+        return self._scorer(points, odds, pdo, reasons, self.time_of(horizon), interval)
 
     def time_of(self, horizon: Any) -> float | None:
         """A `Horizon` in the unit of the model's times."""
@@ -71,9 +73,10 @@ class FittedModel:
         pdo: float | None,
         reasons: int | None,
         horizon: float | None,
+        interval: float | None,
     ) -> Scorer:
         card = Scorecard.asked(self.fitted, reasons, points=points, odds=odds, pdo=pdo)
-        return Scorer(self.fitted, card, horizon)
+        return Scorer(self.fitted, card, horizon, interval)
 
     @property
     def file_name(self) -> str:

@@ -86,6 +86,7 @@ class Model(FittedModel):
         contributions: bool = False,
         keep: Names = (),
         horizon: Horizon | None = None,
+        interval: float | None = None,
         exposure: Column = None,
         **reading: Unpack[Reading],
     ) -> pandas.DataFrame:
@@ -100,10 +101,11 @@ class Model(FittedModel):
             contributions: Add the intercept and each column's effect.
             keep: Columns to copy to the result unchanged.
             horizon: For survival, add the chance of lasting beyond this time.
+            interval: Add `lower` and `upper`, between which this share of new values falls, such as 0.9.
             exposure: One value, or one for each row, in place of the column that the model names.
             **reading: How to read `data`, such as `date_order="dmy"`.
         """
-        scorer = self.scorer(points, odds, pdo, reasons, horizon)
+        scorer = self.scorer(points, odds, pdo, reasons, horizon, interval)
         data = with_roles(self.fitted, data, exposure=exposure)
         return scored_frame(scorer, data, reading, texts(keep), contributions)
 

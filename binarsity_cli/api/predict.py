@@ -54,6 +54,7 @@ def predict(
     pdo: float | None = None,
     reasons: int | None = None,
     horizon: Horizon | None = None,
+    interval: float | None = None,
     output: FilePath | None = None,
     scheduler: str | None = None,
     threads: int | None = None,
@@ -77,6 +78,7 @@ def predict(
         pdo: Points that double those odds; 20 by default.
         reasons: Name this many columns that lose most points.
         horizon: For survival, add the chance of lasting beyond this time.
+        interval: Add `lower` and `upper`, between which this share of new values falls, such as 0.9.
         output: A CSV, TSV or Parquet file to write; with `scheduler`, a folder of Parquet parts.
         scheduler: Run on Dask: a scheduler's address, a scheduler file, or "local".
         threads: The most threads to use; all by default.
@@ -84,13 +86,13 @@ def predict(
         **reading: How to read `data`, such as `date_order="dmy"`.
     """
     model, threads, keep = as_model(model), thread_count(threads), texts(keep)
-    scorer = model.scorer(points, odds, pdo, reasons, horizon)
+    scorer = model.scorer(points, odds, pdo, reasons, horizon, interval)
     if rate and exposure is not None:
         raise InputError("--rate does not go with --exposure.", "Leave out one of them.")
     scorer = scorer.of_rate if rate else scorer
     data = with_roles(model.fitted, data, exposure=exposure)
     if output is None and scheduler is None:
-        if keep or contributions or scorer.card or horizon is not None:
+        if keep or contributions or scorer.card or horizon is not None or interval is not None:
             return scored_frame(scorer, data, reading, keep, contributions, threads)
         return predictions(scorer, data, reading, or_rate=True)
     if scheduler is not None and str(output or "-") == "-":

@@ -30,6 +30,9 @@ def predict(
     ] = False,
     rate: Annotated[bool, OUTPUT("", RATE_HELP, "--rate")] = False,
     horizon: HorizonOption = None,
+    interval: Annotated[
+        float | None, OUTPUT("0.9", "Add lower and upper, between which this share of new values falls.")
+    ] = None,
     scheduler: SchedulerOption = None,
 ) -> None:
     """Score each row of DATA with a fitted model."""
@@ -42,6 +45,7 @@ def predict(
         contributions=contributions,
         rate=rate,
         horizon=horizon,
+        interval=interval,
         **points,
         output=output or "-",
         scheduler=scheduler,

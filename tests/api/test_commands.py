@@ -74,6 +74,7 @@ CALLS = [
     ("predict", ["tariff.json", "a.csv"], {"rate": True, "keep": ["job"]}, "out.csv"),
     ("explain", ["tariff.json"], {"rate": True}, "out.sql"),
     ("combine", ["tariff.json", "loading.json"], {}, "out.json"),
+    ("predict", ["years.json", "a.csv"], {"interval": 0.8}, "out.csv"),
     ("predict", ["survival.json", "a.xlsx"], {"horizon": 1.0, "sheet": "loans"}, "out.csv"),
     ("evaluate", ["card.json", "a.csv"], {"by": "job", "against": "rate", "format": "table"}, "out.txt"),
     (

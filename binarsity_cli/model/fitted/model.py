@@ -11,6 +11,7 @@ from binarsity_cli.base.arrays import Vector
 from binarsity_cli.model.binning.bins import with_truths
 from binarsity_cli.model.families.family import Family
 from binarsity_cli.model.fitted.baseline import Baseline
+from binarsity_cli.model.fitted.residuals import Residuals
 from binarsity_cli.model.fitted.steps import StepsTerm
 from binarsity_cli.model.fitted.term import ColumnTerm, Term
 from binarsity_cli.model.outcomes import Target
@@ -180,6 +181,7 @@ class StepModel:
     count: ColumnSpec | None = None
     fingerprint: Fingerprint | None = None
     estimator: EstimatorRecord | None = None
+    residuals: Residuals | None = None
     parts: Sequence[Part] = ()
     """If it was combined. They explain it, and play no part in scoring."""
 

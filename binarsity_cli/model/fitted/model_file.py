@@ -22,6 +22,7 @@ from binarsity_cli.model.fitted.model import (
     StepModel,
     Validation,
 )
+from binarsity_cli.model.fitted.residuals import Residuals
 from binarsity_cli.model.fitted.switches import with_switches_marked
 from binarsity_cli.model.fitted.term import Effect, Term
 from binarsity_cli.model.outcomes import Target
@@ -58,6 +59,7 @@ class _SavedModel(Struct, kw_only=True):
     baseline: tuple[Stratum, ...] = ()
     fingerprint: Fingerprint | None = None
     estimator: EstimatorRecord | None = None
+    residuals: Residuals | None = None
     parts: tuple["_SavedPart", ...] = ()
 
 
@@ -104,6 +106,7 @@ def _saved(model: StepModel) -> _SavedModel:
         baseline=tuple(model.baseline.strata) if model.baseline else (),
         fingerprint=model.fingerprint,
         estimator=model.estimator,
+        residuals=model.residuals,
         parts=tuple(_SavedPart(part.name, _saved(part.model)) for part in model.parts),
     )
 
@@ -161,6 +164,7 @@ def _model(saved: _SavedModel) -> StepModel:
         saved.count,
         saved.fingerprint,
         saved.estimator,
+        residuals=saved.residuals,
         parts=_parts(saved.parts, terms),
     )
 

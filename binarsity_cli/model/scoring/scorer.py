@@ -14,6 +14,7 @@ from binarsity_cli.base.errors import InputError, quoted
 from binarsity_cli.model.binning.binned import BinnedColumn
 from binarsity_cli.model.fitted.baseline import check_horizon
 from binarsity_cli.model.fitted.model import StepModel
+from binarsity_cli.model.fitted.residuals import Residuals
 from binarsity_cli.model.fitted.rules import RulesTerm
 from binarsity_cli.model.scoring.monitor import DriftMonitor
 from binarsity_cli.model.scoring.points import Scorecard
@@ -37,11 +38,15 @@ class Scorer:
     model: StepModel
     card: Scorecard | None = None
     horizon: float | None = None
+    interval: float | None = None
+    """The share of new values that `lower` and `upper` should hold."""
     is_rate: bool = False
     """Whether the model's exposure has been left out, which a column of the output then says."""
 
     def __post_init__(self) -> None:
         check_horizon(self.model.baseline, self.horizon)
+        if self.interval is not None:
+            _residuals(self.model).check(self.interval)
 
     @cached_property
     def monitor(self) -> DriftMonitor:
@@ -170,7 +175,12 @@ class Scorer:
             return {"prediction": mean.argmax(axis=1), **dict(zip(names, mean.T.copy(), strict=True))}
         if baseline and self.horizon is not None:
             return {"prediction": mean, "survival": np.exp(-baseline.hazard(self.horizon, strata) * mean)}
-        return {"prediction": mean} | ({ASSUMED_EXPOSURE: np.ones(len(mean))} if self.is_rate else {})
+        columns = {"prediction": mean}
+        if self.interval is not None:
+            lower, upper = _residuals(self.model).interval(mean, self.interval)
+            has_exposure = (mean != 0) | (self.model.exposure is None)
+            columns |= {"lower": lower * has_exposure, "upper": upper * has_exposure}
+        return columns | ({ASSUMED_EXPOSURE: np.ones(len(mean))} if self.is_rate else {})
 
     def _contributions(self, shape: tuple[int, ...], effects: Iterable[tuple[str, Vector]]) -> dict[str, Any]:
         columns = {"intercept": np.full(shape, self.model.intercept)}
@@ -198,6 +208,16 @@ class Scorer:
         for n_done, columns, seen in ordered_map(score_batch, batches, min(threads, _MOST_THREADS)):
             self.monitor.add(seen)
             yield n_done, columns
+
+
+def _residuals(model: StepModel) -> Residuals:
+    if model.residuals is not None:
+        return model.residuals
+    if model.target.coded:
+        cause = f"a {model.family.name} model predicts no number for a range to hold."
+        raise InputError(cause, "Leave it out.", "--interval")
+    cause = "the model has no held-out residuals, which come from cross-validation on ten cases or more."
+    raise InputError(cause, "Fit it again, without --bins-from or a number as --lambda.", "--interval")
 
 
 def _log_exposure(batch: Batch, name: str) -> Vector:

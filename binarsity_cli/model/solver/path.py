@@ -102,6 +102,8 @@ class Curve:
     """Mean over the folds."""
     coefficients: list[list[SparseCoefficients]]
     """By lambda, then by fold. Empty for a fold that was not kept."""
+    watched_scores: Sequence[Sequence[Vector]] = ()
+    """By lambda, then by fold: see `Problem.watched`."""
 
     @property
     def best(self) -> int:
@@ -198,13 +200,14 @@ class _FoldFit:
     size: int
     """As it counts toward MOST_STEPS."""
     coefficients: SparseCoefficients
+    watched_scores: Vector
 
     @classmethod
     def of(cls, fit: Fit, levels_count: bool, keeps_coefficients: bool) -> "_FoldFit":
         design, coefficients = fit.point.design, fit.point.coefficients
         size = int(np.count_nonzero(coefficients != 0)) if levels_count else design.count_cuts(coefficients)
         kept = design.sparse(coefficients) if keeps_coefficients else SparseCoefficients()
-        return cls(fit.point.held_out, fit.binarsity, size, kept)
+        return cls(fit.point.held_out, fit.binarsity, size, kept, fit.point.watched_scores())
 
 
 def _curve(strengths: Vector, fits: Sequence[Sequence[_FoldFit]]) -> Curve:
@@ -216,7 +219,8 @@ def _curve(strengths: Vector, fits: Sequence[Sequence[_FoldFit]]) -> Curve:
         errors.append(error)
         binarsities.append(sum(fit.binarsity for fit in at_lambda) / len(at_lambda))
         coefficients.append([fit.coefficients for fit in at_lambda])
-    return Curve(strengths, np.array(losses), np.array(errors), np.array(binarsities), coefficients)
+    watched = [[of_fold[index].watched_scores for of_fold in fits] for index in range(len(strengths))]
+    return Curve(strengths, np.array(losses), np.array(errors), np.array(binarsities), coefficients, watched)
 
 
 def pooled_loss(folds: Sequence[HeldOutLoss]) -> tuple[float, float]:

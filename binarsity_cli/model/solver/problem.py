@@ -60,9 +60,14 @@ class Point:
     held_out: HeldOutLoss
     family: Family
     """The problem's family, or for Cox its `Hazards` at these coefficients."""
+    watched: Shard | None = None
+    """The problem's."""
 
     def effects(self) -> list[Effects]:
         return self.design.applied(self.coefficients)
+
+    def watched_scores(self) -> Vector:
+        return np.empty(0) if self.watched is None else self.watched.full_score(self.effects())
 
 
 @dataclass(frozen=True)
@@ -96,6 +101,8 @@ class Problem:
     family: Family
     held_out: int | None = None
     speed: Speed = field(default_factory=Speed)
+    watched: Shard | None = None
+    """Some of the held-out rows, whose scores validation keeps."""
     _last_hazards: list[tuple[Vector, Hazards]] = field(default_factory=list, init=False, compare=False)
     """A cache of at most one entry: a Hessian is asked for at the coefficients of the last gradient."""
 
@@ -131,7 +138,9 @@ class Problem:
             slope_means = slope_sums / self.total_weight
             gradient = self.design.gradient(slope_means)
         bin_gradient = slope_means[self.design.sum_spans[Basis.kind]]
-        return Point(self.design, coefficients, loss, bin_gradient, gradient, held_out_loss, family)
+        return Point(
+            self.design, coefficients, loss, bin_gradient, gradient, held_out_loss, family, self.watched
+        )
 
     def hessian(self, coefficients: Vector, indices: Indices, sample_size: int | None = None) -> Matrix:
         """Between these coefficients, shape (indices, indices), from all rows or from a sample of them.

@@ -90,6 +90,7 @@ def assemble(
         roles.offset,
         score_bins(data, fit.point),
         count=roles.count,
+        residuals=choice.residuals(),
     )
     follow_up = data.encoding.follow_up
     return follow_up.finished(model, fit.point, is_private) if follow_up else model

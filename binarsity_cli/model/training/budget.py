@@ -7,7 +7,7 @@ guided search, which picks from the steps of a somewhat larger lasso.
 
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from operator import attrgetter, methodcaller
 
 import numpy as np
@@ -66,6 +66,8 @@ class Trial:
     loss: float = 0.0
     error: float = 0.0
     strength: float = 0.0
+    watched_scores: Sequence[Vector] = field(default=(), compare=False)
+    """By fold: see `Problem.watched`."""
 
 
 def sizes(least: int, most: int) -> Iterator[int]:
@@ -103,10 +105,11 @@ def search_trials(
                     guides = lasso.coefficients[_guide_among(lasso.binarsities, size)]
                     for search, fold, guide in zip(searches, folds, guides, strict=True):
                         search.pool = _support(fold, guide)
-                points = each(methodcaller("grow", size), searches)
+                points = list(each(methodcaller("grow", size), searches))
                 loss, error = pooled_loss([point.held_out for point in points])
                 mean_steps = sum(search.size for search in searches) / len(folds)
-                trials.append(Trial(method, size, mean_steps, loss, error))
+                watched = [point.watched_scores() for point in points]
+                trials.append(Trial(method, size, mean_steps, loss, error, watched_scores=watched))
                 if _has_stalled([trial.loss for trial in trials], margin(error) if smallest_will_do else 0.0):
                     break
             return trials
@@ -154,8 +157,8 @@ def _has_stalled(losses: Sequence[float], error: float) -> bool:
 def lasso_trials(lasso: Curve, most: int) -> list[Trial]:
     path = np.array([lasso.binarsities, lasso.losses, lasso.errors, lasso.strengths]).T.tolist()
     return [
-        Trial(LASSO, most, steps, loss, error, strength)
-        for steps, loss, error, strength in path
+        Trial(LASSO, most, steps, loss, error, strength, watched)
+        for (steps, loss, error, strength), watched in zip(path, lasso.watched_scores, strict=True)
         if steps <= most
     ]
 

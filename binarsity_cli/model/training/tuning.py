@@ -18,6 +18,7 @@ from binarsity_cli.base.arrays import Vector
 from binarsity_cli.model.binning.bins import Intervals
 from binarsity_cli.model.binning.decimals import digits
 from binarsity_cli.model.fitted.model import Validation
+from binarsity_cli.model.fitted.residuals import Residuals
 from binarsity_cli.model.solver.basis import Basis
 from binarsity_cli.model.solver.classes.design import design_for
 from binarsity_cli.model.solver.design import Design, SparseCoefficients
@@ -45,6 +46,7 @@ from binarsity_cli.model.training import budget, interactions
 from binarsity_cli.model.training.cases import Cases
 from binarsity_cli.model.training.data import Resources, TrainingData
 from binarsity_cli.model.training.monotone import with_directions
+from binarsity_cli.model.training.residuals import has_residuals, held_out_samples, tabulate
 from binarsity_cli.model.training.settings import FitSettings
 from binarsity_cli.model.training.spikes import without_spikes
 from binarsity_cli.model.training.support import bin_support
@@ -74,6 +76,8 @@ class Choice:
     method: budget.Method = budget.LASSO
     alternative: Callable[[int], "Choice"] | None = None
     """Given an index into the validation curve, the choice of that model instead."""
+    residuals: Callable[[], Residuals | None] = lambda: None
+    """Tabulates those of the held-out rows."""
 
     @property
     def loss(self) -> float:
@@ -98,6 +102,7 @@ def _problems(data: TrainingData, settings: FitSettings, resources: Resources) -
     family, problems = data.family, list[Problem]()
     steps = Basis(data.layouts, settings.chosen_penalty)
     ramps = [Ramps(steps)] if Ramps.any_in(data.layouts) else []
+    samples = iter(held_out_samples(data.held_out) if has_residuals(family) else ())
     for rows, fold in [(data.rows, None), *data.held_out]:
         # A design that reads no target serves every fold.
         if not problems or (settings.needs_support and (family.has_events or settings.splits)):
@@ -106,7 +111,8 @@ def _problems(data: TrainingData, settings: FitSettings, resources: Resources) -
                 support = bin_support(data.layouts, rows, family, fold, not settings.searches, data.row_worth)
                 supported = steps.with_support(support)
             design = design_for(Design(supported, *ramps), family.n_scores)
-        problems.append(Problem(rows, design, family, fold, resources.speed))
+        watched = None if fold is None else next(samples, None)
+        problems.append(Problem(rows, design, family, fold, resources.speed, watched))
     return problems
 
 
@@ -243,7 +249,7 @@ class _Chooser:
         chosen = budget.pick(trials, errors_forgiven, self.folds)
 
         def choice_at(index: int) -> Choice:
-            return self._of_trial(trials[index])
+            return self._with_residuals(self._of_trial(trials[index]), trials[index].watched_scores)
 
         curves = np.array([(trial.strength, trial.loss, trial.error, trial.steps) for trial in trials]).T
         return self._validated(curves, chosen, choice_at)
@@ -310,10 +316,19 @@ class _Chooser:
 
         def choice_at(index: int) -> Choice:
             strength, start = float(curve.strengths[index]), curve.coefficients[index][0]
-            return Choice(partial(self._solve_without_spikes, solve, strength, start))
+            choice = Choice(partial(self._solve_without_spikes, solve, strength, start))
+            return self._with_residuals(choice, curve.watched_scores[index])
 
         curves = np.array([curve.strengths, curve.losses, curve.errors, curve.binarsities])
         return self._validated(curves, self._chosen(curve), choice_at)
+
+    def _with_residuals(self, choice: Choice, scores: Sequence[Vector]) -> Choice:
+        samples = [fold.watched for fold in self.folds if fold.watched is not None]
+        return (
+            replace(choice, residuals=partial(tabulate, self.data.family, samples, scores))
+            if samples
+            else choice
+        )
 
     def _solve_without_spikes(self, solve: _LassoFit, strength: float, start: SparseCoefficients) -> Fit:
         """Fit, and while a thin bin stands out from both neighbours, close its cuts and fit again."""
