@@ -76,6 +76,7 @@ def fit(
     folds: int | Splits | None = None,
     group: Column = None,
     time: Column = None,
+    bootstrap: int | None = None,
     seed: int = 0,
     penalty: PenaltyName | None = None,
     confidence: float | None = None,
@@ -138,6 +139,7 @@ def fit(
         folds: The number of cross-validation folds, or a list of (training rows, held-out rows).
         group: Rows with the same value stay in one fold.
         time: Judge each fold on rows that are later, by these dates or numbers, than all it was fitted on.
+        bootstrap: Also fit this many resamples of the cases, to see which columns and cuts come back.
         seed: Seed of every random choice.
         penalty: "centered" (the default), or "btv" for the published estimator.
         confidence: For the strength "theory": a larger one makes its bound surer; 3 by default.

@@ -34,7 +34,7 @@ READING = {
 }
 SMALL = {"max_steps": 4, "max_bins": 3, "min_share": 0.1, "min_events": 5, "monotone": "auto", "folds": 2}
 SHAPES = {"increasing": ["day"], "decreasing": ["age"], "unpenalized": ["fleet"], "keep_identifiers": True}
-LINES = {"shape": "steps", "linear": ["age"], "strength": 0.03}
+LINES = {"shape": "steps", "linear": ["age"], "strength": 0.03, "bootstrap": 10}
 GIVEN = {"special": {"debt": [-999]}, "cuts": {"age": [35, 55]}, "exclude": ["rate"], "seed": 3}
 THEORY = {"strength": "theory", "sigma": 0.2, "confidence": 2.0, "penalty": "btv", "solver": "fista"}
 TWEEDIE = {"family": "tweedie", "power": 1.3, "exposure": "years", "weight": "time", "strength": 0.02}
@@ -74,7 +74,7 @@ CALLS = [
     ("predict", ["tariff.json", "a.csv"], {"rate": True, "keep": ["job"]}, "out.csv"),
     ("explain", ["tariff.json"], {"rate": True}, "out.sql"),
     ("combine", ["tariff.json", "loading.json"], {}, "out.json"),
-    ("predict", ["years.json", "a.csv"], {"interval": 0.8}, "out.csv"),
+    ("predict", ["tariff.json", "a.csv"], {"interval": 0.8}, "out.csv"),
     ("predict", ["survival.json", "a.xlsx"], {"horizon": 1.0, "sheet": "loans"}, "out.csv"),
     ("evaluate", ["card.json", "a.csv"], {"by": "job", "against": "rate", "format": "table"}, "out.txt"),
     (

@@ -83,6 +83,7 @@ def test_the_distributed_model_is_the_local_one_even_if_a_worker_is_killed(
     [
         "--max-steps 3 --min-events 20 --monotone auto --time row",
         "--interact age:region:income,age:row --lambda 0.1",
+        "--lambda 0.1 --bootstrap 10",
     ],
 )
 def test_a_search_or_rules_on_workers_give_the_local_model(binarsity, parts, cluster, flags):

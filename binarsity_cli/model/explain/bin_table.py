@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from binarsity_cli.model.explain.stability import shown
 from binarsity_cli.model.explain.view import AT_END, View
 from binarsity_cli.model.fitted.cases import Case
 from binarsity_cli.model.fitted.model import StepModel
@@ -57,7 +58,9 @@ def _records(view: View, whole: StepModel) -> list[Record]:
         ]
         for position, case in enumerate(cases):
             numbers = {figure.key: _plain(figure.values[position], figure.style) for figure in figures}
-            records.append(leading | _described(term, case) | numbers | trailing)
+            records.append(
+                leading | _described(term, case) | numbers | trailing | _resampled(view, term, case)
+            )
     return records
 
 
@@ -68,6 +71,20 @@ def _of_whole_term(view: View, term: Term) -> Record:
     information_value = view.information_value(term)
     if information_value is not None:
         record["information_value"] = information_value
+    return record
+
+
+def _resampled(view: View, term: Term, case: Case) -> Record:
+    """After a bootstrap: of the column, and of the cut at which this bin starts."""
+    found, condition = view.model.stability_of(term), case.conditions[0]
+    if found is None:
+        return {}
+    record: Record = {"kept": found.kept}
+    start = condition.levels[0] if condition.levels else condition.lower
+    for cut in (cut for cut in found.cuts if cut.cut == start):
+        record["cut_found"] = cut.found
+        for field, bound in zip(("cut_low", "cut_high"), cut.interval or (), strict=False):
+            record[field] = bound if condition.column.spec.kind == "number" else shown(term, bound)
     return record
 
 

@@ -34,6 +34,7 @@ from binarsity_cli.model.families.family import Family
 from binarsity_cli.model.fitted.cases import Case, Condition
 from binarsity_cli.model.fitted.model import Validation
 from binarsity_cli.model.fitted.ramps import RampsTerm
+from binarsity_cli.model.fitted.stability import Band
 from binarsity_cli.model.fitted.steps import Histogram, StepsTerm
 from binarsity_cli.model.fitted.term import ColumnTerm, Term
 
@@ -44,7 +45,9 @@ _MOST_SLOTS = 30
 _LONGEST_LABEL = 16
 
 
-def _column_chart(term: ColumnTerm, counted: str, as_multipliers: bool = False) -> tuple[Element, str]:
+def _column_chart(
+    term: ColumnTerm, counted: str, as_multipliers: bool = False, band: Band | None = None
+) -> tuple[Element, str]:
     """The chart, and a caption if it needs one. `counted` is what the lower bars measure."""
     spec, bins = term.column.spec, term.column.bins
     shown = [case for case in term.cases() if case.has_bin]
@@ -61,6 +64,10 @@ def _column_chart(term: ColumnTerm, counted: str, as_multipliers: bool = False) 
         slots.sort(key=lambda case: (case.conditions[0].kind == "missing", -case.effect))
     points = [point for case in ordered + slots for point in (case, case.at_end)]
     ends = [end for point in points for end in (point.effect, *_interval(point))]
+    n_fine = len(term.histogram.rows) if isinstance(term, StepsTerm) else 0
+    in_band = [n_fine - len(ordered) + case.conditions[0].codes[0] for case in slots]
+    if band:
+        ends += [side[entry] for side in (band.low, band.high) for entry in (*range(n_fine), *in_band)]
     effect = Scale.around([0.0, *ends], _EFFECT_BOTTOM, TOP)
     axis = multiplier_axis(effect) if as_multipliers else vertical_axis(effect, "effect")
     elements = [*axis, label(counted, 11, (_ROWS_TOP + _AXIS) / 2, turn=-90)]
@@ -73,6 +80,12 @@ def _column_chart(term: ColumnTerm, counted: str, as_multipliers: bool = False) 
         bars = _histogram(term.histogram, edges)
         at_cuts = _places(bins.cuts, term.histogram.cuts, edges)
         spans = list(pairwise([float(LEFT), *at_cuts, end]))
+        if band:
+            xs, sides = (
+                np.repeat(edges, 2)[1:-1],
+                np.repeat([band.low[:n_fine], band.high[:n_fine]], 2, axis=1),
+            )
+            elements.append(area("interval", [*xs, *xs[::-1]], map(effect, [*sides[0], *sides[1][::-1]])))
         elements += _curve(ordered, spans, term.histogram.cuts, edges[1:-1], effect)
         if isinstance(term, RampsTerm):
             captions.append("A dashed line is a jump; elsewhere the effect changes gradually.")
@@ -87,6 +100,10 @@ def _column_chart(term: ColumnTerm, counted: str, as_multipliers: bool = False) 
     middles = [start + width * (index + 0.5) for index in range(len(slots))]
     spans = [(middle - min(0.4 * width, 45), middle + min(0.4 * width, 45)) for middle in middles]
     elements += _effects(slots, spans, effect)
+    for entry, span in zip(in_band, spans, strict=True):
+        elements += (
+            [box("interval", span, (effect(band.low[entry]), effect(band.high[entry])))] if band else []
+        )
     elements += [
         line("step", span, [effect(case.effect)] * 2) for case, span in zip(slots, spans, strict=True)
     ]
@@ -101,11 +118,11 @@ def _column_chart(term: ColumnTerm, counted: str, as_multipliers: bool = False) 
     return chart(_AXIS + room, description, elements + labels), " ".join(captions)
 
 
-CHARTS: dict[str, Callable[[Any, str, bool], tuple[Element, str] | None]] = {
+CHARTS: dict[str, Callable[[Any, str, bool, Band | None], tuple[Element, str] | None]] = {
     "steps": _column_chart,
     "ramps": _column_chart,
     "levels": _column_chart,
-    "rules": heat_map,
+    "rules": lambda term, counted, as_multipliers, _: heat_map(term, counted, as_multipliers),
 }
 """By kind of term. A kind that has none shows only its table."""
 

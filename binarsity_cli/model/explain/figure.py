@@ -21,6 +21,7 @@ from binarsity_cli.model.explain.wording import shortened
 from binarsity_cli.model.fitted.cases import Case, Condition, is_run
 from binarsity_cli.model.fitted.ramps import RampsTerm
 from binarsity_cli.model.fitted.rules import RulesTerm
+from binarsity_cli.model.fitted.stability import Band
 from binarsity_cli.model.fitted.steps import StepsTerm
 from binarsity_cli.model.fitted.term import Term
 from binarsity_cli.output.figures import literal
@@ -63,10 +64,10 @@ def effects_figure(view: View, names: Sequence[str] | None) -> Figure:
         axes.spines[["top", "right"]].set_visible(False)
         drawn = view.drawn(term)
         if isinstance(drawn, StepsTerm) and not _is_switch(drawn):
-            _draw_curve(axes, drawn)
+            _draw_curve(axes, drawn, view.band(term))
             curves.append(axes)
         else:
-            _draw_bars(axes, drawn)
+            _draw_bars(axes, drawn, view.band(term))
             bars.append(axes)
     _share_scale(curves, bars)
     _add_legend(figure, view.model.target.labels)
@@ -111,7 +112,7 @@ def _half_widths(cases: Sequence[Case]) -> np.ndarray:
     return np.array([Z95 * case.errors[0] if case.errors else math.nan for case in cases])
 
 
-def _draw_curve(axes: Axes, term: StepsTerm) -> None:
+def _draw_curve(axes: Axes, term: StepsTerm, band: Band | None) -> None:
     """Special and missing values are dots to the right of the curve."""
     bins, spec, n_scores = term.column.bins, term.column.spec, math.prod(term.score_shape)
     assert isinstance(bins, Intervals)
@@ -128,6 +129,13 @@ def _draw_curve(axes: Axes, term: StepsTerm) -> None:
     for score, effects in enumerate(_by_score(ends, n_scores)):
         axes.plot(across, effects, color=f"C{score}")
         axes.fill_between(across, effects - half_widths, effects + half_widths, color=f"C{score}", alpha=0.2)
+    if band:
+        fine_edges = np.repeat([edges[0], *term.histogram.cuts, edges[-1]], 2)[1:-1]
+        sides = np.repeat(np.array([band.low, band.high]).reshape(2, -1, n_scores), 2, axis=1)[
+            :, : len(fine_edges)
+        ]
+        for score, (below, above) in enumerate(sides.transpose(2, 0, 1)):
+            axes.fill_between(fine_edges, below, above, color=f"C{score}", alpha=0.2, linewidth=0)
     axes.axhline(0, color="0.6", linewidth=0.8)
     axes.set_ylabel("effect")
     axes.set_xlabel(spec.unit or "")
@@ -135,6 +143,8 @@ def _draw_curve(axes: Axes, term: StepsTerm) -> None:
     places = edges[-1] + _DOT_SPACING * (edges[-1] - edges[0]) * np.arange(1, len(others) + 1)
     for score, effects in enumerate(_by_score(others, n_scores) if others else ()):
         axes.errorbar(places, effects, _error_bars(others), fmt="o", color=f"C{score}", markersize=4)
+        if band:
+            axes.vlines(places, *_in_band(band, term, others)[..., score], color=f"C{score}", alpha=0.4)
     labels = [spec.show(tick).removesuffix(" 00:00:00") for tick in ticks] + _names(others)
     is_crowded = len(labels) * max(map(len, labels), default=0) > _AXIS_CHARACTERS or len(others) > 1
     slant: dict[str, Any] = {"rotation": 30, "ha": "right", "rotation_mode": "anchor"} if is_crowded else {}
@@ -162,7 +172,15 @@ def _error_bars(cases: Sequence[Case]) -> np.ndarray | None:
     return None if np.isnan(half_widths).all() else half_widths
 
 
-def _draw_bars(axes: Axes, term: Term) -> None:
+def _in_band(band: Band, term: Term, cases: Sequence[Case]) -> np.ndarray:
+    """The lower and upper ends for each case, shape (2, cases, scores). A group gets its levels' mean."""
+    sides = np.array([band.low, band.high]).reshape(2, len(band.low), -1)
+    # Counted from the end, as the band has the intervals before fusion.
+    entries = [np.array(case.conditions[0].codes) - term.columns[0].bins.size for case in cases]
+    return np.stack([sides[:, of_case].mean(axis=1) for of_case in entries], axis=1)
+
+
+def _draw_bars(axes: Axes, term: Term, band: Band | None) -> None:
     cases = [case for case in term.cases(grouped=True) if case.has_bin]
     n_cases, n_scores = len(cases), math.prod(term.score_shape)
     commonest = np.sort(np.argsort([-case.rows for case in cases], kind="stable")[:_MOST_BARS])
@@ -171,7 +189,10 @@ def _draw_bars(axes: Axes, term: Term) -> None:
     rows, height = np.arange(len(cases)), 0.8 / n_scores
     for score, effects in enumerate(_by_score(cases, n_scores)):
         errors = _error_bars(cases)
-        axes.barh(rows - 0.4 + height * (score + 0.5), effects, height, xerr=errors, color=f"C{score}")
+        places = rows - 0.4 + height * (score + 0.5)
+        axes.barh(places, effects, height, xerr=errors, color=f"C{score}")
+        if band:
+            axes.hlines(places, *_in_band(band, term, cases)[..., score], color="0.2", linewidth=1)
     axes.set_yticks(rows, list(map(literal, names)), fontsize="small")
     axes.invert_yaxis()
     axes.axvline(0, color="0.6", linewidth=0.8)

@@ -9,7 +9,7 @@ from markupsafe import Markup
 
 from binarsity_cli.base.errors import printable
 from binarsity_cli.base.version import __version__
-from binarsity_cli.model.explain import charts, report_charts, wording
+from binarsity_cli.model.explain import charts, report_charts, stability, wording
 from binarsity_cli.model.explain.view import View
 from binarsity_cli.model.fitted.model import StepModel
 from binarsity_cli.model.scoring.points import Scorecard
@@ -28,7 +28,9 @@ TEMPLATES = Environment(
     lstrip_blocks=True,
     keep_trailing_newline=True,
 )
-TEMPLATES.globals.update(version=__version__, wording=wording, charts=charts, plots=report_charts)
+TEMPLATES.globals.update(
+    version=__version__, wording=wording, charts=charts, plots=report_charts, stability=stability
+)
 
 
 def report_page(report: Any, origin: Mapping[str, object], warnings: Sequence[str]) -> str:

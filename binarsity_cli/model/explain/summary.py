@@ -5,6 +5,7 @@ from collections import defaultdict
 import numpy as np
 
 from binarsity_cli.base.errors import listed
+from binarsity_cli.model.explain import stability
 from binarsity_cli.model.explain.wording import (
     balance,
     columns_kept,
@@ -46,6 +47,7 @@ def fit_summary(model: StepModel) -> str:
         facts["validation"] = _validation_line(model.family, model.validation)
     facts |= balance(model) | dispersion(model)
     facts |= {"steps": step_count(model), **rule_facts(model), "columns": f"{columns_kept(model)} kept"}
+    facts |= stability.facts(model)
     lines = [f"{name:<11} {fact}" for name, fact in facts.items()]
     by_reason = defaultdict(list)
     for item in model.dropped:
@@ -53,22 +55,27 @@ def fit_summary(model: StepModel) -> str:
     lines += [f"{'dropped':<11} {listed(names)} ({reason})" for reason, names in by_reason.items()]
     if model.validation is not None and len(model.validation.losses) > 1:
         lines += ["", _curve(model.family, model.validation)]
-    if terms := model.by_importance:
-        cells = [(term.name, str(term.n_shown), rounded(term.importance)) for term in terms[:_MOST_COLUMNS]]
-        lines += [
-            "",
-            text_table(
-                (
-                    "column",
-                    "bins or rules" if any(len(term.columns) > 1 for term in terms) else "bins",
-                    "importance",
-                ),
-                cells,
-                "<>>",
-            ),
+    return "\n".join(lines + _columns(model))
+
+
+def _columns(model: StepModel) -> list[str]:
+    terms = model.by_importance
+    if not terms:
+        return []
+    header = [
+        "column",
+        "bins or rules" if any(len(term.columns) > 1 for term in terms) else "bins",
+        "importance",
+    ]
+    header += ["in resamples"] * bool(model.bootstrap)
+    cells = [
+        (term.name, str(term.n_shown), rounded(term.importance), stability.share_kept(model, term))[
+            : len(header)
         ]
-        lines += [f"and {len(terms) - _MOST_COLUMNS:,} more"] if len(terms) > _MOST_COLUMNS else []
-    return "\n".join(lines)
+        for term in terms[:_MOST_COLUMNS]
+    ]
+    more = [f"and {len(terms) - _MOST_COLUMNS:,} more"] * (len(terms) > _MOST_COLUMNS)
+    return ["", text_table(header, cells, "<".ljust(len(header), ">")), *more]
 
 
 def _curve(family: Family, validation: Validation) -> str:

@@ -3,7 +3,7 @@
 import textwrap
 
 from binarsity_cli.base.errors import printable
-from binarsity_cli.model.explain import wording
+from binarsity_cli.model.explain import stability, wording
 from binarsity_cli.model.explain.view import View, long_groups, worth_a_line
 from binarsity_cli.model.fitted.model import StepModel
 from binarsity_cli.model.fitted.term import Term
@@ -42,4 +42,6 @@ def _column(view: View, term: Term) -> str:
         line_of[id(case)][0] = f"{term.name} in group {number} ({count:,} levels)"
         members += _wrapped(f"group {number}: {case.text}")
     members += _wrapped(wording.level_order(term))
+    cuts = stability.cut_lines(view.model, term)
+    members += ["", text_table(stability.CUT_HEADER, cuts, "><>>>")] if cuts else []
     return "\n".join([heading, text_table(header, cells, "<".ljust(len(header), ">")), *members])

@@ -4,18 +4,21 @@ import math
 from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 
 from binarsity_cli.base.arrays import Matrix
 from binarsity_cli.base.errors import InputError, quoted
+from binarsity_cli.model.binning.bins import Intervals
 from binarsity_cli.model.combining.evidence import counting_part
-from binarsity_cli.model.explain import parts, wording
+from binarsity_cli.model.explain import parts, stability, wording
 from binarsity_cli.model.fitted.cases import Case
 from binarsity_cli.model.fitted.evidence import Totals
 from binarsity_cli.model.fitted.model import StepModel
 from binarsity_cli.model.fitted.ramps import RampsTerm
+from binarsity_cli.model.fitted.stability import Band
+from binarsity_cli.model.fitted.steps import StepsTerm
 from binarsity_cli.model.fitted.term import ColumnTerm, Term
 from binarsity_cli.model.fitted.weight_of_evidence import Classes, information_value, runs_against_evidence
 from binarsity_cli.model.scoring.points import Scorecard
@@ -77,6 +80,19 @@ class View:
             shifted = replace(shifted, end_errors=shifted.end_errors[[1, 0, 2]])
         return replace(shifted, errors=None if term.errors is None else term.errors[::-1])
 
+    def band(self, term: Term) -> Band | None:
+        """After a bootstrap, shifted as the effects are. None once a user has changed the bins."""
+        found = self.model.stability_of(term)
+        if found is None or found.band is None or not isinstance(term, ColumnTerm):
+            return None
+        n_bins = len(term.rows)
+        if isinstance(term, StepsTerm):
+            n_bins += len(term.histogram.rows) - cast(Intervals, term.column.bins).n_ordered
+        if not found.band.low.shape == found.band.high.shape == (n_bins, *term.score_shape):
+            return None
+        shift = self._shifts.get(id(term), 0.0)
+        return Band(found.band.low - shift, found.band.high - shift)
+
     def cases(self, term: Term) -> list[Case]:
         """Levels are grouped, unless a lasso has left very many of them alike."""
         shown = term.cases(grouped=True)
@@ -109,6 +125,7 @@ class View:
             facts["base"] += " for each unit of exposure" * bool(model.exposure)
             facts["base"] += ", at an offset of 0" * bool(model.offset)
         facts |= wording.balance(model) | wording.dispersion(model) | wording.points_facts(self.card)
+        facts |= stability.facts(model)
         facts |= {"errors": wording.errors(model.fit)} if model.fit.method == "unpenalized" else {}
         facts |= {"method": wording.SEARCHED} if model.fit.optimum == "local" else {}
         return facts | ({} if model.fit.converged else {"warning": wording.NOT_CONVERGED})
@@ -130,6 +147,8 @@ class View:
         value = self.information_value(term)
         remarks = wording.remarks(term, digits, self.card)
         remarks += "" if value is None else f"; IV {value:.{digits}g}"
+        kept = stability.share_kept(self.model, term)
+        remarks += f"; in {kept} of the resamples" * bool(kept)
         return remarks + f"; {wording.AGAINST_EVIDENCE}" * runs_against_evidence(self.model, term)
 
     def figures(self, term: Term, cases: Sequence[Case]) -> list[Figure]:

@@ -236,7 +236,11 @@ def share_name(model: StepModel) -> str:
 
 
 def dropped(model: StepModel) -> list[tuple[str, str]]:
-    return [(item.column, _PLAIN_REASONS.get(item.reason, item.reason)) for item in model.dropped]
+    shares, lines = model.bootstrap.kept if model.bootstrap else {}, []
+    for item in model.dropped:
+        elsewhere = f"; used in {shares[item.column]:.0%} of the resamples" if item.column in shares else ""
+        lines.append((item.column, _PLAIN_REASONS.get(item.reason, item.reason) + elsewhere))
+    return lines
 
 
 def points_facts(card: Scorecard | None) -> dict[str, str]:

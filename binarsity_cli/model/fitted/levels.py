@@ -15,6 +15,7 @@ from binarsity_cli.model.binning.bins import sorted_levels
 from binarsity_cli.model.binning.saved import levels, plain_numbers
 from binarsity_cli.model.fitted.cases import Case, Condition, beyond_levels
 from binarsity_cli.model.fitted.evidence import Evidence
+from binarsity_cli.model.fitted.stability import Stability
 from binarsity_cli.model.fitted.term import (
     DIRECTIONS,
     ColumnTerm,
@@ -191,6 +192,7 @@ class SavedLevels(Struct, tag_field="kind", tag=LevelsTerm.kind):
     order: tuple[str, ...] = ()
     """The levels, if the user or the source declared their order. Special levels are not in it."""
     direction: Any = None
+    stability: Stability | None = None
 
     def term(self) -> LevelsTerm:
         if any(len(group.rows) != len(group.levels) for group in self.groups):

@@ -1,6 +1,7 @@
 """A fitted model: an intercept and a small table of effects for each column."""
 
-from collections.abc import Sequence
+import dataclasses
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Annotated, Any
@@ -12,6 +13,7 @@ from binarsity_cli.model.binning.bins import with_truths
 from binarsity_cli.model.families.family import Family
 from binarsity_cli.model.fitted.baseline import Baseline
 from binarsity_cli.model.fitted.residuals import Residuals
+from binarsity_cli.model.fitted.stability import Bootstrap, Stability
 from binarsity_cli.model.fitted.steps import StepsTerm
 from binarsity_cli.model.fitted.term import ColumnTerm, Term
 from binarsity_cli.model.outcomes import Target
@@ -182,6 +184,9 @@ class StepModel:
     fingerprint: Fingerprint | None = None
     estimator: EstimatorRecord | None = None
     residuals: Residuals | None = None
+    bootstrap: Bootstrap | None = None
+    stability: Mapping[tuple[str, ...], Stability] = dataclasses.field(default_factory=dict)
+    """After a bootstrap, by the names of a term's columns."""
     parts: Sequence[Part] = ()
     """If it was combined. They explain it, and play no part in scoring."""
 
@@ -189,6 +194,9 @@ class StepModel:
     def column_terms(self) -> dict[str, ColumnTerm]:
         """By the name of the column."""
         return {term.name: term for term in self.terms if isinstance(term, ColumnTerm)}
+
+    def stability_of(self, term: Term) -> Stability | None:
+        return self.stability.get(term.column_names)
 
     @property
     def by_class(self) -> list["StepModel"]:

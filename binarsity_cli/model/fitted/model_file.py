@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from binarsity_cli.model.families import FAMILIES, family_named
 from binarsity_cli.model.families.multinomial import Multinomial
@@ -23,6 +23,7 @@ from binarsity_cli.model.fitted.model import (
     Validation,
 )
 from binarsity_cli.model.fitted.residuals import Residuals
+from binarsity_cli.model.fitted.stability import Bootstrap, Stability
 from binarsity_cli.model.fitted.switches import with_switches_marked
 from binarsity_cli.model.fitted.term import Effect, Term
 from binarsity_cli.model.outcomes import Target
@@ -60,6 +61,7 @@ class _SavedModel(Struct, kw_only=True):
     fingerprint: Fingerprint | None = None
     estimator: EstimatorRecord | None = None
     residuals: Residuals | None = None
+    bootstrap: Bootstrap | None = None
     parts: tuple["_SavedPart", ...] = ()
 
 
@@ -98,7 +100,7 @@ def _saved(model: StepModel) -> _SavedModel:
         exposure=model.exposure,
         offset=model.offset,
         intercept=np.asarray(model.intercept).tolist(),
-        terms=[term.saved() for term in model.terms],
+        terms=[_saved_term(term, model.stability_of(term)) for term in model.terms],
         fit=model.fit,
         validation=model.validation,
         dropped=list(model.dropped),
@@ -107,8 +109,13 @@ def _saved(model: StepModel) -> _SavedModel:
         fingerprint=model.fingerprint,
         estimator=model.estimator,
         residuals=model.residuals,
+        bootstrap=model.bootstrap,
         parts=tuple(_SavedPart(part.name, _saved(part.model)) for part in model.parts),
     )
+
+
+def _saved_term(term: Term, stability: Stability | None) -> Any:
+    return term.saved() if stability is None else structs.replace(term.saved(), stability=stability)
 
 
 def load_model(path: Path) -> StepModel:
@@ -165,6 +172,12 @@ def _model(saved: _SavedModel) -> StepModel:
         saved.fingerprint,
         saved.estimator,
         residuals=saved.residuals,
+        bootstrap=saved.bootstrap,
+        stability={
+            term.column_names: item.stability
+            for term, item in zip(terms, saved.terms, strict=True)
+            if item.stability and saved.bootstrap
+        },
         parts=_parts(saved.parts, terms),
     )
 

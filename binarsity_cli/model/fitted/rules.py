@@ -15,6 +15,7 @@ from binarsity_cli.model.binning.bins import Bins, Intervals, Levels, sorted_lev
 from binarsity_cli.model.binning.saved import intervals, levels
 from binarsity_cli.model.fitted.cases import Case, Condition, conditions
 from binarsity_cli.model.fitted.evidence import Evidence
+from binarsity_cli.model.fitted.stability import Stability
 from binarsity_cli.model.fitted.term import Effect, Term
 from binarsity_cli.output.versioned import require_distinct
 from binarsity_cli.tables.columns import ColumnSpec, Values
@@ -50,6 +51,7 @@ class SavedRules(Struct, kw_only=True, tag_field="kind", tag="rules"):
     grid: tuple[tuple[float, ...], ...] = ()
     """For two columns, the training rows in each pair of cells."""
     evidence: Evidence | None = None
+    stability: Stability | None = None
 
     def term(self) -> "RulesTerm":
         names = [spec.name for spec in self.columns]

@@ -12,6 +12,7 @@ from binarsity_cli.model.binning.binned import BinnedColumn
 from binarsity_cli.model.binning.bins import Intervals
 from binarsity_cli.model.binning.saved import intervals, plain_numbers
 from binarsity_cli.model.fitted.evidence import Evidence
+from binarsity_cli.model.fitted.stability import Stability
 from binarsity_cli.model.fitted.term import (
     DIRECTIONS,
     ColumnTerm,
@@ -97,6 +98,7 @@ class SavedSteps(Struct, kw_only=True, tag_field="kind", tag=StepsTerm.kind):
     evidence: Evidence | None = None
     unweighted_rows: tuple[float, ...] = ()
     original_bins: _Original
+    stability: Stability | None = None
 
     def term(self) -> StepsTerm:
         spec, original = self.column, intervals(self.column, self.original_bins.cuts)

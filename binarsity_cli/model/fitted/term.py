@@ -31,8 +31,12 @@ class Term(ABC):
     def columns(self) -> tuple[BinnedColumn, ...]: ...
 
     @property
+    def column_names(self) -> tuple[str, ...]:
+        return tuple(column.name for column in self.columns)
+
+    @property
     def name(self) -> str:
-        return ":".join(column.name for column in self.columns)
+        return ":".join(self.column_names)
 
     @property
     @abstractmethod

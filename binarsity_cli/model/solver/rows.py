@@ -3,7 +3,6 @@
 So the result does not depend on how many threads or workers there are.
 """
 
-import copy
 import itertools
 import threading
 from collections.abc import Callable, Iterator, Sequence
@@ -23,25 +22,29 @@ T = TypeVar("T")
 class Rows:
     def __init__(self, shards: Held, n_rows: int, widths: Indices, on_threads: Map) -> None:
         """`widths` are the columns' numbers of bins, and `on_threads` is a `map` that may use threads."""
-        self._shards, self.n_rows, self.widths, self.on_threads = shards, n_rows, widths, on_threads
+        self.shards, self.n_rows, self.widths, self.on_threads = shards, n_rows, widths, on_threads
         self._samples: dict[int, Shard] = {}
         self._lock = threading.Lock()
         self.cache: dict[object, np.ndarray] = {}
         """Sums that depend on no coefficient, for whoever needs them on every pass."""
 
+    def __reduce__(self) -> tuple[type, tuple[object, ...]]:
+        """Another process gets the shards, without the threads and the caches."""
+        return Rows, (self.shards, self.n_rows, self.widths, map)
+
     def map(self, function: Callable[..., T], *arguments: Any) -> Iterator[T]:
         """`function(shard, *arguments)` for every shard, in order."""
-        groups = self._shards.map_groups(partial(_each, function, arguments), self.on_threads)
+        groups = self.shards.map_groups(partial(_each, function, arguments), self.on_threads)
         return itertools.chain.from_iterable(groups)
 
     def total(self, function: Callable[..., np.ndarray], *arguments: Any) -> np.ndarray:
         """The sum of `function(shard, *arguments)` over the shards."""
-        return _added(self._shards.map_groups(partial(_group_total, function, arguments), self.on_threads))
+        return _added(self.shards.map_groups(partial(_group_total, function, arguments), self.on_threads))
 
     def unthreaded(self) -> Self:
         """The same rows, for callers that fill the threads themselves."""
-        same = copy.copy(self)
-        same.on_threads = map
+        same = object.__new__(type(self))
+        vars(same).update(vars(self), on_threads=map)  # It shares the caches, which a copy would lose.
         return same
 
     @cached_property

@@ -54,7 +54,7 @@ class CodedBatch:
     cases: Vector | None = None
     """The independent cases that each row stands for: see `training/cases.py`."""
     cluster: Indices | None = None
-    """Equal for rows whose scores are summed in a sandwich."""
+    """Equal for rows whose scores are summed in a sandwich, or that a bootstrap draws together."""
     folds_follow_time: bool = field(default=False, kw_only=True)
     """Whether the folds after a held-out one are left out of training too."""
 
@@ -326,6 +326,24 @@ class Shard:
         probabilities = family.fitted(self.full_score(effects), self._target())
         blocks = cast(Sequence[ClassFeatures], features)
         return class_gram(self.codes, probabilities, self.weights(held_out), blocks, exact)
+
+    def batch(self) -> CodedBatch:
+        """Its rows in plain form again."""
+        weight, precision = self.weights(None), None
+        if self._loss_weight is not None and self._loss_weight is not self._weight:
+            precision = self._loss_weight() / weight
+        return CodedBatch(
+            self.codes.columns(np.arange(len(self.codes.widths))),
+            self._target(),
+            weight=weight,
+            offset=None if self._offset is None else self._offset(),
+            fold=np.repeat(np.arange(len(self._fold_sizes), dtype=np.uint8), self._fold_sizes),
+            prior=None if self._prior is None else self._prior(),
+            precision=precision,
+            cases=self.cases(None),
+            cluster=self.cluster,
+            folds_follow_time=self._folds_follow_time,
+        )
 
     def subsample(self, fraction: float, rows_per_bin: Vector) -> CodedBatch:
         """About `fraction` of the rows, and more in rare bins.

@@ -144,7 +144,9 @@ def prepare(
         if roles.timestamp is not None:
             counted = passes.count_times(roles, target, family)
             time_folds = plan_time_folds(settings, roles, target, sum(tally.usable_by_shard), counted)
-        cases = find_cases(sample, roles, group, has_folds or bool(given or time_folds), resources.warn)
+        cases = find_cases(
+            sample, roles, group, has_folds or bool(given or time_folds or settings.bootstrap), resources.warn
+        )
         if time_folds and cases.subjects:
             resources.note(
                 f"{listed([spec.name for spec in cases.subjects], 4)} repeat as if subjects had several "
@@ -164,9 +166,19 @@ def prepare(
         roles = replace(roles, features=[item.spec for item in columns], keys=cases.specs)
         weights_repeat = not counts_cases and tally.has_whole_weights
         encoding = Encoding(
-            roles, columns, target, family, cases, sizes, folds, follow_up, has_clusters, weights_repeat
+            roles,
+            columns,
+            target,
+            family,
+            cases,
+            sizes,
+            folds,
+            follow_up,
+            has_clusters,
+            weights_repeat,
+            time_folds=time_folds,
+            is_resampled=bool(settings.bootstrap),
         )
-        encoding = replace(encoding, time_folds=time_folds)
         keep = InMemory if runner.is_remote else spill
         encode = partial(passes.encode, sum(tally.usable_by_shard), keep, resources.speed)
         rows = encode(encoding)

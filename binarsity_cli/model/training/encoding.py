@@ -39,6 +39,8 @@ class Encoding:
     """Encode only the rows of this split."""
     time_folds: TimeFolds | None = None
     """In place of `folds`."""
+    is_resampled: bool = False
+    """Whether rows keep the key of their case, for a bootstrap."""
 
     @property
     def widths(self) -> Indices:
@@ -69,6 +71,8 @@ def encode_shard(encoding: Encoding, keep: Keep, speed: Speed, raw: RawShard) ->
     keys = encoding.cases.group_keys(raw)[usable] if encoding.cases.specs else None
     if keys is not None and encoding.has_clusters:
         batch = replace(batch, cluster=group_numbers(keys, encoding.groups))
+    if encoding.is_resampled:
+        batch = replace(batch, cluster=raw.row_numbers[usable] if keys is None else keys.view(np.int64))
     labels = batch.target
     follow_up, folds = encoding.follow_up, encoding.folds
     if follow_up is not None:

@@ -176,6 +176,9 @@ class PenaltySettings:
     time: str | None = option(
         None, "Judge each fold on rows that are later, by this column, than all it was fitted on.", "COL"
     )
+    bootstrap: int | None = option(
+        None, "Fit N resamples too, to see which columns and cuts come back.", "N", whole(10, 2000)
+    )
     seed: int = option(0, "Seed of every random choice.", "N", whole(0))
     splits: Sequence[tuple[Sequence[int], Sequence[int]]] = ()
     """In place of folds: row numbers to train on and to hold out. They may overlap, repeat or omit rows."""
@@ -276,6 +279,7 @@ class FitSettings(
             choosing += ["--order", "--folds", "--time", "--penalty btv", "--solver fista"]
             choosing += ["--lambda"] * (self.strength not in ("cv", 0))
             choosing = [words for words in choosing if words != "--linear"] + ["--shape steps"]
+            choosing += ["--bootstrap"]
             self._refuse(choosing, "--bins-from", "it in the fit that chooses the bins")
         if self.splits:
             self._refuse(("--time",), "a list of splits", "a number of folds")

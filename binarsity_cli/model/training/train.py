@@ -5,6 +5,7 @@ from dataclasses import replace
 from binarsity_cli.model.fitted.model import StepModel
 from binarsity_cli.model.fitted.switches import with_switches_marked
 from binarsity_cli.model.training.assembly import assemble
+from binarsity_cli.model.training.bootstrap import with_stability
 from binarsity_cli.model.training.checks import fit_warnings
 from binarsity_cli.model.training.data import Resources, prepare
 from binarsity_cli.model.training.evidence import balanced
@@ -49,4 +50,6 @@ def train(table: Table, settings: FitSettings, resources: Resources) -> StepMode
         model = replace(model, terms=with_switches_marked(model.terms))
         for message in fit_warnings(data, model, opposed):
             resources.warn(message)
+        if settings.bootstrap:
+            model = with_stability(model, fit, data, settings, resources)
         return model
