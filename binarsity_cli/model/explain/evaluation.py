@@ -186,6 +186,7 @@ class Report:
 
     def segments(self) -> Table:
         names, against = list(self.model.family.headline), self.result.overall.comparison is not None
+        names = names[:1] if against else names  # The difference takes the room of the others.
         chief, *others = map(measure_name, names)
         header = [str(self.result.by), *self._figure_names(), chief, _INTERVAL, *others]
         segments = self.result.segments
@@ -248,7 +249,11 @@ class Report:
 
         figures = zip(bins, self._figures([line.tally for line in bins]), strict=True)
         cells = [[line.text, *texts, *effects(line.case)] for line, texts in figures]
-        return ["bin", *self._figure_names(), *effect_names], cells
+        header = ["bin", *self._figure_names(), *effect_names]
+        # The chart draws the intervals, and with them the table would not fit beside it.
+        place = header.index(_INTERVAL)
+        header, *cells = (line[:place] + line[place + 1 :] for line in (header, *cells))
+        return header, cells
 
     def rules(self, term: Term) -> list[Case]:
         """Without those that would name a level of one case, or give the training target of a handful."""

@@ -105,7 +105,7 @@ class _RiskSets:
             """A row has its own loss if it is an event, and adds to the risk set of every earlier event."""
             losses, at_risk = self._at_events()
             hazards = np.bincount(self._first_at_risk, event_weight / at_risk, len(self._order))
-            slopes = Runs(self._strata).running(hazards, 1)
+            slopes = Runs(self._strata).running(hazards.astype(np.float64, copy=False), 1)
             del hazards
             slopes *= HAZARD.mean(self._scores())
             slopes[events] += losses

@@ -96,6 +96,12 @@ def test_a_perfect_share_and_no_events_get_the_exact_limits():
     assert Ledger.of(no_claims).tally([0]).interval == pytest.approx((0, stats.chi2.ppf(0.975, 2) / 2 / 50))
 
 
+def test_survival_without_an_event_has_no_loss_and_no_concordance():
+    rows = replace(draw("cox", 20, np.random.default_rng(0)), target=np.zeros(20))
+    measured = rows.family.estimates(rows, rows)
+    assert measured["concordance"] is None and intervals(rows, [measured["partial_log_loss"]]) == [(0, 0)]
+
+
 def test_one_group_gives_no_interval():
     rows = draw("gaussian", 20, np.random.default_rng(0), group_size=20)
     assert intervals(rows, [estimates(rows)["rmse"]]) == [None]
