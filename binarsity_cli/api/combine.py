@@ -9,7 +9,7 @@ from binarsity_cli.api.inputs import optional_file, paths_among
 from binarsity_cli.api.model import Model
 from binarsity_cli.base.errors import InputError, quoted
 from binarsity_cli.model.combining.product import multiplied
-from binarsity_cli.model.combining.units import fitted_parts
+from binarsity_cli.model.combining.units import has_target_column
 from binarsity_cli.model.fitted.model import Part
 from binarsity_cli.model.fitted.model_file import model_bytes
 
@@ -41,7 +41,7 @@ def combine(
             file.write(model_bytes(product))
     model = Model(product)
     caller.show_summary(model.summary())
-    if all(part.model.target.spec != product.target.spec for part in fitted_parts(product.parts)):
+    if not has_target_column(product):
         caller.note(
             f"no column is known to hold {quoted(product.target.name)}: name one to evaluate as --target."
         )

@@ -11,7 +11,8 @@ from binarsity_cli.api.predict import predictions
 from binarsity_cli.api.reading import read_options
 from binarsity_cli.api.reports import Report, ReportFormat, reporting
 from binarsity_cli.api.roles import named_roles, with_column, with_roles
-from binarsity_cli.base.errors import InputError
+from binarsity_cli.base.errors import InputError, quoted
+from binarsity_cli.model.combining.units import has_target_column
 from binarsity_cli.model.explain import evaluation as evaluation_report
 from binarsity_cli.model.scoring.evaluation import evaluate_model
 from binarsity_cli.model.scoring.groups import group_columns
@@ -71,6 +72,9 @@ def evaluate(
     thread_count(threads)
     caller, model, options = listener(), as_model(model), read_options(**reading)
     horizon = model.time_of(horizon)
+    if target is None and not has_target_column(model.fitted):
+        cause = f"the model predicts {quoted(model.fitted.target.name)}, which was no column in training."
+        raise InputError(cause, "Name the column of that total as --target.", model.file_name)
     if isinstance(against, FittedModel):
         against = _rival_predictions(model, against, data, exposure, reading)
     card = Scorecard.asked(model.fitted, points=points, odds=odds, pdo=pdo)

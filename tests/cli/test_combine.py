@@ -80,7 +80,7 @@ def test_a_mean_cost_weighted_by_claims_gives_the_same_tariff(book, frequency):
     tariff = combine(frequency, fit(book, "cost", exposure="claims", **options))
     weighted = combine(fit(book, "mean_cost", weight="claims", **options), frequency)
     np.testing.assert_allclose(weighted.predict(book), tariff.predict(book), rtol=1e-5)
-    with pytest.raises(InputError, match=r"claims \* mean_cost"):
+    with pytest.raises(InputError, match=r"claims \* mean_cost(?s:.*)Name the column"):
         weighted.evaluate(book)
     measured = weighted.evaluate(book, book.cost)["measures"]
     assert measured == pytest.approx(tariff.evaluate(book)["measures"], rel=1e-3)

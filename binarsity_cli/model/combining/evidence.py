@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from binarsity_cli.base.arrays import Vector
-from binarsity_cli.model.binning.bins import Intervals
+from binarsity_cli.model.binning.bins import Bins, Intervals
 from binarsity_cli.model.combining.columns import Ends, counting_term, ends_on, holding_codes
 from binarsity_cli.model.combining.units import fitted_parts
 from binarsity_cli.model.fitted.model import Part, StepModel
@@ -52,7 +52,7 @@ def effects_by_part(model: StepModel, term: ColumnTerm) -> dict[str, Ends]:
 def known_sizes(model: StepModel, term: ColumnTerm) -> Sizes:
     bins, source = term.column.bins, portfolio(model).model.column_terms.get(term.name)
     sizes = Sizes(np.full(bins.size, np.nan), np.full(bins.size, np.nan))
-    if source is None:
+    if source is None or not _is_finer(bins, source.column.bins):
         return sizes
     codes = holding_codes(source.column.bins, bins)
     is_whole = np.bincount(codes)[codes] == 1
@@ -65,6 +65,13 @@ def known_sizes(model: StepModel, term: ColumnTerm) -> Sizes:
         rows = sizes.rows[: bins.n_ordered]
         rows[np.isnan(rows)] = _rows_between_cuts(source, bins)[np.isnan(rows)]
     return sizes
+
+
+def _is_finer(bins: Bins, than: Bins) -> bool:
+    """A product's intervals are, unless a user has removed a cut or a special value."""
+    if isinstance(bins, Intervals) and isinstance(than, Intervals):
+        return bool(np.isin(than.cuts, bins.cuts).all()) and set(than.specials) <= set(bins.specials)
+    return True
 
 
 def _rows_between_cuts(source: StepsTerm, bins: Intervals) -> Vector:

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from binarsity_cli.base.errors import InputError, quoted
-from binarsity_cli.model.fitted.model import Part
+from binarsity_cli.model.fitted.model import Part, StepModel
 from binarsity_cli.tables.columns import ColumnSpec
 from binarsity_cli.tables.names import folded
 
@@ -49,6 +49,13 @@ def product_units(parts: Sequence[Part]) -> Units:
     targets = [part.model.target.spec for part in uncancelled]
     formula = ColumnSpec(" * ".join(spec.name for spec in targets), "number")
     return Units(targets[0] if len(targets) == 1 else formula, exposed[0].model.exposure if exposed else None)
+
+
+def has_target_column(model: StepModel) -> bool:
+    """Whether training had a column of what the model predicts. A product may have only a formula."""
+    return not model.parts or any(
+        part.model.target.spec == model.target.spec for part in fitted_parts(model.parts)
+    )
 
 
 def portfolio_first(parts: Sequence[Part]) -> list[Part]:

@@ -139,7 +139,8 @@ def test_rating_on_the_number_of_claims_is_warned_of(build):
 def test_after_an_edit_the_parts_no_longer_explain_that_column(build, tmp_path):
     columns = build.steps("x", [2]), build.levels("area", LEVELS)
     document = combine([Model(build.model(*columns, family="gamma", target=name)) for name in "ab"]).to_dict()
-    document["terms"][0]["effects"][0] += 0.1
+    document["terms"][0] |= {"cuts": [3], "effects": [0.1, 0.2]}
     (tmp_path / "edited.json").write_text(json.dumps(document))
-    is_explained = load(tmp_path / "edited.json").bins().groupby("column")["multiplier[a]"].count() > 0
-    assert is_explained.to_dict() == {"area": True, "x": False}
+    known = load(tmp_path / "edited.json").bins().groupby("column").count()
+    assert known["multiplier[a]"].to_dict() == {"area": 6, "x": 0}
+    assert known["rows"].to_dict() == {"area": 5, "x": 0}
