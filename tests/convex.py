@@ -88,7 +88,7 @@ def steps_and_ramps(values, edges, weight):
     """One column's features as training sees them, and their penalty weights. NaN is missing."""
     is_present, cuts = ~np.isnan(values), edges[1:-1]
     codes, knots = np.digitize(values, cuts), np.unique(edges)
-    atoms = [(values >= cut, min(len(cuts), 32)) for cut in cuts]
+    atoms = [(values >= cut, min(len(cuts), 16)) for cut in cuts]
     for (first, last), parts in ramp_spans(len(knots) - 1).items():
         atoms.append((np.clip((values - knots[first]) / (knots[last] - knots[first]), 0, 1), parts))
     features = np.zeros((len(values), len(atoms)))

@@ -80,13 +80,11 @@ def _column_chart(
         bars = _histogram(term.histogram, edges)
         at_cuts = _places(bins.cuts, term.histogram.cuts, edges)
         spans = list(pairwise([float(LEFT), *at_cuts, end]))
-        if band:
-            xs, sides = (
-                np.repeat(edges, 2)[1:-1],
-                np.repeat([band.low[:n_fine], band.high[:n_fine]], 2, axis=1),
-            )
-            elements.append(area("interval", [*xs, *xs[::-1]], map(effect, [*sides[0], *sides[1][::-1]])))
         elements += _curve(ordered, spans, term.histogram.cuts, edges[1:-1], effect)
+        if band:
+            xs = np.repeat(edges, 2)[1:-1]
+            low, high = np.repeat([band.low[:n_fine], band.high[:n_fine]], 2, axis=1)
+            elements.append(area("interval", [*xs, *xs[::-1]], map(effect, [*low, *high[::-1]])))
         if isinstance(term, RampsTerm):
             captions.append("A dashed line is a jump; elsewhere the effect changes gradually.")
         changes = [abs(after.at_end.effect - before.effect) for before, after in pairwise(ordered)]

@@ -173,7 +173,7 @@ def rule_facts(model: StepModel) -> dict[str, str]:
     terms, validation = [term for term in model.terms if len(term.columns) > 1], model.validation
     count = sum(len(term.cases()) for term in terms)
     facts = {
-        "rules": f"{count:,} of the steps, over {len(terms):,} sets of columns"
+        "rules": f"{count:,} of the steps, over {len(terms):,} set{'s' * (len(terms) != 1)} of columns"
         if terms
         else "none worth keeping"
     }

@@ -47,7 +47,8 @@ from binarsity_cli.model.solver.gram import StepFeatures
 Penalty = Literal["centered", "btv"]
 _SURCHARGE = 0.25
 """On 48 ordinary tables, 0.25 gave smaller models than 0.15, and a slightly lower held-out loss."""
-_PARTS_OF_A_STEP = 32
+_PARTS_OF_A_STEP = 16
+"""A step counts as half the narrowest ramp. With more, steep ramps would take the place of real jumps."""
 _ALL_BUT_ROUNDING = 1 - 1e-13
 
 

@@ -15,7 +15,7 @@ import numpy as np
 
 from binarsity_cli.base.arrays import Vector
 from binarsity_cli.base.notices import ignore
-from binarsity_cli.model.solver.design import SparseCoefficients
+from binarsity_cli.model.solver.design import Design, SparseCoefficients
 from binarsity_cli.model.solver.lasso import ProximalNewton
 from binarsity_cli.model.solver.problem import Fit, HeldOutLoss, Problem, Solver
 from binarsity_cli.model.solver.speed import LEADING_FOLDS, WARM_START_MARGIN
@@ -26,6 +26,8 @@ PATH_TOLERANCE = 0.05
 MOST_STEPS = 3000
 """The walk ends once a fold's model has this many coefficients, with or without those of levels."""
 _PER_DECADE = 10
+_ROUGH_TOLERANCE, _FEW_FEATURES = 0.2, 500
+"""With so few features, rough fits would save next to nothing."""
 _FEW_STEPS = 10
 """So few may be noise, with the signal still to come. The walk then goes on for two decades."""
 _FLAT_RANGE, _FLAT_LAMBDAS = 1e-5, 4
@@ -45,9 +47,14 @@ class Pace(NamedTuple):
 
 
 STEADY = Pace()
-BRISK = Pace(2, 0.2)
-"""For ramps. They overlap, so many fits score almost alike and the held-out loss changes slowly with lambda.
-On 48 tables this pace changed that loss by under 0.3%, and saved a third of the time."""
+
+
+def pace_with_ramps(design: Design) -> Pace:
+    """Ramps overlap, so many fits score almost alike and the held-out loss changes slowly with lambda.
+
+    On 48 tables this pace changed that loss by under 0.3%, and saved a third of the time.
+    """
+    return Pace(2, _ROUGH_TOLERANCE if design.size > _FEW_FEATURES else PATH_TOLERANCE)
 
 
 def strength_grid(problem: Problem) -> Vector:

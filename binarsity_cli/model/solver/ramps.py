@@ -16,7 +16,7 @@ Which ramps: those that span all of a column's bins, a half of them, a quarter o
 along by a quarter of its span, and cut off at the column's ends.
 
 The penalty weight of a ramp over one part in p of the bins is its standard deviation times 1 + 0.25 log2(p).
-Narrow features are many, and so fit more noise. `basis` surcharges a step likewise, with p = 32.
+Narrow features are many, and so fit more noise. `basis` surcharges a step likewise, with p = 16.
 """
 
 import copy

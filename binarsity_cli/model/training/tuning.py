@@ -26,12 +26,12 @@ from binarsity_cli.model.solver.fista.fista import Fista
 from binarsity_cli.model.solver.hessian import MAX_ACTIVE
 from binarsity_cli.model.solver.lasso import CheaperCurvature, ProximalNewton
 from binarsity_cli.model.solver.path import (
-    BRISK,
     MOST_STEPS,
     STEADY,
     Curve,
     cross_validate,
     fold_threads,
+    pace_with_ramps,
     strength_grid,
     theory_strength,
     warm_start,
@@ -293,7 +293,8 @@ class _Chooser:
         if not len(grid):  # Nothing beats a constant, so the folds are held to one too.
             grid = np.array([max(fold.lambda_max for fold in self.folds)])
         # A search goes on from the lasso with a full Hessian, which has no room for many levels.
-        levels_count = self.settings.searches or not suits_quasi_newton(self.problem.design)
+        design = self.problem.design
+        levels_count = self.settings.searches or not suits_quasi_newton(design)
         kept = np.inf if self.settings.searches or self.data.scope.depth > 1 else 1
         is_large = self.data.rows.n_rows * len(self.data.layouts) >= LASSO_CELLS_WORTH_THREADS
         threads = self.resources.threads if is_large or self.data.family.n_scores > 1 else 1
@@ -305,7 +306,7 @@ class _Chooser:
             most_steps=most_steps,
             levels_count=levels_count,
             kept_folds=kept,
-            pace=BRISK if self.settings.has_ramps and self.problem.design.ramps else STEADY,
+            pace=pace_with_ramps(design) if self.settings.has_ramps and design.ramps else STEADY,
         )
 
     def _chosen(self, curve: Curve) -> int:
