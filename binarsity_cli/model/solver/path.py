@@ -26,8 +26,8 @@ PATH_TOLERANCE = 0.05
 MOST_STEPS = 3000
 """The walk ends once a fold's model has this many coefficients, with or without those of levels."""
 _PER_DECADE = 10
-_ROUGH_TOLERANCE, _FEW_FEATURES = 0.2, 500
-"""With so few features, rough fits would save next to nothing."""
+_ROUGH_TOLERANCE, _FINE_TOLERANCE, _FEW_FEATURES = 0.2, 0.005, 200
+"""With so few features fine fits cost little, and then the rows alone decide between near ties."""
 _FEW_STEPS = 10
 """So few may be noise, with the signal still to come. The walk then goes on for two decades."""
 _FLAT_RANGE, _FLAT_LAMBDAS = 1e-5, 4
@@ -54,7 +54,7 @@ def pace_with_ramps(design: Design) -> Pace:
 
     On 48 tables this pace changed that loss by under 0.3%, and saved a third of the time.
     """
-    return Pace(2, _ROUGH_TOLERANCE if design.size > _FEW_FEATURES else PATH_TOLERANCE)
+    return Pace(2, _ROUGH_TOLERANCE if design.size > _FEW_FEATURES else _FINE_TOLERANCE)
 
 
 def strength_grid(problem: Problem) -> Vector:
