@@ -168,7 +168,9 @@ class Ledger:
             is_held = exposures > 0
             return spread_of_groups((residuals - gap * exposures)[is_held] / weight, exposures[is_held])
         squares, products, exposure_squares = self._errors[:3, lines] @ shares**2 / weight**2
-        centred = max(squares - 2 * gap * products + gap * gap * exposure_squares, 0.0)
+        centred = squares - 2 * gap * products + gap * gap * exposure_squares
+        if centred < 1e-12 * squares:  # Equal residuals leave only rounding.
+            centred = 0.0
         # The higher powers give only the shape of the residuals, which is taken from them as they are.
         scaled = shares / weight * math.sqrt(centred / squares if squares else 0.0)
         cubes, fourth_powers = (self._errors[power, lines] @ scaled**power for power in (3, 4))
