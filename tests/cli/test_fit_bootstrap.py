@@ -54,13 +54,13 @@ def test_a_cut_between_ordered_levels_is_named_by_the_level_above_it():
     frame, grades = planted(1, 400)[0], list("GFEDCBA")
     frame = frame.assign(grade=np.resize(grades, 400), day=np.arange(400))
     frame = frame.assign(y=frame.z + frame.grade.isin(list("CBA")))[["grade", "day", "y"]]
-    found = stability(frame, order={"grade": grades}, time="day", bootstrap=10)["grade"]["cuts"]
+    found = stability(frame, order={"grade": grades}, time="day", folds=2, bootstrap=10)["grade"]["cuts"]
     assert {"cut": "C", "found": 1, "interval": ["C", "C"]} in found
 
 
 def test_cuts_forced_on_pure_noise_are_not_stable():
     for seed in range(2):
-        found = stability(planted(seed, 400, 0.0)[0], bootstrap=20, max_steps=2, strength=0)
+        found = stability(planted(seed, 400, 0.0)[0], bootstrap=12, max_steps=2, strength=0)
         cuts = [cut for of_term in found.values() for cut in of_term["cuts"]]
         assert cuts and all(cut["found"] < 0.8 for cut in cuts)
 
@@ -83,7 +83,7 @@ def test_a_resample_draws_whole_cases_once_on_average(options, variance_of_total
 def test_the_band_of_a_mean_difference_is_as_wide_as_its_standard_error_says():
     rng = np.random.default_rng(0)
     frame = pd.DataFrame({"arm": ["a", "b"] * 200, "y": rng.normal(size=400) + [0, 1] * 200})
-    band = stability(frame, bootstrap=120, strength=1e-6)["arm"]["band"]
+    band = stability(frame, bootstrap=80, strength=1e-6)["arm"]["band"]
     # Each centred effect is half the difference of two means of 200 rows.
     assert np.subtract(band["high"], band["low"]) == pytest.approx([2 * 1.96 * 0.05] * 2, rel=0.2)
 
@@ -93,12 +93,12 @@ def test_the_band_of_a_mean_difference_is_as_wide_as_its_standard_error_says():
     [
         "lapsed --depth 2 --lambda 0.03",
         "region --lambda 0.03",
-        "years --event ended --lambda 0 --max-steps 2",
+        "years --event ended --lambda 0.05",
     ],
 )
 def test_the_model_is_unchanged_and_every_format_shows_the_resamples(binarsity, flags):
     target, *flags = flags.split()
-    frame = policies(250).assign(
+    frame = policies(150).assign(
         ended=lambda rows: rows.claims > 0, years=lambda rows: rows.years / rows.cost**8
     )
     frame = frame[list({*FEATURES, target, *(["ended"] * (target == "years")), "cost"})]

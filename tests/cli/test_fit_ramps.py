@@ -213,6 +213,37 @@ def test_a_refit_of_ramps_and_jumps_has_statsmodels_effects_and_errors(binarsity
     assert slope_error == pytest.approx(expected.bse.iloc[1], rel=1e-5)
 
 
+def test_a_refit_runs_a_line_over_its_own_rows_and_has_statsmodels_band():
+    def rows(seed):
+        return curves(900, seed)[["age", "logistic"]]
+
+    narrow = binarsity_cli.fit(rows(0).query("40 <= age < 50"), "logistic", linear="age", strength=1.0)
+    refitted, later = binarsity_cli.fit(rows(1), "logistic", bins_from=narrow), rows(1)
+    expected = sm.Logit(later.logistic, sm.add_constant(later.age)).fit(disp=False)
+    line, shares = refitted.fitted.terms[0].cases()[0], np.linspace(0, 1, 8)
+    assert line.slope == pytest.approx(expected.params.age, rel=1e-6)
+    distances = np.abs(20 + 49 * shares - later.age.mean())
+    assert line.errors_along(shares) == pytest.approx(distances * expected.bse.age, rel=1e-5)
+    assert f"(95% from {np.exp(expected.conf_int().loc['age', 0]):.5g} to" in refitted.explain()
+
+
+def test_a_far_value_under_a_line_is_named(binarsity):
+    frame = curves(300)[["age", "gaussian"]]
+    assert "far" not in fit(binarsity, frame, "gaussian", "--linear", "age")[1].err
+    frame.loc[0, "age"] = 9999
+    assert "far from the rest" in fit(binarsity, frame, "gaussian", "--linear", "age")[1].err
+
+
+@pytest.mark.parametrize("options", [{"linear": "day"}, {"columns": ["day"]}])
+def test_a_trend_is_flat_in_the_period_that_judges_it_as_it_is_after_training(options):
+    days = np.arange(2200)
+    frame = pd.DataFrame({"day": days, "y": days / 50 + np.random.default_rng(0).normal(size=2200)})
+    model, later = binarsity_cli.fit(frame[:2000], "y", time="day", threads=1, **options), frame[2000:]
+    validation, scored = model.fitted.validation, model.score(later, interval=0.9)
+    assert 2 * validation.losses.min() == pytest.approx(np.mean((scored.prediction - later.y) ** 2), rel=0.2)
+    assert later.y.between(scored.lower, scored.upper).mean() > 0.8
+
+
 def test_the_table_of_bins_gives_the_contributions(planted):
     lines, sizes = planted.bins().query("column == 'size' and kind == 'interval'"), np.linspace(-1, 11, 241)
     read = np.zeros(len(sizes))

@@ -32,6 +32,11 @@ class Axis:
         n_flat = np.maximum(self.n_far, [edges[0] == edges[1], edges[-2] == edges[-1]]).tolist()
         return n_flat[0], max(n_flat[0], len(self.means) - n_flat[1])
 
+    def until(self, last: float) -> "Axis":
+        """With every later value at this one, so that ramps are flat from there on."""
+        last = max(last, self.edges[0])
+        return replace(self, edges=np.minimum(self.edges, last), means=np.minimum(self.means, last))
+
     def supported_by(self, cases: Vector, least: float) -> "Axis":
         """Ramps then end before the far bins, so that `least` cases or fewer cannot get a far effect.
 

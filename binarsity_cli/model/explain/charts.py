@@ -28,8 +28,7 @@ from binarsity_cli.model.explain.svg import (
     slot_labels,
     vertical_axis,
 )
-from binarsity_cli.model.explain.view import Z95
-from binarsity_cli.model.explain.wording import folds_used, shortened
+from binarsity_cli.model.explain.wording import Z95, folds_used, shortened
 from binarsity_cli.model.families.family import Family
 from binarsity_cli.model.fitted.cases import Case, Condition
 from binarsity_cli.model.fitted.model import Validation
@@ -42,6 +41,7 @@ _EFFECT_BOTTOM, _ROWS_TOP, _AXIS = 172, 184, 232
 _SLOT = 54
 _HISTOGRAM_CELLS = 40
 _MOST_SLOTS = 30
+_WIDEST_MARGIN = 3
 _LONGEST_LABEL = 16
 
 
@@ -75,7 +75,7 @@ def _column_chart(
     if isinstance(bins, Intervals) and isinstance(term, StepsTerm):
         start = RIGHT - min(_SLOT * len(slots), (RIGHT - LEFT) / 2)
         end = start - 10 * bool(slots)
-        edges, by_rank = _edges(term.histogram.cuts, end)
+        edges, by_rank = _edges(term, end)
         captions += ["The axis is spaced by quantile, as the values are skewed."] * by_rank
         bars = _histogram(term.histogram, edges)
         at_cuts = _places(bins.cuts, term.histogram.cuts, edges)
@@ -125,16 +125,23 @@ CHARTS: dict[str, Callable[[Any, str, bool, Band | None], tuple[Element, str] | 
 """By kind of term. A kind that has none shows only its table."""
 
 
-def _edges(cuts: Vector, end: float) -> tuple[Vector, bool]:
+def _edges(term: StepsTerm, end: float) -> tuple[Vector, bool]:
     """Where the original bins start and end, and whether that goes by their rank instead of their values."""
+    cuts = term.histogram.cuts
     by_rank, positions = False, np.arange(len(cuts) + 2, dtype=np.float64)
     if len(cuts) > 1:
-        scaled = cuts / np.abs(cuts).max()
-        shares = (scaled - scaled[0]) / (scaled[-1] - scaled[0])
-        by_rank = bool(np.ptp(np.quantile(shares, [0.25, 0.75])) < 0.1)
+        unit = np.abs(cuts).max()
+        low, width = cuts[0] / unit, cuts[-1] / unit - cuts[0] / unit
+        shares = (cuts / unit - low) / width
+        margins = np.full(2, 1 / min(len(cuts) - 1, 20))  # For the unbounded end bins.
+        if isinstance(
+            term, RampsTerm
+        ):  # A ramp's end is drawn where it lies, or the line would seem to bend.
+            to_knots = ((np.array(term.outer_knots) / unit - low) / width - [0, 1]) * [-1, 1]
+            margins = np.where(term.is_sloped[[0, -1]] & (to_knots > 0), to_knots, margins)
+        by_rank = bool(np.ptp(np.quantile(shares, [0.25, 0.75])) < 0.1 or margins.max() > _WIDEST_MARGIN)
         if not by_rank:
-            margin = 1 / min(len(cuts) - 1, 20)  # For the unbounded end bins.
-            positions = np.concatenate([[0], margin + shares, [1 + 2 * margin]])
+            positions = np.concatenate([[0], margins[0] + shares, [1 + margins.sum()]])
     return LEFT + positions / positions[-1] * (end - LEFT), by_rank
 
 
@@ -180,14 +187,14 @@ def _curve(
             inside = (cuts > case.ramp.start) & (cuts < case.ramp.end)
             xs[1:1] = at_cuts[inside].tolist()
             along[1:1] = ((cuts[inside] - case.ramp.start) / (case.ramp.end - case.ramp.start)).tolist()
-        heights = np.interp(along, [0, 1], [case.effect, case.at_end.effect])
+        rise = case.at_end.effect - case.effect
+        at_zero = [-case.effect / rise] if case.effect * case.at_end.effect < 0 else []
+        shares = np.union1d([*along, *at_zero], np.linspace(0, 1, 11) if _interval(case) else [])
+        xs, heights = np.interp(shares, along, xs).tolist(), case.effect + rise * shares
         for style, side in (("up", np.maximum), ("down", np.minimum)):
             yield area(style, [left, *xs, right], map(effect, [0, *side(heights, 0), 0]), case.text)
         if _interval(case) and _interval(case.at_end):
-            low, high = (
-                np.interp(along, [0, 1], ends)
-                for ends in zip(_interval(case), _interval(case.at_end), strict=True)
-            )
+            low, high = heights + Z95 * np.outer([-1, 1], case.errors_along(shares))
             yield area("interval", [*xs, *xs[::-1]], map(effect, [*low, *high[::-1]]))
         yield line("step", xs, map(effect, heights))
     for (before, after), (x, _) in zip(pairwise(intervals), spans[1:], strict=True):
@@ -235,7 +242,8 @@ def class_charts(term: Term, labels: Sequence[str]) -> list[tuple[Element, str]]
 
 def rates_chart(cases: Sequence[Case], title: str) -> tuple[Element, str] | None:
     """The training rows' observed and fitted rates, if the model holds them."""
-    if not (held := [(case, case.totals) for case in cases if case.totals and case.rows]):
+    held = [(case, case.totals) for case in cases if case.totals and case.rows]
+    if len(held) < 2:
         return None
     rates = {
         name: [getattr(totals, name) / (totals.exposure or case.rows) for case, totals in held]

@@ -245,7 +245,7 @@ class Report:
         def effects(case: Case | None) -> list[str]:
             if case is None:
                 return [""] * len(effect_names)
-            return [f"{effect:+z.4g}" for effect in case.by_class or [case.effect] * len(effect_names)]
+            return [f"{effect:+z.4g}" for effect in case.by_class or [case.middle_effect] * len(effect_names)]
 
         figures = zip(bins, self._figures([line.tally for line in bins]), strict=True)
         cells = [[line.text, *texts, *effects(line.case)] for line, texts in figures]

@@ -4,6 +4,7 @@ import io
 import math
 from collections.abc import Sequence
 from datetime import UTC
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -16,8 +17,8 @@ from binarsity_cli.base.errors import InputError, listed, quoted
 from binarsity_cli.model.binning.binned import BinnedColumn
 from binarsity_cli.model.binning.bins import Intervals
 from binarsity_cli.model.explain.report_charts import bin_names
-from binarsity_cli.model.explain.view import Z95, View
-from binarsity_cli.model.explain.wording import shortened
+from binarsity_cli.model.explain.view import View
+from binarsity_cli.model.explain.wording import Z95, shortened
 from binarsity_cli.model.fitted.cases import Case, Condition, is_run
 from binarsity_cli.model.fitted.ramps import RampsTerm
 from binarsity_cli.model.fitted.rules import RulesTerm
@@ -120,26 +121,31 @@ def _draw_curve(axes: Axes, term: StepsTerm, band: Band | None) -> None:
     intervals, others = cases[: bins.n_ordered], cases[bins.n_ordered :]
     # Far outliers would squeeze the steps, so the axis ends a little beyond the outer candidate cuts.
     low, high = min([term.histogram.cuts[0], *bins.cuts]), max([term.histogram.cuts[-1], *bins.cuts])
-    margin = 0.05 * (high - low)
-    edges = np.array([low - margin, *bins.cuts, high + margin])
+    margin = max(0.05 * (high - low), bins.integer)
+    least, greatest = term.histogram.span or (-np.inf, np.inf)
+    edges = np.array([max(low - margin, min(least, low)), *bins.cuts, high + margin])
     if isinstance(term, RampsTerm):
         edges[[0, -1]] = np.where(term.is_sloped[[0, -1]], term.outer_knots, edges[[0, -1]])
     ends = [end for case in intervals for end in (case, case.at_end)]
-    across, half_widths = np.repeat(edges, 2)[1:-1], _half_widths(ends)
+    across, shares = np.repeat(edges, 2)[1:-1], np.linspace(0, 1, 21)
     for score, effects in enumerate(_by_score(ends, n_scores)):
         axes.plot(across, effects, color=f"C{score}")
-        axes.fill_between(across, effects - half_widths, effects + half_widths, color=f"C{score}", alpha=0.2)
+    for case, sides in zip(intervals, pairwise(edges), strict=True):
+        if case.errors:
+            along = np.interp(shares, [0, 1], [case.effect, case.at_end.effect])
+            below, above = along + Z95 * np.outer([-1, 1], case.errors_along(shares))
+            axes.fill_between(
+                np.interp(shares, [0, 1], sides), below, above, color="C0", alpha=0.2, linewidth=0
+            )
     if band:
         fine_edges = np.repeat([edges[0], *term.histogram.cuts, edges[-1]], 2)[1:-1]
-        sides = np.repeat(np.array([band.low, band.high]).reshape(2, -1, n_scores), 2, axis=1)[
-            :, : len(fine_edges)
-        ]
-        for score, (below, above) in enumerate(sides.transpose(2, 0, 1)):
+        limits = np.repeat(np.array([band.low, band.high]).reshape(2, -1, n_scores), 2, axis=1)
+        for score, (below, above) in enumerate(limits[:, : len(fine_edges)].transpose(2, 0, 1)):
             axes.fill_between(fine_edges, below, above, color=f"C{score}", alpha=0.2, linewidth=0)
     axes.axhline(0, color="0.6", linewidth=0.8)
     axes.set_ylabel("effect")
     axes.set_xlabel(spec.unit or "")
-    ticks = _round_places(term.column, edges[0], edges[-1])
+    ticks = _round_places(term.column, edges[0], min(edges[-1], max(greatest, high)))
     places = edges[-1] + _DOT_SPACING * (edges[-1] - edges[0]) * np.arange(1, len(others) + 1)
     for score, effects in enumerate(_by_score(others, n_scores) if others else ()):
         axes.errorbar(places, effects, _error_bars(others), fmt="o", color=f"C{score}", markersize=4)

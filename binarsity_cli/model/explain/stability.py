@@ -19,10 +19,11 @@ def facts(model: StepModel) -> dict[str, str]:
         return {}
     fewest, most = model.bootstrap.steps
     fact = f"{model.bootstrap.resamples:,} resamples, 95% of them with {fewest:,.0f} to {most:,.0f} steps"
-    cuts = [cut for stability in model.stability.values() for cut in stability.cuts]
+    by_term = ((term, model.stability_of(term)) for term in model.terms)
+    cuts = [cut for term, found in by_term if found for cut in found.cuts if _change_at(term, cut) == "jumps"]
     if cuts:
         n_stable = sum(cut.found >= STABLE for cut in cuts)
-        fact += f"; {n_stable:,} of {len(cuts):,} cuts stable (found in at least {STABLE:.0%})"
+        fact += f"; {n_stable:,} of {len(cuts):,} jumps stable (found in at least {STABLE:.0%})"
     return {"bootstrap": fact}
 
 

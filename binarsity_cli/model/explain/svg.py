@@ -81,7 +81,7 @@ def slot_labels(
 ) -> tuple[list[Element], float]:
     """Upright if they fit, else slanted; and the height that they take."""
     longest = CHARACTER * max(map(len, names), default=0)
-    if longest <= width - 2 or len(names) == 1:
+    if longest <= width - CHARACTER or len(names) == 1:
         return [label(name, x, y + 16) for name, x in zip(names, middles, strict=True)], 24
     slanted = [label(name, x + 4, y + 10, "end", -50) for name, x in zip(names, middles, strict=True)]
     return slanted, 18 + 0.8 * longest

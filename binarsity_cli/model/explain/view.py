@@ -13,6 +13,7 @@ from binarsity_cli.base.errors import InputError, quoted
 from binarsity_cli.model.binning.bins import Intervals
 from binarsity_cli.model.combining.evidence import counting_part
 from binarsity_cli.model.explain import parts, stability, wording
+from binarsity_cli.model.explain.wording import Z95
 from binarsity_cli.model.fitted.cases import Case
 from binarsity_cli.model.fitted.evidence import Totals
 from binarsity_cli.model.fitted.model import StepModel
@@ -23,7 +24,6 @@ from binarsity_cli.model.fitted.term import ColumnTerm, Term
 from binarsity_cli.model.fitted.weight_of_evidence import Classes, information_value, runs_against_evidence
 from binarsity_cli.model.scoring.points import Scorecard
 
-Z95 = 1.959963984540054
 AT_END = "_at_end"
 """Ends the key of a figure at the end of a ramp."""
 _OF_ONE_VALUE = ("standard_error", "lower_95", "upper_95")
@@ -121,7 +121,7 @@ class View:
             )
         if self.is_rebased:
             mean = wording.intercepts(model, link.mean(self.intercept), 5)
-            facts["base"] = f"each column's largest bin; a row in all of them gets {mean}"
+            facts["base"] = f"{wording.base_bins(model)}; a row there gets {mean}"
             facts["base"] += " for each unit of exposure" * bool(model.exposure)
             facts["base"] += ", at an offset of 0" * bool(model.offset)
         facts |= wording.balance(model) | wording.dispersion(model) | wording.points_facts(self.card)
@@ -147,6 +147,8 @@ class View:
         value = self.information_value(term)
         remarks = wording.remarks(term, digits, self.card)
         remarks += "" if value is None else f"; IV {value:.{digits}g}"
+        per_unit = wording.ratio_of_line(self.model, term)
+        remarks += f"; {per_unit}" * bool(per_unit)
         kept = stability.share_kept(self.model, term)
         remarks += f"; in {kept} of the resamples" * bool(kept)
         return remarks + f"; {wording.AGAINST_EVIDENCE}" * runs_against_evidence(self.model, term)

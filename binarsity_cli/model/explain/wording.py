@@ -13,7 +13,7 @@ from binarsity_cli.model.fitted.model import FitRecord, StepModel, Validation
 from binarsity_cli.model.fitted.ramps import RampsTerm
 from binarsity_cli.model.fitted.term import Term
 from binarsity_cli.model.scoring.points import Scorecard
-from binarsity_cli.tables.columns import DAY
+from binarsity_cli.tables.columns import DAY, ColumnSpec
 
 Table = tuple[list[str], list[list[str]]]
 """A header, and the cells of each line."""
@@ -42,6 +42,7 @@ RAMPS = "Along a ramp the effect changes in a straight line from one end of its 
 RULES = 'A row also gets the effect of every rule that it meets. Only "is missing" takes a missing value.'
 _PLAIN_REASONS = {"no effect at this lambda": "adds too little to be kept"}
 """For a committee, in place of the words that model files hold."""
+Z95 = 1.959963984540054
 _UNITS = {
     "month": ("a year", 12),
     "date": ("a year", 365.25),
@@ -280,13 +281,39 @@ def level_order(term: Term) -> str:
     return f"In order: {', '.join(order)}." if len(order) > 2 else ""
 
 
+def _roughly(spec: ColumnSpec, knot: float) -> str:
+    """No bin ends at an outer knot, so it need not be exact."""
+    return spec.show(float(f"{knot:.7g}") if spec.kind == "number" else knot)
+
+
+def base_bins(model: StepModel) -> str:
+    return "each column's largest bin" + " (at its start, if it is a ramp)" * has_ramps(model)
+
+
+def ratio_of_line(model: StepModel, term: Term) -> str:
+    """For a column that is one line: what a unit more multiplies, as a paper would give it."""
+    ratio = model.family.link.ratio
+    if not isinstance(term, RampsTerm) or len(term.knots) > 2 or ratio is None or model.target.labels:
+        return ""
+    case, spec = term.cases()[0], term.column.spec
+    if case.ramp is None:
+        return ""
+    unit, size = _UNITS.get(spec.unit or spec.kind, ("a unit", 1))
+    error = case.ramp.rise_error / (case.ramp.end - case.ramp.start)
+    logs = size * (case.slope + np.array([0, -Z95 * error, Z95 * error]))
+    value, low, high = np.exp(logs.clip(-700, 700))
+    digits = int(np.clip(3 - np.floor(np.log10(abs(value - 1) + 1e-9)), 4, 9))
+    interval = "" if math.isnan(error) else f" (95% from {low:.{digits}g} to {high:.{digits}g})"
+    return f"{ratio} {value:.{digits}g} {unit}{interval}"
+
+
 def flat_beyond(term: Term) -> str:
     """Where the ramps of the two outer intervals end."""
     if not isinstance(term, RampsTerm):
         return ""
     ends = zip(("below", "above"), term.outer_knots, term.is_sloped[[0, -1]], strict=True)
     return "flat " + " and ".join(
-        f"{side} {term.column.spec.show(knot)}" for side, knot, is_ramp in ends if is_ramp
+        f"{side} {_roughly(term.column.spec, knot)}" for side, knot, is_ramp in ends if is_ramp
     )
 
 

@@ -7,6 +7,9 @@ from dataclasses import dataclass
 from itertools import pairwise
 from typing import Any, Literal, NamedTuple
 
+import numpy as np
+
+from binarsity_cli.base.arrays import Vector
 from binarsity_cli.model.binning.binned import BinnedColumn
 from binarsity_cli.model.binning.bins import Levels
 from binarsity_cli.model.fitted.evidence import Totals
@@ -107,6 +110,14 @@ class Case:
     def slope(self) -> float:
         """For one score: the rise for each unit of the column."""
         return (self.at_end.effect - self.effect) / (self.ramp.end - self.ramp.start) if self.ramp else 0.0
+
+    def errors_along(self, shares: Vector) -> Vector:
+        """The effect's standard errors at these shares of the way along the interval; NaN if it has none."""
+        if not (self.errors and self.at_end.errors):
+            return np.full(len(shares), np.nan)
+        of_rise = self.ramp.rise_error if self.ramp else 0.0
+        chord = (1 - shares) * self.errors[0] ** 2 + shares * self.at_end.errors[0] ** 2
+        return np.sqrt(np.maximum(chord - shares * (1 - shares) * of_rise**2, 0))
 
     @classmethod
     def of(

@@ -7,7 +7,7 @@ from msgspec import Meta, Struct
 
 Share = Annotated[float, Meta(ge=0, le=1)]
 STABLE = 0.8
-"""A cut that this share of the resamples find is called stable."""
+"""A jump that this share of the resamples find is called stable."""
 
 
 class CutStability(Struct, frozen=True):

@@ -216,7 +216,15 @@ def _residuals(model: StepModel) -> Residuals:
     if model.target.coded:
         cause = f"a {model.family.name} model predicts no number for a range to hold."
         raise InputError(cause, "Leave it out.", "--interval")
-    cause = "the model has no held-out residuals, which come from cross-validation on ten cases or more."
+    if model.parts:
+        cause = "a combined model has no held-out residuals."
+        raise InputError(
+            cause, "For a range, fit the losses in one model, with `--family tweedie`.", "--interval"
+        )
+    if model.validation is not None:
+        cause = "the model has no held-out residuals: it had under ten cases, or is from release 0.1.0."
+        raise InputError(cause, "Fit it again, on ten cases or more.", "--interval")
+    cause = "the model has no held-out residuals, which come from cross-validation."
     raise InputError(cause, "Fit it again, without --bins-from or a number as --lambda.", "--interval")
 
 

@@ -21,6 +21,7 @@ from binarsity_cli.model.scoring.shared import recoding
 from binarsity_cli.model.solver.basis import ColumnLayout
 from binarsity_cli.model.solver.problem import Fit
 from binarsity_cli.model.solver.rules.block import RuleBlock
+from binarsity_cli.model.solver.shard import Shard
 from binarsity_cli.model.solver.speed import LASSO_CELLS_WORTH_THREADS, Speed
 from binarsity_cli.model.solver.storage import Spill
 from binarsity_cli.model.training.data import Resources, TrainingData
@@ -67,7 +68,8 @@ def with_stability(
     def share_using(number: int) -> float:
         return sum(number in outcome.used for outcome in outcomes) / len(outcomes)
 
-    by_term = {}
+    slope_variance, curvature = data.rows.total(Shard.noise_sums, fit.point.family, None, fit.point.effects())
+    noise, by_term = float(np.sqrt(slope_variance) / curvature), {}
     for term in model.terms:
         if not isinstance(term, ColumnTerm):
             numbers = frozenset(number_of[column.name] for column in term.columns)
@@ -77,7 +79,7 @@ def with_stability(
         number = number_of[term.name]
         column, layout = data.encoding.columns[number], data.layouts[number]
         curves = [outcome.curves[number] for outcome in outcomes]
-        cuts = _cuts(term, column, layout, original.curves[number], curves)
+        cuts = _cuts(term, column, layout, noise, original.curves[number], curves)
         by_term[term.column_names] = Stability(share_using(number), cuts, _band(term, column, layout, curves))
 
     dropped = [item.column for item in model.dropped if item.column in number_of]
@@ -123,10 +125,17 @@ def _fit_resample(
 
 
 def _cuts(
-    term: ColumnTerm, column: BinnedColumn, layout: ColumnLayout, original: Curve, resamples: Sequence[Curve]
+    term: ColumnTerm,
+    column: BinnedColumn,
+    layout: ColumnLayout,
+    noise: float,
+    original: Curve,
+    resamples: Sequence[Curve],
 ) -> list[CutStability]:
     """An edge has the number of the fine bin that it starts."""
     fine, fused = column.bins, term.column.bins
+    if layout.forced or not layout.penalised:  # The user chose its cuts.
+        return []
     if isinstance(fine, Intervals) and isinstance(fused, Intervals):
         edges, places = np.searchsorted(fine.cuts, fused.cuts) + 1, fused.cuts.tolist()
     elif column.spec.order:
@@ -134,7 +143,7 @@ def _cuts(
         places = [column.labels()[edge] for edge in edges]
     else:
         return []
-    followed = follow_cuts(edges, layout.counts[: layout.n_chain], original, resamples)
+    followed = follow_cuts(edges, layout, noise, original, resamples)
     return [
         CutStability(place, found, span and _bounds(fine, *span))
         for place, (found, span) in zip(places, followed, strict=True)

@@ -10,6 +10,7 @@ from binarsity_cli.model.fitted.cases import Case
 from binarsity_cli.model.fitted.evidence import HANDFUL
 from binarsity_cli.model.fitted.levels import LevelsTerm
 from binarsity_cli.model.fitted.model import StepModel
+from binarsity_cli.model.fitted.ramps import RampsTerm
 from binarsity_cli.model.fitted.term import ColumnTerm, Term
 from binarsity_cli.model.fitted.weight_of_evidence import runs_against_evidence
 from binarsity_cli.model.scoring.shared import recoding
@@ -19,6 +20,7 @@ from binarsity_cli.model.training.spikes import notable_effect
 from binarsity_cli.model.training.support import is_pooled, support_sums
 from binarsity_cli.tables.cells.traits import TRUTHS
 
+_FAR = 10
 _SMALL_PART = 0.02
 _BOUNDLESS = math.log(1e7)
 """No table supports effects this far apart, unless both sides hold events."""
@@ -53,6 +55,11 @@ def fit_warnings(data: TrainingData, model: StepModel, opposed: Mapping[str, str
             f"{listed(leaks)}{' each' * (len(leaks) > 1)} nearly decide{'s' * (len(leaks) == 1)} the target "
             "alone. If that is known only after the outcome, it is a leak: pass it to --exclude."
         )
+    for term in (term for term in model.terms if term.name in model.fit.linear and _has_far_end(term)):
+        yield (
+            f"{quoted(term.name)} has values far from the rest, which decide its line. If they are codes, "
+            "pass them to --special or --missing."
+        )
     named = {*counters, *leaks} - set(model.fit.unpenalized) if model.validation else set()
     boundless = [
         term
@@ -82,6 +89,16 @@ def fit_warnings(data: TrainingData, model: StepModel, opposed: Mapping[str, str
             f"{quoted(name)} has no steps because of {flag}: the data show the opposite direction. "
             "Check the constraint, or leave it out."
         )
+
+
+def _has_far_end(term: Term) -> bool:
+    """Whether a line runs many times further than from the 2nd percentile of its rows to the 98th."""
+    if not isinstance(term, RampsTerm):
+        return False
+    rows, cuts = term.histogram.rows, term.histogram.cuts
+    share_below = np.cumsum(rows)[:-1] / rows.sum()
+    inner = cuts[(share_below >= 0.02) & (share_below <= 0.98)]
+    return len(inner) > 1 and bool(np.ptp(term.outer_knots) > _FAR * np.ptp(inner))
 
 
 def _is_boundless(model: StepModel, term: Term) -> bool:

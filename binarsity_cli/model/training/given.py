@@ -198,6 +198,7 @@ class Limits(Struct, frozen=True):
 
 class _Record(Limits, frozen=True):
     group: str | None = None
+    linear: tuple[str, ...] = ()
 
 
 class _Grouping(Struct):
@@ -289,6 +290,12 @@ class Given:
             column.spec.name: {level for group in column.groups for level in group.levels}
             for column in self.columns
         }
+
+    @property
+    def lines(self) -> list[str]:
+        """The columns that are still one line. A refit runs each over the range of its own rows."""
+        is_line = {column.spec.name for column in self.columns if column.outer_knots and not column.cuts}
+        return [name for name in self._source.fit.linear if name in is_line]
 
     def with_lines(self, specs: Sequence[ColumnSpec]) -> "Given":
         """These columns lose their cuts, or join the model, so that `--linear` can make them lines."""

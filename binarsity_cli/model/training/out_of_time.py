@@ -4,8 +4,8 @@ A shard sorts its rows by fold. The rows of period p are in fold 2p, or in 2p + 
 an earlier period. A fit that holds out fold 2p is trained on the folds before it, and ignores those after it.
 """
 
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -15,6 +15,7 @@ from binarsity_cli.base.notices import Notify
 from binarsity_cli.base.time_folds import FIRST_SHARE, FirstTimes, Periods, TimeCounts
 from binarsity_cli.model.families.family import Family
 from binarsity_cli.model.outcomes import Outcomes, Roles, Target, read_outcomes
+from binarsity_cli.model.solver.basis import ColumnLayout
 from binarsity_cli.model.solver.rows import Rows
 from binarsity_cli.model.solver.shard import Shard
 from binarsity_cli.model.training.cases import Cases
@@ -60,6 +61,18 @@ class TimeFolds:
             count = f"{len(usable)} fold{'s' * (len(usable) > 1)}"
             note(f"the times in {quoted(self.column.name)} allow {count} instead of {self.wanted}.")
         return usable
+
+    def layouts_of(
+        self, fold: int, names: Sequence[str], layouts: Sequence[ColumnLayout]
+    ) -> list[ColumnLayout]:
+        """A model is flat after its last time, so a fold's ramps must end before the period it predicts."""
+        last = float(self.periods.ends[fold // 2 - 1])
+        return [
+            replace(layout, axis=layout.axis.until(last))
+            if layout.axis and name == self.column.name
+            else layout
+            for name, layout in zip(names, layouts, strict=True)
+        ]
 
     def last_trained(self, fold: int) -> str:
         """The latest time that a fit without this fold sees."""

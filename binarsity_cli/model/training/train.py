@@ -23,11 +23,8 @@ def train(table: Table, settings: FitSettings, resources: Resources) -> StepMode
     given = Given.load(settings.bins_from) if settings.bins_from is not None else None
     if given:
         settings = given.completed(settings, table.names, resources.note)
-        given = (
-            given.with_lines(table.specs(table.resolve_all(settings.linear, "--linear")))
-            if settings.linear
-            else given
-        )
+        settings = replace(settings, linear=(*settings.linear, *given.lines))
+        given = given.with_lines(table.specs(table.resolve_all(settings.linear, "--linear")))
     settings.check()
     with prepare(table, settings, resources, given.columns if given else ()) as data:
         if given:

@@ -102,10 +102,14 @@ def _problems(data: TrainingData, settings: FitSettings, resources: Resources) -
     family, problems = data.family, list[Problem]()
     steps = Basis(data.layouts, settings.chosen_penalty)
     ramps = [Ramps(steps)] if Ramps.any_in(data.layouts) else []
+    in_time, names = data.encoding.time_folds, [column.name for column in data.encoding.columns]
     samples = iter(held_out_samples(data.held_out) if has_residuals(family) else ())
     for rows, fold in [(data.rows, None), *data.held_out]:
+        if fold is not None and in_time is not None and in_time.column.name in names and ramps:
+            steps = Basis(in_time.layouts_of(fold, names, data.layouts), settings.chosen_penalty)
+            ramps = [Ramps(steps)]
         # A design that reads no target serves every fold.
-        if not problems or (settings.needs_support and (family.has_events or settings.splits)):
+        if not problems or in_time or (settings.needs_support and (family.has_events or settings.splits)):
             supported = steps
             if settings.needs_support:
                 support = bin_support(data.layouts, rows, family, fold, not settings.searches, data.row_worth)
