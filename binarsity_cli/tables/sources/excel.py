@@ -42,7 +42,7 @@ resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
 resource.setrlimit(resource.RLIMIT_DATA, (int(sys.argv[2]),) * 2)
 book = python_calamine.load_workbook(open(sys.argv[1], "rb"))
 for title in book.sheet_names:
-    book.get_sheet_by_name(title)
+    book.get_sheet_by_name(title, load_merged_cells=False)
 """
 
 
@@ -152,7 +152,11 @@ class ExcelSource(SearchedSource[str]):
                         _CLEAR_STRAY,
                         f"{self.name}, sheet {quoted(title)}",
                     )
-                self._loaded = title, self._book.get_sheet_by_name(title), markup
+                is_ods = self._read_markup is ods.read_markup  # calamine cannot read its merged cells.
+                sheet = self._book.get_sheet_by_name(title, load_merged_cells=not is_ods)
+                if not is_ods:
+                    markup.merges = sheet.merged_cell_ranges
+                self._loaded = title, sheet, markup
         return self._loaded[1:]
 
     def _records(self, title: str) -> Iterator[Record]:
@@ -161,7 +165,7 @@ class ExcelSource(SearchedSource[str]):
         if sheet.start is None:
             return
         merges: dict[int, list[tuple[int, int]]] = {}
-        for (top, left), (bottom, _) in sheet.merged_cell_ranges or markup.merges:
+        for (top, left), (bottom, _) in markup.merges:
             merges.setdefault(top, []).append((left, bottom))
         running: dict[int, tuple[str, int]] = {}
         margin = [""] * sheet.start[1]

@@ -248,7 +248,7 @@ def xlsb(rows):
         archive.writestr(
             "xl/_rels/workbook.bin.rels", '<Relationship Id="r1" Target="worksheets/sheet1.bin"/>'
         )
-        archive.writestr("xl/worksheets/sheet1.bin", sheet + record(0x92))
+        archive.writestr("xl/worksheets/sheet1.bin", sheet + record(0x92) + record(0x82))
     return file.getvalue()
 
 
