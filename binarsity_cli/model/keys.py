@@ -19,7 +19,9 @@ def level_keys(levels: Iterable[str]) -> Keys:
 def value_keys(values: Values) -> Keys:
     """A number for each value, the same in every shard."""
     if not isinstance(values, Text):
-        return np.where(np.isnan(values), MISSING_KEY, (values.astype(np.float64) + 0.0).view(np.uint64))
+        bits = np.add(values, 0.0, dtype=np.float64).view(np.uint64)  # The sum turns -0 into 0.
+        bits[np.isnan(values)] = MISSING_KEY
+        return bits
     used = np.flatnonzero(np.bincount(values.codes + 1)[1:])
     keys = np.full(len(values.levels) + 1, MISSING_KEY)
     keys[used] = level_keys(values.levels[code] for code in used.tolist())

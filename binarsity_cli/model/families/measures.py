@@ -221,8 +221,8 @@ class Scored:
             )
             sums = total + np.cumsum(np.array(of(part)) * part.weight, axis=1)
             is_end = np.append(ahead[1:] != ahead[:-1], True)[: len(part)]
-            piece = np.hstack([last, sums[:, is_end]])
-            yield ahead[: len(part)][is_end], piece
+            piece = np.hstack([last, sums.compress(is_end, axis=1)])
+            yield ahead[: len(part)].compress(is_end), piece
             total, last = sums[:, -1:], piece[:, -1:]
 
     def running_at(self, key: ByRow, of: ByRow, marks: Vector) -> Matrix:

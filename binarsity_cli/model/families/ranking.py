@@ -37,7 +37,8 @@ class Ranking:
             gaps = _gap(shares[:, 1:])
             if gaps.max() > _gap(self._gap_shares):
                 self._gap_key, self._gap_shares = keys[gaps.argmax()], shares[:, 1 + gaps.argmax()].copy()
-            outline.append(np.vstack([keys, shares[:, 1:]])[:, _ends_a_step(shares[:, 1:])])
+            ends = np.flatnonzero(_ends_a_step(shares[:, 1:]))
+            outline.append(np.vstack([keys[ends], shares[:, 1 + ends]]))
         points = np.hstack(outline)
         points = points[:, _ends_a_step(points[1:])]
         self._negated_keys = -points[0]
