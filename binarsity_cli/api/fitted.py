@@ -13,7 +13,7 @@ from binarsity_cli.api.conventions import FilePath
 from binarsity_cli.base.errors import InputError
 from binarsity_cli.base.refusals import require_number
 from binarsity_cli.model.fitted.model import StepModel
-from binarsity_cli.model.fitted.model_file import load_model, model_bytes
+from binarsity_cli.model.fitted.model_file import load_model, model_checksum
 from binarsity_cli.model.scoring.points import Scorecard
 from binarsity_cli.model.scoring.scorer import Scorer
 
@@ -86,7 +86,7 @@ class FittedModel:
     def checksum(self) -> str | None:
         """The SHA-256 of its file, or of the one that `save` would write. None if it came from a pipe."""
         if self.path is None:
-            return hashlib.sha256(model_bytes(self.fitted)).hexdigest()
+            return model_checksum(self.fitted)
         return self._file_checksum
 
 

@@ -156,7 +156,7 @@ def oracle_check(
             one_blas_thread(),
         ):
             report = study.examine(how_to_read, Workers(threads, client, advance))
-        origin = provenance(_recorded(caller.options, study), report.input_sha256)
+        origin = provenance({"subject": subject} | _recorded(caller.options, study), report.input_sha256)
         result = OracleReport(report, origin, inputs)
         write_folder(result, staging)
     return result

@@ -111,6 +111,10 @@ class Table:
         self._finder_for([])
         return self._source.names
 
+    @property
+    def options(self) -> ReadOptions:
+        return self._options
+
     @cached_property
     def _context(self) -> Context:
         file_traits = cache(lambda: _sample_traits(self._source.sample()))

@@ -284,5 +284,6 @@ def test_one_column_as_exposure_and_weight_counts_once(binarsity):
     flags = "--family", "gamma", "--exposure", "claims", "--bins", 8
     both, _ = fit(binarsity, frame, "amount", *flags, "--weight", "claims")
     assert both["fit"]["observed"] == pytest.approx(frame.amount.sum())
+    assert both["provenance"]["options"].pop("weight") == "claims"
     fit(binarsity, frame, "amount", *flags)
     assert json.loads(Path("model.json").read_text()) == both

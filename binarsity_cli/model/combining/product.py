@@ -1,16 +1,19 @@
 """One model whose prediction is the product of those of its parts."""
 
+import hashlib
 from collections import defaultdict
 from collections.abc import Sequence
 
 from binarsity_cli.base.notices import Notify
+from binarsity_cli.base.version import __version__
 from binarsity_cli.model.combining.columns import summed
 from binarsity_cli.model.combining.conflicts import doubts, refuse_conflicts, refuse_other_links
 from binarsity_cli.model.combining.rules import summed_rules
 from binarsity_cli.model.combining.units import fitted_parts, portfolio_first, product_units
 from binarsity_cli.model.families.family import Family
 from binarsity_cli.model.families.tweedie import Tweedie
-from binarsity_cli.model.fitted.model import Dropped, FitRecord, Part, StepModel
+from binarsity_cli.model.fitted.model import Dropped, FitRecord, Part, Provenance, StepModel
+from binarsity_cli.model.fitted.model_file import model_checksum
 from binarsity_cli.model.fitted.rules import RulesTerm
 from binarsity_cli.model.fitted.switches import with_switches_marked
 from binarsity_cli.model.fitted.term import ColumnTerm, Term
@@ -38,7 +41,16 @@ def multiplied(parts: Sequence[Part], warn: Notify) -> StepModel:
         exposure=units.exposure,
         offset=next((model.offset for model in models if model.offset), None),
         parts=tuple(parts),
+        provenance=_provenance(parts),
     )
+
+
+def _provenance(parts: Sequence[Part]) -> Provenance:
+    """Its inputs are the parts, and its rows those of the first."""
+    checksum = hashlib.sha256("".join(model_checksum(part.model) for part in parts).encode()).hexdigest()
+    first = parts[0].model.provenance
+    options = {"models": [part.name for part in parts]}
+    return Provenance(__version__, dict(options), None, checksum, first.columns if first else ())
 
 
 def _family(models: Sequence[StepModel]) -> Family:

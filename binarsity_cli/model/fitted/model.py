@@ -137,6 +137,22 @@ class Fingerprint(Struct, frozen=True):
     sketch: Annotated[str, Meta(pattern="^([0-9a-f]{2})*$")] = ""
 
 
+class ColumnChecksum(Struct, frozen=True):
+    name: str
+    kind: str
+    checksum: str
+
+
+class Provenance(Struct, frozen=True):
+    """How a model was made, under the keys of a report's provenance: see `training/provenance.py`."""
+
+    version: str
+    options: dict[str, str | bool | int | float | list[str]]
+    seed: int | None
+    input_sha256: str
+    columns: tuple[ColumnChecksum, ...] = ()
+
+
 class EstimatorRecord(Struct, frozen=True):
     """What a scikit-learn estimator knew of its X and y, which a loaded one must know too."""
 
@@ -189,6 +205,7 @@ class StepModel:
     """After a bootstrap, by the names of a term's columns."""
     parts: Sequence[Part] = ()
     """If it was combined. They explain it, and play no part in scoring."""
+    provenance: Provenance | None = None
 
     @cached_property
     def column_terms(self) -> dict[str, ColumnTerm]:

@@ -1,5 +1,6 @@
 """The model file. docs/formats.md describes it; a released version must stay readable."""
 
+import hashlib
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -18,6 +19,7 @@ from binarsity_cli.model.fitted.model import (
     Fingerprint,
     FitRecord,
     Part,
+    Provenance,
     ScoreBins,
     StepModel,
     Validation,
@@ -63,6 +65,7 @@ class _SavedModel(Struct, kw_only=True):
     residuals: Residuals | None = None
     bootstrap: Bootstrap | None = None
     parts: tuple["_SavedPart", ...] = ()
+    provenance: Provenance | None = None
 
 
 class _SavedPart(Struct):
@@ -75,6 +78,11 @@ def model_bytes(model: StepModel) -> bytes:
     if model.validation:  # The long curves go last.
         body["validation"] = dict(sorted(body["validation"].items(), key=lambda item: type(item[1]) is list))
     return MODEL_FILE.dumps(body, _version(model))
+
+
+def model_checksum(model: StepModel) -> str:
+    """The SHA-256 of the file that saving it would write."""
+    return hashlib.sha256(model_bytes(model)).hexdigest()
 
 
 def _version(model: StepModel) -> int:
@@ -111,6 +119,7 @@ def _saved(model: StepModel) -> _SavedModel:
         residuals=model.residuals,
         bootstrap=model.bootstrap,
         parts=tuple(_SavedPart(part.name, _saved(part.model)) for part in model.parts),
+        provenance=model.provenance,
     )
 
 
@@ -179,6 +188,7 @@ def _model(saved: _SavedModel) -> StepModel:
             if item.stability and saved.bootstrap
         },
         parts=_parts(saved.parts, terms),
+        provenance=saved.provenance,
     )
 
 

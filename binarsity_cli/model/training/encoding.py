@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from binarsity_cli.base.arrays import Indices, Mask, Matrix, Vector
+from binarsity_cli.base.arrays import Indices, Keys, Mask, Matrix, Vector
 from binarsity_cli.base.group_folds import GroupSizes, group_numbers
 from binarsity_cli.model.binning.binned import BinnedColumn
 from binarsity_cli.model.families.family import Family
@@ -15,6 +15,7 @@ from binarsity_cli.model.solver.shard import CodedBatch, Shard
 from binarsity_cli.model.solver.speed import Speed
 from binarsity_cli.model.solver.storage import Keep
 from binarsity_cli.model.training.cases import Cases
+from binarsity_cli.model.training.checksums import shard_checksums
 from binarsity_cli.model.training.folds import Folds, split_rows
 from binarsity_cli.model.training.out_of_time import TimeFolds
 from binarsity_cli.model.training.survival import FollowUp
@@ -52,6 +53,11 @@ class EncodedShard(Shard):
     """Of each column's codes, to find duplicate columns."""
     census: Matrix | None
     """The table's rows and its cases in each bin, unless they are the shard's own rows."""
+    checksums: Keys
+    """Its part of the checksum of each of the roles' columns."""
+
+    def column_checksums(self) -> Keys:
+        return self.checksums
 
     def column_digests(self) -> list[bytes]:
         return self.digests
@@ -97,6 +103,7 @@ def encode_shard(encoding: Encoding, keep: Keep, speed: Speed, raw: RawShard) ->
         batch = batch.take(np.argsort(batch.target, kind="stable"))
     shard = EncodedShard(batch, widths, keep, speed)
     shard.digests, shard.census = digests, census
+    shard.checksums = shard_checksums(raw, encoding.roles.specs if encoding.split is None else ())
     return shard
 
 

@@ -12,6 +12,7 @@ from binarsity_cli.model.training.evidence import balanced
 from binarsity_cli.model.training.fingerprint import take_fingerprint
 from binarsity_cli.model.training.given import Given
 from binarsity_cli.model.training.monotone import opposed_columns
+from binarsity_cli.model.training.provenance import fit_provenance
 from binarsity_cli.model.training.refit import refit
 from binarsity_cli.model.training.separation import final_fit
 from binarsity_cli.model.training.settings import FitSettings
@@ -20,6 +21,7 @@ from binarsity_cli.tables.table import Table
 
 
 def train(table: Table, settings: FitSettings, resources: Resources) -> StepModel:
+    asked = settings
     given = Given.load(settings.bins_from) if settings.bins_from is not None else None
     if given:
         settings = given.completed(settings, table.names, resources.note)
@@ -49,4 +51,4 @@ def train(table: Table, settings: FitSettings, resources: Resources) -> StepMode
             resources.warn(message)
         if settings.bootstrap:
             model = with_stability(model, fit, data, settings, resources)
-        return model
+        return replace(model, provenance=fit_provenance(model, data, asked, table.options))
