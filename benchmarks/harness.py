@@ -31,6 +31,7 @@ class Usage:
     seconds: float
     peak_mb: float
     stdout: str
+    cpu_seconds: float
 
 
 @dataclass(frozen=True)
@@ -66,7 +67,7 @@ class Bench:
             raise subprocess.CalledProcessError(process.returncode, process.args)
         # A child's peak starts from this process's, so suites generate large data in a child too.
         peak_bytes = usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024)
-        return Usage(time.perf_counter() - start, peak_bytes / 1e6, stdout)
+        return Usage(time.perf_counter() - start, peak_bytes / 1e6, stdout, usage.ru_utime + usage.ru_stime)
 
     def binarsity(self, *arguments: object, threads: int | None = None, repeats: int = 1) -> Usage:
         """The fastest of `repeats` runs of the whole command."""

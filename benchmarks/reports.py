@@ -1,4 +1,4 @@
-"""`evaluate` and `drift`: their memory on a long table, and their figures beside optbinning's."""
+"""`evaluate`, `drift` and `compare`: their cost on a long table, and their figures beside optbinning's."""
 
 import json
 from collections.abc import Iterator
@@ -17,6 +17,7 @@ _TOLERANCE = 1e-9
 def measure(bench: Bench) -> Iterator[Result]:
     train = _book(bench, 100_000, ".parquet", seed=1)
     yield from _agreement(bench, train, _book(bench, 200_000, ".parquet"))
+    yield _sweep(bench)
     lapses = _fit(bench, train, "lapsed")
     roles = ("--weight", "weight", "--exposure", "years", "--offset", "offset")
     claims = _fit(bench, train, "claims", "--family", "poisson", *roles)
@@ -40,6 +41,25 @@ def measure(bench: Bench) -> Iterator[Result]:
         )
         is_met = all(own.peak_mb < 1000 for own in usages.values())
         yield Result(f"10,000,000 rows: {work}", measured, "under 1 GB", is_met)
+
+
+def _sweep(bench: Bench) -> Result:
+    """`evaluate` gets the model with the smallest lambda and most bins."""
+    models = bench.job("reports_sweep", _book(bench, 20_000, ".parquet", seed=2), bench.scratch, *_FEATURES)
+    test = _book(bench, 10**6, ".parquet")
+    one = bench.binarsity("evaluate", models[-1], test, "--json")
+    fifty = bench.binarsity("compare", *models, "--on", test, "--format", "json")
+    row = json.loads(fifty.stdout)["results"][-1]
+    gap = max(abs(row[key] / value - 1) for key, value in json.loads(one.stdout)["measures"].items())
+    ratio = fifty.cpu_seconds / one.cpu_seconds
+    measured = (
+        f"{fifty.cpu_seconds:.1f} s of CPU, {ratio:.1f} times one `evaluate` ({one.cpu_seconds:.1f} s); "
+        f"{fifty.peak_mb:,.0f} MB; measures within {gap:.0e}"
+    )
+    is_met = ratio <= 10 and fifty.peak_mb < 1000 and gap <= _TOLERANCE
+    return Result(
+        "1,000,000 rows: `compare --on`, 50 logistic models", measured, "10 times, under 1 GB", is_met
+    )
 
 
 def _book(bench: Bench, rows: int, extension: str, seed: int = 0) -> Path:

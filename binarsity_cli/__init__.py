@@ -13,6 +13,8 @@ from binarsity_cli.base.version import __version__ as __version__
 if TYPE_CHECKING:  # What an editor sees.
     from binarsity_cli.api.binarize import binarize as binarize
     from binarsity_cli.api.combine import combine as combine
+    from binarsity_cli.api.compare import Comparison as Comparison
+    from binarsity_cli.api.compare import compare as compare
     from binarsity_cli.api.drift import DriftReport as DriftReport
     from binarsity_cli.api.drift import drift as drift
     from binarsity_cli.api.evaluate import evaluate as evaluate
@@ -39,6 +41,7 @@ if TYPE_CHECKING:  # What an editor sees.
 _NAMES_BY_MODULE = {
     "api.binarize": ["binarize"],
     "api.combine": ["combine"],
+    "api.compare": ["Comparison", "compare"],
     "api.drift": ["DriftReport", "drift"],
     "api.evaluate": ["evaluate"],
     "api.explain": ["explain"],

@@ -131,12 +131,12 @@ def reporting(
     format, inputs = report_format(format, output), paths_among(model_path, data)
     with (
         optional_file(output, inputs, format) as file,
-        opened(data, options, warn=_warn_discreetly(data), single_pass=single_pass) as table,
+        opened(data, options, warn=warn_discreetly(data), single_pass=single_pass) as table,
     ):
         yield Reporting(table, format, file, inputs)
 
 
-def _warn_discreetly(data: Data) -> Notify:
+def warn_discreetly(data: Data) -> Notify:
     """The reader's warnings name the table as it was typed, and quote cells. A page repeats neither."""
     caller = listener()
     spellings = (os.fspath(data), str(Path(data))) if is_path(data) else ()

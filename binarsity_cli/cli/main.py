@@ -32,6 +32,7 @@ _COMMANDS = (
     "drift",
     "explain",
     "combine",
+    "compare",
     "select-columns",
     "reconstruct",
     "quadrature",

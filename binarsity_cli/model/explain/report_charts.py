@@ -1,6 +1,7 @@
 """The charts of the pages that `evaluate` and `drift` write."""
 
 from collections.abc import Collection, Mapping, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
@@ -102,6 +103,35 @@ def lines_chart(
     return _framed(names, list(series), title, elements), caption
 
 
+class Point(NamedTuple):
+    slot: int
+    value: float
+    interval: tuple[float, float] | None
+    name: str
+
+
+def sweep_chart(
+    names: Sequence[str], series: Mapping[str, Sequence[Point]], across: str, up: str, is_ordered: bool
+) -> Element:
+    """Dots with their intervals, side by side in each slot. If the slots are ordered, lines join a series."""
+    points = [point for members in series.values() for point in members]
+    heights = [height for point in points for height in (point.value, *(point.interval or ()))]
+    scale = Scale.around([height for height in heights if np.isfinite(height)] or [0.0], _AXIS, _PLOT_TOP)
+    middles, width = _slots(len(names))
+    elements, gap = vertical_axis(scale, shortened(up, 32)), min(0.7 * width / len(series), 9)
+    for position, (style, members) in enumerate(zip(_STYLES, series.values(), strict=False)):
+        members = sorted(members, key=lambda point: point.slot)
+        xs = [middles[point.slot] + gap * (position - (len(series) - 1) / 2) for point in members]
+        if is_ordered and len(set(xs)) == len(xs):
+            elements.append(line(style, xs, [scale(point.value) for point in members]))
+        for x, point in zip(xs, members, strict=True):
+            if point.interval:
+                ends = np.clip(point.interval, scale.low, scale.high)
+                elements.append(line(f"{style} spread", (x, x), map(scale, ends)))
+            elements.append(dot(style, x, scale(point.value), min(3.4, width / 3), point.name))
+    return _framed(list(names), list(series), up, elements, across)
+
+
 def bars_chart(names: Sequence[str], series: Series, title: str) -> tuple[Element, str]:
     """Bars from zero, side by side in each slot."""
     names, caption = _limited(names)
@@ -182,7 +212,9 @@ def _slots(count: int) -> tuple[list[float], float]:
     return [LEFT + width * (position + 0.5) for position in range(count)], width
 
 
-def _framed(names: list[str], legend: list[str], title: str, elements: list[Element]) -> Element:
+def _framed(
+    names: list[str], legend: list[str], title: str, elements: list[Element], across: str = ""
+) -> Element:
     (middles, width), every = _slots(len(names)), -(-len(names) // _MOST_LABELS)
     some = slice((len(names) - 1) % every, None, every)  # The last is often the missing bin.
     labels, room = slot_labels(
@@ -193,6 +225,9 @@ def _framed(names: list[str], legend: list[str], title: str, elements: list[Elem
         *labels,
         *(_legend(legend) if len(legend) > 1 else []),
     ]
+    if across:
+        frame.append(label(shortened(across, 70), (LEFT + RIGHT) / 2, _AXIS + room + 10))
+        room += 16
     return chart(_AXIS + room, f"{title}: {', '.join(legend)}", elements + frame)
 
 

@@ -12,7 +12,7 @@ from binarsity_cli.base.errors import InputError, listed, quoted
 from binarsity_cli.base.notices import Notify, Progress
 from binarsity_cli.model.families.measures import Scored
 from binarsity_cli.model.fitted.model import StepModel
-from binarsity_cli.model.outcomes import Roles, Target, read_outcomes
+from binarsity_cli.model.outcomes import Outcomes, Roles, Target, read_outcomes
 from binarsity_cli.model.scoring.comparison import incumbent_values
 from binarsity_cli.model.scoring.groups import Groups
 from binarsity_cli.model.scoring.points import Scorecard
@@ -72,7 +72,7 @@ def read_labelled(
     warn: Notify,
     progress: Progress,
 ) -> Labelled:
-    by, against, count = asked.by, asked.against, _count_spec(model, table, asked.count, note)
+    by, against, count = asked.by, asked.against, count_spec(model, table, asked.count, note)
     roles = replace(scoring_roles(model), count=count)
     scorer = Scorer(replace(model, exposure=None))
     specs = list(dict.fromkeys([*scorer.model.specs, *roles.specs]))
@@ -95,24 +95,8 @@ def read_labelled(
     cases_by_segment = np.zeros(MOST_SEGMENTS)
     new_strata: dict[str | None, int] = {}
     for whole in table.cases(specs):
-        outcomes = read_outcomes(RawShard(0, [(whole, slice(0, whole.n_rows))]), roles, model.family)
-        usable, target = outcomes.usable, model.target.encode(outcomes.target)
-        if (unknown := np.flatnonzero(usable & np.isnan(target))).size:
-            raise _unknown_label(model.target, whole, int(unknown[0]))
-        batch = _only(whole, usable)
-        given: dict[str, np.ndarray | None] = {
-            "weight": outcomes.weight if roles.weight else None,
-            "count": outcomes.count,
-        }
-        given |= {"exposure": outcomes.exposure, "offset": outcomes.offset}
-        given |= {"group": groups.lots(whole) if groups else None}
-        others = {name: values[usable] for name, values in given.items() if values is not None}
-        if model.baseline and outcomes.time is not None:
-            stratum = model.baseline.numbers(batch, roles.strata, new_strata)
-            others["time"] = outcomes.time[usable]
-            others["hazard"] = model.baseline.hazard(others["time"], stratum)
-            others |= {"stratum": stratum.astype(np.int32)} if roles.strata else {}
-        part = Scored(model.family, target[usable], scorer.score(batch), others)
+        outcomes, batch, target, others = outcome_columns(model, roles, groups, whole, new_strata)
+        part = Scored(model.family, target, scorer.score(batch), others)
         columns: dict[str, np.ndarray] = {"target": part.target, "score": part.score, **others}
         columns |= {"incumbent": incumbent_values(part, batch, rival.name)} if rival else {}
         columns |= {"points": asked.card.total(batch).astype(np.int32)} if asked.card else {}
@@ -154,7 +138,31 @@ def read_labelled(
     return Labelled(rows, left_out, by_line, groups, segments, segment_of_row, cases_by_segment)
 
 
-def _count_spec(model: StepModel, table: Table, typed: str | None, note: Notify) -> ColumnSpec | None:
+def outcome_columns(
+    model: StepModel, roles: Roles, groups: Groups | None, whole: Batch, new_strata: dict[str | None, int]
+) -> tuple[Outcomes, Batch, Vector, dict[str, np.ndarray]]:
+    """A batch's outcomes; then its usable rows, with their `target` and `others` as `Scored` holds them."""
+    outcomes = read_outcomes(RawShard(0, [(whole, slice(0, whole.n_rows))]), roles, model.family)
+    usable, target = outcomes.usable, model.target.encode(outcomes.target)
+    if (unknown := np.flatnonzero(usable & np.isnan(target))).size:
+        raise _unknown_label(model.target, whole, int(unknown[0]))
+    batch = only(whole, usable)
+    given: dict[str, np.ndarray | None] = {
+        "weight": outcomes.weight if roles.weight else None,
+        "count": outcomes.count,
+    }
+    given |= {"exposure": outcomes.exposure, "offset": outcomes.offset}
+    given |= {"group": groups.lots(whole) if groups else None}
+    others = {name: values[usable] for name, values in given.items() if values is not None}
+    if model.baseline and outcomes.time is not None:
+        stratum = model.baseline.numbers(batch, roles.strata, new_strata)
+        others["time"] = outcomes.time[usable]
+        others["hazard"] = model.baseline.hazard(others["time"], stratum)
+        others |= {"stratum": stratum.astype(np.int32)} if roles.strata else {}
+    return outcomes, batch, target[usable], others
+
+
+def count_spec(model: StepModel, table: Table, typed: str | None, note: Notify) -> ColumnSpec | None:
     if typed is not None:
         return ColumnSpec(typed, "number")
     if model.count:
@@ -172,7 +180,7 @@ def _incumbent_spec(table: Table, typed: str, needed: Sequence[ColumnSpec]) -> C
     return spec
 
 
-def _only(batch: Batch, rows: Mask) -> Batch:
+def only(batch: Batch, rows: Mask) -> Batch:
     """So that a row which is left out raises no warning."""
     if rows.all():
         return batch
