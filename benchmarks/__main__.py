@@ -17,6 +17,7 @@ SUITES = (
     "reading",
     "columns",
     "panels",
+    "panel_aims",
     "wide",
     "quadrature",
     "box",

@@ -26,6 +26,7 @@ def reconstruct(
     panel: ColumnSelection | Panel | FilePath,
     data: Data,
     *,
+    errors: bool = False,
     keep: Names = (),
     variable: str | None = None,
     output: FilePath | None = None,
@@ -39,6 +40,7 @@ def reconstruct(
         panel: A result of `select_columns`, its `panel`, or the path of a panel file or of its folder.
         data: A table with the chosen columns, in memory or as a path. A matrix holds those columns alone
             and in order, or all the columns of the matrix that the panel was made from.
+        errors: Add `error_NAME`, a root mean square, for each column that the panel does not measure.
         keep: Columns to copy to the result unchanged.
         variable: The matrix in a .mat or .npz file; X by default.
         output: Write the rows to this table in bounded memory, and return None. "-" is standard output.
@@ -60,7 +62,7 @@ def reconstruct(
         caller.progress(Path(output or "")) as advance,
     ):
         kept = source.resolve_all(texts(keep), "--keep")
-        reconstruction.reconstruct(fitted, source, kept, writer, caller.note, caller.warn, advance)
+        reconstruction.reconstruct(fitted, source, kept, errors, writer, caller.note, caller.warn, advance)
     return writer.frame(data) if isinstance(writer, FrameWriter) else None
 
 

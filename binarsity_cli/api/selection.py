@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Literal, Unpack
 
 from binarsity_cli.api.conventions import Config, FilePath, Reading, listener, public
 from binarsity_cli.api.folders import FolderReport, optional_path, write_folder
-from binarsity_cli.api.inputs import Data, Names, paths_among, thread_count
+from binarsity_cli.api.inputs import Data, Names, is_path, opened, paths_among, thread_count
 from binarsity_cli.api.matrices import input_checksum, opened_matrix
 from binarsity_cli.api.panel import Panel
 from binarsity_cli.api.reading import read_options
@@ -29,7 +29,8 @@ from binarsity_cli.subset.options import Plan, SelectionOptions
 from binarsity_cli.subset.panel import selection
 from binarsity_cli.subset.panel.panel import make_panel
 from binarsity_cli.subset.panel.stability import Member, members
-from binarsity_cli.subset.report import documents, shares
+from binarsity_cli.subset.report import documents, shares, summary
+from binarsity_cli.tables.options import ReadOptions
 
 if TYPE_CHECKING:
     import pandas
@@ -49,7 +50,7 @@ class ColumnSelection(FolderReport):
     indices: list[int]
     """Zero-based, among all the columns of the data."""
     frobenius_ratio: float | None
-    """The error over that of the best rank-k approximation; None where that is zero."""
+    """The error over that of the best rank-k approximation; None where that is zero, and with targets."""
     spectral_ratio: float | None
     """The same in the spectral norm."""
 
@@ -65,11 +66,11 @@ class ColumnSelection(FolderReport):
         return f"ColumnSelection(columns={self.columns!r}, frobenius_ratio={self.frobenius_ratio!r})"
 
     def __str__(self) -> str:
-        return documents.selection_summary(self._measured, self._members)
+        return summary.selection_summary(self._measured, self._members)
 
     @cached_property
     def explained(self) -> float:
-        """The share of the variance, about the columns' means."""
+        """The share of the variance about the means: of all columns, or of the targets."""
         return self._selection.explained
 
     @cached_property
@@ -114,7 +115,12 @@ def select_columns(
     k: int | str | Iterable[int] | None = None,
     *,
     explained: float | None = None,
+    costs: Data | Mapping[str, float] | None = None,
+    budget: float | None = None,
     folds: int | None = None,
+    group: str | None = None,
+    time: str | None = None,
+    target: Names = (),
     include: Names | FilePath | Iterable[int] = (),
     forbid: Names | FilePath | Iterable[int] = (),
     axis: Literal["columns", "rows"] = "columns",
@@ -145,7 +151,13 @@ def select_columns(
             table or of a .npy, .npz, .mtx or .mat matrix.
         k: How many columns to choose. A list compares sizes, and keeps the largest.
         explained: Instead of `k`, the fewest columns that explain this share of the variance, such as 0.9.
-        folds: Choose again in this many folds, and test on held-out rows. 5 for a list of sizes.
+        costs: Each column's cost, for `budget`: a dict, a series, or a table of names and costs.
+        budget: Instead of `k`, choose the best columns that together cost at most this.
+        folds: Choose again in this many folds, and test on held-out rows. 5 with a list of sizes, `target`,
+            `group` or `time`.
+        group: A column whose equal values keep their rows in one fold.
+        time: A column of dates or numbers. Each fold is tested on rows later than those it trains on.
+        target: Choose the columns that best predict these, which are never chosen themselves.
         include: Columns that must be chosen, or the path of a file of them.
         forbid: Columns to explain but never choose, or the path of a file of them.
         axis: "rows" chooses rows instead. `include` and `forbid` then take row numbers from 0.
@@ -170,12 +182,24 @@ def select_columns(
         config: A TOML file of options, or a list of them. Arguments override it.
         **reading: How to read a table, such as `missing=-999`.
     """
-    sizes = _sizes(k, explained)
+    sizes = _sizes(k, explained, budget, costs is not None)
     methods = tuple(split_lists(texts(method)))
     options = SelectionOptions(
         sizes[-1], methods, draws, norm, samples, effective_sparsity, search_steps, seed
     )
-    plan = Plan(tuple(sizes[:-1]), explained, folds, texts(include), texts(forbid), axis)
+    plan = Plan(
+        tuple(sizes[:-1]),
+        explained,
+        folds,
+        texts(include),
+        texts(forbid),
+        axis,
+        target=texts(target),
+        group=None if group is None else str(group),
+        time=None if time is None else str(time),
+        costs=None if costs is None else _costs(costs),
+        budget=budget,
+    )
     check_plan(options, plan)
     preparation = Preparation(texts(exclude), center, standardize, impute)
     keep = texts(keep)
@@ -183,7 +207,7 @@ def select_columns(
         raise InputError("--keep needs --reduced.", "Pass `--reduced F`, or drop --keep.")
     caller, threads, folder = listener(), thread_count(threads), optional_path(output)
     how_to_read = read_options(**reading)
-    inputs = paths_among(data, *filter(os.path.isfile, (*plan.include, *plan.forbid)))
+    inputs = paths_among(data, costs, *filter(os.path.isfile, (*plan.include, *plan.forbid)))
     with (
         optional_folder(folder, inputs) as staging,
         reduced_writer(Path(reduced), folder, staging, inputs) if reduced else nullcontext() as writer,
@@ -222,13 +246,35 @@ def select_columns(
     return result
 
 
-def _sizes(k: object, explained: float | None) -> list[int]:
-    """In increasing order. With a share to reach, the search starts from 1."""
-    if (k is None) == (explained is None):
-        cause = "say how many columns to choose." if k is None else "-k and --explained both set the size."
-        remedy = "Pass either -k, as in `-k 10` or `-k 5,10,20`, or --explained, as in `--explained 0.9`."
+def _sizes(k: object, explained: float | None, budget: float | None, has_costs: bool) -> list[int]:
+    """In increasing order. With a share to reach or a budget, the search starts from 1."""
+    sizing = {"-k": k, "--explained": explained, "--budget": budget}
+    given = [flag for flag, value in sizing.items() if value is not None]
+    if has_costs != (budget is not None) and len(given) < 2:
+        raise InputError("--costs and --budget go together.", "Pass both, in place of -k.")
+    if len(given) != 1:
+        cause = (
+            f"{given[0]} and {given[1]} both set the size." if given else "say how many columns to choose."
+        )
+        remedy = (
+            "Pass -k, as in `-k 10` or `-k 5,10,20`; or --explained, as in `--explained 0.9`; or --budget."
+        )
         raise InputError(cause, remedy)
     return [1] if k is None else whole_numbers("-k", ",".join(texts(k)))
+
+
+def _costs(costs: Data) -> Sequence[tuple[str, object]]:
+    from binarsity_cli.subset.input.costs import header_cost, name_of, read_costs
+
+    if isinstance(costs, Mapping) or (getattr(costs, "ndim", 0) == 1 and hasattr(costs, "items")):
+        return [(name_of(name), cost) for name, cost in costs.items()]
+    warnings: list[str] = []
+    with opened(costs, ReadOptions(keep_index=is_path(costs)), warn=warnings.append) as table:
+        read = read_costs(table)
+        if not header_cost(table):  # The reader's doubt about such a header is settled.
+            for warning in warnings:
+                listener().warn(warning)
+    return read
 
 
 def _expanded(entries: Sequence[str], source: Table | NamedMatrix) -> list[str]:

@@ -19,7 +19,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from binarsity_cli.base.arrays import Indices, Keys, Mask, Matrix, Vector
+from binarsity_cli.base.arrays import Indices, Keys, Matrix, Vector
+from binarsity_cli.base.errors import InputError, quoted
 
 FIRST_SHARE = 0.5
 _MOST_TIMES = 4096
@@ -97,8 +98,31 @@ class Periods:
     def of(self, times: Vector) -> Indices:
         return np.searchsorted(self.ends, times, side="left")
 
-    def are_known(self, keys: Keys, times: Vector) -> Mask:
-        """Whether each row's group has a row in an earlier period, so that it is no test of a new group."""
-        assert self.first_times is not None
+    def folds(self, times: Vector, keys: Keys | None) -> Indices:
+        """The rows of period p are in fold 2p. If their group has a row in an earlier period, they are no
+        test of a new group, and in fold 2p + 1. Holding out fold 2p means training on the folds before it.
+        """
+        periods = self.of(times)
+        if self.first_times is None or keys is None:
+            return (2 * periods).astype(np.uint8)
         first_times = self.first_times.times[np.searchsorted(self.first_times.keys, keys)]
-        return self.of(first_times) < self.of(times)
+        return (2 * periods + (self.of(first_times) < periods)).astype(np.uint8)
+
+
+def text_as_time(place: str) -> InputError:
+    remedy = "Name a column of dates, months, times or numbers for --time."
+    return InputError("it holds text, not times.", remedy, place)
+
+
+def missing_time(place: str) -> InputError:
+    cause = "the value is missing: --time needs one in every row, to tell which rows are later."
+    return InputError(cause, "Fix the value or remove the row.", place)
+
+
+def no_new_group(group: str, kind: str) -> InputError:
+    cause = f"no late {kind} has a new {quoted(group)}, so none can judge the model."
+    return InputError(cause, "To judge it on later rows of the same groups, leave out --group.", "--time")
+
+
+def fewer_folds(time: str, count: int, wanted: int) -> str:
+    return f"the times in {quoted(time)} allow {count} fold{'s' * (count > 1)} instead of {wanted}."

@@ -20,6 +20,9 @@ def reconstruct(
     reading: ReadingOptions,
     run: RunOptions,
     output: OutputOption = None,
+    errors: Annotated[
+        bool, typer.Option("--errors", help="Add error_NAME, a root mean square, for each rebuilt column.")
+    ] = False,
     keep: KeepOption = None,
     variable: VariableOption = None,
 ) -> None:
@@ -29,6 +32,7 @@ def reconstruct(
     reconstruct(
         panel_path,
         data,
+        errors=errors,
         keep=keep or (),
         variable=variable,
         output=output or "-",

@@ -15,6 +15,7 @@ _METHODS = (
     "derandomized or greedy. Of several, the best subset wins."
 )
 _SIZING, _CHOOSING, _TUNING = Panel("How many"), Panel("Choosing"), Panel("Tuning a method")
+_TESTING = Panel("Testing on held-out rows")
 _PREPARING, _REDUCING = Panel("Preparing DATA"), Panel("Writing a smaller table")
 
 MatrixArgument = Annotated[
@@ -47,7 +48,16 @@ def select_columns(
     ] = None,
     folds: Annotated[
         int | None,
-        _SIZING("N", "Choose again in N folds, and test on held-out rows.", default="5 for a list"),
+        _TESTING("N", "Choose again in N folds, and test on held-out rows.", default="5 where needed"),
+    ] = None,
+    costs: Annotated[Path | None, _SIZING("FILE", "A table of column names and costs, for --budget.")] = None,
+    budget: Annotated[
+        float | None, _SIZING("B", "Instead of -k, the best panel that costs at most B.")
+    ] = None,
+    group: Annotated[str | None, _TESTING("COL", "Keep the rows of each group in one fold.")] = None,
+    time: Annotated[str | None, _TESTING("COL", "Test each fold on rows later than it trains on.")] = None,
+    target: Annotated[
+        list[str] | None, _CHOOSING("A,B", "Choose the columns that best predict these.")
     ] = None,
     include: Annotated[
         list[str] | None, _CHOOSING("A,B", "Columns that must be chosen, or a file of them.")
@@ -91,14 +101,21 @@ def select_columns(
     from binarsity_cli.api.selection import select_columns
     from binarsity_cli.subset.report.documents import column_lines
 
-    if run.typed & {"k", "explained"}:  # Either flag overrides the other in a config file.
+    if run.typed & {"k", "explained", "budget"}:  # Each of these overrides the others in a config file.
         k = k if "k" in run.typed else None
         explained = explained if "explained" in run.typed else None
+        budget = budget if "budget" in run.typed else None
+        costs = costs if run.typed & {"budget", "costs"} else None
     chosen = select_columns(
         data,
         k,
         explained=explained,
+        costs=costs,
+        budget=budget,
         folds=folds,
+        group=group,
+        time=time,
+        target=target or (),
         include=include or (),
         forbid=forbid or (),
         axis=axis,

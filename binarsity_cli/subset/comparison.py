@@ -2,13 +2,15 @@
 
 import math
 import zlib
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cache
 from itertools import groupby, islice
 
 import numpy as np
 
-from binarsity_cli.base.arrays import Array
+from binarsity_cli.base.arrays import Array, Indices
+from binarsity_cli.base.errors import InputError
 from binarsity_cli.base.notices import Progress, ignore
 from binarsity_cli.subset.matrix import Matrix
 from binarsity_cli.subset.methods import Task, chosen_methods
@@ -27,7 +29,7 @@ class Error:
     residual: float
     """In the units of the data."""
     ratio: float | None
-    """To the best rank-k error; None when that is zero."""
+    """To the best rank-k error; None when that is zero, and with targets."""
 
 
 @dataclass(frozen=True)
@@ -71,18 +73,30 @@ def compare(
 ) -> Comparison:
     """Each method has its own random stream, so its draws do not depend on which others run.
 
-    A `spectrum` that is given decides k.
+    A `spectrum` that is given decides k, unless a budget does.
     """
     methods = chosen_methods(options)
     advance("decomposing", 0)
     spectrum = spectrum or shared_spectrum(matrix, options)
     options = replace(options, k=spectrum.k)
 
+    def subsets_of(name: str, spectrum: Spectrum) -> Iterable[Indices]:
+        advance(name, 0)
+        generator = np.random.default_rng([options.seed, zlib.crc32(name.encode())])
+        return islice(methods[name].subsets(Task(matrix, spectrum, options, generator)), options.draws)
+
+    bought = (
+        {name: list(subsets_of(name, spectrum)) for name in methods} if options.constraints.budget else {}
+    )
+    if bought:
+        spectrum = decompose(matrix, _best_size(matrix, bought.values()), clip=True)
+        options = replace(options, k=spectrum.k)
+
     @cache
     def measure(indices: Subset, with_spectral: bool) -> tuple[Error, Error | None]:
         basis = column_basis(matrix, list(indices))
         frobenius = _error(
-            frobenius_squared(matrix, basis), spectrum.best_frobenius_squared, matrix, spectrum
+            frobenius_squared(matrix.responses, basis), spectrum.best_frobenius_squared, matrix, spectrum
         )
         return frobenius, _spectral_error(basis, matrix, spectrum) if with_spectral else None
 
@@ -93,19 +107,25 @@ def compare(
         return replace(winner, spectral=measure(winner.indices, True)[1]) if best_spectral else winner
 
     draws = []
-    for name, method in methods.items():
-        advance(name, 0)
-        generator = np.random.default_rng([options.seed, zlib.crc32(name.encode())])
-        subsets = islice(method.subsets(Task(matrix, spectrum, options, generator)), options.draws)
-        for done, subset in enumerate(subsets, 1):
+    for name in methods:
+        for done, subset in enumerate(bought.get(name) or subsets_of(name, spectrum), 1):
             indices = tuple(sorted(subset.tolist()))
             draws.append(Draw(name, indices, *measure(indices, every_spectral or options.norm == "spectral")))
             advance(name, done / options.draws)
     larger = [draw for draw in draws if len(draw.indices) > options.k]
-    if not larger or all(method.flag == "--samples" for method in methods.values()):
+    if bought or not larger or all(method.flag == "--samples" for method in methods.values()):
         return Comparison(options, matrix, spectrum, draws, best_of(draws), None)
     within = [draw for draw in draws if len(draw.indices) <= options.k]
     return Comparison(options, matrix, spectrum, draws, best_of(within), best_of(larger))
+
+
+def _best_size(matrix: Matrix, by_method: Iterable[list[Indices]]) -> int:
+    subsets = [subset for subsets in by_method for subset in subsets]
+    errors = [frobenius_squared(matrix.responses, column_basis(matrix, subset)) for subset in subsets]
+    size = len(subsets[first_largest(-np.array(errors))])
+    if not size:
+        raise InputError("no column that it can buy explains anything.", "Raise the budget.", "--budget")
+    return size
 
 
 def with_spectral_errors(comparison: Comparison) -> Comparison:
@@ -120,9 +140,10 @@ def with_spectral_errors(comparison: Comparison) -> Comparison:
 
 
 def _spectral_error(basis: Array, matrix: Matrix, spectrum: Spectrum) -> Error:
-    return _error(spectral_squared(matrix, basis), spectrum.best_spectral_squared, matrix, spectrum)
+    return _error(spectral_squared(matrix.responses, basis), spectrum.best_spectral_squared, matrix, spectrum)
 
 
 def _error(squared: float, best_squared: float, matrix: Matrix, spectrum: Spectrum) -> Error:
-    ratio = math.sqrt(squared / best_squared) if best_squared and not spectrum.is_exact else None
+    has_ratio = best_squared and not spectrum.is_exact and not matrix.has_targets
+    ratio = math.sqrt(squared / best_squared) if has_ratio else None
     return Error(matrix.unit * math.sqrt(squared), ratio)

@@ -1,7 +1,8 @@
 """The squared length of each column of a residual's Gram matrix, which scores the greedy choice.
 
 With E the residual and H = E'E, choosing column j lowers |E|^2 by |H_j|^2 / H_jj (Farahat, Ghodsi and Kamel
-2011). The numerators are the "Gram norms", shape (width,). H is never held whole.
+2011). The numerators are the "Gram norms", shape (width,). H is never held whole. With targets,
+only their rows of H count.
 """
 
 from functools import partial
@@ -27,7 +28,7 @@ def initial_gram_norms(matrix: Matrix) -> Array:
 
 def _initial_gram_norms(matrix: Matrix) -> Array:
     """By sparse products where they are cheaper than dense ones."""
-    if matrix.is_sparse:
+    if matrix.is_sparse and not matrix.has_targets:
         by_row = matrix.values.tocsr()
         products = float(np.sum(np.diff(by_row.indptr) ** 2.0))
         if _SPARSE_COST * products < 2.0 * matrix.height**2 * matrix.width:
@@ -42,10 +43,11 @@ def explicit_gram_norms(matrix: Matrix, basis: Array, indices: Indices) -> Array
         columns = matrix.columns(group)
         return project_out(basis, columns) if basis.size else columns
 
-    height = matrix.height
-    if height**2 * (matrix.width / 2 + len(indices)) >= matrix.entries * len(indices):
-        groups = matrix.groups(indices, max(height, matrix.width) // 4 + 1)
-        return np.concatenate([column_squares(matrix.transposed_times(residual(group))) for group in groups])
+    height, responses = matrix.height, matrix.responses
+    is_direct = height**2 * (matrix.width / 2 + len(indices)) >= matrix.entries * len(indices)
+    if is_direct or matrix.has_targets:
+        groups = matrix.groups(indices, max(height, responses.width) // 4 + 1)
+        return np.concatenate([column_squares(responses.transposed_times(residual(each))) for each in groups])
     outer = np.zeros((height, height))
     for columns in map(residual, matrix.groups(np.arange(matrix.width), height)):
         outer += columns @ columns.T

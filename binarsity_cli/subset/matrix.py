@@ -1,5 +1,6 @@
 """A dense or sparse matrix, seen through the few products that column selection needs."""
 
+import copy
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
@@ -110,6 +111,9 @@ class Matrix:
         self.origin = origin
         self.threads = threads
         self.tuning = tuning
+        self.counted: Indices | slice = slice(None)
+        """The columns whose errors count: all of them, or the targets."""
+        self._targets: Matrix | None = None
         self.is_sparse: bool = sparse.issparse(values)
         self.entries: int = values.size
         n_groups = min(self.entries // tuning.group_entries + 1, self.width)
@@ -125,6 +129,31 @@ class Matrix:
     @cached_property
     def _pool(self) -> ThreadPoolExecutor:
         return ThreadPoolExecutor(self.threads)
+
+    def with_targets(self, targets: Columns) -> "Matrix":
+        """The same columns to choose from, judged by the errors of these alone."""
+        if not len(targets):
+            return self
+        aimed = copy.copy(self)
+        aimed.counted = np.array(targets)
+        aimed._targets = Matrix(self.columns(targets), unit=self.unit, n_rows=self.n_rows, tuning=self.tuning)
+        return aimed
+
+    @property
+    def has_targets(self) -> bool:
+        return self._targets is not None
+
+    @property
+    def responses(self) -> "Matrix":
+        """The columns whose errors count."""
+        return self._targets or self
+
+    def rebuilt(self, subset: Columns) -> Mask:
+        """Which columns count, and are not measured by this subset."""
+        is_rebuilt = np.zeros(self.width, bool)
+        is_rebuilt[self.counted] = True
+        is_rebuilt[list(subset)] = False
+        return is_rebuilt
 
     @property
     def precision(self) -> float:
@@ -153,11 +182,9 @@ class Matrix:
             return self
         if not (self.origin and self.origin.batches):
             return None
-        return Matrix(
-            self.scaling.applied(np.concatenate(self.origin.batches)),
-            scaling=self.scaling,
-            tuning=self.tuning,
-        )
+        rows = self.scaling.applied(np.concatenate(self.origin.batches))
+        matrix = Matrix(rows, scaling=self.scaling, tuning=self.tuning)
+        return matrix if isinstance(self.counted, slice) else matrix.with_targets(self.counted)
 
     def times(self, right: Array) -> Array:
         """X @ right."""

@@ -12,6 +12,7 @@ from binarsity_cli.base.arrays import Array, Indices
 from binarsity_cli.base.errors import InputError, quoted
 from binarsity_cli.base.refusals import refuse_given
 from binarsity_cli.subset import pivoting, samplers, search
+from binarsity_cli.subset.budget_search import budget_search, buy_greedily
 from binarsity_cli.subset.matrix import Matrix
 from binarsity_cli.subset.options import Plan, SelectionOptions
 from binarsity_cli.subset.spectral_search import lower_spectral_error
@@ -39,10 +40,19 @@ class SelectionMethod:
 
 def _dpp_swap(task: Task) -> list[Indices]:
     steps, constraints = task.options.search_steps, task.options.constraints
+    if constraints.budget:
+        return [budget_search(task.matrix, constraints, task.generator, steps)]
     subsets = search.swap_search(task.matrix, task.spectrum, task.generator, steps, constraints)
     if task.options.norm == "spectral":
         return [lower_spectral_error(task.matrix, task.spectrum, subsets, constraints)]
     return subsets[:1]
+
+
+def _greedy(task: Task) -> list[Indices]:
+    constraints = task.options.constraints
+    if constraints.budget:
+        return [buy_greedily(task.matrix, constraints).subset]
+    return [search.greedy(task.matrix, task.options.k, constraints)]
 
 
 def _independent(weights: Callable[[Task], Array]) -> SelectionMethod:
@@ -73,10 +83,7 @@ METHODS: dict[str, SelectionMethod] = {
         lambda task: (pivoting.double_phase(task.spectrum, task.generator) for _ in count()), random=True
     ),
     "derandomized": SelectionMethod(lambda task: [pivoting.derandomized(task.matrix, task.spectrum)]),
-    "greedy": SelectionMethod(
-        lambda task: [search.greedy(task.matrix, task.options.k, task.options.constraints)],
-        takes_constraints=True,
-    ),
+    "greedy": SelectionMethod(_greedy, takes_constraints=True),
 }
 
 
@@ -108,9 +115,13 @@ def chosen_methods(options: SelectionOptions) -> dict[str, SelectionMethod]:
 def check_plan(options: SelectionOptions, plan: Plan) -> None:
     """Refuses what the methods cannot do, before any data is read."""
     unable = [name for name, method in chosen_methods(options).items() if not method.takes_constraints]
-    if unable and (plan.include or plan.forbid):
+    aims = [flag for flag, given in (("--target", plan.target), ("--budget", plan.costs)) if given]
+    limits = [flag for flag, given in (("--include", plan.include), ("--forbid", plan.forbid)) if given]
+    if unable and aims + limits:
         able = " or ".join(name for name, method in METHODS.items() if method.takes_constraints)
-        flag = "--include" if plan.include else "--forbid"
-        raise InputError(f"{flag} does not go with `--method {','.join(unable)}`.", f"Use `--method {able}`.")
+        cause = f"{(aims + limits)[0]} does not go with `--method {','.join(unable)}`."
+        raise InputError(cause, f"Use `--method {able}`.")
+    if aims and options.norm == "spectral":
+        raise InputError(f"{aims[0]} does not go with `--norm spectral`.", "Leave out --norm.")
     if plan.smaller or plan.explained:
         refuse_given({"--samples": options.samples}, "fixes the size of a subset, so it needs a single -k")

@@ -3,8 +3,12 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Literal
 
+import numpy as np
+
+from binarsity_cli.base.arrays import Array, Indices
 from binarsity_cli.base.errors import InputError
 from binarsity_cli.base.refusals import (
     refuse_given,
@@ -21,15 +25,41 @@ _MOST_SAMPLES = 10**12
 _MOST_SIZES = _MOST_FOLDS = 100
 
 
+@dataclass(frozen=True, eq=False)
+class Budget:
+    costs: Array
+    """Of each column."""
+    limit: float
+
+    def spent(self, subset: Sequence[int] | Indices) -> float:
+        return math.fsum(self.costs[list(subset)])
+
+    def left(self, subset: Sequence[int] | Indices) -> float:
+        """With room for rounding, so that 0.3 buys 0.1 and 0.2."""
+        return self.limit * (1 + 1e-12) - self.spent(subset)
+
+    @cached_property
+    def divisors(self) -> Array:
+        """The costs, with a free column at a millionth of the cheapest other."""
+        return np.maximum(self.costs, 1e-6 * self.costs.min(where=self.costs > 0, initial=1))
+
+    def most_columns(self, constraints: "Constraints") -> int:
+        others = np.sort(np.delete(self.costs, [*constraints.include, *constraints.forbid]))
+        affordable = np.cumsum(others) <= self.left(constraints.include) + 1e-9 * self.limit
+        return len(constraints.include) + int(affordable.sum())
+
+
 @dataclass(frozen=True)
 class Constraints:
     """Columns that a subset must hold, and columns that it explains but may not hold."""
 
     include: tuple[int, ...] = ()
     forbid: tuple[int, ...] = ()
+    budget: Budget | None = None
+    """It decides the size in place of k."""
 
     def __bool__(self) -> bool:
-        return bool(self.include or self.forbid)
+        return bool(self.include or self.forbid or self.budget)
 
 
 UNCONSTRAINED = Constraints()
@@ -81,6 +111,13 @@ class Plan:
     forbid: Sequence[str] = ()
     """Each entry is a name or a list `A,B`."""
     axis: Literal["columns", "rows"] = "columns"
+    target: Sequence[str] = ()
+    """The columns to predict, named as in `include`."""
+    group: str | None = None
+    time: str | None = None
+    costs: Sequence[tuple[str, object]] | None = None
+    """Each column's name and cost."""
+    budget: float | None = None
 
     def __post_init__(self) -> None:
         require_choice("--axis", str(self.axis), ("columns", "rows"))
@@ -91,13 +128,20 @@ class Plan:
         if self.explained is not None and not 0 < self.explained <= 1:
             remedy = "Pass a share above 0 and at most 1, such as 0.9 for 90%."
             raise InputError(f"{self.explained:g} is out of range.", remedy, "--explained")
+        require_number("--budget", self.budget)
+        if self.budget is not None and not 0 <= self.budget < math.inf:
+            raise InputError(f"{self.budget:g} is out of range.", "Pass a positive number.", "--budget")
         if self.axis == "rows":
-            refuse_given({"--folds": self.folds}, "tests a panel of columns, and --axis rows makes none")
+            tests = {"--folds": self.folds, "--group": self.group, "--time": self.time}
+            refuse_given(tests, "tests a panel of columns, and --axis rows makes none")
+            aims = {"--target": self.target, "--budget": self.budget}
+            refuse_given(aims, "is for a panel of columns, and --axis rows makes none")
 
     @property
     def n_folds(self) -> int:
-        """Several sizes cannot be compared on the training rows alone. 1 means that none is held out."""
-        return self.folds or (5 if self.smaller and self.axis == "columns" else 1)
+        """1 means that no row is held out. The training rows alone cannot judge several sizes or a target."""
+        needs_folds = self.smaller or self.target or self.group is not None or self.time is not None
+        return self.folds or (5 if needs_folds and self.axis == "columns" else 1)
 
 
 def _require_within(flag: str, value: int | None, lowest: int, highest: int) -> None:

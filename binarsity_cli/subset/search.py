@@ -11,7 +11,7 @@ from functools import cache
 import numpy as np
 from numpy.random import Generator
 
-from binarsity_cli.base.arrays import Indices
+from binarsity_cli.base.arrays import TINY, Array, Indices
 from binarsity_cli.subset.matrix import Matrix
 from binarsity_cli.subset.options import UNCONSTRAINED, Constraints
 from binarsity_cli.subset.pivoting import derandomized, pivoted_qr
@@ -21,14 +21,16 @@ from binarsity_cli.subset.span import Span
 from binarsity_cli.subset.spectrum import Spectrum
 from binarsity_cli.subset.ties import TIE, decreasing_order, first_largest
 
-_GAIN = 1e-7
+GAIN = 1e-7
 """The least relative fall of the error that counts as one; above the accuracy of `Span`."""
 _MOST_SWEEPS = 50
 _TENURE = 10
 """A column that leaves is barred for one to two times this many swaps."""
-_MOST_PATIENCE = 1000
+MOST_PATIENCE = 1000
 _WORK = 6e9
 """The arithmetic allowed to the tabu search, in the units of `_swap_work`."""
+_WORK_FOR_TARGETS = 1e9
+"""Less, since every fold repeats the search."""
 _SHORTLIST_GAIN = 1e-4
 """The relative fall of the error that earns another shortlist."""
 
@@ -61,6 +63,7 @@ def swap_search(
     if empty.is_full:
         return [empty.subset]
     is_large = k >= tuning.shortlist_from_k and _swap_work(matrix, k) >= tuning.shortlist_from_work
+    is_large &= not matrix.has_targets
     starts = [empty.extend(start)] if is_large else [empty.copy().extend(start), empty]
     spans = [span for span in starts if fill_greedily(span)]
     if not spans or (constraints and empty.closed.all()):
@@ -76,16 +79,17 @@ def swap_search(
     better = spans[first_largest(-np.array([span.error for span in spans]))]
     if steps is None:
         # The nearer the error is to the best rank-k one, the less there is left to find.
-        excess = 1 if spectrum.is_exact else np.sqrt(better.error / spectrum.best_frobenius_squared) - 1
-        steps = 0 if is_large else int(_WORK / _swap_work(matrix, k))
-        patience = min(round(1000 * excess * (1 + 60 * excess)), _MOST_PATIENCE, 2 * k * (matrix.width - k))
+        has_no_floor = spectrum.is_exact or matrix.has_targets
+        excess = 1 if has_no_floor else np.sqrt(better.error / spectrum.best_frobenius_squared) - 1
+        steps = 0 if is_large else affordable_steps(matrix, k)
+        patience = min(round(1000 * excess * (1 + 60 * excess)), MOST_PATIENCE, 2 * k * (matrix.width - k))
     else:
         patience = steps
     subsets.append(_tabu_search(better, generator, steps, patience))
     # The guarantee rests on these fresh errors, not on the ones that the search kept updating.
-    error_of = cache(lambda subset: frobenius_squared(matrix, column_basis(matrix, list(subset))))
+    error_of = cache(lambda subset: frobenius_squared(matrix.responses, column_basis(matrix, list(subset))))
     errors = np.array([error_of(tuple(subset)) for subset in subsets])
-    return [subsets[place] for place in decreasing_order(errors.min() / errors)]
+    return [subsets[place] for place in decreasing_order((errors.min() + TINY) / (errors + TINY))]
 
 
 def fill_greedily(span: Span, enough: float = -np.inf) -> bool:
@@ -134,7 +138,7 @@ def _descend(span: Span) -> None:
     for _ in range(_MOST_SWEEPS):
         gains = np.maximum(span.swap_gains().max(axis=1), 0)
         leaving = [
-            span.chosen[place] for place in decreasing_order(gains) if gains[place] > _GAIN * span.error
+            span.chosen[place] for place in decreasing_order(gains) if gains[place] > GAIN * span.error
         ]
         if not leaving:
             return
@@ -144,31 +148,52 @@ def _descend(span: Span) -> None:
 
 def _improve(span: Span, position: int) -> None:
     (gains,) = span.swap_gains(slice(position, position + 1))
-    if gains.max() > _GAIN * span.error:
+    if gains.max() > GAIN * span.error:
         span.swap(position, first_largest(gains, 0.1 * span.error))
+
+
+class Tabu:
+    """Makes a span's swaps, and remembers them so that none is soon undone."""
+
+    def __init__(self, span: Span, generator: Generator) -> None:
+        self._span, self._generator, self._step = span, generator, 0
+        width = span.matrix.width
+        self._tenure = min(_TENURE, (width - len(span.chosen) - int(span.forbidden.sum())) // 4)
+        self._barred_until, self._held_until = np.zeros(width), np.zeros(width)
+
+    def allowed(self, gains: Array) -> Array:
+        """These gains of swaps, changed in place to -inf for those that would undo a recent one."""
+        gains[:, self._barred_until > self._step] = -np.inf
+        gains[self._held_until[self._span.chosen] > self._step] = -np.inf
+        return gains
+
+    def swap(self, position: int, column: int) -> None:
+        span, step, draw = self._span, self._step, self._generator.integers
+        # Barring the whole span bars the leaving column's duplicates with it.
+        self._barred_until[span.spanned] = step + 2 + draw(self._tenure, 2 * self._tenure + 1)
+        self._held_until[column] = step + 1 + draw(len(span.chosen) // 2 + 1)
+        span.swap(position, column)
+        self._step += 1
 
 
 def _tabu_search(span: Span, generator: Generator, steps: int, patience: int) -> Indices:
     """The best subset met by always taking the best swap, even a loss, that does not undo a recent one."""
-    k, width = len(span.chosen), span.matrix.width
-    tenure = min(_TENURE, (width - k - int(span.forbidden.sum())) // 4)
-    best, least, last_gain = span.subset, span.error, 0
-    barred_until, held_until = np.zeros(width), np.zeros(width)
+    tabu, best, least, last_gain = Tabu(span, generator), span.subset, span.error, 0
     for step in range(steps):
         gains = span.swap_gains()
-        if span.error - gains.max() >= (1 - _GAIN) * least:
-            gains[:, barred_until > step] = -np.inf
-            gains[held_until[span.chosen] > step] = -np.inf
+        if span.error - gains.max() >= (1 - GAIN) * least:
+            gains = tabu.allowed(gains)
         if step - last_gain >= patience or gains.max() == -np.inf:
             break
-        position, column = divmod(first_largest(gains, 0.1 * span.error), width)
-        # Barring the whole span bars the leaving column's duplicates with it.
-        barred_until[span.spanned] = step + 2 + generator.integers(tenure, 2 * tenure + 1)
-        held_until[column] = step + 1 + generator.integers(k // 2 + 1)
-        span.swap(position, column)
+        tabu.swap(*divmod(first_largest(gains, 0.1 * span.error), span.matrix.width))
         if span.error < (1 - TIE) * least:
             best, least, last_gain = span.subset, span.error, step
     return best
+
+
+def affordable_steps(matrix: Matrix, k: int) -> int:
+    """The most swaps of a tabu search: a fixed amount of arithmetic, so that the clock never decides."""
+    return int((_WORK_FOR_TARGETS if matrix.has_targets else _WORK) / _swap_work(matrix, k))
 
 
 def _swap_work(matrix: Matrix, k: int) -> float:

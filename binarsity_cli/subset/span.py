@@ -7,6 +7,8 @@ its place lowers the error by
 
     (|H_j|^2 + 2 b_j (Hb)_j - H_jj |b|^2) / (H_jj + b_j^2).
 
+With targets, the error and every product of two rows or columns of H are sums over the targets alone.
+
 Each change is an update of rank one. What the updates have cancelled is computed afresh.
 """
 
@@ -76,7 +78,7 @@ class Span:
     @property
     def error(self) -> float:
         """The squared Frobenius residual."""
-        return float(self.squares.sum())
+        return float(self.squares[self.matrix.counted].sum())
 
     @property
     def basis(self) -> Array:
@@ -110,13 +112,19 @@ class Span:
         normals, size = self._normals(positions), len(self.chosen)
         return normals @ self._coordinates[:size], normals @ self._weighted[:size]
 
+    def removal_losses(self) -> Array:
+        """How much removing each chosen column would raise the error; inf for an included one."""
+        losses = column_squares(self.removals()[0][:, self.matrix.counted].T)
+        losses[: self._n_fixed] = np.inf
+        return losses
+
     def swap_gains(self, positions: slice = _ALL) -> Array:
         """Entry (i, j): how much putting column j at the i-th of these positions would lower the error."""
         lost, gains = self.removals(positions)
         # The module's formula, in place since the search spends its time here.
         gains *= lost
         np.square(lost, out=lost)
-        _add_outer(gains, -0.5 * lost.sum(axis=1), self.squares)
+        _add_outer(gains, -0.5 * lost[:, self.matrix.counted].sum(axis=1), self.squares)
         gains += 0.5 * self._gram_norms
         lost += self.squares + self._noise
         gains /= lost
@@ -142,7 +150,7 @@ class Span:
         direction /= np.linalg.norm(direction)
         gained = self.matrix.transposed_times(direction)
         if size:
-            _add_outer(self._weighted[:size], -(self._coordinates[:size] @ gained), gained)
+            _add_outer(self._weighted[:size], -self._products(self._coordinates[:size], gained), gained)
         self._inverse[size] = 0
         self._inverse[:size, size] = -self._inverse[:size, :size] @ self._coordinates[:size, column]
         self._inverse[size, size] = 1
@@ -151,7 +159,7 @@ class Span:
         self._basis[size], self._coordinates[size] = direction, gained
         self._weighted[size] = weighted = self.times_residual_gram(gained)
         self.squares -= gained**2
-        self._gram_norms -= gained * (2 * weighted + gained * (gained @ gained))
+        self._gram_norms -= gained * (2 * weighted + gained * self._products(gained, gained))
         for scores in (self.squares, self._gram_norms, self._peak_squares, self._peak_gram_norms):
             scores[self.chosen] = 0
 
@@ -165,12 +173,14 @@ class Span:
             return
         columns, new = columns[:count], slice(size, size + count)
         gained = self.matrix.transposed_times(directions[:, :count]).T
-        self._weighted[:size] -= (self._coordinates[:size] @ gained.T) @ gained
+        self._weighted[:size] -= self._products(self._coordinates[:size], gained) @ gained
         self.chosen += columns
         self._basis[new], self._coordinates[new] = directions[:, :count].T, gained
         self._weighted[new] = weighted = self.times_residual_gram(gained.T).T
         self.squares -= column_squares(gained)
-        self._gram_norms -= np.einsum("ij,ij->j", gained, 2 * weighted + (gained @ gained.T) @ gained)
+        self._gram_norms -= np.einsum(
+            "ij,ij->j", gained, 2 * weighted + self._products(gained, gained) @ gained
+        )
         for scores in (self.squares, self._gram_norms, self._peak_squares, self._peak_gram_norms):
             scores[self.chosen] = 0
 
@@ -188,10 +198,10 @@ class Span:
         inverse[position:last] = inverse[position + 1 :]
         del self.chosen[position]
         lost = self._coordinates[last]
-        self._gram_norms += lost * (2 * self._weighted[last] + lost * (lost @ lost))
+        self._gram_norms += lost * (2 * self._weighted[last] + lost * self._products(lost, lost))
         self.squares += lost**2
         if last:
-            _add_outer(self._weighted[:last], self._coordinates[:last] @ lost, lost)
+            _add_outer(self._weighted[:last], self._products(self._coordinates[:last], lost), lost)
         self._after_removal()
 
     def lost_without(self, positions: Indices) -> Array:
@@ -207,10 +217,10 @@ class Span:
         self.chosen = np.delete(self.chosen, positions).tolist()
         lost = self._coordinates[kept:size]
         self._gram_norms += np.einsum(
-            "ij,ij->j", lost, 2 * self._weighted[kept:size] + (lost @ lost.T) @ lost
+            "ij,ij->j", lost, 2 * self._weighted[kept:size] + self._products(lost, lost) @ lost
         )
         self.squares += column_squares(lost)
-        self._weighted[:kept] += (self._coordinates[:kept] @ lost.T) @ lost
+        self._weighted[:kept] += self._products(self._coordinates[:kept], lost) @ lost
         self._after_removal()
 
     def _after_removal(self) -> None:
@@ -225,7 +235,12 @@ class Span:
 
     def times_residual_gram(self, vectors: Array) -> Array:
         """H @ vectors."""
-        return self.matrix.transposed_times(project_out(self.basis, self.matrix.times(vectors)))
+        combined = self.matrix.responses.times(vectors[self.matrix.counted])
+        return self.matrix.transposed_times(project_out(self.basis, combined))
+
+    def _products(self, first: Array, second: Array) -> Array:
+        """Of each row of the first with each row of the second, over the columns that count."""
+        return first[..., self.matrix.counted] @ second[..., self.matrix.counted].T
 
     def _normals(self, positions: slice | Indices) -> Array:
         """Row i: in the basis Q, the unit vector orthogonal to every chosen column but the i-th of these."""

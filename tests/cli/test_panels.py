@@ -187,7 +187,7 @@ def test_a_list_of_sizes_gives_a_curve_and_keeps_the_largest(binarsity, monkeypa
     assert found["explained"] == found["curve"][-1]["explained"] == pytest.approx(share)
     assert (
         f"{share:.1%} of the variance" in summary
-        and f"{found['curve'][0]['held_out_explained']:.1%}" in summary
+        and f"{found['curve'][0]['held_out_unmeasured_explained']:.1%}" in summary
     )
     assert Path("out/curve.png").read_bytes().startswith(b"\x89PNG")
 
@@ -266,3 +266,86 @@ def test_the_labels_of_a_matrix_file_can_be_kept(select, name, labels, first):
 )
 def test_what_cannot_work_is_refused_and_writes_nothing(select, flags, message):
     assert message in select(f"data.csv {flags} -o out", status=2).err and not Path("out").exists()
+
+
+def test_a_panel_for_a_target_writes_its_columns_and_the_target(select, binarsity):
+    summary = select("data.csv -k 2 --target F --search-steps 0 -o out").err
+    found = report()
+    assert 'to predict "f"' in summary and "f" not in found["columns"]
+    assert found["frobenius_ratio"] is None and found["folds"] == 5
+    binarsity("reconstruct", "out", "data.csv", "--errors", "-o", "new.csv")
+    written = csv.read_csv("new.csv").to_pydict()
+    assert list(written) == [*found["columns"], "f", "error_f"]
+    assert set(written["error_f"]) == {found["targets"][0]["expected_error"]}
+
+
+@pytest.mark.parametrize(
+    "costs",
+    [
+        'column,cost\na,1\ngröße,2.5\n"c, d",3\n$e$,9\nf,1\n',
+        "A;1\nGRÖSSE;2,5\nc, d;3\n\n$e$;9\nf;1\nunused;4\n",
+        ',sensor,Cost,note\n0,a,1,x\n1,größe,2.5,x\n2,"c, d",3,x\n3,$e$,9,x\n4,f,1,x\n',
+    ],
+)
+def test_costs_are_read_as_people_save_them(select, costs):
+    Path("costs.csv").write_text(costs, encoding="utf-8")
+    assert "warning" not in select("data.csv --costs costs.csv --budget 7.5 --center -o out").err
+    assert (report()["columns"], report()["cost"]) == (["a", "größe", "c, d", "f"], 7.5)
+
+
+@pytest.mark.parametrize(
+    ("costs", "flags", "message"),
+    [
+        ("x0,1\nx1,1\nx2,\nx3,1", "--budget 2", 'no cost for "x2", "x4"'),
+        ("x0,3\nx1,2\nx2,3\nx3,3\nx4,3", "--budget 1.5", 'below every cost: the least is 2, of "x1"'),
+        ("x0,3\nx1,2\nx2,3\nx3,3\nx4,3", "--budget 4 --include x0,x1", "less than the 5"),
+        ("x0,-1\nx1,2\nx2,3\nx3,3\nx4,3", "--budget 4", 'the cost of "x0" is -1'),
+        ("x0,1\nx0,2", "--budget 4", '"x0" has two costs'),
+        ("x0,low", "--budget 4", "not numbers"),
+        ("x0,1", "--budget 4 -k 2", "-k and --budget both"),
+        ("x0,1", "-k 2", "--costs and --budget go together"),
+        ("x0,1", "--budget 4 --method dpp", "--budget does not go with"),
+    ],
+)
+def test_costs_that_buy_no_panel_are_refused(select, costs, flags, message):
+    Path("costs.csv").write_text(f"column,cost\n{costs}\n")
+    assert message in select(f"data.npy --costs costs.csv {flags} -o out", status=2).err
+    assert not Path("out").exists()
+
+
+@pytest.mark.parametrize(
+    ("flags", "message"),
+    [
+        ("--target label", '"label" cannot be predicted'),
+        ("--target a --include a", "--include and --target both"),
+        ("--target a --norm spectral", "--target does not go with"),
+        ("--target a --axis rows", "--axis rows makes none"),
+        ("--time label", "text, not times"),
+        ("--group label --time a,f", "it names 2 columns"),
+    ],
+)
+def test_a_target_or_folds_that_cannot_be_used_are_refused(select, flags, message):
+    assert message in select(f"data.csv -k 2 {flags}", status=2).err
+
+
+def test_a_label_of_a_matrix_file_groups_the_folds_as_a_tables_column_does(select):
+    groups = np.arange(30) // 10
+    savemat("data.mat", {"X": DATA, "Y": groups[:, None]})
+    write("grouped.csv", [*"abcde", "y"], np.column_stack([DATA, groups]))
+    curves = []
+    for line in ("data.mat --group Y", "grouped.csv --group y"):
+        assert "3 folds instead of 5" in select(f"{line} -k 2 -o out").err
+        curves += report()["curve"]
+    assert curves[0] == pytest.approx(curves[1])
+
+
+def test_the_summary_tells_of_the_other_columns_in_figures_that_differ_and_has_no_table_of_one_row(select):
+    data = naive.factors_and_noise(60, 6, 2, 1e-3)
+    np.save("close.npy", data)
+    summary = select("close.npy -k 2 --center --folds 3 -o out").err
+    others = np.delete(np.arange(6), report()["indices"])
+    misses = naive.residual(data - data.mean(axis=0), report()["indices"])[:, others]
+    shown = float(summary.split("They explain ")[1].split("%")[0])
+    assert 1 - shown / 100 == pytest.approx(np.mean(misses**2) / data[:, others].var(axis=0).mean(), rel=0.05)
+    assert f"error is {np.sqrt(np.mean(misses**2)):#.3g}" in summary
+    assert summary.count("\n---") == 1 and " 0.00%" not in summary

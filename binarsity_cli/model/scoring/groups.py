@@ -15,9 +15,9 @@ from binarsity_cli.base.errors import listed
 from binarsity_cli.base.hashing import combined_keys
 from binarsity_cli.base.notices import Notify
 from binarsity_cli.model.fitted.model import StepModel
-from binarsity_cli.model.keys import MISSING_KEY, value_keys
 from binarsity_cli.model.scoring.segments import shared_spec
 from binarsity_cli.tables.columns import Batch, ColumnSpec
+from binarsity_cli.tables.keys import MISSING_KEY, value_keys
 from binarsity_cli.tables.table import Table
 
 LOTS = 1 << 16

@@ -14,13 +14,13 @@ from binarsity_cli.base.arrays import Keys, Vector
 from binarsity_cli.base.errors import InputError, listed, quoted
 from binarsity_cli.base.hashing import combined_keys
 from binarsity_cli.base.notices import Notify
-from binarsity_cli.model.keys import MISSING_KEY, value_keys
 from binarsity_cli.model.outcomes import Outcomes, Roles
 from binarsity_cli.model.training.copies import Repeats, find_repeats
 from binarsity_cli.model.training.sample import Sample, row_keys
 from binarsity_cli.model.training.subjects import find_subjects
 from binarsity_cli.model.training.target import Tally
 from binarsity_cli.tables.columns import ColumnSpec
+from binarsity_cli.tables.keys import MISSING_KEY, group_keys
 from binarsity_cli.tables.shards import RawShard
 
 _MOST_CELLS = 200
@@ -53,15 +53,12 @@ class Cases:
     def group_keys(self, raw: RawShard) -> Keys:
         """Equal for rows that must share a fold. A row without a group is a group of its own."""
         if self.group:
-            keys = value_keys(raw.column(self.group.name))
-            is_alone = keys == MISSING_KEY
-        elif self.subjects:
+            return group_keys(raw.column(self.group.name), raw.row_numbers)
+        if self.subjects:
             return row_keys(raw, _names(self.subjects))
-        else:
-            assert self.repeats is not None
-            keys = row_keys(raw, _names(self.repeats.columns))
-            is_alone = self.repeats.may_split(keys)
-        return np.where(is_alone, ~raw.row_numbers.astype(np.uint64), keys)
+        assert self.repeats is not None
+        keys = row_keys(raw, _names(self.repeats.columns))
+        return np.where(self.repeats.may_split(keys), ~raw.row_numbers.astype(np.uint64), keys)
 
     def by_row(self, raw: RawShard, outcomes: Outcomes) -> Vector | None:
         """None if each row is one case."""

@@ -14,8 +14,8 @@ import numpy as np
 from binarsity_cli.base.arrays import Keys
 from binarsity_cli.base.hashing import combined_keys
 from binarsity_cli.model.fitted.model import ColumnChecksum, StepModel
-from binarsity_cli.model.keys import value_keys
 from binarsity_cli.tables.columns import ColumnSpec
+from binarsity_cli.tables.keys import value_keys
 from binarsity_cli.tables.shards import RawShard
 
 _COLUMN_DIGITS = 16

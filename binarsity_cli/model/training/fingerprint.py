@@ -15,11 +15,11 @@ from binarsity_cli.model.binning.binned import BinnedColumn
 from binarsity_cli.model.binning.bins import Intervals, Levels
 from binarsity_cli.model.families.family import Family
 from binarsity_cli.model.fitted.model import Fingerprint, MarkedColumn, StepModel
-from binarsity_cli.model.keys import MISSING_KEY, level_keys, value_keys
 from binarsity_cli.model.solver.design import Effects
 from binarsity_cli.model.solver.problem import Point
 from binarsity_cli.model.solver.shard import Shard
 from binarsity_cli.model.training.data import TrainingData
+from binarsity_cli.tables.keys import MISSING_KEY, level_keys, value_keys
 
 _MOST_COLUMNS, _MOST_CUTS = 6, 31
 _MOST_BITS, _LEAST_ROWS_A_BIT = 1024, 10

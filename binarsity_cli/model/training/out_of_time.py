@@ -1,7 +1,6 @@
 """`--time`: the periods of a training table, and the fold of each of its rows.
 
-A shard sorts its rows by fold. The rows of period p are in fold 2p, or in 2p + 1 if their group has a row in
-an earlier period. A fit that holds out fold 2p is trained on the folds before it, and ignores those after it.
+A shard sorts its rows by fold. A fit that holds out one is trained on those before it, and ignores the rest.
 """
 
 from collections.abc import Iterable, Sequence
@@ -12,7 +11,15 @@ import numpy as np
 from binarsity_cli.base.arrays import Indices, Matrix, Vector
 from binarsity_cli.base.errors import InputError, quoted
 from binarsity_cli.base.notices import Notify
-from binarsity_cli.base.time_folds import FIRST_SHARE, FirstTimes, Periods, TimeCounts
+from binarsity_cli.base.time_folds import (
+    FIRST_SHARE,
+    FirstTimes,
+    Periods,
+    TimeCounts,
+    fewer_folds,
+    missing_time,
+    no_new_group,
+)
 from binarsity_cli.model.families.family import Family
 from binarsity_cli.model.outcomes import Outcomes, Roles, Target, read_outcomes
 from binarsity_cli.model.solver.basis import ColumnLayout
@@ -38,11 +45,8 @@ class TimeFolds:
 
     def of_rows(self, raw: RawShard, outcomes: Outcomes) -> Indices:
         """For the usable rows."""
-        times = _times(raw, self.column, outcomes)
-        fold = 2 * self.periods.of(times)
-        if self.group:
-            fold += self.periods.are_known(Cases(self.group).group_keys(raw)[outcomes.usable], times)
-        return fold.astype(np.uint8)
+        keys = Cases(self.group).group_keys(raw)[outcomes.usable] if self.group else None
+        return self.periods.folds(_times(raw, self.column, outcomes), keys)
 
     def held_out(self, rows: Rows, family: Family, note: Notify) -> list[int]:
         """The folds that can judge a fit. The latest is first, as it is most like the final fit."""
@@ -52,14 +56,9 @@ class TimeFolds:
         if not usable and self.group is None:
             raise InputError("no event is late enough to judge the model.", "Leave out --time.", "--time")
         if not usable and self.group is not None:
-            kind = "event" if family.has_time else "row"
-            cause = f"no late {kind} has a new {quoted(self.group.name)}, so none can judge the model."
-            raise InputError(
-                cause, "To judge it on later rows of the same groups, leave out --group.", "--time"
-            )
+            raise no_new_group(self.group.name, "event" if family.has_time else "row")
         if len(usable) < self.wanted:
-            count = f"{len(usable)} fold{'s' * (len(usable) > 1)}"
-            note(f"the times in {quoted(self.column.name)} allow {count} instead of {self.wanted}.")
+            note(fewer_folds(self.column.name, len(usable), self.wanted))
         return usable
 
     def layouts_of(
@@ -131,8 +130,7 @@ def _times(raw: RawShard, column: ColumnSpec, outcomes: Outcomes) -> Vector:
     times = raw.numbers(column.name)
     missing = np.flatnonzero(np.isnan(times) & outcomes.usable)
     if missing.size:
-        cause = "the value is missing: --time needs one in every row, to tell which rows are later."
-        raise InputError(cause, "Fix the value or remove the row.", raw.place(missing[0], column.name))
+        raise missing_time(raw.place(missing[0], column.name))
     return times[outcomes.usable]
 
 

@@ -10,6 +10,7 @@ import numpy as np
 
 from binarsity_cli.base.errors import InputError, listed, quoted
 from binarsity_cli.base.lists import split_lists
+from binarsity_cli.base.time_folds import text_as_time
 from binarsity_cli.model.binning.profiles import BinRules
 from binarsity_cli.model.outcomes import Roles
 from binarsity_cli.model.training.orders import typed_level, with_order
@@ -72,8 +73,7 @@ def assign_roles(table: Table, settings: FitSettings, given: Sequence[ColumnSpec
     for flag, name in names.items():
         allowed = ("number", "text") if name == labelled and flag in ("--target", "--event") else ("number",)
         if flag == "--time" and specs[name].kind == "text":
-            remedy = "Name a column of dates, months, times or numbers for --time."
-            raise InputError("it holds text, not times.", remedy, f"{table.name}, column {quoted(name)}")
+            raise text_as_time(f"{table.name}, column {quoted(name)}")
         if flag not in ("--group", "--strata", "--time") and specs[name].kind not in allowed:
             raise InputError(
                 f"it holds {specs[name].kind} values, not numbers.",

@@ -8,8 +8,8 @@ import numpy as np
 from binarsity_cli.base.arrays import Indices, Keys, Mask
 from binarsity_cli.base.hashing import combined_keys
 from binarsity_cli.model.binning.profiles import OrderedProfile, Profiles
-from binarsity_cli.model.keys import value_keys
 from binarsity_cli.model.outcomes import Outcomes, Roles
+from binarsity_cli.tables.keys import value_keys
 from binarsity_cli.tables.shards import RawShard
 
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
 from typing import TYPE_CHECKING, Literal
@@ -19,7 +19,8 @@ from binarsity_cli.parallel.blas import one_blas_thread
 from binarsity_cli.parallel.cluster import Client
 from binarsity_cli.subset.input.cells import Gaps, MatrixReader, Reader, finite_matrix, numeric_values
 from binarsity_cli.subset.input.codes import code_warning, find_codes
-from binarsity_cli.subset.input.folds import Folds, Piece, joined
+from binarsity_cli.subset.input.constraints import constraints_on
+from binarsity_cli.subset.input.folds import Folds, Piece, Split, joined
 from binarsity_cli.subset.input.rows import can_center_for_shares, refuse_too_many_rows, transposed
 from binarsity_cli.subset.input.stream import TableReader, loaded_table
 from binarsity_cli.subset.matrix import Matrix, Stored
@@ -68,8 +69,10 @@ class Candidates:
     specs: Sequence[ColumnSpec]
     """How those of a table were read."""
     input_width: int
-    pieces: Sequence[Piece]
-    """The rows of each fold, if any are held out."""
+    splits: Sequence[Split]
+    """One for each fold that is held out."""
+    follows_time: bool
+    is_standardized: bool
     prepare: Callable[[Piece], Matrix]
     """Centres and scales some rows on their own."""
     center: Callable[[], Matrix] | None
@@ -95,11 +98,14 @@ def read_candidates(
     preparation, plan = preparation or Preparation(), plan or Plan()
     source = named_matrix(data, "data") if isinstance(data, np.ndarray) or sparse.issparse(data) else data
     by_row, impute = plan.axis == "rows", preparation.impute is not None
-    centered = preparation.center or preparation.standardize
+    centered = preparation.center or preparation.standardize or bool(plan.target)
     excluded = set(source.resolve_all(preparation.exclude, "--exclude"))
     resolve = _row_numbers if by_row else source.resolve_all
     include, forbid = resolve(plan.include, "--include"), resolve(plan.forbid, "--forbid")
-    numeric, specs = _numeric_columns(source, excluded, notify)
+    targets = source.resolve_all(plan.target, "--target")
+    group, time = _one_column(source, plan.group, "--group"), _one_column(source, plan.time, "--time")
+    apart = [name for name in (group, time) if name is not None]
+    numeric, specs = _numeric_columns(source, excluded, apart, notify)
     if client is not None and (by_row or isinstance(source, NamedMatrix) or source.parts() is None):
         reason = "rows are chosen in memory" if by_row else "workers read Parquet only"
         warn(f"--scheduler has no effect: {reason}, so this machine does the work.")
@@ -107,19 +113,18 @@ def read_candidates(
     if by_row:
         refuse_too_many_rows(source, n_rows, len(numeric), centered)
     names = list(map(str, range(n_rows))) if by_row else numeric
-    constraints = _constraints(names, include, forbid, by_row)
+    constraints = constraints_on(names, include, forbid, targets, plan)
     folds = Folds(plan.n_folds, seed)
+    if apart:
+        from binarsity_cli.subset.input.case_folds import case_folds
+
+        folds = case_folds(source, group, time, folds, notify)
     is_float32 = _is_float32(source, specs, len(numeric))
-    prepared = partial(
-        prepare,
-        center=preparation.center,
-        standardize=preparation.standardize,
-        is_float32=is_float32,
-        threads=threads,
-        tuning=preparation.tuning,
-    )
+    aimed_at = [numeric.index(name) for name in targets]
+    prepared = partial(_prepared, preparation, centered, is_float32, threads, aimed_at)
     sample_rows = preparation.tuning.gap_sample_rows
     reader: Reader
+    pieces: Mapping[int, Piece]
     with one_blas_thread():
         if isinstance(source, NamedMatrix) or by_row:
             stored = (
@@ -133,11 +138,12 @@ def read_candidates(
         else:
             reader = TableReader(source, specs, client)
             gaps = reader.gaps(is_float32, seed, sample_rows) if impute else None
-            pieces = list(reader.factors(gaps, folds, threads))
+            pieces = reader.factors(gaps, folds, threads)
         if len(pieces) < folds.count:
             cause = f"{folds.count} folds need as many rows, and there are {len(pieces)}."
             raise InputError(cause, "Pass a smaller --folds, or a single -k without it.", source.name)
-        matrix = prepared(joined(pieces))
+        matrix = prepared(joined(list(pieces.values())))
+        _refuse_constant_targets(matrix, targets)
         _tell_of_gaps(reader, matrix, gaps, numeric, notify, warn)
         matrix, center = _by_row(pieces[0], matrix) if by_row else (matrix, partial(about_means, matrix))
     place_of = {name: position for position, name in enumerate(source.names)}
@@ -151,10 +157,43 @@ def read_candidates(
         numeric,
         specs,
         len(place_of),
-        pieces if folds.count > 1 else (),
+        folds.splits(pieces),
+        folds.follow_time,
+        preparation.standardize,
         prepared,
         center,
     )
+
+
+def _prepared(
+    preparation: Preparation, center: bool, is_float32: Mask, threads: int, targets: list[int], rows: Piece
+) -> Matrix:
+    return prepare(
+        rows,
+        center=center,
+        standardize=preparation.standardize,
+        is_float32=is_float32,
+        threads=threads,
+        tuning=preparation.tuning,
+    ).with_targets(targets)
+
+
+def _one_column(source: Table | NamedMatrix, typed: str | None, flag: str) -> str | None:
+    if typed is None:
+        return None
+    names = source.resolve_all([typed], flag)
+    if len(names) != 1:
+        raise InputError(f"it names {len(names)} columns.", "Name one.", flag)
+    return names[0]
+
+
+def _refuse_constant_targets(matrix: Matrix, targets: list[str]) -> None:
+    constant = [
+        name for name, square in zip(targets, matrix.responses.squared_norms, strict=False) if not square
+    ]
+    if constant:
+        cause = f"{listed(constant)} is constant, so there is nothing to predict."
+        raise InputError(cause, "Name columns that vary.", "--target")
 
 
 def _is_float32(source: Table | NamedMatrix, specs: Sequence[ColumnSpec], width: int) -> Mask:
@@ -208,14 +247,15 @@ def _transposed_about_means(values: Stored, by_column: Matrix) -> Matrix:
 
 
 def _numeric_columns(
-    source: Table | NamedMatrix, excluded: set[str], notify: Notify
+    source: Table | NamedMatrix, excluded: set[str], apart: list[str], notify: Notify
 ) -> tuple[list[str], list[ColumnSpec]]:
-    names = [name for name in source.names if name not in excluded]
+    """The columns `apart` take no part, but are surveyed in the same pass."""
+    names = [name for name in source.names if name not in excluded and name not in apart]
     if not names:
         raise InputError("every column is excluded.", "Shorten the list.", "--exclude")
     if isinstance(source, NamedMatrix):
         return names, []
-    specs = source.specs(names)
+    specs = source.specs(names + apart)[: len(names)]
     numbers = [spec for spec in specs if spec.kind == "number"]
     others = listed([spec.name for spec in specs if spec.kind != "number"])
     if not numbers:
@@ -232,24 +272,3 @@ def _row_numbers(lists: Sequence[str], flag: str) -> list[str]:
             remedy = "With --axis rows it takes row indices from 0, or a file of them."
             raise InputError(f"{quoted(item)} is not a row.", remedy, flag)
     return [str(int(item)) for item in items]
-
-
-def _constraints(names: list[str], include: list[str], forbid: list[str], by_row: bool) -> Constraints:
-    if not include and not forbid:
-        return Constraints()
-    both = sorted(set(include).intersection(forbid))
-    if both:
-        raise InputError(f"--include and --forbid both name {listed(both)}.", "Choose one of them.")
-    index_of = {name: index for index, name in enumerate(names)}
-    # A column that takes no part is kept out already, so forbidding it does no harm.
-    must_exist = include + forbid if by_row else include
-    absent = [name for name in must_exist if name not in index_of]
-    if absent:
-        if by_row:
-            raise InputError(f"there is no row {listed(absent)}.", f"The rows are 0 to {names[-1]}.")
-        cause = f"{listed(absent)} cannot be chosen: excluded, text and date columns take no part."
-        raise InputError(cause, "Name numeric columns that are not in --exclude.", "--include")
-    forbidden = {index_of[name] for name in forbid if name in index_of}
-    if len(forbidden) == len(names):
-        raise InputError("nothing is left to choose.", "Shorten the list.", "--forbid")
-    return Constraints(tuple(sorted({index_of[name] for name in include})), tuple(sorted(forbidden)))

@@ -1,6 +1,6 @@
 """Rows dealt into folds, in the same way however they are read."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -17,12 +17,28 @@ Piece = Stored | Factor
 
 
 @dataclass(frozen=True)
+class Split:
+    training: list[Piece]
+    held_out: Piece
+
+
+@dataclass(frozen=True)
 class Folds:
     count: int
+    """Of those that are held out."""
     seed: int
+    by_row: Indices | None = None
+    """Each row's fold, if `--group` or `--time` decides it."""
+    follow_time: bool = False
+
+    @property
+    def hold_out_rows(self) -> bool:
+        return self.count > 1 or self.follow_time
 
     def of(self, first_row: int, n_rows: int) -> Indices:
-        """Each run of `count` rows is shuffled over the folds, so their sizes differ by one at most."""
+        """By default each run of `count` rows is shuffled over the folds, so that they are of one size."""
+        if self.by_row is not None:
+            return self.by_row[first_row : first_row + n_rows]
         skipped = first_row % self.count
         n_runs = -(-(skipped + n_rows) // self.count)
         keys = keyed_uniform(first_row - skipped + np.arange(n_runs * self.count), self.seed, stream=0)
@@ -30,20 +46,34 @@ class Folds:
 
     def factors(self, first_row: int, batch: np.ndarray) -> dict[int, Factor]:
         """The factor of each fold that has rows in this batch."""
-        if self.count == 1:
+        if not self.hold_out_rows:
             return {0: factor_batch(batch)}
         folds = self.of(first_row, len(batch))
         return {fold: factor_batch(batch[folds == fold]) for fold in np.unique(folds).tolist()}
 
-    def split(self, values: Stored) -> list[Piece]:
+    def split(self, values: Stored) -> Mapping[int, Piece]:
         """The folds that have rows."""
-        if self.count == 1:
-            return [values]
+        if not self.hold_out_rows:
+            return {0: values}
         values = cheapest_form(values)
         if not sparse.issparse(values) or is_tall(values):
-            return list(merge_by_fold(self.factors(*batch) for batch in numbered_batches(values)).values())
+            return merge_by_fold(self.factors(*batch) for batch in numbered_batches(values))
         folds, by_row = self.of(0, values.shape[0]), values.tocsr()
-        return [by_row[folds == fold] for fold in np.unique(folds)]
+        return {fold: by_row[folds == fold] for fold in np.unique(folds).tolist()}
+
+    def splits(self, pieces: Mapping[int, Piece]) -> list[Split]:
+        """`Periods.folds` says which folds are held out and trained on, if they follow time."""
+        if self.follow_time:
+            trained_on = {
+                fold: [other for other in pieces if other < fold] for fold in pieces if fold % 2 == 0
+            }
+        else:
+            trained_on = {fold: [other for other in pieces if other != fold] for fold in pieces}
+        return [
+            Split([pieces[other] for other in others], pieces[fold])
+            for fold, others in trained_on.items()
+            if others
+        ]
 
 
 def joined(pieces: Sequence[Piece]) -> Piece:

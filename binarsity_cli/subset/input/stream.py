@@ -60,14 +60,14 @@ class TableReader:
         totals = self.total(_totals, columns)
         return find_gaps(totals, take_rows, names, self._table.name, is_float32, seed, sample_rows)
 
-    def factors(self, gaps: Gaps | None, folds: Folds, threads: int) -> list[Factor]:
+    def factors(self, gaps: Gaps | None, folds: Folds, threads: int) -> dict[int, Factor]:
         """The factor of each fold that has rows."""
         specs, model = self._specs, gaps.model if gaps else None
         if not self._runner.is_remote and threads > 1:
             by_part = _factor_on_threads(specs, model, folds, self._parts, min(threads, _MOST_THREADS))
         else:
             by_part = self._runner.map(partial(_factor_part, specs, model, folds), self._parts, per_task=1)
-        return list(merge_by_fold(by_part).values())
+        return merge_by_fold(by_part)
 
 
 def _totals(_first_row: int, batch: Array) -> Totals:

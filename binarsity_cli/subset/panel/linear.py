@@ -1,6 +1,7 @@
 """Linear maps that rebuild every column of a row through k numbers."""
 
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -40,6 +41,13 @@ class Ridge(Rebuilder):
     gram: Array
     """Of the scaled chosen columns."""
     penalty: float
+    n_rows: int | None
+    """That `gram` sums over; None if a saved panel does not say."""
+
+    def of(self, columns: Indices) -> "Ridge":
+        """For only these increasing columns, which hold the chosen ones."""
+        chosen = columns.searchsorted(self.chosen)
+        return replace(self, scaling=self.scaling[columns], weights=self.weights[:, columns], chosen=chosen)
 
     @property
     def directions(self) -> Array:
@@ -66,16 +74,35 @@ class Ridge(Rebuilder):
         the inverse of gram + penalty, the gaps M get -inv(P_MM) P_MO z_O, so a row solves only for its gaps.
         """
         scaled = np.where(gaps, 0, self.scaling[self.chosen].applied(measured))
-        counts = gaps.sum(axis=1)
-        for count in np.unique(counts[counts > 0]):
+        for rows, lost in _alike(gaps, len(self.chosen)):
             lengths, precision = self._precision
-            alike = np.flatnonzero(counts == count)
-            for rows in np.array_split(alike, len(alike) * count**2 // _SOLVED_CELLS + 1):
-                lost = np.nonzero(gaps[rows])[1].reshape(len(rows), count)
-                known = np.take_along_axis(scaled[rows] / lengths @ precision, lost, axis=1)
-                solved = np.linalg.solve(precision[lost[:, :, None], lost[:, None, :]], known[:, :, None])
-                scaled[rows[:, None], lost] = -solved[:, :, 0] * lengths[lost]
+            known = np.take_along_axis(scaled[rows] / lengths @ precision, lost, axis=1)
+            solved = np.linalg.solve(precision[lost[:, :, None], lost[:, None, :]], known[:, :, None])
+            scaled[rows[:, None], lost] = -solved[:, :, 0] * lengths[lost]
         return scaled
+
+    def errors(self, gaps: Mask, stated: Array) -> Array:
+        """The root mean squared error of each cell that is rebuilt from rows with these gaps.
+
+        `stated` are those of a complete row. The estimates of the gaps M leave the sums of squares inv(P_MM)
+        on the training rows, which reach each column through its weights. On new rows they are larger, as
+        generalised cross-validation has it, but no larger than if nothing were measured.
+        """
+        added = np.zeros((len(gaps), len(stated)))
+        n_rows = self.n_rows or np.nan
+        for rows, lost in _alike(gaps, len(stated)):
+            lengths, precision = self._precision
+            reach = self.weights[lost] * lengths[lost, None]
+            solved = np.linalg.solve(precision[lost[:, :, None], lost[:, None, :]], reach)
+            n_free = np.maximum(n_rows - 1 - (len(self.chosen) - lost.shape[1]), 1)
+            on_new_rows = np.einsum("rmc,rmc->rc", reach, solved) * n_rows / n_free**2
+            added[rows] = np.minimum(on_new_rows, self._explained_squares / np.maximum(n_rows - 1, 1))
+        return np.hypot(stated, np.sqrt(np.maximum(added, 0)) * self.scaling.scales)
+
+    @cached_property
+    def _explained_squares(self) -> Array:
+        """Of each column, by all the chosen ones."""
+        return np.einsum("kc,kc->c", self.weights, self.gram @ self.weights + self.penalty * self.weights)
 
     @cached_property
     def _precision(self) -> tuple[Array, Array]:
@@ -84,3 +111,13 @@ class Ridge(Rebuilder):
         lengths = np.sqrt(np.where(np.diag(gram) > 0, np.diag(gram), 1))
         values, vectors = np.linalg.eigh(gram / np.outer(lengths, lengths))
         return lengths, vectors / np.maximum(values, _FLOOR) @ vectors.T
+
+
+def _alike(gaps: Mask, width: int) -> Iterator[tuple[Indices, Indices]]:
+    """Rows with equally many gaps, and their places. They are few enough to hold `width` numbers a gap."""
+    counts = gaps.sum(axis=1)
+    for count in np.unique(counts[counts > 0]):
+        alike = np.flatnonzero(counts == count)
+        n_parts = min(len(alike) * count * width // _SOLVED_CELLS + 1, len(alike))
+        for rows in np.array_split(alike, n_parts):
+            yield rows, np.nonzero(gaps[rows])[1].reshape(len(rows), count)

@@ -19,7 +19,7 @@ ErrorSource = Literal["folds", "training rows"]
 @dataclass(frozen=True)
 class Panel:
     names: list[str]
-    """Of every column that it explains."""
+    """Of every column that it writes: all, or the chosen ones and the targets."""
     inputs: list[ColumnSpec]
     """How to read the chosen ones."""
     input_width: int
@@ -36,12 +36,15 @@ def make_panel(selection: Selection) -> Panel:
     scales = matrix.scaling.scales
     with one_blas_thread():
         ridge, inflation = fit_ridge(matrix, chosen)
-        squares = (
-            validation.squared_errors if validation else inflation * squared_errors(ridge, matrix, scales)
-        )
-    errors = scales * np.sqrt(squares / matrix.n_rows)
+        if validation:
+            mean_squares = validation.mean_squared_errors
+        else:
+            mean_squares = inflation * squared_errors(ridge, matrix, scales) / matrix.n_rows
+    errors = scales * np.sqrt(mean_squares)
     errors[chosen] = 0
     specs = candidates.specs
     inputs = [specs[index] if specs else ColumnSpec(candidates.names[index], "number") for index in chosen]
     source: ErrorSource = "folds" if validation else "training rows"
-    return Panel(candidates.names, inputs, candidates.input_width, ridge, errors, source)
+    written = np.union1d(np.flatnonzero(matrix.rebuilt(chosen)), chosen)
+    names = [candidates.names[index] for index in written]
+    return Panel(names, inputs, candidates.input_width, ridge.of(written), errors[written], source)

@@ -6,6 +6,7 @@ from typing import Annotated
 import numpy as np
 from msgspec import Meta, Struct
 
+from binarsity_cli.base.arrays import Array
 from binarsity_cli.base.errors import quoted
 from binarsity_cli.output.versioned import FileKind, plain, require_distinct
 from binarsity_cli.subset.matrix import Scaling
@@ -36,6 +37,7 @@ class _SavedPanel(Struct):
     errors_from: ErrorSource
     columns: list[_SavedColumn]
     gram: list[list[float]]
+    rows: Annotated[int, Meta(ge=1)] | None = None
 
 
 def panel_bytes(panel: Panel) -> bytes:
@@ -49,6 +51,7 @@ def panel_bytes(panel: Panel) -> bytes:
         panel.errors_from,
         list(map(_SavedColumn, panel.names, *(field.tolist() for field in fields))),
         ridge.gram.tolist(),
+        ridge.n_rows,
     )
     return _FILE.dumps(plain(saved))
 
@@ -78,5 +81,12 @@ def _panel(saved: _SavedPanel) -> Panel:
         np.array([index_of[spec.name] for spec in saved.chosen]),
         np.array(saved.gram),
         saved.ridge,
+        saved.rows or _rows_of_standardized(np.diag(saved.gram), scales),
     )
     return Panel(names, saved.chosen, saved.input_width, ridge, errors, saved.errors_from)
+
+
+def _rows_of_standardized(squares: Array, scales: Array) -> int | None:
+    """For a file without `rows`: each standardised column's squares sum to their number."""
+    n_rows = round(float(squares[0]))
+    return n_rows if np.ptp(scales) and n_rows and np.allclose(squares, n_rows, rtol=1e-9) else None

@@ -32,15 +32,17 @@ def reconstruct(
     panel: Panel,
     source: Table | NamedMatrix,
     kept: Sequence[str],
+    with_errors: bool,
     writer: TableWriter,
     notify: Notify,
     warn: Notify,
     advance: Progress,
 ) -> None:
-    taken = sorted(set(kept).intersection(panel.names))
+    errors = _error_columns(panel) if with_errors else {}
+    taken = sorted(set(kept).intersection([*panel.names, *errors]))
     if taken:
         raise InputError(f"the panel writes {listed(taken)} itself.", "Keep only other columns.", "--keep")
-    step = batch_rows(_TEXT_COST * len(panel.names))
+    step = batch_rows(_TEXT_COST * (len(panel.names) + len(errors)))
     n_rows = n_gapped = n_empty = 0
     is_empty = np.ones(len(panel.inputs), bool)
     codes: dict[float, Indices] = {}
@@ -49,6 +51,9 @@ def reconstruct(
             for start in range(0, len(measured), step):
                 rows = slice(start, start + step)
                 rebuilt = dict(zip(panel.names, panel.ridge.rebuild(measured[rows]).T, strict=True))
+                if errors:
+                    by_column = panel.ridge.errors(~np.isfinite(measured[rows]), panel.errors).T
+                    rebuilt |= {name: by_column[index] for name, index in errors.items()}
                 writer.write({name: cells[rows] for name, cells in copied.items()} | rebuilt)
             totals = finite_totals(measured)
             codes |= find_codes(MatrixReader(measured), totals.lowest, totals.highest)
@@ -66,11 +71,24 @@ def reconstruct(
             f"a chosen column is missing or infinite in {n_gapped:,} of {n_rows:,} rows. They are rebuilt "
             "from the other chosen columns, with larger errors than the panel states."
         )
+        if with_errors and panel.ridge.n_rows is None:
+            message += " Their errors are empty, as this panel does not record its rows: make it again."
         if n_empty:
             message += f" Rows with no value at all get the means: {n_empty:,}."
         if empty:
             message += f" No row has a value for {empty}."
         warn(message)
+
+
+def _error_columns(panel: Panel) -> dict[str, int]:
+    """The name of each, and the place of the column that it describes."""
+    measured = {spec.name for spec in panel.inputs}
+    columns = {f"error_{name}": index for index, name in enumerate(panel.names) if name not in measured}
+    taken = sorted(columns.keys() & set(panel.names))
+    if taken:
+        cause = f"the panel has a column {listed(taken)} already."
+        raise InputError(cause, "Rename it in the training data.", "--errors")
+    return columns
 
 
 def _batches(

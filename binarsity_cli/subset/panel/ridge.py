@@ -1,7 +1,7 @@
 """The regression of every column on the chosen ones, with a ridge that validation picks.
 
 With C = U diag(s) V' the chosen columns and B = U'X, a penalty p keeps the share s^2 / (s^2 + p) of each row
-of B. So one small SVD serves every penalty.
+of B. So one small SVD serves every penalty. With targets, they alone decide which is best.
 """
 
 import numpy as np
@@ -24,6 +24,7 @@ class _Decomposed:
         self.left, self.values, self.right = left[:, kept], values[kept], right[:, kept]
         self.coordinates = matrix.transposed_times(self.left).T
         self.coordinates[:, self.chosen] = 0  # These are measured, not estimated.
+        self.counted = self.coordinates[:, matrix.counted]
 
     def weights(self, penalty: float) -> Array:
         weights = self.right * (self.values / (self.values**2 + penalty)) @ self.coordinates
@@ -46,23 +47,25 @@ def fit_ridge(matrix: Matrix, subset: Columns) -> tuple[Ridge, float]:
     if len(squares):
         penalties = np.r_[0, np.geomspace(1e-4 * squares[-1], 1e2 * squares[0], _PENALTIES)]
     shares = squares / (squares + penalties[:, None])
-    unexplained = residual_squares(matrix, parts.left).sum()
-    training = unexplained + (1 - shares) ** 2 @ column_squares(parts.coordinates.T)
-    if by_row and unexplained > CANCELLATION * matrix.squared_norms.sum():
+    unexplained = residual_squares(matrix.responses, parts.left).sum()
+    training = unexplained + (1 - shares) ** 2 @ column_squares(parts.counted.T)
+    if by_row and unexplained > CANCELLATION * matrix.responses.squared_norms.sum():
         expected = _leave_one_out(matrix, parts, shares)
     else:
         expected = _inflated(training, (shares.sum(axis=1) + 1) / matrix.n_rows)
     best = int(expected.argmin())
     penalty, gram = float(penalties[best]), parts.columns.T @ parts.columns
-    ridge = Ridge(matrix.scaling, parts.weights(penalty), parts.chosen, gram, penalty)
+    ridge = Ridge(matrix.scaling, parts.weights(penalty), parts.chosen, gram, penalty, matrix.n_rows)
     return ridge, float(expected[best] / training[best]) if training[best] else 1.0
 
 
 def _leave_one_out(matrix: Matrix, parts: _Decomposed, shares: Array) -> Array:
     """For each row of `shares`, the squared error summed over the rows, each left out in turn."""
     # The slack keeps rounding from hiding the error of a row that alone decides its fit.
-    lengths = (1 + 64 * EPSILON) * matrix.squared_row_norms - column_squares(parts.columns.T)
-    products, gram = matrix.times(parts.coordinates.T), parts.coordinates @ parts.coordinates.T
+    lengths = (1 + 64 * EPSILON) * matrix.responses.squared_row_norms
+    if not matrix.has_targets:
+        lengths -= column_squares(parts.columns.T)
+    products, gram = matrix.responses.times(parts.counted.T), parts.counted @ parts.counted.T
     totals = []
     for share in shares:
         scores = parts.left * share

@@ -110,7 +110,7 @@ def select_columns(
     )
     options = replace(options, constraints=candidates.constraints)
     n_included, smallest = len(options.constraints.include), min((*plan.smaller, options.k))
-    if n_included > smallest > 0 and plan.explained is None:
+    if n_included > smallest > 0 and plan.explained is None and plan.budget is None:
         cause = f"it names {n_included:,} {plan.axis}, which is more than k = {smallest}."
         raise InputError(cause, "They count towards k, so raise -k.", "--include")
     run = partial(compare, candidates.matrix)
@@ -125,12 +125,12 @@ def select_columns(
         _check_constraints(candidates, comparison, warn)
         subsets = subsets_by_size(comparison, plan.smaller, run, advance)
         sizes, validation = list(subsets), None
-        if candidates.pieces:
+        if candidates.splits:
             validation = validate(candidates, options, sizes, comparison.best.indices, notify, advance)
     if plan.axis == "columns":
         _warn_of_scale(candidates, warn)
         _warn_of_overfitting(comparison, validation, plan.explained, warn)
-    if comparison.spectrum.is_ambiguous:
+    if comparison.spectrum.is_ambiguous and not plan.target:
         notify(f"singular values {sizes[-1]} and {sizes[-1] + 1} tie, so the leverage scores are not unique.")
     return Selection(candidates, comparison, subsets, validation)
 
@@ -168,11 +168,12 @@ def _warn_of_overfitting(
 
 
 def _warn_of_scale(candidates: Candidates, warn: Notify) -> None:
-    squares = candidates.matrix.squared_norms
+    squares = candidates.matrix.responses.squared_norms
+    names = np.array(candidates.names, object)[candidates.matrix.counted]
     share = squares.max() / squares.sum()
     others = np.sort(squares[squares > 0])[:-1]
     if len(others) and (share > 0.95 or (share > 0.4 and squares.max() > 1e4 * np.median(others))):
         warn(
-            f"column {quoted(candidates.names[squares.argmax()])} holds {share:.1%} of the sum of squares, "
+            f"column {quoted(names[squares.argmax()])} holds {share:.1%} of the sum of squares, "
             "so its scale swamps the rest. Pass --standardize to weigh the columns alike."
         )

@@ -24,22 +24,32 @@ _ROUNDING = 1e-12
 class Point:
     k: int
     explained: float
-    pca_explained: float
+    pca_explained: float | None
+    """None with targets."""
+    unmeasured_explained: float | None
+    """Of the columns that are rebuilt; None if none of them varies."""
+    error: float | None
+    """Their root mean square, in the units of the prepared data."""
 
 
-def briefly(run: Compare, options: SelectionOptions, spectrum: Spectrum) -> Comparison:
-    """For a fold or a smaller size. The tabu search would take most of the time, and moves a share little."""
-    if "dpp-swap" in options.methods and options.search_steps is None:
+def briefly(run: Compare, options: SelectionOptions, spectrum: Spectrum, has_targets: bool) -> Comparison:
+    """For a fold or a smaller size. The tabu search would take most of the time, and moves a share little.
+
+    It does matter for a target, where it finds better columns and also fits more noise.
+    """
+    if "dpp-swap" in options.methods and options.search_steps is None and not has_targets:
         options = replace(options, search_steps=0)
     return run(options, spectrum, every_spectral=False, best_spectral=False)
 
 
 def explained_share(centered: Matrix, subset: Subset) -> float:
     """Of the variance, by least squares with an intercept; NaN if no column varies."""
-    total = float(centered.squared_norms.sum())
-    if not total:
-        return math.nan
-    return 1 - frobenius_squared(centered, column_basis(centered, list(subset))) / total
+    total = float(centered.responses.squared_norms.sum())
+    return 1 - _squared_error(centered, subset) / total if total else math.nan
+
+
+def _squared_error(centered: Matrix, subset: Subset) -> float:
+    return frobenius_squared(centered.responses, column_basis(centered, list(subset)))
 
 
 def subsets_by_size(
@@ -48,20 +58,27 @@ def subsets_by_size(
     subsets = {}
     for done, k in enumerate(smaller):
         advance("smaller sizes", done / len(smaller))
-        subsets[k] = briefly(run, largest.options, largest.spectrum.lowered(k)).best.indices
+        spectrum = largest.spectrum.lowered(k)
+        subsets[k] = briefly(run, largest.options, spectrum, largest.matrix.has_targets).best.indices
     return subsets | {largest.options.k: largest.best.indices}
 
 
 def training_curve(centered: Matrix, largest: Comparison, subsets: dict[int, Subset]) -> list[Point]:
-    total, spectrum = float(centered.squared_norms.sum()), largest.spectrum
+    total, spectrum = float(centered.responses.squared_norms.sum()), largest.spectrum
     if not total:
-        return [Point(k, math.nan, math.nan) for k in subsets]
+        return [Point(k, math.nan, math.nan, None, None) for k in subsets]
     if centered is not largest.matrix:
         spectrum = decompose(centered, spectrum.k, clip=True)
     points = []
     for k, subset in subsets.items():
         least_error = spectrum.lowered(min(k, spectrum.k)).best_frobenius_squared
-        points.append(Point(k, explained_share(centered, subset), 1 - least_error / total))
+        by_pca = None if centered.has_targets else 1 - least_error / total
+        error, unmeasured = _squared_error(centered, subset), centered.squared_norms[centered.rebuilt(subset)]
+        point = Point(k, 1 - error / total, by_pca, None, None)
+        if unmeasured.any():
+            root_mean_square = centered.unit * math.sqrt(error / (centered.n_rows * len(unmeasured)))
+            point = replace(point, unmeasured_explained=1 - error / unmeasured.sum(), error=root_mean_square)
+        points.append(point)
     return points
 
 
@@ -109,7 +126,7 @@ def _is_exhausted(comparison: Comparison) -> bool:
 
 
 def _greedy_size(matrix: Matrix, options: SelectionOptions, share: float) -> int:
-    enough = (1 - share + _ROUNDING) * matrix.squared_norms.sum()
+    enough = (1 - share + _ROUNDING) * matrix.responses.squared_norms.sum()
     size, chosen = len(options.constraints.include) + 16, list[int]()
     while True:
         span = Span(matrix, size, options.constraints).extend(chosen)

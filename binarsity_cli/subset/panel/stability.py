@@ -50,11 +50,13 @@ def members(selection: Selection) -> list[Member]:
     with one_blas_thread():
         effects = _removal_effects(Span(matrix, min(len(subset), matrix.height)).extend(subset), subset)
         by_member = _correlations(matrix, subset)
+    budget = selection.candidates.constraints.budget
     folds = selection.validation.subsets if selection.validation else None
     described = []
     for index, correlations in zip(subset, by_member, strict=True):
         adds, costs = effects.get(index, (0.0, None))
-        substitutes = [] if costs is None else _best(costs, correlations, allowed)
+        is_affordable = budget.costs <= budget.left(subset) + budget.costs[index] if budget else True
+        substitutes = [] if costs is None else _best(costs, correlations, allowed & is_affordable)
         described.append(Member(index, adds, substitutes, *_fold_counts(index, correlations, folds)))
     return sorted(described, key=lambda member: -member.adds)
 
@@ -63,14 +65,14 @@ def _removal_effects(span: Span, subset: list[int]) -> dict[int, tuple[float, Ar
     """For each column that the rest of the subset does not span: what it adds, and the cost of each swap."""
     if not span.chosen:
         return {}
-    norms = span.matrix.squared_norms
-    lost = span.removals()[0] ** 2
+    norms, total = span.matrix.squared_norms, span.matrix.responses.squared_norms.sum()
+    lost, adds = span.removals()[0] ** 2, span.removal_losses() / total
     # A column in the span that has a part along the lost direction, such as a copy, restores the same span.
     restores = span.spanned & (lost > 1e-16 * norms)
-    costs = np.where(restores, 0, -span.swap_gains()) / norms.sum()
+    costs = np.where(restores, 0, -span.swap_gains()) / total
     spare = restores[:, sorted(set(subset).difference(span.chosen))]
     return {
-        index: (round(float(lost[place].sum() / norms.sum()), _DECIMALS), costs[place].round(_DECIMALS) + 0.0)
+        index: (round(float(adds[place]), _DECIMALS), costs[place].round(_DECIMALS) + 0.0)
         for place, index in enumerate(span.chosen)
         if not spare[place].any()
     }

@@ -1,4 +1,4 @@
-"""Pictures of a selection: the methods, the spectrum and the leverage scores; and the curve of sizes."""
+"""Pictures of a selection: where its columns lie, the methods, the spectrum, and the curve of sizes."""
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -11,10 +11,12 @@ from binarsity_cli.output.figures import figure, literal
 from binarsity_cli.subset.comparison import Comparison
 from binarsity_cli.subset.options import NORMS
 from binarsity_cli.subset.panel.selection import Selection
+from binarsity_cli.subset.residuals import column_basis, residual_squares
 from binarsity_cli.subset.ties import decreasing_order
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
+    from matplotlib.figure import SubFigure
 
 _PLAIN, _CHOSEN = "tab:blue", "tab:red"
 _MOST_NAMES = 25
@@ -22,40 +24,109 @@ _MOST_NAMES = 25
 
 def plot_selection(path: Path, selection: Selection) -> None:
     comparison = selection.comparison
-    top = 1.5 + 0.28 * len(comparison.by_method)
-    with figure(path, 11, top + 4) as drawing:
-        rows = drawing.add_gridspec(2, 1, height_ratios=[top, 4])
-        methods, below = drawing.add_subfigure(rows[0]), drawing.add_subfigure(rows[1])
-        for axes, norm in zip(methods.subplots(1, 2, sharey=True), NORMS, strict=True):
-            _plot_methods(axes, comparison, norm)
-        handles = dict(zip(*axes.get_legend_handles_labels()[::-1], strict=True))
-        methods.legend(handles.values(), list(handles), loc="outside upper center", ncols=4, frameon=False)
-        spectrum, leverage = below.subplots(1, 2)
-        _plot_spectrum(spectrum, comparison)
-        _plot_leverage(leverage, selection)
+    strips = {_draw_places: 4.5}
+    if len(comparison.draws) > 1:
+        strips[_draw_methods] = 1.5 + 0.28 * len(comparison.by_method)
+    if not comparison.matrix.has_targets:
+        strips[_draw_spectrum] = 3.6
+    with figure(path, 11, sum(strips.values())) as drawing:
+        grid = drawing.add_gridspec(len(strips), 1, height_ratios=list(strips.values()))
+        for row, draw in enumerate(strips):
+            draw(drawing.add_subfigure(grid[row]), selection)
 
 
 def plot_curve(path: Path, curve: Sequence[Mapping[str, Any]], axis: str) -> None:
+    """Where nearly all is explained, it shows what is left instead, on a logarithmic scale."""
     from matplotlib.ticker import PercentFormatter
 
     sizes = [point["k"] for point in curve]
+    shows_rest = 0.99 < curve[-1]["explained"] < 1 - 1e-14
     with figure(path, 7, 4.5) as drawing:
         axes = drawing.subplots()
         for key, label, color in (("explained", f"chosen {axis}", _CHOSEN), ("pca_explained", "PCA", _PLAIN)):
-            training, held_out = ([point[prefix + key] for point in curve] for prefix in ("", "held_out_"))
-            axes.plot(
-                sizes, training, "o--", color=color, markerfacecolor="white", label=f"{label}, training"
-            )
-            if None not in held_out:
-                axes.plot(sizes, held_out, "o-", color=color, label=f"{label}, held out")
-                if key == "explained":
-                    errors = [point["held_out_standard_error"] for point in curve]
-                    axes.errorbar(sizes, held_out, errors, fmt="none", color=color, capsize=3)
+            for prefix, rows, style, face in (
+                ("", "training", "o--", "white"),
+                ("held_out_", "held out", "o-", color),
+            ):
+                shares = np.array([point[prefix + key] for point in curve], float)
+                if np.isnan(shares).all():
+                    continue
+                shown = 1 - shares if shows_rest else shares
+                axes.plot(sizes, shown, style, color=color, markerfacecolor=face, label=f"{label}, {rows}")
+                errors = [point["held_out_standard_error"] for point in curve]
+                if prefix + key == "held_out_explained" and None not in errors:
+                    axes.errorbar(sizes, shown, errors, fmt="none", color=color, capsize=3)
         if len(sizes) <= 12:
             axes.set_xticks(sizes)
-        axes.yaxis.set_major_formatter(PercentFormatter(1))
-        axes.set(title="Share explained, by size", xlabel="k", ylabel="share of the variance")
+        if shows_rest:
+            axes.set_yscale("log")
+        else:
+            axes.yaxis.set_major_formatter(PercentFormatter(1))
+        title = "Share left unexplained, by size" if shows_rest else "Share explained, by size"
+        axes.set(title=title, xlabel="k", ylabel="share of the variance")
         axes.legend()
+
+
+def _draw_places(strip: "SubFigure", selection: Selection) -> None:
+    """The chosen columns in the order of the input, over each column's mean and over what is left of it."""
+    candidates, chosen = selection.candidates, list(selection.comparison.best.indices)
+    matrix, places = candidates.centered, np.array(candidates.positions)
+    is_shown = ~matrix.rebuilt(chosen) if matrix.has_targets else np.ones(matrix.width, bool)
+    has_profile = candidates.axis == "columns" and not candidates.is_standardized
+    has_rest = not (has_profile and matrix.has_targets)
+    panels = strip.subplots(has_profile + has_rest, 1, sharex=True, squeeze=False)[:, 0]
+    if has_profile:
+        means = np.where(is_shown, matrix.scaling.means, np.nan)
+        deviations = matrix.unit * np.sqrt(np.maximum(matrix.squared_norms, 0) / matrix.n_rows)
+        panels[0].fill_between(places, means - deviations, means + deviations, alpha=0.2, linewidth=0)
+        panels[0].plot(places, means, color=_PLAIN, linewidth=1)
+        panels[0].plot(places[chosen], means[chosen], "o", color=_CHOSEN, markersize=4)
+        panels[0].set_ylabel("mean and deviation")
+    if has_rest:
+        squares = residual_squares(matrix, column_basis(matrix, chosen))
+        varies = is_shown & (matrix.squared_norms > 0) & ~np.isin(np.arange(matrix.width), chosen)
+        rest = squares[varies] / matrix.squared_norms[varies]
+        panels[-1].plot(places[varies], rest, ".", color=_PLAIN, markersize=8 if len(rest) < 200 else 2)
+        panels[-1].set_ylabel("share left unexplained")
+        panels[-1].set_ylim(bottom=0)
+    for axes in panels:
+        across = axes.get_xaxis_transform()
+        width = 1 if len(chosen) <= _MOST_NAMES else 0.4
+        axes.vlines(places[chosen], 0, 1, transform=across, color=_CHOSEN, linewidth=width, alpha=0.6)
+    if len(chosen) <= _MOST_NAMES:
+        _name_places(panels[0], places[chosen], selection.columns, float(np.ptp(places)))
+    panels[-1].locator_params(axis="x", integer=True)
+    panels[-1].set_xlabel(f"{candidates.axis}, by their place in the input")
+    strip.suptitle(f"Where the chosen {candidates.axis} lie")
+
+
+def _name_places(axes: "Axes", places: np.ndarray, names: Sequence[str], span: float) -> None:
+    """Above the plot. The names of neighbours move apart, so that none covers another."""
+    steps = 0.018 * span * np.arange(len(places))
+    spread = np.maximum.accumulate(places - steps) + np.minimum.accumulate((places - steps)[::-1])[::-1]
+    above = axes.secondary_xaxis("top")
+    above.set_ticks(
+        spread / 2 + steps, list(map(_label, names)), rotation=60, ha="left", rotation_mode="anchor"
+    )
+    above.tick_params(length=0, labelsize=8, labelcolor=_CHOSEN)
+    above.spines["top"].set_visible(False)
+
+
+def _label(name: str) -> str:
+    return literal(quoted(name, 18)[1:-1])
+
+
+def _draw_methods(strip: "SubFigure", selection: Selection) -> None:
+    for axes, norm in zip(strip.subplots(1, 2, sharey=True), NORMS, strict=True):
+        _plot_methods(axes, selection.comparison, norm)
+    handles = dict(zip(*axes.get_legend_handles_labels()[::-1], strict=True))
+    strip.legend(handles.values(), list(handles), loc="outside upper center", ncols=4, frameon=False)
+
+
+def _draw_spectrum(strip: "SubFigure", selection: Selection) -> None:
+    spectrum, leverage = strip.subplots(1, 2)
+    _plot_spectrum(spectrum, selection.comparison)
+    _plot_leverage(leverage, selection)
 
 
 def _plot_methods(axes: "Axes", comparison: Comparison, norm: str) -> None:
@@ -111,7 +182,7 @@ def _plot_leverage(axes: "Axes", selection: Selection) -> None:
     )
     axes.plot(ranks[chosen], scores[chosen], "o", color=_CHOSEN, label="chosen")
     if few:
-        labels = [literal(quoted(names[index], 18)[1:-1]) for index in order]
+        labels = [_label(names[index]) for index in order]
         axes.set_xticks(ranks, labels, rotation=45, ha="right", rotation_mode="anchor", fontsize=8)
     else:
         axes.set_xscale("log")

@@ -60,8 +60,8 @@ class NamedMatrix:
         return file_checksum(Path(self.name))
 
     def resolve_all(self, lists: Sequence[str] | None, flag: str) -> list[str]:
-        """The columns named by the values of a repeatable A,B flag. `--keep` may name labels too."""
-        labels = list(self.labels) if flag == "--keep" else []
+        """The columns named by the values of a repeatable A,B flag. Some flags may name labels too."""
+        labels = list(self.labels) if flag in ("--keep", "--group", "--time") else []
         typed = split_lists(lists)
         known = {name.lower(): name for name in (*labels, *self.names)} if typed else {}
         unknown = [name for name in typed if name.lower() not in known]

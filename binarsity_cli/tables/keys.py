@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from binarsity_cli.base.arrays import Keys
+from binarsity_cli.base.arrays import Indices, Keys
 from binarsity_cli.tables.columns import Text, Values
 
 MISSING_KEY = np.uint64(2**64 - 1)
@@ -26,3 +26,9 @@ def value_keys(values: Values) -> Keys:
     keys = np.full(len(values.levels) + 1, MISSING_KEY)
     keys[used] = level_keys(values.levels[code] for code in used.tolist())
     return keys[values.codes]
+
+
+def group_keys(values: Values, row_numbers: Indices) -> Keys:
+    """Equal for the rows of one group. A row without a value is a group of its own."""
+    keys = value_keys(values)
+    return np.where(keys == MISSING_KEY, ~row_numbers.astype(np.uint64), keys)
