@@ -72,11 +72,13 @@ def oracle_check(
     bins: int | None = None,
     jumps: int | None = None,
     jump_size: float | None = None,
+    level: float | None = None,
     noise: float | None = None,
     radius: float | None = None,
     confidence: float | None = None,
     replicates: int | None = None,
     sizes: int | str | Iterable[int] | None = None,
+    widths: int | str | Iterable[int] | None = None,
     exclude: Names | None = None,
     k: int | str | Iterable[int] | None = None,
     draws: int | None = None,
@@ -112,11 +114,13 @@ def oracle_check(
         bins: Regressions: bins in each column. 10 by default.
         jumps: Regressions: steps in the true model. 3 by default.
         jump_size: Regressions: the height of each step; their signs alternate. 2 by default.
+        level: Regressions: the true score before any step. One jump, or minus half of one for "logistic".
         noise: "least-squares": the noise's standard deviation. 1 by default.
         radius: "logistic": the largest norm of the fitted coefficients. Twice the truth's by default.
         confidence: Regressions: a bound may fail with a probability of about exp(-confidence). 3 by default.
         replicates: Regressions: fits, each with new noise. 100 by default.
         sizes: Regressions: rows at which to measure the error. By default, doublings around `rows`.
+        widths: Regressions: other numbers of columns at which to measure the error, with `rows` rows.
         exclude: Columns of `data` to leave out.
         k: "columns": how many to choose, 3 or fewer by default. "quadrature": numbers of nodes, [5, 10, 20].
         draws: "columns": subsets from each sampler, 100. "quadrature": sets of nodes at each size, 120.

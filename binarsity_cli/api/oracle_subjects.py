@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from binarsity_cli.api.conventions import listener
 from binarsity_cli.api.inputs import Data, Names, is_path, opened
+from binarsity_cli.base.errors import InputError
 from binarsity_cli.base.lists import texts
 from binarsity_cli.base.refusals import (
     refuse_given,
@@ -26,6 +27,7 @@ if TYPE_CHECKING:
 
 _MOST_DRAWS = 100_000
 _MOST_ROWS = 10_000_000
+_MOST_FEATURES = 100_000
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -51,9 +53,11 @@ class _Regression(Subject):
     bins: int = 10
     jumps: int = 3
     jump_size: float = 2.0
+    level: float | None = None
     confidence: float = 3.0
     replicates: int = 100
     sizes: object = None
+    widths: object = None
     exclude: Names | None = None
 
     def validate(self) -> None:
@@ -61,15 +65,18 @@ class _Regression(Subject):
             refuse_given({"--exclude": texts(self.exclude)}, "needs DATA")
         else:
             reason = "does not go with DATA, whose columns are the features"
-            refuse_given({"--features": self.features}, reason)
+            refuse_given({"--features": self.features, "--widths": self.widths}, reason)
         require_whole("--rows", self.rows, 2, _MOST_ROWS)
-        require_whole("--features", self.features, 1, 100_000)
+        require_whole("--features", self.features, 1, _MOST_FEATURES)
         require_whole("--bins", self.bins, 2, 1000)
         require_whole("--jumps", self.jumps, 0, 1000)
         require_range("--confidence", self.confidence, 0.001, 100)
         require_whole("--replicates", self.replicates, 1, _MOST_DRAWS)
         require_choice("--impostor", self.impostor, ("zero", "algorithm-2"))
+        if self.level == 0 and self.jumps == 0:
+            raise InputError("`--level 0` and `--jumps 0` leave nothing to estimate.", "Raise one of them.")
         self._size_list()
+        self._width_list()
 
     @abstractmethod
     def _model(self) -> dict[str, Any]:
@@ -78,13 +85,16 @@ class _Regression(Subject):
     def _size_list(self) -> list[int] | None:
         return None if self.sizes is None else _sizes_within("--sizes", self.sizes, 2, _MOST_ROWS)
 
+    def _width_list(self) -> list[int]:
+        return [] if self.widths is None else _sizes_within("--widths", self.widths, 1, _MOST_FEATURES)
+
     def examine(self, reading: ReadOptions, workers: Workers) -> Report:
         from binarsity_cli.oracle.estimators import ESTIMATORS
         from binarsity_cli.oracle.regression import check_regression
         from binarsity_cli.oracle.report.regression import regression_report
         from binarsity_cli.oracle.scenario import Scenario
 
-        shared = ("rows", "features", "bins", "jumps", "jump_size", "confidence", "seed")
+        shared = ("rows", "features", "bins", "jumps", "jump_size", "level", "confidence", "seed")
         given = {name: getattr(self, name) for name in shared if getattr(self, name) is not None}
         scenario, checksum = Scenario(**given, **self._model()), None
         if self.data is not None:
@@ -94,7 +104,9 @@ class _Regression(Subject):
                 scenario = on_table(scenario, table, texts(self.exclude), self.rows, listener().note)
                 checksum = table.checksum() if is_path(self.data) else None
         estimator = ESTIMATORS[self.impostor]
-        study = check_regression(scenario, self.replicates, self._size_list(), workers, estimator)
+        study = check_regression(
+            scenario, self.replicates, self._size_list(), workers, estimator, self._width_list()
+        )
         return replace(regression_report(study), input_sha256=checksum)
 
 
@@ -107,6 +119,9 @@ class LeastSquares(_Regression):
         require_range("--noise", self.noise, 1e-12, 1e12)
         require_number("--jump-size", self.jump_size)
         require_range("the ratio of --jump-size to --noise", self.jump_size / self.noise, 0.0001, 10_000)
+        if self.level is not None:
+            require_number("--level", self.level)
+            require_range("the ratio of --level to --noise", self.level / self.noise, -10_000, 10_000)
 
     def _model(self) -> dict[str, Any]:
         return {"family": "gaussian", "noise": self.noise}
@@ -120,6 +135,7 @@ class Logistic(_Regression):
         super().validate()
         require_range("--radius", self.radius, 0.001, 1_000_000)
         require_range("--jump-size", self.jump_size, 0.001, 20)
+        require_range("--level", self.level, -20, 20)
 
     def _model(self) -> dict[str, Any]:
         return {"family": "logistic", "radius": self.radius}

@@ -29,12 +29,19 @@ class Simulating:
     bins: Annotated[int, TRUTH("D", "Bins in each column.", default=True)] = 10
     jumps: Annotated[int, TRUTH("N", "Steps in the true model.", default=True)] = 3
     jump_size: Annotated[float, TRUTH("S", "Height of each; their signs alternate.", default=True)] = 2.0
+    level: Annotated[
+        float | None,
+        TRUTH("L", "The true score before any step.", default="one jump; minus half of one for logistic"),
+    ] = None
     confidence: Annotated[
         float, CHECKING("A", "A bound may fail with a probability of about exp(-A).", default=True)
     ] = 3.0
     replicates: Annotated[int, CHECKING("N", "Fits, each with new noise.", default=True)] = 100
     sizes: Annotated[
         str | None, CHECKING("N,N", "Rows at which to measure the error.", default="doublings around --rows")
+    ] = None
+    widths: Annotated[
+        str | None, CHECKING("P,P", "Other numbers of columns at which to measure the error.")
     ] = None
     impostor: Annotated[Literal["zero", "algorithm-2"] | None, impostor_flag("zero|algorithm-2")] = None
     exclude: ExcludeOption = None

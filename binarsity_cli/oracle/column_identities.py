@@ -1,4 +1,4 @@
-"""Identities (8), (11) and (14) of the talk on column selection. Each side is computed on its own."""
+"""Claims (1), (8), (10), (11) and (14) of the talk on column selection. Each side is computed on its own."""
 
 import math
 from collections.abc import Sequence
@@ -35,6 +35,18 @@ def mixture_identity(matrix: Matrix, k: int, subsets: Sequence[Indices], toleran
         differences.append(abs(math.expm1(logsumexp(2 * terms) - 2 * volume)))
     claim = "det(C'C) = sum over T of prod_T s_i^2 det(K(T)[S,S]): relative difference <= tolerance"
     return certain("(8) mixture", claim, max(differences), tolerance, columns=width)
+
+
+def lower_bound(ratios: np.ndarray, tolerance: float) -> Check:
+    """`ratios` are squared errors of k columns over the best of rank k, shape (norms, subsets)."""
+    claim = "1 <= the least squared ratio of a subset of k columns"
+    return certain("(1) lower bound", claim, 1 - tolerance, float(ratios.min()), subsets=ratios.shape[1])
+
+
+def total_probability(enumeration: Enumeration, tolerance: float) -> Check:
+    difference = abs(float(enumeration.laws["dpp"].sum()) - 1)
+    claim = "sum of det(V_k[S])^2 over all S = 1: difference <= tolerance"
+    return certain("(10) total", claim, difference, tolerance, subsets=len(enumeration.subsets))
 
 
 def exact_inclusion(spectrum: Spectrum, enumeration: Enumeration, tolerance: float) -> Check:

@@ -158,6 +158,9 @@ class _Examination:
             sampled = [np.sort(generator.choice(width, k, replace=False)) for _ in subsets]
         yield from self._mean_checks("dpp", bounds.dpp_bounds(spectrum), sampled[: self._plan.draws])
         if self._enumeration:
+            ratios = np.array([self._enumeration.errors[norm] / best for norm, best in self._best.items()])
+            yield identities.lower_bound(ratios, self._tolerance)
+            yield identities.total_probability(self._enumeration, self._tolerance)
             yield identities.exact_inclusion(spectrum, self._enumeration, self._tolerance)
         yield identities.sampled_inclusion("(11) inclusion, sampled", sampled, spectrum.leverage, self._level)
         yield identities.angle_identity(spectrum, subsets)

@@ -79,6 +79,7 @@ def check_space(
         *worst_of_each(check for size in by_size for check in _size_checks(g, size, LEVEL / len(sizes))),
         replace(rate, vacuous=bool(log_envelope[-1] >= math.log(eigenvalues[0]))),
         _expansion_check(space, np.random.default_rng(seed)),
+        _projection_check(g, min(sizes), equal_weights, np.random.default_rng(seed)),
     ]
     envelope = np.exp(np.minimum(log_envelope, 700))
     return SpaceStudy(space, by_size, eigenvalues, envelope, [replace(c, case=space.title) for c in checks])
@@ -140,6 +141,19 @@ def _size_checks(g: WeightFunction, size: Size, level: float) -> list[Check]:
         ),
     ]
     return [replace(check, evidence={**check.evidence, "k": size.k}) for check in checks]
+
+
+def _projection_check(
+    g: WeightFunction, k: int, equal_weights: bool, generator: np.random.Generator
+) -> Check:
+    """(18): a sum of kernels is the projection of mu when what it leaves is orthogonal to each of them."""
+    nodes = dpp_nodes(g.space, k, generator)
+    rule = (equal_weight_rule if equal_weights else optimal_rule)(g, nodes)
+    terms = g.space.kernel(nodes, nodes) * rule.weights
+    products = g.at(nodes)[:, 0] - terms.sum(axis=1)
+    difference = float(np.abs(products).max() / max(np.abs(terms).sum(axis=1).max(), g.space.trace))
+    claim = "mu - sum_i w_i k(x_i, .) is orthogonal to each k(x_i, .): relative product <= tolerance"
+    return certain("(18) projection", claim, difference, _ROUNDING, k=k)
 
 
 def _log_envelope(space: Space, ranks: Vector) -> tuple[str, Vector]:

@@ -1,5 +1,6 @@
 """Counterexamples to claims of the binarsity talk. They are fixed: no option changes them."""
 
+import functools
 import itertools
 import math
 from dataclasses import dataclass
@@ -48,6 +49,7 @@ class _Counterexample:
         return np.array(objectives) / self.objective(self.minimiser) - 1
 
 
+@functools.cache
 def least_squares_errata() -> tuple[list[Erratum], Descent]:
     instance = make_instance(Scenario("gaussian"), 500)
     target, _ = draw_target(instance, np.random.default_rng(0))
@@ -114,6 +116,7 @@ def _kappa_in_theta(instance: Instance) -> Erratum:
     )
 
 
+@functools.cache
 def logistic_errata() -> list[Erratum]:
     scenario = Scenario("logistic")
     instance, generator = make_instance(scenario, 500), np.random.default_rng(0)

@@ -11,6 +11,9 @@ from binarsity_cli.model.solver.fista.theta import ThetaSpace
 from binarsity_cli.oracle.estimators import Estimator
 from binarsity_cli.oracle.scenario import Instance
 
+_NEGLIGIBLE_GAP = 1e-8
+"""Relative. Below it, a tighter bound is not worth its cost."""
+
 
 @dataclass(frozen=True)
 class Recovery:
@@ -79,7 +82,7 @@ def relative_gap(instance: Instance, target: Vector, theta: Vector) -> float:
     objective = float(losses.mean()) + penalty
     feasible = slope / max(1.0, float(np.abs(steps.correlations(slope)).max()) / strength)
     gap = objective - instance.scenario.model.dual_objective(target, feasible)
-    if instance.radius is not None:
+    if instance.radius is not None and gap > _NEGLIGIBLE_GAP * objective:
         # On the ball the residual itself is a dual point, at the price of its distance from feasibility.
         gradient = space.gradient(steps.bin_means(slope))
         distance = float(np.linalg.norm(space.prox(-gradient, strength)))

@@ -27,6 +27,8 @@ class Scenario:
     bins: int = 10
     jumps: int = 3
     jump_size: float = 2.0
+    level: float | None = None
+    """The true score before any jump; by default the model's multiple of `jump_size`."""
     noise: float = 1.0
     confidence: float = 3.0
     radius: float | None = None
@@ -51,11 +53,14 @@ class Scenario:
         return min(self.table.shape[1], MAX_CELLS // len(self.table))
 
     def codes(self, rows: int) -> BinCodes:
-        """Independent features in equal quantile bins, or the table's rows in a random order."""
+        """Independent features in equal quantile bins, or the table's rows in a random order.
+
+        A design with more features starts with the columns of one with fewer.
+        """
         if rows > self.most_rows:
             raise InputError(
                 f"{rows:,} rows were asked for, but this design allows {self.most_rows:,}.",
-                f"Lower --rows or --sizes. The limits are the table's rows and {MAX_CELLS:,} cells.",
+                f"Lower --rows, --sizes or --widths. The limits are DATA's rows and {MAX_CELLS:,} cells.",
             )
         if self.table is not None:
             return self.table[:, self.generator(_DESIGN).permutation(self.table.shape[1])[:rows]]
@@ -66,7 +71,8 @@ class Scenario:
 
     def cuts(self) -> list[tuple[int, int]]:
         """The column and bin of each true jump. Columns take turns, and central cuts go first."""
-        counts: Sequence[np.ndarray] = [np.ones(self.bins)] * self.features
+        # Simulated columns are alike, so the first ones serve, and adding others leaves the truth as it is.
+        counts: Sequence[np.ndarray] = [np.ones(self.bins)] * min(self.features, self.jumps)
         if self.table is not None:
             counts = [np.bincount(column) for column in self.table]
         generator, ranked = self.generator(_TRUTH), []
@@ -114,7 +120,7 @@ def make_instance(scenario: Scenario, rows: int) -> Instance:
     dense = [np.searchsorted(bins, column) for bins, column in zip(present, codes, strict=True)]
     steps = Steps(np.array(dense, dtype=np.uint16))
     truth = np.zeros(steps.basis.size)
-    truth[0] = scenario.model.level * scenario.jump_size
+    truth[0] = scenario.model.level * scenario.jump_size if scenario.level is None else scenario.level
     for turn, (column, cut) in enumerate(scenario.cuts()):
         # Few rows may leave bins empty: the jump moves to the next bin that has rows, or into the level.
         position = np.searchsorted(present[column], cut)

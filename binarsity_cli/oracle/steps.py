@@ -22,18 +22,16 @@ class Steps:
         """The slides' d."""
         self.usable: Indices = np.flatnonzero(self.basis.may_rise)
 
-    def _bins(self) -> Indices:
-        return self.codes + self.basis.starts[1:-1, None]
-
     def score(self, coefficients: Vector) -> Vector:
         """Z z."""
-        return coefficients[0] + self.basis.effects(coefficients)[self._bins()].sum(axis=0)
+        used = np.unique(self.basis.column[1:][coefficients[1:] != 0])
+        bins = self.codes[used - 1] + self.basis.starts[used, None]
+        return coefficients[0] + self.basis.effects(coefficients)[bins].sum(axis=0)
 
     def bin_means(self, values: Vector) -> Vector:
         """X' values / n, for the one-hot X with a column of ones in front."""
-        sums = np.bincount(self._bins().ravel(), np.tile(values, self.n_columns), self.basis.size)
-        sums[0] = values.sum()
-        return sums / self.n_rows
+        sums = [np.bincount(column, values) for column in self.codes]
+        return np.concatenate([[values.sum()], *sums]) / self.n_rows
 
     def correlations(self, values: Vector) -> Vector:
         """Z' values / n, over the penalty weights at lambda = 1."""

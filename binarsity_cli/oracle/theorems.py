@@ -1,9 +1,9 @@
 """The oracle inequalities, with the truth (scaled into the ball) as the comparator z.
 
-zh is the estimate, E its mean squared error and KL its mean Kullback-Leibler divergence from the truth. pen
-is the penalty, w its weights, K the support of z, and kappa the restricted eigenvalue. rho is the largest
+z_hat is the estimate, E its mean squared error and KL its mean Kullback-Leibler divergence from the truth.
+pen is the penalty, w its weights, K the support of z, and kappa the restricted eigenvalue. rho is the largest
 correlation of the noise with a step, over that step's weight. Theorems 1 and 2 are those of the talk on the
-binarsity penalty. The other inequalities follow from the optimality of zh and a union bound on the noise.
+binarsity penalty. The other inequalities follow from the optimality of z_hat and a union bound on the noise.
 """
 
 import math
@@ -56,21 +56,21 @@ class Inequalities:
         return [
             self._fast_rate(
                 "Theorem 1 as printed",
-                "E(zh) <= E(z) + 608 |K| max w^2 / kappa^2",
+                "E(z_hat) <= E(z) + 608 |K| max w^2 / kappa^2",
                 608 * self._printed_complexity,
                 (bracket.low, bracket.high),
                 2 * allowed,
             ),
-            self._slow_rate("E(zh) <= E(z) + 3 pen(z)", 3, allowed),
+            self._slow_rate("E(z_hat) <= E(z) + 3 pen(z)", 3, allowed),
             self._every_draw(
-                "E(zh) + |Z(zh - z)|^2 / n + 2 (1 - rho) pen(zh) <= E(z) + 2 (1 + rho) pen(z)",
+                "E(z_hat) + |Z(z_hat - z)|^2 / n + 2 (1 - rho) pen(z_hat) <= E(z) + 2 (1 + rho) pen(z)",
                 self._error + self._of_draws("distance"),
                 2,
                 self.zero_error + zero_distance,
             ),
             self._fast_rate(
                 "fast rate",
-                "E(zh) <= E(z) + 9/4 sum_K w^2 / kappa^2",
+                "E(z_hat) <= E(z) + 9/4 sum_K w^2 / kappa^2",
                 9 / 4 * self._squared_weights,
                 (bracket.low, bracket.high),
                 allowed,
@@ -88,13 +88,16 @@ class Inequalities:
         largest = self._of_draws("largest_score")
         return [
             self._printed_logistic(allowed),
-            self._slow_rate("KL(zh) <= KL(z) + 2 pen(z)", 2, max(allowed, rho_above_one)),
+            self._slow_rate("KL(z_hat) <= KL(z) + 2 pen(z)", 2, max(allowed, rho_above_one)),
             self._every_draw(
-                "KL(zh) + (1 - rho) pen(zh) <= KL(z) + (1 + rho) pen(z)", self._error, 1, self.zero_error
+                "KL(z_hat) + (1 - rho) pen(z_hat) <= KL(z) + (1 + rho) pen(z)",
+                self._error,
+                1,
+                self.zero_error,
             ),
             self._fast_rate(
                 "fast rate",
-                "KL(zh) <= KL(z) + (1 + rho)^2 sum_K w^2 / (2 nu kappa^2), in each draw with rho < 1",
+                "KL(z_hat) <= KL(z) + (1 + rho)^2 sum_K w^2 / (2 nu kappa^2), in each draw with rho < 1",
                 (1 + self._rho) ** 2 * self._squared_weights / (2 * expit(largest) * expit(-largest)),
                 np.array([(each.low, each.high) if each else (0, 0) for each in brackets]).T,
                 0.0,
@@ -114,7 +117,7 @@ class Inequalities:
         constant = max(0.0, error - self._bias) * kappa / self._printed_complexity
         return Check(
             "Theorem 2 as printed",
-            "KL(zh) <= (1 + gamma) (KL(z) + C |K| max w^2 / kappa^2), for a constant C that is not given",
+            "KL(z_hat) <= (1 + gamma) (KL(z) + C |K| max w^2 / kappa^2), for a constant C that is not given",
             error,
             math.nan,
             "undecided",

@@ -6,13 +6,13 @@ import numpy as np
 import pytest
 
 SMALL = {
-    "least-squares": ["--rows", 500, "--sizes", 250, "--replicates", 5],
+    "least-squares": ["--rows", 500, "--sizes", 250, "--widths", 4, "--replicates", 5],
     "logistic": ["--rows", 500, "--sizes", 250, "--replicates", 5],
     "columns": ["-k", 18, "--draws", 10],
     "quadrature": ["--space", "sobolev", "--order", 3, "-k", 15, "--draws", 5],
 }
 PLOTS = {
-    "least-squares": {"rate.png", "recovery.png", "algorithm-2.png"},
+    "least-squares": {"rate.png", "recovery.png", "widths.png", "algorithm-2.png"},
     "logistic": {"rate.png", "recovery.png"},
     "columns": {"bounds.png", "sparsity.png"},
     "quadrature": {"errors.png", "eigenvalues.png"},
@@ -127,6 +127,10 @@ def test_a_table_serves_as_the_design_and_as_the_matrix(binarsity, without_plots
         ("least-squares --exclude a", "--exclude needs DATA"),
         ("least-squares --delimiter tab", "without DATA"),
         ("least-squares t.csv --features 3", "--features does not go with DATA"),
+        ("least-squares t.csv --widths 30", "--widths does not go with DATA"),
+        ("least-squares --widths 2", "Raise --widths"),
+        ("least-squares --level nan", "--level"),
+        ("logistic --level 0 --jumps 0", "nothing to estimate"),
         ("logistic --radius inf", "--radius"),
         ("logistic --replicates 0", "--replicates"),
         ("logistic --confidence -1", "--confidence"),

@@ -72,3 +72,13 @@ def test_identity_fourteen_fails_for_vectors_that_are_not_orthonormal():
     stretched, subsets = replace(spectrum, right=1.01 * spectrum.right), [np.array([0, 1])]
     assert column_identities.angle_identity(spectrum, subsets).verdict == "holds"
     assert column_identities.angle_identity(stretched, subsets).verdict == "violated"
+
+
+def test_a_ratio_below_one_and_a_law_that_does_not_sum_to_one_are_caught():
+    matrix = np.random.default_rng(0).normal(size=(6, 5))
+    _, values, right = np.linalg.svd(matrix)
+    for scale, verdict in (1.0, "holds"), (0.5, "violated"):
+        enumeration = enumerate_subsets(scale * matrix, scale * right[:2].T, Workers())
+        ratios = enumeration.errors["frobenius"][None] / np.sum(values[2:] ** 2)
+        assert column_identities.lower_bound(ratios, 1e-9).verdict == verdict
+        assert column_identities.total_probability(enumeration, 1e-9).verdict == verdict

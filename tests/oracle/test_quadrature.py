@@ -17,7 +17,8 @@ def verdicts(space, k, draws, **options):
 def test_the_fixed_g_bound_at_order_three_catches_equal_weights():
     space = make_space("sobolev", order=3)
     assert set(verdicts(space, 15, 20).values()) == {"holds"}
-    assert verdicts(space, 15, 20, equal_weights=True)["fixed g"] == "violated"
+    caught = verdicts(space, 15, 20, equal_weights=True)
+    assert caught["fixed g"] == caught["(18) projection"] == "violated"
 
 
 @pytest.mark.parametrize("space", [g.space for g in default_settings()], ids=lambda space: space.title)

@@ -14,7 +14,7 @@ from binarsity_cli.oracle.estimators import (
     exact_estimate,
     zero_estimate,
 )
-from binarsity_cli.oracle.regression import check_regression, default_sizes, error_slope
+from binarsity_cli.oracle.regression import check_regression, default_sizes
 from binarsity_cli.oracle.replicate import draw_target, error_of, relative_gap
 from binarsity_cli.oracle.scenario import Scenario, make_instance
 from binarsity_cli.oracle.workers import Workers
@@ -56,7 +56,20 @@ def test_only_the_gap_catches_a_fit_made_with_algorithm_two(family):
 def test_the_least_squares_error_falls_as_one_over_n():
     study = check_regression(Scenario("gaussian"), 8, [500, 4000, 16_000], Workers())
     assert [each.rows for each in study.asymptotic] == [2000, 4000, 16_000]
-    assert -1.15 < error_slope(study.asymptotic) < -0.85
+    assert -1.15 < study.slope_in_rows.value < -0.85
+
+
+@pytest.mark.parametrize(("estimator", "verdict"), [(exact_estimate, "holds"), (zero_estimate, "violated")])
+def test_the_rate_in_rows_and_in_bins_tells_the_estimator_from_zero(estimator, verdict):
+    scenario = Scenario("gaussian", 200, features=8, bins=2, jumps=1, level=0, noise=0.25)
+    study = check_regression(scenario, 8, [25, 50, 400, 1600], Workers(), estimator, widths=[2, 30, 120])
+    assert (study.slope_in_rows.verdict, study.slope_in_bins.verdict) == (verdict, verdict)
+
+
+def test_a_wider_design_only_adds_idle_columns():
+    narrow, wide = (make_instance(Scenario("gaussian", features=features), 60) for features in (3, 20))
+    assert (wide.steps.codes[:3] == narrow.steps.codes).all()
+    assert wide.steps.score(wide.truth).tolist() == narrow.steps.score(narrow.truth).tolist()
 
 
 def test_the_right_sides_are_the_stated_formulas():

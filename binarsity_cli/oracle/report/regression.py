@@ -8,9 +8,11 @@ from typing import Any
 
 import numpy as np
 
+from binarsity_cli.oracle import penalty_identities as identities
 from binarsity_cli.oracle.regression import RegressionStudy, Simulation, error_slope
 from binarsity_cli.oracle.regression_errata import Descent, least_squares_errata, logistic_errata
 from binarsity_cli.oracle.report.checks import Report, mark_values
+from binarsity_cli.oracle.slopes import COVERAGE, MARGIN, Slope
 from binarsity_cli.output.figures import figure, literal
 
 _BOUNDS = {"Theorem 1 as printed": "C3", "fast rate": "C1", "slow rate": "C2"}
@@ -21,7 +23,8 @@ def regression_report(study: RegressionStudy) -> Report:
     main, instance = study.main, study.main.instance
     steps, basis = instance.steps, instance.steps.basis
     names = instance.scenario.names or [f"x{column}" for column in range(steps.n_columns)]
-    recovery, slope = _recovery(main), error_slope(study.asymptotic)
+    recovery, in_rows, in_bins = _recovery(main), study.slope_in_rows, study.slope_in_bins
+    over_all_sizes = error_slope(study.by_size)
     details: dict[str, object] = {
         "design": {"rows": main.rows, "features": steps.n_columns, "total_bins": steps.n_bins},
         "truth": {
@@ -37,10 +40,13 @@ def regression_report(study: RegressionStudy) -> Report:
         "zero_estimate_error": main.zero_error,
         "recovery": recovery,
         "rate": {
-            "slope": slope,
+            "slope": in_rows.value if in_rows else None,
             "slope_from_rows": study.asymptotic[0].rows,
-            "slope_all_sizes": error_slope(study.by_size),
+            "slope_all_sizes": over_all_sizes.value if over_all_sizes else None,
+            "in_rows": vars(in_rows) if in_rows else None,
+            "in_bins": vars(in_bins) if in_bins else None,
             "sizes": [_size_document(each) for each in study.by_size],
+            "widths": [_size_document(each) for each in study.by_width],
         },
     }
     summary = [
@@ -52,18 +58,34 @@ def regression_report(study: RegressionStudy) -> Report:
         f"{recovery['mean_found_within_one_bin']:.2f} within one bin, "
         f"among {recovery['mean_estimated']:.2f} jumps.",
     ]
-    if slope is not None:
+    if in_rows:
         first, last = study.asymptotic[0].rows, study.asymptotic[-1].rows
-        summary.append(f"From n = {first:,} to {last:,} the slope of log error against log n is {slope:.2f}.")
+        summary.append(_slope_line(f"From n = {first:,} to {last:,}", "log n", in_rows))
     plots = {"rate.png": partial(_plot_rate, study)}
+    if in_bins:
+        first, last = study.by_width[0].instance.steps.n_bins, study.by_width[-1].instance.steps.n_bins
+        against = f"log({instance.scenario.confidence:g} + log d)"
+        summary.append(_slope_line(f"From d = {first:,} to {last:,}", against, in_bins))
+        plots["widths.png"] = partial(_plot_widths, study.by_width)
     if len(instance.active_columns):
         plots["recovery.png"] = partial(_plot_recovery, main, names)
     if instance.scenario.model.theorem == 2:
-        return Report(main.checks, logistic_errata(), summary, details, plots)
+        checks = [*main.checks, identities.proposition_two(identities.prox_then_ball)]
+        return Report(checks, logistic_errata(), summary, details, plots)
     errata, descent = least_squares_errata()
     details["fista_excess"] = {name: curve[-1] for name, curve in vars(descent).items()}
     plots["algorithm-2.png"] = partial(_plot_descent, descent)
-    return Report(main.checks, errata, summary, details, plots)
+    checks = [*main.checks, identities.lemma(identities.step_atoms())]
+    return Report(checks, errata, summary, details, plots)
+
+
+def _slope_line(span: str, against: str, slope: Slope) -> str:
+    outcome = {"holds": "holds", "undecided": "is undecided", "violated": "does not show at these sizes"}
+    return (
+        f"{span} the slope of log error against {against} is {slope.value:.2f}.\n"
+        f"Its {COVERAGE:.0%} interval is [{slope.low:.2f}, {slope.high:.2f}]. "
+        f"The talk's {slope.claimed:g}, give or take {MARGIN:.0%}, {outcome[slope.verdict]}."
+    )
 
 
 def _recovery(simulation: Simulation) -> dict[str, float]:
@@ -87,6 +109,8 @@ def _bounds(simulation: Simulation) -> dict[str, Any]:
 def _size_document(simulation: Simulation) -> dict[str, object]:
     return {
         "rows": simulation.rows,
+        "features": simulation.instance.steps.n_columns,
+        "total_bins": simulation.instance.steps.n_bins,
         "replicates": len(simulation.draws),
         "log_d_over_n": simulation.rate,
         "mean_error": simulation.mean_error,
@@ -97,15 +121,13 @@ def _size_document(simulation: Simulation) -> dict[str, object]:
 
 
 def _plot_rate(study: RegressionStudy, path: Path) -> None:
-    sizes, slope = study.by_size, error_slope(study.asymptotic)
+    sizes, slope = study.by_size, study.slope_in_rows
     rows, errors = [each.rows for each in sizes], np.array([each.mean_error for each in sizes])
     rates = np.array([each.rate for each in sizes])
     measure = study.main.instance.scenario.model.error_name
     with figure(path, 10, 4.8) as drawing:
         by_rows, by_rate = drawing.subplots(1, 2)
-        label = (
-            "error" if slope is None else f"error, slope {slope:.2f} from n = {study.asymptotic[0].rows:,}"
-        )
+        label = f"error, slope {slope.value:.2f} from n = {study.asymptotic[0].rows:,}" if slope else "error"
         by_rows.plot(rows, errors, "o-", color="C0", label=label)
         for name in _bounds(study.main):
             bounds = [_bounds(each)[name] for each in sizes]
@@ -127,6 +149,21 @@ def _plot_rate(study: RegressionStudy, path: Path) -> None:
             yscale="log", xlabel="log(d) / n", ylabel=measure, title="Error, with two standard errors"
         )
         drawing.legend(loc="outside lower center", ncols=3, frameon=False)
+
+
+def _plot_widths(widths: Sequence[Simulation], path: Path) -> None:
+    bins, scenario = [each.instance.steps.n_bins for each in widths], widths[0].instance.scenario
+    errors, terms = np.array([(each.mean_error, each.log_term) for each in widths]).T
+    with figure(path, 7, 4.2) as drawing:
+        axes = drawing.subplots()
+        spread = [2 * each.standard_error for each in widths]
+        axes.errorbar(bins, errors, spread, fmt="o", label="error, with two standard errors")
+        label = f"proportional to {scenario.confidence:g} + log d"
+        axes.plot(bins, terms * np.mean(errors / terms), color="grey", label=label)
+        axes.set(xscale="log", xlabel="bins d", ylabel=scenario.model.error_name)
+        axes.set_title(f"{scenario.rows:,} rows", fontsize="medium")
+        mark_values(axes, bins, ",")
+        drawing.legend(loc="outside lower center", ncols=2, frameon=False)
 
 
 def _plot_recovery(simulation: Simulation, names: Sequence[str], path: Path) -> None:
