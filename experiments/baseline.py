@@ -1,6 +1,7 @@
 """Binarsity against a linear model: the split before the fit, and the comparison after it."""
 
 import sys
+from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
@@ -11,6 +12,7 @@ from experiments.records import read_config, read_json, write_report
 
 _TRAINING_SHARE = 0.7
 _GROUPS = 20
+_RESAMPLES = 400
 
 
 def split(folder: Path, config: Path, data: Path) -> None:
@@ -43,6 +45,17 @@ def linear_predictions(
     return model.predict_proba(test)[:, 1] if logistic else model.predict(test)
 
 
+def difference_interval(
+    score: Callable[..., float], observed: np.ndarray, ours: np.ndarray, linear: np.ndarray
+) -> list[float]:
+    """The 95% bootstrap interval of our score less the linear model's, on the same resampled rows."""
+    resamples = np.random.default_rng(0).integers(len(observed), size=(_RESAMPLES, len(observed)))
+    differences = [
+        score(observed[rows], ours[rows]) - score(observed[rows], linear[rows]) for rows in resamples
+    ]
+    return np.quantile(differences, [0.025, 0.975]).tolist()
+
+
 def report(folder: Path, config: Path, data: Path) -> None:
     from sklearn.metrics import roc_auc_score, roc_curve, root_mean_squared_error
 
@@ -70,7 +83,9 @@ def report(folder: Path, config: Path, data: Path) -> None:
                 axes.set(xlabel=f"{name}, in {_GROUPS} equal groups", ylabel="RMSE")
         axes.set_title(f"{data.name}, {len(test):,} held-out rows")
         drawing.legend(loc="outside lower center", ncols=2, frameon=False)
-    write_report(folder, {"metric": metric, "scores": scores, "fit": model["fit"]}, config, data)
+    difference = difference_interval(score, observed, predictions["binarsity"], predictions["linear"])
+    document = {"metric": metric, "scores": scores, "difference": difference, "fit": model["fit"]}
+    write_report(folder, document, config, data)
 
 
 if __name__ == "__main__":

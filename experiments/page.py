@@ -1,68 +1,57 @@
-"""Pieces of the index page. Every text is escaped here."""
+r"""Rendering the templates. TeX between \( and \), or \[ and \], becomes MathML."""
 
+import html
+import math
 import re
-from collections.abc import Iterable, Sequence
-from html import escape
+from pathlib import Path
 
+from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markdown_it import MarkdownIt
+from markupsafe import Markup
 
-from experiments.records import Document
-
-_STYLE = """
-body { font: 16px/1.5 system-ui, sans-serif; max-width: 66rem; margin: 2rem auto; padding: 0 1rem }
-h2 { margin-top: 3rem; border-bottom: 1px solid #ccc }
-img { display: block; max-width: 100%; margin: 1.5rem 0 }
-.table { overflow-x: auto }
-table { border-collapse: collapse; margin: 1rem 0; font-variant-numeric: tabular-nums }
-th, td { padding: .2rem .8rem; text-align: left; vertical-align: top; border-bottom: 1px solid #ddd }
-.table td:nth-child(n + 3) { white-space: nowrap }
-.missing { background: #fff3cd; padding: .6rem 1rem }
-details { color: #555; font-size: .85rem; overflow-wrap: anywhere }
-"""
+_FORMULA = re.compile(r"\\\((?P<inline>.+?)\\\)|\\\[(?P<block>.+?)\\\]", re.DOTALL)
+_MINUS = "\N{MINUS SIGN}"
 
 
-def page(title: str, pieces: Iterable[str]) -> str:
-    head = '<meta charset="utf-8"><meta name="viewport" content="width=device-width, initial-scale=1">'
-    start = f'<!doctype html>\n<html lang="en">{head}<title>{escape(title)}</title><style>{_STYLE}</style>'
-    return "\n".join([start, tag("h1", title), *pieces, "</html>\n"])
+def number(value: float | None, digits: int = 3) -> str:
+    """To these significant digits, but a whole part is never cut. A tiny number is a formula."""
+    if value is None or not math.isfinite(value):
+        return "unknown"
+    if abs(value) >= 10 ** (digits - 1) or value == int(value):
+        return fixed(value, 0)
+    mantissa, _, exponent = f"{value:#.{digits}g}".partition("e")
+    mantissa = mantissa.removesuffix(".").replace("-", _MINUS)
+    return rf"\({mantissa} \times 10^{{{int(exponent)}}}\)" if exponent else mantissa
 
 
-def tag(name: str, text: object) -> str:
-    return f"<{name}>{escape(str(text))}</{name}>"
+def fixed(value: float, decimals: int = 2) -> str:
+    return f"{value:,.{decimals}f}".replace("-", _MINUS)
 
 
-def notice(text: str) -> str:
-    return f'<p class="missing">{escape(text)}</p>'
+def typeset(page: str) -> str:
+    """Browsers draw MathML themselves, so the page fetches nothing."""
+    from latex2mathml.converter import convert
+
+    def formula(match: re.Match[str]) -> str:
+        display = "inline" if match["inline"] else "block"
+        return convert(html.unescape(match[display]), display=display)
+
+    return _FORMULA.sub(formula, page)
 
 
-def link(path: str, text: str) -> str:
-    return f'<a href="{escape(path)}">{escape(text)}</a>'
+def render(template: str, **values: object) -> str:
+    environment = Environment(
+        loader=FileSystemLoader(Path(__file__).parent / "templates"),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+    )
+    environment.filters.update(number=number, fixed=fixed)
+    return typeset(environment.get_template(template).render(values))
 
 
 def from_markdown(text: str) -> str:
     """A page of the manual as a page here. Links to its other pages become plain text."""
     heading, _, body = re.sub(r"\[([^]]*)\]\([\w-]+\.md[^)]*\)", r"\1", text).partition("\n")
-    return page(heading.removeprefix("# "), [MarkdownIt("js-default").render(body)])
-
-
-def image(path: str, description: str) -> str:
-    return f'<img src="{escape(path)}" alt="{escape(description)}">'
-
-
-def table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
-    lines = [
-        "".join(tag("th", cell) for cell in header),
-        *("".join(tag("td", c) for c in row) for row in rows),
-    ]
-    return '<div class="table"><table>' + "".join(f"<tr>{line}</tr>" for line in lines) + "</table></div>"
-
-
-def origin(path: str, provenance: Document) -> str:
-    options = provenance["options"].items()
-    given = ", ".join(
-        f"{name} = {value}" for name, value in options if value is not False and value not in (None, [])
-    )
-    summary = escape(f": version {provenance['version']}, seed {provenance['seed']}")
-    checksum = f"Input SHA-256: {provenance['input_sha256'] or 'none, since no file is read'}"
-    body = tag("p", given) + tag("p", checksum)
-    return f"<details><summary>{link(path, path)}{summary}</summary>{body}</details>"
+    content = Markup(MarkdownIt("js-default").render(body))
+    return render("frame.html", title=heading.removeprefix("# "), content=content)

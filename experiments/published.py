@@ -31,10 +31,3 @@ MEDIANS = {
 
 TOY = {4: (4.00, 1.18, 1.18), 10: (4.00, 2.21, 2.24), 20: (4.00, 3.98, 4.00)}
 """By p, for k = 3: volume sampling, the projection DPP and bound (12), to two decimals."""
-
-EIGENVALUE_RATES = {
-    "sobolev": "k^(-2s)",
-    "korobov": "(log k)^(2(s-1)d) k^(-2s), a misprint for (log k)^(2s(d-1)) k^(-2s)",
-    "gaussian": "exp(-a k)",
-    "gaussian-plane": "exp(-a d k^(1/d))",
-}

@@ -12,17 +12,22 @@ CONFIGURED = --config $< --threads 1 --quiet
 SCRIPT = OMP_NUM_THREADS=1 $(PYTHON) -m experiments
 PACKAGE := $(shell find binarsity_cli -type f -not -path '*/__pycache__/*')
 
+PAGE := $(addprefix experiments/,index.py claims.py findings.py page.py plots.py published.py rates.py) \
+	$(wildcard experiments/templates/*)
+
 reports = $(patsubst %,$(RESULTS)/%/report.json,$(1))
-if_present = $(if $(wildcard $(DATA_DIR)/$(1)),$(RESULTS)/$(2))
+if_present = $(if $(wildcard $(DATA_DIR)/$(1)),$(addprefix $(RESULTS)/,$(2)))
 
 LEAST_SQUARES := $(call reports,theorem-1 theorem-1-wide)
+LOGISTIC := $(call reports,theorem-2-wide theorem-2)
 TOYS := $(call reports,toy-5 toy-3)
 QUADRATURES := $(call reports,$(addprefix quadrature-,sobolev korobov gaussian gaussian-plane))
 SELECTIONS := $(call reports,basehock colon)
 BASELINES := $(call reports,hmeq housing)
 # The slowest come first, which suits `make -j`.
-EXPERIMENTS := $(call if_present,BASEHOCK.mat,basehock/boosting.json) $(call if_present,colon.mat,colon/boosting.json) \
-	$(TOYS) $(LEAST_SQUARES) $(QUADRATURES) $(call reports,quadrature-box eigenvalues theorem-2 algorithm-2 binarization fitted-vector) \
+EXPERIMENTS := $(LOGISTIC) $(call if_present,BASEHOCK.mat,basehock/boosting.json basehock/rounding.json) \
+	$(TOYS) $(LEAST_SQUARES) $(call if_present,colon.mat,colon/boosting.json colon/rounding.json) \
+	$(call reports,quadrature-box eigenvalues) $(QUADRATURES) $(call reports,algorithm-2 binarization fitted-vector) \
 	$(call if_present,hmeq.csv,hmeq/report.json) $(call if_present,housing.csv,housing/report.json)
 
 # A second make sees the files that `make data reproduce` has just fetched.
@@ -30,7 +35,7 @@ reproduce: $(filter data,$(MAKECMDGOALS)) | $(READY)
 	@$(MAKE) --no-print-directory $(RESULTS)/index.html
 	@echo "Open $(RESULTS)/index.html"
 
-$(RESULTS)/index.html: $(EXPERIMENTS) docs/errata.md $(addprefix experiments/,index.py page.py published.py) | $(READY)
+$(RESULTS)/index.html: $(EXPERIMENTS) docs/errata.md $(PAGE) | $(READY)
 	$(SCRIPT).index $(RESULTS)
 
 $(RESULTS)/binarization/report.json: configs/binarization.toml experiments/binarization.py $(PACKAGE) | $(READY)
@@ -57,7 +62,7 @@ $(RESULTS)/algorithm-2/report.json: configs/algorithm-2.toml $(PACKAGE) | $(READ
 $(LEAST_SQUARES): $(RESULTS)/%/report.json: configs/%.toml $(PACKAGE) | $(READY)
 	$(call CHECK,least-squares,0)
 
-$(RESULTS)/theorem-2/report.json: configs/theorem-2.toml $(PACKAGE) | $(READY)
+$(LOGISTIC): $(RESULTS)/%/report.json: configs/%.toml $(PACKAGE) | $(READY)
 	$(call CHECK,logistic,0)
 
 $(TOYS): $(RESULTS)/%/report.json: configs/%.toml $(PACKAGE) | $(READY)
@@ -84,6 +89,11 @@ $(SELECTIONS): $(RESULTS)/%/report.json: configs/%.toml $(PACKAGE) | $(READY)
 
 $(RESULTS)/%/boosting.json: $(RESULTS)/%/report.json experiments/boosting.py experiments/published.py
 	$(SCRIPT).boosting $(@D)
+
+$(RESULTS)/basehock/rounding.json: $(DATA_DIR)/BASEHOCK.mat
+$(RESULTS)/colon/rounding.json: $(DATA_DIR)/colon.mat
+$(RESULTS)/%/rounding.json: $(RESULTS)/%/boosting.json experiments/rounding.py
+	$(SCRIPT).rounding $(@D) $(filter %.mat,$^)
 
 $(BASELINES): $(RESULTS)/%/report.json: configs/%.toml $(DATA_DIR)/%.csv experiments/baseline.py $(PACKAGE) | $(READY)
 	@mkdir -p $(@D)

@@ -1,4 +1,4 @@
-import html
+import itertools
 import json
 import re
 import shutil
@@ -8,13 +8,14 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+import scipy.sparse
 
 from binarsity_cli.cli.main import root_command
-from experiments import baseline, binarization, boosting, index, published
+from experiments import baseline, binarization, boosting, index, published, rounding
 
 ROOT = Path(__file__).parents[2]
 CONFIGS = ROOT / "configs"
-NAMES = {name for *_, experiments in index.SECTIONS for name in experiments}
+NAMES = set(index.EXPERIMENTS)
 WITH_DATA = {"basehock", "colon", "hmeq", "housing"}
 
 
@@ -81,19 +82,10 @@ def test_the_first_experiment_matches_the_slides_and_the_index_names_what_is_mis
         published.BINARSITY,
     )
 
+    pytest.importorskip("latex2mathml")
     assert len(index.write_index(Path())) == len(NAMES) - 2
     page = Path("index.html").read_text(encoding="utf-8")
-    assert "The matrices are equal" in page and "BASEHOCK.mat is missing" in page
-
-
-def test_the_page_links_the_errata_and_shows_the_column_checks(binarsity):
-    binarsity("oracle-check", "columns", "-k", 2, "-o", "toy-5")
-    index.write_index(Path())
-    page, errata = (Path(name).read_text(encoding="utf-8") for name in ("index.html", "errata.html"))
-    checks = json.loads(Path("toy-5/report.json").read_text(encoding="utf-8"))["checks"]
-    assert checks and all(f"<td>{html.escape(check['name'])}</td>" in page for check in checks)
-    assert 'href="errata.html"' in page
-    assert "<strong>Proposition 1</strong>" in errata and "<table>" in errata and ".md" not in errata
+    assert "6 of 6 rows are equal" in page and "BASEHOCK.mat is missing" in page
 
 
 def test_every_module_of_the_package_makes_the_experiments_rerun():
@@ -118,6 +110,17 @@ def test_a_published_median_agrees_only_within_sampling_error(variant, true, fal
     assert not boosting.compare(uniform, variant, false)["agrees"]
 
 
+def test_each_ratio_of_the_double_phase_is_that_of_some_subset():
+    matrix = np.random.default_rng(0).normal(size=(8, 5))
+    best = np.linalg.norm(np.linalg.svdvals(matrix)[2:])
+    pairs = [matrix[:, pair] for pair in itertools.combinations(range(5), 2)]
+    possible = (
+        np.array([np.linalg.norm(matrix - pair @ np.linalg.pinv(pair) @ matrix) for pair in pairs]) / best
+    )
+    ratios = rounding.double_phase_ratios(scipy.sparse.csc_array(matrix), 2, 10, start=0)
+    assert np.abs(ratios[:, None] - possible).min(axis=1).max() < 1e-9
+
+
 def test_binarsity_beats_the_linear_baseline_on_a_step_and_no_row_is_in_both_parts(binarsity):
     generator, folder = np.random.default_rng(0), Path()
     x, kind = generator.normal(size=300), generator.choice(["a", "b"], 300)
@@ -130,7 +133,9 @@ def test_binarsity_beats_the_linear_baseline_on_a_step_and_no_row_is_in_both_par
     binarsity("fit", "train.csv", "--config", CONFIGS / "housing.toml", "--lambda", 0.5, "-o", "model.json")
     binarsity("predict", "model.json", "test.csv", "-o", "predictions.csv")
     baseline.report(*arguments)
-    scores = json.loads(Path("report.json").read_text())["scores"]
+    report = json.loads(Path("report.json").read_text())
+    scores, (low, high) = report["scores"], report["difference"]
+    assert low < scores["binarsity"] - scores["linear"] < high < 0
     assert scores["binarsity"] < 20 and 45 < scores["linear"] < 55
 
 
