@@ -4,6 +4,12 @@ VENV ?= .venv
 PYTHON := $(VENV)/bin/python
 BINARSITY := $(VENV)/bin/binarsity
 READY := $(VENV)/.installed
+EXTRAS := test,lint
+# The demo and the download need no test tools. scikit-learn ships the demo's table.
+ifeq ($(filter-out demo data,$(MAKECMDGOALS))$(wildcard $(READY)),)
+READY := $(VENV)/.installed-demo
+EXTRAS := sklearn
+endif
 DEMO := results/demo
 MICROMAMBA ?= micromamba
 SERVERS ?= .venv-databases
@@ -27,30 +33,25 @@ help:
 	@echo "make bench       measure speed, memory and accuracy beside other tools (SUITES=... for some)"
 
 $(READY): pyproject.toml
-	$(SYSTEM_PYTHON) -m venv $(VENV)
-	$(PYTHON) -m pip install --quiet --disable-pip-version-check --no-compile --editable ".[test,lint]"
-	$(PYTHON) -m compileall -q binarsity_cli
-	touch $@
+	@echo "Installing .[$(EXTRAS)] into $(VENV)"
+	@$(SYSTEM_PYTHON) -m venv $(VENV)
+	@$(PYTHON) -m pip install --quiet --disable-pip-version-check --no-compile --editable ".[$(EXTRAS)]"
+	@$(PYTHON) -m compileall -q binarsity_cli
+	@touch $@
 
+.SILENT: demo
 demo: | $(READY)
 	$(PYTHON) demo/write_tables.py $(DEMO)
-	$(BINARSITY) fit $(DEMO)/train.csv --target diagnosis --positive malignant --config configs/scorecard.toml --max-steps 8 -o $(DEMO)/model.json
-	@echo; echo "The scorecard, also as a workbook, a page and a query:"
-	$(BINARSITY) explain $(DEMO)/model.json --points 600
-	$(BINARSITY) explain $(DEMO)/model.json --points 600 -o $(DEMO)/model.xlsx
-	$(BINARSITY) explain $(DEMO)/model.json --points 600 -o $(DEMO)/model.html
-	$(BINARSITY) explain $(DEMO)/model.json --points 600 --reasons 2 --dialect sqlite -o $(DEMO)/model.sql
-	@echo; echo "Points and reasons for new rows:"
-	$(BINARSITY) predict $(DEMO)/model.json $(DEMO)/test.csv --keep diagnosis --points 600 --reasons 2 -o $(DEMO)/predictions.csv
-	@head -4 $(DEMO)/predictions.csv
-	@echo; echo "Held-out score, also as a page:"
-	$(BINARSITY) evaluate $(DEMO)/model.json $(DEMO)/test.csv
-	$(BINARSITY) evaluate $(DEMO)/model.json $(DEMO)/test.csv -o $(DEMO)/report.html
-	@echo; echo "Do the new rows resemble the training rows?"
-	$(BINARSITY) drift $(DEMO)/model.json $(DEMO)/test.csv
-	@echo; echo "Five columns that explain the other measurements:"
-	$(BINARSITY) select-columns $(DEMO)/train.csv -k 5 --exclude diagnosis --standardize -o $(DEMO)/columns
-	@cat $(DEMO)/columns/columns.txt
+	$(BINARSITY) fit $(DEMO)/train.csv --target diagnosis --positive malignant --config configs/scorecard.toml --max-steps 8 --quiet -o $(DEMO)/model.json
+	for file in card.csv model.xlsx model.html; do \
+		$(BINARSITY) explain $(DEMO)/model.json --points 600 --quiet -o $(DEMO)/$$file || exit; \
+	done
+	$(BINARSITY) explain $(DEMO)/model.json --points 600 --reasons 2 --dialect sqlite --quiet -o $(DEMO)/model.sql
+	$(BINARSITY) predict $(DEMO)/model.json $(DEMO)/test.csv --keep diagnosis --points 600 --reasons 2 --quiet -o $(DEMO)/predictions.csv
+	$(BINARSITY) evaluate $(DEMO)/model.json $(DEMO)/test.csv --json > $(DEMO)/report.json
+	$(BINARSITY) evaluate $(DEMO)/model.json $(DEMO)/test.csv --quiet -o $(DEMO)/report.html
+	$(BINARSITY) select-columns $(DEMO)/train.csv -k 5 --exclude diagnosis --standardize --quiet -o $(DEMO)/columns
+	$(PYTHON) demo/show.py $(DEMO)
 
 test: | $(READY)
 	$(PYTHON) -m pytest -q --numprocesses auto --maxprocesses 4
