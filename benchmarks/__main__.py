@@ -29,6 +29,7 @@ SUITES = (
     "rules_ebm",
     "rules_scale",
     "families",
+    "awkward",
 )
 
 

@@ -14,6 +14,7 @@ import pytest
 
 import binarsity_cli
 from binarsity_cli import BinarsityRegressor
+from binarsity_cli.model.solver.rules.solver import RuleSolver
 from tests.policies import fit, predict
 
 
@@ -243,3 +244,18 @@ def test_the_estimator_takes_a_depth():
         .score(frame, 3 * (high.a ^ high.b))
         > 0.95
     )
+
+
+def test_the_pool_of_rules_does_not_chase_rows_without_events_to_infinity(monkeypatch):
+    solve, strengths = RuleSolver.solve, []
+
+    def recording(solver, strength, tolerance):
+        strengths.append(strength)
+        return solve(solver, strength, tolerance)
+
+    monkeypatch.setattr(RuleSolver, "solve", recording)
+    generator = np.random.default_rng(0)
+    rows = {name: generator.standard_normal(20) for name in "abc"}
+    rows["y"] = (rows["a"] >= np.sort(rows["a"])[-2]) * 1
+    binarsity_cli.fit(rows, "y", family="poisson", max_steps=2, depth=2, strength=0)
+    assert min(strengths) > 1e-5 * max(strengths)

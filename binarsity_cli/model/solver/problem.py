@@ -32,6 +32,8 @@ from binarsity_cli.model.solver.speed import CACHED_SCORE_ROWS, Speed
 
 _ROUNDING_ULPS = 8
 """A sum over the rows is taken to be right to this many units in the last place."""
+_SATURATED_SHARE, _SATURATED_LOSS = 1e-3, 0.1
+"""Of the null model's loss; and in all, since even a tiny share says much of large counts."""
 _SHARED_BY_DESIGNS = ("_null_sums", "n_cases", "_null_magnitudes", "lambda_max", "rounding")
 
 
@@ -234,6 +236,14 @@ class Problem:
         """
         rates = self.design.projected_gradient(self.null.gradient) / self.design.scale
         return float(rates[1:].max(initial=0.0))
+
+    def is_saturated(self, point: Point) -> bool:
+        """Whether the training rows are fitted all but exactly, so that a smaller lambda can learn nothing.
+
+        Where some have no event the minimum then lies at infinity, and each smaller lambda costs more.
+        """
+        is_tiny_share = point.loss < _SATURATED_SHARE * self.null.loss
+        return self.family.has_events and is_tiny_share and point.loss * self.n_cases < _SATURATED_LOSS
 
     @cached_property
     def _null_magnitudes(self) -> Magnitudes:

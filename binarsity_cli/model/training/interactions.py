@@ -82,7 +82,8 @@ def with_rule_pool(problem: Problem, scope: Scope, limits: Limits, most_steps: i
         with_rules = problem.with_design(fit.point.design)
         slope_variance, _ = with_rules.total_at(Shard.noise_sums, fit.point.coefficients)
         fits_noise = strength * problem.total_weight < slope_variance**0.5
-        if fits_noise or fit.binarsity > min(_POOL_SURPLUS * most_steps, _LARGEST_POOL_LASSO):
+        is_large = fit.binarsity > min(_POOL_SURPLUS * most_steps, _LARGEST_POOL_LASSO)
+        if fits_noise or is_large or problem.is_saturated(fit.point):
             break
     rules = list(itertools.islice(pool, _LARGEST_POOL))
     return replace(problem, design=problem.design.with_block(space.block(rules))) if rules else problem
