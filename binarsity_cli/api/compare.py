@@ -182,10 +182,6 @@ def compare(
                 if caller.keeps_result or _format(output, format) in ("json", "html"):
                     checksum = table.checksum()
             gathered = with_standings(gathered, contest)
-        elif len({(model.family.name, model.family.power, model.target.name) for model in models}) > 1:
-            caller.warn(
-                "the models differ in family or target, so their losses do not compare. Score them with --on."
-            )
         sheet = tabulate(gathered, figure, contest, caller.warn)
         recorded = {name: value for name, value in caller.options.items() if name != "results"}
         data_name = file_name(os.fspath(on)) if is_path(on) else "the data"

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Literal, Unpack
 
 from binarsity_cli.api.conventions import Config, FilePath, Reading, listener, public
 from binarsity_cli.api.folders import FolderReport, optional_path, write_folder
-from binarsity_cli.api.inputs import Data, Names, is_path, opened, paths_among, thread_count
+from binarsity_cli.api.inputs import Data, Names, paths_among, thread_count
 from binarsity_cli.api.matrices import input_checksum, opened_matrix
 from binarsity_cli.api.panel import Panel
 from binarsity_cli.api.reading import read_options
@@ -30,7 +30,6 @@ from binarsity_cli.subset.panel import selection
 from binarsity_cli.subset.panel.panel import make_panel
 from binarsity_cli.subset.panel.stability import Member, members
 from binarsity_cli.subset.report import documents, shares, summary
-from binarsity_cli.tables.options import ReadOptions
 
 if TYPE_CHECKING:
     import pandas
@@ -187,6 +186,12 @@ def select_columns(
     options = SelectionOptions(
         sizes[-1], methods, draws, norm, samples, effective_sparsity, search_steps, seed
     )
+    listed_costs, recorded_costs = None, {}
+    if costs is not None:
+        from binarsity_cli.api.costs import costs_checksum, given_costs
+
+        listed_costs = given_costs(costs)
+        recorded_costs = {"costs-checksum": costs_checksum(listed_costs)}
     plan = Plan(
         tuple(sizes[:-1]),
         explained,
@@ -197,7 +202,7 @@ def select_columns(
         target=texts(target),
         group=None if group is None else str(group),
         time=None if time is None else str(time),
-        costs=None if costs is None else _costs(costs),
+        costs=listed_costs,
         budget=budget,
     )
     check_plan(options, plan)
@@ -236,7 +241,7 @@ def select_columns(
                 copy_columns(source, chosen.candidates.numeric + kept, writer, chosen.indices)
             else:
                 copy_columns(source, chosen.columns + kept, writer)
-        recorded = {**caller.options, "k": None, "explained": explained}
+        recorded = {**caller.options, **recorded_costs, "k": None, "explained": explained}
         if k is not None:
             recorded["k"] = sizes if len(sizes) > 1 else sizes[0]
         checksum = input_checksum(data, source, is_saved=folder is not None)
@@ -261,20 +266,6 @@ def _sizes(k: object, explained: float | None, budget: float | None, has_costs: 
         )
         raise InputError(cause, remedy)
     return [1] if k is None else whole_numbers("-k", ",".join(texts(k)))
-
-
-def _costs(costs: Data) -> Sequence[tuple[str, object]]:
-    from binarsity_cli.subset.input.costs import header_cost, name_of, read_costs
-
-    if isinstance(costs, Mapping) or (getattr(costs, "ndim", 0) == 1 and hasattr(costs, "items")):
-        return [(name_of(name), cost) for name, cost in costs.items()]
-    warnings: list[str] = []
-    with opened(costs, ReadOptions(keep_index=is_path(costs)), warn=warnings.append) as table:
-        read = read_costs(table)
-        if not header_cost(table):  # The reader's doubt about such a header is settled.
-            for warning in warnings:
-                listener().warn(warning)
-    return read
 
 
 def _expanded(entries: Sequence[str], source: Table | NamedMatrix) -> list[str]:

@@ -95,11 +95,14 @@ def of_report(name: str, document: Any) -> Result:
         provenance = document["provenance"]
         checksum = provenance.get("input_sha256")
         figures = {key: _cell(value) for key, value in _KINDS[kind][1](document).items()}
+        options = _option_cells(provenance["options"])
+        if kind == "quadrature":  # With --nodes, their number is what a sweep varies.
+            options = {"k": document.get("k")} | options
         limits = document.get("intervals") or {"integral": document.get("interval")}
         return Result(
             name,
             kind,
-            {option: _as_number(cell) for option, cell in _option_cells(provenance["options"]).items()},
+            {option: _as_number(cell) for option, cell in options.items()},
             figures,
             {key: _interval(ends) for key, ends in limits.items()},
             str(provenance["version"]),
@@ -122,6 +125,8 @@ def _option_cells(options: Document) -> Cells:
     for name in ("bins-from", "folds"):
         if isinstance(checksum := cells.get(name), str) and len(checksum) == _SHA256_DIGITS:
             cells[name] = checksum[:SHORT_DIGITS]
+    if cells.get("quote") == '"':
+        del cells["quote"]
     return {name: cell for name, cell in cells.items() if cell not in (None, "") and cell is not False}
 
 
@@ -155,7 +160,11 @@ def _of_selection(document: Document) -> Document:
     for point in document.get("curve") or ():
         if point["k"] == document["k"]:
             figures |= _numbers(point)
-    return figures | {"columns": document["columns"]}
+    if "targets" in document:  # Then all the shares are theirs.
+        figures = {key: value for key, value in figures.items() if "unmeasured" not in key}
+    return {key: value for key, value in figures.items() if value is not None} | {
+        "columns": document["columns"]
+    }
 
 
 def _of_quadrature(document: Document) -> Document:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from binarsity_cli.base.errors import InputError, listed, quoted
-from binarsity_cli.base.notices import Notify
+from binarsity_cli.base.notices import Notify, ignore
 from binarsity_cli.comparing.results import MODEL, SHORT_DIGITS, Cell, Result
 from binarsity_cli.model.explain.wording import Table, column_text
 from binarsity_cli.model.scoring.contest import Contest
@@ -20,7 +20,7 @@ _FIRST_FIGURES = (
     "binarsity",
     "psi",
     "held_out_explained",
-    "frobenius_ratio",
+    "explained",
     "integral",
     "error_squared",
     "slope",
@@ -29,7 +29,13 @@ _FIRST_FIGURES = (
 """The first of these that the results have is drawn by default."""
 _STANDARD_ERRORS = {"loss": "standard_error", "held_out_explained": "held_out_standard_error"}
 _OF_THE_FIGURE = ("lower", "upper", "difference", "difference_lower", "difference_upper")
+_MOST_DIGITS, _ENOUGH_TEXTS = 9, 5
+"""A column gets more digits until its figures differ, or at least so many of them."""
 _ALWAYS_FROM_DATA = (MODEL, "evaluate", "drift", "select-columns")
+_DECIDE_THE_FIGURES = {
+    MODEL: ("target", "family", "power", "weight", "exposure", "time", "group"),
+    "select-columns": ("target", "standardize", "time", "group"),
+}
 Columns = dict[str, list[Cell]]
 
 
@@ -86,7 +92,7 @@ class Sheet:
         columns = self.columns
         cells = [
             _figure_texts(columns[name])
-            if name in self.figures.keys() - self.options.keys()
+            if name in self.figures and self.figures[name] != self.options.get(name)
             else list(map(shown, columns[name]))
             for name in header
         ]
@@ -142,7 +148,8 @@ def tabulate(results: Sequence[Result], figure: str | None, contest: Contest | N
     common: dict[str, Cell] = {
         name: cells[0] for name, cells in options.items() if name not in differing and cells[0] is not None
     }
-    differing |= _data_column(results, warn)
+    differing |= _data_column(results, ignore if _differ_in_runs(results) else warn)
+    _warn_of_unlike_figures(results, differing, contest, warn)
     figures = _by_key([result.figures for result in results])
     figure = contest.figure if contest else _drawn_figure(figure, figures)
     limits = [result.intervals.get(figure or "") for result in results]
@@ -154,6 +161,19 @@ def tabulate(results: Sequence[Result], figure: str | None, contest: Contest | N
     return Sheet(
         results[0].kind, [result.name for result in results], differing, common, figures, figure, contest
     )
+
+
+def _differ_in_runs(results: Sequence[Result]) -> bool:
+    """A sweep of quadrature has a file of runs for each size."""
+    return results[0].kind == "quadrature" and len({result.options.get("k") for result in results}) > 1
+
+
+def _warn_of_unlike_figures(
+    results: Sequence[Result], differing: Columns, contest: Contest | None, warn: Notify
+) -> None:
+    unlike = [f"--{option}" for option in _DECIDE_THE_FIGURES.get(results[0].kind, ()) if option in differing]
+    if unlike and contest is None:
+        warn(f"the results differ in {', '.join(unlike)}, so their figures do not measure the same thing.")
 
 
 def _by_key(rows: Sequence[dict[str, Cell]]) -> Columns:
@@ -246,4 +266,9 @@ def _figure_texts(cells: Sequence[Cell]) -> list[str]:
     sizes = [abs(value) for value in values if value]
     if sizes and max(sizes) > 1000 * min(sizes):
         return ["" if value is None else f"{value:.3g}" for value in values]
-    return column_text("", values)
+    texts, n_distinct = column_text("", values), len({f"{value:.{_MOST_DIGITS}g}" for value in sizes})
+    for digits in range(5, _MOST_DIGITS + 1):
+        if len(set(texts)) >= min(n_distinct, _ENOUGH_TEXTS):
+            break
+        texts = ["" if value is None else f"{value:#.{digits}g}" for value in values]
+    return texts

@@ -61,6 +61,17 @@ class Constraints:
     def __bool__(self) -> bool:
         return bool(self.include or self.forbid or self.budget)
 
+    def within(self, budget: Budget) -> "Constraints | None":
+        """With the columns that are too dear for any panel forbidden. None if the budget buys no panel."""
+        left = budget.left(self.include)
+        too_dear = set(np.flatnonzero(budget.costs > left).tolist()).difference(self.include)
+        forbid = tuple(sorted(too_dear.union(self.forbid)))
+        return (
+            None
+            if left < 0 or len(forbid) == len(budget.costs)
+            else Constraints(self.include, forbid, budget)
+        )
+
 
 UNCONSTRAINED = Constraints()
 

@@ -8,7 +8,7 @@ MODELS = $(STEPS:%=models/steps-%.json)
 
 all: sweep.csv sweep.html
 
-models/steps-%.json: $(TRAIN)
+models/steps-%.json: $(TRAIN) $(MAKEFILE_LIST)
 	binarsity fit $(TRAIN) $(FLAGS) --max-steps $* -o $@
 
 sweep.csv sweep.html: $(MODELS) $(TEST)

@@ -175,3 +175,17 @@ def test_what_does_not_compare_is_refused(binarsity, models):
     assert compare("a.json", "w.json", on="t.csv", weight="years").best in ("a.json", "w.json")
     with pytest.raises(InputError, match="overwrite"):
         compare("folder", output="folder/report.json")
+
+
+def test_figures_that_flatter_or_measure_other_things_draw_a_warning(models):
+    with pytest.warns(UserWarning, match="On training rows"):
+        compare(models, on=TRAIN)
+    panels = [select_columns(TRAIN[["age", "floor", "time"]], 1, target=name) for name in ("age", "time")]
+    with pytest.warns(UserWarning, match="differ in `?target"):
+        compare(panels)
+
+
+def test_panels_of_one_budget_are_told_apart_by_their_costs():
+    rows = TRAIN[["age", "floor"]]
+    panels = [select_columns(rows, costs={"age": cost, "floor": 1}, budget=1) for cost in (1, 2)]
+    assert compare(panels).table["costs-checksum"].nunique() == 2

@@ -284,6 +284,8 @@ def test_a_panel_for_a_target_writes_its_columns_and_the_target(select, binarsit
     [
         'column,cost\na,1\ngröße,2.5\n"c, d",3\n$e$,9\nf,1\n',
         "A;1\nGRÖSSE;2,5\nc, d;3\n\n$e$;9\nf;1\nunused;4\n",
+        'a,£1\ngröße,£2.5\n"c, d",£3\n$e$,£9\nf,£1\n',
+        'vendor,sensor,Price (USD)\nx,a,1\nx,größe,2.5\ny,"c, d",3\ny,$e$,9\ny,f,1\n',
         ',sensor,Cost,note\n0,a,1,x\n1,größe,2.5,x\n2,"c, d",3,x\n3,$e$,9,x\n4,f,1,x\n',
     ],
 )

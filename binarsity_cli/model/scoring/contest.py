@@ -170,6 +170,11 @@ def hold_contest(
             progress("Measuring", number / len(models))
             measured.append(_measured(read, store, number, figure))
         rows = outcomes[0].constant
+        if len(models) > 1 and any(_has_totals_of(model, rows) for model in models):
+            warn(
+                f"{table.name} has as many rows as the training table, and the same total of the target. On "
+                "training rows the largest model looks best, so pass other rows to --on, or leave it out."
+            )
         values = [cast(float, measures[figure]) for measures, _ in measured]
         best = values.index(min(values) if figure in _LOSSES else max(values))
         of_best = Estimate(values[best], partial(store.piece, ("influence", best)))
@@ -181,6 +186,13 @@ def hold_contest(
     return Contest(
         figure, best, standings, rows.n_cases, [spec.name for spec in groups.specs] if groups else []
     )
+
+
+def _has_totals_of(model: StepModel, rows: Scored) -> bool:
+    if len(rows) != model.fit.rows or model.fit.observed is None:
+        return False
+    total = np.sum(model.family.observed(rows.target) * rows.others.get("weight", 1.0))
+    return bool(np.isclose(total, model.fit.observed, rtol=1e-9))
 
 
 def _score(

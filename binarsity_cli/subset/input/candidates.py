@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import TYPE_CHECKING, Literal
 
@@ -114,13 +114,13 @@ def read_candidates(
         refuse_too_many_rows(source, n_rows, len(numeric), centered)
     names = list(map(str, range(n_rows))) if by_row else numeric
     constraints = constraints_on(names, include, forbid, targets, plan)
-    folds = Folds(plan.n_folds, seed)
+    aimed_at = [numeric.index(name) for name in targets]
+    folds = Folds(plan.n_folds, seed, targets=tuple(aimed_at))
     if apart:
         from binarsity_cli.subset.input.case_folds import case_folds
 
         folds = case_folds(source, group, time, folds, notify)
     is_float32 = _is_float32(source, specs, len(numeric))
-    aimed_at = [numeric.index(name) for name in targets]
     prepared = partial(_prepared, preparation, centered, is_float32, threads, aimed_at)
     sample_rows = preparation.tuning.gap_sample_rows
     reader: Reader
@@ -133,18 +133,24 @@ def read_candidates(
                 else loaded_table(source, specs, impute)
             )
             reader = MatrixReader(stored)
-            values, gaps = finite_matrix(stored, numeric, source.name, impute, is_float32, seed, sample_rows)
-            pieces = folds.split(values)
+            used = np.flatnonzero(folds.have_targets(stored))
+            if len(used) < n_rows:
+                stored, folds = stored[used], replace(folds, by_row=folds.of(0, n_rows)[used])
+            values, gaps = finite_matrix(
+                stored, used, numeric, source.name, impute, is_float32, seed, sample_rows
+            )
+            pieces = folds.split(values) if len(used) else {}
         else:
             reader = TableReader(source, specs, client)
             gaps = reader.gaps(is_float32, seed, sample_rows) if impute else None
             pieces = reader.factors(gaps, folds, threads)
-        if len(pieces) < folds.count:
-            cause = f"{folds.count} folds need as many rows, and there are {len(pieces)}."
-            raise InputError(cause, "Pass a smaller --folds, or a single -k without it.", source.name)
+        splits = folds.splits(pieces)
+        _refuse_empty_folds(folds, len(pieces), len(splits), source.name)
         matrix = prepared(joined(list(pieces.values())))
         _refuse_constant_targets(matrix, targets)
-        _tell_of_gaps(reader, matrix, gaps, numeric, notify, warn)
+        if matrix.n_rows < n_rows:
+            notify(f"rows left out, as they lack a target: {n_rows - matrix.n_rows:,}.")
+        n_filled = _tell_of_gaps(reader, matrix, gaps, numeric, aimed_at, notify, warn)
         matrix, center = _by_row(pieces[0], matrix) if by_row else (matrix, partial(about_means, matrix))
     place_of = {name: position for position, name in enumerate(source.names)}
     return Candidates(
@@ -153,11 +159,11 @@ def read_candidates(
         names,
         range(n_rows) if by_row else [place_of[name] for name in names],
         constraints,
-        gaps.count if gaps else 0,
+        n_filled,
         numeric,
         specs,
         len(place_of),
-        folds.splits(pieces),
+        splits,
         folds.follow_time,
         preparation.standardize,
         prepared,
@@ -176,6 +182,16 @@ def _prepared(
         threads=threads,
         tuning=preparation.tuning,
     ).with_targets(targets)
+
+
+def _refuse_empty_folds(folds: Folds, n_filled: int, n_splits: int, source: str) -> None:
+    """Rows without a target may leave a fold empty, which does no harm while another can be tested."""
+    if folds.targets and not n_splits:
+        cause = "too few rows have a value for every target to hold some out."
+        raise InputError(cause, "Name fewer targets, or add rows.", source)
+    if not folds.targets and n_filled < folds.count:
+        cause = f"{folds.count} folds need as many rows, and there are {n_filled}."
+        raise InputError(cause, "Pass a smaller --folds, or a single -k without it.", source)
 
 
 def _one_column(source: Table | NamedMatrix, typed: str | None, flag: str) -> str | None:
@@ -203,18 +219,24 @@ def _is_float32(source: Table | NamedMatrix, specs: Sequence[ColumnSpec], width:
 
 
 def _tell_of_gaps(
-    reader: Reader, matrix: Matrix, gaps: Gaps | None, names: list[str], notify: Notify, warn: Notify
-) -> None:
-    """Of those that were filled, and of those that a code may hide."""
+    reader: Reader,
+    matrix: Matrix,
+    gaps: Gaps | None,
+    names: list[str],
+    targets: list[int],
+    notify: Notify,
+    warn: Notify,
+) -> int:
+    """Of those that were filled, and of those that a code may hide. Gives the number filled."""
     assert matrix.origin is not None
     ranges = gaps.totals if gaps else matrix.origin.ranges
     codes = find_codes(reader, ranges.lowest, ranges.highest)
     if codes:
         warn(code_warning(codes, names, " `--impute mean`"))
-    if gaps is None:
-        return
-    notify(f"missing or infinite cells estimated from the rest of their row: {gaps.count:,}.")
-    shares = 1 - gaps.totals.counts / matrix.n_rows
+    if gaps is None or not (counts := gaps.by_column(targets)).any():
+        return 0
+    notify(f"missing or infinite cells estimated from the rest of their row: {counts.sum():,}.")
+    shares = counts / gaps.totals.n_rows
     nearly_empty = [names[column] for column in np.flatnonzero(shares > _NEARLY_EMPTY)]
     if shares.mean() > _MANY_GAPS:
         warn(
@@ -226,6 +248,7 @@ def _tell_of_gaps(
             f"over {_NEARLY_EMPTY:.0%} of the cells are estimates in {listed(nearly_empty)}, so the figures "
             "of such a column say little. Leave it out with --exclude."
         )
+    return int(counts.sum())
 
 
 def _by_row(values: Stored, by_column: Matrix) -> tuple[Matrix, Callable[[], Matrix] | None]:

@@ -6,6 +6,7 @@ One pass over those columns counts the groups and times, and another places the 
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from functools import reduce
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -75,7 +76,7 @@ def _by_group(read: _Pass, folds: Folds, notify: Notify) -> Folds:
     if count < folds.count:
         notify(f"there are only {count} groups, so there are {count} folds instead of {folds.count}.")
     groups = GroupFolds.balanced(sizes, count, folds.seed)
-    return Folds(count, folds.seed, np.concatenate([groups.of(rows.keys) for rows in read()]))
+    return replace(folds, count=count, by_row=np.concatenate([groups.of(rows.keys) for rows in read()]))
 
 
 def _by_time(read: _Pass, group: str | None, time: str, folds: Folds, notify: Notify) -> Folds:
@@ -95,7 +96,7 @@ def _by_time(read: _Pass, group: str | None, time: str, folds: Folds, notify: No
         raise no_new_group(str(group), "row")
     if count < folds.count:
         notify(fewer_folds(time, count, folds.count))
-    return Folds(count, folds.seed, by_row, follow_time=True)
+    return replace(folds, count=count, by_row=by_row, follow_time=True)
 
 
 def _times(batch: Batch, name: str, source: str) -> Array:

@@ -96,9 +96,11 @@ class Gaps:
     """Of the other cells."""
     model: GapModel
 
-    @property
-    def count(self) -> int:
-        return int((self.totals.n_rows - self.totals.counts).sum())
+    def by_column(self, targets: Sequence[int]) -> Indices:
+        """How many are filled. Those of targets never are."""
+        counts = self.totals.n_rows - self.totals.counts
+        counts[list(targets)] = 0
+        return counts
 
 
 def find_gaps(
@@ -128,7 +130,14 @@ def numeric_values(source: NamedMatrix, names: list[str]) -> Stored:
 
 
 def finite_matrix(
-    values: Stored, names: list[str], source: str, impute: bool, is_float32: Mask, seed: int, sample_rows: int
+    values: Stored,
+    row_numbers: Sequence[int] | Indices,
+    names: list[str],
+    source: str,
+    impute: bool,
+    is_float32: Mask,
+    seed: int,
+    sample_rows: int,
 ) -> tuple[Stored, Gaps | None]:
     """`values`, which are dense or CSR, or a copy with every cell finite."""
     first = _first_bad_cell(values)
@@ -136,7 +145,8 @@ def finite_matrix(
         return values, None
     if not impute:
         row, column = first
-        raise bad_cell(values[row, column], f"{source}, row {row + 1}, column {quoted(names[column])}")
+        place = f"{source}, row {row_numbers[row] + 1}, column {quoted(names[column])}"
+        raise bad_cell(values[row, column], place)
     totals = _sparse_totals(values) if sparse.issparse(values) else finite_totals(values)
     gaps = find_gaps(totals, partial(_dense_rows, values), names, source, is_float32, seed, sample_rows)
     assert gaps is not None

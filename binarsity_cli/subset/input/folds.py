@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import sparse
 
-from binarsity_cli.base.arrays import Indices
+from binarsity_cli.base.arrays import Indices, Mask
 from binarsity_cli.base.hashing import keyed_uniform
 from binarsity_cli.subset.factor import Factor, factor_batch, merge_by_fold, merge_factors
 from binarsity_cli.subset.matrix import Stored
@@ -30,6 +30,8 @@ class Folds:
     by_row: Indices | None = None
     """Each row's fold, if `--group` or `--time` decides it."""
     follow_time: bool = False
+    targets: tuple[int, ...] = ()
+    """A row that lacks one of these columns is in no fold. An estimate would flatter the panel."""
 
     @property
     def hold_out_rows(self) -> bool:
@@ -48,8 +50,13 @@ class Folds:
         """The factor of each fold that has rows in this batch."""
         if not self.hold_out_rows:
             return {0: factor_batch(batch)}
-        folds = self.of(first_row, len(batch))
-        return {fold: factor_batch(batch[folds == fold]) for fold in np.unique(folds).tolist()}
+        folds, is_used = self.of(first_row, len(batch)), self.have_targets(batch)
+        present = np.unique(folds[is_used]).tolist()
+        return {fold: factor_batch(batch[is_used & (folds == fold)]) for fold in present}
+
+    def have_targets(self, rows: Stored) -> Mask:
+        cells = rows[:, list(self.targets)]
+        return np.isfinite(cells.toarray() if sparse.issparse(cells) else cells).all(axis=1)
 
     def split(self, values: Stored) -> Mapping[int, Piece]:
         """The folds that have rows."""

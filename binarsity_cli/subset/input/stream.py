@@ -86,7 +86,9 @@ def _sum_part(specs: Sequence[ColumnSpec], work: Callable[[int, Array], _Sum], p
 def _factor_part(
     specs: Sequence[ColumnSpec], model: GapModel | None, folds: Folds, part: Part | Table
 ) -> dict[int, Factor]:
-    return merge_by_fold(folds.factors(*batch) for batch in _finite_batches(specs, model, part))
+    return merge_by_fold(
+        folds.factors(*batch) for batch in _finite_batches(specs, model, folds.targets, part)
+    )
 
 
 def _factor_on_threads(
@@ -99,7 +101,9 @@ def _factor_on_threads(
     """Each part's factors. One part is read at a time, since a reader holds a page of every column."""
 
     batches = (
-        (number, batch) for number, part in enumerate(parts) for batch in _finite_batches(specs, model, part)
+        (number, batch)
+        for number, part in enumerate(parts)
+        for batch in _finite_batches(specs, model, folds.targets, part)
     )
     with one_blas_thread():
         numbered = ordered_map(lambda item: (item[0], folds.factors(*item[1])), batches, threads)
@@ -108,20 +112,23 @@ def _factor_on_threads(
 
 
 def _finite_batches(
-    specs: Sequence[ColumnSpec], model: GapModel | None, part: Part | Table
+    specs: Sequence[ColumnSpec], model: GapModel | None, targets: Sequence[int], part: Part | Table
 ) -> Iterator[tuple[int, Array]]:
+    """Except in rows that lack a target, which the folds leave out."""
     for first_row, batch, place in _batches(specs, part):
+        is_unused = ~np.isfinite(batch[:, list(targets)]).all(axis=1)
         if model is not None:
             model.fill(first_row + np.arange(len(batch)), batch)
-        elif not np.isfinite(batch).all():
-            row, column = np.argwhere(~np.isfinite(batch))[0]
+            batch[is_unused] = np.nan
+        elif not (is_fine := np.isfinite(batch) | np.reshape(is_unused, (-1, 1))).all():
+            row, column = np.argwhere(~is_fine)[0]
             raise bad_cell(batch[row, column], place(row, specs[column].name))
         yield first_row, batch
 
 
 def loaded_table(table: Table, specs: Sequence[ColumnSpec], impute: bool) -> Array:
     """All the rows at once. Gaps are refused here, where their place is known, unless they will be filled."""
-    batches = _batches(specs, table) if impute else _finite_batches(specs, None, table)
+    batches = _batches(specs, table) if impute else _finite_batches(specs, None, (), table)
     return np.concatenate([batch[1] for batch in batches])
 
 

@@ -81,7 +81,7 @@ class Ridge(Rebuilder):
             scaled[rows[:, None], lost] = -solved[:, :, 0] * lengths[lost]
         return scaled
 
-    def errors(self, gaps: Mask, stated: Array) -> Array:
+    def errors(self, gaps: Mask, stated: Array, drift: float) -> Array:
         """The root mean squared error of each cell that is rebuilt from rows with these gaps.
 
         `stated` are those of a complete row. The estimates of the gaps M leave the sums of squares inv(P_MM)
@@ -97,7 +97,7 @@ class Ridge(Rebuilder):
             n_free = np.maximum(n_rows - 1 - (len(self.chosen) - lost.shape[1]), 1)
             on_new_rows = np.einsum("rmc,rmc->rc", reach, solved) * n_rows / n_free**2
             added[rows] = np.minimum(on_new_rows, self._explained_squares / np.maximum(n_rows - 1, 1))
-        return np.hypot(stated, np.sqrt(np.maximum(added, 0)) * self.scaling.scales)
+        return np.hypot(stated, np.sqrt(drift * np.maximum(added, 0)) * self.scaling.scales)
 
     @cached_property
     def _explained_squares(self) -> Array:

@@ -28,6 +28,8 @@ class Panel:
     errors: Array
     """Each column's root mean squared error on new rows, in its own units."""
     errors_from: ErrorSource
+    drift: float = 1.0
+    """Multiplies the squared error that a gap adds."""
 
 
 def make_panel(selection: Selection) -> Panel:
@@ -47,4 +49,5 @@ def make_panel(selection: Selection) -> Panel:
     source: ErrorSource = "folds" if validation else "training rows"
     written = np.union1d(np.flatnonzero(matrix.rebuilt(chosen)), chosen)
     names = [candidates.names[index] for index in written]
-    return Panel(names, inputs, candidates.input_width, ridge.of(written), errors[written], source)
+    drift = validation.drift if validation else 1.0
+    return Panel(names, inputs, candidates.input_width, ridge.of(written), errors[written], source, drift)

@@ -38,6 +38,7 @@ class _SavedPanel(Struct):
     columns: list[_SavedColumn]
     gram: list[list[float]]
     rows: Annotated[int, Meta(ge=1)] | None = None
+    drift: Annotated[float, Meta(ge=1)] = 1.0
 
 
 def panel_bytes(panel: Panel) -> bytes:
@@ -52,6 +53,7 @@ def panel_bytes(panel: Panel) -> bytes:
         list(map(_SavedColumn, panel.names, *(field.tolist() for field in fields))),
         ridge.gram.tolist(),
         ridge.n_rows,
+        panel.drift,
     )
     return _FILE.dumps(plain(saved))
 
@@ -83,7 +85,7 @@ def _panel(saved: _SavedPanel) -> Panel:
         saved.ridge,
         saved.rows or _rows_of_standardized(np.diag(saved.gram), scales),
     )
-    return Panel(names, saved.chosen, saved.input_width, ridge, errors, saved.errors_from)
+    return Panel(names, saved.chosen, saved.input_width, ridge, errors, saved.errors_from, saved.drift)
 
 
 def _rows_of_standardized(squares: Array, scales: Array) -> int | None:

@@ -52,7 +52,7 @@ def reconstruct(
                 rows = slice(start, start + step)
                 rebuilt = dict(zip(panel.names, panel.ridge.rebuild(measured[rows]).T, strict=True))
                 if errors:
-                    by_column = panel.ridge.errors(~np.isfinite(measured[rows]), panel.errors).T
+                    by_column = panel.ridge.errors(~np.isfinite(measured[rows]), panel.errors, panel.drift).T
                     rebuilt |= {name: by_column[index] for name, index in errors.items()}
                 writer.write({name: cells[rows] for name, cells in copied.items()} | rebuilt)
             totals = finite_totals(measured)

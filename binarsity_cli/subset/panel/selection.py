@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import TYPE_CHECKING
@@ -16,7 +17,7 @@ from binarsity_cli.subset.comparison import Comparison, Draw, Subset, compare, w
 from binarsity_cli.subset.input.candidates import Candidates, Preparation, read_candidates
 from binarsity_cli.subset.matrix import Stored
 from binarsity_cli.subset.methods import check_plan, chosen_methods
-from binarsity_cli.subset.options import Plan, SelectionOptions
+from binarsity_cli.subset.options import Budget, Plan, SelectionOptions
 from binarsity_cli.subset.panel.sizes import (
     Point,
     explained_share,
@@ -30,6 +31,11 @@ from binarsity_cli.tables.sources.matrices import NamedMatrix
 
 if TYPE_CHECKING:
     from binarsity_cli.tables.table import Table
+
+_CLEARLY_BETTER = 0.75
+"""Of the held-out squared error."""
+_OVERFITTED, _ROUNDING = 3.0, 1e-12
+"""The held-out squared error is over so many times the training one, and no mere rounding."""
 
 
 @dataclass(frozen=True)
@@ -113,37 +119,78 @@ def select_columns(
     if n_included > smallest > 0 and plan.explained is None and plan.budget is None:
         cause = f"it names {n_included:,} {plan.axis}, which is more than k = {smallest}."
         raise InputError(cause, "They count towards k, so raise -k.", "--include")
-    run = partial(compare, candidates.matrix)
-    run_fully = partial(run, every_spectral=False, advance=advance)
+    choose = partial(_choose, candidates, plan, notify, advance)
     with one_blas_thread():
-        if plan.explained is None:
-            comparison = run_fully(options)
-        else:
-            comparison = fewest_columns(
-                candidates.matrix, candidates.centered, options, plan.explained, run_fully
-            )
-        _check_constraints(candidates, comparison, warn)
-        subsets = subsets_by_size(comparison, plan.smaller, run, advance)
-        sizes, validation = list(subsets), None
-        if candidates.splits:
-            validation = validate(candidates, options, sizes, comparison.best.indices, notify, advance)
+        selection = choose(options)
+        _warn_of_idle_columns(candidates, warn)
+        if plan.target and plan.budget is not None:
+            selection = _without_overspending(selection, choose, notify)
+    comparison, validation = selection.comparison, selection.validation
     if plan.axis == "columns":
         _warn_of_scale(candidates, warn)
         _warn_of_overfitting(comparison, validation, plan.explained, warn)
     if comparison.spectrum.is_ambiguous and not plan.target:
-        notify(f"singular values {sizes[-1]} and {sizes[-1] + 1} tie, so the leverage scores are not unique.")
+        k = comparison.options.k
+        notify(f"singular values {k} and {k + 1} tie, so the leverage scores are not unique.")
+    return selection
+
+
+def _choose(
+    candidates: Candidates, plan: Plan, notify: Notify, advance: Progress, options: SelectionOptions
+) -> Selection:
+    run = partial(compare, candidates.matrix)
+    run_fully = partial(run, every_spectral=False, advance=advance)
+    if plan.explained is None:
+        comparison = run_fully(options)
+    else:
+        comparison = fewest_columns(
+            candidates.matrix, candidates.centered, options, plan.explained, run_fully
+        )
+    _refuse_too_few(candidates, comparison)
+    subsets, validation = subsets_by_size(comparison, plan.smaller, run, advance), None
+    if candidates.splits:
+        validation = validate(candidates, options, list(subsets), comparison.best.indices, notify, advance)
     return Selection(candidates, comparison, subsets, validation)
 
 
-def _check_constraints(candidates: Candidates, comparison: Comparison, warn: Notify) -> None:
+def _without_overspending(
+    selection: Selection, choose: Callable[[SelectionOptions], Selection], notify: Notify
+) -> Selection:
+    """If the columns plainly fit the targets' noise, halve the money. A clearly better panel wins."""
+
+    def lost(tried: Selection) -> float:
+        assert tried.validation is not None
+        return 1 - tried.validation.points[-1].explained
+
+    best = latest = selection
+    while lost(latest) > _OVERFITTED * (1 - latest.explained) + _ROUNDING or best is latest is not selection:
+        options = latest.comparison.options
+        budget = options.constraints.budget
+        assert budget is not None
+        spent = budget.spent(latest.comparison.best.indices)
+        constraints = options.constraints.within(Budget(budget.costs, spent / 2))
+        if constraints is None or not spent:
+            break
+        latest = choose(replace(options, constraints=constraints))
+        best = min(best, latest, key=lost)
+    if lost(best) > _CLEARLY_BETTER * lost(selection) or best is selection:
+        return selection
+    notify(f"the whole budget would fit noise, and explain only {1 - lost(selection):.0%} on held-out rows.")
+    return best
+
+
+def _refuse_too_few(candidates: Candidates, comparison: Comparison) -> None:
     constraints, n_chosen = candidates.constraints, len(comparison.best.indices)
     if constraints and n_chosen < comparison.options.k:
         k = comparison.options.k
         raise InputError(
             f"k = {k} is out of range: the allowed {candidates.axis} have rank {n_chosen}.",
-            f"Pass `-k {n_chosen}` or less, or forbid fewer." if n_chosen else "Forbid fewer.",
+            f"Pass `-k {n_chosen}` or less, or allow more." if n_chosen else "Allow more.",
         )
-    included = list(constraints.include)
+
+
+def _warn_of_idle_columns(candidates: Candidates, warn: Notify) -> None:
+    included = list(candidates.constraints.include)
     rank = column_basis(candidates.matrix, included).shape[1] if included else 0
     if rank < len(included):
         names = listed([candidates.names[index] for index in included])

@@ -106,7 +106,7 @@ def fewest_columns(
             enough = comparison
         elif enough is None and _is_exhausted(comparison):
             cause = f"{share:g} is out of reach: the most that can be explained is {explained:.6g}."
-            remedy = "Ask for less, or forbid fewer." if options.constraints else "Ask for less."
+            remedy = "Ask for less, or allow more columns." if options.constraints else "Ask for less."
             raise InputError(cause, remedy, "--explained")
         else:
             too_few = k

@@ -49,6 +49,8 @@ class Validation:
     mean_squared_errors: Array
     """Of the final subset in each column."""
     follows_time: bool
+    drift: float
+    """How many times the training one a squared error typically is on later rows; 1 without a time."""
 
 
 @dataclass(frozen=True)
@@ -97,12 +99,12 @@ def validate(
     by_size = zip(*(fold.sizes for fold in folds), strict=True)
     points = [_pooled(sums, matrix.unit, matrix.has_targets) for sums in by_size]
     if candidates.follows_time:
-        mean_squares = _allowing_for_drift(folds, matrix, final)
+        mean_squares, drift = _allowing_for_drift(folds, matrix, final)
     else:
         squares = np.sum([fold.of_final_subset for fold in folds], axis=0)
-        mean_squares = squares / sum(fold.held_out.n_rows for fold in folds)
+        mean_squares, drift = squares / sum(fold.held_out.n_rows for fold in folds), 1.0
     mean_squares *= _optimism(folds, matrix.rebuilt(final))
-    return Validation(points, [fold.subset for fold in folds], mean_squares, candidates.follows_time)
+    return Validation(points, [fold.subset for fold in folds], mean_squares, candidates.follows_time, drift)
 
 
 def _test_fold(
@@ -143,8 +145,8 @@ def _test_fold(
     return _Fold(sums, subset, spectrum.k, held_out, ridge, errors, errors_of(ridge))
 
 
-def _allowing_for_drift(folds: Sequence[_Fold], matrix: Matrix, final: Subset) -> Array:
-    """Each column's mean squared error on future rows, given folds in the order of time.
+def _allowing_for_drift(folds: Sequence[_Fold], matrix: Matrix, final: Subset) -> tuple[Array, float]:
+    """Each column's mean squared error on future rows, and its typical rise. Folds are in time order.
 
     A panel serves for longer than one period, so each period is rebuilt by every fit that precedes it. Drift
     comes in spells, so the worst period counts. A column that has not drifted yet may do so, and gets at
@@ -156,8 +158,10 @@ def _allowing_for_drift(folds: Sequence[_Fold], matrix: Matrix, final: Subset) -
         mean_squares = np.maximum(mean_squares, np.mean(by_fit, axis=0) / period.held_out.n_rows)
     training = squared_errors(fit_ridge(matrix, final)[0], matrix, scales) / matrix.n_rows
     has_error = matrix.rebuilt(final) & (training > matrix.precision * matrix.squared_norms / matrix.n_rows)
-    rise = np.median(mean_squares[has_error] / training[has_error]) if has_error.any() else 1.0
-    return np.maximum(mean_squares, max(rise, 1.0) * training)
+    rise = (
+        max(float(np.median(mean_squares[has_error] / training[has_error])), 1.0) if has_error.any() else 1.0
+    )
+    return np.maximum(mean_squares, rise * training), rise
 
 
 def _optimism(folds: Sequence[_Fold], rebuilt: Mask) -> float:

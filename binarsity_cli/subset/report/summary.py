@@ -74,8 +74,13 @@ def _share_lines(
         n_others = candidates.matrix.width - len(selection.comparison.best.indices)
         others = f"the other {n_others:,} {candidates.axis}" if n_others > 1 else "the other one"
         rebuilt = {0: others, 1: "the target"}.get(len(targets), "the targets")
-        tested = size["held_out_unmeasured_explained"]
-        beside = "" if tested is None else f", and {percent(tested)} {held_out}"
+        tested, spread = size["held_out_unmeasured_explained"], size["held_out_unmeasured_standard_error"]
+        beside = ""
+        if tested is not None:
+            beside = (
+                f", and {percent(tested)}{'' if spread is None else f' +/- {percent(spread)}'} {held_out}"
+            )
+            beside += " (about the earlier means)" * candidates.follows_time
         lines.append(
             f"They explain {percent(size['unmeasured_explained'])} of the {whole} of {rebuilt}{beside}."
         )

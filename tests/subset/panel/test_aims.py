@@ -74,7 +74,6 @@ def test_a_budget_buys_the_best_of_all_affordable_subsets(seed, targets, include
         target=named(targets),
         include=named(include),
         center=True,
-        folds=2 if targets else None,
     )
     assert chosen.indices == list(min(subsets, key=lambda subset: error(data, subset, counted)))
     report = chosen.to_dict()
@@ -102,3 +101,27 @@ def test_among_many_columns_of_noise_the_stated_error_of_a_target_is_that_of_fre
         assert target["error"] < 0.8 * misses.std()
         ratios.append(target["expected_error"] / np.sqrt(np.mean(misses**2)))
     assert np.mean(ratios) == pytest.approx(1, abs=0.15)
+
+
+@pytest.mark.parametrize("impute", [None, "mean"])
+@pytest.mark.parametrize(
+    "form", [np.asarray, sparse.csr_array, lambda rows: dict(zip(named(range(5)), rows.T, strict=True))]
+)
+def test_rows_that_lack_the_target_are_left_out_and_never_estimated(form, impute):
+    data = naive.factors_and_noise(40, 5, 3, 0.3)
+    data[::2, 0] = data[0, 3] = np.nan
+    report = select_columns(form(data), 2, target="x0", impute=impute, folds=2).to_dict()
+    least = min(error(data[1::2], subset, [0]) for subset in combinations(range(1, 5), 2))
+    assert report["rows"] == 20 and report["targets"][0]["error"] == pytest.approx(np.sqrt(least / 20))
+
+
+def test_a_generous_budget_is_not_spent_on_columns_that_only_fit_the_noise_of_a_target():
+    data = np.random.default_rng(0).standard_normal((2040, 60))
+    data[:, 0] += 2 * data[:, 1]
+    costs = dict.fromkeys(named(range(60)), 1)
+    chosen = select_columns(data[:40], target="x0", costs=costs, budget=16, method="greedy")
+    all_spent = select_columns(data[:40], 16, target="x0", method="greedy")
+    errors = [
+        np.mean((reconstruct(each, data[40:])["x0"] - data[40:, 0]) ** 2) for each in (chosen, all_spent)
+    ]
+    assert len(chosen.columns) <= 4 and errors[0] < 0.75 * errors[1]
