@@ -21,6 +21,7 @@ SUITES = (
     "wide",
     "quadrature",
     "box",
+    "box_tails",
     "box_speed",
     "reports",
     "record",

@@ -32,6 +32,14 @@ class FrameWriter:
         rows.mark(cells.T, 1)
         self.write({**rows.leading, **dict(zip(rows.names, cells, strict=True))})
 
+    def columns(self) -> Columns:
+        """All rows so far, as another writer takes them."""
+        parts = {name: [batch[name] for batch in self._batches] for name in self._batches[0]}
+        return {
+            name: np.concatenate(cells) if isinstance(cells[0], np.ndarray) else pa.concat_arrays(cells)
+            for name, cells in parts.items()
+        }
+
     def frame(self, data: Any) -> pandas.DataFrame:
         """With the index of `data`, if that is a data frame."""
         names = self._batches[0]

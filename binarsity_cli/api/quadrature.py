@@ -38,11 +38,17 @@ class QuadratureResult(FolderReport):
     integrals: dict[str, float]
     """The mean of each column of values."""
     integral: float | None
-    """That of the first column, which the next two also describe."""
+    """That of the first column, which the next five also describe."""
     interval: tuple[float, float] | None
     """On a box: the 95% interval of the mean."""
     sensitivity: dict[str, float] | None
     """On a box: each input's share of the variance, with all its interactions."""
+    deviation: float | None
+    """On a box: the standard deviation of the output."""
+    quantiles: list[dict[str, Any]] | None
+    """For each level that was asked for: `level`, `value` and `interval`."""
+    above: dict[str, Any] | None
+    """The `threshold`, the `probability` of a value above it, and its `interval`."""
     error_bound: float | None
     """In a fixed space: the worst-case error, to be multiplied by the integrand's norm."""
 
@@ -60,6 +66,8 @@ class QuadratureResult(FolderReport):
         self.integral = next(iter(outcome.integrals.values()), None)
         self.interval = tuple(document["interval"]) if "interval" in document else None
         self.sensitivity = document.get("sensitivity")
+        self.deviation = document.get("deviation")
+        self.quantiles, self.above = document.get("quantiles"), document.get("above")
         self.error_bound = document.get("error_bound")
 
     def __repr__(self) -> str:
@@ -80,7 +88,7 @@ class QuadratureResult(FolderReport):
 
     @property
     def interpolant(self) -> pandas.DataFrame | None:
-        """The points of `at`, each with its `value` and `error_bound`."""
+        """The points of `at`, each with its `value` and `error_bound`. A box keeps their other columns."""
         return _frame(self._outcome.interpolant)
 
     def _document(self) -> Mapping[str, object]:
@@ -106,6 +114,8 @@ def quadrature(
     values: Any = None,
     add: int | None = None,
     at: Data = None,
+    quantiles: float | str | Iterable[float] | None = None,
+    above: float | None = None,
     space: Literal["sobolev", "korobov", "gaussian"] | None = None,
     order: int | None = None,
     dim: int | None = None,
@@ -118,14 +128,15 @@ def quadrature(
     config: Config = None,
     **reading: Unpack[Reading],
 ) -> QuadratureResult:
-    """Choose where to run a costly simulation, then get its mean with an error.
+    """Choose where to run a costly simulation, then get its mean and tails with errors.
 
     Give each input a range and ask for `k` nodes. Run the simulation at the rows of the result's `rule`,
     and call again with `nodes` and `values`.
 
     Args:
-        range: Up to 32 inputs by name, each `(low, high)`, `("log", low, high)` or
-            `("normal", mean, deviation)`. The command's texts do too, as in `["load=800:1200"]`.
+        range: Up to 32 inputs by name, each `(low, high)`, `("log", low, high)`,
+            `("normal", mean, deviation)` or a frozen law such as `scipy.stats.lognorm(0.2, scale=1000)`. The
+            command's texts do too, as in `["load=800:1200", "n=randint:low=1,high=11"]`.
         k: How many new nodes: up to 2048 on a box, else 4096. A list gives a comparison.
         method: On a box "sobol" (the default), "dpp", "sobol-mean" or "monte-carlo". In a space "dpp" (the
             default), "iid", "grid" or "monte-carlo". A list gives a comparison.
@@ -136,6 +147,8 @@ def quadrature(
             also a list of columns or a dict of arrays.
         add: On a box, propose this many further nodes, as the last rows of `rule`.
         at: Interpolate the values at these points, given as one table or array of nodes is.
+        quantiles: On a box, also find the quantiles of the values at these levels, such as `[0.5, 0.99]`.
+        above: On a box, also find the probability that a value is above this threshold.
         space: Instead of `range`, for a worst-case error: "sobolev" (periodic on the unit interval),
             "korobov" (periodic on the unit cube) or "gaussian" (smooth, with normal inputs).
         order: The derivatives that a periodic function has. 1 by default.
@@ -163,6 +176,8 @@ def quadrature(
         values=given.values,
         add=add,
         has_points=given.points is not None,
+        quantiles=None if quantiles is None else ",".join(texts(quantiles)),
+        above=above,
         seed=seed,
     )
     is_streamed = output == "-"
@@ -186,7 +201,7 @@ def quadrature(
         channels = Channels(say, caller.note, caller.warn, caller.progress, interpolant_writer, is_streamed)
         outcome = _run(request, given.nodes, given.points, channels)
         if interpolant is not None:
-            outcome.interpolant = {name: cells.to_numpy() for name, cells in interpolant.frame(None).items()}
+            outcome.interpolant = interpolant.columns()
         origin = provenance(_recorded(caller.options, request), outcome.input_sha256)
         result = QuadratureResult(outcome, "\n".join(summary), origin, given.paths)
         write_folder(result, staging)
@@ -216,6 +231,7 @@ def _recorded(options: Mapping[str, object], request: Request) -> dict[str, obje
         recorded["nodes"] = files[0]
     if not request.ranges:
         recorded["values"] = next(iter(request.values), None)
+    recorded["quantiles"] = request.quantiles
     return recorded
 
 

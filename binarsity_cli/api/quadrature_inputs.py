@@ -18,14 +18,22 @@ from binarsity_cli.kernel_quadrature.outcome import Opening
 from binarsity_cli.tables.options import ReadOptions
 from binarsity_cli.tables.stacked import open_stacked
 
-Ranges = Mapping[str, str | Sequence[str | float]] | str | Iterable[str]
+Ranges = Mapping[str, Any] | str | Iterable[str]
 
 
 def range_texts(ranges: Ranges | None) -> tuple[str, ...]:
     """Each input as the command takes it, `NAME=LOW:HIGH`. A float's text reads back exactly."""
     if isinstance(ranges, Mapping):
-        return tuple(f"{name}={':'.join(texts(law))}" for name, law in ranges.items())
+        return tuple(f"{name}={_law_text(law)}" for name, law in ranges.items())
     return texts(ranges)
+
+
+def _law_text(law: Any) -> str:
+    if not type(law).__module__.startswith("scipy.stats"):
+        return ":".join(texts(law))
+    from binarsity_cli.kernel_quadrature.box.law import frozen_text
+
+    return frozen_text(law)
 
 
 @dataclass(frozen=True)

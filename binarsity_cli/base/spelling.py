@@ -25,6 +25,8 @@ _PIECE = re.compile(
     re.VERBOSE,
 )
 _NEEDS_NO_QUOTES = re.compile(r'-?\d+(\.\d+)?(e[-+]?\d+)?|[A-Z]|COL|".*"')
+_NAMED_LAW = re.compile(r"(?P<name>[^=]+)=(?P<law>[\w-]+(:.*=.*|:)?)")
+"""A `--range` such as load=lognorm:s=0.2, whose law stays one text in Python."""
 _BY_NAME = {"--cuts": (",", "[{}]"), "--special": (",", "[{}]"), "--range": (":", "({})")}
 """The flags that take NAME=VALUES, for which Python has a dict: the values' separator, and their brackets."""
 ARGUMENTS = {"--lambda": "strength", "-o": "output"}
@@ -66,6 +68,9 @@ def alternatives(flag: str, values: Iterable[str]) -> str:
 
 def _dict_literal(typed: str, separator: str, brackets: str) -> str:
     """`age=18,25` as {"age": [18, 25]}, and `load=log:1:9` as {"load": ("log", 1, 9)}."""
+    law = _NAMED_LAW.fullmatch(typed.strip('"')) if separator == ":" else None
+    if law:
+        return json.dumps({law["name"]: law["law"]}, ensure_ascii=False)
     name, _, values = typed.strip('"').rpartition("=")
     if not name:
         return _literal(typed)

@@ -13,7 +13,7 @@ def quadrature(
     run: RunOptions,
     output: FolderOutputOption = None,
 ) -> None:
-    """Choose where to run a costly simulation, then get its mean with an error.
+    """Choose where to run a costly simulation, then get its mean and tails with errors.
 
     Give each input a --range, ask for -k nodes, add your values, and come back with --nodes and --values.
     """
@@ -28,6 +28,8 @@ def quadrature(
         values=request.values,
         add=request.add,
         at=request.at,
+        quantiles=request.quantiles,
+        above=request.above,
         seed=request.seed,
         output=output or "-",
         threads=run.threads,

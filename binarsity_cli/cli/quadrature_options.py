@@ -50,7 +50,8 @@ class Request:
         _BOX(
             "NAME=LOW:HIGH",
             "An input and its uniform range; repeat it for each, up to 32. "
-            "Also NAME=log:LOW:HIGH and NAME=normal:MEAN:DEVIATION.",
+            "Also NAME=log:LOW:HIGH, NAME=normal:MEAN:DEVIATION, and any law of scipy.stats, "
+            "as in load=lognorm:s=0.2,scale=1000.",
             "--range",
         ),
     ] = None
@@ -81,6 +82,12 @@ class Request:
     )
     at: Annotated[
         str | None, _OWN("FILE", "Interpolate the values at these points, named as the nodes are.")
+    ] = None
+    quantiles: Annotated[
+        str | None, _OWN("Q,Q", "On a box: also find these quantiles of the values, such as 0.5,0.99.")
+    ] = None
+    above: Annotated[
+        float | None, _OWN("X", "On a box: also find the probability that a value is above X.")
     ] = None
     seed: SeedOption = 0
 

@@ -1,22 +1,26 @@
 """What `quadrature` is asked to do, and which options go together."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 
-from binarsity_cli.base.errors import InputError
+from binarsity_cli.base.errors import InputError, quoted
 from binarsity_cli.base.lists import split_lists
 from binarsity_cli.base.refusals import (
     refuse_given,
     require_choice,
+    require_range,
     require_seed,
     require_whole,
     whole_number,
     whole_numbers,
 )
 from binarsity_cli.kernel_quadrature.catalog import make_space
+from binarsity_cli.kernel_quadrature.nodes import LARGEST_VALUE
 from binarsity_cli.kernel_quadrature.targets import WeightFunction, weight_function
 
 _COMPARISON_DRAWS = 20
 _MOST_DRAWS = 100_000
+_RAREST_LEVEL = 1e-6
 
 
 @dataclass(frozen=True)
@@ -62,6 +66,9 @@ class Request:
     add: int | None
     has_points: bool
     """Whether there are points at which to interpolate."""
+    quantiles: str | None
+    """A list of levels, `A,B`."""
+    above: float | None
     seed: int
 
     def __post_init__(self) -> None:
@@ -71,6 +78,7 @@ class Request:
             self._refuse_options_of_given_nodes()
         if self.has_points and not self.values:
             raise InputError("--at needs --values.", "Name the column of the nodes file to interpolate.")
+        self._check_tails()
         if self.add is not None and whole_number("--add", self.add) < 1:
             raise InputError(f"{self.add} is out of range.", "Pass 1 or more.", "--add")
         if self.add and not self.ranges:
@@ -85,6 +93,16 @@ class Request:
         elif self.space.space is None:
             remedy = "Pass `--range NAME=LOW:HIGH` for each, or `--space NAME`."
             raise InputError("no inputs were described.", remedy)
+
+    def _check_tails(self) -> None:
+        require_range("--above", self.above, -LARGEST_VALUE, LARGEST_VALUE)
+        for flag, is_given in {"--quantiles": bool(self.levels), "--above": self.above is not None}.items():
+            if is_given and not self.ranges:
+                raise InputError(f"{flag} needs --range.", "Only a box gives the distribution of the values.")
+            if is_given and not self.values:
+                raise InputError(
+                    f"{flag} needs --values.", "Pass your runs as --nodes, and name their column."
+                )
 
     def _refuse_options_of_given_nodes(self) -> None:
         given = {"--values": bool(self.values), "--at": self.has_points, "--add": self.add is not None}
@@ -105,6 +123,13 @@ class Request:
         return whole_numbers("-k", self.k or "")
 
     @property
+    def levels(self) -> list[float]:
+        """Of the quantiles, in the order given."""
+        if self.quantiles is None:
+            return []
+        return list(dict.fromkeys(map(_level, split_lists(self.quantiles) or [self.quantiles])))
+
+    @property
     def methods(self) -> list[str]:
         if self.method is None:
             return ["sobol" if self.ranges else "dpp"]
@@ -114,3 +139,11 @@ class Request:
     def draw_count(self) -> int:
         is_comparison = len(self.sizes) * len(self.methods) > 1
         return self.draws or (_COMPARISON_DRAWS if is_comparison else 1)
+
+
+def _level(typed: str) -> float:
+    with suppress(ValueError):
+        if _RAREST_LEVEL <= float(typed) <= 1 - _RAREST_LEVEL:
+            return float(typed)
+    cause = f"{quoted(typed)} is not a level from {_RAREST_LEVEL:f} to {1 - _RAREST_LEVEL:f}."
+    raise InputError(cause, "Write the median and the 99th percentile as 0.5,0.99.", "--quantiles")

@@ -14,6 +14,7 @@ from binarsity_cli.base.spelling import as_arguments, as_flags
         ("`-k K`", "-k K", "`k=K`"),
         ("`--cuts age=18,25.5`", "--cuts age=18,25.5", '`cuts={"age": [18, 25.5]}`'),
         ("`--special start=12:30`", "--special start=12:30", '`special={"start": ["12:30"]}`'),
+        ("`--range a=t:df=3,loc=1`", "--range a=t:df=3,loc=1", '`range={"a": "t:df=3,loc=1"}`'),
         ("`--range a=log:LOW:9`", "--range a=log:LOW:9", '`range={"a": ("log", LOW, 9)}`'),
         ("`--max-steps N`", "--max-steps N", "`max_steps=N`"),
     ],

@@ -5,7 +5,9 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+from scipy import stats
 
+from binarsity_cli import quadrature
 from experiments import box, index
 
 BOX = ("quadrature", "--range", "load $=10:30", "--range", "k=log:0.1:10", "--range", "t=normal:20:2")
@@ -49,7 +51,36 @@ def test_from_nodes_to_means_with_failed_runs_plots_and_interpolation(binarsity,
         "error_bound_y"
     ].max() < 1
     assert "95% interval" in done.err and '"z" is empty in 1 of 32 runs' in done.err
-    assert {path.name for path in Path("out").glob("*.png")} == {"sensitivity.png", "leave-one-out.png"}
+    plots = {"sensitivity.png", "leave-one-out.png", "distribution.png"}
+    assert {path.name for path in Path("out").glob("*.png")} == plots
+
+
+def test_named_laws_give_the_same_tails_and_points_from_the_command_and_from_python(binarsity):
+    ranges = "quadrature", "--range", "load=lognorm:s=0.2,scale=1000", "--range", "n=randint:low=1,high=11"
+    proposed = binarsity(*ranges, "-k", 32)
+    table = frame(proposed.out)
+    assert set(table["n"]) == set(range(1, 11)) and "lies from 1 to 10" in proposed.err
+    table.assign(y=table["load"] / table["n"]).to_csv("runs.csv", index=False)
+    Path("at.csv").write_text('id,n,load,value\n007,2,900,"a,b"\n008,2.5,900,c\n009,2,-1,d\n')
+    asked = "--quantiles", "0.99", "--above", 1200, "--at", "at.csv"
+    done = binarsity(*ranges, "--nodes", "runs.csv", "--values", "y", *asked)
+    rows = done.out.splitlines()
+    assert rows[0] == "load,n,id,value,value_,error_bound" and rows[1].startswith('900,2,007,"a,b",')
+    assert rows[2:] == ["900,2.5,008,c,,", "-1,2,009,d,,"]
+    assert frame(done.out)["value_"][0] == pytest.approx(450, rel=0.05)
+    assert 'no value: 2. The first is at at.csv, line 3, column "n"' in done.err
+
+    load = stats.lognorm(0.2, scale=1000)
+    laws = {"load": load, "n": stats.randint(1, 11)}
+    with pytest.warns(UserWarning, match="outside the ranges|no run is above"):
+        found = quadrature(laws, nodes="runs.csv", values="y", at="at.csv", quantiles=[0.99], above=1200)
+    assert str(found) in done.err and found.interpolant["id"].tolist() == ["007", "008", "009"]
+    (quantile,), counts = found.quantiles, np.arange(1, 11)
+    assert found.above["interval"][0] < load.sf(1200 * counts).mean() < found.above["interval"][1]
+    low, high = (load.sf(end * counts).mean() for end in quantile["interval"])
+    assert low > 0.01 > high and quantile["level"] == 0.99 and found.above["threshold"] == 1200
+    variance = load.moment(2) * np.mean(counts**-2.0) - (load.mean() * np.mean(1 / counts)) ** 2
+    assert found.deviation == pytest.approx(variance**0.5, rel=0.01)
 
 
 def test_adding_keeps_every_cell_and_continues_the_sequence(binarsity, runs):
@@ -201,6 +232,11 @@ NODES = ("--nodes", "n.csv")
         ((*X, *NODES, "--add", 2044), "limit of 2048"),
         ((*X, *NODES, "--add", 1, "--method", "dpp"), "Sobol nodes"),
         ((*X, *NODES, "--add", 1, "--values", "y", "--at", "n.csv"), "-o DIR"),
+        ((*X, *NODES, "--above", 1), "--above needs --values"),
+        ((*X, *NODES, "--values", "y", "--above", "nan"), "--above is nan"),
+        ((*X, *NODES, "--values", "y", "--quantiles", "0.5,99"), '"99" is not a level'),
+        (("--space", "sobolev", *NODES, "--values", "y", "--quantiles", 0.5), "--quantiles needs --range"),
+        (("--range", "x=poisson:mu=1", *NODES), "0.1 is outside its range (poisson:mu=1"),
         ((*X, "--nodes", "long.csv"), "limit of 2048"),
     ],
 )

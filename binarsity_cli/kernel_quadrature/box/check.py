@@ -18,9 +18,11 @@ WITHIN = 2
 """Standard errors, which should hold about 95% of the misses."""
 _POOR = 0.5
 _SURPRISING = 4.5
-_UNEXPLORED = 0.25
+UNEXPLORED = 0.25
 _RUNS_AN_INPUT = 5
 _PROBES = 512
+_ALL_BUT_KNOWN = 0.01
+"""If the runs leave only this share of a discrete box, it matters little how they predict each other."""
 _NEGLIGIBLE_SHIFT = 0.01
 """As a share of the values' standard deviation."""
 
@@ -42,7 +44,9 @@ def check(surface: Surface, locate: Callable[[int], str], shifts: Sequence[Shift
     unexplored = _unexplored(surface.box, distinct_nodes(surface.box, surface.points))
 
     def doubts() -> Iterator[str]:
-        if unexplored > _UNEXPLORED:
+        if surface.unknown < _ALL_BUT_KNOWN:
+            return
+        if unexplored > UNEXPLORED:
             yield (
                 f"about {unexplored:.0%} of the box is far from every run, so the mean is extrapolated. "
                 "Check the ranges, or fill the gaps with --add."
@@ -95,13 +99,14 @@ def _rounding_doubt(surface: Surface, shifts: Sequence[Shift]) -> str:
     return (
         f"the values of {names} look rounded, floored or clipped. The mean is over the whole --range. "
         f"If only such values occur, it is {shifted:.6g} +/- {margin:.2g}, and the interval is widened to "
-        "allow for that. To get that mean, keep the proposed nodes, and round inside the simulation."
+        "allow for that. To get that mean, give the input a discrete law such as randint, or keep the "
+        "proposed nodes and round inside the simulation."
     )
 
 
 def _unexplored(box: Box, points: Array) -> float:
     """Distance is measured by the fixed kernel, since a fitted one is most mistaken where it has no runs."""
     system = fixed_system(box.features(points))
-    probes = box.quantiles(np.random.default_rng(0).random((_PROBES, box.dim)))
-    variances = system.predict(box.features(probes))[1]
+    probes = box.standard_quantiles(np.random.default_rng(0).random((_PROBES, box.dim)))
+    variances = system.predict(box.standard_features(probes))[1]
     return float(np.mean(variances > 2 * np.quantile(system.left_out_variances, 0.8)))

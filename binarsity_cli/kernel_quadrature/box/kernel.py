@@ -8,7 +8,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from binarsity_cli.base.arrays import Array, Matrix, Vector
+from binarsity_cli.base.arrays import EPSILON, Array, Matrix, Vector
 
 DEGREE = 40
 _DEGREES = np.arange(1, DEGREE + 1)
@@ -54,6 +54,7 @@ def gram_gradient(spectrum: Matrix, features: Array, slope: Matrix) -> Matrix:
         left, right = features[:, rows], features[:, : rows.stop]
         factors = _factors(spectrum, left, right)
         factors += 1
+        factors = _divisors(factors)
         np.divide(slope[rows, : rows.stop] * factors.prod(axis=0), factors, out=factors)
         gradient += np.einsum("jim,jim->jm", factors @ right, left)
     return gradient * spectrum
@@ -73,9 +74,17 @@ def variances(spectrum: Matrix, features: Array, coefficients: Vector) -> tuple[
         for factor in factors:
             interactions += factor * whole
             whole += factor * (whole + 1)
-        shared += coefficients[rows] @ (factors * (whole - factors) / (1 + factors)) @ coefficients
+        shared += coefficients[rows] @ (factors * (whole - factors) / _divisors(1 + factors)) @ coefficients
         together += coefficients[rows] @ interactions @ coefficients
     return (squared * (coefficients @ features) ** 2).sum(axis=1), shared, together
+
+
+def draw_functions(spectrum: Matrix, normals: Array, features: Array) -> Matrix:
+    """Random functions whose covariance is the kernel, shape (n, count).
+
+    Each is a product of one random series for each input. `normals` has the shape (dim, DEGREE, count).
+    """
+    return _product_less_one(features @ (np.sqrt(spectrum)[:, :, None] * normals))
 
 
 def row_blocks(count: int) -> Iterator[slice]:
@@ -84,6 +93,13 @@ def row_blocks(count: int) -> Iterator[slice]:
 
 def _factors(spectrum: Matrix, left: Array, right: Array) -> Array:
     return (left * spectrum[:, None]) @ right.transpose(0, 2, 1)
+
+
+def _divisors(factors: Array) -> Array:
+    """In place. Between the two values of a fair coin, 1 + A is 0 at a gain of 1."""
+    if not factors.all():
+        factors[factors == 0] = EPSILON
+    return factors
 
 
 def _product_less_one(factors: Array) -> Array:

@@ -22,12 +22,23 @@ _PATIENCE, _NEGLIGIBLE = 3, 0.5
 """A search ends when that many steps together lower the deviance by less than this."""
 
 
-def likeliest_system(features: Array, values: Vector) -> System:
+def likeliest_system(features: Array, values: Vector, has_noise: bool, most_searched: int | None) -> System:
     """The values must vary, and be of moderate size."""
+    searched = np.arange(len(values))
+    if most_searched and len(values) > most_searched:
+        searched = np.random.default_rng(0).permutation(searched)[:most_searched]
+        searched[:2] = values.argmin(), values.argmax()
+        searched = np.unique(searched)
+    return _system(
+        _likeliest_parameters(features.take(searched, axis=1), values[searched], has_noise), features
+    )
+
+
+def _likeliest_parameters(features: Array, values: Vector, has_noise: bool) -> Vector:
     dim = len(features)
     # A negative s lets the spectrum peak above degree 1. Over many inputs the product could then overflow.
     least_power = -3 if dim <= 12 else 0
-    bounds = [(-25, 1)] * dim + [(-8, 0)] * dim + [(least_power, 10), (-36, 8)]
+    bounds = [(-25, 1)] * dim + [(-8, 0)] * dim + [(least_power, 10), (-36, 8 if has_noise else -30)]
 
     def search(start: Vector, steps: int) -> OptimizeResult:
         history = []
@@ -52,7 +63,7 @@ def likeliest_system(features: Array, values: Vector) -> System:
 
     starts = [np.r_[[-np.log(dim)] * dim, [log_ratio] * dim, rest] for log_ratio, *rest in _STARTS]
     leader = min((search(start, _TRIAL_STEPS) for start in starts), key=lambda trial: trial.fun)
-    return _system(search(leader.x, _FINAL_STEPS).x, features)
+    return search(leader.x, _FINAL_STEPS).x
 
 
 def deviance(parameters: Vector, features: Array, values: Vector) -> tuple[float, Vector]:

@@ -14,7 +14,6 @@ from binarsity_cli.base.errors import InputError, quoted
 from binarsity_cli.base.notices import Progress
 from binarsity_cli.base.refusals import require_range
 from binarsity_cli.kernel_quadrature.box.inputs import Box
-from binarsity_cli.kernel_quadrature.box.kernel import DEGREE
 from binarsity_cli.kernel_quadrature.box.system import fixed_spectrum, fixed_system
 from binarsity_cli.kernel_quadrature.convergence import Trial, collect_trials
 from binarsity_cli.kernel_quadrature.estimate import SquaredError
@@ -26,11 +25,15 @@ _SOBOL_BITS = 30
 
 
 def sobol_nodes(box: Box, k: int, rng: np.random.Generator) -> Array:
+    return box.quantiles(sobol_shares(box.dim, k, rng))
+
+
+def sobol_shares(dim: int, k: int, rng: np.random.Generator) -> Array:
     """The start of a scrambled Sobol sequence, whose scrambling does not depend on k."""
     from scipy.stats import qmc
 
-    corners = qmc.Sobol(box.dim, bits=_SOBOL_BITS, rng=rng).random_base2((k - 1).bit_length())[:k]
-    return box.quantiles(corners + 0.5 ** (_SOBOL_BITS + 1))  # A share of 0 has no normal quantile.
+    corners = qmc.Sobol(dim, bits=_SOBOL_BITS, rng=rng).random_base2((k - 1).bit_length())[:k]
+    return corners + 0.5 ** (_SOBOL_BITS + 1)  # A share of 0 has no normal quantile.
 
 
 def further_nodes(box: Box, points: Array, count: int, seed: int) -> Array:
@@ -39,8 +42,11 @@ def further_nodes(box: Box, points: Array, count: int, seed: int) -> Array:
     That continues the seed's own sequence, however its nodes were sorted or rounded, and avoids any others.
     """
     candidates = sobol_nodes(box, len(points) + count, np.random.default_rng([seed, 0]))
-    taken = cdist(box.to_standard(points), box.to_standard(candidates)).argmin(axis=1)
-    return np.delete(candidates, taken, axis=0)[:count]
+    is_free = np.ones(len(candidates), bool)
+    for distances in cdist(box.to_standard(points), box.to_standard(candidates)):
+        # Discrete nodes repeat, and each row stands for one of the repeats.
+        is_free[np.flatnonzero(is_free & (distances == distances.min()))[:1]] = False
+    return candidates[is_free][:count]
 
 
 def independent_nodes(box: Box, k: int, rng: np.random.Generator) -> Array:
@@ -59,7 +65,7 @@ class _Polynomials:
     box: Box
 
     def indices(self, count: int) -> Indices:
-        return _leading_degrees(self.box.dim, count)
+        return _leading_degrees(tuple(each.degree for each in self.box.inputs), count)
 
     def eigenfunctions(self, points: Array, count: int) -> Array:
         product = np.ones((len(points), count))
@@ -73,12 +79,12 @@ class _Polynomials:
 
 
 @lru_cache(maxsize=1)
-def _leading_degrees(dim: int, count: int) -> Indices:
+def _leading_degrees(highest: tuple[int, ...], count: int) -> Indices:
     """Those of the products with the largest eigenvalues, shape (count, dim)."""
-    costs = [0.0, *-np.log(fixed_spectrum(dim)[0])]
+    costs = [0.0, *-np.log(fixed_spectrum(len(highest))[0])]
     best: list[tuple[float, tuple[int, ...]]] = [(0.0, ())]
-    for _ in range(dim):
-        longer = ((cost + step, (*stem, m)) for cost, stem in best for m, step in enumerate(costs))
+    for degree in highest:
+        longer = ((cost + costs[m], (*stem, m)) for cost, stem in best for m in range(degree + 1))
         best = heapq.nsmallest(count, longer)
     return np.array([degrees for _, degrees in best])
 
@@ -118,7 +124,7 @@ def box_trials(
     box: Box, methods: Sequence[str], sizes: Sequence[int], draws: int, seed: int, advance: Progress
 ) -> list[Trial]:
     plan = list(itertools.product(methods, sizes))
-    most = (DEGREE + 1) ** box.dim
+    most = box.n_combinations
     for name, k in plan:
         require_range("-k", k, 1, MAX_RUNS)
         if box_method(name).place is dpp_nodes and k > most:

@@ -43,13 +43,16 @@ class Plateau:
         return self.level + (most * down or smallest_shift), self.level + (most * up or smallest_shift)
 
 
-def find_plateau(values: Vector, confidence: float) -> Plateau | None:
+def find_plateau(values: Vector, confidence: float, unknown: float) -> Plateau | None:
+    """`unknown` is the share of the box that is no node. If that is under half, the runs are no sample."""
     median = float(np.median(values))
     is_flat = np.abs(values - median) <= _FLAT * np.ptp(values)
     n_flat, n_departures = int(is_flat.sum()), int((~is_flat).sum())
+    if unknown < 0.5 and n_departures:
+        return None
     if n_departures > min(_MOST_DEPARTURES, n_flat / _FEWEST_FLAT_RUNS_A_DEPARTURE):
         return None
     tail = (1 - confidence) / 2
     least = float(betaincinv(n_departures, n_flat + 1, tail)) if n_departures else 0.0
     most = float(betaincinv(n_departures + 1, n_flat, 1 - tail))
-    return Plateau(median, values[~is_flat] - median, (least, most))
+    return Plateau(median, values[~is_flat] - median, (least, min(most, unknown)))

@@ -17,12 +17,18 @@ def distinct_nodes(box: Box, points: Array) -> Array:
 
 
 def distinct_runs(box: Box, points: Array, values: Vector) -> tuple[Array, Vector, Indices, Indices]:
-    """The mean point and value of each distinct run, one of its rows, and the run of each row."""
+    """The mean point and value of each distinct run, one of its rows, and the run of each row.
+
+    On a discrete box, a node with two values shows noise. Equal rows are then no copies, and all count.
+    """
     heights = (values - values.min()) / (np.ptp(values) or 1)
     leaders, run_of_row = _groups(
         np.column_stack([box.to_standard(points) / _SAME_NODE, heights / _SAME_VALUE])
     )
     table = np.column_stack([points, values])
+    if box.is_discrete and len(leaders) > len(distinct_nodes(box, points)):
+        leaders = np.lexsort(table.T)
+        run_of_row = np.argsort(leaders)
     # Averaging the differences leaves exact copies exact.
     differences = np.zeros_like(table[leaders])
     np.add.at(differences, run_of_row, table - table[leaders][run_of_row])

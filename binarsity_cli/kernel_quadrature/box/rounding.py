@@ -12,6 +12,7 @@ from decimal import Decimal
 import numpy as np
 
 from binarsity_cli.base.arrays import Array, Vector
+from binarsity_cli.kernel_quadrature.box.discrete import Discrete
 from binarsity_cli.kernel_quadrature.box.placement import sobol_nodes
 from binarsity_cli.kernel_quadrature.box.surface import Surface
 
@@ -44,6 +45,8 @@ def rounding_shifts(surface: Surface, points: Array, seed: int) -> list[Shift]:
     even = box.quantiles(np.tile((np.arange(count)[:, None] + 0.5) / count, box.dim))
     shifts = []
     for axis, values in enumerate(np.sort(points, axis=0).T):
+        if isinstance(box.inputs[axis], Discrete):  # Its law already says which values occur.
+            continue
         before = _before_editing(values, proposed[:, axis], even[:, axis], is_grid)
         if (values != before).any():
             changes = surface.main_effect(axis, values) - surface.main_effect(axis, before)

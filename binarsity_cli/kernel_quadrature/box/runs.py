@@ -11,10 +11,11 @@ import pyarrow as pa
 from binarsity_cli.base.arrays import Array, Vector
 from binarsity_cli.base.errors import InputError, quoted
 from binarsity_cli.kernel_quadrature.box.inputs import Box
+from binarsity_cli.kernel_quadrature.box.marginals import Input
 from binarsity_cli.kernel_quadrature.box.placement import MAX_RUNS
 from binarsity_cli.kernel_quadrature.box.repeats import distinct_nodes
 from binarsity_cli.kernel_quadrature.nodes import LARGEST_VALUE, number_column
-from binarsity_cli.tables.columns import Batch
+from binarsity_cli.tables.columns import Batch, ColumnSpec
 from binarsity_cli.tables.table import Table
 
 MAX_VALUE_COLUMNS = 32
@@ -31,6 +32,16 @@ class Runs:
     """The remaining columns, but for the weights of an earlier rule."""
 
 
+@dataclass(frozen=True)
+class Points:
+    """A batch of the points at which to interpolate. They may lie outside the box."""
+
+    points: Array
+    others: dict[str, pa.Array | Vector]
+    place: Callable[[int, int], str]
+    """Where a row's input is in the user's file."""
+
+
 def read_runs(table: Table, box: Box, typed_values: Sequence[str]) -> Runs:
     inputs = _input_columns(table, box)
     names = table.resolve_all(typed_values, "--values")
@@ -43,7 +54,7 @@ def read_runs(table: Table, box: Box, typed_values: Sequence[str]) -> Runs:
         if batch.first_row + batch.n_rows > MAX_RUNS:
             raise InputError(f"more than the limit of {MAX_RUNS} nodes.", "Use fewer rows.", table.name)
         batches.append(batch)
-    points = np.vstack([_points(batch, inputs, box) for batch in batches])
+    points = np.vstack([_nodes(batch, inputs, box) for batch in batches])
     values = {name: np.concatenate([_values(batch, name) for batch in batches]) for name in names}
     for name, column in values.items():
         _require_enough(box, points[~np.isnan(column)], f"{table.name}, column {quoted(name)}")
@@ -57,25 +68,41 @@ def read_runs(table: Table, box: Box, typed_values: Sequence[str]) -> Runs:
     return Runs(points, values, locate, others)
 
 
-def read_points(table: Table, box: Box) -> Iterator[Array]:
+def read_points(table: Table, box: Box) -> Iterator[Points]:
     inputs = _input_columns(table, box)
-    return (_points(batch, inputs, box) for batch in _number_batches(table, inputs))
+    specs = [replace(spec, kind="number") for spec in table.specs(inputs)]
+    others = [name for name in table.names if name not in inputs]
+    batches = table.batches([*specs, *_comma_specs(table, inputs, others)], keep=others)
+
+    def converted(batch: Batch) -> Points:
+        return Points(
+            _points(batch, inputs), _cells(batch, others), lambda row, axis: batch.place(row, inputs[axis])
+        )
+
+    return map(converted, batches)
 
 
 def read_others(table: Table, box: Box, names: Sequence[str]) -> dict[str, pa.Array | Vector]:
-    """These columns as they are, except that decimal commas become points, as they do in the inputs."""
-    specs = table.specs(_input_columns(table, box))
-    if any(spec.decimal == "," for spec in specs):
-        specs = [
-            spec for spec in table.specs(names) if spec.kind == "number" and spec.decimal == ","
-        ] or specs
-    batches = list(table.batches(specs, keep=names))
+    inputs = _input_columns(table, box)
+    specs = _comma_specs(table, inputs, names) or table.specs(inputs)
+    parts = [_cells(batch, names) for batch in table.batches(specs, keep=names)]
     return {
-        name: np.concatenate([batch.columns[name] for batch in batches])
-        if name in batches[0].columns
-        else pa.concat_arrays([batch.kept[name] for batch in batches])
-        for name in names
+        name: (np.concatenate if isinstance(first, np.ndarray) else pa.concat_arrays)(
+            [p[name] for p in parts]
+        )
+        for name, first in parts[0].items()
     }
+
+
+def _comma_specs(table: Table, inputs: Sequence[str], others: Sequence[str]) -> list[ColumnSpec]:
+    """Other columns are kept as they are, except that decimal commas become points, as in the inputs."""
+    if not others or all(spec.decimal != "," for spec in table.specs(inputs)):
+        return []
+    return [spec for spec in table.specs(others) if spec.kind == "number" and spec.decimal == ","]
+
+
+def _cells(batch: Batch, names: Sequence[str]) -> dict[str, pa.Array | Vector]:
+    return {name: batch.columns[name] if name in batch.columns else batch.kept[name] for name in names}
 
 
 def _input_columns(table: Table, box: Box) -> list[str]:
@@ -91,15 +118,24 @@ def _number_batches(table: Table, names: Sequence[str]) -> Iterator[Batch]:
     return table.batches([replace(spec, kind="number") for spec in table.specs(names)])
 
 
-def _points(batch: Batch, columns: Sequence[str], box: Box) -> Array:
+def _points(batch: Batch, columns: Sequence[str]) -> Array:
     points = np.array([batch.columns[name] for name in columns], dtype=np.float64).T
     for row, axis in np.argwhere(np.isnan(points))[:1]:
         place = batch.place(row, columns[axis])
         raise InputError("the input is missing.", "Fill it in, or delete the row.", place)
+    return points
+
+
+def _nodes(batch: Batch, columns: Sequence[str], box: Box) -> Array:
+    points = _points(batch, columns)
     for row, axis in np.argwhere(box.outside(points))[:1]:
-        cause = f"{points[row, axis]:.15g} is outside its range ({box.inputs[axis].extent})."
+        cause = outside_cause(box.inputs[axis], points[row, axis])
         raise InputError(cause, "Correct the --range, or delete the row.", batch.place(row, columns[axis]))
     return points
+
+
+def outside_cause(each: Input, value: float) -> str:
+    return f"{value:.15g} is outside its range ({each.extent})."
 
 
 def _values(batch: Batch, name: str) -> Vector:

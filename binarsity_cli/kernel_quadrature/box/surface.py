@@ -5,13 +5,14 @@ weights are shrunk towards equal ones, by more as the kernel promises less. The 
 kernel's and a jackknife's. The shares are Sobol's indices of the fitted function.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 from scipy.special import stdtrit
 
-from binarsity_cli.base.arrays import EPSILON, Array, Vector
+from binarsity_cli.base.arrays import EPSILON, Array, Indices, Matrix, Vector
 from binarsity_cli.kernel_quadrature.box import kernel
 from binarsity_cli.kernel_quadrature.box.inputs import Box
 from binarsity_cli.kernel_quadrature.box.likelihood import likeliest_system
@@ -48,9 +49,12 @@ class Mean:
 
 
 class Surface:
-    """`values` are NaN where a run failed. Every result is in their units."""
+    """`values` are NaN where a run failed. Every result is in their units.
 
-    def __init__(self, box: Box, points: Array, values: Vector) -> None:
+    To save time, the search for the kernel may be limited to `most_searched` of the runs.
+    """
+
+    def __init__(self, box: Box, points: Array, values: Vector, most_searched: int | None = None) -> None:
         self.box = box
         self.finished = ~np.isnan(values)
         # A pasted copy of a run is no evidence that the function is smooth or free of noise.
@@ -64,16 +68,27 @@ class Surface:
         self.is_constant = self._unit <= _ROUNDING * abs(self._centre)
         if self.is_constant:
             self._unit, self.values = 0.0, np.full(len(self.values), self._centre)
-        self.plateau = find_plateau(self.values, LEVEL)
+        self._average = np.bincount(self.sample) / len(self.sample)
+        self.is_exact = len(self.sample) > len(self.rows)
+        """Whether discrete nodes were run again, and always gave the same value."""
+        self.unknown = max(1 - float(box.probabilities(self.points).sum()), 0) if self.is_exact else 1.0
+        """The share of the box whose value no run has given."""
+        self.plateau = find_plateau(self.values, LEVEL, self.unknown)
         self._scaled = (self.values - self._centre) / (self._unit or 1)
         features = box.features(self.points)
-        self._system = (
-            fixed_system(features) if self.is_constant else likeliest_system(features, self._scaled)
-        )
+        if self.is_constant:
+            self._system = fixed_system(features)
+        else:
+            self._system = likeliest_system(features, self._scaled, not self.is_exact, most_searched)
         self._coefficients = self._system.coefficients(self._scaled)
         self._scale = self._system.scale(self._scaled)
         self._misses = self._coefficients * self._system.left_out_variances
-        self._freedom = len(self.rows) - box.dim - 1
+        self._freedom = max(len(self.rows) - box.dim - 1, 1)
+
+    @property
+    def sample(self) -> Indices:
+        """The runs, each as often as it counts in an average. Discrete nodes repeat as they are likely."""
+        return self._run_of_row if self.box.is_discrete else np.arange(len(self.rows))
 
     @property
     def spread(self) -> float:
@@ -102,12 +117,12 @@ class Surface:
 
     @cached_property
     def mean(self) -> Mean:
-        system = self._system
-        equal = np.full(system.size, 1 / system.size)
+        system, equal = self._system, self._average
         # A kernel that promises little over the plain average, or predicts badly, is a poor model of the
         # function. The average is then safer, and under the kernel it costs little.
         efficiency = system.error_squared / system.error_squared_of(equal)
         shrinkage = min(1, efficiency / (_EFFICIENT * max(1 - self.relative_error**2, 0.25))) ** 2
+        shrinkage *= self.unknown
         weights = shrinkage * equal + (1 - shrinkage) * system.weights
         error_squared = system.error_squared_of(weights)
         integral = self._centre + self._unit * float(weights @ self._scaled)
@@ -115,6 +130,7 @@ class Surface:
         if not self.is_constant:
             by_kernel = _student(self._freedom) * np.sqrt(self._scale * error_squared)
             scaled = max(by_kernel, self._jackknife_half_width()) * self._skew_widening()
+            scaled += self._scaled.std() * sum(each.law_error for each in self.box.inputs)
             half_width = float(self._unit * scaled + np.spacing(abs(integral)))
         return Mean(integral, self._interval(integral, half_width), self._by_row(weights), error_squared)
 
@@ -134,7 +150,7 @@ class Surface:
         """
         squares = np.square(self._system.weights * self._misses)
         freedom = min(self._freedom, 3 * squares.sum() ** 2 / (squares @ squares))
-        return _student(freedom) * float(np.sqrt(squares.sum()))
+        return _student(freedom) * float(np.sqrt(self.unknown * squares.sum()))
 
     def _skew_widening(self) -> float:
         """Runs that miss the top of a peak understate the mean and its error together."""
@@ -144,12 +160,26 @@ class Surface:
     @property
     def plain_mean(self) -> Mean:
         """The average of the runs, with an interval that holds that of `mean`."""
-        equal = np.full(len(self.rows), 1 / len(self.rows))
-        integral = self._centre + self._unit * float(self._scaled.mean())
+        equal = self._average
+        integral = self._centre + self._unit * float(equal @ self._scaled)
         low, high = self.mean.interval
         half_width = max(integral - low, high - integral)
         interval = (low, high) if self.is_constant else self._interval(integral, half_width)
         return Mean(integral, interval, self._by_row(equal), self._system.error_squared_of(equal))
+
+    def mean_of_sample(self) -> Mean:
+        """`mean`, unless it is farther from the plain average than runs that follow the laws allow.
+
+        A kernel that was fitted to a jump can swing widely in the tail of an unbounded input.
+        """
+        plain, values = self.plain_mean, self._scaled[self.sample]
+        if self.is_constant:
+            return self.mean
+        standard_error = self._unit * float(values.std(ddof=1)) / len(values) ** 0.5
+        half_width = _student(len(values) - 1) * standard_error * self._skew_widening()
+        if abs(self.mean.integral - plain.integral) <= half_width:
+            return self.mean
+        return replace(plain, interval=self._interval(plain.integral, half_width))
 
     @cached_property
     def shares(self) -> tuple[Vector, Vector]:
@@ -174,10 +204,41 @@ class Surface:
             rows = slice(start, start + _POINTS_AT_ONCE)
             cross, variances[rows] = self._system.predict(self.box.features(points[rows]))
             values[rows] = self._system.weights @ self._scaled + cross @ self._coefficients
-        quantile = _POINT_WIDENING * max(
-            _student(self._freedom), np.quantile(np.abs(self.standard_misses), LEVEL)
+        bounds = self.reach * self._unit * np.sqrt(self._scale * variances)
+        return self._centre + self._unit * values, bounds
+
+    @cached_property
+    def reach(self) -> float:
+        """Half the width of the interval at a point, in the kernel's standard errors."""
+        seen = float(np.quantile(np.abs(self.standard_misses), LEVEL))
+        return _POINT_WIDENING * max(_student(self._freedom), seen)
+
+    @property
+    def deviance(self) -> float:
+        """Minus twice the log likelihood for each run, up to a constant, to compare fits to the same runs."""
+        system = self._system
+        return float(
+            2 * np.log(self._unit) + np.log(self._scale) + system.log_determinant / (system.size - 1)
         )
-        return self._centre + self._unit * values, quantile * self._unit * np.sqrt(self._scale * variances)
+
+    def posterior(self, count: int, rng: np.random.Generator) -> Callable[[Array], tuple[Vector, Matrix]]:
+        """From features to the fitted values, and to `count` functions that the fit's error may be.
+
+        This is Matheron's rule: draw a function from the kernel, fit it at the nodes, and keep the miss.
+        The errors are in units of `spread`.
+        """
+        system = self._system
+        normals = rng.standard_normal((self.box.dim, kernel.DEGREE, count))
+        drawn = partial(kernel.draw_functions, system.spectrum, normals)
+        at_nodes = np.column_stack([self._scaled, drawn(system.features) + system.draw_noise(count, rng)])
+        constants, coefficients = system.weights @ at_nodes, system.coefficients(at_nodes)
+        size = np.sqrt(self._scale / (self._scaled.var() or 1))
+
+        def evaluate(features: Array) -> tuple[Vector, Matrix]:
+            fitted = constants + system.cross(features) @ coefficients
+            return self._centre + self._unit * fitted[:, 0], size * (drawn(features) - fitted[:, 1:])
+
+        return evaluate
 
     def _by_row(self, weights: Vector) -> Vector:
         by_row = np.zeros(len(self.finished))

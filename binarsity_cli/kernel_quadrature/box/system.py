@@ -36,7 +36,7 @@ class System:
         return float(np.square(weights @ self._factor).sum())
 
     def coefficients(self, values: Vector) -> Vector:
-        """Of the kernel at each node, in the fitted function."""
+        """Of the kernel at each node, in the fitted function. `values` may hold several columns."""
         return self._solve(values - self.weights @ values)
 
     def scale(self, values: Vector) -> float:
@@ -55,10 +55,19 @@ class System:
         whitened = solve_triangular(self._factor, np.eye(self.size) - self.weights, lower=True)
         return 1 / np.square(whitened).sum(axis=0)
 
+    def cross(self, features: Array) -> Matrix:
+        """The kernel between some points and the nodes."""
+        blocks = kernel.row_blocks(features.shape[1])
+        return np.vstack([kernel.cross(self.spectrum, features[:, rows], self.features) for rows in blocks])
+
+    def draw_noise(self, count: int, rng: np.random.Generator) -> Matrix:
+        """At each node, shape (size, count)."""
+        variances = self._noise(kernel.diagonal(self.spectrum, self.features))
+        return np.sqrt(variances)[:, None] * rng.standard_normal((self.size, count))
+
     def predict(self, features: Array) -> tuple[Matrix, Vector]:
         """The kernel between some points and the nodes, and the variance of a new value at each point."""
-        blocks = kernel.row_blocks(features.shape[1])
-        cross = np.vstack([kernel.cross(self.spectrum, features[:, rows], self.features) for rows in blocks])
+        cross = self.cross(features)
         prior = kernel.diagonal(self.spectrum, features)
         explained = np.square(solve_triangular(self._factor, cross.T, lower=True)).sum(axis=0)
         of_constant = (self.error_squared - cross @ self.weights) ** 2 / self.error_squared

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from contextlib import nullcontext
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -12,6 +13,8 @@ from binarsity_cli.base.errors import InputError, listed
 from binarsity_cli.base.notices import Progress
 from binarsity_cli.kernel_quadrature.box import report
 from binarsity_cli.kernel_quadrature.box.check import check
+from binarsity_cli.kernel_quadrature.box.distribution import describe
+from binarsity_cli.kernel_quadrature.box.evidence import Basis
 from binarsity_cli.kernel_quadrature.box.inputs import Box, parse_box
 from binarsity_cli.kernel_quadrature.box.placement import (
     MAX_RUNS,
@@ -25,7 +28,14 @@ from binarsity_cli.kernel_quadrature.box.placement import (
 from binarsity_cli.kernel_quadrature.box.plots import plot_findings
 from binarsity_cli.kernel_quadrature.box.report import Finding
 from binarsity_cli.kernel_quadrature.box.rounding import rounding_shifts
-from binarsity_cli.kernel_quadrature.box.runs import Runs, read_others, read_points, read_runs
+from binarsity_cli.kernel_quadrature.box.runs import (
+    Points,
+    Runs,
+    outside_cause,
+    read_others,
+    read_points,
+    read_runs,
+)
 from binarsity_cli.kernel_quadrature.box.surface import Surface
 from binarsity_cli.kernel_quadrature.estimate import SquaredError
 from binarsity_cli.kernel_quadrature.options import Request
@@ -44,8 +54,15 @@ def propose_nodes(request: Request, channels: Channels) -> Outcome:
     if best is None:
         return outcome
     channels.say(f"{box.title}: {best.k} nodes ({best.method}).")
+    for note in report.law_notes(box):
+        channels.note(note)
     if best.k < box.fewest_runs:
         channels.warn(f"{best.k} runs will be too few for a mean: this box needs {box.fewest_runs}.")
+    n_distinct = len(np.unique(best.best.nodes, axis=0))
+    if n_distinct < best.k:
+        channels.note(
+            f"only {n_distinct} nodes differ. Without noise, run each once and copy its value to its repeats."
+        )
     channels.note("add a column of your values, and come back with the same ranges, --nodes and --values.")
     outcome.rule = _table(box, best.best.nodes, {}, {"weight": best.best.weights})
     outcome.document = report.box_document(box, best.method, best.best, []) | outcome.document
@@ -70,7 +87,7 @@ def use_nodes(
         # Opened here, so that a missing column is refused before the fit.
         batches = read_points(points, box) if points else ()
         with channels.progress() as advance:
-            findings = _fit(box, runs, method.averages, request.seed, advance)
+            findings = _fit(box, runs, method.averages, request, advance)
         if points:
             _interpolate(box, findings, batches, channels)
             outcome.document["at_sha256"] = points.checksum()
@@ -98,16 +115,21 @@ def use_nodes(
     return outcome
 
 
-def _fit(box: Box, runs: Runs, averages: bool, seed: int, advance: Progress) -> list[Finding]:
+def _fit(box: Box, runs: Runs, averages: bool, request: Request, advance: Progress) -> list[Finding]:
     findings = []
     for done, (column, values) in enumerate(runs.values.items()):
         advance("Fitting the kernel", done / len(runs.values))
         surface = Surface(box, runs.points, values)
-        mean = surface.plain_mean if averages else surface.mean
-        shifts = rounding_shifts(surface, runs.points, seed)
+        shifts = rounding_shifts(surface, runs.points, request.seed)
+        checked = check(surface, runs.locate, shifts)
+        distribution = describe(surface, checked.unexplored, request.levels, request.above, request.seed)
+        checked = replace(checked, doubts=checked.doubts + distribution.doubts)
+        mean = surface.mean_of_sample() if distribution.basis is Basis.RUNS else surface.mean
+        if averages:
+            mean = surface.plain_mean
         for shift in shifts:
             mean = mean.widened(*shift.bounds)
-        findings.append(Finding(column, surface, mean, check(surface, runs.locate, shifts)))
+        findings.append(Finding(column, surface, mean, checked, distribution))
     return findings
 
 
@@ -122,14 +144,31 @@ def _tell(findings: Sequence[Finding], unused: list[str], channels: Channels) ->
             channels.warn(warning)
 
 
-def _interpolate(box: Box, findings: Sequence[Finding], batches: Iterable[Array], channels: Channels) -> None:
+def _interpolate(
+    box: Box, findings: Sequence[Finding], batches: Iterable[Points], channels: Channels
+) -> None:
+    n_outside, first_outside = 0, ""
     with channels.interpolant_writer() as writer:
-        for points in batches:
-            results = {}
+        for batch in batches:
+            points, results = batch.points, {}
+            outside = box.outside(points)
+            is_inside = ~outside.any(axis=1)
+            if not n_outside and outside.any():
+                row, axis = np.argwhere(outside)[0]
+                first_outside = (
+                    f"{batch.place(row, axis)}: {outside_cause(box.inputs[axis], points[row, axis])}"
+                )
+            n_outside += int(np.count_nonzero(~is_inside))
             for finding in findings:
                 suffix = f"_{finding.column}" if len(findings) > 1 else ""
-                results[f"value{suffix}"], results[f"error_bound{suffix}"] = finding.surface.at(points)
-            writer.write(_table(box, points, {}, results))
+                found = np.full((2, len(points)), np.nan)
+                found[:, is_inside] = finding.surface.at(points[is_inside])
+                results[f"value{suffix}"], results[f"error_bound{suffix}"] = found
+            writer.write(_table(box, points, batch.others, results))
+    if n_outside:
+        channels.warn(
+            f"points outside the ranges get no value: {n_outside:,}. The first is at {first_outside}"
+        )
 
 
 def _table(box: Box, points: Array, kept: Columns, results: Mapping[str, Vector]) -> Columns:
