@@ -54,6 +54,8 @@ SPARSE_LEVELS = 200
 """With more indicators than this, a column's map from bins to features is a sparse matrix."""
 CACHED_SCORE_ROWS = 5_000_000
 """Cox's loss takes two passes. Up to this many rows, the second reuses the scores of the first."""
+FEW_ROWS_SUMMED = 0.5
+"""If a smaller share of the values is not zero, as in a rule's row of a Hessian, rules sum those alone."""
 CACHED_RULE_BYTES = 120_000_000
 """Up to this size, a fold keeps which rows meet each rule from one pass to the next."""
 

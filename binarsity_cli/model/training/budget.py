@@ -15,6 +15,7 @@ import numpy as np
 from binarsity_cli.base.arrays import Mask, Vector
 from binarsity_cli.base.notices import Progress
 from binarsity_cli.model.solver.design import SparseCoefficients
+from binarsity_cli.model.solver.hessian import HessianCurvature
 from binarsity_cli.model.solver.lasso import CheaperCurvature, ProximalNewton
 from binarsity_cli.model.solver.path import (
     PATH_TOLERANCE,
@@ -25,20 +26,27 @@ from binarsity_cli.model.solver.path import (
     strength_grid,
     warm_start,
 )
-from binarsity_cli.model.solver.problem import Fit, Problem
+from binarsity_cli.model.solver.problem import Fit, Point, Problem
+from binarsity_cli.model.solver.rules.block import RuleBlock
+from binarsity_cli.model.solver.rules.gram import GrowingGram, GrowingHessian
 from binarsity_cli.model.solver.search.limits import Limits
 from binarsity_cli.model.solver.search.search import Search
 from binarsity_cli.model.solver.speed import SEARCH_CELLS_WORTH_THREADS
+from binarsity_cli.parallel.runner import Map
 
 MOST_SEARCHED_STEPS = 400
 GUIDE_SURPLUS = 1.5
 """The guiding lasso has this many times the search's steps."""
 _RIDGES = (4.0, 16.0, 64.0, 256.0)
-_SMALLEST_WITH_HEAVIER_RIDGE = 0.7
-"""As a share of the best size so far. A heavier ridge favours larger models."""
-_NEIGHBOURS = 2
-_NEGLIGIBLE_GAIN = 0.005
-"""Of the last four sizes, as a share of all that was gained."""
+_NEIGHBOURS = 1
+_PATIENCE, _FEWEST_SIZES = 2, 8
+"""A walk ends once so many sizes in a row gain nothing, but not among the first few, which may be noise."""
+_NEGLIGIBLE_GAIN, _NEGLIGIBLE_ERRORS = 0.005, 0.1
+"""Next to nothing is below this share of all that was gained, and below so many standard errors."""
+_CLEARLY_WORSE = 0.5
+"""In standard errors. No heavier ridge is tried after one that loses so much."""
+_NEAR_BEST = 0.25
+"""In standard errors. Smaller sizes than the first that is so near the best are left to the free search."""
 _TOLERANCE = 1e-9
 _LAMBDA_GROWTH, _BISECTIONS = 1.25, 8
 
@@ -52,6 +60,7 @@ class Method:
 
 
 LASSO = Method("lasso")
+_FREE, _GUIDED = Method("search", _RIDGES[0]), Method("guided", _RIDGES[0])
 
 
 @dataclass(frozen=True)
@@ -73,9 +82,9 @@ class Trial:
 def sizes(least: int, most: int) -> Iterator[int]:
     """Every size at first, then ever fewer, as one more step matters less."""
     size = least
-    while size < most:
+    while size + (size - least) // 8 < most:
         yield size
-        size += 1 + (size - least) // 6
+        size += max(1, (size - least) // 3)
     yield most
 
 
@@ -88,50 +97,130 @@ def search_trials(
     threads: int,
     progress: Progress,
 ) -> list[Trial]:
-    """Both methods with the lightest ridge; then the better one with heavier ridges, as long as they help."""
+    """Both methods with the lightest ridge; then the better one with heavier ridges, until one does harm.
+
+    The free search draws the whole curve. The others try only the sizes that might be chosen.
+    """
     least = folds[0].design.binarsity(np.zeros(folds[0].design.size))
     grid = list(sizes(least, max(least, min(most, MOST_SEARCHED_STEPS))))
     is_large = folds[0].rows.n_rows * len(folds[0].rows.widths) >= SEARCH_CELLS_WORTH_THREADS
     with fold_threads(threads if is_large else 1) as each:
-
-        def walk(method: Method, smallest: float = 0) -> list[Trial]:
-            searches = [Search(fold, limits, method.ridge) for fold in folds]
-            trials: list[Trial] = []
-            for position, size in enumerate(grid):
-                if size < smallest:
-                    continue
-                progress("Searching", position / len(grid))
-                if method.name == "guided":
-                    guides = lasso.coefficients[_guide_among(lasso.binarsities, size)]
-                    for search, fold, guide in zip(searches, folds, guides, strict=True):
-                        search.pool = _support(fold, guide)
-                points = list(each(methodcaller("grow", size), searches))
-                loss, error = pooled_loss([point.held_out for point in points])
-                mean_steps = sum(search.size for search in searches) / len(folds)
-                watched = [point.watched_scores() for point in points]
-                trials.append(Trial(method, size, mean_steps, loss, error, watched_scores=watched))
-                if _has_stalled([trial.loss for trial in trials], margin(error) if smallest_will_do else 0.0):
-                    break
-            return trials
-
-        trials = _better(walk(Method("search", _RIDGES[0])), walk(Method("guided", _RIDGES[0])))
+        walks = _Walks(folds, limits, lasso, grid, smallest_will_do, each, progress)
+        free = walks.free()
+        near_best = pick(free.trials, 1.0 if smallest_will_do else _NEAR_BEST, folds)
+        guided = walks.guided(free.trials[near_best].size)
+        trials = _better(free.trials, guided.trials)
+        walk = free if min(trials, key=attrgetter("loss")).method.name == "search" else guided
         for ridge in _RIDGES[1:]:
-            best = min(trials, key=attrgetter("loss"))
-            heavier = walk(Method(best.method.name, ridge), best.size * _SMALLEST_WITH_HEAVIER_RIDGE)
-            if min(trial.loss for trial in heavier) >= best.loss:
+            best, walk = min(trials, key=attrgetter("loss")), walks.with_ridge(walk, ridge)
+            if walk.best.loss < best.loss:
+                trials += walk.trials
+            elif walk.best.loss >= best.loss + _CLEARLY_WORSE * margin(best.error):
                 break
-            trials += heavier
     return trials
 
 
+@dataclass
+class _Walk:
+    """The trials of one method, from small to large."""
+
+    trials: list[Trial] = field(default_factory=list)
+    best_points: Sequence[Point] = ()
+    """By fold."""
+
+    @property
+    def best(self) -> Trial:
+        return min(self.trials, key=attrgetter("loss"))
+
+
+class _Walks:
+    """The folds' searches, which go through the sizes together until validation has turned."""
+
+    def __init__(
+        self,
+        folds: Sequence[Problem],
+        limits: Limits,
+        lasso: Curve,
+        grid: Sequence[int],
+        smallest_will_do: bool,
+        each: Map,
+        progress: Progress,
+    ) -> None:
+        self._folds, self._lasso, self._grid = folds, lasso, grid
+        self._smallest_will_do, self._each, self._progress = smallest_will_do, each, progress
+        self._searches = [Search(fold, limits, _RIDGES[0]) for fold in folds]
+        self._null_points = [search.point for search in self._searches]
+        self._null_loss, _ = pooled_loss([point.held_out for point in self._null_points])
+
+    def free(self) -> _Walk:
+        return self._walk(_FREE, self._grid[0], _PATIENCE)
+
+    def guided(self, smallest: int) -> _Walk:
+        self._restart(self._null_points, _GUIDED.ridge)
+        # Under the null model, the curvatures, the noise and the order of levels are all far off.
+        self._grow(_GUIDED, (self._grid[0] + smallest) // 2)
+        return self._walk(_GUIDED, smallest, _PATIENCE)
+
+    def with_ridge(self, lighter: _Walk, ridge: float) -> _Walk:
+        """From the best size of a lighter ridge, since a heavier one favours larger models."""
+        self._restart(lighter.best_points, ridge)
+        return self._walk(Method(lighter.best.method.name, ridge), lighter.best.size, patience=1)
+
+    def _restart(self, points: Sequence[Point], ridge: float) -> None:
+        for search, point in zip(self._searches, points, strict=True):
+            search.restart(point, ridge)
+
+    def _walk(self, method: Method, smallest: int, patience: int) -> _Walk:
+        walk = _Walk()
+        for position, size in enumerate(self._grid):
+            if size < smallest:
+                continue
+            self._progress("Searching", position / len(self._grid))
+            points = self._grow(method, size)
+            loss, error = pooled_loss([point.held_out for point in points])
+            steps = [search.size for search in self._searches]
+            watched = [point.watched_scores() for point in points]
+            walk.trials.append(Trial(method, size, sum(steps) / len(steps), loss, error, 0.0, watched))
+            if walk.best is walk.trials[-1]:
+                walk.best_points = points
+            if max(steps) < size and not self._has_larger_pool(method, size):
+                break  # No other step is worth its price, whatever the budget.
+            if position >= _FEWEST_SIZES and self._has_stalled(walk, patience):
+                break
+        return walk
+
+    def _grow(self, method: Method, size: int) -> list[Point]:
+        guides = self._lasso.coefficients[_guide_among(self._lasso.binarsities, size)]
+        for search, fold, guide in zip(self._searches, self._folds, guides, strict=True):
+            search.pool = _support(fold, guide) if method.name == "guided" else None
+        return list(self._each(methodcaller("grow", size), self._searches))
+
+    def _has_larger_pool(self, method: Method, size: int) -> bool:
+        steps = self._lasso.binarsities
+        return method.name == "guided" and steps[_guide_among(steps, size)] < steps.max()
+
+    def _has_stalled(self, walk: _Walk, patience: int) -> bool:
+        """Whether the last sizes gained next to nothing, or little beside an error that will be forgiven."""
+        losses = [trial.loss for trial in walk.trials]
+        error = margin(walk.trials[-1].error)
+        negligible = min(_NEGLIGIBLE_GAIN * (self._null_loss - min(losses)), _NEGLIGIBLE_ERRORS * error)
+        enough = error / 2 if self._smallest_will_do else negligible
+        return len(losses) > patience and min(losses[-patience:]) >= min(losses[:-patience]) - enough
+
+
 def _better(first: Sequence[Trial], second: Sequence[Trial]) -> list[Trial]:
-    """At each size, the method that is better around it. At one size alone, chance would often decide."""
+    """At each size, the method that is better around it. At one size alone, chance would often decide.
+
+    The second starts at one of the first's sizes.
+    """
+    smaller = [trial for trial in first if trial.size < second[0].size]
+    first = first[len(smaller) :]
     gaps = [one.loss - other.loss for one, other in zip(first, second, strict=False)]
     better = []
     for index in range(len(gaps)):
         gap_nearby = sum(gaps[max(index - _NEIGHBOURS, 0) : index + _NEIGHBOURS + 1])
         better.append(first[index] if gap_nearby <= 0 else second[index])
-    return [*better, *first[len(gaps) :], *second[len(gaps) :]]
+    return [*smaller, *better, *first[len(gaps) :], *second[len(gaps) :]]
 
 
 def _guide_among(steps: Sequence[float] | Vector, size: int) -> int:
@@ -146,12 +235,6 @@ def _support(problem: Problem, lasso: SparseCoefficients) -> Mask:
     is_text = np.array([False, *(layout.n_levels > 0 for layout in basis.columns)])
     has_step = np.logical_or.reduceat(is_used[: basis.size], basis.starts[:-1])
     return is_used | design.extend((is_text & has_step)[basis.column])
-
-
-def _has_stalled(losses: Sequence[float], error: float) -> bool:
-    """Whether the last sizes gained next to nothing, or little beside an error that will be forgiven."""
-    enough = max(_NEGLIGIBLE_GAIN * (losses[0] - min(losses)), error / 2)
-    return len(losses) > 8 and min(losses[-4:]) >= min(losses[:-4]) - enough
 
 
 def lasso_trials(lasso: Curve, most: int) -> list[Trial]:
@@ -200,17 +283,26 @@ def pick(trials: Sequence[Trial], errors_forgiven: float, folds: Sequence[Proble
 def search_fit(
     problem: Problem, limits: Limits, trial: Trial, digits: Vector, max_iterations: int | None
 ) -> Fit:
-    """By way of the same sizes as the folds."""
+    """By way of smaller sizes, as in the folds."""
     search = Search(problem, limits, trial.method.ridge)
     if trial.method.name == "guided":
         search.pool = _support(problem, _guide(problem, trial.size))
-    for smaller in sizes(search.size, trial.size):
+    for smaller in list(sizes(search.size, trial.size))[1::2]:
         search.grow(smaller)
     return search.finish(trial.size, digits, max_iterations)
 
 
+def guide_solver(problem: Problem) -> ProximalNewton:
+    """On a Hessian matrix, which leaves fewer stray steps. Between rules that is costly to sum afresh."""
+    if problem.design.find(RuleBlock) is None:
+        return ProximalNewton(problem, curvature=CheaperCurvature(problem, prefers_hessian=True))
+    sample = problem.rows.sample(min(problem.speed.rule_sample, problem.rows.n_rows))
+    hessian = GrowingHessian(problem, GrowingGram(problem, sample))
+    return ProximalNewton(problem, curvature=HessianCurvature(hessian))
+
+
 def _guide(problem: Problem, size: int) -> SparseCoefficients:
-    solver = ProximalNewton(problem, curvature=CheaperCurvature(problem, prefers_hessian=True))
+    solver = guide_solver(problem)
     steps, guides = [0], [problem.design.sparse(problem.null.coefficients)]
     for strength in strength_grid(problem).tolist():
         fit = solver.solve(strength, PATH_TOLERANCE)

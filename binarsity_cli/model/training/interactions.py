@@ -21,6 +21,8 @@ _TOLERANCE = 1e-7
 _PER_DECADE = 7
 _POOL_SURPLUS, _LARGEST_POOL_LASSO, _LARGEST_POOL = 6, 600, 2400
 """The lasso that fills a pool has this many times the budget, up to so many steps and so many rules."""
+_POOL_DEVIATIONS = 2.0
+"""That lasso ends once steps so many standard errors from zero join. A search takes no weaker one."""
 _ABOVE_ROUNDING = 1e3
 _LARGEST_START = 1.5 * MOST_STEPS
 
@@ -81,7 +83,7 @@ def with_rule_pool(problem: Problem, scope: Scope, limits: Limits, most_steps: i
         pool |= dict.fromkeys(solver.listed)
         with_rules = problem.with_design(fit.point.design)
         slope_variance, _ = with_rules.total_at(Shard.noise_sums, fit.point.coefficients)
-        fits_noise = strength * problem.total_weight < slope_variance**0.5
+        fits_noise = strength * problem.total_weight < _POOL_DEVIATIONS * slope_variance**0.5
         is_large = fit.binarsity > min(_POOL_SURPLUS * most_steps, _LARGEST_POOL_LASSO)
         if fits_noise or is_large or problem.is_saturated(fit.point):
             break

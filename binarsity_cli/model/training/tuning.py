@@ -24,7 +24,7 @@ from binarsity_cli.model.solver.classes.design import design_for
 from binarsity_cli.model.solver.design import Design, SparseCoefficients
 from binarsity_cli.model.solver.fista.fista import Fista
 from binarsity_cli.model.solver.hessian import MAX_ACTIVE
-from binarsity_cli.model.solver.lasso import CheaperCurvature, ProximalNewton
+from binarsity_cli.model.solver.lasso import ProximalNewton
 from binarsity_cli.model.solver.path import (
     MOST_STEPS,
     STEADY,
@@ -149,7 +149,9 @@ class _Chooser:
                 return self._with_rule_pools()._within_budget()
             strength = self._given_strength()
             return Choice(partial(self._solve_with_rules, self.problem, strength, SparseCoefficients()))
-        may_use_fewer = not settings.splits and settings.folds is None and not settings.searches
+        # Two folds can rank models, but give too rough a standard error to choose a budget by.
+        needs_errors = settings.searches and self._wants_smallest
+        may_use_fewer = not settings.splits and settings.folds is None and not needs_errors
         comparer = self  # The same chooser, perhaps on fewer folds.
         if may_use_fewer and rows.n_rows >= _ROWS_FOR_TWO_FOLDS:
             comparer = replace(self, folds=self.folds[:2])
@@ -220,6 +222,10 @@ class _Chooser:
         max_steps = self.settings.max_steps
         return MAX_ACTIVE if isinstance(max_steps, str | None) else max_steps
 
+    @property
+    def _wants_smallest(self) -> bool:
+        return self.settings.max_steps == "cv" or self.settings.strength == "cv-1se"
+
     def _within_budget(self) -> Choice:
         """The best model that keeps to the budget of steps and to the limits on bins.
 
@@ -233,10 +239,9 @@ class _Chooser:
             return self._of_trial(budget.Trial(budget.Method("search"), size))
 
         lasso_curve = self._lasso_curve(budget.GUIDE_SURPLUS * most_steps)
-        wants_smallest = settings.max_steps == "cv" or settings.strength == "cv-1se"
         threads, progress = self.resources.threads, self.resources.progress
         trials = budget.search_trials(
-            self.folds, lasso_curve, limits, most_steps, wants_smallest, threads, progress
+            self.folds, lasso_curve, limits, most_steps, self._wants_smallest, threads, progress
         )
         # The lasso can neither heed a limit on bins nor be made to keep a penalised cut.
         must_keep_cuts = any(layout.forced and layout.penalised for layout in self.data.layouts)
@@ -246,7 +251,7 @@ class _Chooser:
 
         # A smaller model wins if its loss is within this many standard errors of the best.
         errors_forgiven = 0.0
-        if wants_smallest:
+        if self._wants_smallest:
             errors_forgiven = 1.0
         elif settings.max_steps is None:
             errors_forgiven = _NEAR_TIE
@@ -288,11 +293,10 @@ class _Chooser:
         radius, advance = self.settings.radius, partial(self.resources.progress, "Choosing lambda")
         solvers: list[Solver] = []
         for fold in self.folds:
-            if radius is None:
-                curvature = CheaperCurvature(fold, prefers_hessian=self.settings.searches)
-                solvers.append(ProximalNewton(fold, curvature=curvature))
+            if self.settings.searches:
+                solvers.append(budget.guide_solver(fold))
             else:
-                solvers.append(Fista(fold, radius))
+                solvers.append(ProximalNewton(fold) if radius is None else Fista(fold, radius))
         grid = strength_grid(self.problem)
         if not len(grid):  # Nothing beats a constant, so the folds are held to one too.
             grid = np.array([max(fold.lambda_max for fold in self.folds)])

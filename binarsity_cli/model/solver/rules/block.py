@@ -56,7 +56,11 @@ class RuleList:
         return score
 
     def sums(self, codes: Codes, slope: Vector) -> Vector:
-        return (_byte_histograms(self._packed(codes), slope) @ _BITS).ravel()[: len(self)]
+        packed = self._packed(codes)
+        if 0 < np.count_nonzero(slope) < speed.FEW_ROWS_SUMMED * len(slope):
+            rows = np.flatnonzero(slope)
+            packed, slope = packed.take(rows, axis=1), slope[rows]
+        return (_byte_histograms(packed, slope) @ _BITS).ravel()[: len(self)]
 
     def _packed(self, codes: Codes) -> np.ndarray:
         """Shape (rules / 8, rows). If the list has only grown, the old bytes are reused."""

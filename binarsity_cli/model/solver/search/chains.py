@@ -11,6 +11,7 @@ import numpy as np
 
 from binarsity_cli.base.arrays import Indices, Matrix, Vector
 from binarsity_cli.model.solver.basis import Basis, ColumnLayout, bin_spans
+from binarsity_cli.model.solver.design import Design
 
 
 class Chains(Basis):
@@ -69,6 +70,11 @@ class Chains(Basis):
         bins = self.order[places] - places[0]
         values[bins] = np.where(self.is_averaged[places], self.means[feature], in_order)
         return values
+
+
+def chains_of(design: Design) -> Chains:
+    assert isinstance(design.steps, Chains)
+    return design.steps
 
 
 def first_order(columns: Sequence[ColumnLayout]) -> Indices:

@@ -12,16 +12,16 @@ from collections.abc import Callable
 
 import numpy as np
 
-from binarsity_cli.base.arrays import Indices, Matrix, Vector
+from binarsity_cli.base.arrays import Indices, Mask, Matrix, Vector
 from binarsity_cli.model.solver import speed
 from binarsity_cli.model.solver.classes.gram import add_products
 from binarsity_cli.model.solver.design import Design
 from binarsity_cli.model.solver.problem import Point, Problem
 from binarsity_cli.model.solver.risk_sets import Hazards
 from binarsity_cli.model.solver.sample_curvature import SampleCurvature
-from binarsity_cli.model.solver.search.chains import Chains
+from binarsity_cli.model.solver.search.chains import Chains, chains_of
 
-_FEWEST_SAMPLE_ROWS, _MOST_SAMPLE_ROWS, _SAMPLE_CELLS = 10_000, 50_000, 2_000_000
+_FEWEST_SAMPLE_ROWS, _MOST_SAMPLE_ROWS, _SAMPLE_CELLS = 10_000, 25_000, 2_000_000
 _CLASS_DAMPING = 1e-9
 """Raising every intercept changes nothing, so the Hessian between classes is singular without it."""
 
@@ -62,11 +62,13 @@ class HessianRows:
         """Make `between` as exact at this point as it can be. False if it would give the same as before."""
         return point.design.n_scores > 1 or self.follow(point, 0.0)
 
-    def forget_all_but(self, features: Indices) -> None:
-        """Levels are about to change places, which alters every feature but these."""
-        kept = {0, *features.tolist()}
+    def forget_levels(self, chains: Chains, kept: Mask) -> None:
+        """Levels are about to change places, which alters every step between them but those `kept`."""
+        is_altered = np.zeros(len(kept), bool)
+        for places in chains.sortable_levels:
+            is_altered[places] = ~kept[places]
         self._bin_sums_by_feature = {
-            feature: sums for feature, sums in self._bin_sums_by_feature.items() if feature in kept
+            feature: sums for feature, sums in self._bin_sums_by_feature.items() if not is_altered[feature]
         }
         self._row_by_feature = {}
 
@@ -88,7 +90,7 @@ class HessianRows:
 
     def diagonal(self, design: Design) -> Matrix:
         """Shape (scores, features). Rules are indicators, and so their own squares. Lines are few."""
-        chains = _chains_of(design)
+        chains = chains_of(design)
         of_steps = [chains.squares(sums[: chains.size]) for sums in self.curvatures_by_bin]
         lines = range(chains.size, chains.size + (len(design.ramps.keys) if design.ramps else 0))
         of_lines = [self.row(design, line)[:, line : line + 1] for line in lines]
@@ -118,7 +120,7 @@ class HessianRows:
 
     def _feature_values(self, design: Design, feature: int) -> Vector:
         """Of one feature on the sample's rows."""
-        chains, codes = _chains_of(design), self._sample.codes
+        chains, codes = chains_of(design), self._sample.codes
         if feature == 0:
             return np.ones(codes.n_rows)
         if feature >= chains.size:
@@ -130,8 +132,3 @@ class HessianRows:
 
     def _forget_rows(self) -> None:
         self._bin_sums_by_feature, self._row_by_feature = {0: self._curvature_sums}, {}
-
-
-def _chains_of(design: Design) -> Chains:
-    assert isinstance(design.steps, Chains)
-    return design.steps

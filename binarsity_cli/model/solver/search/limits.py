@@ -91,7 +91,7 @@ class BinConstraints:
         next_edge = np.searchsorted(edges, steps, side="right")
         edge_below, edge_above = edges[next_edge - 1], edges[next_edge]
         # A cut that leaves gives its neighbour a whole bin, which is enough.
-        leaving_cut = np.where(np.isin(leaving, cuts), leaving, _NOBODY)[:, None]
+        leaving_cut = np.where((leaving[:, None] == cuts).any(axis=1), leaving, _NOBODY)[:, None]
         is_enough_below = self._is_enough(edge_below, steps) | (edge_below == leaving_cut)
         is_enough_above = self._is_enough(steps, edge_above) | (edge_above == leaving_cut)
         may_split = is_enough_below & is_enough_above

@@ -23,22 +23,23 @@ optimum. All these amounts are changes of the mean loss, in one of two units:
     price of a step                   noise (dispersion / cases)  min_deviance / 2
     allowance for a rounder cut       noise                       _ROUNDING_COST
     least gain in `grow`              the loss of one case        _NEGLIGIBLE_LOSS * tolerance
+      or, if that is more             the price of a step         _NEGLIGIBLE_PRICE * tolerance
     least gain of several steps       the loss of one case        final_tolerance
 
-Validation calls `grow` for each size in turn, at a tolerance of 1, since it has only to rank the sizes. The
-final fit calls `finish`, which grows at the smaller `final_tolerance` of its `_Effort`.
+Validation calls `grow`, which is one round, for each size in turn. Its tolerance is 1, since it has only to
+rank the sizes. The final fit calls `finish`, which repeats rounds at the `final_tolerance` of its `_Effort`.
 """
 
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from binarsity_cli.base.arrays import TINY, Indices, Mask, Vector
+from binarsity_cli.base.arrays import TINY, Mask, Vector
 from binarsity_cli.model.solver.certificate import Certificate
 from binarsity_cli.model.solver.newton import Iterate, minimise
 from binarsity_cli.model.solver.objective import Objective
 from binarsity_cli.model.solver.problem import Fit, Point, Problem
-from binarsity_cli.model.solver.search.chains import Chains, first_order
+from binarsity_cli.model.solver.search.chains import Chains, chains_of, first_order
 from binarsity_cli.model.solver.search.class_levels import order_by_class_shares
 from binarsity_cli.model.solver.search.hessian_rows import HessianRows
 from binarsity_cli.model.solver.search.levels import order_by_effect
@@ -53,12 +54,14 @@ _MOST_COEFFICIENTS = 3000
 """Steps times scores. A refit factors a matrix of that size."""
 _NEWTON_TOLERANCE, _MOST_ITERATIONS = 1e-7, 100
 
-_NEGLIGIBLE_LOSS, _NEGLIGIBLE_PROGRESS = 0.05, 0.002
-"""A move must gain more than the first share of one case's loss, and the second of its round's gain."""
+_NEGLIGIBLE_LOSS, _NEGLIGIBLE_PRICE, _NEGLIGIBLE_PROGRESS = 0.05, 0.25, 0.002
+"""A move must gain more than these shares of one case's loss, of a step's price and of its round's gain."""
+_STALE_NOISE = 0.02
+"""The relative change of the loss at which the dispersion is estimated afresh."""
 _STALE_DRIFT = 0.1
 """The change of the rows' curvatures at which the Hessian is computed afresh."""
 _FINAL_GROWTHS = 10
-"""The most calls of `grow` in the final fit, which ends sooner once one changes nothing."""
+"""The most calls of `grow` in the final fit, which ends sooner once one changes no step."""
 _ROUNDING_COST, _ROUNDING_TRIALS = 1.0, 2
 """The cost is in units of the noise: a deviance of 2, where a 95% interval for a change point allows 7."""
 _RETREAT, _MOST_RETREATS = 4, 5
@@ -67,8 +70,6 @@ _RETREAT, _MOST_RETREATS = 4, 5
 
 @dataclass(frozen=True)
 class _Effort:
-    rounds: int
-    """The most that one call of `grow` makes."""
     swaps_per_round: int
     """At a tolerance of 1."""
     final_tolerance: float
@@ -77,8 +78,8 @@ class _Effort:
     """The numbers of steps that the final fit adds and then drops."""
 
 
-_WITH_ONE_SCORE = _Effort(rounds=2, swaps_per_round=8, final_tolerance=1e-3, surpluses=(1, 2, 4, 8))
-_WITH_SEVERAL_SCORES = _Effort(rounds=1, swaps_per_round=4, final_tolerance=0.1, surpluses=(2,))
+_WITH_ONE_SCORE = _Effort(swaps_per_round=8, final_tolerance=1e-3, surpluses=(1, 2, 4, 8))
+_WITH_SEVERAL_SCORES = _Effort(swaps_per_round=4, final_tolerance=0.1, surpluses=(2,))
 """Less, since their moves are priced only roughly, and a refit costs the square of the scores."""
 
 
@@ -93,20 +94,21 @@ class Search:
         self._shrinks = ridge > 0
         self._row_curvature = problem.null_curvature / (problem.design.n_scores * problem.n_cases)
         """Of an average row under the null model, in the mean loss."""
-        self._ridge = self._row_curvature * np.maximum(ridge * (problem.design.weight > 0), _LEAST_RIDGE)
-        self._ridge[problem.design.by_score(np.arange(problem.design.size))[:, 0]] = 0  # The intercepts.
+        self._ridge = self._ridge_of(ridge)
 
         # Levels with one score are sorted by their effect before each round. With several, they stay put.
         self._reliability: Vector | None = None
         if problem.design.n_scores == 1:
-            self._arrange_levels(first_order(problem.basis.columns))
+            self._arrange_levels(Chains(problem.basis, first_order(problem.basis.columns)))
         else:
             order, reliability = order_by_class_shares(problem)
-            self._arrange_levels(order)
+            self._arrange_levels(Chains(problem.basis, order))
             self._reliability = reliability if self._shrinks else None
 
         self.point = self._problem.evaluate(problem.null.coefficients)
         self._hessian = HessianRows(self._problem, self.point)
+        self._noise, self._loss_at_noise = 0.0, np.inf
+        """The dispersion over the number of cases. A useless step lowers the mean loss by half of it."""
         self._price = 0.0
         """What a step must gain, in mean loss."""
         self.pool: Mask | None = None
@@ -116,34 +118,39 @@ class Search:
     def size(self) -> int:
         return self._problem.design.binarsity(self.point.coefficients)
 
-    def grow(self, size: int, tolerance: float = 1.0) -> Point:
-        """Move toward a local optimum with at most this many steps.
+    def restart(self, point: Point, ridge: float) -> None:
+        """Go on from a point that this search has reached before, with another ridge above zero."""
+        if point is not self.point:
+            self._hessian.forget_levels(self._chains, kept=np.zeros(point.design.size, bool))
+        self._ridge = self._ridge_of(ridge)
+        self._arrange_levels(chains_of(point.design))
+        self.point = point
 
-        The `tolerance` multiplies the least gain of a move, and divides the number of swaps in a round. So a
-        smaller one gets closer, and takes longer.
+    def grow(self, size: int, tolerance: float = 1.0) -> Point:
+        """One round of moves toward a local optimum with at most this many steps.
+
+        The `tolerance` multiplies the least gain of a move, and divides the number of swaps. So a smaller one
+        gets closer, and takes longer.
         """
         size = min(size, _MOST_COEFFICIENTS // self._problem.design.n_scores)
-        least_gain = tolerance * _NEGLIGIBLE_LOSS * self._loss_of_one_case()
         self._hessian.follow(self.point, _STALE_DRIFT)
-        noise = self._noise()
-        self._price = self._limits.min_deviance / 2 * noise
-        self._sort_levels(noise)
+        self._follow_noise(tolerance * _STALE_NOISE)
+        self._price = self._limits.min_deviance / 2 * self._noise
+        self._sort_levels()
 
-        most_swaps = int(self._effort.swaps_per_round / tolerance)
-        for _ in range(self._effort.rounds):
-            swaps = self._swaps()
-            best = swaps.improve(swaps.start, size, least_gain, self._price, most_swaps)
-            progress = swaps.start.objective - best.objective
-            least_gain = max(least_gain, tolerance * _NEGLIGIBLE_PROGRESS * progress)
-            # With no move to make, the steps in use may still gain from a refit.
-            if best is swaps.start and swaps.decrease_to_start < least_gain:
-                break
-            if not self._accept_if_better(swaps, best, least_gain):
-                # The quadratic misled the swaps. Additions alone cannot raise the loss.
-                larger = swaps.fill(swaps.start, size, max(least_gain, self._price))
-                self._accept_if_better(swaps, larger, least_gain)
-                break
-            self._hessian.follow(self.point, _STALE_DRIFT)
+        negligible = max(_NEGLIGIBLE_LOSS * self._loss_of_one_case(), _NEGLIGIBLE_PRICE * self._price)
+        least_gain = tolerance * negligible
+        swaps, most_swaps = self._swaps(), int(self._effort.swaps_per_round / tolerance)
+        best = swaps.improve(swaps.start, size, least_gain, self._price, most_swaps)
+        progress = swaps.start.objective - best.objective
+        least_gain = max(least_gain, tolerance * _NEGLIGIBLE_PROGRESS * progress)
+        # With no move to make, the steps in use may still gain from a refit.
+        if best is swaps.start and swaps.decrease_to_start < least_gain:
+            return self.point
+        if not self._accept_if_better(swaps, best, least_gain):
+            # The quadratic misled the swaps. Additions alone cannot raise the loss.
+            larger = swaps.fill(swaps.start, size, max(least_gain, self._price))
+            self._accept_if_better(swaps, larger, least_gain)
         return self.point
 
     def finish(self, size: int, digits: Vector, max_iterations: int | None = None) -> Fit:
@@ -153,8 +160,8 @@ class Search:
         """
         size = min(size, _MOST_COEFFICIENTS // self._problem.design.n_scores)
         for _ in range(_FINAL_GROWTHS):
-            before = self.point.coefficients
-            if self.grow(size, self._effort.final_tolerance).coefficients is before:
+            before = self.point.coefficients != 0
+            if np.array_equal(self.grow(size, self._effort.final_tolerance).coefficients != 0, before):
                 break
         self._add_and_drop_several(size)
         self._round_cuts(digits)
@@ -181,7 +188,7 @@ class Search:
     def _round_cuts(self, digits: Vector) -> None:
         """Move each cut to the candidate with the fewest digits that fits about as well."""
         self.pool = None
-        allowance = _ROUNDING_COST * self._noise() if self._shrinks else 0.0
+        allowance = _ROUNDING_COST * self._noise if self._shrinks else 0.0
         design = self._problem.design
         may_round = design.is_used(self.point.coefficients) & (digits > 1) & ~always_in_model(design)
         for feature in np.flatnonzero(may_round).tolist():
@@ -227,9 +234,15 @@ class Search:
         curvature = RefitCurvature(self._hessian, self._ridge, least_gain)
         return minimise(self._objective, curvature, start, max_iterations)
 
-    def _arrange_levels(self, order: Indices) -> None:
+    def _ridge_of(self, rows: float) -> Vector:
+        design = self._original.design
+        ridge = self._row_curvature * np.maximum(rows * (design.weight > 0), _LEAST_RIDGE)
+        ridge[design.by_score(np.arange(design.size))[:, 0]] = 0  # The intercepts.
+        return ridge
+
+    def _arrange_levels(self, chains: Chains) -> None:
         """Set all that depends on the order of the levels."""
-        self._chains = Chains(self._original.basis, order)
+        self._chains = chains
         self._constraints = BinConstraints(self._chains, self._limits, self._bin_sizes)
         self._problem = self._original.with_design(self._original.design.with_block(self._chains))
         self._set_objective(np.zeros(self._problem.design.size))
@@ -240,7 +253,7 @@ class Search:
         penalty = Ridge(self._ridge, shrinkage)
         self._objective = Objective.smooth(self._problem, penalty, may_enter, _NEWTON_TOLERANCE)
 
-    def _sort_levels(self, noise: float) -> None:
+    def _sort_levels(self) -> None:
         """Sort the levels within each group. The groups stay, so the coefficients and scores do too."""
         point = self.point
         if point.design.n_scores > 1 or not self._chains.sortable_levels:
@@ -249,12 +262,12 @@ class Search:
             self._chains,
             point,
             self._hessian.curvatures_by_bin[0],
-            noise * self._shrinks,
+            self._noise * self._shrinks,
             self._row_curvature,
         )
         if not np.array_equal(order, self._chains.order):
-            self._hessian.forget_all_but(np.flatnonzero(point.coefficients))
-            self._arrange_levels(order)
+            self._hessian.forget_levels(self._chains, kept=point.coefficients != 0)
+            self._arrange_levels(Chains(self._original.basis, order))
         design = self._problem.design
         self._set_objective(design.extend(self._chains.gradient(shrinkage_by_bin)))
         gradient = point.gradient.copy()
@@ -264,7 +277,10 @@ class Search:
     def _loss_of_one_case(self) -> float:
         return self.point.loss / self._problem.n_cases
 
-    def _noise(self) -> float:
-        """The dispersion over the number of cases. A useless step lowers the mean loss by half of it."""
+    def _follow_noise(self, drift: float) -> None:
+        """Estimate it afresh, at the cost of a pass, if the loss has changed by more than this share."""
+        if abs(self.point.loss - self._loss_at_noise) <= drift * abs(self.point.loss):
+            return
         variance, curvature = self._problem.total_at(Shard.noise_sums, self.point.coefficients)
-        return float(variance / max(curvature, TINY) / self._problem.total_weight)
+        self._noise = float(variance / max(curvature, TINY) / self._problem.total_weight)
+        self._loss_at_noise = self.point.loss

@@ -24,6 +24,7 @@ from scipy.linalg import lapack
 
 from binarsity_cli.base.arrays import Array, Indices, Mask, Matrix, Vector
 from binarsity_cli.model.solver.design import Design
+from binarsity_cli.model.solver.search.chains import chains_of
 from binarsity_cli.model.solver.search.hessian_rows import HessianRows
 from binarsity_cli.model.solver.search.limits import BinConstraints
 from binarsity_cli.model.solver.search.refit import allowed_signs, always_in_model
@@ -34,6 +35,8 @@ _COLLINEAR = 1e-8
 _FEWEST_CANDIDATES, _MOST_CANDIDATES, _CANDIDATE_COEFFICIENTS = 500, 8000, 20_000
 """A wide table is screened down to the last number over the scores, but within the first two."""
 _CANDIDATES_PER_NEIGHBOUR = 125
+_CUTS_BETWEEN_LEVELS = 128
+"""The most that a text column offers in one round."""
 _MOST_TRIALS = 6
 """A move is priced without the other steps' signs, so the best one may fail and a later one succeed."""
 
@@ -242,7 +245,10 @@ class Swaps:
 
     def _gains(self, gradient: Array, curvature: Array) -> Array:
         """Of adding each candidate. The last two axes are scores and candidates; the first of those goes."""
-        gains = gradient**2 / (2 * np.maximum(curvature, _COLLINEAR * self._diagonal))
+        gains = np.maximum(curvature, _COLLINEAR * self._diagonal)
+        np.divide(gradient, gains, out=gains)  # In place, since pricing all swaps takes large arrays.
+        gains *= gradient
+        gains *= 0.5
         if self._has_signs:
             gains *= gradient * self._allowed_sign <= 0
         gains = gains[..., 0, :] if len(self._diagonal) == 1 else gains.sum(axis=-2)
@@ -262,11 +268,18 @@ class Swaps:
         # With the members as the first axis: r and d once each has left.
         projections = subset.projections.swapaxes(0, 1)
         ratio = projections / subset.inverse_diagonal.T[:, :, None]
-        gains = self._gains(gradient - ratio * subset.values.T[:, :, None], curvature + ratio * projections)
+        curvatures = ratio * projections
+        curvatures += curvature
+        gradients = np.multiply(ratio, -subset.values.T[:, :, None], out=ratio)
+        gradients += gradient
+        gains = self._gains(gradients, curvatures)
         is_allowed = self._constraints.allows_instead(self._candidates, self._candidates[subset.members])
         is_allowed &= ~self._is_fixed
         is_allowed[:, subset.members] = False
-        return np.where(is_allowed & (gains > 0), gains - self._costs(subset)[:, None], -np.inf)
+        is_allowed &= gains > 0
+        gains -= self._costs(subset)[:, None]
+        gains[~is_allowed] = -np.inf
+        return gains
 
     def _may_join(self, members: Indices) -> Mask:
         may_join = self._constraints.allows(self._candidates, self._candidates[members]) & ~self._is_fixed
@@ -298,19 +311,30 @@ def _screen(
     single, n_scores = expansion.design.single, expansion.design.n_scores
     # A step that is free in several scores takes both signs.
     is_usable = single.may_move if n_scores == 1 else single.may_rise & single.may_fall
+    is_usable = is_usable & constraints.allows(np.arange(single.size), np.empty(0, np.intp))
     is_usable = is_member | (is_usable if pool is None else is_usable & pool)
+    gains_alone = (expansion.gradient**2 / (diagonal + expansion.ridge)).sum(axis=0)
+    gains_alone[~is_usable] = -1
+    for places in chains_of(single).sortable_levels:
+        is_usable[places] &= is_member[places] | _is_best_of_its_run(gains_alone[places])
     most = min(max(_CANDIDATE_COEFFICIENTS // n_scores, _FEWEST_CANDIDATES), _MOST_CANDIDATES)
     if np.count_nonzero(is_usable) <= most:
         return is_usable
 
-    gains_alone = (expansion.gradient**2 / (diagonal + expansion.ridge)).sum(axis=0)
-    gains_alone[~(is_usable & constraints.allows(np.arange(single.size), np.empty(0, np.intp)))] = -1
+    gains_alone[~is_usable] = -1
     is_kept = np.zeros(single.size, bool)
     is_kept[np.argpartition(-gains_alone, most // 2)[: most // 2]] = True
     reach = most // _CANDIDATES_PER_NEIGHBOUR
     neighbours = np.flatnonzero(is_member)[:, None] + np.arange(-reach, reach + 1)
     is_kept[np.clip(neighbours, 0, single.size - 1)] = True
     return is_kept & is_usable
+
+
+def _is_best_of_its_run(gains: Vector) -> Mask:
+    """Cuts that are a few levels apart, among very many, are almost the same. One stands for each run."""
+    length = -(-len(gains) // _CUTS_BETWEEN_LEVELS)
+    by_run = np.append(gains, np.full(-len(gains) % length, -np.inf)).reshape(-1, length)
+    return (np.arange(length) == by_run.argmax(axis=1)[:, None]).ravel()[: len(gains)]
 
 
 def _combined(weights: Matrix, rows: Array) -> Matrix:
