@@ -96,9 +96,10 @@ def of_report(name: str, document: Any) -> Result:
         checksum = provenance.get("input_sha256")
         figures = {key: _cell(value) for key, value in _KINDS[kind][1](document).items()}
         options = _option_cells(provenance["options"])
+        limits = document.get("intervals") or {}
         if kind == "quadrature":  # With --nodes, their number is what a sweep varies.
             options = {"k": document.get("k")} | options
-        limits = document.get("intervals") or {"integral": document.get("interval")}
+            limits = {key: ends for key, (_, ends) in _estimates(document).items()}
         return Result(
             name,
             kind,
@@ -171,9 +172,23 @@ def _of_quadrature(document: Document) -> Document:
     figures = (
         {"method": document["method"]} | _numbers(document) | _numbers(document.get("leave_one_out") or {})
     )
+    figures |= {key: value for key, (value, _) in _estimates(document).items() if value is not None}
     for key in ("sensitivity", "slopes"):
         figures |= {f"{key}[{name}]": value for name, value in (document.get(key) or {}).items()}
     return figures
+
+
+def _estimates(document: Document) -> dict[str, tuple[Any, Any]]:
+    """The figures of quadrature that have an interval, each with it."""
+    estimates = {
+        "integral": (document.get("integral"), document.get("interval")),
+        "deviation": (document.get("deviation"), document.get("deviation_interval")),
+    }
+    for quantile in document.get("quantiles") or ():
+        estimates[f"quantiles[{quantile['level']:.15g}]"] = quantile["value"], quantile["interval"]
+    if above := document.get("above"):
+        estimates[f"above[{above['threshold']:.15g}]"] = above["probability"], above["interval"]
+    return estimates
 
 
 def _of_checks(document: Document) -> Document:

@@ -137,6 +137,18 @@ def test_a_sweep_is_one_whether_the_command_or_python_ran_it(binarsity):
     assert list(table)[:2] == ["result", "k"] and list(table.k) == [8, 4]
 
 
+def test_the_tails_of_quadrature_are_figures_with_their_intervals(binarsity):
+    x = (np.arange(16) + 0.5) / 16
+    runs = {"range": {"x": (0, 1)}, "nodes": x[:, None], "quantiles": [0.9], "above": 0.5}
+    results = [quadrature(**runs, values=slope * x) for slope in (1, 2)]
+    truths = {"quantiles[0.9]": [0.9, 1.8], "above[0.5]": [0.5, 0.75], "deviation": [12**-0.5, 3**-0.5]}
+    for figure, truth in truths.items():
+        table = compare(*results, figure=figure).table
+        assert list(table[figure]) == pytest.approx(truth, abs=0.005)
+        assert (table.lower <= truth).all() and (table.upper >= truth).all()
+        assert (table.upper - table.lower < 0.05).all()
+
+
 def test_released_models_compare_without_a_provenance(binarsity):
     paths = [SAVED / f"{name}.json" for name in ("tweedie-v1", "ramps-v3", "combined-v3")]
     outcome = binarsity("compare", *paths)
