@@ -70,12 +70,12 @@ def variances(spectrum: Matrix, features: Array, coefficients: Vector) -> tuple[
     shared, together = np.zeros(len(spectrum)), 0.0
     for rows in row_blocks(len(coefficients)):
         factors = _factors(squared, features[:, rows], features)
-        whole, interactions = np.zeros((2, *factors.shape[1:]))
-        for factor in factors:
-            interactions += factor * whole
-            whole += factor * (whole + 1)
-        shared += coefficients[rows] @ (factors * (whole - factors) / _divisors(1 + factors)) @ coefficients
-        together += coefficients[rows] @ interactions @ coefficients
+        # The kernel of the other inputs is built from both sides. Taking one input out of the whole kernel
+        # would leave its rounding behind, which swamps the others if its factor is much larger.
+        before, after = _partial_products(factors), _partial_products(factors[::-1])[::-1]
+        others = before + after * (before + 1)
+        shared += coefficients[rows] @ (factors * others) @ coefficients
+        together += coefficients[rows] @ (factors * before).sum(axis=0) @ coefficients
     return (squared * (coefficients @ features) ** 2).sum(axis=1), shared, together
 
 
@@ -100,6 +100,14 @@ def _divisors(factors: Array) -> Array:
     if not factors.all():
         factors[factors == 0] = EPSILON
     return factors
+
+
+def _partial_products(factors: Array) -> Array:
+    """For each input, the product less one over those before it."""
+    totals = np.zeros_like(factors)
+    for axis, factor in enumerate(factors[:-1]):
+        totals[axis + 1] = totals[axis] + factor * (totals[axis] + 1)
+    return totals
 
 
 def _product_less_one(factors: Array) -> Array:

@@ -4,6 +4,7 @@ from scipy import stats
 
 from binarsity_cli.base.errors import InputError
 from binarsity_cli.kernel_quadrature.box.inputs import parse_box
+from binarsity_cli.kernel_quadrature.box.law import frozen_text
 from binarsity_cli.kernel_quadrature.box.placement import dpp_nodes, further_nodes, sobol_nodes
 from binarsity_cli.kernel_quadrature.box.surface import Surface
 
@@ -39,6 +40,21 @@ def test_each_kind_of_law_has_its_known_mean_and_variance(typed):
     # Sobol nodes put one in each of 32 equally likely strata.
     assert (law.cdf(np.sort(points[:, 0])) >= np.arange(32) / 32).all()
     assert (law.cdf(np.sort(points[:, 0]) - 1e-9 * law.std()) <= np.arange(1, 33) / 32).all()
+
+
+def test_shares_of_variance_hold_when_one_input_dominates_the_kernel():
+    laws = stats.randint(3, 9), stats.bernoulli(0.1), stats.poisson(2), stats.beta(2, 5, 80, 60)
+    laws += (stats.lognorm(0.6, scale=40),)
+    box = parse_box([f"x{axis}={frozen_text(law)}" for axis, law in enumerate(laws)])
+    points = nodes(box, 128)
+    units, fault, delays, price, penalty = points.T
+    cost = units * price + 300 * fault + delays * penalty
+    cost[7] = np.nan
+    means, variances = np.array([law.stats() for law in laws]).T
+    alone = variances * np.array([means[3], 300, means[4], means[0], means[2]]) ** 2
+    shared = variances * np.array([variances[3], 0, variances[4], variances[0], variances[2]])
+    expected = np.array([alone, alone + shared]) / (alone.sum() + shared.sum() / 2)
+    assert np.array(Surface(box, points.round(2), cost.round(2)).shares) == pytest.approx(expected, abs=0.002)
 
 
 def test_a_symmetric_beta_law_gets_the_polynomials_of_chebyshevs_second_kind():
