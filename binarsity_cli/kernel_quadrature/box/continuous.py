@@ -16,6 +16,7 @@ from binarsity_cli.base.errors import InputError
 from binarsity_cli.kernel_quadrature.box.law import MOST_SKEWED, NARROWEST, Law, is_heavy, skewness
 from binarsity_cli.kernel_quadrature.box.marginals import FARTHEST, Input, NormalScore, beyond_ends
 from binarsity_cli.kernel_quadrature.box.orthogonal import Polynomials
+from binarsity_cli.kernel_quadrature.box.score_curve import ScoreCurve, score_curve
 
 _LAST_SCORE = 7.0
 """A tail of 1e-12, beyond which many of scipy's quantile functions fail."""
@@ -37,7 +38,7 @@ def continuous_input(name: str, law: Law) -> Input:
         grid = np.maximum.accumulate(law.at_scores(_SCORES))
         if abs(skewness(grid, _WEIGHTS)) <= MOST_SKEWED and np.diff(grid).max() < _WIDEST_GAP * np.ptp(grid):
             return Tabulated(name, law, grid)
-    return Mapped(name, law, high - low)
+    return Mapped(name, law, high - low, score_curve(law))
 
 
 @dataclass(frozen=True)
@@ -47,6 +48,11 @@ class Mapped(NormalScore):
     law: Law
     width: float
     """Of the middle 95% or so."""
+    curve: ScoreCurve | None
+
+    @property
+    def law_error(self) -> float:
+        return self.curve.error if self.curve else 0.0
 
     @property
     def parameters(self) -> dict[str, object]:
@@ -68,10 +74,11 @@ class Mapped(NormalScore):
     def to_standard(self, x: Vector) -> Vector:
         # An end has an infinite score, yet a rounded node may lie there.
         (low, high), step = self.law.support, _INSIDE_AN_END * self.width
-        return self.law.scores(np.select([x <= low, x >= high], [low + step, high - step], x))
+        inside = np.select([x <= low, x >= high], [low + step, high - step], x)
+        return (self.curve or self.law).scores(inside)
 
     def from_standard(self, standard: Vector) -> Vector:
-        return self.law.at_scores(standard.clip(-_LAST_SCORE, _LAST_SCORE))
+        return (self.curve or self.law).at_scores(standard.clip(-_LAST_SCORE, _LAST_SCORE))
 
 
 @dataclass(frozen=True, eq=False)

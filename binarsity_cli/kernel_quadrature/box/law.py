@@ -64,6 +64,13 @@ class Law:
         return "scale" not in parameter_names(self.name)[1]
 
     @property
+    def has_quantile_formula(self) -> bool:
+        """A continuous law that does not override `_ppf` inherits a search for each quantile."""
+        from scipy import stats
+
+        return type(getattr(stats, self.name))._ppf is not stats.rv_continuous._ppf
+
+    @property
     def document(self) -> dict[str, object]:
         return {"law": self.name, "parameters": self.settings}
 

@@ -57,6 +57,22 @@ def test_shares_of_variance_hold_when_one_input_dominates_the_kernel():
     assert np.array(Surface(box, points.round(2), cost.round(2)).shares) == pytest.approx(expected, abs=0.002)
 
 
+@pytest.mark.parametrize("law", [stats.exponnorm(1.5, 10, 2), stats.foldnorm(2, 5, 3)])
+def test_a_law_without_a_formula_for_its_quantiles_is_not_searched_at_each_node(law, monkeypatch):
+    box, shares = parse_box([f"x={frozen_text(law)}"]), np.r_[1e-6, np.linspace(0.001, 0.999, 200)]
+    searched, search = [], type(law.dist).ppf
+
+    def counted(family, levels, **settings):
+        searched.extend(levels)
+        return search(family, levels, **settings)
+
+    monkeypatch.setattr(type(law.dist), "ppf", counted)
+    points = box.quantiles(shares[:, None])
+    assert len(searched) == 1
+    assert law.cdf(points[:, 0]) == pytest.approx(shares, rel=1e-6)
+    assert box.to_standard(points)[:, 0] == pytest.approx(stats.norm.ppf(shares), abs=1e-6)
+
+
 def test_a_symmetric_beta_law_gets_the_polynomials_of_chebyshevs_second_kind():
     angles = np.linspace(0.3, 2.8, 9)
     features = parse_box(["x=beta:a=1.5,b=1.5,loc=-1,scale=2"]).features(np.cos(angles)[:, None])[0]
