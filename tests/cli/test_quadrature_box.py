@@ -117,6 +117,16 @@ def test_plain_averaging_is_a_method_whose_interval_holds_the_truth(binarsity, r
     assert float(done.out) == pytest.approx(runs["y"].mean()) and float(low) <= MEAN <= float(high)
 
 
+def test_a_point_far_in_a_tail_is_warned_of(binarsity):
+    ranges = "quadrature", "--range", "x=lognorm:s=0.6,scale=40"
+    runs = frame(binarsity(*ranges, "-k", 16).out)
+    runs.assign(y=runs["x"].round(1)).to_csv("runs.csv", index=False)
+    Path("points.csv").write_text("x\n40\n0\n100\n")
+    outcome = binarsity(*ranges, "--nodes", "runs.csv", "--values", "y", "--at", "points.csv", "-q")
+    assert frame(outcome.out)["value"][[0, 2]].tolist() == pytest.approx([40, 100], abs=0.5)
+    assert "to mean anything: 1." in outcome.err
+
+
 def test_methods_are_compared_in_the_worst_case_and_on_functions(binarsity):
     methods = "--method", "sobol,dpp,monte-carlo"
     binarsity(*BOX, "-k", 32, *methods, "--draws", 2, "-o", "quadrature-box")

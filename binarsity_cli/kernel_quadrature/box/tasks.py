@@ -44,6 +44,9 @@ from binarsity_cli.kernel_quadrature.report.convergence import Study
 from binarsity_cli.kernel_quadrature.rules import Rule
 from binarsity_cli.output.writers import Columns
 
+_WILD = 10
+"""An error bound of this many times the range of the runs' values leaves a fitted value no meaning."""
+
 
 def propose_nodes(request: Request, channels: Channels) -> Outcome:
     """The best rule of the largest size and, of several sizes or methods, their comparison."""
@@ -147,7 +150,7 @@ def _tell(findings: Sequence[Finding], unused: list[str], channels: Channels) ->
 def _interpolate(
     box: Box, findings: Sequence[Finding], batches: Iterable[Points], channels: Channels
 ) -> None:
-    n_outside, first_outside = 0, ""
+    n_outside, first_outside, n_wild = 0, "", 0
     with channels.interpolant_writer() as writer:
         for batch in batches:
             points, results = batch.points, {}
@@ -159,15 +162,23 @@ def _interpolate(
                     f"{batch.place(row, axis)}: {outside_cause(box.inputs[axis], points[row, axis])}"
                 )
             n_outside += int(np.count_nonzero(~is_inside))
+            is_wild = np.zeros(len(points), dtype=bool)
             for finding in findings:
                 suffix = f"_{finding.column}" if len(findings) > 1 else ""
                 found = np.full((2, len(points)), np.nan)
                 found[:, is_inside] = finding.surface.at(points[is_inside])
                 results[f"value{suffix}"], results[f"error_bound{suffix}"] = found
+                is_wild |= found[1] > _WILD * np.ptp(finding.surface.values)
+            n_wild += int(np.count_nonzero(is_wild))
             writer.write(_table(box, points, batch.others, results))
     if n_outside:
         channels.warn(
             f"points outside the ranges get no value: {n_outside:,}. The first is at {first_outside}"
+        )
+    if n_wild:
+        channels.warn(
+            f"points too far from every run for their value to mean anything: {n_wild:,}. Their error_bound "
+            f"is over {_WILD} times the range of the runs' values. Run the simulation there."
         )
 
 
