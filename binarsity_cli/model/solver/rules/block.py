@@ -56,11 +56,17 @@ class RuleList:
         return score
 
     def sums(self, codes: Codes, slope: Vector) -> Vector:
+        return self._sums(self._packed(codes), slope)
+
+    def sums_of_each(self, codes: Codes, by_row: Sequence[Vector]) -> Matrix:
         packed = self._packed(codes)
-        if 0 < np.count_nonzero(slope) < speed.FEW_ROWS_SUMMED * len(slope):
-            rows = np.flatnonzero(slope)
-            packed, slope = packed.take(rows, axis=1), slope[rows]
-        return (_byte_histograms(packed, slope) @ _BITS).ravel()[: len(self)]
+        return np.array([self._sums(packed, values) for values in by_row])
+
+    def _sums(self, packed: np.ndarray, values: Vector) -> Vector:
+        if 0 < np.count_nonzero(values) < speed.FEW_ROWS_SUMMED * len(values):
+            rows = np.flatnonzero(values)
+            packed, values = packed.take(rows, axis=1), values[rows]
+        return (_byte_histograms(packed, values) @ _BITS).ravel()[: len(self)]
 
     def _packed(self, codes: Codes) -> np.ndarray:
         """Shape (rules / 8, rows). If the list has only grown, the old bytes are reused."""

@@ -7,7 +7,7 @@ import numpy as np
 
 from binarsity_cli.base.arrays import BinCodes, Indices, Mask
 from binarsity_cli.model.solver.codes import Codes
-from binarsity_cli.model.solver.speed import BATCH_CELLS
+from binarsity_cli.model.solver.speed import BATCH_CELLS, SCATTER_CELLS
 
 MOST_CLAUSES = 3
 
@@ -38,18 +38,32 @@ Clauses = tuple[Clause, ...]
 """A rule, in the order of the columns."""
 
 
+def _meets_clauses(clauses: Sequence[Clause], codes: Codes, rows: slice | Indices) -> Mask:
+    """Shape (1 + clauses, rows), with a first row that always holds. It is `Clause.holds` in few calls."""
+    columns, places = np.unique(np.array([clause.column for clause in clauses], np.intp), return_inverse=True)
+    plain_codes = codes.columns(columns, rows)
+    bounds = [(clause.start, clause.stop - 1 - clause.start) for clause in clauses]
+    starts, widths = np.array(bounds, plain_codes.dtype).reshape(-1, 2).T
+    meets = np.ones((1 + len(clauses), plain_codes.shape[1]), bool)
+    at_once = SCATTER_CELLS // max(plain_codes.shape[1], 1) + 1
+    for first in range(0, len(clauses), at_once):
+        batch = slice(first, first + at_once)
+        above_start = plain_codes[places[batch]]
+        above_start -= starts[batch, None]  # Codes are unsigned, so one below the start wraps to a large one.
+        np.less_equal(above_start, widths[batch, None], out=meets[1:][batch])
+    for number, clause in enumerate(clauses):
+        if clause.members:
+            meets[1 + number] = clause.holds(plain_codes[places[number]])
+    return meets
+
+
 def indicators(rules: Sequence[Clauses], codes: Codes, rows: slice | Indices = slice(None)) -> Iterator[Mask]:
     """Which rows meet each rule, a multiple of eight rules at a time: arrays of shape (rules, rows)."""
     # Rules share clauses, so each is evaluated once. Number 0 always holds, and pads the shorter rules.
-    distinct = {clause for rule in rules for clause in rule}
+    distinct = list({clause for rule in rules for clause in rule})
     number_of = {clause: number for number, clause in enumerate(distinct, 1)}
-    columns = sorted({clause.column for clause in distinct})
-    plain_codes = codes.columns(np.array(columns, np.intp), rows)
-    codes_of = dict(zip(columns, plain_codes, strict=True))
-    n_rows = plain_codes.shape[1]
-    meets_clause = np.ones((len(distinct) + 1, n_rows), bool)
-    for clause, number in number_of.items():
-        meets_clause[number] = clause.holds(codes_of[clause.column])
+    meets_clause = _meets_clauses(distinct, codes, rows)
+    n_rows = meets_clause.shape[1]
 
     at_once = 8 * max(1, BATCH_CELLS // (8 * max(n_rows, 1)))
     for start in range(0, len(rules), at_once):

@@ -21,12 +21,11 @@ from binarsity_cli.model.solver.design import Effects
 from binarsity_cli.model.solver.problem import Point
 from binarsity_cli.model.solver.rules.clauses import Clauses
 from binarsity_cli.model.solver.rules.space import RuleSpace
+from binarsity_cli.model.solver.rules.violators import Violators
 from binarsity_cli.model.solver.shard import Shard
 from binarsity_cli.model.solver.speed import GUESSED_COLUMNS_AT_ONCE, PAIRS_PER_CALL
 
 Pair = tuple[int, int]
-Violators = dict[Clauses, float]
-"""Rules, and their entry lambdas."""
 _Model = tuple[Family, Sequence[Effects]]
 """What a shard needs to compute its rows' slopes."""
 
@@ -60,8 +59,8 @@ class PairScan:
         self._weights: dict[Pair, _PairWeights] = {}
         self._full_scan: tuple[_Model, Vector] | None = None
 
-    def scan(self, point: Point, threshold: float, numbers: Indices) -> Violators:
-        """The local peaks of the entry lambda above the threshold, among the pairs with these numbers."""
+    def scan(self, point: Point, numbers: Indices, violators: Violators) -> None:
+        """Offer the local peaks of the entry lambda, among the pairs with these numbers."""
         space = self._space
         held_out = space.problem.held_out
         slopes = partial(Shard.slopes, family=point.family, held_out=held_out, effects=point.effects())
@@ -70,36 +69,37 @@ class PairScan:
         tiled = sorted(
             numbers.tolist(), key=lambda number: [column // side for column in space.pairs[number]]
         )
-        violators = Violators()
         for start in range(0, len(tiled), PAIRS_PER_CALL):
             batch = sorted(tiled[start : start + PAIRS_PER_CALL])
             pairs = [space.pairs[number] for number in batch]
             self._weigh(pairs)
-            for number, slope_sums in zip(batch, self._rule_sums(pairs, slopes), strict=True):
-                pair = space.pairs[number]
-                by_rule = self._rule_entry_lambdas(pair, slope_sums)
-                self.entry_lambdas[number] = by_rule.max()
-                if self.entry_lambdas[number] > threshold:
-                    peaks = _peaks(by_rule, threshold)
-                    violators |= {self._rule(pair, i, j): by_rule[i, j] for i, j in peaks}
-                    self._record_sizes(pair, peaks)
-        return violators
+            by_rule = list(map(self._rule_entry_lambdas, pairs, self._rule_sums(pairs, slopes)))
+            self.entry_lambdas[batch] = largest = np.array([of_pair.max() for of_pair in by_rule])
+            for place in np.argsort(-largest, kind="stable").tolist():
+                if largest[place] <= violators.bar:
+                    break
+                pair, shares = pairs[place], self._weights[pairs[place]].shares
+                for i, j in _peaks(by_rule[place], violators.bar):
+                    rule = self._rule(pair, i, j)
+                    violators.offer(rule, float(by_rule[place][i, j]))
+                    # This spares a pass to weigh the rule. `_weigh` found that its cases and events suffice.
+                    space.sizes[rule] = shares[i, j] * space.table_weight, np.inf, np.inf
 
-    def scan_all(self, point: Point, threshold: float) -> Violators:
+    def scan_all(self, point: Point, violators: Violators) -> None:
         """Every pair, except those whose entry lambda is proven to be still below the threshold.
 
         By Cauchy and Schwarz, none has moved further since the first such scan than the slopes have.
         """
         problem, model = self._space.problem, (point.family, point.effects())
         if self._full_scan is None:
-            violators = self.scan(point, threshold, np.arange(len(self.entry_lambdas)))
+            self.scan(point, np.arange(len(self.entry_lambdas)), violators)
             self._full_scan = model, self.entry_lambdas.copy()
-            return violators
+            return
         old_model, old_entry_lambdas = self._full_scan
         squares = problem.rows.total(_squared_slope_change, problem.held_out, old_model, model)[0]
         bounds = old_entry_lambdas + np.sqrt(squares / problem.total_weight) / self._space.markup(2)
         self.entry_lambdas = np.minimum(self.entry_lambdas, bounds)
-        return self.scan(point, threshold, np.flatnonzero(bounds > threshold))
+        self.scan(point, np.flatnonzero(bounds > violators.threshold), violators)
 
     def guess(self, point: Point, sample: Shard) -> None:
         """Set rough entry lambdas of very many pairs at once, by matrix products instead of histograms.
@@ -144,18 +144,13 @@ class PairScan:
     def _rule_entry_lambdas(self, pair: Pair, slope_sums: Array) -> Matrix:
         """Shape (the first column's clauses, the second's)."""
         first, second = (self._space.by_column[column] for column in pair)
-        gradients = projected_gradients(slope_sums, first.signs, second.signs).max(axis=0)
-        return gradients * self._weights[pair].inverse_weights
+        if first.has_signs or second.has_signs:
+            slope_sums = projected_gradients(slope_sums, first.signs, second.signs)
+        return reduce(np.maximum, np.abs(slope_sums)) * self._weights[pair].inverse_weights
 
     def _rule(self, pair: Pair, first_clause: int, second_clause: int) -> Clauses:
         first, second = (self._space.by_column[column] for column in pair)
         return first.clauses[first_clause], second.clauses[second_clause]
-
-    def _record_sizes(self, pair: Pair, peaks: Sequence[Sequence[int]]) -> None:
-        """Spare the space a pass to weigh these rules. `_weigh` found that their cases and events suffice."""
-        space, shares = self._space, self._weights[pair].shares
-        for i, j in peaks:
-            space.sizes[self._rule(pair, i, j)] = shares[i, j] * space.table_weight, np.inf, np.inf
 
     def _weigh(self, pairs: Sequence[Pair]) -> None:
         """Make sure that the weights of these pairs' rules are at hand."""

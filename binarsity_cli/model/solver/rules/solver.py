@@ -28,17 +28,18 @@ from binarsity_cli.model.solver.problem import Fit, Point
 from binarsity_cli.model.solver.rules.block import RuleBlock
 from binarsity_cli.model.solver.rules.clauses import Clauses
 from binarsity_cli.model.solver.rules.gram import GrowingGram, GrowingHessian
-from binarsity_cli.model.solver.rules.scan import PairScan, Violators
+from binarsity_cli.model.solver.rules.scan import PairScan
 from binarsity_cli.model.solver.rules.space import RuleSpace
 from binarsity_cli.model.solver.rules.triples import TripleScan
+from binarsity_cli.model.solver.rules.violators import Violators
 
-_PATH_ROUNDS, _TRIPLE_ROUNDS, _MOST_ROUNDS = 2, 12, 200
+_TRIPLE_ROUNDS, _MOST_ROUNDS = 12, 200
 _FIRST_FULL_SCAN = 2
 """The round that scans every pair. By then the likely pairs have given their rules."""
 _ROUGH_TOLERANCE, _FINE_TOLERANCE = 0.02, 1e-3
 _FEW_NEW_RULES = 20
 """A round that finds fewer ends its stage."""
-_NEW_RULES_ON_PATH = 40
+_NEW_RULES_ON_PATH = 80
 """Besides half as many as are in use."""
 _LEAST_SHARE_IN_USE = 0.7
 """A list that only grows is cheaper to renew, so idle rules are dropped only below this."""
@@ -83,18 +84,17 @@ class RuleSolver:
         if len(scanned) > speed.ROUNDS_WORTH_A_GUESS * self._pairs_per_round:
             self.pairs.guess(self._point, self._sample)
             scanned = self._likely_pairs()
-        self.pairs.scan(self._point, np.inf, scanned)
+        self.pairs.scan(self._point, scanned, Violators(np.inf, 1))
         return float(self.pairs.entry_lambdas[scanned].max(initial=0.0))
 
     def solve(self, strength: float, tolerance: float) -> Fit:
-        """Roughly, for a path: a round or two, over the pairs that looked best at their last scan."""
-        threshold = strength * (1 + tolerance)
-        for _ in range(1 if self._is_sampled else _PATH_ROUNDS):
-            violators = self.pairs.scan(self._point, threshold, self._likely_pairs())
-            new = self._best_unlisted(violators, threshold, self._triples)
-            self._add_rules(new[: _NEW_RULES_ON_PATH + len(self._rules_in_use()) // 2], may_drop=True)
-            fit = self._minimise(strength, tolerance)
-        return fit
+        """Roughly, for a path: one round, over the pairs that looked best at their last scan.
+
+        On 33 tables a second round took 40% longer, and chose models that were no better.
+        """
+        most = min(_NEW_RULES_ON_PATH + len(self._rules_in_use()) // 2, speed.NEW_RULES_PER_ROUND)
+        self._add_rules(self._best_unlisted(strength * (1 + tolerance), most), may_drop=True)
+        return self._minimise(strength, tolerance)
 
     def release(self) -> None:
         self._gram = GrowingGram(self._problem, self._sample)
@@ -117,12 +117,12 @@ class RuleSolver:
             n_iterations += fit.iterations
 
             threshold = strength + tolerances[stage] * unit + rounding
-            if stage is _Stage.EXACT or round_number == _FIRST_FULL_SCAN:
-                violators = self.pairs.scan_all(self._point, threshold)
-            else:
-                violators = self.pairs.scan(self._point, threshold, self._likely_pairs())
-            triples = self._triples if round_number < _TRIPLE_ROUNDS else None
-            new = self._best_unlisted(violators, threshold, triples)
+            new = self._best_unlisted(
+                threshold,
+                speed.NEW_RULES_PER_ROUND,
+                in_all_pairs=stage is _Stage.EXACT or round_number == _FIRST_FULL_SCAN,
+                with_triples=round_number < _TRIPLE_ROUNDS,
+            )
             is_solved = stage is _Stage.EXACT and not new
             if is_solved or not fit.certificate.holds or n_iterations == self._max_iterations:
                 break
@@ -162,13 +162,16 @@ class RuleSolver:
         return [self.listed[index] for index in order.tolist()]
 
     def _best_unlisted(
-        self, violators: Violators, threshold: float, triples: TripleScan | None
+        self, threshold: float, most: int, in_all_pairs: bool = False, with_triples: bool = True
     ) -> list[Clauses]:
-        if triples is not None:
-            violators = violators | triples.scan(self._point, threshold, self._rules_in_use())
-        listed = set(self.listed)
-        unlisted = [rule for rule in violators if rule not in listed]
-        return sorted(unlisted, key=violators.__getitem__, reverse=True)[: speed.NEW_RULES_PER_ROUND]
+        violators = Violators(threshold, most, self.listed)
+        if in_all_pairs:
+            self.pairs.scan_all(self._point, violators)
+        else:
+            self.pairs.scan(self._point, self._likely_pairs(), violators)
+        if self._triples is not None and with_triples:
+            self._triples.scan(self._point, self._rules_in_use(), violators)
+        return violators.best()
 
     def _add_rules(self, new: Sequence[Clauses], may_drop: bool) -> None:
         if not new:

@@ -8,6 +8,7 @@ import itertools
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -56,6 +57,10 @@ class ColumnClauses:
     @property
     def n_cells(self) -> int:
         return self.values.shape[1]
+
+    @cached_property
+    def has_signs(self) -> bool:
+        return bool(self.signs.any())
 
 
 class RuleSpace:
@@ -127,7 +132,7 @@ def has_enough_cases(cases: np.ndarray) -> Mask:
 def rule_sizes(shard: Shard, family: Family, held_out: int | None, rules: RuleList) -> Matrix:
     """Shape (3, rules): the weight and the cases of all rows, and the events of the training rows."""
     by_row = shard.weights(None), shard.cases(None), shard.events(family, held_out)
-    return np.array([rules.sums(shard.codes, values) for values in by_row])
+    return rules.sums_of_each(shard.codes, by_row)
 
 
 def _marginal_effects(problem: Problem) -> tuple[Vector, Vector]:

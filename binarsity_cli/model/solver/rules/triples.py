@@ -11,11 +11,12 @@ from functools import reduce
 
 import numpy as np
 
-from binarsity_cli.base.arrays import Array
+from binarsity_cli.base.arrays import TINY, Array
 from binarsity_cli.model.solver.problem import Point
 from binarsity_cli.model.solver.rules.clauses import Clauses, indicators
-from binarsity_cli.model.solver.rules.scan import Violators, projected_gradients
+from binarsity_cli.model.solver.rules.scan import projected_gradients
 from binarsity_cli.model.solver.rules.space import RuleSpace
+from binarsity_cli.model.solver.rules.violators import Violators
 from binarsity_cli.model.solver.shard import Shard
 from binarsity_cli.model.solver.speed import TRIPLE_BATCH_VALUES
 
@@ -29,8 +30,8 @@ class TripleScan:
         self._last_scan_of: dict[Clauses, int] = {}
         self._n_scans = 0
 
-    def scan(self, point: Point, threshold: float, in_use: Sequence[Clauses]) -> Violators:
-        """For each parent and column, the best extension if it is above the threshold.
+    def scan(self, point: Point, in_use: Sequence[Clauses], violators: Violators) -> None:
+        """Offer the best extension of each parent by each column.
 
         `in_use` are the model's rules, the largest first. Their pairs take turns if there are many.
         """
@@ -38,7 +39,7 @@ class TripleScan:
         pairs = list(dict.fromkeys(pair for rule in in_use for pair in itertools.combinations(rule, 2)))
         parents = sorted(pairs, key=lambda pair: self._last_scan_of.get(pair, 0))[:_MOST_PARENTS]
         if not parents:
-            return {}
+            return
         self._n_scans += 1
         self._last_scan_of |= dict.fromkeys(parents, self._n_scans)
 
@@ -48,27 +49,35 @@ class TripleScan:
         parent_signs = np.sign(clause_signs.sum(axis=1))
         has_opposed_signs = clause_signs.prod(axis=1) < 0
 
-        violators, start = Violators(), 0
-        for column in columns:
+        entry_lambdas = np.zeros((len(columns), len(parents)))
+        best_clauses, start = np.zeros(entry_lambdas.shape, np.intp), 0
+        for place, column in enumerate(columns):
             offered = space.by_column[column]
             cells = slice(start, start + offered.n_cells)
             start = cells.stop
             # These have shape (parents, the column's clauses).
             shares = shares_by_cell[:, cells] @ offered.values.T
             is_usable = space.is_large_enough(shares, shares * space.problem.rows.n_cases, np.full(1, np.inf))
-            is_usable &= ~has_opposed_signs[:, None]
-            weights = np.sqrt(np.where(is_usable, shares * (1 - shares), 1)) * space.markup(3)
             rates = (
                 projected_gradients(of_score[:, cells] @ offered.values.T, parent_signs, offered.signs)
                 for of_score in gradients_by_cell
             )
-            strengths = reduce(np.maximum, rates) * (is_usable / weights)
-            for parent in np.flatnonzero(strengths.max(axis=1) > threshold).tolist():
-                rule = tuple(sorted((*parents[parent], offered.clauses[strengths[parent].argmax()])))
-                rule_columns = {clause.column for clause in rule}
-                if len(rule_columns) == 3 and space.allows(list(rule_columns)):
-                    violators[rule] = strengths[parent].max()
-        return violators
+            strengths = reduce(np.maximum, rates) * is_usable / np.sqrt(np.abs(shares * (1 - shares)) + TINY)
+            best_clauses[place] = strengths.argmax(axis=1)
+            entry_lambdas[place] = strengths[np.arange(len(parents)), best_clauses[place]]
+
+        parent_columns = np.array([[clause.column for clause in pair] for pair in parents])
+        is_new_column = (parent_columns != np.array(columns)[:, None, None]).all(axis=2)
+        entry_lambdas *= (is_new_column & ~has_opposed_signs) / space.markup(3)
+        above = np.flatnonzero(entry_lambdas > violators.bar)
+        for index in above[np.argsort(-entry_lambdas.ravel()[above], kind="stable")].tolist():
+            place, parent = divmod(index, len(parents))
+            if entry_lambdas[place, parent] <= violators.bar:
+                break
+            third = space.by_column[columns[place]].clauses[best_clauses[place, parent]]
+            rule = tuple(sorted((*parents[parent], third)))
+            if space.allows([clause.column for clause in rule]):
+                violators.offer(rule, float(entry_lambdas[place, parent]))
 
     def _third_columns(self, point: Point, pairs: Sequence[Clauses]) -> list[int]:
         """On a wide table, those of the model's rules come first, and then those of its steps."""
