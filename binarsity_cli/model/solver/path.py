@@ -175,7 +175,13 @@ def cross_validate(
         largest = max(of_fold[n_lambdas - 1].size for of_fold in fits[:n_folds])
         if curve.binarsities[-1] > most_steps or largest > MOST_STEPS + 1:
             return True
-        return _has_stalled(curve.losses) if is_impatient else _has_turned(curve, pace.stride)
+        if is_impatient:
+            return _has_stalled(curve.losses)
+        rises = [
+            each[n_lambdas - 1].held_out_loss.mean - each[curve.best].held_out_loss.mean
+            for each in fits[:n_folds]
+        ]
+        return _has_turned(curve, pace.stride, np.array(rises))
 
     with fold_threads(threads) as each:
         n_judged = 0  # All folds together have found no end among the first so many lambdas.
@@ -256,8 +262,11 @@ def margin(error: float | None) -> float:
     return 0.0 if error is None or math.isnan(error) else error
 
 
-def _has_turned(curve: Curve, stride: int) -> bool:
-    """Whether the loss is clearly rising, has long had no new best, or is flat. Skipped lambdas count."""
+def _has_turned(curve: Curve, stride: int, rises: Vector) -> bool:
+    """Whether the loss is clearly rising, has long had no new best, or is flat. Skipped lambdas count.
+
+    `rises` has each fold's last loss less that at the best lambda. Folds differ far more than those do.
+    """
     losses, best = curve.losses, curve.best
     steps_joined = curve.binarsities - curve.binarsities[0]  # Unpenalised steps are there from the start.
     n_lambdas_with_steps = stride * np.count_nonzero(steps_joined > 0)
@@ -266,6 +275,8 @@ def _has_turned(curve: Curve, stride: int) -> bool:
     since_best = stride * (len(losses) - 1 - best)
     rose_twice = since_best >= 2 and losses[-1] > losses[-2] and (stride > 1 or losses[-2] > losses[-3])
     is_clearly_worse = losses[-1] > losses[best] + margin(curve.errors[best])
+    if stride > 1 and len(rises) > 2:
+        is_clearly_worse |= rises.mean() > rises.std(ddof=1) / math.sqrt(len(rises))
     if rose_twice and (is_clearly_worse or since_best >= _PATIENCE_IF_RISING):
         return True
     is_flat = len(losses) > _FLAT_LAMBDAS and np.ptp(losses[-_FLAT_LAMBDAS:]) < _FLAT_RANGE * losses[best]
