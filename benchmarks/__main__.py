@@ -1,11 +1,14 @@
-"""Run benchmark suites and print their results as Markdown tables."""
+"""Run benchmark suites and print Markdown tables. The status is 1 if a figure is worse than its floor."""
 
 import argparse
 import importlib
+import re
 import sys
+from collections.abc import Sequence
 from pathlib import Path
 
-from benchmarks.harness import ROOT, Bench
+from benchmarks.floors import load_floors, save_floors
+from benchmarks.harness import ROOT, Bench, Result
 from binarsity_cli.parallel.threads import default_threads
 
 SUITES = (
@@ -42,6 +45,7 @@ def main() -> int:
     parser.add_argument("--tick-python", type=Path, default=ROOT / ".venv-tick/bin/python")
     parser.add_argument("--data", type=Path, default=ROOT / "data")
     parser.add_argument("--scratch", type=Path, default=ROOT / "build/bench")
+    parser.add_argument("--publish", action="store_true", help="write the manual's tables and the floors")
     options = parser.parse_args()
     options.scratch.mkdir(parents=True, exist_ok=True)
     bench = Bench(
@@ -51,14 +55,38 @@ def main() -> int:
         options.data.resolve(),
         options.scratch.resolve(),
     )
-    missed = False
+    n_worse = 0
     for suite in options.suites:
-        print(f"\n### {suite}\n\n| Work | Measured | Target | Met |\n|---|---|---|---|", flush=True)
+        print(f"\n### {suite}\n\n| Work | Measured | Floor |\n|---|---|---|", flush=True)
+        results, floors = [], load_floors().get(suite, {})
         for result in importlib.import_module(f"benchmarks.{suite}").measure(bench):
-            verdict = "" if result.met is None else "yes" if result.met else "**no**"
-            print(f"| {result.work} | {result.measured} | {result.target} | {verdict} |", flush=True)
-            missed |= result.met is not None and not result.met
-    return int(missed)
+            own = floors.get(result.work, {})
+            judged = [(figure, own[figure.name]) for figure in result.figures if figure.name in own]
+            described = "; ".join(figure.described(floor) for figure, floor in judged)
+            print(f"| {result.work} | {result.measured} | {described} |", flush=True)
+            n_worse += sum(not figure.keeps_to(floor) for figure, floor in judged)
+            results.append(result)
+        if options.publish:
+            publish(suite, results)
+    print(f"\nFigures worse than their floor: {n_worse}.")
+    return int(n_worse > 0)
+
+
+def publish(suite: str, results: Sequence[Result]) -> None:
+    """Replace the table in the suite's section of the manual, and its floors."""
+    manual = ROOT / "docs/benchmarks.md"
+    before, heading, rest = manual.read_text().partition(f"\n## {suite}\n")
+    rows = "".join(f"| {result.work} | {result.measured} |\n" for result in results)
+    table = re.search(r"^\| Work \| Measured \|\n\|---\|---\|\n((?:\|.*\n)*)", rest, re.MULTILINE)
+    if table is None or "\n## " in rest[: table.start()]:
+        sys.exit(f"{manual} needs a section {suite} with the head of a table.")
+    manual.write_text(before + heading + rest[: table.start(1)] + rows + rest[table.end(1) :])
+    floors = {
+        result.work: {figure.name: float(f"{figure.new_floor:.4g}") for figure in result.figures}
+        for result in results
+        if result.figures
+    }
+    save_floors(load_floors() | {suite: floors})
 
 
 if __name__ == "__main__":

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from statistics import fmean, geometric_mean, median
 from typing import Any
 
+from benchmarks.floors import rough, score
 from benchmarks.harness import Bench, Result
 
 SIZES = (64, 256)
@@ -21,16 +22,14 @@ def measure(bench: Bench) -> Iterator[Result]:
     yield Result(
         "Error on the smooth functions, as a geometric mean",
         f"{gain:.1f} times smaller than Sobol's: " + ", ".join(f"{gains[k]:.1f} at {k} nodes" for k in SIZES),
-        "10 times smaller",
-        gain >= 10,
+        [rough(1 / gain, "error ratio")],
     )
     for k in SIZES:
         worst = max(standard[k], key=_ratio)
         yield Result(
             f"The worst function, {k} nodes",
             f"{_ratio(worst):.2f} times Sobol's error ({worst['name']}, {worst['dim']} inputs)",
-            "at most 1.5 times",
-            _ratio(worst) <= 1.5,
+            [rough(_ratio(worst), "error ratio")],
         )
     for title, cases in ("Intervals", standard), ("Intervals on the other functions", others):
         for k in SIZES:
@@ -41,12 +40,14 @@ def measure(bench: Bench) -> Iterator[Result]:
             f"Error on the other functions, {k} nodes",
             f"{1 / geometric_mean(ratios):.1f} times smaller than the average's; "
             f"at worst {max(ratios):.2f} times",
+            [rough(geometric_mean(ratios), "error ratio")],
         )
     everything = [case for group in (standard, others) for k in SIZES for case in group[k]]
     shares = [fmean(case["points_covered"]) for case in everything]
     yield Result(
         "New points within the error of `--at`",
         f"{fmean(shares):.1%}; at least {min(shares):.0%} in each case",
+        [score(fmean(shares), "covered")],
     )
     for name in dict.fromkeys(case["name"] for case in standard[SIZES[0]]):
         by_size = (
@@ -74,6 +75,5 @@ def _intervals(work: str, cases: Sequence[Case]) -> Result:
         work,
         f"{fmean(covered):.1%} cover, and at least {min(covered):.0%} for each function; "
         f"median half-width {width:.1f} times the RMS error; {warned:.0%} warn",
-        "at least 90%, and under 10 times",
-        fmean(covered) >= 0.9 and width < 10,
+        [score(fmean(covered), "covered"), rough(width, "half-width")],
     )

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from statistics import fmean, geometric_mean
 
+from benchmarks.floors import time_ratio
 from benchmarks.harness import Bench, Result
 
 
@@ -14,6 +15,5 @@ def measure(bench: Bench) -> Iterator[Result]:
         f"Fitting 256 nodes in 8 dimensions, over {len(ratios)} functions",
         f"{fmean(seconds['ours']):.2f} s; scikit-learn {fmean(seconds['peer']):.2f} s; "
         f"{ratio:.2f} times as a geometric mean, from {min(ratios):.2f} to {max(ratios):.2f}",
-        "at most 1 time",
-        ratio <= 1,
+        [time_ratio(ratio, 1)],
     )

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from statistics import fmean, median
 from typing import Any
 
+from benchmarks.floors import rough, score
 from benchmarks.harness import Bench, Result
 
 SEEDS = {"held-out": 8, "tuning": 4}
@@ -22,21 +23,15 @@ def results(group: str, rows: Sequence[Row]) -> Iterator[Result]:
         work = (
             f"Probabilities, {group}: {len({(row['name'], row['dim']) for row in chosen})} {kind} functions"
         )
-        covers = fmean(row["covered"] for row in chosen) >= 0.9
+        yield _result(work, chosen)
         if kind == "smooth":
-            is_close = median(row["error"] for row in chosen) < 0.1
-            yield Result(work, _figures(chosen), "error under 10%; at least 90% cover", is_close and covers)
-            yield Result("Of those, at 0.001", _figures([row for row in chosen if row["level"] == 0.001]))
-        elif kind == "discontinuous":
-            yield Result(work, _figures(chosen), "at least 90% cover", covers)
-        else:
-            yield Result(work, _figures(chosen))
+            yield _result(f"Of those {group}, at 0.001", [row for row in chosen if row["level"] == 0.001])
     for figure in ("quantile", "deviation"):
         chosen = [row for row in rows if row["figure"] == figure]
-        yield Result(f"{figure.capitalize()}s, {group}: all functions", _figures(chosen))
+        yield _result(f"{figure.capitalize()}s, {group}: all functions", chosen)
 
 
-def _figures(rows: Sequence[Row]) -> str:
+def _result(work: str, rows: Sequence[Row]) -> Result:
     error, plain, half_width = (
         median(row[key] for row in rows) for key in ("error", "plain_error", "half_width")
     )
@@ -45,7 +40,6 @@ def _figures(rows: Sequence[Row]) -> str:
         by_function.setdefault((row["name"], row["dim"]), []).append(row["covered"])
     (name, _), worst = min(by_function.items(), key=lambda item: fmean(item[1]))
     lowest = "" if all(worst) else f", and {fmean(worst):.0%} at worst ({name})"
-    return (
-        f"error {error:.1%} (runs alone {plain:.0%}); half-width {half_width:.1%}; "
-        f"{fmean(row['covered'] for row in rows):.1%} cover{lowest}"
-    )
+    covered = fmean(row["covered"] for row in rows)
+    measured = f"error {error:.1%} (runs alone {plain:.0%}); half-width {half_width:.1%}; {covered:.1%} cover"
+    return Result(work, measured + lowest, [rough(error, "error"), score(covered, "covered")])

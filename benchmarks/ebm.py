@@ -4,11 +4,9 @@ import statistics
 from collections.abc import Iterator
 from pathlib import Path
 
+from benchmarks.floors import loss, score, time_ratio
 from benchmarks.harness import Bench, Result
 from benchmarks.public import TABLES, Public
-
-_FACTOR = 10
-_TARGET = f"{_FACTOR} times faster"
 
 
 def measure(bench: Bench) -> Iterator[Result]:
@@ -27,26 +25,21 @@ def measure(bench: Bench) -> Iterator[Result]:
         yield _accuracy(bench, table, test, our_predictions, peer_predictions)
         gain = peer / ours
         gains.append(gain)
-        row = f"{table.name}, time", f"{ours:.2f} s; EBM {peer:.1f} s: {gain:.1f} times faster"
-        yield Result(*row, _TARGET, gain >= _FACTOR) if table.family == "poisson" else Result(*row)
+        measured = f"{ours:.2f} s; EBM {peer:.1f} s: {gain:.1f} times faster"
+        yield Result(f"{table.name}, time", measured, [time_ratio(ours, peer)])
     if gains:
         mean = statistics.geometric_mean(gains)
         yield Result(
             f"Time, geometric mean over {len(gains)} of {len(TABLES)} tables",
             f"{mean:.1f} times faster",
-            _TARGET,
-            mean >= _FACTOR if len(gains) == len(TABLES) else None,
+            [time_ratio(1, mean)],
         )
 
 
 def _accuracy(bench: Bench, table: Public, test: Path, *predictions: Path) -> Result:
     name, ours, peer = bench.job("fit_score", test, table.target, table.family, *predictions)
-    if name == "AUC":
-        limit = peer - table.allowance
-        side, met = "least", ours >= limit
-    else:
-        limit = peer * (1 + table.allowance)
-        side, met = "most", ours <= limit
     shown = ",.0f" if ours > 1000 else ".4f"
     measured = f"{ours:{shown}}; EBM {peer:{shown}}"
-    return Result(f"{table.name}, test {name}", measured, f"at {side} {limit:{shown}}", met)
+    return Result(
+        f"{table.name}, test {name}", measured, [score(ours, name) if name == "AUC" else loss(ours, name)]
+    )

@@ -4,28 +4,26 @@ import json
 from collections.abc import Iterator
 
 from benchmarks.fitting import path_beside_adelie
+from benchmarks.floors import loss, memory, score, time_ratio
 from benchmarks.harness import Bench, Result
 from benchmarks.public import synthetic
 
-_SURVIVAL = (("rotterdam", "dtime", "pid,rtime,recur", 0.695), ("flchain", "futime", "chapter", 0.800))
-"""Each table's time, the columns left out, and our target for the test concordance."""
+_SURVIVAL = (("rotterdam", "dtime", "pid,rtime,recur"), ("flchain", "futime", "chapter"))
+"""Each table's time, and the columns left out."""
 
 
 def measure(bench: Bench) -> Iterator[Result]:
-    for name, time, excluded, least in _SURVIVAL:
+    for name, time, excluded in _SURVIVAL:
         if found := _tested(bench, name, "--target", time, "--event", "death", "--exclude", excluded):
             concordance = found[0]["concordance"]
             yield Result(
-                f"{name}, test concordance",
-                f"{concordance:.4f}",
-                f"at least {least:.3f}",
-                concordance >= least,
+                f"{name}, test concordance", f"{concordance:.4f}", [score(concordance, "concordance")]
             )
         else:
             yield Result(name, f"{name}.parquet is not in the data folder")
     table = synthetic(bench, 50_000, 20, "cox")
     yield from path_beside_adelie(
-        bench, "Cox path, 50,000 x 20, 50 bins, to 1/1000", (table, "cox", 50, 0.001), 5
+        bench, "Cox path, 50,000 x 20, 50 bins, to 1/1000", (table, "cox", 50, 0.001)
     )
     yield from _long_table(bench)
     yield from _classes(bench)
@@ -56,12 +54,12 @@ def _long_table(bench: Bench) -> Iterator[Result]:
         )
         for family, flags in (("cox", ["--event", "event"]), ("logistic", []))
     )
-    for what, ours, other, unit in (
-        ("time", cox.seconds, logistic.seconds, "{:.1f} s"),
-        ("memory", cox.peak_mb, logistic.peak_mb, "{:,.0f} MB"),
-    ):
-        measured = f"{unit.format(ours)}; logistic {unit.format(other)}: {ours / other:.2f} times"
-        yield Result(f"Cox on 1,000,000 x 30, {what}", measured, "at most 2 times", ours <= 2 * other)
+    yield Result(
+        "Cox on 1,000,000 x 30, against the logistic fit",
+        f"{cox.seconds:.1f} s and {cox.peak_mb:,.0f} MB: {cox.seconds / logistic.seconds:.2f} times its "
+        f"time, and {cox.peak_mb / logistic.peak_mb:.2f} times its memory",
+        [time_ratio(cox.seconds, logistic.seconds), memory(cox.peak_mb)],
+    )
 
 
 def _classes(bench: Bench) -> Iterator[Result]:
@@ -74,14 +72,10 @@ def _classes(bench: Bench) -> Iterator[Result]:
         bench.job("classes_peers", who, train, test, "class", bench.threads, peer=True)
         for who in ("ebm", "lightgbm")
     )
-    loss, gain = plain[0]["log_loss"], seconds / plain[1]
-    yield Result("hpc, test log loss", f"{loss:.4f}; EBM {ebm:.4f}", "at most 0.575", loss <= 0.575)
-    yield Result(
-        "hpc, time",
-        f"{plain[1]:.2f} s; EBM {seconds:.1f} s: {gain:.1f} times faster",
-        "5 times faster",
-        gain >= 5,
-    )
-    loss = ruled[0]["log_loss"]
-    measured = f"{loss:.4f} in {ruled[1]:.1f} s; LightGBM {trees:.4f}"
-    yield Result("hpc with `--depth 3`, test log loss", measured, "at most 0.52", loss <= 0.52)
+    tested, gain = plain[0]["log_loss"], seconds / plain[1]
+    yield Result("hpc, test log loss", f"{tested:.4f}; EBM {ebm:.4f}", [loss(tested)])
+    measured = f"{plain[1]:.2f} s; EBM {seconds:.1f} s: {gain:.1f} times faster"
+    yield Result("hpc, time", measured, [time_ratio(1, gain)])
+    tested = ruled[0]["log_loss"]
+    measured = f"{tested:.4f} in {ruled[1]:.1f} s; LightGBM {trees:.4f}"
+    yield Result("hpc with `--depth 3`, test log loss", measured, [loss(tested)])

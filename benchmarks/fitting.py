@@ -4,6 +4,7 @@ import json
 import sys
 from collections.abc import Iterator
 
+from benchmarks.floors import at_most, time_ratio
 from benchmarks.harness import Bench, Result
 from benchmarks.public import synthetic
 
@@ -19,10 +20,10 @@ print(json.dumps(list(sys.modules)))
 def measure(bench: Bench) -> Iterator[Result]:
     tall, wide = synthetic(bench, 50_000, 20), synthetic(bench, 200, 5000, "gaussian")
     yield from path_beside_adelie(
-        bench, "Logistic path, 50,000 x 20, 50 bins, to 1/1000", (tall, "logistic", 50, 0.001), 25
+        bench, "Logistic path, 50,000 x 20, 50 bins, to 1/1000", (tall, "logistic", 50, 0.001)
     )
     yield from path_beside_adelie(
-        bench, "Least-squares path, 200 x 5,000, 10 bins, to 1/20", (wide, "gaussian", 10, 0.05), 2
+        bench, "Least-squares path, 200 x 5,000, 10 bins, to 1/20", (wide, "gaussian", 10, 0.05)
     )
     job = "benchmarks.jobs.fit_path", "tick", tall, "logistic", 50, 0.001, bench.threads
     tick = json.loads(bench.run(bench.tick_python, "-m", *job).stdout.splitlines()[-1])
@@ -33,13 +34,12 @@ def measure(bench: Bench) -> Iterator[Result]:
     heavy = [name for name in _HEAVY if name in loaded]
     yield Result(
         "`binarsity --help`",
-        f"imports {', '.join(heavy) or 'none'}",
-        f"none of {', '.join(_HEAVY)}",
-        not heavy,
+        f"imports {', '.join(heavy) or 'none'} of {', '.join(_HEAVY)}",
+        [at_most(len(heavy), 0, "heavy imports")],
     )
 
 
-def path_beside_adelie(bench: Bench, work: str, problem: tuple[object, ...], factor: int) -> Iterator[Result]:
+def path_beside_adelie(bench: Bench, work: str, problem: tuple[object, ...]) -> Iterator[Result]:
     ours = bench.job("fit_path", "ours", *problem, bench.threads)
     # adelie's threads do not always pay, so it gets the better of one and all.
     runs = [bench.job("fit_path", "adelie", *problem, count, peer=True) for count in {1, bench.threads}]
@@ -48,13 +48,11 @@ def path_beside_adelie(bench: Bench, work: str, problem: tuple[object, ...], fac
     yield Result(
         work,
         f"{ours['seconds']:.2f} s; adelie {peer['seconds']:.2f} s: {ratio:.1f} times faster",
-        f"{factor} times faster",
-        ratio >= factor,
+        [time_ratio(1, ratio)],
     )
     excess = [own / other - 1 for own, other in zip(ours["objectives"], peer["objectives"], strict=True)]
     yield Result(
-        "Its objective relative to adelie's, over the 50 lambdas",
+        f"The objective of the {problem[1]} path relative to adelie's, over the 50 lambdas",
         f"from {min(excess):+.1e} to {max(excess):+.1e}",
-        "as low, to 1e-9",
-        max(excess) <= 1e-9,
+        [at_most(max(excess), 1e-9, "excess")],
     )

@@ -9,9 +9,12 @@ import os
 import subprocess
 import sys
 import time
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
+
+from benchmarks.floors import Figure
 
 ROOT = Path(__file__).parent.parent
 
@@ -21,9 +24,8 @@ class Result:
     work: str
     measured: str
     """Our figure, the peer's and their ratio, in words."""
-    target: str = ""
-    met: bool | None = None
-    """None for a figure that is only reported, or that could not be measured."""
+    figures: Sequence[Figure] = ()
+    """Those that have a floor. A row without any is only reported."""
 
 
 @dataclass(frozen=True)

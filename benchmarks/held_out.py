@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from benchmarks.floors import Figure, loss, score
 from benchmarks.harness import Bench, Result
 from benchmarks.public import TABLES, Public
 
@@ -41,24 +42,18 @@ class Split:
             "fit", self.train, *self.table.flags, *flags, "-o", model, repeats=repeats
         )
         self.bench.binarsity("predict", model, self.test, "-o", predictions)
-        (score,) = self.scores(predictions)
-        return Fit(score, usage.seconds, json.loads(model.read_text()), predictions)
+        (tested,) = self.scores(predictions)
+        return Fit(tested, usage.seconds, json.loads(model.read_text()), predictions)
 
     def scores(self, *predictions: Path) -> list[float]:
         return self.bench.job("fit_score", self.test, self.table.target, self.table.family, *predictions)[1:]
 
-    def best(self, *scores: float) -> float:
-        return max(scores) if self.measure == "AUC" else min(scores)
-
-    def within(self, ours: float, reference: float, auc: float, share: float) -> tuple[str, bool]:
-        """The target and its verdict, if we may lose `auc` of an AUC, or add `share` to an error."""
-        if self.measure == "AUC":
-            return f"at least {shown(reference - auc)}", ours >= reference - auc
-        return f"at most {shown(reference * (1 + share))}", ours <= reference * (1 + share)
+    def figure(self, value: float) -> Figure:
+        return score(value, "AUC") if self.measure == "AUC" else loss(value, self.measure)
 
 
-def shown(score: float) -> str:
-    return format(score, ",.0f" if score > 1000 else ".4f")
+def shown(value: float) -> str:
+    return format(value, ",.0f" if value > 1000 else ".4f")
 
 
 def split_tables(bench: Bench, names: Iterable[str]) -> dict[str, Split]:

@@ -8,6 +8,7 @@ import statistics
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
+from benchmarks.floors import loss, rough, score, time_ratio
 from benchmarks.harness import Bench, Result
 
 TABLES = {
@@ -72,13 +73,23 @@ class Ratios:
 def measure(bench: Bench) -> Iterator[Result]:
     folder = bench.scratch / "league"
     bench.job("league_data", folder, *TABLES, *SURVIVAL, peer=True)
-    losses, coefficients = {}, {}
+    losses, seconds, coefficients = {}, {}, {}
     for name, options in OURS.items():
         fits = bench.job("league_ours", "losses", folder, bench.threads, json.dumps(options), *TABLES)
-        losses[name], coefficients[name] = fits["losses"], fits["coefficients"]
+        losses[name], seconds[name], coefficients[name] = (
+            fits["losses"],
+            fits["seconds"],
+            fits["coefficients"],
+        )
     for name, who in PEERS.items():
-        losses[name] = bench.job("league_peers", "losses", folder, bench.threads, who, *TABLES, peer=True)
+        fits = bench.job("league_peers", "losses", folder, bench.threads, who, *TABLES, peer=True)
+        losses[name], seconds[name] = fits["losses"], fits["seconds"]
     yield from _comparisons(losses, coefficients)
+    ratios = Ratios.of(seconds[RULES], seconds["CatBoost"])
+    totals = f"{sum(seconds[RULES]):.0f} s against {sum(seconds['CatBoost']):.0f} s in all"
+    yield Result(
+        f"CPU time of {RULES} over that of CatBoost", f"{ratios}; {totals}", [time_ratio(ratios.mean, 1)]
+    )
     for index, table in enumerate(TABLES):
         ours = [f"{name} {_shown(losses[name][index])} with {coefficients[name][index]:,}" for name in OURS]
         peers = [f"{name} {_shown(losses[name][index])}" for name in PEERS]
@@ -86,22 +97,17 @@ def measure(bench: Bench) -> Iterator[Result]:
     yield from _survival(bench)
 
 
-def _shown(loss: float) -> str:
-    return format(loss, ",.0f" if loss > 1000 else "#.4g")
+def _shown(value: float) -> str:
+    return format(value, ",.0f" if value > 1000 else "#.4g")
 
 
 def _comparisons(losses: dict[str, list[float]], coefficients: dict[str, list[int]]) -> Iterator[Result]:
-    ratios = Ratios.of(losses[DEFAULT], losses[STEPS])
-    met = ratios.mean <= 0.94 and ratios.wins >= 15
-    yield Result(f"Loss of {DEFAULT} over that of {STEPS}", str(ratios), "at most 0.94, and lower on 15", met)
-    for peer in PEERS:
-        ratios = Ratios.of(losses[DEFAULT], losses[peer])
-        yield Result(f"Loss of {DEFAULT} over that of {peer}", str(ratios), "below 1", ratios.mean < 1)
-    ratios = Ratios.of(losses[RULES], losses["CatBoost"])
-    yield Result(f"Loss of {RULES} over that of CatBoost", str(ratios), "at most 0.97", ratios.mean <= 0.97)
+    for ours, other in [*((DEFAULT, other) for other in (STEPS, *PEERS)), (RULES, "CatBoost")]:
+        ratios = Ratios.of(losses[ours], losses[other])
+        yield Result(f"Loss of {ours} over that of {other}", str(ratios), [loss(ratios.mean, "ratio")])
     ratios = Ratios.of(coefficients[DEFAULT], coefficients[STEPS])
     work = f"Coefficients of {DEFAULT} over those of {STEPS}"
-    yield Result(work, str(ratios), "at most 0.7", ratios.mean <= 0.7)
+    yield Result(work, str(ratios), [rough(ratios.mean, "ratio")])
 
 
 def _survival(bench: Bench) -> Iterator[Result]:
@@ -112,6 +118,5 @@ def _survival(bench: Bench) -> Iterator[Result]:
         yield Result(
             f"{table}, test concordance, mean over {SURVIVAL_SPLITS} splits",
             f"{concordance:.4f}; linear Cox {linear:.4f}",
-            f"at least {linear - 0.01:.4f}",
-            concordance >= linear - 0.01,
+            [score(concordance, "concordance")],
         )

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from pathlib import Path
 
+from benchmarks.floors import loss, memory, time_ratio
 from benchmarks.harness import Bench, Result, Usage
 
 _SHAPES = ((6000, 25), (40_000, 24), (4000, 250))
@@ -38,22 +39,21 @@ def _beside_lightgbm(bench: Bench, work: str, table: Path, family: str, tiny: Pa
         peers.append(bench.job("fit_peers", "lightgbm", table, bench.threads, "y", family, peer=True))
     ours, peer = min(fit.seconds for fit in fits) - min(start_ups), min(peers)
     measured = f"{ours:.2f} s; LightGBM {peer:.2f} s: {ours / peer:.1f} times as long"
-    yield Result(f"{work}, time", measured, "at most 3 times", ours <= 3 * peer)
+    yield Result(f"{work}, time", measured, [time_ratio(ours, peer)])
     yield against_steps(work, *(min(runs, key=lambda run: run.seconds) for runs in (fits, steps)))
     five, twenty = max(fit.peak_mb for fit in fits), _fit(bench, table, "--folds", 20).peak_mb
     yield Result(
         f"{work}, memory",
         f"{five:,.0f} MB; {twenty:,.0f} MB with 20 folds",
-        "under 500 MB, and at most a tenth more with 20 folds",
-        five < 500 and twenty <= 1.1 * five,
+        [memory(max(five, twenty))],
     )
 
 
 def against_steps(work: str, default: Usage, steps: Usage) -> Result:
     """As whole commands."""
-    time, memory = default.seconds / steps.seconds, default.peak_mb / steps.peak_mb
-    measured = f"{time:.2f} times its {steps.seconds:.1f} s, and {memory:.2f} times its memory"
-    return Result(f"{work}, against `--shape steps`", measured, "at most 1.3 times", max(time, memory) <= 1.3)
+    time, space = default.seconds / steps.seconds, default.peak_mb / steps.peak_mb
+    measured = f"{time:.2f} times its {steps.seconds:.1f} s, and {space:.2f} times its memory"
+    return Result(f"{work}, against `--shape steps`", measured, [time_ratio(time, 1)])
 
 
 def _levels(bench: Bench) -> Iterator[Result]:
@@ -65,10 +65,8 @@ def _levels(bench: Bench) -> Iterator[Result]:
         bench.binarsity("predict", bench.scratch / "model.json", test, "-o", predictions)
         ours, shrunk = bench.job("ordinary", "score", test, predictions, train)
         measured = f"{ours:.4f}; shrunk means {shrunk:.4f}: {ours / shrunk - 1:.1%} more"
-        yield Result(f"{count:,} levels, test RMSE", measured, "at most 1% more", ours <= 1.01 * shrunk)
+        yield Result(f"{count:,} levels, test RMSE", measured, [loss(ours, "RMSE")])
         measured = f"{usage.seconds:.1f} s; {usage.peak_mb:,.0f} MB"
-        yield Result(f"{count:,} levels, the whole command", measured, "under 600 MB", usage.peak_mb < 600)
+        yield Result(f"{count:,} levels, the whole command", measured, [memory(usage.peak_mb)])
     ratio, levels = seconds[1] / seconds[0], _MANY_LEVELS / _FEW_LEVELS
-    yield Result(
-        f"{levels} times the levels", f"{ratio:.1f} times as long", "at most linear", ratio <= levels
-    )
+    yield Result(f"{levels} times the levels", f"{ratio:.1f} times as long", [time_ratio(ratio, 1)])

@@ -4,12 +4,12 @@ import json
 import statistics
 from collections.abc import Iterator
 
+from benchmarks.floors import loss, score
 from benchmarks.harness import Bench, Result
 
 SPLITS = 10
 WAVELENGTHS = 5
 BUDGETS = (50, 150)
-_LEAST_COVERED = 0.9
 
 
 def measure(bench: Bench) -> Iterator[Result]:
@@ -25,8 +25,7 @@ def measure(bench: Bench) -> Iterator[Result]:
     yield Result(
         f"meats, {WAVELENGTHS} wavelengths for `fat`: held-out RMSE, mean of {SPLITS} splits",
         f"{mean(ours):.2f}, where the panels state {mean(stated):.2f}; {'; '.join(beside)}",
-        "below both",
-        mean(ours) < min(map(mean, peers.values())),
+        [loss(mean(ours), "RMSE")],
     )
     for name in ("ORL", "Isolet"):
         yield from _budgets(bench, name)
@@ -35,8 +34,7 @@ def measure(bench: Bench) -> Iterator[Result]:
         "Chicago: cells of later rows within 1.96 stated errors, with `--time`",
         f"{mean(by_time):.1%}, from {min(by_time):.1%} to {max(by_time):.1%}; "
         f"with random folds {mean(at_random):.1%}",
-        f"at least {_LEAST_COVERED:.0%}",
-        mean(by_time) >= _LEAST_COVERED,
+        [score(mean(by_time), "covered")],
     )
 
 
@@ -54,6 +52,5 @@ def _budgets(bench: Bench, name: str) -> Iterator[Result]:
         yield Result(
             f"{name}, a budget of {budget}: held-out RMSE",
             f"{ours:.4g} with {size} columns; pysensors {theirs:.4g} with {their_size}",
-            "below pysensors'",
-            ours < theirs,
+            [loss(ours, "RMSE")],
         )

@@ -4,31 +4,24 @@ import json
 from collections.abc import Iterator
 from pathlib import Path
 
+from benchmarks.floors import memory, score, time_ratio
 from benchmarks.harness import Bench, Result
 
-# File, six sizes, the least held-out R² at the largest, and how far the folds' estimate may be from it.
-_MATRICES = (
-    ("ORL", "5,10,20,30,40,50", 0.75, 0.03),
-    ("colon", "5,10,15,20,30,40", 0.38, None),
-    ("Isolet", "5,10,20,30,40,50", None, 0.03),
-    ("BASEHOCK", "5,10,20,30,40,50", None, None),
-)
-_MOST_TIMES = 10
-_MOST_MB = 500
+_SIZES = {"ORL": "5,10,20,30,40,50", "colon": "5,10,15,20,30,40"}
+_SIZES |= dict.fromkeys(("Isolet", "BASEHOCK"), _SIZES["ORL"])
 
 
 def measure(bench: Bench) -> Iterator[Result]:
-    for name, sizes, least, tolerance in _MATRICES:
+    for name, sizes in _SIZES.items():
         if path := bench.find(f"{name}.mat"):
             bench.job("panels_ours", "split", path, bench.scratch, 0)
             k = int(sizes.split(",")[-1])
-            yield from _accuracy(bench, name, k, least, tolerance)
+            yield from _accuracy(bench, name, k)
             one, curve = bench.job("panels_ours", "times", bench.scratch, sizes, bench.threads)
             yield Result(
                 f"{name}: the curve at {sizes} with five folds, against one selection",
                 f"{curve:.1f} s against {one:.2f} s: {curve / one:.1f} times as long",
-                f"at most {_MOST_TIMES} times",
-                curve <= _MOST_TIMES * one,
+                [time_ratio(curve, one)],
             )
             if name == "ORL":
                 yield _other_splits(bench, path, k)
@@ -37,9 +30,7 @@ def measure(bench: Bench) -> Iterator[Result]:
     yield from _memory(bench)
 
 
-def _accuracy(
-    bench: Bench, name: str, k: int, least: float | None, tolerance: float | None
-) -> Iterator[Result]:
+def _accuracy(bench: Bench, name: str, k: int) -> Iterator[Result]:
     ours, report = _held_out(bench, k, "--folds", 5)
     peers = []
     for peer, python in (("pysensors", bench.tick_python), ("skmatter", bench.peer_python)):
@@ -51,15 +42,12 @@ def _accuracy(
     yield Result(
         f"{name}, k = {k}: held-out R²",
         f"{ours:.3f}; {', '.join(peers) or 'the peers are not installed'}",
-        f"at least {least}" if least else "",
-        ours >= least if least else None,
+        [score(ours, "R²")],
     )
     estimate = report["curve"][0]["held_out_explained"]
     yield Result(
         f"{name}, k = {k}: the estimate of five folds",
         f"{estimate:.3f} against {ours:.3f}; {report['explained']:.3f} on the training rows",
-        f"within {tolerance}" if tolerance else "",
-        abs(estimate - ours) <= tolerance if tolerance else None,
     )
 
 
@@ -99,6 +87,5 @@ def _memory(bench: Bench) -> Iterator[Result]:
         yield Result(
             f"`reconstruct` on 1,000,000 rows of {kind}, 20 columns to 200",
             f"{usage.peak_mb:,.0f} MB",
-            f"under {_MOST_MB} MB",
-            usage.peak_mb < _MOST_MB,
+            [memory(usage.peak_mb)],
         )

@@ -11,8 +11,6 @@ class Public:
     file: str
     target: str
     family: str
-    allowance: float
-    """How far below EBM's AUC, or how far above its error as a share, the default fit may be."""
     exposure: str = ""
     exclude: str = ""
 
@@ -37,13 +35,13 @@ class Public:
 
 
 TABLES = (
-    Public("adult.parquet", "over_50k", "logistic", 0.005),
-    Public("hmeq.csv", "BAD", "logistic", 0.005),
-    Public("german_credit.parquet", "bad", "logistic", 0.005),
-    Public("ionosphere.parquet", "bad", "logistic", 0.01),
-    Public("housing.csv", "median_house_value", "gaussian", 0.01),
-    Public("bemtpl97.parquet", "nclaims", "poisson", 0.005, exposure="expo", exclude="amount"),
-    Public("aus_bi_severity.parquet", "AggClaim", "gamma", 0.005),
+    Public("adult.parquet", "over_50k", "logistic"),
+    Public("hmeq.csv", "BAD", "logistic"),
+    Public("german_credit.parquet", "bad", "logistic"),
+    Public("ionosphere.parquet", "bad", "logistic"),
+    Public("housing.csv", "median_house_value", "gaussian"),
+    Public("bemtpl97.parquet", "nclaims", "poisson", exposure="expo", exclude="amount"),
+    Public("aus_bi_severity.parquet", "AggClaim", "gamma"),
 )
 
 

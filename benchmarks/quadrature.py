@@ -1,8 +1,8 @@
-"""The cost of DPP nodes with their weights, against a Cholesky factorisation and against k^3 log k."""
+"""The cost of DPP nodes with their weights, against a Cholesky factorisation, and its growth with k."""
 
-import math
 from collections.abc import Iterator
 
+from benchmarks.floors import time_ratio
 from benchmarks.harness import Bench, Result
 
 SIZES = (500, 1000, 2000)
@@ -15,21 +15,19 @@ def measure(bench: Bench) -> Iterator[Result]:
         yield Result(
             f"500 Korobov nodes with weights, 3 dimensions, order {order}",
             f"{seconds['500']:.3f} s; Cholesky of size 2,000 {seconds['cholesky']:.3f} s; {ratio:.1f} times",
-            "at most 30 times",
-            ratio <= 30,
+            [time_ratio(ratio, 1)],
         )
         small, large = SIZES[0], SIZES[-1]
         growth = seconds[str(large)] / seconds[str(small)]
-        allowed = (large / small) ** 3 * math.log(large) / math.log(small)
         yield Result(
-            f"The same for k = {', '.join(map(str, SIZES))}",
+            f"The same for k = {', '.join(map(str, SIZES))}, order {order}",
             f"{', '.join(f'{seconds[str(k)]:.2f}' for k in SIZES)} s; grows {growth:.0f} times",
-            f"at most {allowed:.0f} times (k^3 log k)",
-            growth <= allowed,
+            [time_ratio(growth, 1)],
         )
     options = ("--space", "korobov", "--dim", 3, "-k", 500, "-o", bench.scratch / "quadrature")
     whole = bench.binarsity("quadrature", *options, repeats=3).seconds
     yield Result(
         "The whole command for 500 nodes, with start-up and the supremum over g",
         f"{whole:.2f} s; {whole / seconds['cholesky']:.0f} times the Cholesky",
+        [time_ratio(whole, seconds["cholesky"])],
     )

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from benchmarks.floors import time_ratio
 from benchmarks.harness import Bench, Result
 
 REPEATS = 5
@@ -13,15 +14,13 @@ def measure(bench: Bench) -> Iterator[Result]:
         yield Result(
             f"Read a clean 1,000,000 x 30 CSV of {described}",
             f"{ours:.2f} s; pyarrow alone {theirs:.2f} s; {ours / theirs:.2f} times",
-            "at most 1.5 times",
-            ours <= 1.5 * theirs,
+            [time_ratio(ours, theirs)],
         )
     (narrow,), (wide,) = (_seconds(bench, "floats", 50, width, ("ours",)) for width in (5_000, 50_000))
     yield Result(
         "Read 50 x 50,000 against 50 x 5,000",
         f"{wide:.2f} s; {narrow:.2f} s; {wide / narrow:.1f} times",
-        "linear: at most 15 times",
-        wide <= 15 * narrow,
+        [time_ratio(wide, narrow)],
     )
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from benchmarks.floors import time_ratio
 from benchmarks.harness import Bench, Result
 
 _MODELS = {
@@ -24,4 +25,4 @@ def measure(bench: Bench) -> Iterator[Result]:
             f"{with_points:.2f} ms, or {alone:.2f} ms for the prediction alone; "
             f"LightGBM's prediction {peer:.2f} ms: {with_points / peer:.2f} times as long"
         )
-        yield Result(f"Points and three reasons from {name}", measured, "at most 1 ms", with_points <= 1)
+        yield Result(f"Points and three reasons from {name}", measured, [time_ratio(with_points, peer)])

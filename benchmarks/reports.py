@@ -8,6 +8,7 @@ from typing import Any
 
 import openpyxl
 
+from benchmarks.floors import at_most, memory, time_ratio
 from benchmarks.harness import Bench, Result
 
 _FEATURES = ("age", "income", "power", "region")
@@ -39,8 +40,8 @@ def measure(bench: Bench) -> Iterator[Result]:
         measured = "; ".join(
             f"{form} {own.peak_mb:,.0f} MB, {own.seconds:.0f} s" for form, own in usages.items()
         )
-        is_met = all(own.peak_mb < 1000 for own in usages.values())
-        yield Result(f"10,000,000 rows: {work}", measured, "under 1 GB", is_met)
+        peak = memory(max(own.peak_mb for own in usages.values()))
+        yield Result(f"10,000,000 rows: {work}", measured, [peak])
 
 
 def _sweep(bench: Bench) -> Result:
@@ -56,10 +57,8 @@ def _sweep(bench: Bench) -> Result:
         f"{fifty.cpu_seconds:.1f} s of CPU, {ratio:.1f} times one `evaluate` ({one.cpu_seconds:.1f} s); "
         f"{fifty.peak_mb:,.0f} MB; measures within {gap:.0e}"
     )
-    is_met = ratio <= 10 and fifty.peak_mb < 1000 and gap <= _TOLERANCE
-    return Result(
-        "1,000,000 rows: `compare --on`, 50 logistic models", measured, "10 times, under 1 GB", is_met
-    )
+    figures = [time_ratio(ratio, 1), memory(fifty.peak_mb), at_most(gap, _TOLERANCE, "difference")]
+    return Result("1,000,000 rows: `compare --on`, 50 logistic models", measured, figures)
 
 
 def _book(bench: Bench, rows: int, extension: str, seed: int = 0) -> Path:
@@ -104,7 +103,7 @@ def _agreement(bench: Bench, train: Path, test: Path) -> Iterator[Result]:
     for work, own in pairs.items():
         gap = max(abs(ours / theirs - 1) for ours, theirs in own)
         measured = f"{len(own)} compared; largest relative difference {gap:.0e}"
-        yield Result(f"{work}, against optbinning", measured, f"at most {_TOLERANCE:g}", gap <= _TOLERANCE)
+        yield Result(f"{work}, against optbinning", measured, [at_most(gap, _TOLERANCE, "difference")])
 
 
 def _grouped_bins(bench: Bench, model: Path) -> dict[str, list[dict[str, Any]]]:

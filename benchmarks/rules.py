@@ -2,13 +2,12 @@
 
 from collections.abc import Iterator
 
+from benchmarks.floors import at_most
 from benchmarks.harness import Bench, Result
 from benchmarks.held_out import Fit, Split, absent, shown, split_tables
 from benchmarks.public import TABLES
 
-_LIGHTGBM = {"hmeq": 0.967, "adult": 0.926, "housing": 47_635}
-"""LightGBM 4.7's defaults on the same split. A target follows the better of this and the run's own figure."""
-_SMALLEST = ("german_credit", "ionosphere")
+_BESIDE_BOOSTING = ("hmeq", "adult", "housing")
 _BUDGET = 40
 
 
@@ -24,9 +23,9 @@ def measure(bench: Bench) -> Iterator[Result]:
                 f"{name}, `--depth {depth}`, test {split.measure}",
                 f"{shown(ours.score)} with {ours.steps:,} steps, in {ours.seconds:.1f} s; "
                 f"additive {shown(additive.score)} with {additive.steps:,}",
-                *split.within(ours.score, additive.score, 0.015 if name in _SMALLEST else 0.005, 0.01),
+                [split.figure(ours.score)],
             )
-            if depth == 3 and name in _LIGHTGBM:
+            if depth == 3 and name in _BESIDE_BOOSTING:
                 yield _against_boosting(split, ours)
         if name in ("hmeq", "housing"):
             yield _within_budget(split)
@@ -48,18 +47,15 @@ def _against_boosting(split: Split, ours: Fit) -> Result:
     return Result(
         f"{name}, `--depth 3` against boosted trees",
         f"{shown(ours.score)}; LightGBM {shown(lightgbm)}; CatBoost {shown(catboost)}",
-        *split.within(ours.score, split.best(lightgbm, _LIGHTGBM[name]), 0.004, 0.015),
     )
 
 
 def _within_budget(split: Split) -> Result:
     ours, plain = split.fit("--depth", 2, "--max-steps", _BUDGET), split.fit("--max-steps", _BUDGET)
     rulefit, figs = (peer_fit(split, f"{who}-{_BUDGET}")[0] for who in ("rulefit", "figs"))
-    rival = split.best(plain.score, rulefit, figs)
     return Result(
         f"{split.table.name}, `--depth 2 --max-steps {_BUDGET}`, test {split.measure}",
         f"{shown(ours.score)} with {ours.steps}; plain steps {shown(plain.score)}; "
         f"RuleFit {shown(rulefit)}; FIGS {shown(figs)}",
-        f"better than {shown(rival)}",
-        split.best(ours.score, rival) != rival and ours.steps <= _BUDGET,
+        [split.figure(ours.score), at_most(ours.steps, _BUDGET, "steps")],
     )

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from benchmarks.floors import time_ratio
 from benchmarks.harness import Bench, Result
 from benchmarks.held_out import absent, shown, split_tables
 from benchmarks.public import TABLES
@@ -22,6 +23,5 @@ def measure(bench: Bench) -> Iterator[Result]:
         yield Result(
             f"{name}, `--depth 2`, time",
             f"{ours.seconds:.2f} s; EBM {seconds:.1f} s: {seconds / ours.seconds:.1f} times faster",
-            "3 times faster",
-            seconds >= 3 * ours.seconds,
+            [time_ratio(ours.seconds, seconds)],
         )

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+from benchmarks.floors import memory, rough, time_ratio
 from benchmarks.harness import Bench, Result, Usage
 from benchmarks.ordinary import against_steps
 from benchmarks.public import synthetic
@@ -16,16 +17,13 @@ _ROUNDS = 3
 def measure(bench: Bench) -> Iterator[Result]:
     small, medium, large = (synthetic(bench, rows, 30) for rows in (10**5, 10**6, 10**7))
     usages = [_fit(bench, table, repeats=repeats) for table, repeats in ((small, 3), (medium, 3), (large, 1))]
-    for rows, smaller, usage, megabytes in zip(
-        (10**6, 10**7), usages, usages[1:], (1000, 2000), strict=False
-    ):
+    for rows, smaller, usage in zip((10**6, 10**7), usages, usages[1:], strict=False):
         ratio = usage.seconds / smaller.seconds
         yield Result(
             f"Default `fit`, {rows:,} x 30",
             f"{usage.peak_mb:,.0f} MB; {usage.seconds:.1f} s, "
             f"{ratio:.1f} times the {smaller.seconds:.1f} s of {rows // 10:,} rows",
-            f"under {megabytes // 1000} GB, at most 12 times",
-            usage.peak_mb < megabytes and ratio <= 12,
+            [time_ratio(ratio, 1), memory(usage.peak_mb)],
         )
     ours, peer = (
         usages[1].seconds,
@@ -33,7 +31,7 @@ def measure(bench: Bench) -> Iterator[Result]:
     )
     measured = f"{ours:.1f} s; LightGBM {peer:.1f} s: {ours / peer:.2f} times as long"
     yield Result(
-        "Default `fit`, 1,000,000 x 30, against one LightGBM fit", measured, "at most 2", ours <= 2 * peer
+        "Default `fit`, 1,000,000 x 30, against one LightGBM fit", measured, [time_ratio(ours, peer)]
     )
     for rows, table, usage, repeats in ((10**6, medium, usages[1], 3), (10**7, large, usages[2], 1)):
         flags = "--target", "y", "--shape", "steps", "-o", bench.scratch / "steps.json"
@@ -60,8 +58,7 @@ def _predict(bench: Bench, table: Path) -> Result:
         "`predict`, 10,000,000 x 30, Parquet to Parquet",
         f"{ours.peak_mb:,.0f} MB; {ours.seconds:.1f} s, "
         f"{ours.seconds / read:.1f} times a streamed read's {read:.1f} s",
-        "under 500 MB, at most 5 times",
-        ours.peak_mb < 500 and ours.seconds <= 5 * read,
+        [time_ratio(ours.seconds, read), memory(ours.peak_mb)],
     )
 
 
@@ -83,7 +80,7 @@ def parallel_gains(bench: Bench) -> Iterator[Result]:
 
     def gain(work: str, one: float, two: float) -> Result:
         measured = f"{one:.1f} s to {two:.1f} s: gain {one / two:.2f}, {one / two / ideal:.0%} of that"
-        return Result(work, measured, "at least 80%", one / two >= 0.8 * ideal)
+        return Result(work, measured, [time_ratio(two, one / ideal)])
 
     yield gain("Two threads against one", alone, threaded)
     workers = bench.job("scale_workers", table, bench.scratch / "model.json", _ROUNDS)
@@ -92,4 +89,5 @@ def parallel_gains(bench: Bench) -> Iterator[Result]:
         "Traffic with two workers",
         f"{workers['step_bytes'] / 1e3:,.0f} kB for each of {workers['steps']} solver passes; "
         f"{workers['bytes'] / 1e6:,.0f} MB in all",
+        [rough(workers["bytes"] / 1e6, "MB")],
     )

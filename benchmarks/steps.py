@@ -4,6 +4,7 @@ import json
 import statistics
 from collections.abc import Iterator
 
+from benchmarks.floors import at_most, memory, rough, score, time_ratio
 from benchmarks.harness import Bench, Result
 from benchmarks.held_out import Fit, Split, absent, shown, split_tables
 from benchmarks.public import synthetic
@@ -41,20 +42,20 @@ def _budgets(splits: list[Split]) -> Iterator[Result]:
             if budget == 20 and name in ("hmeq", "adult"):
                 slope = split.bench.job("steps_slope", split.test, split.table.target, ours.predictions)
                 work = f"{name}, 20 steps, calibration slope"
-                yield Result(work, f"{slope:.3f}", "0.9 to 1.1", 0.9 <= slope <= 1.1)
+                yield Result(work, f"{slope:.3f}", [at_most(abs(slope - 1), 0.1, "distance from 1")])
             if budget == 20 and paths:
                 for own, (seconds, _) in paths.items():
                     gains[own].append(seconds / ours.seconds)
                 peers = "; ".join(f"FastSparse {own} {seconds:.1f} s" for own, (seconds, _) in paths.items())
-                yield Result(f"{name}, 20 steps, time", f"{ours.seconds:.2f} s; {peers}")
+                ratio = time_ratio(ours.seconds, paths["with swaps"][0])
+                yield Result(f"{name}, 20 steps, time", f"{ours.seconds:.2f} s; {peers}", [ratio])
     for setting, own in gains.items():
         if own:
             mean = statistics.geometric_mean(own)
             yield Result(
                 f"Time of 20 steps against FastSparse {setting}, geometric mean over {len(own)} tables",
                 f"{mean:.1f} times as fast",
-                "5 times faster",
-                mean >= 5 if len(own) == len(_FASTSPARSE_TABLES) else None,
+                [time_ratio(1, mean)],
             )
 
 
@@ -84,13 +85,9 @@ def _accuracy(split: Split, budget: int, ours: Fit, peers: dict[str, tuple[float
     name = split.table.name
     work = f"{name}, {budget} steps, test {split.measure}"
     measured = f"{shown(ours.score)} with {ours.steps}"
-    if not peers:
-        return Result(work, measured)
-    for setting, (score, steps) in peers.items():
-        measured += f"; FastSparse {setting} {shown(score)} with {steps}"
-    reference = split.best(*(score for score, _ in peers.values()))
-    target, met = split.within(ours.score, reference, 0.015 if name == "german_credit" else 0.005, 0.02)
-    return Result(work, measured, target, met and ours.steps <= budget)
+    for setting, (theirs, steps) in peers.items():
+        measured += f"; FastSparse {setting} {shown(theirs)} with {steps}"
+    return Result(work, measured, [split.figure(ours.score), at_most(ours.steps, budget, "steps")])
 
 
 def _scorecards(splits: list[Split]) -> Iterator[Result]:
@@ -98,14 +95,15 @@ def _scorecards(splits: list[Split]) -> Iterator[Result]:
     rows = []
     for split in splits:
         rows.append(_scorecard(split))
-        yield Result(f"{split.table.name}, {work}", _beside_optbinning(*rows[-1]))
+        yield Result(
+            f"{split.table.name}, {work}", _beside_optbinning(*rows[-1]), [score(rows[-1][0], "AUC")]
+        )
     if rows:
         auc, bins, peer_auc, peer_bins = map(statistics.fmean, zip(*rows, strict=True))
         yield Result(
             f"{work}, mean over {len(rows)} of {len(_SCORECARD_TABLES)} tables",
             _beside_optbinning(auc, bins, peer_auc, peer_bins),
-            f"at least {peer_auc:.4f}, with under {peer_bins:.3g} bins",
-            (auc >= peer_auc and bins < peer_bins) if len(rows) == len(_SCORECARD_TABLES) else None,
+            [score(auc, "AUC"), rough(bins, "bins")],
         )
 
 
@@ -136,19 +134,17 @@ def _tariff(split: Split) -> Result:
     return Result(
         "bemtpl97, `--max-steps 30 --min-events 30`, test deviance",
         f"{ours.score:.4f} with {ours.steps} steps",
-        "at most 0.5385",
-        ours.score <= 0.5385 and ours.steps <= 30,
+        [split.figure(ours.score), at_most(ours.steps, 30, "steps")],
     )
 
 
 def _large(bench: Bench, rows: int) -> Result:
     fit = "fit", synthetic(bench, rows, 30), "--target", "y", "-o", bench.scratch / "model.json"
     default, ours = bench.binarsity(*fit, repeats=2), bench.binarsity(*fit, "--max-steps", 30, repeats=2)
-    time, memory = ours.seconds / default.seconds, ours.peak_mb / default.peak_mb
+    time, space = ours.seconds / default.seconds, ours.peak_mb / default.peak_mb
     return Result(
         f"`--max-steps 30`, {rows:,} x 30",
-        f"{ours.seconds:.1f} s and {ours.peak_mb:,.0f} MB: {time:.2f} and {memory:.2f} times "
+        f"{ours.seconds:.1f} s and {ours.peak_mb:,.0f} MB: {time:.2f} and {space:.2f} times "
         f"the default fit's {default.seconds:.1f} s and {default.peak_mb:,.0f} MB",
-        "at most 2 times each",
-        max(time, memory) <= 2,
+        [time_ratio(ours.seconds, default.seconds), memory(ours.peak_mb)],
     )

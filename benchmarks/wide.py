@@ -3,10 +3,8 @@
 from collections.abc import Iterator
 from pathlib import Path
 
+from benchmarks.floors import memory, rough, time_ratio
 from benchmarks.harness import Bench, Result
-
-# A generated matrix, and our target for the default's Frobenius ratio.
-_SPECTRA = (("decaying", 1.4326), ("flat", 1.1162))
 
 
 def measure(bench: Bench) -> Iterator[Result]:
@@ -16,8 +14,8 @@ def measure(bench: Bench) -> Iterator[Result]:
         yield _few_columns(bench, basehock)
     else:
         yield Result("`select-columns` on BASEHOCK", "not measured: BASEHOCK.mat is missing")
-    for spectrum, limit in _SPECTRA:
-        yield from _many_columns(bench, spectrum, limit)
+    for spectrum in ("decaying", "flat"):
+        yield from _many_columns(bench, spectrum)
 
 
 def _one_hot(bench: Bench) -> Iterator[Result]:
@@ -32,8 +30,7 @@ def _one_hot(bench: Bench) -> Iterator[Result]:
         yield Result(
             f"`binarize` on 5,000 x 300, one-hot, to {name}, against pyarrow writing that table",
             f"{ours.seconds:.1f} s against {peer:.1f} s: {ratio:.2f} times as long; {ours.peak_mb:,.0f} MB",
-            "at most twice as long, and under 742 MB",
-            ratio <= 2 and ours.peak_mb < 742,
+            [time_ratio(ours.seconds, peer), memory(ours.peak_mb)],
         )
 
 
@@ -45,20 +42,17 @@ def _few_columns(bench: Bench, path: Path) -> Result:
     return Result(
         "`select-columns` less start-up on BASEHOCK, k = 10, against scipy's pivoted QR",
         f"{ours:.2f} s against {peer:.2f} s: {peer / ours:.1f} times faster",
-        "8 times faster",
-        peer >= 8 * ours,
+        [time_ratio(ours, peer)],
     )
 
 
-def _many_columns(bench: Bench, spectrum: str, limit: float) -> Iterator[Result]:
+def _many_columns(bench: Bench, spectrum: str) -> Iterator[Result]:
     work = f"k = 400 on 2,000 x 4,000 with a {spectrum} spectrum"
     path = bench.scratch / f"wide-{spectrum}.npy"
     peer = bench.binarsity("select-columns", path, "-k", 400, "--method", "pivoted-qr").seconds
     usage = bench.binarsity("select-columns", path, "-k", 400)
     ours = usage.seconds
     measured = f"{ours:.1f} s against {peer:.1f} s: {ours / peer:.1f} times as long"
-    yield Result(
-        f"Default, {work}, against `--method pivoted-qr`", measured, "at most twice as long", ours <= 2 * peer
-    )
+    yield Result(f"Default, {work}, against `--method pivoted-qr`", measured, [time_ratio(ours, peer)])
     ratio = bench.job("wide", "ratio", path, *usage.stdout.split())
-    yield Result(f"Default's Frobenius ratio, {work}", f"{ratio:.4f}", f"at most {limit:.4f}", ratio <= limit)
+    yield Result(f"Default's Frobenius ratio, {work}", f"{ratio:.4f}", [rough(ratio - 1, "excess")])

@@ -1,11 +1,12 @@
 """Our fits of the league's tables, all in one process.
 
-losses FOLDER THREADS OPTIONS NAME...: each table's test loss and coefficients. OPTIONS, in JSON, go to `fit`.
+losses FOLDER THREADS OPTIONS NAME...: each table's test loss, coefficients and CPU time. OPTIONS are JSON.
 concordances FOLDER THREADS NAME...: each survival table's mean test concordance.
 """
 
 import json
 import sys
+import time
 import warnings
 
 from benchmarks.jobs.league_data import held_out_loss, mean_concordance
@@ -13,14 +14,17 @@ from binarsity_cli import fit
 
 
 def losses(folder, threads, options, *names):
-    coefficients = []
+    coefficients, seconds = [], []
 
     def predict(train, features):
+        start = time.process_time()
         model = fit(train, "target", threads=int(threads), **json.loads(options))
+        seconds.append(time.process_time() - start)
         coefficients.append(model.to_dict()["fit"]["binarsity"])
         return model.predict(features)
 
-    return {"losses": [held_out_loss(folder, name, predict) for name in names], "coefficients": coefficients}
+    tested = [held_out_loss(folder, name, predict) for name in names]
+    return {"losses": tested, "coefficients": coefficients, "seconds": seconds}
 
 
 def concordances(folder, threads, *names):

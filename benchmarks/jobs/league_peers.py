@@ -1,11 +1,12 @@
 """A peer's fits of the league's tables, all in one process.
 
-losses FOLDER THREADS WHO NAME...: each table's test loss. WHO is linear, ebm or catboost.
+losses FOLDER THREADS WHO NAME...: each table's test loss and CPU time. WHO is linear, ebm or catboost.
 concordances FOLDER THREADS NAME...: each survival table's mean test concordance under linear Cox.
 """
 
 import json
 import sys
+import time
 import warnings
 
 from sklearn.compose import make_column_transformer
@@ -38,6 +39,8 @@ def linear_model(family, features):
 
 
 def losses(folder, threads, who, *names):
+    seconds = []
+
     def predict(train, test_features):
         family, features = family_of(train), train.drop(columns="target")
         if who == "linear":
@@ -47,12 +50,14 @@ def losses(folder, threads, who, *names):
             if who == "catboost":
                 model.set_params(cat_features=text_columns(features))
             features, test_features = encode(features), encode(test_features)
+        start = time.process_time()
         model.fit(features, train.target)
+        seconds.append(time.process_time() - start)
         if family == "logistic":
             return model.predict_proba(test_features)[:, 1]
         return model.predict(test_features)
 
-    return [held_out_loss(folder, name, predict) for name in names]
+    return {"losses": [held_out_loss(folder, name, predict) for name in names], "seconds": seconds}
 
 
 def concordances(folder, threads, *names):
