@@ -33,6 +33,7 @@ SUITES = (
     "rules_ebm",
     "rules_scale",
     "families",
+    "cliffs",
     "awkward",
 )
 
