@@ -20,6 +20,7 @@ from binarsity_cli.model.solver.lasso import CheaperCurvature, ProximalNewton
 from binarsity_cli.model.solver.path import (
     PATH_TOLERANCE,
     Curve,
+    Pace,
     fold_threads,
     margin,
     pooled_loss,
@@ -37,6 +38,8 @@ from binarsity_cli.parallel.runner import Map
 MOST_SEARCHED_STEPS = 400
 GUIDE_SURPLUS = 1.5
 """The guiding lasso has this many times the search's steps."""
+GUIDE_PACE = Pace(tolerance=0.12)
+"""Most lambdas then take one iteration, and the held-out losses hardly change."""
 _RIDGES = (4.0, 16.0, 64.0, 256.0)
 _NEIGHBOURS = 1
 _PATIENCE, _FEWEST_SIZES = 2, 8
@@ -115,7 +118,9 @@ def search_trials(
             best, walk = min(trials, key=attrgetter("loss")), walks.with_ridge(walk, ridge)
             if walk.best.loss < best.loss:
                 trials += walk.trials
-            elif walk.best.loss >= best.loss + _CLEARLY_WORSE * margin(best.error):
+            # Where a whole error is forgiven, a ridge that gains little of one cannot change the choice.
+            most_lost = -_NEGLIGIBLE_ERRORS if smallest_will_do else _CLEARLY_WORSE
+            if walk.best.loss >= best.loss + most_lost * margin(best.error):
                 break
     return trials
 

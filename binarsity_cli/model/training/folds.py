@@ -17,6 +17,8 @@ from binarsity_cli.model.training.target import Tally
 DEFAULT_FOLDS = 5
 ONE_SPLIT_ROWS = 200_000
 """Above this many rows only the first fold is held out, unless a class is rare or --folds is given."""
+_ONE_SPLIT_ROWS_OF_A_SEARCH = 100_000
+"""A search costs more, and its few steps need fewer rows. But one split would widen a forgiven error."""
 _ONE_SPLIT_CLASS_ROWS = 5_000
 _RUN = 1024
 """Cases for each fold in a run. With short runs, a sorted table's folds would mirror each other's noise."""
@@ -124,4 +126,6 @@ def plan_folds(
 
 
 def one_split_will_do(settings: FitSettings, n_rows: int, rarest_class: float) -> bool:
-    return settings.folds is None and n_rows > ONE_SPLIT_ROWS and rarest_class >= _ONE_SPLIT_CLASS_ROWS
+    only_ranks_searches = settings.searches and not settings.wants_smallest
+    most_rows = min(ONE_SPLIT_ROWS, _ONE_SPLIT_ROWS_OF_A_SEARCH) if only_ranks_searches else ONE_SPLIT_ROWS
+    return settings.folds is None and n_rows > most_rows and rarest_class >= _ONE_SPLIT_CLASS_ROWS

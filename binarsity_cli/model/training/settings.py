@@ -234,6 +234,11 @@ class FitSettings(
         return any(getattr(self, item.name) is not None for item in fields(BudgetSettings))
 
     @property
+    def wants_smallest(self) -> bool:
+        """Whether the smallest model within one standard error of the best is chosen."""
+        return self.max_steps == "cv" or self.strength == "cv-1se"
+
+    @property
     def is_published(self) -> bool:
         """Whether this is the talk's estimator."""
         return self.chosen_penalty == "btv" or self.solver == "fista"

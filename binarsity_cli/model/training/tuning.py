@@ -150,7 +150,7 @@ class _Chooser:
             strength = self._given_strength()
             return Choice(partial(self._solve_with_rules, self.problem, strength, SparseCoefficients()))
         # Two folds can rank models, but give too rough a standard error to choose a budget by.
-        needs_errors = settings.searches and self._wants_smallest
+        needs_errors = settings.searches and settings.wants_smallest
         may_use_fewer = not settings.splits and settings.folds is None and not needs_errors
         comparer = self  # The same chooser, perhaps on fewer folds.
         if may_use_fewer and rows.n_rows >= _ROWS_FOR_TWO_FOLDS:
@@ -222,10 +222,6 @@ class _Chooser:
         max_steps = self.settings.max_steps
         return MAX_ACTIVE if isinstance(max_steps, str | None) else max_steps
 
-    @property
-    def _wants_smallest(self) -> bool:
-        return self.settings.max_steps == "cv" or self.settings.strength == "cv-1se"
-
     def _within_budget(self) -> Choice:
         """The best model that keeps to the budget of steps and to the limits on bins.
 
@@ -241,7 +237,7 @@ class _Chooser:
         lasso_curve = self._lasso_curve(budget.GUIDE_SURPLUS * most_steps)
         threads, progress = self.resources.threads, self.resources.progress
         trials = budget.search_trials(
-            self.folds, lasso_curve, limits, most_steps, self._wants_smallest, threads, progress
+            self.folds, lasso_curve, limits, most_steps, settings.wants_smallest, threads, progress
         )
         # The lasso can neither heed a limit on bins nor be made to keep a penalised cut.
         must_keep_cuts = any(layout.forced and layout.penalised for layout in self.data.layouts)
@@ -251,7 +247,7 @@ class _Chooser:
 
         # A smaller model wins if its loss is within this many standard errors of the best.
         errors_forgiven = 0.0
-        if self._wants_smallest:
+        if settings.wants_smallest:
             errors_forgiven = 1.0
         elif settings.max_steps is None:
             errors_forgiven = _NEAR_TIE
@@ -306,6 +302,7 @@ class _Chooser:
         kept = np.inf if self.settings.searches or self.data.scope.depth > 1 else 1
         is_large = self.data.rows.n_rows * len(self.data.layouts) >= LASSO_CELLS_WORTH_THREADS
         threads = self.resources.threads if is_large or self.data.family.n_scores > 1 else 1
+        pace = pace_with_ramps(design) if self.settings.has_ramps and design.ramps else STEADY
         return cross_validate(
             solvers,
             grid,
@@ -314,7 +311,7 @@ class _Chooser:
             most_steps=most_steps,
             levels_count=levels_count,
             kept_folds=kept,
-            pace=pace_with_ramps(design) if self.settings.has_ramps and design.ramps else STEADY,
+            pace=budget.GUIDE_PACE if self.settings.searches else pace,
         )
 
     def _chosen(self, curve: Curve) -> int:

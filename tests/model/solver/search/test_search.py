@@ -101,6 +101,33 @@ def test_the_chosen_steps_are_fitted_as_cvxpy_fits_them_with_weights_offsets_and
     assert scores(problem, fit, columns) == pytest.approx(fitted.value, abs=1e-3)
 
 
+def zones(n_levels, effects, seed=0):
+    """Levels that each have one of these effects, with little noise."""
+    rng = np.random.default_rng(seed)
+    level, zone = np.arange(8 * n_levels) % n_levels, rng.integers(len(effects), size=n_levels)
+    target = np.array(effects)[zone[level]] + 0.05 * rng.normal(size=len(level))
+    problem = build([(level, 0, 0)], target, "gaussian", "centered")
+    layout = replace(problem.basis.columns[0], n_levels=n_levels)
+    return problem.with_design(problem.design.with_block(Basis([layout], "centered"))), zone[level], target
+
+
+def test_among_very_many_levels_the_cuts_fall_exactly_between_the_planted_zones():
+    problem, zone, target = zones(700, [0.0, 1.0, 3.0])
+    within_zones = sum(np.var(target[zone == own]) * np.mean(zone == own) for own in range(3))
+    assert searched(problem, 2).point.loss == pytest.approx(within_zones / 2, rel=1e-6)
+
+
+def test_a_restarted_search_goes_on_as_one_that_never_went_further():
+    problem, _, _ = zones(60, [0.0, 1.0, 3.0, 7.0, 12.0])
+    direct, restarted = Search(problem, Limits(), 4.0), Search(problem, Limits(), 4.0)
+    direct.grow(1)
+    start = restarted.grow(1)
+    for size in (3, 9, 20):
+        restarted.grow(size)
+    restarted.restart(start, 4.0)
+    assert restarted.grow(3).effects()[0].per_bin == pytest.approx(direct.grow(3).effects()[0].per_bin)
+
+
 def three_classes(codes, scores, rng):
     target = (scores + rng.gumbel(size=scores.shape)).argmax(axis=0).astype(float)
     problem = build([(column, column.max() + 1, 0) for column in codes], target, "multinomial", "centered")
