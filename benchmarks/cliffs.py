@@ -3,18 +3,19 @@
 from collections.abc import Iterator
 from functools import cache
 
+from benchmarks.floors import time_ratio
 from benchmarks.harness import Bench, Result
 
 _REPEATS_BY_ROWS = {12_000: 2, 120_000: 1}
 _FEW_LEVELS, _MANY_LEVELS = 40, 2500
 _CASES = (
-    ("--max-steps 20", "", _FEW_LEVELS, 2),
-    ("--config configs/scorecard.toml", "", _FEW_LEVELS, 2),
-    ("--max-steps cv", "", _FEW_LEVELS, 3),
-    ("--depth 2 --min-share 0.05", "--depth 2", _FEW_LEVELS, 3),
-    ("--min-events 20", "", _MANY_LEVELS, 4),
+    ("--max-steps 20", "", _FEW_LEVELS),
+    ("--config configs/scorecard.toml", "", _FEW_LEVELS),
+    ("--max-steps cv", "", _FEW_LEVELS),
+    ("--depth 2 --min-share 0.05", "--depth 2", _FEW_LEVELS),
+    ("--min-events 20", "", _MANY_LEVELS),
 )
-"""The flags, those of the plain fit, the levels of the widest text column, and the most times as long."""
+"""The flags, those of the plain fit, and the levels of the widest text column."""
 
 
 def measure(bench: Bench) -> Iterator[Result]:
@@ -29,12 +30,11 @@ def measure(bench: Bench) -> Iterator[Result]:
         return min(run.cpu_seconds for run in runs)
 
     for rows in _REPEATS_BY_ROWS:
-        for flags, plain_flags, levels, most in _CASES:
+        for flags, plain_flags, levels in _CASES:
             plain, limited = cpu_seconds(rows, levels, plain_flags), cpu_seconds(rows, levels, flags)
             plain_name = f"`{plain_flags}`" if plain_flags else "the default fit"
             yield Result(
                 f"`{flags}`, logistic, {rows:,} x 14, {levels:,} levels",
                 f"{limited:.1f} s of CPU; {plain_name} {plain:.1f} s: {limited / plain:.1f} times as long",
-                f"at most {most} times",
-                limited <= most * plain,
+                [time_ratio(limited, plain)],
             )
