@@ -11,6 +11,9 @@ BANDS = (
     "The grey bands hold the effects of 95% of the resamples. They show the spread of the fit, and are no "
     "confidence intervals: a fit that chooses and shrinks its effects is biased."
 )
+BANDS_ALONG_RAMPS = (
+    "Each flat piece of a band is for the mean effect of the rows there, so a ramp may leave it at its ends."
+)
 CUT_HEADER = "cut", "the effect", "found in", "may lie from", "to"
 
 
