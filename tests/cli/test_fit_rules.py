@@ -259,3 +259,14 @@ def test_the_pool_of_rules_does_not_chase_rows_without_events_to_infinity(monkey
     rows["y"] = (rows["a"] >= np.sort(rows["a"])[-2]) * 1
     binarsity_cli.fit(rows, "y", family="poisson", max_steps=2, depth=2, strength=0)
     assert min(strengths) > 1e-5 * max(strengths)
+
+
+def test_no_rule_is_sought_far_below_the_noise_where_a_group_has_no_events(monkeypatch):
+    def refuse(*_):
+        pytest.fail("a lambda was tried")
+
+    monkeypatch.setattr(RuleSolver, "solve", refuse)
+    a, b = np.tile([0, 0, 1, 1], 10), np.tile([0, 1], 20)
+    counts = a * np.repeat([48, 52, 50, 55, 45, 51, 49, 50, 53, 47], 4)
+    model = binarsity_cli.fit({"a": a, "b": b, "y": counts}, "y", family="poisson", interact="a:b", folds=2)
+    assert model.predict({"a": [0, 1], "b": [0, 0]}) == pytest.approx([0, 50], abs=0.5)

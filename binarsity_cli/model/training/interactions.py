@@ -23,6 +23,8 @@ _POOL_SURPLUS, _LARGEST_POOL_LASSO, _LARGEST_POOL = 6, 600, 2400
 """The lasso that fills a pool has this many times the budget, up to so many steps and so many rules."""
 _POOL_DEVIATIONS = 2.0
 """That lasso ends once steps so many standard errors from zero join. A search takes no weaker one."""
+_LEAST_DEVIATIONS = 1e-3
+"""So far below the noise, a smaller lambda only pushes rows without events further toward infinity."""
 _ABOVE_ROUNDING = 1e3
 _LARGEST_START = 1.5 * MOST_STEPS
 
@@ -31,6 +33,12 @@ def _grid_below(top: float, problem: Problem) -> Vector:
     if top <= _ABOVE_ROUNDING * problem.rounding:
         return np.empty(0)
     return top * 10.0 ** (-np.arange(1, _PER_DECADE * problem.family.decades) / _PER_DECADE)
+
+
+def _standard_error(problem: Problem, coefficients: Vector) -> float:
+    """Of a standardised feature's gradient: the lambda at which a step one standard error from zero joins."""
+    slope_variance, _ = problem.total_at(Shard.noise_sums, coefficients)
+    return float(slope_variance**0.5 / problem.total_weight)
 
 
 def rule_path(
@@ -45,6 +53,9 @@ def rule_path(
         solvers = list(map(RuleSolver, spaces, additive.coefficients[additive.best]))
         top = max(each(RuleSolver.first_strength, solvers))
     grid = _grid_below(top, folds[0])
+    if folds[0].family.has_events:
+        best = folds[0].design.dense(additive.coefficients[additive.best][0])
+        grid = grid[grid > _LEAST_DEVIATIONS * _standard_error(folds[0], best)]
     if not len(grid):
         return None
     # Each fold starts from its additive fit at the nearest lambda.
@@ -82,8 +93,7 @@ def with_rule_pool(problem: Problem, scope: Scope, limits: Limits, most_steps: i
         fit = solver.solve(strength, PATH_TOLERANCE)
         pool |= dict.fromkeys(solver.listed)
         with_rules = problem.with_design(fit.point.design)
-        slope_variance, _ = with_rules.total_at(Shard.noise_sums, fit.point.coefficients)
-        fits_noise = strength * problem.total_weight < _POOL_DEVIATIONS * slope_variance**0.5
+        fits_noise = strength < _POOL_DEVIATIONS * _standard_error(with_rules, fit.point.coefficients)
         is_large = fit.binarsity > min(_POOL_SURPLUS * most_steps, _LARGEST_POOL_LASSO)
         if fits_noise or is_large or problem.is_saturated(fit.point):
             break
