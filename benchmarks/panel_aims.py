@@ -19,7 +19,7 @@ def measure(bench: Bench) -> Iterator[Result]:
     ours, stated = bench.job("aims_ours", "meats", folder)
     mean = statistics.fmean
     beside = [
-        f"{peer} {mean(errors):.2f}, higher on {sum(map(float.__lt__, ours, errors))}"
+        f"{peer} {mean(errors):.2f}, higher on {sum(a < b for a, b in zip(ours, errors, strict=True))}"
         for peer, errors in peers.items()
     ]
     yield Result(

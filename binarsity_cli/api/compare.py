@@ -11,7 +11,6 @@ from typing import TYPE_CHECKING, Any, Literal, Unpack, get_args
 
 import numpy as np
 import pyarrow as pa
-from threadpoolctl import threadpool_limits
 
 from binarsity_cli.api.conventions import Config, FilePath, Reading, listener, public
 from binarsity_cli.api.fitted import FittedModel
@@ -42,6 +41,7 @@ from binarsity_cli.output.documents import file_name, json_text, provenance
 from binarsity_cli.output.files import atomic_file
 from binarsity_cli.output.manifest import REPORT
 from binarsity_cli.output.writers import table_writer
+from binarsity_cli.parallel.blas import one_blas_thread
 
 if TYPE_CHECKING:
     import pandas
@@ -166,7 +166,7 @@ def compare(
             with (
                 opened(on, options, warn=warn_discreetly(on), single_pass=single_pass) as table,
                 caller.progress() as progress,
-                threadpool_limits(1, "blas"),
+                one_blas_thread(),
             ):
                 contest = hold_contest(
                     [with_columns(model, table, **roles) for model in models],

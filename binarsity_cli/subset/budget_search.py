@@ -40,9 +40,11 @@ def budget_search(
     assert budget is not None
     if not span.chosen:
         return span.subset
-    k, patience = len(span.chosen), steps
-    if steps is None or patience is None:
+    if steps is None:
+        k = len(span.chosen)
         steps, patience = affordable_steps(matrix, k) // 2, min(MOST_PATIENCE, 8 * k * (matrix.width - k))
+    else:
+        patience = steps
     tabu, best, least, since_gain = Tabu(span, generator), span.subset, span.error, 0
     while least > _floor(span):
         gains = span.swap_gains()

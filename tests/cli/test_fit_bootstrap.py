@@ -94,6 +94,7 @@ def test_the_band_of_a_mean_difference_is_as_wide_as_its_standard_error_says():
         "lapsed --depth 2 --lambda 0.03",
         "region --lambda 0.03",
         "years --event ended --lambda 0.05",
+        "years --event ended --lambda 0 --max-steps 2",
     ],
 )
 def test_the_model_is_unchanged_and_every_format_shows_the_resamples(binarsity, flags):

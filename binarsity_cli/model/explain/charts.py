@@ -134,9 +134,8 @@ def _edges(term: StepsTerm, end: float) -> tuple[Vector, bool]:
         low, width = cuts[0] / unit, cuts[-1] / unit - cuts[0] / unit
         shares = (cuts / unit - low) / width
         margins = np.full(2, 1 / min(len(cuts) - 1, 20))  # For the unbounded end bins.
-        if isinstance(
-            term, RampsTerm
-        ):  # A ramp's end is drawn where it lies, or the line would seem to bend.
+        if isinstance(term, RampsTerm):
+            # A ramp's end is drawn where it lies, or the line would seem to bend.
             to_knots = ((np.array(term.outer_knots) / unit - low) / width - [0, 1]) * [-1, 1]
             margins = np.where(term.is_sloped[[0, -1]] & (to_knots > 0), to_knots, margins)
         by_rank = bool(np.ptp(np.quantile(shares, [0.25, 0.75])) < 0.1 or margins.max() > _WIDEST_MARGIN)

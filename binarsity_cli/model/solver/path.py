@@ -265,7 +265,8 @@ def margin(error: float | None) -> float:
 def _has_turned(curve: Curve, stride: int, rises: Vector) -> bool:
     """Whether the loss is clearly rising, has long had no new best, or is flat. Skipped lambdas count.
 
-    `rises` has each fold's last loss less that at the best lambda. Folds differ far more than those do.
+    `rises` has each fold's last loss less its loss at the best lambda. These paired differences vary far
+    less between folds than the losses do.
     """
     losses, best = curve.losses, curve.best
     steps_joined = curve.binarsities - curve.binarsities[0]  # Unpenalised steps are there from the start.

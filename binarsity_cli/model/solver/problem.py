@@ -32,8 +32,10 @@ from binarsity_cli.model.solver.speed import CACHED_SCORE_ROWS, Speed
 
 _ROUNDING_ULPS = 8
 """A sum over the rows is taken to be right to this many units in the last place."""
-_SATURATED_SHARE, _SATURATED_LOSS = 1e-3, 0.1
-"""Of the null model's loss; and in all, since even a tiny share says much of large counts."""
+_SATURATED_SHARE = 1e-3
+"""A saturated fit has under this share of the null model's loss."""
+_SATURATED_LOSS = 0.1
+"""Its loss over all cases is also under this, since with large counts a tiny share is still a large loss."""
 _SHARED_BY_DESIGNS = ("_null_sums", "n_cases", "_null_magnitudes", "lambda_max", "rounding")
 
 

@@ -162,8 +162,12 @@ def _without_overspending(
         assert tried.validation is not None
         return 1 - tried.validation.points[-1].explained
 
+    def is_overfitted(tried: Selection) -> bool:
+        return lost(tried) > _OVERFITTED * (1 - tried.explained) + _ROUNDING
+
     best = latest = selection
-    while lost(latest) > _OVERFITTED * (1 - latest.explained) + _ROUNDING or best is latest is not selection:
+    halving_helped = False
+    while is_overfitted(latest) or halving_helped:
         options = latest.comparison.options
         budget = options.constraints.budget
         assert budget is not None
@@ -173,6 +177,7 @@ def _without_overspending(
             break
         latest = choose(replace(options, constraints=constraints))
         best = min(best, latest, key=lost)
+        halving_helped = best is latest
     if lost(best) > _CLEARLY_BETTER * lost(selection) or best is selection:
         return selection
     notify(f"the whole budget would fit noise, and explain only {1 - lost(selection):.0%} on held-out rows.")

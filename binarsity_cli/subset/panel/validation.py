@@ -158,9 +158,7 @@ def _allowing_for_drift(folds: Sequence[_Fold], matrix: Matrix, final: Subset) -
         mean_squares = np.maximum(mean_squares, np.mean(by_fit, axis=0) / period.held_out.n_rows)
     training = squared_errors(fit_ridge(matrix, final)[0], matrix, scales) / matrix.n_rows
     has_error = matrix.rebuilt(final) & (training > matrix.precision * matrix.squared_norms / matrix.n_rows)
-    rise = (
-        max(float(np.median(mean_squares[has_error] / training[has_error])), 1.0) if has_error.any() else 1.0
-    )
+    rise = _typical_rise(mean_squares[has_error] / training[has_error])
     return np.maximum(mean_squares, rise * training), rise
 
 
@@ -174,7 +172,11 @@ def _optimism(folds: Sequence[_Fold], rebuilt: Mask) -> float:
         by_both = rebuilt & ~np.isin(np.arange(len(rebuilt)), fold.subset)
         in_sample[by_both] += fold.of_final_subset[by_both]
         held_out[by_both] += fold.of_own_subset[by_both]
-    ratios = held_out[in_sample > 0] / in_sample[in_sample > 0]
+    return _typical_rise(held_out[in_sample > 0] / in_sample[in_sample > 0])
+
+
+def _typical_rise(ratios: Array) -> float:
+    """Their median, but at least 1."""
     return max(float(np.median(ratios)), 1.0) if len(ratios) else 1.0
 
 

@@ -80,7 +80,8 @@ def _share_lines(
             beside = (
                 f", and {percent(tested)}{'' if spread is None else f' +/- {percent(spread)}'} {held_out}"
             )
-            beside += " (about the earlier means)" * candidates.follows_time
+            if candidates.follows_time:
+                beside += " (about the earlier means)"
         lines.append(
             f"They explain {percent(size['unmeasured_explained'])} of the {whole} of {rebuilt}{beside}."
         )

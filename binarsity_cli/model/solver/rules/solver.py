@@ -88,10 +88,7 @@ class RuleSolver:
         return float(self.pairs.entry_lambdas[scanned].max(initial=0.0))
 
     def solve(self, strength: float, tolerance: float) -> Fit:
-        """Roughly, for a path: one round, over the pairs that looked best at their last scan.
-
-        On 33 tables a second round took 40% longer, and chose models that were no better.
-        """
+        """Roughly, for a path: one round, over the pairs that looked best at their last scan."""
         most = min(_NEW_RULES_ON_PATH + len(self._rules_in_use()) // 2, speed.NEW_RULES_PER_ROUND)
         self._add_rules(self._best_unlisted(strength * (1 + tolerance), most), may_drop=True)
         return self._minimise(strength, tolerance)
