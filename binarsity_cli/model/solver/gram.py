@@ -190,8 +190,9 @@ def grouped_sums(
     """
     parts = []
     for block in blocks:
-        if isinstance(block, StepFeatures):
-            for cells in _cells_by_column(block):
+        if isinstance(block, StepFeatures | RampFeatures):
+            by_column = _cells_by_column(block) if isinstance(block, StepFeatures) else _with_ramps([], block)
+            for cells in by_column:
                 parts.append(_grouped_by_histogram(codes, group, n_groups, row_weights, cells))
         else:
             parts.append(_grouped_explicitly(codes, group, n_groups, row_weights, block))

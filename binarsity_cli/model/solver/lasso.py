@@ -47,8 +47,10 @@ class ProximalNewton:
         start: Vector | Point | None = None,
         max_iterations: int | None = None,
         curvature: Curvature | None = None,
+        is_rough: bool = False,
     ) -> None:
-        self._problem = problem
+        """Rough fits only rank lambdas or warm up another fit, and may end without a certificate."""
+        self._problem, self._is_rough = problem, is_rough
         self._max_iterations = max_iterations or _MOST_ITERATIONS
         # A user who counts the iterations means those of Newton's method.
         self._curvature = curvature or CheaperCurvature(problem, bool(max_iterations), max_iterations)
@@ -61,7 +63,7 @@ class ProximalNewton:
         if isinstance(start, SparseCoefficients):
             start = problem.evaluate(problem.design.dense(start))
         objective = Objective.lasso(problem, strength, tolerance)
-        last = minimise(objective, self._curvature, start, self._max_iterations)
+        last = minimise(objective, self._curvature, start, self._max_iterations, self._is_rough)
         self._start = last.point
         return Fit(
             strength,

@@ -20,6 +20,8 @@ from dataclasses import dataclass, replace
 from enum import Enum, auto
 from typing import Protocol
 
+import numpy as np
+
 from binarsity_cli.base.arrays import Vector
 from binarsity_cli.model.solver.line_search import line_search
 from binarsity_cli.model.solver.objective import Objective
@@ -83,9 +85,16 @@ class Curvature(Protocol):
         return None
 
 
-def minimise(objective: Objective, curvature: Curvature, start: Point, max_iterations: int) -> Iterate:
-    """The last iterate. It is a solution if its worst violation is within the objective's tolerance."""
+def minimise(
+    objective: Objective, curvature: Curvature, start: Point, max_iterations: int, is_rough: bool = False
+) -> Iterate:
+    """The last iterate. It is a solution if its worst violation is within the objective's tolerance.
+
+    A rough solve also ends once the violations' norm is down to the tolerance times that at the start. About
+    that share of the gain is then left, whereas the worst of thousands of violations says little about it.
+    """
     current = Iterate.at(objective, start, n_iterations=0)
+    enough = objective.tolerance * np.linalg.norm(current.violation) if is_rough else 0.0
     curvature.begin(objective, current)
     while current.worst_violation > objective.tolerance and current.n_iterations < max_iterations:
         model = curvature.model(objective, current)
@@ -107,6 +116,6 @@ def minimise(objective: Objective, curvature: Curvature, start: Point, max_itera
             if verdict is Verdict.UNDO
             else iteration.end
         )
-        if verdict is Verdict.STOP:
+        if verdict is Verdict.STOP or np.linalg.norm(current.violation) < enough:
             break
     return current

@@ -90,7 +90,7 @@ def theory_strength(n_cases: float, n_bins: int, confidence: float, sigma: float
 
 def warm_start(problem: Problem, strength: float) -> Vector:
     """Coefficients near those at this lambda, reached through larger ones to try few steps in vain."""
-    solver, start = ProximalNewton(problem), problem.null.coefficients
+    solver, start = ProximalNewton(problem, is_rough=True), problem.null.coefficients
     for larger in coarse_grid(problem):
         if larger > WARM_START_MARGIN * strength:
             start = solver.solve(larger, 2 * PATH_TOLERANCE).point.coefficients

@@ -65,7 +65,7 @@ def opposed_columns(data: TrainingData, fit: Fit) -> dict[str, str]:
 
 def _pilot(problem: Problem) -> Point:
     """The lasso, down to the lambda at which noise starts to come in freely."""
-    solver, point = ProximalNewton(problem), problem.null
+    solver, point = ProximalNewton(problem, is_rough=True), problem.null
     for strength in coarse_grid(problem):
         fit = solver.solve(strength, 2 * PATH_TOLERANCE)
         point = fit.point

@@ -292,7 +292,7 @@ class _Chooser:
             if self.settings.searches:
                 solvers.append(budget.guide_solver(fold))
             else:
-                solvers.append(ProximalNewton(fold) if radius is None else Fista(fold, radius))
+                solvers.append(ProximalNewton(fold, is_rough=True) if radius is None else Fista(fold, radius))
         grid = strength_grid(self.problem)
         if not len(grid):  # Nothing beats a constant, so the folds are held to one too.
             grid = np.array([max(fold.lambda_max for fold in self.folds)])
