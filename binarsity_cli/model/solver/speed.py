@@ -149,18 +149,20 @@ NEW_RULES_PER_ROUND = 200
 """Of more that joined together, most would leave again."""
 SCANNED_CELLS, FEWEST_SCANNED_PAIRS = 40_000_000, 20
 """On a long table a round scans fewer pairs, so that rows times pairs stays near the first."""
-PAIRS_PER_CALL = 500
-"""Pairs whose histograms a shard returns at once, and whose rules' sizes are cached."""
+PAIRS_PER_CALL = 2000
+"""Pairs whose histograms a shard returns at once, at 8 kB each."""
+PAIRS_WITH_KEPT_WEIGHTS = 500
+"""The penalty weights of their rules are kept from one round to the next, at 64 kB a pair."""
 ROUNDS_WORTH_A_GUESS = 3
 """With more pairs than this many rounds scan, they are first ranked roughly."""
 GUESSED_COLUMNS_AT_ONCE = 40
 """The rough ranking of pairs takes bands of this many columns, which skips most of the symmetric half."""
-TRIPLE_BATCH_VALUES = 16_384
-"""Rows times sums in one batch of the scan for triples, each of which is spread over about 1,000 cells."""
 FINAL_RULE_SAMPLE_GROWTH = 4
 """The last rounds of a final fit take a larger sample, since its noise sets their rate of convergence."""
 RULE_HESSIAN_PATIENCE = 8
 """Poor iterations that are borne before a larger sample, or all rows, give the Hessian between rules."""
+RULE_HESSIAN_STRIP = 160
+"""Its new rows are summed so many at a time: enough for a matrix product to run near full speed."""
 RULE_HESSIAN_COST = 2.0
 """In Newton iterations: bringing that Hessian up to date, and factoring it."""
 FIRST_RULE_DRIFT, LATER_RULE_DRIFT = 0.25, 0.03

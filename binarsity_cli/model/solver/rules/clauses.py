@@ -24,8 +24,9 @@ class Clause(NamedTuple):
 
     @classmethod
     def among(cls, column: int, bins: Mask) -> "Clause":
-        start, last = np.flatnonzero(bins)[[0, -1]].tolist()
-        return cls(column, start, last + 1, b"" if bins[start:last].all() else bins.tobytes())
+        members = bins.tobytes()  # Searching bytes is many times quicker than searching so short an array.
+        start, stop = members.index(True), members.rindex(True) + 1
+        return cls(column, start, stop, b"" if members.find(False, start, stop) < 0 else members)
 
     def holds(self, codes: BinCodes) -> Mask:
         if self.members:

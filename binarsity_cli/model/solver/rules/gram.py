@@ -8,6 +8,7 @@ that single precision adds up 4,096 rows exactly. Rules that are combinations of
 stay exactly so. A ramp is no indicator, and its values are looked up whenever they are needed.
 """
 
+import itertools
 from collections.abc import Sequence
 
 import numpy as np
@@ -119,6 +120,9 @@ class GrowingGram:
         curvatures = self._curvature.weights[self._training_rows]
         unit = curvatures.max() / _WEIGHT_LEVELS or 1.0
         weights = np.maximum(np.rint(curvatures / unit), 1).astype(np.float32)
+        # Strips of new rows that end at the diagonal skip most of the symmetric half.
+        edges = [*range(n_old, len(gram), speed.RULE_HESSIAN_STRIP), len(gram)]
+        strips = [slice(start, stop) for start, stop in itertools.pairwise(edges)]
         for start in range(0, len(weights), _BATCH_ROWS):
             batch_weights = weights[start : start + _BATCH_ROWS]
             bits = self._bits[:, start // 8 : (start + _BATCH_ROWS) // 8]
@@ -126,9 +130,11 @@ class GrowingGram:
             if held_ramps is not None:
                 rows = self._training_rows[start : start + _BATCH_ROWS]
                 values[ramp_slots] = held_ramps.on_rows(self._sample.codes, rows)
-            gram[n_old:] += (values[n_old:] * batch_weights) @ values.T
-        gram[n_old:] *= unit
-        gram[:n_old, n_old:] = gram[n_old:, :n_old].T
+            for strip in strips:
+                gram[strip, : strip.stop] += (values[strip] * batch_weights) @ values[: strip.stop].T
+        for strip in strips:
+            gram[strip, : strip.stop] *= unit
+            gram[: strip.start, strip] = gram[strip, : strip.start].T
 
 
 class GrowingHessian:

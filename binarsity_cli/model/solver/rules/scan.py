@@ -23,7 +23,7 @@ from binarsity_cli.model.solver.rules.clauses import Clauses
 from binarsity_cli.model.solver.rules.space import RuleSpace
 from binarsity_cli.model.solver.rules.violators import Violators
 from binarsity_cli.model.solver.shard import Shard
-from binarsity_cli.model.solver.speed import GUESSED_COLUMNS_AT_ONCE, PAIRS_PER_CALL
+from binarsity_cli.model.solver.speed import GUESSED_COLUMNS_AT_ONCE, PAIRS_PER_CALL, PAIRS_WITH_KEPT_WEIGHTS
 
 Pair = tuple[int, int]
 _Model = tuple[Family, Sequence[Effects]]
@@ -69,37 +69,50 @@ class PairScan:
         tiled = sorted(
             numbers.tolist(), key=lambda number: [column // side for column in space.pairs[number]]
         )
+        keeps_weights = len(tiled) <= PAIRS_WITH_KEPT_WEIGHTS
         for start in range(0, len(tiled), PAIRS_PER_CALL):
             batch = sorted(tiled[start : start + PAIRS_PER_CALL])
             pairs = [space.pairs[number] for number in batch]
-            self._weigh(pairs)
-            by_rule = list(map(self._rule_entry_lambdas, pairs, self._rule_sums(pairs, slopes)))
-            self.entry_lambdas[batch] = largest = np.array([of_pair.max() for of_pair in by_rule])
-            for place in np.argsort(-largest, kind="stable").tolist():
-                if largest[place] <= violators.bar:
-                    break
-                pair, shares = pairs[place], self._weights[pairs[place]].shares
-                for i, j in _peaks(by_rule[place], violators.bar):
-                    rule = self._rule(pair, i, j)
-                    violators.offer(rule, float(by_rule[place][i, j]))
-                    # This spares a pass to weigh the rule. `_weigh` found that its cases and events suffice.
-                    space.sizes[rule] = shares[i, j] * space.table_weight, np.inf, np.inf
+            weights = self._kept_weights(pairs) if keeps_weights else self._weigh(pairs)
+            violating = []
+            for number, of_pair, sums in zip(batch, weights, self._rule_sums(pairs, slopes), strict=True):
+                by_rule = self._gradient_sizes(space.pairs[number], sums)
+                by_rule *= of_pair.inverse_weights
+                self.entry_lambdas[number] = by_rule.max()
+                if self.entry_lambdas[number] > violators.bar:
+                    violating.append((number, by_rule, of_pair.shares))
+            # The best first, which raises the bar soonest.
+            violating.sort(key=lambda found: -self.entry_lambdas[found[0]])
+            for number, by_rule, shares in violating:
+                if self.entry_lambdas[number] > violators.bar:
+                    self._offer_peaks(space.pairs[number], by_rule, shares, violators)
+
+    def _offer_peaks(self, pair: Pair, entry_lambdas: Matrix, shares: Matrix, violators: Violators) -> None:
+        space = self._space
+        first, second = (space.by_column[column] for column in pair)
+        for i, j in _peaks(entry_lambdas, violators.bar):
+            rule = first.clauses[i], second.clauses[j]
+            violators.offer(rule, float(entry_lambdas[i, j]))
+            # This spares a pass to weigh the rule. `_weigh` found that its cases and events suffice.
+            space.sizes[rule] = shares[i, j] * space.table_weight, np.inf, np.inf
 
     def scan_all(self, point: Point, violators: Violators) -> None:
         """Every pair, except those whose entry lambda is proven to be still below the threshold.
 
-        By Cauchy and Schwarz, none has moved further since the first such scan than the slopes have.
+        By Cauchy and Schwarz, none has moved further since the last scan of all than the slopes have.
         """
         problem, model = self._space.problem, (point.family, point.effects())
-        if self._full_scan is None:
-            self.scan(point, np.arange(len(self.entry_lambdas)), violators)
-            self._full_scan = model, self.entry_lambdas.copy()
-            return
-        old_model, old_entry_lambdas = self._full_scan
-        squares = problem.rows.total(_squared_slope_change, problem.held_out, old_model, model)[0]
-        bounds = old_entry_lambdas + np.sqrt(squares / problem.total_weight) / self._space.markup(2)
-        self.entry_lambdas = np.minimum(self.entry_lambdas, bounds)
-        self.scan(point, np.flatnonzero(bounds > violators.threshold), violators)
+        if self._full_scan is not None:
+            old_model, old_entry_lambdas = self._full_scan
+            squares = problem.rows.total(_squared_slope_change, problem.held_out, old_model, model)[0]
+            bounds = old_entry_lambdas + np.sqrt(squares / problem.total_weight) / self._space.markup(2)
+            doubtful = np.flatnonzero(bounds > violators.threshold)
+            if len(doubtful) <= len(bounds) / 2:
+                self.entry_lambdas = np.minimum(self.entry_lambdas, bounds)
+                self.scan(point, doubtful, violators)
+                return
+        self.scan(point, np.arange(len(self.entry_lambdas)), violators)
+        self._full_scan = model, self.entry_lambdas.copy()
 
     def guess(self, point: Point, sample: Shard) -> None:
         """Set rough entry lambdas of very many pairs at once, by matrix products instead of histograms.
@@ -141,41 +154,40 @@ class PairScan:
         cells = offered.cell_of_bin.take(sample.codes.columns(np.array([column]))[0])
         return by_cell.astype(np.float32).take(cells, axis=1)
 
-    def _rule_entry_lambdas(self, pair: Pair, slope_sums: Array) -> Matrix:
-        """Shape (the first column's clauses, the second's)."""
+    def _gradient_sizes(self, pair: Pair, slope_sums: Array) -> Matrix:
+        """The largest over the scores. Shape (the first column's clauses, the second's)."""
         first, second = (self._space.by_column[column] for column in pair)
         if first.has_signs or second.has_signs:
             slope_sums = projected_gradients(slope_sums, first.signs, second.signs)
-        return reduce(np.maximum, np.abs(slope_sums)) * self._weights[pair].inverse_weights
+        return reduce(np.maximum, np.abs(slope_sums))
 
-    def _rule(self, pair: Pair, first_clause: int, second_clause: int) -> Clauses:
-        first, second = (self._space.by_column[column] for column in pair)
-        return first.clauses[first_clause], second.clauses[second_clause]
-
-    def _weigh(self, pairs: Sequence[Pair]) -> None:
-        """Make sure that the weights of these pairs' rules are at hand."""
-        space, problem = self._space, self._space.problem
-        if len(self._weights) > PAIRS_PER_CALL:
+    def _kept_weights(self, pairs: Sequence[Pair]) -> Iterator[_PairWeights]:
+        """Rounds scan much the same few pairs, so those are weighed only once."""
+        if len(self._weights) > PAIRS_WITH_KEPT_WEIGHTS:
             self._weights.clear()
         new = [pair for pair in pairs if pair not in self._weights]
-        if not new:
-            return
-        weight_sums = self._rule_sums(new, partial(Shard.weights, held_out=None))
+        if new:
+            self._weights.update(zip(new, self._weigh(new), strict=True))
+        return map(self._weights.__getitem__, pairs)
+
+    def _weigh(self, pairs: Sequence[Pair]) -> Iterator[_PairWeights]:
+        space, problem = self._space, self._space.problem
+        weight_sums = self._rule_sums(pairs, partial(Shard.weights, held_out=None))
         # The other two cost a pass each, and are mostly not needed.
         case_sums: Iterator[Array | None] = repeat(None)
         if problem.rows.weights_differ_from_cases:
-            case_sums = self._rule_sums(new, partial(Shard.cases, held_out=None))
+            case_sums = self._rule_sums(pairs, partial(Shard.cases, held_out=None))
         event_sums: Iterator[Array] = repeat(np.zeros(1))
         if space.least_events:
             row_events = partial(Shard.events, family=problem.family, held_out=problem.held_out)
-            event_sums = self._rule_sums(new, row_events)
+            event_sums = self._rule_sums(pairs, row_events)
 
-        for pair, weights, cases, events in zip(new, weight_sums, case_sums, event_sums, strict=False):
-            shares = weights[0] / space.table_weight
+        unit = 1 / (space.markup(2) * problem.total_weight)
+        for weights, cases, events in zip(weight_sums, case_sums, event_sums, strict=False):
+            shares = weights[0] * (1 / space.table_weight)
             is_usable = space.is_large_enough(shares, weights[0] if cases is None else cases[0], events[0])
-            scale = np.sqrt(np.where(is_usable, shares * (1 - shares), 1))
-            inverse_weights = is_usable / (scale * (space.markup(2) * problem.total_weight))
-            self._weights[pair] = _PairWeights(shares, inverse_weights)
+            deviations = np.sqrt(np.where(is_usable, shares * (1 - shares), np.inf))
+            yield _PairWeights(shares, unit / deviations)
 
     def _rule_sums(self, pairs: Sequence[Pair], row_values: Callable[[Shard], Array]) -> Iterator[Array]:
         """V N U' for each pair, of shape (scores, the first column's clauses, the second's)."""
@@ -224,7 +236,7 @@ def _pair_histograms(
     """The pairs' histograms N, end to end, in a row for each score."""
     cell_of_row, n_cells = {}, {}
     for column, codes in zip(cell_of_bin, shard.codes.columns(np.array(list(cell_of_bin))), strict=True):
-        cell_of_row[column] = cell_of_bin[column].take(codes)
+        cell_of_row[column] = cell_of_bin[column].astype(np.int32).take(codes)
         n_cells[column] = int(cell_of_bin[column].max()) + 1
     sizes = [n_cells[first] * n_cells[second] for first, second in pairs]
     largest, by_score = max(sizes), np.atleast_2d(row_values(shard))

@@ -91,7 +91,7 @@ class RuleSolver:
         """Roughly, for a path: one round, over the pairs that looked best at their last scan."""
         most = min(_NEW_RULES_ON_PATH + len(self._rules_in_use()) // 2, speed.NEW_RULES_PER_ROUND)
         self._add_rules(self._best_unlisted(strength * (1 + tolerance), most), may_drop=True)
-        return self._minimise(strength, tolerance)
+        return self._minimise(strength, tolerance, is_rough=True)
 
     def release(self) -> None:
         self._gram = GrowingGram(self._problem, self._sample)
@@ -134,9 +134,12 @@ class RuleSolver:
         certificate = Certificate("kkt", max(fit.certificate.value, rule_violation), tolerance)
         return replace(fit, certificate=certificate, iterations=n_iterations)
 
-    def _minimise(self, strength: float, tolerance: float, max_iterations: int | None = None) -> Fit:
+    def _minimise(
+        self, strength: float, tolerance: float, max_iterations: int | None = None, is_rough: bool = False
+    ) -> Fit:
         curvature = HessianCurvature(GrowingHessian(self._problem, self._gram), max_iterations)
-        fit = ProximalNewton(self._problem, self._point, max_iterations, curvature).solve(strength, tolerance)
+        solver = ProximalNewton(self._problem, self._point, max_iterations, curvature, is_rough)
+        fit = solver.solve(strength, tolerance)
         self._point: Point = fit.point
         return fit
 

@@ -26,10 +26,11 @@ from binarsity_cli.model.solver.shard import Shard
 
 COARSE_BINS = 32
 LEAST_CASES = 5
-_SURCHARGE, _FEW_PAIRS, _E_FOLDS_PER_SURCHARGE = 0.3, 512, 3.5
+_SURCHARGE, _FEW_PAIRS = 0.3, 512
 """The surcharge is the first up to so many pairs, and then grows with the logarithm of their number."""
-_MARKUP_BESIDE_RAMPS = 1.6
-"""Steps then pay a surcharge. Without one of their own, rules would stand in for them and for ramps."""
+_BESIDE_STEPS, _BESIDE_RAMPS = (1.0, 1 / 3.5), (1.6, 0.75)
+"""The least markup, and that growth. Beside ramps, steps pay a surcharge and lambda is about half as large.
+If rules paid no more, they would stand in for both, and noise would join freely."""
 _FEW_LEVELS = 12
 _LEAST_SHARE, _ROUNDING = 1e-9, 1e-12
 _NEXT_TO_NOTHING = 1e-300
@@ -54,7 +55,7 @@ class ColumnClauses:
     values: Matrix
     """Shape (clauses, cells): 1 where the clause holds."""
 
-    @property
+    @cached_property
     def n_cells(self) -> int:
         return self.values.shape[1]
 
@@ -83,8 +84,8 @@ class RuleSpace:
         self.pairs = [pair for pair in itertools.combinations(self.by_column, 2) if self.allows(pair)]
 
         # The more pairs there are, the more rules fit noise; and steps must not be shrunk to keep those out.
-        self._surcharge = _SURCHARGE + math.log(max(len(self.pairs) / _FEW_PAIRS, 1)) / _E_FOLDS_PER_SURCHARGE
-        self._least_markup = _MARKUP_BESIDE_RAMPS if problem.design.ramps else 1.0
+        self._least_markup, growth = _BESIDE_RAMPS if problem.design.ramps else _BESIDE_STEPS
+        self._surcharge = _SURCHARGE + growth * math.log(max(len(self.pairs) / _FEW_PAIRS, 1))
         self.table_weight = float(layouts[0].counts.sum()) if layouts else 1.0
         """Of all rows, held out or not."""
         self._least_share = max(limits.min_share, _LEAST_SHARE)
@@ -104,8 +105,11 @@ class RuleSpace:
 
     def is_large_enough(self, shares: np.ndarray, cases: np.ndarray, events: np.ndarray) -> Mask:
         """The rows that do not meet a rule must have the least share too."""
-        has_share = (shares >= self._least_share - _ROUNDING) & (shares <= 1 - self._least_share + _ROUNDING)
-        return has_share & has_enough_cases(cases) & (events >= self.least_events * (1 - _ROUNDING))
+        is_large = (shares >= self._least_share - _ROUNDING) & (shares <= 1 - self._least_share + _ROUNDING)
+        is_large &= has_enough_cases(cases)
+        if self.least_events:
+            is_large &= events >= self.least_events * (1 - _ROUNDING)
+        return is_large
 
     def block(self, rules: Sequence[Clauses]) -> RuleBlock:
         problem = self.problem
@@ -162,7 +166,7 @@ def _column_clauses(
 ) -> ColumnClauses | None:
     distinct: dict[Clause, tuple[Mask, int]] = {}
     for bins, sign in _bin_sets(layout, estimates, variances):
-        if bins.any() and not bins.all():
+        if 0 < np.count_nonzero(bins) < len(bins):
             distinct.setdefault(Clause.among(column, bins), (bins, sign))
     if not distinct:
         return None

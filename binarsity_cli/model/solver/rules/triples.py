@@ -10,6 +10,7 @@ from collections.abc import Sequence
 from functools import reduce
 
 import numpy as np
+from scipy import sparse
 
 from binarsity_cli.base.arrays import TINY, Array
 from binarsity_cli.model.solver.problem import Point
@@ -18,7 +19,7 @@ from binarsity_cli.model.solver.rules.scan import projected_gradients
 from binarsity_cli.model.solver.rules.space import RuleSpace
 from binarsity_cli.model.solver.rules.violators import Violators
 from binarsity_cli.model.solver.shard import Shard
-from binarsity_cli.model.solver.speed import TRIPLE_BATCH_VALUES
+from binarsity_cli.model.solver.speed import batch_rows
 
 _MOST_PARENTS = 1500
 _MOST_COLUMNS = 40
@@ -96,19 +97,23 @@ class TripleScan:
         slopes = sample.slopes(point.family, problem.held_out, point.effects())
         unit = np.abs(slopes).max() or 1.0  # Single precision has little range.
         values = np.vstack([slopes / unit, sample.weights(None) / space.table_weight], dtype=np.float32)
-        *starts, n_cells = np.cumsum([0, *(space.by_column[column].n_cells for column in columns)])
+        *starts, n_cells = np.cumsum([0, *(space.by_column[column].n_cells for column in columns)]).tolist()
+        cell_of_bin = [
+            start + space.by_column[column].cell_of_bin.astype(np.int32)
+            for column, start in zip(columns, starts, strict=True)
+        ]
 
-        sums = np.zeros((len(parents), len(values) * n_cells))
-        height = TRIPLE_BATCH_VALUES // len(values)
+        sums = np.zeros((len(values), n_cells, len(parents)))
+        height = batch_rows(len(parents))
         for first_row in range(0, sample.n_rows, height):
             rows = slice(first_row, first_row + height)
             codes = sample.codes.columns(np.array(columns), rows)
-            n_rows = codes.shape[1]
-            one_hot_values = np.zeros((n_rows, len(values), n_cells), np.float32)
-            for column, start, bins in zip(columns, starts, codes, strict=True):
-                cells = start + space.by_column[column].cell_of_bin[bins]
-                one_hot_values[np.arange(n_rows), :, cells] = values[:, rows].T
-            meets_parent = np.concatenate(list(indicators(parents, sample.codes, rows)), dtype=np.float32)
-            sums += meets_parent @ one_hot_values.reshape(n_rows, -1)
-        sums[:, :-n_cells] *= unit / problem.total_weight
-        return sums.reshape(len(parents), len(values), -1).swapaxes(0, 1)
+            cells = np.column_stack(list(map(np.take, cell_of_bin, codes))).ravel()
+            row_starts = np.arange(0, len(cells) + 1, len(columns), np.int32)
+            meets_parent = np.concatenate(list(indicators(parents, sample.codes, rows)))
+            by_row = np.ascontiguousarray(meets_parent.T).astype(np.float32)
+            for of_kind, row_values in zip(sums, values[:, rows], strict=True):
+                entries = row_values.repeat(len(columns)), cells, row_starts
+                of_kind += sparse.csc_array(entries, (n_cells, len(by_row))) @ by_row  # Z' diag(values) P
+        sums[:-1] *= unit / problem.total_weight
+        return sums.swapaxes(1, 2)
