@@ -56,6 +56,8 @@ class Point:
     design: Design
     coefficients: Vector
     """Shape (design.size,)."""
+    effects: Sequence[Effects]
+    """The same, as a shard needs them to score its rows."""
     loss: float
     bin_gradient: Vector
     """Of the loss in each bin's effect, shape (scores * bins,)."""
@@ -67,11 +69,8 @@ class Point:
     watched: Shard | None = None
     """The problem's."""
 
-    def effects(self) -> list[Effects]:
-        return self.design.applied(self.coefficients)
-
     def watched_scores(self) -> Vector:
-        return np.empty(0) if self.watched is None else self.watched.full_score(self.effects())
+        return np.empty(0) if self.watched is None else self.watched.full_score(self.effects)
 
 
 @dataclass(frozen=True)
@@ -143,7 +142,15 @@ class Problem:
             gradient = self.design.gradient(slope_means)
         bin_gradient = slope_means[self.design.sum_spans[Basis.kind]]
         return Point(
-            self.design, coefficients, loss, bin_gradient, gradient, held_out_loss, family, self.watched
+            self.design,
+            coefficients,
+            list(effects),  # Without any scores that they have cached.
+            loss,
+            bin_gradient,
+            gradient,
+            held_out_loss,
+            family,
+            self.watched,
         )
 
     def hessian(self, coefficients: Vector, indices: Indices, sample_size: int | None = None) -> Matrix:

@@ -21,7 +21,7 @@ class SampleCurvature:
         problem, is_first = self._problem, not self.weights.size
         if problem.family.quadratic and not is_first:
             return False
-        weights = self.sample.curvatures(point.family, problem.held_out, point.effects())
+        weights = self.sample.curvatures(point.family, problem.held_out, point.effects)
         weights /= problem.total_weight
         is_stale = is_first or bool(np.abs(weights - self.weights).sum() > drift * weights.sum())
         if is_stale:

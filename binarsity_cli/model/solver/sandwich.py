@@ -55,7 +55,7 @@ def count_groups(problem: Problem) -> int:
 
 def gradient_variance(problem: Problem, point: Point, free: Indices) -> Matrix:
     """M for the mean loss, between these coefficients."""
-    effects, features = point.effects(), point.design.select(free)
+    effects, features = point.effects, point.design.select(free)
     risk_means = None
     if isinstance(point.family, Hazards):
         risk_means = point.family.risk_means(problem.rows.total, effects, features)

@@ -156,7 +156,8 @@ class Shard:
     def rows_of(self, fold: int | None) -> slice:
         if fold is None:
             return slice(0, 0)
-        return slice(self._fold_sizes[:fold].sum(), self._fold_sizes[: fold + 1].sum())
+        sizes = self._fold_sizes.tolist()
+        return slice(sum(sizes[:fold]), sum(sizes[: fold + 1]))
 
     def rows_after(self, fold: int | None) -> slice:
         """Those that a fit without this fold ignores, because they are later than it."""

@@ -156,7 +156,7 @@ def _dispersion(data: TrainingData, fit: Fit, n_cases: int) -> float | None:
     degrees_of_freedom = n_cases - 1 - fit.binarsity
     if degrees_of_freedom <= 0:
         return None
-    squares = data.rows.total(Shard.pearson_sums, fit.point.family, None, fit.point.effects())[0]
+    squares = data.rows.total(Shard.pearson_sums, fit.point.family, None, fit.point.effects)[0]
     return float(squares / degrees_of_freedom) if np.isfinite(squares) else None
 
 

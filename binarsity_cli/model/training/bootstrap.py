@@ -68,7 +68,7 @@ def with_stability(
     def share_using(number: int) -> float:
         return sum(number in outcome.used for outcome in outcomes) / len(outcomes)
 
-    slope_variance, curvature = data.rows.total(Shard.noise_sums, fit.point.family, None, fit.point.effects())
+    slope_variance, curvature = data.rows.total(Shard.noise_sums, fit.point.family, None, fit.point.effects)
     noise, by_term = float(np.sqrt(slope_variance) / curvature), {}
     for term in model.terms:
         if not isinstance(term, ColumnTerm):

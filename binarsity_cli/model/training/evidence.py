@@ -22,7 +22,7 @@ _SAMPLE_ROWS = 100_000
 def gather_evidence(data: TrainingData, point: Point) -> Evidence:
     """One entry for each bin and each rule, as in the design's `sum_spans`. Bin 0's covers all rows."""
     has_exposure = data.encoding.roles.exposure is not None
-    totals = data.rows.total(_sums, point.family, point.effects(), has_exposure)
+    totals = data.rows.total(_sums, point.family, point.effects, has_exposure)
     return Evidence(*(as_in_terms(point.design.sums_by_score(sums)) for sums in totals))
 
 
@@ -38,12 +38,13 @@ def balanced(data: TrainingData, fit: Fit) -> Fit:
     """
     totals, coefficients = gather_evidence(data, fit.point), fit.point.coefficients.copy()
     coefficients[0] += np.log(totals.observed[0] / totals.fitted[0])
-    return replace(fit, point=replace(fit.point, coefficients=coefficients))
+    effects = fit.point.design.applied(coefficients)
+    return replace(fit, point=replace(fit.point, coefficients=coefficients, effects=effects))
 
 
 def score_bins(data: TrainingData, point: Point) -> ScoreBins:
     """Cut near the tenths of a sample, and clear of the rounding by which `predict` may differ."""
-    effects = point.effects()
+    effects = point.effects
     if data.family.n_scores > 1:  # The summary of a row's scores is the number of the largest.
         cuts = np.arange(0.5, data.family.n_scores - 1, dtype=np.float64)
         return ScoreBins(cuts, data.rows.total(_rows_by_score, data.family, effects, cuts))

@@ -93,7 +93,7 @@ def _measure(
     number_of = {column.name: number for number, column in enumerate(columns)}
     numbers = np.array([number_of[name] for name in cuts])
     tables = [_bin_keys(columns[number_of[name]], some) for name, some in cuts.items()]
-    effects, is_counted = point.effects(), data.encoding.roles.count is not None
+    effects, is_counted = point.effects, data.encoding.roles.count is not None
     labels = data.encoding.target.coded
     is_flipped = data.family.has_labels and labels[0] > labels[1]
     by_shard = data.rows.map(_marks, numbers, tables, point.family, effects, n_bits, is_counted, is_flipped)

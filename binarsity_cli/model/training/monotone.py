@@ -47,7 +47,7 @@ def opposed_columns(data: TrainingData, fit: Fit) -> dict[str, str]:
         return {}
     point, basis, flags = fit.point, fit.point.design.steps, {}
     jumps = point.design.as_steps(point.coefficients)
-    slope_variance, _ = data.rows.total(Shard.noise_sums, point.family, None, point.effects())
+    slope_variance, _ = data.rows.total(Shard.noise_sums, point.family, None, point.effects)
     deviations = min(_CLEAR_DEVIATIONS, 0.7 * data.rows.n_cases**0.5)  # A tiny table cannot reach more.
     least = max(fit.strength, deviations * slope_variance**0.5 / data.layouts[0].counts.sum())
     rules = point.design.sparse(point.coefficients).used_keys(RuleBlock.kind)

@@ -43,7 +43,7 @@ def final_fit(data: TrainingData, choice: Choice) -> tuple[Choice, Fit]:
 
 def _is_quasi_separated(data: TrainingData, fit: Fit) -> bool:
     """Whether some row scores far below every row that has an amount."""
-    effects = fit.point.effects()
+    effects = fit.point.effects
     of_all, with_amount = np.min(list(data.rows.map(_lowest_scores, effects)), axis=0)
     return bool(of_all < with_amount - _WIDEST_GAP)
 

@@ -18,6 +18,7 @@ where D is the diagonal of S Y', and L its strictly lower triangle. Y is first g
 H stays definite where columns are collinear.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Protocol
@@ -37,8 +38,8 @@ class WithinColumns(Protocol):
     def times(self, vectors: np.ndarray) -> np.ndarray:
         """B times a vector, or each column of a matrix."""
 
-    def solve(self, active: Indices, rows: Matrix) -> Matrix:
-        """Each of the `rows` times the inverse of B[active, active]."""
+    def solve(self, active: Indices, rows: Matrix) -> tuple[Matrix, Callable[[Vector], Vector]]:
+        """With R the `rows` and A the inverse of B[active, active]: R A R', and the map from w to w R A."""
 
 
 @dataclass(frozen=True)
@@ -77,7 +78,7 @@ class StepBridges:
         """A product with B is a solve with its tridiagonal inverse."""
         return lapack.dpttrs(*self._inverse_factor, vectors)[0]
 
-    def solve(self, active: Indices, rows: Matrix) -> Matrix:
+    def solve(self, active: Indices, rows: Matrix) -> tuple[Matrix, Callable[[Vector], Vector]]:
         diagonal, off_diagonal = self.take(active).inverse()
         solved = rows * diagonal
         # Levels are linked to nothing, and may be most of the coefficients.
@@ -86,7 +87,7 @@ class StepBridges:
             earlier, later = slice(linked[0], linked[-1] + 1), slice(linked[0] + 1, linked[-1] + 2)
             solved[:, later] += rows[:, earlier] * off_diagonal[earlier]
             solved[:, earlier] += rows[:, later] * off_diagonal[earlier]
-        return solved
+        return rows @ solved.T, solved.T.dot
 
 
 class CompactBfgs:
@@ -122,9 +123,8 @@ class CompactBfgs:
         stacked = np.empty((len(self._u) + 1, len(active)))
         self._u.take(active, axis=1, out=stacked[:-1], mode="clip")
         stacked[-1] = residual[active]
-        solved = self._within.solve(active, stacked)
-        if self._m_factor is None:
-            return -solved[-1]
-        products = stacked[:-1] @ solved.T
-        weights = lapack.dgesv(self._m - products[:, :-1], products[:, -1])[2]
-        return -solved[-1] - weights @ solved[:-1]
+        products, solution = self._within.solve(active, stacked)
+        weights = np.ones(len(stacked))
+        if self._m_factor is not None:
+            weights[:-1] = lapack.dgesv(self._m - products[:-1, :-1], products[:-1, -1])[2]
+        return -solution(weights)

@@ -12,7 +12,8 @@ from binarsity_cli.model.solver.design import Design
 from binarsity_cli.model.solver.quasi_newton.hessian import CompactBfgs
 from binarsity_cli.model.solver.subproblem import ActiveSetModel
 
-_ROUNDS = 4
+_ROUNDS, _ROUNDS_WITH_RAMPS = 4, 2
+"""With ramps a solve costs more, and few features wait in the working set."""
 _ENTERING = 3
 """With ramps, the most features of one column that enter in a round."""
 _SHRINK, _MOST_TRIALS = 3, 20
@@ -72,7 +73,7 @@ class BfgsModel(ActiveSetModel):
     def minimise(self, start: Vector, gradient: Vector, strength: float, slack: float) -> Vector:
         centring, threshold = self._centring, strength * self._weight
         values, gradient = start, centring.centre_gradients(gradient)
-        for round_number in range(_ROUNDS):
+        for round_number in range(_ROUNDS if self._groups is None else _ROUNDS_WITH_RAMPS):
             entering, violation = self._violation_peaks(values, gradient, threshold, slack)
             if self._groups is not None:
                 entering = entering[best_of_groups(self._groups[entering], violation[entering], _ENTERING)]

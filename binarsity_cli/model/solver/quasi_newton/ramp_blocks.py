@@ -8,11 +8,12 @@ of each column. So their block is computed outright: with V their values by bin,
 Sorted by column, B is a narrow band, which LAPACK factors.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 from scipy import sparse
-from scipy.linalg import lapack
+from scipy.linalg import blas, lapack
 
 from binarsity_cli.base.arrays import Indices, Matrix, Vector
 from binarsity_cli.model.solver.design import Design
@@ -79,25 +80,34 @@ class RampBlocks:
         product[self._members] = self._matrix @ vectors[self._members]
         return product
 
-    def solve(self, active: Indices, rows: Matrix) -> Matrix:
-        """Each of the `rows` times the inverse of B[active, active]."""
-        solved, group = rows / self._diagonal[active], self._group[active]
-        in_chain = np.flatnonzero(group)
-        if not len(in_chain):
-            return solved
+    def solve(self, active: Indices, rows: Matrix) -> tuple[Matrix, Callable[[Vector], Vector]]:
+        """With B = L L', the products need only L^-1 R'. That is half the work of a solve for each row."""
+        group = self._group[active]
+        in_chain, indicators = np.flatnonzero(group), np.flatnonzero(group == 0)
         in_chain = in_chain[np.argsort(group[in_chain], kind="stable")]
-        members, group = active[in_chain], group[in_chain]
-        # LAPACK's lower band has B[i + d, i] in its row d.
+        of_indicators = rows.take(indicators, axis=1)
+        scaled = of_indicators / self._diagonal[active[indicators]]
+        if not len(in_chain):
+            return of_indicators @ scaled.T, scaled.T.dot
+        factor = lapack.dpbtrf(self._band(active[in_chain]), lower=1, overwrite_ab=1)[0]
+        whitened = lapack.dtbtrs(factor, rows.take(in_chain, axis=1).T, uplo="L", overwrite_b=1)[0]
+
+        def solution(weights: Vector) -> Vector:
+            values = np.empty(len(active))
+            values[indicators] = weights @ scaled
+            values[in_chain] = blas.dtbsv(len(factor) - 1, factor, whitened @ weights, lower=1, trans=1)
+            return values
+
+        return whitened.T @ whitened + of_indicators @ scaled.T, solution
+
+    def _band(self, members: Indices) -> Matrix:
+        """Between these, which are sorted by group. LAPACK's lower band has B[i + d, i] in its row d."""
+        group = self._group[members]
         n_later = np.searchsorted(group, group, side="right") - np.arange(len(group))
         offsets = np.arange(n_later.max())
-        is_inside = offsets < n_later[:, None]
         partners = self._place[members].take(np.arange(len(group))[:, None] + offsets, mode="clip")
-        band = self._entries.take(self._row_start[members, None] + partners, mode="clip") * is_inside
-        _, solution, _ = lapack.dpbsv(
-            band.T, rows.take(in_chain, axis=1).T, lower=1, overwrite_ab=1, overwrite_b=1
-        )
-        solved[:, in_chain] = solution.T
-        return solved
+        entries = self._entries.take(self._row_start[members, None] + partners, mode="clip")
+        return (entries * (offsets < n_later[:, None])).T
 
 
 def _blocks(

@@ -63,7 +63,7 @@ class PairScan:
         """Offer the local peaks of the entry lambda, among the pairs with these numbers."""
         space = self._space
         held_out = space.problem.held_out
-        slopes = partial(Shard.slopes, family=point.family, held_out=held_out, effects=point.effects())
+        slopes = partial(Shard.slopes, family=point.family, held_out=held_out, effects=point.effects)
         # Square tiles of pairs need the fewest columns.
         side = math.isqrt(PAIRS_PER_CALL)
         tiled = sorted(
@@ -101,7 +101,7 @@ class PairScan:
 
         By Cauchy and Schwarz, none has moved further since the last scan of all than the slopes have.
         """
-        problem, model = self._space.problem, (point.family, point.effects())
+        problem, model = self._space.problem, (point.family, point.effects)
         if self._full_scan is not None:
             old_model, old_entry_lambdas = self._full_scan
             squares = problem.rows.total(_squared_slope_change, problem.held_out, old_model, model)[0]
@@ -120,7 +120,7 @@ class PairScan:
         With Z a few standardised clauses of each column, a pair gets its largest entry of Z' diag(slope) Z.
         """
         space, problem = self._space, self._space.problem
-        slopes = sample.slopes(point.family, problem.held_out, point.effects())
+        slopes = sample.slopes(point.family, problem.held_out, point.effects)
         unit = np.abs(slopes).max() or 1.0  # Single precision has little range.
         slopes_by_score = np.atleast_2d(slopes / unit).astype(np.float32)
         by_column = [self._standardised_clauses(column, sample) for column in space.by_column]

@@ -94,7 +94,7 @@ class TripleScan:
     def _sums(self, point: Point, parents: Sequence[Clauses], columns: Sequence[int]) -> Array:
         """Shape (scores + 1, parents, cells): the gradient for each score, and then the share of the rows."""
         space, problem, sample = self._space, self._space.problem, self._sample
-        slopes = sample.slopes(point.family, problem.held_out, point.effects())
+        slopes = sample.slopes(point.family, problem.held_out, point.effects)
         unit = np.abs(slopes).max() or 1.0  # Single precision has little range.
         values = np.vstack([slopes / unit, sample.weights(None) / space.table_weight], dtype=np.float32)
         *starts, n_cells = np.cumsum([0, *(space.by_column[column].n_cells for column in columns)]).tolist()

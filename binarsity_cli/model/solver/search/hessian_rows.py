@@ -34,7 +34,7 @@ class HessianRows:
         self._problem, self._sample = problem, rows.sample(min(int(size), rows.n_rows))
         self._heeds_risk_sets = heeds_risk_sets
         self._frozen = SampleCurvature(problem, self._sample)
-        self._block_effects = point.effects()
+        self._block_effects = point.effects
         """They serve only to make each block's sums."""
         self._bin_sums_by_feature: dict[int, Vector] = {}
         """For each feature, its row as sums by bin, which do not depend on the order of the levels."""
@@ -53,7 +53,7 @@ class HessianRows:
         """Their sums, shape (scores, bins and then rules)."""
         self._risk_set_product: Callable[[Vector], Vector] | None = None
         if self._heeds_risk_sets and isinstance(point.family, Hazards):
-            at_point = self._sample, self._problem.held_out, point.effects()
+            at_point = self._sample, self._problem.held_out, point.effects
             self._risk_set_product = point.family.correction_product(*at_point)
         self._forget_rows()
         return True
@@ -107,7 +107,7 @@ class HessianRows:
         problem, sample, n_classes = self._problem, self._sample, point.design.n_scores
         weights = sample.weights(problem.held_out) / problem.total_weight
         training = np.flatnonzero(weights)
-        probabilities = problem.family.fitted(sample.score(point.effects()), sample.target)
+        probabilities = problem.family.fitted(sample.score(point.effects), sample.target)
         values = np.array([self._feature_values(point.design, feature) for feature in features.tolist()])
         classes = np.arange(n_classes).repeat(len(features))
         hessian = np.zeros((len(classes), len(classes)))

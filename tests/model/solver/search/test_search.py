@@ -125,7 +125,7 @@ def test_a_restarted_search_goes_on_as_one_that_never_went_further():
     for size in (3, 9, 20):
         restarted.grow(size)
     restarted.restart(start, 4.0)
-    assert restarted.grow(3).effects()[0].per_bin == pytest.approx(direct.grow(3).effects()[0].per_bin)
+    assert restarted.grow(3).effects[0].per_bin == pytest.approx(direct.grow(3).effects[0].per_bin)
 
 
 def three_classes(codes, scores, rng):
