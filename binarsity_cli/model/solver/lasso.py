@@ -52,8 +52,7 @@ class ProximalNewton:
         """Rough fits only rank lambdas or warm up another fit, and may end without a certificate."""
         self._problem, self._is_rough = problem, is_rough
         self._max_iterations = max_iterations or _MOST_ITERATIONS
-        # A user who counts the iterations means those of Newton's method.
-        self._curvature = curvature or CheaperCurvature(problem, bool(max_iterations), max_iterations)
+        self._curvature = curvature or CheaperCurvature(problem, max_iterations)
         if isinstance(start, np.ndarray):
             start = problem.evaluate(start)
         self._start: Point | SparseCoefficients = start or problem.null
@@ -84,22 +83,15 @@ class CheaperCurvature(Curvature):
     """Quasi-Newton wherever a Hessian matrix is costly, until it proves slower than the matrix would be."""
 
     def __init__(
-        self,
-        problem: Problem,
-        prefers_hessian: bool = False,
-        max_hessian_iterations: int | None = None,
-        max_active: int = MAX_ACTIVE,
+        self, problem: Problem, max_iterations: int | None = None, max_active: int = MAX_ACTIVE
     ) -> None:
-        """With `prefers_hessian`, quasi-Newton iterations serve large models only.
-
-        Iterations on a matrix are fewer, and at a rough tolerance they leave fewer stray coefficients.
-        """
+        """A user who counts the iterations means those on a matrix, so then only large models go without."""
         self._problem, self._max_active = problem, max_active
         self._source = SummedHessian(problem)
-        self._hessian = HessianCurvature(self._source, max_hessian_iterations)
+        self._hessian = HessianCurvature(self._source, max_iterations)
         self._quasi_newton: QuasiNewton | None = None
         """Set while it is in charge."""
-        self._quasi_newton_from: float = speed.LARGEST_KEPT_HESSIAN if prefers_hessian else 0
+        self._quasi_newton_from: float = speed.LARGEST_KEPT_HESSIAN if max_iterations else 0
         """The number of coefficients in use from which it is tried."""
         if not suits_quasi_newton(problem.design):
             self._quasi_newton_from = np.inf

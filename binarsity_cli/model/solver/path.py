@@ -133,75 +133,84 @@ def fold_threads(threads: int) -> Iterator[Map]:
         pool.shutdown(wait=False, cancel_futures=True)
 
 
-def cross_validate(
-    solvers: Sequence[Solver],
-    grid: Vector,
-    threads: int,
-    advance: Callable[[float], None] = ignore,
-    *,
-    most_steps: float = np.inf,
-    is_impatient: bool = False,
-    levels_count: bool = True,
-    kept_folds: float = np.inf,
-    leading_folds: int = LEADING_FOLDS,
-    pace: Pace = STEADY,
-) -> Curve:
-    """Walk each fold's solver down the grid, until the held-out loss has clearly turned up or gone flat.
-
-    The walk also ends once the folds' models have more than `most_steps` on average. Where each lambda costs
-    far more than the last, it `is_impatient`, and ends as soon as they no longer pay. `levels_count` says
-    whether levels count toward MOST_STEPS. Only the first `kept_folds` keep their coefficients.
+class ValidatedPath:
+    """Each fold's solver walks down the grid, until the held-out loss has clearly turned up or gone flat.
 
     The `leading_folds` propose where to stop. The others catch up one after another and then release their
     memory, so that it does not grow with them. Then all decide, and the walk may go on.
     """
-    grid = grid[:: pace.stride]
-    fits: list[list[_FoldFit]] = [[] for _ in solvers]
-    """By fold, then by lambda."""
-    n_leaders = min(leading_folds, len(solvers))
-    leaders, followers = range(n_leaders), range(n_leaders, len(solvers))
 
-    def walk(fold: int, n_lambdas: int) -> None:
-        for strength in grid[len(fits[fold]) : n_lambdas].tolist():
-            fit = solvers[fold].solve(strength, pace.tolerance)
-            fits[fold].append(_FoldFit.of(fit, levels_count, keeps_coefficients=fold < kept_folds))
-        if fold in followers:
-            solvers[fold].release()
+    def __init__(
+        self,
+        solvers: Sequence[Solver],
+        grid: Vector,
+        threads: int,
+        advance: Callable[[float], None] = ignore,
+        *,
+        is_impatient: bool = False,
+        levels_count: bool = True,
+        kept_folds: float = np.inf,
+        leading_folds: int = LEADING_FOLDS,
+        pace: Pace = STEADY,
+    ) -> None:
+        """A walk `is_impatient` if each lambda costs far more than the last. It ends once they gain little.
 
-    def ends_after(n_lambdas: int, n_folds: int) -> bool:
-        if n_lambdas == len(grid):
+        `levels_count` says whether levels count toward MOST_STEPS. Only the first `kept_folds` keep their
+        coefficients.
+        """
+        self._solvers, self._grid, self._pace = solvers, grid[:: pace.stride], pace
+        self._threads, self._advance = threads, advance
+        self._is_impatient, self._levels_count, self._kept_folds = is_impatient, levels_count, kept_folds
+        self._n_leaders = min(leading_folds, len(solvers))
+        self._fits: list[list[_FoldFit]] = [[] for _ in solvers]
+        """By fold, then by lambda."""
+
+    def curve(self, most_steps: float = np.inf) -> Curve:
+        """It also ends once the folds' models have more steps than this. A later call may go further."""
+        n_folds, n_leaders = len(self._solvers), self._n_leaders
+        leaders, followers = range(n_leaders), range(n_leaders, n_folds)
+        with fold_threads(self._threads) as each:
+            n_judged = 0  # All folds together have found no end among the first so many lambdas.
+            for n_lambdas in range(1, len(self._grid) + 1):
+                if n_lambdas > len(self._fits[0]):
+                    list(each(self._walk, leaders, [n_lambdas] * n_leaders))
+                    self._advance(n_lambdas / len(self._grid))
+                if not self._ends_after(n_lambdas, n_leaders, most_steps):
+                    continue
+                shortest = n_lambdas
+                if followers:
+                    # With all folds, the end may come at any lambda that only the leaders have judged.
+                    shortest = n_judged + 1
+                    for fold in leaders:
+                        self._solvers[fold].release()
+                    list(each(self._walk, followers, [n_lambdas] * len(followers)))
+                for length in range(shortest, n_lambdas + 1):
+                    if self._ends_after(length, n_folds, most_steps):
+                        return _curve(self._grid[:length], self._fits)
+                n_judged = n_lambdas
+        raise ValueError("the grid is empty")
+
+    def _walk(self, fold: int, n_lambdas: int) -> None:
+        fits, solver = self._fits[fold], self._solvers[fold]
+        for strength in self._grid[len(fits) : n_lambdas].tolist():
+            fit = solver.solve(strength, self._pace.tolerance)
+            fits.append(_FoldFit.of(fit, self._levels_count, keeps_coefficients=fold < self._kept_folds))
+        if fold >= self._n_leaders:
+            solver.release()
+
+    def _ends_after(self, n_lambdas: int, n_folds: int, most_steps: float) -> bool:
+        if n_lambdas == len(self._grid):
             return True
-        curve = _curve(grid[:n_lambdas], fits[:n_folds])
-        largest = max(of_fold[n_lambdas - 1].size for of_fold in fits[:n_folds])
-        if curve.binarsities[-1] > most_steps or largest > MOST_STEPS + 1:
+        fits, last = self._fits[:n_folds], n_lambdas - 1
+        curve = _curve(self._grid[:n_lambdas], fits)
+        if curve.binarsities[-1] > most_steps or max(of_fold[last].size for of_fold in fits) > MOST_STEPS + 1:
             return True
-        if is_impatient:
+        if self._is_impatient:
             return _has_stalled(curve.losses)
         rises = [
-            each[n_lambdas - 1].held_out_loss.mean - each[curve.best].held_out_loss.mean
-            for each in fits[:n_folds]
+            of_fold[last].held_out_loss.mean - of_fold[curve.best].held_out_loss.mean for of_fold in fits
         ]
-        return _has_turned(curve, pace.stride, np.array(rises))
-
-    with fold_threads(threads) as each:
-        n_judged = 0  # All folds together have found no end among the first so many lambdas.
-        for n_lambdas in range(1, len(grid) + 1):
-            list(each(walk, leaders, [n_lambdas] * len(leaders)))
-            advance(n_lambdas / len(grid))
-            if not ends_after(n_lambdas, n_leaders):
-                continue
-            shortest = n_lambdas
-            if followers:
-                # With all folds, the end may come at any lambda that only the leaders have judged.
-                shortest = n_judged + 1
-                for fold in leaders:
-                    solvers[fold].release()
-                list(each(walk, followers, [n_lambdas] * len(followers)))
-            for length in range(shortest, n_lambdas + 1):
-                if ends_after(length, len(solvers)):
-                    return _curve(grid[:length], fits)
-            n_judged = n_lambdas
-    raise ValueError("the grid is empty")
+        return _has_turned(curve, self._pace.stride, np.array(rises))
 
 
 @dataclass(frozen=True)

@@ -21,6 +21,8 @@ class Speed:
     """The most pairs of columns that one round scans for rules. Each costs a histogram over all rows."""
     rule_sample: int = 50_000
     """Rows for the Hessian between rules, which keeps a bit for each row and rule."""
+    rule_sample_of_a_search: int = 15_000
+    """The same for the lassos that only prepare a search, which are smaller."""
     packed_rows: int = 4096
     """A shorter shard is not packed: its look-up tables would be longer than its columns."""
     packed_cells: int = 400_000

@@ -6,101 +6,46 @@ guided search, which picks from the steps of a somewhat larger lasso.
 """
 
 import math
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
-from operator import attrgetter, methodcaller
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from operator import attrgetter
 
 import numpy as np
 
-from binarsity_cli.base.arrays import Mask, Vector
+from binarsity_cli.base.arrays import Vector
 from binarsity_cli.base.notices import Progress
-from binarsity_cli.model.solver.design import SparseCoefficients
-from binarsity_cli.model.solver.hessian import HessianCurvature
-from binarsity_cli.model.solver.lasso import CheaperCurvature, ProximalNewton
-from binarsity_cli.model.solver.path import (
-    PATH_TOLERANCE,
-    Curve,
-    Pace,
-    fold_threads,
-    margin,
-    pooled_loss,
-    strength_grid,
-    warm_start,
-)
-from binarsity_cli.model.solver.problem import Fit, Point, Problem
-from binarsity_cli.model.solver.rules.block import RuleBlock
-from binarsity_cli.model.solver.rules.gram import GrowingGram, GrowingHessian
+from binarsity_cli.model.solver.lasso import ProximalNewton
+from binarsity_cli.model.solver.path import Curve, fold_threads, margin, warm_start
+from binarsity_cli.model.solver.problem import Fit, Problem
 from binarsity_cli.model.solver.search.limits import Limits
 from binarsity_cli.model.solver.search.search import Search
 from binarsity_cli.model.solver.speed import SEARCH_CELLS_WORTH_THREADS
-from binarsity_cli.parallel.runner import Map
+from binarsity_cli.model.training.guide import guide_for, pool_of
+from binarsity_cli.model.training.walks import NEGLIGIBLE_ERRORS, RIDGES, Method, Trial, Walk, Walks, sizes
 
 MOST_SEARCHED_STEPS = 400
-GUIDE_SURPLUS = 1.5
-"""The guiding lasso has this many times the search's steps."""
-GUIDE_PACE = Pace(tolerance=0.12)
-"""Most lambdas then take one iteration, and the held-out losses hardly change."""
-_RIDGES = (4.0, 16.0, 64.0, 256.0)
+LASSO = Method("lasso")
 _NEIGHBOURS = 1
-_PATIENCE, _FEWEST_SIZES = 2, 8
-"""A walk ends once so many sizes in a row gain nothing, but not among the first few, which may be noise."""
-_NEGLIGIBLE_GAIN, _NEGLIGIBLE_ERRORS = 0.005, 0.1
-"""Next to nothing is below this share of all that was gained, and below so many standard errors."""
 _CLEARLY_WORSE = 0.5
 """In standard errors. No heavier ridge is tried after one that loses so much."""
 _NEAR_BEST = 0.25
 """In standard errors. Smaller sizes than the first that is so near the best are left to the free search."""
+_CLEARLY_BETTER, _FOLDS_FOR_WEAK_STEPS = 1.5, 4
+"""Weak steps must gain so many standard errors of the folds' differences, which takes so many folds."""
 _TOLERANCE = 1e-9
 _LAMBDA_GROWTH, _BISECTIONS = 1.25, 8
 
 
-@dataclass(frozen=True)
-class Method:
-    name: str
-    """lasso, search, guided or unpenalized."""
-    ridge: float = 0.0
-    """What a jump weighs, in rows."""
-
-
-LASSO = Method("lasso")
-_FREE, _GUIDED = Method("search", _RIDGES[0]), Method("guided", _RIDGES[0])
-
-
-@dataclass(frozen=True)
-class Trial:
-    """One method at one size, and how it did on the folds."""
-
-    method: Method
-    size: int
-    """The budget, of which the folds may not have used all."""
-    steps: float = 0.0
-    """Like the held-out loss, a mean over the folds."""
-    loss: float = 0.0
-    error: float = 0.0
-    strength: float = 0.0
-    watched_scores: Sequence[Vector] = field(default=(), compare=False)
-    """By fold: see `Problem.watched`."""
-
-
-def sizes(least: int, most: int) -> Iterator[int]:
-    """Every size at first, then ever fewer, as one more step matters less."""
-    size = least
-    while size + (size - least) // 8 < most:
-        yield size
-        size += max(1, (size - least) // 3)
-    yield most
-
-
-def search_trials(
+def budget_trials(
     folds: Sequence[Problem],
-    lasso: Curve,
+    lasso_curve: Callable[[float], Curve],
     limits: Limits,
     most: int,
     smallest_will_do: bool,
     threads: int,
     progress: Progress,
 ) -> list[Trial]:
-    """Both methods with the lightest ridge; then the better one with heavier ridges, until one does harm.
+    """Both searches, then the better one with heavier ridges and with weak steps, and then the lasso.
 
     The free search draws the whole curve. The others try only the sizes that might be chosen.
     """
@@ -108,141 +53,52 @@ def search_trials(
     grid = list(sizes(least, max(least, min(most, MOST_SEARCHED_STEPS))))
     is_large = folds[0].rows.n_rows * len(folds[0].rows.widths) >= SEARCH_CELLS_WORTH_THREADS
     with fold_threads(threads if is_large else 1) as each:
-        walks = _Walks(folds, limits, lasso, grid, smallest_will_do, each, progress)
+        walks = Walks(folds, limits, lasso_curve, grid, smallest_will_do, each, progress)
         free = walks.free()
         near_best = pick(free.trials, 1.0 if smallest_will_do else _NEAR_BEST, folds)
         guided = walks.guided(free.trials[near_best].size)
         trials = _better(free.trials, guided.trials)
-        walk = free if min(trials, key=attrgetter("loss")).method.name == "search" else guided
-        for ridge in _RIDGES[1:]:
-            best, walk = min(trials, key=attrgetter("loss")), walks.with_ridge(walk, ridge)
-            if walk.best.loss < best.loss:
-                trials += walk.trials
+        best = walk = free if min(trials, key=attrgetter("loss")).method.name == "search" else guided
+        for ridge in RIDGES[1:]:
+            to_beat = min(trials, key=attrgetter("loss"))
+            walk = walks.go_on(walk, replace(walk.best.method, ridge=ridge))
+            if walk.best.loss < to_beat.loss:
+                best, trials = walk, trials + walk.trials
             # Where a whole error is forgiven, a ridge that gains little of one cannot change the choice.
-            most_lost = -_NEGLIGIBLE_ERRORS if smallest_will_do else _CLEARLY_WORSE
-            if walk.best.loss >= best.loss + most_lost * margin(best.error):
+            most_lost = -NEGLIGIBLE_ERRORS if smallest_will_do else _CLEARLY_WORSE
+            if walk.best.loss >= to_beat.loss + most_lost * margin(to_beat.error):
                 break
+        if best.best.steps < most - 1 and len(folds) >= _FOLDS_FOR_WEAK_STEPS and not smallest_will_do:
+            weak = walks.go_on(best, replace(best.best.method, takes_weak_steps=True))
+            if _is_clearly_better(weak, best):
+                trials += weak.trials
+
+    # The lasso can neither heed a limit on bins nor be made to keep a penalised cut.
+    must_keep_cuts = any(layout.forced and layout.penalised for layout in folds[0].basis.columns)
+    if not (limits.are_set_by_user or must_keep_cuts):
+        trials += _lasso_trials(lasso_curve(most), most)
     return trials
 
 
-@dataclass
-class _Walk:
-    """The trials of one method, from small to large."""
-
-    trials: list[Trial] = field(default_factory=list)
-    best_points: Sequence[Point] = ()
-    """By fold."""
-
-    @property
-    def best(self) -> Trial:
-        return min(self.trials, key=attrgetter("loss"))
-
-
-class _Walks:
-    """The folds' searches, which go through the sizes together until validation has turned."""
-
-    def __init__(
-        self,
-        folds: Sequence[Problem],
-        limits: Limits,
-        lasso: Curve,
-        grid: Sequence[int],
-        smallest_will_do: bool,
-        each: Map,
-        progress: Progress,
-    ) -> None:
-        self._folds, self._lasso, self._grid = folds, lasso, grid
-        self._smallest_will_do, self._each, self._progress = smallest_will_do, each, progress
-        self._searches = [Search(fold, limits, _RIDGES[0]) for fold in folds]
-        self._null_points = [search.point for search in self._searches]
-        self._null_loss, _ = pooled_loss([point.held_out for point in self._null_points])
-
-    def free(self) -> _Walk:
-        return self._walk(_FREE, self._grid[0], _PATIENCE)
-
-    def guided(self, smallest: int) -> _Walk:
-        self._restart(self._null_points, _GUIDED.ridge)
-        # Under the null model, the curvatures, the noise and the order of levels are all far off.
-        self._grow(_GUIDED, (self._grid[0] + smallest) // 2)
-        return self._walk(_GUIDED, smallest, _PATIENCE)
-
-    def with_ridge(self, lighter: _Walk, ridge: float) -> _Walk:
-        """From the best size of a lighter ridge, since a heavier one favours larger models."""
-        self._restart(lighter.best_points, ridge)
-        return self._walk(Method(lighter.best.method.name, ridge), lighter.best.size, patience=1)
-
-    def _restart(self, points: Sequence[Point], ridge: float) -> None:
-        for search, point in zip(self._searches, points, strict=True):
-            search.restart(point, ridge)
-
-    def _walk(self, method: Method, smallest: int, patience: int) -> _Walk:
-        walk = _Walk()
-        for position, size in enumerate(self._grid):
-            if size < smallest:
-                continue
-            self._progress("Searching", position / len(self._grid))
-            points = self._grow(method, size)
-            loss, error = pooled_loss([point.held_out for point in points])
-            steps = [search.size for search in self._searches]
-            watched = [point.watched_scores() for point in points]
-            walk.trials.append(Trial(method, size, sum(steps) / len(steps), loss, error, 0.0, watched))
-            if walk.best is walk.trials[-1]:
-                walk.best_points = points
-            if max(steps) < size and not self._has_larger_pool(method, size):
-                break  # No other step is worth its price, whatever the budget.
-            if position >= _FEWEST_SIZES and self._has_stalled(walk, patience):
-                break
-        return walk
-
-    def _grow(self, method: Method, size: int) -> list[Point]:
-        guides = self._lasso.coefficients[_guide_among(self._lasso.binarsities, size)]
-        for search, fold, guide in zip(self._searches, self._folds, guides, strict=True):
-            search.pool = _support(fold, guide) if method.name == "guided" else None
-        return list(self._each(methodcaller("grow", size), self._searches))
-
-    def _has_larger_pool(self, method: Method, size: int) -> bool:
-        steps = self._lasso.binarsities
-        return method.name == "guided" and steps[_guide_among(steps, size)] < steps.max()
-
-    def _has_stalled(self, walk: _Walk, patience: int) -> bool:
-        """Whether the last sizes gained next to nothing, or little beside an error that will be forgiven."""
-        losses = [trial.loss for trial in walk.trials]
-        error = margin(walk.trials[-1].error)
-        negligible = min(_NEGLIGIBLE_GAIN * (self._null_loss - min(losses)), _NEGLIGIBLE_ERRORS * error)
-        enough = error / 2 if self._smallest_will_do else negligible
-        return len(losses) > patience and min(losses[-patience:]) >= min(losses[:-patience]) - enough
+def _is_clearly_better(walk: Walk, other: Walk) -> bool:
+    pairs = zip(walk.best_points, other.best_points, strict=True)
+    gains = np.array([theirs.held_out.mean - ours.held_out.mean for ours, theirs in pairs])
+    gains /= np.abs(gains).max() or 1.0  # Their squares might overflow.
+    return bool(gains.mean() > _CLEARLY_BETTER * gains.std(ddof=1) / math.sqrt(len(gains)))
 
 
 def _better(first: Sequence[Trial], second: Sequence[Trial]) -> list[Trial]:
-    """At each size, the method that is better around it. At one size alone, chance would often decide.
-
-    The second starts at one of the first's sizes.
-    """
-    smaller = [trial for trial in first if trial.size < second[0].size]
-    first = first[len(smaller) :]
-    gaps = [one.loss - other.loss for one, other in zip(first, second, strict=False)]
-    better = []
-    for index in range(len(gaps)):
-        gap_nearby = sum(gaps[max(index - _NEIGHBOURS, 0) : index + _NEIGHBOURS + 1])
-        better.append(first[index] if gap_nearby <= 0 else second[index])
-    return [*smaller, *better, *first[len(gaps) :], *second[len(gaps) :]]
+    """At each size that both tried, the method that is better around it, lest chance decide."""
+    by_size = {trial.size: trial for trial in [*first, *second]}
+    pairs = [(trial, by_size[trial.size]) for trial in first if by_size[trial.size] is not trial]
+    gaps = [one.loss - other.loss for one, other in pairs]
+    for index, (one, _) in enumerate(pairs):
+        if sum(gaps[max(index - _NEIGHBOURS, 0) : index + _NEIGHBOURS + 1]) <= 0:
+            by_size[one.size] = one
+    return list(by_size.values())
 
 
-def _guide_among(steps: Sequence[float] | Vector, size: int) -> int:
-    """The lasso on the path whose size is nearest, in ratio, to that wanted of a guide."""
-    return int(np.argmin(np.abs(np.log((np.asarray(steps) + 1) / (GUIDE_SURPLUS * size + 1)))))
-
-
-def _support(problem: Problem, lasso: SparseCoefficients) -> Mask:
-    """The lasso's steps, and every split of a text column that it uses."""
-    design, basis = problem.design, problem.basis
-    is_used = design.is_used(design.dense(lasso))
-    is_text = np.array([False, *(layout.n_levels > 0 for layout in basis.columns)])
-    has_step = np.logical_or.reduceat(is_used[: basis.size], basis.starts[:-1])
-    return is_used | design.extend((is_text & has_step)[basis.column])
-
-
-def lasso_trials(lasso: Curve, most: int) -> list[Trial]:
+def _lasso_trials(lasso: Curve, most: int) -> list[Trial]:
     path = np.array([lasso.binarsities, lasso.losses, lasso.errors, lasso.strengths]).T.tolist()
     return [
         Trial(LASSO, most, steps, loss, error, strength, watched)
@@ -289,33 +145,12 @@ def search_fit(
     problem: Problem, limits: Limits, trial: Trial, digits: Vector, max_iterations: int | None
 ) -> Fit:
     """By way of smaller sizes, as in the folds."""
-    search = Search(problem, limits, trial.method.ridge)
+    search = Search(problem, trial.method.adjusted(limits), trial.method.ridge)
     if trial.method.name == "guided":
-        search.pool = _support(problem, _guide(problem, trial.size))
+        search.pool = pool_of(problem, guide_for(problem, trial.size))
     for smaller in list(sizes(search.size, trial.size))[1::2]:
         search.grow(smaller)
     return search.finish(trial.size, digits, max_iterations)
-
-
-def guide_solver(problem: Problem) -> ProximalNewton:
-    """On a Hessian matrix, which leaves fewer stray steps. Between rules that is costly to sum afresh."""
-    if problem.design.find(RuleBlock) is None:
-        return ProximalNewton(problem, curvature=CheaperCurvature(problem, prefers_hessian=True))
-    sample = problem.rows.sample(min(problem.speed.rule_sample, problem.rows.n_rows))
-    hessian = GrowingHessian(problem, GrowingGram(problem, sample))
-    return ProximalNewton(problem, curvature=HessianCurvature(hessian))
-
-
-def _guide(problem: Problem, size: int) -> SparseCoefficients:
-    solver = guide_solver(problem)
-    steps, guides = [0], [problem.design.sparse(problem.null.coefficients)]
-    for strength in strength_grid(problem).tolist():
-        fit = solver.solve(strength, PATH_TOLERANCE)
-        steps.append(fit.binarsity)
-        guides.append(problem.design.sparse(fit.point.coefficients))
-        if fit.binarsity >= GUIDE_SURPLUS * size:
-            break
-    return guides[_guide_among(steps, size)]
 
 
 def lasso_fit(problem: Problem, strength: float, most: float, max_iterations: int | None) -> Fit:

@@ -1,5 +1,6 @@
 """Which fold each row is in. It depends on the seed and the order of the rows, never on who computes it."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -17,9 +18,11 @@ from binarsity_cli.model.training.target import Tally
 DEFAULT_FOLDS = 5
 ONE_SPLIT_ROWS = 200_000
 """Above this many rows only the first fold is held out, unless a class is rare or --folds is given."""
-_ONE_SPLIT_ROWS_OF_A_SEARCH = 100_000
-"""A search costs more, and its few steps need fewer rows. But one split would widen a forgiven error."""
-_ONE_SPLIT_CLASS_ROWS = 5_000
+_ROWS_THAT_RANK_SEARCHES = 10_000
+"""A search costs more, and its few steps need fewer held-out rows."""
+_FOLDS_FOR_AN_ERROR = 3
+"""Where a standard error is forgiven, it takes so many folds, and so many times the rows."""
+_HELD_OUT_CLASS_CASES = 1000
 _RUN = 1024
 """Cases for each fold in a run. With short runs, a sorted table's folds would mirror each other's noise."""
 _MOST_DEALT_CASES = 2_000_000
@@ -29,7 +32,8 @@ _FIRST_CLASS_STREAM = 3
 @dataclass(frozen=True)
 class Folds:
     count: int
-    one_split: bool
+    n_held_out: int
+    """The first so many are held out in turn."""
     seed: int
     cases_before: Indices
     """Shape (shards + 1, classes): the cases of each class in earlier shards."""
@@ -37,7 +41,7 @@ class Folds:
 
     @property
     def held_out(self) -> range:
-        return range(1 if self.one_split else self.count)
+        return range(self.n_held_out)
 
     def of_rows(self, shard: int, target: Vector) -> Indices:
         """For rows that are each one case."""
@@ -118,14 +122,22 @@ def plan_folds(
     if fewest < wanted:
         note(f"{scarce}, so cross-validation uses {fewest} folds instead of {wanted}.")
     count = min(wanted, fewest)
-    one_split = one_split_will_do(settings, sum(tally.usable_by_shard), fewest)
+    n_held_out = folds_to_hold_out(settings, count, sum(tally.usable_by_shard), fewest)
     cases_before = np.cumsum(np.pad(by_shard, ((1, 0), (0, 0))), axis=0)
     return Folds(
-        count, one_split, settings.seed, cases_before, GroupFolds.balanced(sizes, count, settings.seed)
+        count, n_held_out, settings.seed, cases_before, GroupFolds.balanced(sizes, count, settings.seed)
     )
 
 
-def one_split_will_do(settings: FitSettings, n_rows: int, rarest_class: float) -> bool:
-    only_ranks_searches = settings.searches and not settings.wants_smallest
-    most_rows = min(ONE_SPLIT_ROWS, _ONE_SPLIT_ROWS_OF_A_SEARCH) if only_ranks_searches else ONE_SPLIT_ROWS
-    return settings.folds is None and n_rows > most_rows and rarest_class >= _ONE_SPLIT_CLASS_ROWS
+def folds_to_hold_out(settings: FitSettings, count: int, n_rows: int, rarest_class: float) -> int:
+    """On a long table, some of the `count` folds hold enough rows to rank the models."""
+    if settings.folds is not None:
+        return count
+    for_rarest_class = math.ceil(count * _HELD_OUT_CLASS_CASES / max(rarest_class, 1))
+    if n_rows > ONE_SPLIT_ROWS and for_rarest_class == 1:
+        return 1
+    if not settings.searches:
+        return count
+    least = _FOLDS_FOR_AN_ERROR if settings.wants_smallest else 1
+    for_rows = math.ceil(count * least * _ROWS_THAT_RANK_SEARCHES / n_rows)
+    return min(count, max(least, for_rows, least * for_rarest_class))

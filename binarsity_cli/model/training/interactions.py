@@ -8,7 +8,7 @@ import numpy as np
 
 from binarsity_cli.base.arrays import Vector
 from binarsity_cli.model.solver.design import SparseCoefficients
-from binarsity_cli.model.solver.path import MOST_STEPS, PATH_TOLERANCE, Curve, cross_validate, fold_threads
+from binarsity_cli.model.solver.path import MOST_STEPS, PATH_TOLERANCE, Curve, ValidatedPath, fold_threads
 from binarsity_cli.model.solver.problem import Fit, Problem
 from binarsity_cli.model.solver.rules.clauses import Clauses
 from binarsity_cli.model.solver.rules.solver import RuleSolver
@@ -21,6 +21,7 @@ _TOLERANCE = 1e-7
 _PER_DECADE = 7
 _POOL_SURPLUS, _LARGEST_POOL_LASSO, _LARGEST_POOL = 6, 600, 2400
 """The lasso that fills a pool has this many times the budget, up to so many steps and so many rules."""
+_POOL_TOLERANCE = 0.12
 _POOL_DEVIATIONS = 2.0
 """That lasso ends once steps so many standard errors from zero join. A search takes no weaker one."""
 _LEAST_DEVIATIONS = 1e-3
@@ -63,7 +64,8 @@ def rule_path(
     starts = additive.coefficients[int(gaps.argmin())]
     for solver, start in zip(solvers, starts, strict=True):
         solver.restart(start)
-    return cross_validate(solvers, grid, threads, advance, is_impatient=True), solvers[0].pairs.entry_lambdas
+    curve = ValidatedPath(solvers, grid, threads, advance, is_impatient=True).curve()
+    return curve, solvers[0].pairs.entry_lambdas
 
 
 def rule_fit(
@@ -87,10 +89,11 @@ def rule_fit(
 def with_rule_pool(problem: Problem, scope: Scope, limits: Limits, most_steps: int) -> Problem:
     """Add the rules that a search may pick from: all that a much larger lasso uses on its way."""
     space = RuleSpace(problem, scope, limits)
-    solver = RuleSolver(space, problem.design.sparse(problem.null.coefficients))
+    null = problem.design.sparse(problem.null.coefficients)
+    solver = RuleSolver(space, null, sample_size=problem.speed.rule_sample_of_a_search)
     pool: dict[Clauses, None] = {}
     for strength in _grid_below(max(solver.first_strength(), problem.lambda_max), problem).tolist():
-        fit = solver.solve(strength, PATH_TOLERANCE)
+        fit = solver.solve(strength, _POOL_TOLERANCE)
         pool |= dict.fromkeys(solver.listed)
         with_rules = problem.with_design(fit.point.design)
         fits_noise = strength < _POOL_DEVIATIONS * _standard_error(with_rules, fit.point.coefficients)

@@ -7,14 +7,14 @@ import numpy as np
 from binarsity_cli.base.arrays import Vector
 from binarsity_cli.model.solver.basis import Basis
 from binarsity_cli.model.solver.lasso import ProximalNewton
-from binarsity_cli.model.solver.path import PATH_TOLERANCE, coarse_grid
+from binarsity_cli.model.solver.path import coarse_grid
 from binarsity_cli.model.solver.problem import Fit, Point, Problem
 from binarsity_cli.model.solver.rules.block import RuleBlock
 from binarsity_cli.model.solver.shard import Shard
 from binarsity_cli.model.training.data import TrainingData
 
 _PILOT_DEVIATIONS = 1.5
-_PILOT_STEPS = 300
+_PILOT_STEPS, _PILOT_TOLERANCE = 300, 0.2
 _CLEAR_DEVIATIONS = 3.0
 
 
@@ -67,7 +67,7 @@ def _pilot(problem: Problem) -> Point:
     """The lasso, down to the lambda at which noise starts to come in freely."""
     solver, point = ProximalNewton(problem, is_rough=True), problem.null
     for strength in coarse_grid(problem):
-        fit = solver.solve(strength, 2 * PATH_TOLERANCE)
+        fit = solver.solve(strength, _PILOT_TOLERANCE)
         point = fit.point
         slope_variance, _ = problem.total_at(Shard.noise_sums, point.coefficients)
         if (
@@ -79,6 +79,11 @@ def _pilot(problem: Problem) -> Point:
 
 
 def _misfit(values: Vector, weights: Vector) -> float:
-    from scipy.optimize import isotonic_regression
-
-    return float(weights @ (values - isotonic_regression(values, weights=weights).x) ** 2)
+    """Of the best rising fit, by pooling adjacent violators. Importing scipy's would outlast most fits."""
+    starts = np.arange(len(values))
+    while True:
+        means = np.add.reduceat(weights * values, starts) / np.add.reduceat(weights, starts)
+        rises = np.append(True, means[1:] > means[:-1])
+        if rises.all():
+            return float(weights @ (values - means.repeat(np.diff(starts, append=len(values)))) ** 2)
+        starts = starts[rises]

@@ -26,7 +26,7 @@ from binarsity_cli.model.solver.basis import ColumnLayout
 from binarsity_cli.model.solver.rows import Rows
 from binarsity_cli.model.solver.shard import Shard
 from binarsity_cli.model.training.cases import Cases
-from binarsity_cli.model.training.folds import DEFAULT_FOLDS, one_split_will_do
+from binarsity_cli.model.training.folds import DEFAULT_FOLDS, folds_to_hold_out
 from binarsity_cli.model.training.settings import FitSettings
 from binarsity_cli.tables.columns import ColumnSpec
 from binarsity_cli.tables.shards import RawShard
@@ -105,7 +105,7 @@ def plan_time_folds(
     if target.time or not target.coded:  # A fit needs events, but no row without one.
         counted = TimeCounts(counted.times, counted.counts[:, 1:])
     wanted, first_share = settings.folds or DEFAULT_FOLDS, FIRST_SHARE
-    if one_split_will_do(settings, n_rows, counted.counts.sum(axis=0).min()):
+    if folds_to_hold_out(settings, wanted, n_rows, counted.counts.sum(axis=0).min()) == 1:
         wanted, first_share = 1, 1 - 1 / DEFAULT_FOLDS
     ends = counted.period_ends(sizes, wanted, first_share)
     if not len(ends):

@@ -18,7 +18,6 @@ from binarsity_cli.model.solver.problem import Problem
 from binarsity_cli.model.solver.sandwich import count_groups
 from binarsity_cli.model.solver.unpenalized import PRIOR_DEVIATION, Estimate, covariance, estimate
 from binarsity_cli.model.training.assembly import assemble
-from binarsity_cli.model.training.budget import Method
 from binarsity_cli.model.training.data import Resources, TrainingData
 from binarsity_cli.model.training.evidence import gather_evidence
 from binarsity_cli.model.training.fingerprint import finds_overlap, has_its_rows
@@ -27,6 +26,7 @@ from binarsity_cli.model.training.refit_design import GivenDesign, given_design
 from binarsity_cli.model.training.rule_terms import rule_terms
 from binarsity_cli.model.training.settings import FitSettings
 from binarsity_cli.model.training.tuning import Choice
+from binarsity_cli.model.training.walks import Method
 
 _MOST_NAMED = 6
 _FEW_GROUPS = 30

@@ -9,7 +9,6 @@ import math
 from dataclasses import replace
 
 import numpy as np
-from scipy import special
 
 from binarsity_cli.base.arrays import Vector
 from binarsity_cli.base.hashing import combined_keys, keyed_uniform
@@ -82,7 +81,9 @@ def _drawn(
 
 
 def _poisson_quantiles(uniforms: Vector, means: Vector) -> Vector:
-    return np.where(uniforms <= np.exp(-means), 0.0, np.ceil(special.pdtrik(uniforms, means)))
+    from scipy.special import pdtrik
+
+    return np.where(uniforms <= np.exp(-means), 0.0, np.ceil(pdtrik(uniforms, means)))
 
 
 def _can_fit(data: TrainingData, rows: Rows, fold: int | None) -> bool:

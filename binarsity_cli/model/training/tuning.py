@@ -29,7 +29,8 @@ from binarsity_cli.model.solver.path import (
     MOST_STEPS,
     STEADY,
     Curve,
-    cross_validate,
+    Pace,
+    ValidatedPath,
     fold_threads,
     pace_with_ramps,
     strength_grid,
@@ -45,11 +46,13 @@ from binarsity_cli.model.solver.speed import LASSO_CELLS_WORTH_THREADS, ROWS_WOR
 from binarsity_cli.model.training import budget, interactions
 from binarsity_cli.model.training.cases import Cases
 from binarsity_cli.model.training.data import Resources, TrainingData
+from binarsity_cli.model.training.guide import GUIDE_TOLERANCE, guide_solver
 from binarsity_cli.model.training.monotone import with_directions
 from binarsity_cli.model.training.residuals import has_residuals, held_out_samples, tabulate
 from binarsity_cli.model.training.settings import FitSettings
 from binarsity_cli.model.training.spikes import without_spikes
 from binarsity_cli.model.training.support import bin_support
+from binarsity_cli.model.training.walks import LONG_TABLE_ROWS, Method, Trial
 
 DEFAULT_CONFIDENCE = 3.0
 _TOLERANCES = {"newton": 1e-9, "fista": 1e-7}
@@ -73,7 +76,7 @@ class Choice:
     solve: Callable[[], Fit]
     """Makes the final fit."""
     validation: Validation | None = None
-    method: budget.Method = budget.LASSO
+    method: Method = budget.LASSO
     alternative: Callable[[int], "Choice"] | None = None
     """Given an index into the validation curve, the choice of that model instead."""
     residuals: Callable[[], Residuals | None] = lambda: None
@@ -133,7 +136,7 @@ class _Chooser:
             return self._within_budget()
         if not self.folds:
             return Choice(partial(self._solve, self.problem, self._given_strength(), SparseCoefficients()))
-        curve = self._lasso_curve()
+        curve = self._lasso_path().curve()
         # Under cv-1se a larger lambda may be chosen while the loss falls, and then the grid did not bind.
         if 0 < self._chosen(curve) == len(curve.losses) - 1:
             self.resources.note(
@@ -176,7 +179,7 @@ class _Chooser:
 
     def _paths(self) -> tuple[Choice, Choice]:
         """The best lasso without rules, and the best with them."""
-        curve, advance = self._lasso_curve(), partial(self.resources.progress, "Finding rules")
+        curve, advance = self._lasso_path().curve(), partial(self.resources.progress, "Finding rules")
         additive = self._on_curve(curve, self._solve)
         steps = curve.binarsities[curve.best]
         if steps > MOST_STEPS:
@@ -226,23 +229,23 @@ class _Chooser:
         """The best model that keeps to the budget of steps and to the limits on bins.
 
         The candidates, or trials, are searches of each size, and the lasso at each lambda that keeps to the
-        budget. The lasso's path comes first, since it also guides some of the searches. Without folds there
-        is nothing to compare, and one search gets the whole budget.
+        budget. Without folds there is nothing to compare, and one search gets the whole budget.
         """
         settings, limits, most_steps = self.settings, self._limits, self._most_steps
         if not self.folds:
             size = min(most_steps, budget.MOST_SEARCHED_STEPS)
-            return self._of_trial(budget.Trial(budget.Method("search"), size))
+            return self._of_trial(Trial(Method("search"), size))
 
-        lasso_curve = self._lasso_curve(budget.GUIDE_SURPLUS * most_steps)
         threads, progress = self.resources.threads, self.resources.progress
-        trials = budget.search_trials(
-            self.folds, lasso_curve, limits, most_steps, settings.wants_smallest, threads, progress
+        trials = budget.budget_trials(
+            self.folds,
+            self._lasso_path().curve,
+            limits,
+            most_steps,
+            settings.wants_smallest,
+            threads,
+            progress,
         )
-        # The lasso can neither heed a limit on bins nor be made to keep a penalised cut.
-        must_keep_cuts = any(layout.forced and layout.penalised for layout in self.data.layouts)
-        if not (limits.are_set_by_user or must_keep_cuts):
-            trials += budget.lasso_trials(lasso_curve, most_steps)
         trials = budget.frontier(trials)
 
         # A smaller model wins if its loss is within this many standard errors of the best.
@@ -259,7 +262,7 @@ class _Chooser:
         curves = np.array([(trial.strength, trial.loss, trial.error, trial.steps) for trial in trials]).T
         return self._validated(curves, chosen, choice_at)
 
-    def _of_trial(self, trial: budget.Trial) -> Choice:
+    def _of_trial(self, trial: Trial) -> Choice:
         iterations = self.settings.max_iterations
         if trial.method == budget.LASSO:
             return Choice(
@@ -284,13 +287,13 @@ class _Chooser:
         confidence = settings.confidence or DEFAULT_CONFIDENCE
         return theory_strength(self.problem.n_cases, self.data.n_bins, confidence, settings.sigma)
 
-    def _lasso_curve(self, most_steps: float = np.inf) -> Curve:
+    def _lasso_path(self) -> ValidatedPath:
         # Without a ball both solvers solve one problem, so the faster one ranks the lambdas.
         radius, advance = self.settings.radius, partial(self.resources.progress, "Choosing lambda")
         solvers: list[Solver] = []
         for fold in self.folds:
             if self.settings.searches:
-                solvers.append(budget.guide_solver(fold))
+                solvers.append(guide_solver(fold))
             else:
                 solvers.append(ProximalNewton(fold, is_rough=True) if radius is None else Fista(fold, radius))
         grid = strength_grid(self.problem)
@@ -303,15 +306,20 @@ class _Chooser:
         is_large = self.data.rows.n_rows * len(self.data.layouts) >= LASSO_CELLS_WORTH_THREADS
         threads = self.resources.threads if is_large or self.data.family.n_scores > 1 else 1
         pace = pace_with_ramps(design) if self.settings.has_ramps and design.ramps else STEADY
-        return cross_validate(
+        if self.settings.searches:
+            # Only under a budget must some lambda come close to a given size.
+            may_skip = self.data.rows.n_rows >= LONG_TABLE_ROWS and not isinstance(
+                self.settings.max_steps, int
+            )
+            pace = Pace(2 if may_skip else 1, GUIDE_TOLERANCE)
+        return ValidatedPath(
             solvers,
             grid,
             threads,
             advance,
-            most_steps=most_steps,
             levels_count=levels_count,
             kept_folds=kept,
-            pace=budget.GUIDE_PACE if self.settings.searches else pace,
+            pace=pace,
         )
 
     def _chosen(self, curve: Curve) -> int:
@@ -353,7 +361,7 @@ class _Chooser:
         """The chosen model with its record. `curves` has rows of lambdas, losses, their errors and steps."""
         strengths, losses, errors, steps = curves
         plan = self.data.encoding.folds
-        count, one_split = (plan.count, plan.one_split) if plan else (len(self.folds), False)
+        count, one_split = (plan.count, plan.n_held_out == 1) if plan else (len(self.folds), False)
         cases = self.data.encoding.cases if plan else Cases()
         n_folds_used = len(self.folds) if 1 < len(self.folds) < count else None
         validation = Validation(

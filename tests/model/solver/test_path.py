@@ -6,7 +6,7 @@ import pytest
 
 import binarsity_cli
 from binarsity_cli.model.solver.lasso import ProximalNewton
-from binarsity_cli.model.solver.path import Curve, Pace, cross_validate, pooled_loss, strength_grid
+from binarsity_cli.model.solver.path import Curve, Pace, ValidatedPath, pooled_loss, strength_grid
 from binarsity_cli.model.solver.problem import HeldOutLoss
 from tests.problems import build, draw_columns, draw_target, scores
 
@@ -41,7 +41,7 @@ def test_the_curve_is_the_held_out_loss_of_each_folds_fit_and_stops_after_turnin
     target = draw_target(rng, "gaussian", score)
     problem = folded(target, columns, fold)
     parts, grid = [replace(problem, held_out=k) for k in range(4)], strength_grid(problem)
-    curve = cross_validate([ProximalNewton(part) for part in parts], grid, threads=2)
+    curve = ValidatedPath([ProximalNewton(part) for part in parts], grid, threads=2).curve()
     exact = np.array(
         [
             [
@@ -81,7 +81,7 @@ def test_folds_that_catch_up_later_give_the_curve_of_folds_that_walk_together(da
     for count in (8, leaders):
         solvers = [ProximalNewton(replace(problem, held_out=k)) for k in range(8)]
         curves.append(
-            cross_validate(solvers, strength_grid(problem), 1, leading_folds=count, pace=Pace(1, 1e-8))
+            ValidatedPath(solvers, strength_grid(problem), 1, leading_folds=count, pace=Pace(1, 1e-8)).curve()
         )
     assert curves[1].losses == pytest.approx(curves[0].losses, rel=1e-6)
 

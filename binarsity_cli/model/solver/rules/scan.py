@@ -19,7 +19,6 @@ from binarsity_cli.model.families.family import Family
 from binarsity_cli.model.solver.codes import Scatter
 from binarsity_cli.model.solver.design import Effects
 from binarsity_cli.model.solver.problem import Point
-from binarsity_cli.model.solver.rules.clauses import Clauses
 from binarsity_cli.model.solver.rules.space import RuleSpace
 from binarsity_cli.model.solver.rules.violators import Violators
 from binarsity_cli.model.solver.shard import Shard

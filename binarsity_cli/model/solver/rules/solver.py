@@ -58,12 +58,17 @@ class _Stage(Enum):
 
 class RuleSolver:
     def __init__(
-        self, space: RuleSpace, start: SparseCoefficients, max_iterations: int | None = None
+        self,
+        space: RuleSpace,
+        start: SparseCoefficients,
+        max_iterations: int | None = None,
+        sample_size: int | None = None,
     ) -> None:
         self._space, self._max_iterations = space, max_iterations
         problem, n_rows = space.problem, space.problem.rows.n_rows
-        self._sample = problem.rows.sample(min(problem.speed.rule_sample, n_rows))
-        self._is_sampled = n_rows > problem.speed.rule_sample
+        sample_size = sample_size or problem.speed.rule_sample
+        self._sample = problem.rows.sample(min(sample_size, n_rows))
+        self._is_sampled = n_rows > sample_size
         affordable = max(speed.SCANNED_CELLS // n_rows, speed.FEWEST_SCANNED_PAIRS)
         self._pairs_per_round = min(affordable, problem.speed.scanned_pairs)
 

@@ -109,7 +109,7 @@ class TripleScan:
             rows = slice(first_row, first_row + height)
             codes = sample.codes.columns(np.array(columns), rows)
             cells = np.column_stack(list(map(np.take, cell_of_bin, codes))).ravel()
-            row_starts = np.arange(0, len(cells) + 1, len(columns), np.int32)
+            row_starts = np.arange(0, len(cells) + 1, len(columns), dtype=np.int32)
             meets_parent = np.concatenate(list(indicators(parents, sample.codes, rows)))
             by_row = np.ascontiguousarray(meets_parent.T).astype(np.float32)
             for of_kind, row_values in zip(sums, values[:, rows], strict=True):

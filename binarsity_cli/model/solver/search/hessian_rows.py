@@ -21,7 +21,7 @@ from binarsity_cli.model.solver.risk_sets import Hazards
 from binarsity_cli.model.solver.sample_curvature import SampleCurvature
 from binarsity_cli.model.solver.search.chains import Chains, chains_of
 
-_FEWEST_SAMPLE_ROWS, _MOST_SAMPLE_ROWS, _SAMPLE_CELLS = 10_000, 25_000, 2_000_000
+_FEWEST_SAMPLE_ROWS, _MOST_SAMPLE_ROWS, _SAMPLE_CELLS = 10_000, 15_000, 2_000_000
 _CLASS_DAMPING = 1e-9
 """Raising every intercept changes nothing, so the Hessian between classes is singular without it."""
 

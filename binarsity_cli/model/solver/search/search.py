@@ -58,7 +58,7 @@ _NEGLIGIBLE_LOSS, _NEGLIGIBLE_PRICE, _NEGLIGIBLE_PROGRESS = 0.05, 0.25, 0.002
 """A move must gain more than these shares of one case's loss, of a step's price and of its round's gain."""
 _STALE_NOISE = 0.02
 """The relative change of the loss at which the dispersion is estimated afresh."""
-_STALE_DRIFT = 0.1
+_STALE_DRIFT = 0.25
 """The change of the rows' curvatures at which the Hessian is computed afresh."""
 _FINAL_GROWTHS = 10
 """The most calls of `grow` in the final fit, which ends sooner once one changes no step."""
@@ -118,8 +118,9 @@ class Search:
     def size(self) -> int:
         return self._problem.design.binarsity(self.point.coefficients)
 
-    def restart(self, point: Point, ridge: float) -> None:
-        """Go on from a point that this search has reached before, with another ridge above zero."""
+    def restart(self, point: Point, ridge: float, min_deviance: float) -> None:
+        """Go on from a point that this search has reached before, with another price or ridge above zero."""
+        self._limits = replace(self._limits, min_deviance=min_deviance)
         if point is not self.point:
             self._hessian.forget_levels(self._chains, kept=np.zeros(point.design.size, bool))
         self._ridge = self._ridge_of(ridge)

@@ -124,7 +124,7 @@ def test_a_restarted_search_goes_on_as_one_that_never_went_further():
     start = restarted.grow(1)
     for size in (3, 9, 20):
         restarted.grow(size)
-    restarted.restart(start, 4.0)
+    restarted.restart(start, 4.0, 0.0)
     assert restarted.grow(3).effects[0].per_bin == pytest.approx(direct.grow(3).effects[0].per_bin)
 
 
