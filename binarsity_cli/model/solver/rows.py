@@ -14,6 +14,7 @@ import numpy as np
 
 from binarsity_cli.base.arrays import Indices, Vector
 from binarsity_cli.model.solver.shard import CodedBatch, Shard
+from binarsity_cli.model.solver.speed import rows_per_rare_bin
 from binarsity_cli.parallel.runner import Held, LocalHeld, Map
 
 T = TypeVar("T")
@@ -63,7 +64,8 @@ class Rows:
         """About `size` rows, gathered once, whose Hessian stands in for the table's."""
         with self._lock:
             if size not in self._samples:
-                batches = list(self.map(Shard.subsample, size / self.n_rows, self._rows_per_bin))
+                share, least = size / self.n_rows, rows_per_rare_bin(size)
+                batches = list(self.map(Shard.subsample, share, self._rows_per_bin, least))
                 self._samples[size] = Shard(CodedBatch.join(batches), self.widths)
             return self._samples[size]
 

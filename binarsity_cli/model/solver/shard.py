@@ -32,7 +32,7 @@ from binarsity_cli.model.solver.classes.gram import ClassFeatures, class_gram
 from binarsity_cli.model.solver.codes import store_codes
 from binarsity_cli.model.solver.design import Effects
 from binarsity_cli.model.solver.gram import Features, gram_matrix
-from binarsity_cli.model.solver.speed import SAMPLE_ROWS_PER_RARE_BIN, Speed
+from binarsity_cli.model.solver.speed import Speed
 from binarsity_cli.model.solver.storage import InMemory, Keep, Kept
 from binarsity_cli.parallel.runner import Map
 
@@ -346,7 +346,7 @@ class Shard:
             folds_follow_time=self._folds_follow_time,
         )
 
-    def subsample(self, fraction: float, rows_per_bin: Vector) -> CodedBatch:
+    def subsample(self, fraction: float, rows_per_bin: Vector, least_per_bin: float) -> CodedBatch:
         """About `fraction` of the rows, and more in rare bins.
 
         Each is weighted by one over its probability, so that sums estimate the shard's (Horvitz-Thompson).
@@ -355,7 +355,7 @@ class Shard:
         """
         widths = self.codes.widths
         first_bins = 1 + np.cumsum(widths) - widths
-        bin_probability = np.minimum(1, SAMPLE_ROWS_PER_RARE_BIN / np.maximum(rows_per_bin, 1))
+        bin_probability = np.minimum(1, least_per_bin / np.maximum(rows_per_bin, 1))
         bin_probability[rows_per_bin == 0] = 0
         probability = np.full(self.n_rows, fraction)
         for column, (first_bin, width) in enumerate(zip(first_bins.tolist(), widths.tolist(), strict=True)):

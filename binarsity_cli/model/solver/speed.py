@@ -21,7 +21,7 @@ class Speed:
     """The most pairs of columns that one round scans for rules. Each costs a histogram over all rows."""
     rule_sample: int = 50_000
     """Rows for the Hessian between rules, which keeps a bit for each row and rule."""
-    rule_sample_of_a_search: int = 15_000
+    rule_sample_of_a_search: int = 5000
     """The same for the lassos that only prepare a search, which are smaller."""
     packed_rows: int = 4096
     """A shorter shard is not packed: its look-up tables would be longer than its columns."""
@@ -65,8 +65,6 @@ CACHED_RULE_BYTES = 120_000_000
 
 SAMPLE_ROWS_PER_COEFFICIENT = 60
 """A sampled Hessian with fewer rows than this for each coefficient in use is too noisy to converge fast."""
-SAMPLE_ROWS_PER_RARE_BIN = 40
-"""A sample keeps about this many rows of a rare bin, whose curvature would otherwise be zero or wild."""
 CHEAP_SAMPLE_RATIO = 25
 """The Hessian of one row in so many costs about one pass, so a smaller sample would save nothing."""
 SAMPLE_GROWTH = 3
@@ -81,6 +79,11 @@ COX_SPANS_PER_STRATUM, COX_SPANS = 8, 256
 """Cox's rough Hessian pools the event times into this many spans a stratum, and at most so many in all."""
 COX_ROWS_PER_CELL = 8
 """With this many rows for each event time, a shard sends its sums by time instead of its rows' terms."""
+
+
+def rows_per_rare_bin(sample_size: int) -> float:
+    """That a sample keeps, lest its curvature be zero or wild. Fewer in a small one, where all are rare."""
+    return min(40, sample_size / 300)
 
 
 def working_set_size(n_active: int, spare_room: int, n_scores: int) -> int:

@@ -22,6 +22,8 @@ from binarsity_cli.model.solver.sample_curvature import SampleCurvature
 from binarsity_cli.model.solver.search.chains import Chains, chains_of
 
 _FEWEST_SAMPLE_ROWS, _MOST_SAMPLE_ROWS, _SAMPLE_CELLS = 10_000, 15_000, 2_000_000
+_GLANCE = 101
+"""One row in so many tells a feature's usual value."""
 _CLASS_DAMPING = 1e-9
 """Raising every intercept changes nothing, so the Hessian between classes is singular without it."""
 
@@ -78,10 +80,12 @@ class HessianRows:
             self._forget_rows()
         if feature not in self._bin_sums_by_feature:
             values = self._feature_values(design, feature)
-            weighted = self._curvatures * values
+            # Less its usual value, a feature is zero on most rows, which rules then need not sum.
+            usual = np.sort(values[::_GLANCE])[len(values) // _GLANCE // 2]
+            weighted = self._curvatures * (values - usual)
             if self._risk_set_product is not None:
                 weighted -= self._risk_set_product(values) / self._problem.total_weight
-            self._bin_sums_by_feature[feature] = self._sum_by_bin(weighted)
+            self._bin_sums_by_feature[feature] = self._sum_by_bin(weighted) + usual * self._curvature_sums
         if feature not in self._row_by_feature:
             self._row_by_feature[feature] = design.by_score(
                 design.gradient(self._bin_sums_by_feature[feature])
