@@ -22,6 +22,7 @@ _PATIENCE, _FEWEST_SIZES = 2, 8
 """A walk ends once so many sizes in a row gain nothing, but not among the first few, which may be noise."""
 _SHORT_WALK, _STEEP = 10, 1.5
 """A walk of up to so many sizes tries them all. A steep one gains so many standard errors with each."""
+_FIRST_SIZES = 4
 _WEAK_DEVIANCE = 1.0
 
 
@@ -146,8 +147,9 @@ class Walks:
         return list(self._each(methodcaller("grow", size), self._searches))
 
     def _skips(self, walk: Walk, position: int) -> bool:
-        """While the loss falls steeply, every other size is left out."""
-        if not self._may_skip_sizes or position + 1 == len(self._grid) or len(walk.trials) < 2:
+        """While the loss falls steeply, every other size is left out, but not the first few or the last."""
+        is_inner = _FIRST_SIZES <= position < len(self._grid) - 1
+        if not (self._may_skip_sizes and is_inner) or len(walk.trials) < 2:
             return False
         before, last = walk.trials[-2:]
         n_sizes = position - 1 - self._grid.index(before.size)
