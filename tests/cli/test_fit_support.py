@@ -302,3 +302,17 @@ def test_addresses_are_a_key_whatever_their_column_is_called(binarsity):
     frame = pd.DataFrame({"contact": [f"p{at}@example.org" for at in who], "x": rng.normal(size=200)})
     model, _ = fit(binarsity, frame.assign(y=rng.normal(size=100)[who]), "y", "--bins", 4)
     assert model["validation"]["group"] == "contact" and "example.org" not in json.dumps(model)
+
+
+def test_a_budget_takes_weak_steps_where_many_are_real():
+    """Each of 30 flags stands about two standard errors from zero."""
+    rng = np.random.default_rng(0)
+    flags = pd.DataFrame(rng.integers(2, size=(400, 30))).add_prefix("x")
+    truth = 0.2 * flags.sum(axis=1)
+    frame = flags.assign(y=truth + rng.normal(size=400))
+    model = binarsity_cli.fit(frame, "y", max_bins=2)
+    least_squares = sm.OLS(frame.y, sm.add_constant(flags)).fit()
+    strong = flags.loc[:, np.abs(least_squares.tvalues[1:]) > 2]
+    of_strong_flags = sm.OLS(frame.y, sm.add_constant(strong)).fit().fittedvalues
+    assert len(model.to_dict()["terms"]) >= strong.shape[1] + 5
+    assert np.std(model.predict(frame) - truth) < 0.9 * np.std(of_strong_flags - truth)

@@ -143,6 +143,8 @@ def quasi_newton_retry(n_active: int) -> int:
 
 # The path.
 
+LONG_TABLE = 3000
+"""From so many cases on, validation saves what it can. With fewer, fits are cheap and curves are ragged."""
 LEADING_FOLDS = 5
 """The folds that keep their Hessians from one lambda to the next. Memory does not grow with further ones."""
 WARM_START_MARGIN, RULE_WARM_START_MARGIN = 1.3, 1.2

@@ -23,6 +23,7 @@ _ROWS_THAT_RANK_SEARCHES = 10_000
 _FOLDS_FOR_AN_ERROR = 3
 """Where a standard error is forgiven, it takes so many folds, and so many times the rows."""
 _HELD_OUT_CLASS_CASES = 1000
+"""Of the rarest label, or of the events or claims."""
 _RUN = 1024
 """Cases for each fold in a run. With short runs, a sorted table's folds would mirror each other's noise."""
 _MOST_DEALT_CASES = 2_000_000
@@ -122,7 +123,8 @@ def plan_folds(
     if fewest < wanted:
         note(f"{scarce}, so cross-validation uses {fewest} folds instead of {wanted}.")
     count = min(wanted, fewest)
-    n_held_out = folds_to_hold_out(settings, count, sum(tally.usable_by_shard), fewest)
+    rarest = fewest if target.coded else min(fewest, tally.nonzero)
+    n_held_out = folds_to_hold_out(settings, count, sum(tally.usable_by_shard), rarest)
     cases_before = np.cumsum(np.pad(by_shard, ((1, 0), (0, 0))), axis=0)
     return Folds(
         count, n_held_out, settings.seed, cases_before, GroupFolds.balanced(sizes, count, settings.seed)

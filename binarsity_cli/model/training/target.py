@@ -39,6 +39,8 @@ class Tally:
     weight_sums: Vector
     """Of the cases' weights, and of their squares."""
     has_whole_weights: bool
+    nonzero: int
+    """The cases whose target is not zero, such as policies with a claim."""
 
     @classmethod
     def of(cls, raw: RawShard, spec: ColumnSpec, outcomes: Outcomes, family: Family | None) -> "Tally":
@@ -72,7 +74,16 @@ class Tally:
             per_case = weight if outcomes.count is None else weight / outcomes.count[usable]
             sums, is_whole = np.array([weight.sum(), weight @ per_case]), not (weight % 1).any()
         return cls(
-            [counts], places, [n_usable], *left_out, extremes, offset, [counted(usable)], sums, is_whole
+            [counts],
+            places,
+            [n_usable],
+            *left_out,
+            extremes,
+            offset,
+            [counted(usable)],
+            sums,
+            is_whole,
+            counted(usable & (values != 0)),
         )
 
     def add(self, other: "Tally") -> None:
@@ -87,6 +98,7 @@ class Tally:
         self.counted_by_shard += other.counted_by_shard
         self.weight_sums = self.weight_sums + other.weight_sums
         self.has_whole_weights &= other.has_whole_weights
+        self.nonzero += other.nonzero
 
     @property
     def effective_cases(self) -> float:

@@ -42,7 +42,7 @@ from binarsity_cli.model.solver.quasi_newton.curvature import suits_quasi_newton
 from binarsity_cli.model.solver.ramps import Ramps
 from binarsity_cli.model.solver.rules.space import RuleSpace
 from binarsity_cli.model.solver.search.limits import Limits
-from binarsity_cli.model.solver.speed import LASSO_CELLS_WORTH_THREADS, ROWS_WORTH_THREADS
+from binarsity_cli.model.solver.speed import LASSO_CELLS_WORTH_THREADS, LONG_TABLE, ROWS_WORTH_THREADS
 from binarsity_cli.model.training import budget, interactions
 from binarsity_cli.model.training.cases import Cases
 from binarsity_cli.model.training.data import Resources, TrainingData
@@ -52,12 +52,10 @@ from binarsity_cli.model.training.residuals import has_residuals, held_out_sampl
 from binarsity_cli.model.training.settings import FitSettings
 from binarsity_cli.model.training.spikes import without_spikes
 from binarsity_cli.model.training.support import bin_support
-from binarsity_cli.model.training.walks import LONG_TABLE_ROWS, Method, Trial
+from binarsity_cli.model.training.walks import Method, Trial
 
 DEFAULT_CONFIDENCE = 3.0
 _TOLERANCES = {"newton": 1e-9, "fista": 1e-7}
-_ROWS_FOR_TWO_FOLDS = 3000
-"""Rules are costly to fit, so on this many rows they are validated on two of the folds, unless told more."""
 _STEP_DEVIANCE = 4.0
 """A searched step earns its place by standing two standard errors from zero."""
 _NEAR_TIE = 0.1
@@ -155,8 +153,8 @@ class _Chooser:
         # Two folds can rank models, but give too rough a standard error to choose a budget by.
         needs_errors = settings.searches and settings.wants_smallest
         may_use_fewer = not settings.splits and settings.folds is None and not needs_errors
-        comparer = self  # The same chooser, perhaps on fewer folds.
-        if may_use_fewer and rows.n_rows >= _ROWS_FOR_TWO_FOLDS:
+        comparer = self  # The same chooser, perhaps on fewer folds, since rules are costly to fit.
+        if may_use_fewer and rows.n_cases >= LONG_TABLE:
             comparer = replace(self, folds=self.folds[:2])
         if settings.searches:
             additive, with_rules = comparer._within_budget(), comparer._with_rule_pools()._within_budget()
@@ -300,18 +298,10 @@ class _Chooser:
         if not len(grid):  # Nothing beats a constant, so the folds are held to one too.
             grid = np.array([max(fold.lambda_max for fold in self.folds)])
         # A search goes on from the lasso with a full Hessian, which has no room for many levels.
-        design = self.problem.design
-        levels_count = self.settings.searches or not suits_quasi_newton(design)
+        levels_count = self.settings.searches or not suits_quasi_newton(self.problem.design)
         kept = np.inf if self.settings.searches or self.data.scope.depth > 1 else 1
         is_large = self.data.rows.n_rows * len(self.data.layouts) >= LASSO_CELLS_WORTH_THREADS
         threads = self.resources.threads if is_large or self.data.family.n_scores > 1 else 1
-        pace = pace_with_ramps(design) if self.settings.has_ramps and design.ramps else STEADY
-        if self.settings.searches:
-            # Only under a budget must some lambda come close to a given size.
-            may_skip = self.data.rows.n_rows >= LONG_TABLE_ROWS and not isinstance(
-                self.settings.max_steps, int
-            )
-            pace = Pace(2 if may_skip else 1, GUIDE_TOLERANCE)
         return ValidatedPath(
             solvers,
             grid,
@@ -319,8 +309,16 @@ class _Chooser:
             advance,
             levels_count=levels_count,
             kept_folds=kept,
-            pace=pace,
+            pace=self._pace(),
         )
+
+    def _pace(self) -> Pace:
+        settings, design = self.settings, self.problem.design
+        if not settings.searches:
+            return pace_with_ramps(design) if settings.has_ramps and design.ramps else STEADY
+        must_meet_a_size = isinstance(settings.max_steps, int)
+        is_long = self.data.rows.n_cases >= LONG_TABLE
+        return Pace(2 if is_long and not must_meet_a_size else 1, GUIDE_TOLERANCE)
 
     def _chosen(self, curve: Curve) -> int:
         return curve.best if self.settings.strength == "cv" else curve.one_standard_error

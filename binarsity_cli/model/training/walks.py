@@ -10,14 +10,13 @@ from binarsity_cli.model.solver.path import Curve, margin, pooled_loss
 from binarsity_cli.model.solver.problem import Point, Problem
 from binarsity_cli.model.solver.search.limits import Limits
 from binarsity_cli.model.solver.search.search import Search
+from binarsity_cli.model.solver.speed import LONG_TABLE
 from binarsity_cli.model.training.guide import GUIDE_SURPLUS, guide_among, pool_of
 from binarsity_cli.parallel.runner import Map
 
 RIDGES = (4.0, 16.0, 64.0, 256.0)
 NEGLIGIBLE_ERRORS, _NEGLIGIBLE_GAIN = 0.1, 0.005
 """Next to nothing is below so many standard errors, and below this share of all that was gained."""
-LONG_TABLE_ROWS = 3000
-"""From here on each trial is costly, and the curves are smooth enough to do without some of their points."""
 _PATIENCE, _FEWEST_SIZES = 2, 8
 """A walk ends once so many sizes in a row gain nothing, but not among the first few, which may be noise."""
 _SHORT_WALK, _STEEP = 10, 1.5
@@ -93,7 +92,7 @@ class Walks:
         """`lasso_curve` validates the lasso until it has turned, or has more than a number of steps."""
         self._folds, self._limits, self._lasso_curve, self._grid = folds, limits, lasso_curve, grid
         self._smallest_will_do, self._each, self._progress = smallest_will_do, each, progress
-        self._may_skip_sizes = len(grid) > _SHORT_WALK and folds[0].rows.n_rows >= LONG_TABLE_ROWS
+        self._may_skip_sizes = len(grid) > _SHORT_WALK and folds[0].rows.n_cases >= LONG_TABLE
         self._searches = [Search(fold, limits, RIDGES[0]) for fold in folds]
         self._null_points = [search.point for search in self._searches]
         self._null_loss, _ = pooled_loss([point.held_out for point in self._null_points])

@@ -8,6 +8,7 @@ import binarsity_cli
 from binarsity_cli.model.solver.lasso import ProximalNewton
 from binarsity_cli.model.solver.path import Curve, Pace, ValidatedPath, pooled_loss, strength_grid
 from binarsity_cli.model.solver.problem import HeldOutLoss
+from binarsity_cli.model.solver.speed import Speed
 from tests.problems import build, draw_columns, draw_target, scores
 
 
@@ -107,3 +108,33 @@ def test_an_unknown_standard_error_is_not_zero_and_forgives_nothing():
     assert np.isnan(error)
     curve = Curve(np.array([3.0, 2, 1]), np.array([5.0, 4, 6]), np.full(3, error), np.arange(3.0), [])
     assert curve.one_standard_error == 1
+
+
+def test_a_path_that_was_cut_short_goes_on_to_the_same_curve(data):
+    columns, score, fold, rng = data
+    problem = folded(draw_target(rng, "gaussian", score), columns, fold)
+    direct, resumed = (
+        ValidatedPath(
+            [ProximalNewton(replace(problem, held_out=k)) for k in range(4)], strength_grid(problem), 1
+        )
+        for _ in range(2)
+    )
+    short, whole = resumed.curve(most_steps=2), direct.curve()
+    assert short.binarsities[-2] <= 2 < short.binarsities[-1] < whole.binarsities[-1]
+    assert np.array_equal(resumed.curve().losses, whole.losses)
+
+
+def test_rough_fits_of_a_long_table_take_fewer_iterations_and_leave_little_of_each_lambdas_gain():
+    rng = np.random.default_rng(0)
+    values = rng.normal(size=(20, 4000))
+    columns = [(column.argsort().argsort() // 40, 100, 0) for column in values]
+    problem = build(columns, np.sin(values[:5]).sum(axis=0) + rng.normal(size=4000), "gaussian", "centered")
+    problem = replace(problem, speed=Speed(cheap_hessian=0))
+    rough, certified, exact = (ProximalNewton(problem, is_rough=flag) for flag in (True, False, False))
+    last, saved = problem.null, 0
+    for strength in strength_grid(problem)[2:22:2]:
+        fit, best = rough.solve(strength, 0.1), exact.solve(strength, 1e-9)
+        at_last = last.loss + strength * problem.design.norm(last.coefficients)
+        assert fit.objective - best.objective < 0.2 * (at_last - best.objective)
+        last, saved = best.point, saved + certified.solve(strength, 0.1).iterations - fit.iterations
+    assert saved > 0

@@ -62,3 +62,33 @@ def test_a_group_stays_in_one_fold(folds_of, as_text, n_groups):
 
 def test_few_groups_lower_the_fold_count(folds_of, frame):
     assert len(set(folds_of(frame.assign(g=frame.g % 3), group="g"))) == 3
+
+
+@pytest.mark.parametrize(
+    ("settings", "n_rows", "rarest_class", "expected"),
+    [
+        ({}, 200_000, 50_000, 5),
+        ({}, 200_001, 5000, 1),
+        ({}, 10**6, 4999, 5),
+        ({"folds": 5, "max_steps": 10}, 10**6, 10**5, 5),
+        ({"max_steps": 10}, 12_000, 6000, 5),
+        ({"max_steps": 10}, 25_000, 6000, 2),
+        ({"min_share": 0.05}, 50_000, 6000, 1),
+        ({"min_share": 0.05}, 50_000, 1300, 4),
+        ({"max_steps": "cv"}, 30_000, 15_000, 5),
+        ({"max_steps": "cv"}, 150_000, 15_000, 3),
+    ],
+)
+def test_a_search_holds_out_folds_until_they_have_enough_rows_and_events(
+    settings, n_rows, rarest_class, expected
+):
+    assert folds.folds_to_hold_out(FitSettings("y", **settings), 5, n_rows, rarest_class) == expected
+
+
+@pytest.mark.parametrize(("rate", "held_out"), [(2.0, 2), (0.01, None)])
+def test_rare_claims_keep_every_fold_of_a_long_table(rate, held_out):
+    rng = np.random.default_rng(0)
+    x = rng.integers(4, size=26_000)
+    frame = pd.DataFrame({"x": x, "y": rng.poisson(rate * (1 + (x > 1)))})
+    model = train(memory_table(frame), FitSettings("y", family="poisson", max_steps=1), Resources())
+    assert (model.validation.folds, model.validation.folds_held_out) == (5, held_out)

@@ -5,6 +5,7 @@ import cvxpy as cp
 import numpy as np
 import pytest
 
+from binarsity_cli.model.solver import speed
 from binarsity_cli.model.solver.design import Design
 from binarsity_cli.model.solver.rules.gram import GrowingGram
 from binarsity_cli.model.solver.rules.space import RuleSpace, Scope
@@ -94,7 +95,9 @@ def test_screened_pairs_and_a_sampled_hessian_reach_the_same_optimum(family):
     assert fitted(problem, 0.008, Scope(2)).objective == pytest.approx(exact.objective, rel=1e-8)
 
 
-def test_the_growing_hessian_is_the_exact_one_as_rules_come_and_go():
+@pytest.mark.parametrize("strip", [4, 160])
+def test_the_growing_hessian_is_the_exact_one_as_rules_come_and_go(monkeypatch, strip):
+    monkeypatch.setattr(speed, "RULE_HESSIAN_STRIP", strip)
     columns, target, weight = table("logistic")
     problem = build(columns, target, "logistic", "centered", weight)
     space = RuleSpace(problem, Scope(2), Limits())
