@@ -45,6 +45,8 @@ class Result:
     input_sha256: str | None = None
     inputs: Mapping[tuple[str, str], str] = field(default_factory=dict)
     """Checksums. Two results are of different data if they have one key with two values."""
+    held_out_share: float | None = None
+    """Of the rows, in a model's validation."""
 
 
 def of_model(name: str, model: StepModel) -> Result:
@@ -72,15 +74,27 @@ def of_model(name: str, model: StepModel) -> Result:
     options["power"] = model.family.power if "--power" in model.family.takes else None
     figures: Cells = {"binarsity": fit.binarsity, "lambda": fit.strength, "converged": fit.converged}
     figures["rows"] = fit.rows
+    share = None
     if validation:
+        share = (
+            1 if validation.one_split else validation.folds_held_out or validation.folds
+        ) / validation.folds
         figures["loss"] = float(validation.losses[validation.chosen])
         figures["standard_error"] = validation.errors[validation.chosen]
     if provenance is None:
-        return Result(name, MODEL, _option_cells(options), figures)
+        return Result(name, MODEL, _option_cells(options), figures, held_out_share=share)
     inputs = {(column.name, column.kind): column.checksum for column in provenance.columns}
     inputs[provenance.input_sha256, "table"] = ""  # Models of one table may have no column in common.
     return Result(
-        name, MODEL, _option_cells(options), figures, {}, provenance.version, provenance.input_sha256, inputs
+        name,
+        MODEL,
+        _option_cells(options),
+        figures,
+        {},
+        provenance.version,
+        provenance.input_sha256,
+        inputs,
+        share,
     )
 
 

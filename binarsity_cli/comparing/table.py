@@ -174,6 +174,11 @@ def _warn_of_unlike_figures(
     unlike = [f"--{option}" for option in _DECIDE_THE_FIGURES.get(results[0].kind, ()) if option in differing]
     if unlike and contest is None:
         warn(f"the results differ in {', '.join(unlike)}, so their figures do not measure the same thing.")
+    elif contest is None and len({result.held_out_share for result in results} - {None}) > 1:
+        warn(
+            "some models held out fewer folds than others, so their losses are of different rows. "
+            "Rank them on a table with --on, or fit each with `--folds 5`."
+        )
 
 
 def _by_key(rows: Sequence[dict[str, Cell]]) -> Columns:

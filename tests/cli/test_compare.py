@@ -3,6 +3,7 @@
 import hashlib
 import io
 import json
+import warnings
 from pathlib import Path
 
 import numpy as np
@@ -195,6 +196,18 @@ def test_figures_that_flatter_or_measure_other_things_draw_a_warning(models):
     panels = [select_columns(TRAIN[["age", "floor", "time"]], 1, target=name) for name in ("age", "time")]
     with pytest.warns(UserWarning, match="differ in `?target"):
         compare(panels)
+
+
+def test_losses_of_different_folds_draw_a_warning():
+    table = pd.DataFrame({"x": [0, 0, 1, 1], "y": [0, 1, 0, 1], "n": [9000, 4000, 4000, 9000]})
+    plain, small, thorough = (
+        fit(table, "y", count="n", **options)
+        for options in ({}, {"max_steps": 1}, {"max_steps": 1, "folds": 5})
+    )
+    with pytest.warns(UserWarning, match="fewer folds"):
+        compare(plain, small)
+    with warnings.catch_warnings(action="error"):
+        compare(plain, thorough)
 
 
 def test_panels_of_one_budget_are_told_apart_by_their_costs():

@@ -135,3 +135,16 @@ def test_rows_without_exposure_or_claims_are_dropped_and_counted(binarsity):
         binarsity, pd.concat([frame, frame[:1].assign(years=0, claims=1)]), "claims", *flags, status=2
     )
     assert 'line 402, column "years"' in outcome.err
+
+
+def test_huge_opposed_effects_that_validation_supports_are_no_separation(binarsity):
+    rng = np.random.default_rng(0)
+    planned = rng.integers(12, size=3000)
+    delay = rng.integers(-1, 2, 3000) * (rng.random(3000) < 0.7)
+    frame = pd.DataFrame({"planned": planned, "actual": np.clip(planned + delay, 0, 11)})
+    frame["y"] = (2 * (frame.actual - frame.planned) + rng.logistic(size=3000) > 0) * 1
+    model, outcome = fit(binarsity, frame, "y", "--shape", "steps", "-q")
+    assert all(np.ptp(item["effects"]) > np.log(1e7) for item in model["terms"]) and outcome.err == ""
+    assert (
+        "separated" in fit(binarsity, frame.assign(y=frame.actual > 5), "y", "--unpenalized", "actual")[1].err
+    )

@@ -8,9 +8,10 @@ from dataclasses import dataclass
 from enum import Enum
 
 import numpy as np
-from scipy.special import bdtr, betaincinv
+from scipy.special import bdtr
 
 from binarsity_cli.base.arrays import Vector
+from binarsity_cli.kernel_quadrature.box.binomial import clopper_pearson
 from binarsity_cli.kernel_quadrature.box.check import UNEXPLORED
 from binarsity_cli.kernel_quadrature.box.surface import LEVEL, Surface
 
@@ -72,9 +73,7 @@ class Counts:
         """With Clopper and Pearson's interval."""
         below = np.searchsorted(self.values, thresholds, "right")
         above = len(self.values) - below
-        low = np.where(above, betaincinv(np.maximum(above, 1), below + 1, _TAIL), 0)
-        high = np.where(below, betaincinv(above + 1, np.maximum(below, 1), 1 - _TAIL), 1)
-        return above / len(self.values), low, high
+        return above / len(self.values), *clopper_pearson(above, below, _TAIL)
 
     def quantile(self, level: float) -> tuple[float, float, float]:
         """Between two order statistics. An end is infinite if there are too few runs beyond the quantile."""

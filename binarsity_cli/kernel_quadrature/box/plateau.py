@@ -7,9 +7,9 @@ box that does so lies in Clopper and Pearson's interval, which for m = 0 reaches
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import betaincinv
 
 from binarsity_cli.base.arrays import Vector
+from binarsity_cli.kernel_quadrature.box.binomial import clopper_pearson
 
 _FLAT = 1e-3
 """As a share of the values' range."""
@@ -52,7 +52,5 @@ def find_plateau(values: Vector, confidence: float, unknown: float) -> Plateau |
         return None
     if n_departures > min(_MOST_DEPARTURES, n_flat / _FEWEST_FLAT_RUNS_A_DEPARTURE):
         return None
-    tail = (1 - confidence) / 2
-    least = float(betaincinv(n_departures, n_flat + 1, tail)) if n_departures else 0.0
-    most = float(betaincinv(n_departures + 1, n_flat, 1 - tail))
+    least, most = map(float, clopper_pearson(n_departures, n_flat, (1 - confidence) / 2))
     return Plateau(median, values[~is_flat] - median, (least, min(most, unknown)))

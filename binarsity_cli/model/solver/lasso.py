@@ -50,8 +50,7 @@ class ProximalNewton:
         is_rough: bool = False,
     ) -> None:
         """Rough fits only rank lambdas or warm up others. On a long table they may end uncertified."""
-        self._problem = problem
-        self._is_rough = is_rough and problem.rows.n_cases >= speed.LONG_TABLE
+        self._problem, self._is_rough = problem, is_rough and problem.is_long
         self._max_iterations = max_iterations or _MOST_ITERATIONS
         self._curvature = curvature or CheaperCurvature(problem, max_iterations)
         if isinstance(start, np.ndarray):

@@ -18,6 +18,7 @@ ends, and H only how soon. So H may be old, sampled or of low rank, and a `Curva
 
 from dataclasses import dataclass, replace
 from enum import Enum, auto
+from functools import cached_property
 from typing import Protocol
 
 import numpy as np
@@ -44,6 +45,11 @@ class Iterate:
     def at(cls, objective: Objective, point: Point, n_iterations: int) -> "Iterate":
         violation = objective.violation(point)
         return cls(point, violation, float(violation.max()), n_iterations)
+
+    @cached_property
+    def norm(self) -> float:
+        """Of the violations."""
+        return float(np.linalg.norm(self.violation))
 
 
 @dataclass(frozen=True)
@@ -92,9 +98,10 @@ def minimise(
 
     A rough solve also ends once the violations' norm is down to the tolerance times that at the start. About
     that share of the gain is then left, whereas the worst of thousands of violations says little about it.
+    But the last iteration must have halved the norm. Slow ones betray collinear features, which hide more.
     """
     current = Iterate.at(objective, start, n_iterations=0)
-    enough = objective.tolerance * np.linalg.norm(current.violation) if is_rough else 0.0
+    enough = objective.tolerance * current.norm if is_rough else 0.0
     curvature.begin(objective, current)
     while current.worst_violation > objective.tolerance and current.n_iterations < max_iterations:
         model = curvature.model(objective, current)
@@ -116,6 +123,6 @@ def minimise(
             if verdict is Verdict.UNDO
             else iteration.end
         )
-        if verdict is Verdict.STOP or np.linalg.norm(current.violation) < enough:
+        if verdict is Verdict.STOP or current.norm < min(enough, iteration.start.norm / 2):
             break
     return current

@@ -30,6 +30,7 @@ from binarsity_cli.model.solver.rows import Rows
 from binarsity_cli.model.solver.shard import CachedEffects, LossSums, Magnitudes, NullSums, Shard
 from binarsity_cli.model.solver.speed import CACHED_SCORE_ROWS, Speed
 
+_LONG_TABLE_CASES = 3000
 _ROUNDING_ULPS = 8
 """A sum over the rows is taken to be right to this many units in the last place."""
 _SATURATED_SHARE = 1e-3
@@ -190,6 +191,11 @@ class Problem:
         family, effects = self._prepare(coefficients)
         return self.rows.total(sums, family, self.held_out, effects)
 
+    def gradient_error(self, coefficients: Vector) -> float:
+        """Of a standardised feature: the lambda at which a step one standard error from zero joins."""
+        slope_variance, _ = self.total_at(Shard.noise_sums, coefficients)
+        return float(slope_variance**0.5 / self.total_weight)
+
     def _prepare(self, coefficients: Vector) -> tuple[Family, Sequence[Effects]]:
         """What a shard needs for any sum. Risk sets tie rows together, so they take a pass beforehand."""
         effects = self.design.applied(coefficients)
@@ -218,6 +224,11 @@ class Problem:
     def n_cases(self) -> float:
         """The independent cases among the training rows."""
         return float(self.rows.total(Shard.case_total, self.held_out)[0])
+
+    @property
+    def is_long(self) -> bool:
+        """Whether validation should save what it can. On a short table fits are cheap, and curves ragged."""
+        return self.rows.n_cases >= _LONG_TABLE_CASES
 
     @property
     def training_share(self) -> float:

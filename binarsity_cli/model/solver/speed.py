@@ -143,8 +143,6 @@ def quasi_newton_retry(n_active: int) -> int:
 
 # The path.
 
-LONG_TABLE = 3000
-"""From so many cases on, validation saves what it can. With fewer, fits are cheap and curves are ragged."""
 LEADING_FOLDS = 5
 """The folds that keep their Hessians from one lambda to the next. Memory does not grow with further ones."""
 WARM_START_MARGIN, RULE_WARM_START_MARGIN = 1.3, 1.2
@@ -166,6 +164,8 @@ GUESSED_COLUMNS_AT_ONCE = 40
 """The rough ranking of pairs takes bands of this many columns, which skips most of the symmetric half."""
 FINAL_RULE_SAMPLE_GROWTH = 4
 """The last rounds of a final fit take a larger sample, since its noise sets their rate of convergence."""
+SLOW_RULE_ROUND = 5
+"""It is taken sooner after a rough round of so many iterations, as rules on few rows cause."""
 RULE_HESSIAN_PATIENCE = 8
 """Poor iterations that are borne before a larger sample, or all rows, give the Hessian between rules."""
 RULE_HESSIAN_STRIP = 160
@@ -176,6 +176,12 @@ FIRST_RULE_DRIFT, LATER_RULE_DRIFT = 0.25, 0.03
 """It is summed afresh once the rows' curvatures change by this share: at the start of a solve, and later."""
 SPARE_STEPS_WITH_RULES = 60
 """Places in its working set for steps that are still zero, besides those for the waiting rules."""
+
+
+def new_rules_per_round(n_in_use: int) -> int:
+    """In a final fit. Each round of a large model costs a large Hessian, so it should have few."""
+    return max(NEW_RULES_PER_ROUND, n_in_use // 2)
+
 
 # FISTA.
 

@@ -58,19 +58,20 @@ def budget_trials(
         near_best = pick(free.trials, 1.0 if smallest_will_do else _NEAR_BEST, folds)
         guided = walks.guided(free.trials[near_best].size)
         trials = _better(free.trials, guided.trials)
-        best = walk = free if min(trials, key=attrgetter("loss")).method.name == "search" else guided
-        for ridge in RIDGES[1:]:
+        winner = walk = free if min(trials, key=attrgetter("loss")).method.name == "search" else guided
+        for ridge in RIDGES[2 if folds[0].is_long else 1 :]:  # Beside so many cases, a light ridge is none.
             to_beat = min(trials, key=attrgetter("loss"))
             walk = walks.go_on(walk, replace(walk.best.method, ridge=ridge))
             if walk.best.loss < to_beat.loss:
-                best, trials = walk, trials + walk.trials
+                winner, trials = walk, trials + walk.trials
             # Where a whole error is forgiven, a ridge that gains little of one cannot change the choice.
             most_lost = -NEGLIGIBLE_ERRORS if smallest_will_do else _CLEARLY_WORSE
             if walk.best.loss >= to_beat.loss + most_lost * margin(to_beat.error):
                 break
-        if best.best.steps < most - 1 and len(folds) >= _FOLDS_FOR_WEAK_STEPS and not smallest_will_do:
-            weak = walks.go_on(best, replace(best.best.method, takes_weak_steps=True))
-            if _is_clearly_better(weak, best):
+        has_room = winner.best.steps + 1 < most  # For more than one further step.
+        if has_room and len(folds) >= _FOLDS_FOR_WEAK_STEPS and not smallest_will_do:
+            weak = walks.go_on(winner, replace(winner.best.method, takes_weak_steps=True))
+            if _is_clearly_better(weak, winner):
                 trials += weak.trials
 
     # The lasso can neither heed a limit on bins nor be made to keep a penalised cut.
@@ -89,8 +90,9 @@ def _is_clearly_better(walk: Walk, other: Walk) -> bool:
 
 def _better(first: Sequence[Trial], second: Sequence[Trial]) -> list[Trial]:
     """At each size that both tried, the method that is better around it, lest chance decide."""
-    by_size = {trial.size: trial for trial in [*first, *second]}
-    pairs = [(trial, by_size[trial.size]) for trial in first if by_size[trial.size] is not trial]
+    of_second = {trial.size: trial for trial in second}
+    pairs = [(trial, of_second[trial.size]) for trial in first if trial.size in of_second]
+    by_size = {trial.size: trial for trial in first} | of_second
     gaps = [one.loss - other.loss for one, other in pairs]
     for index, (one, _) in enumerate(pairs):
         if sum(gaps[max(index - _NEIGHBOURS, 0) : index + _NEIGHBOURS + 1]) <= 0:

@@ -109,10 +109,17 @@ def _is_boundless(model: StepModel, term: Term) -> bool:
     cases = [case for case in term.cases() if case.rows]
     if not cases:
         return False
-    lowest = min(cases, key=lambda case: case.middle_effect)
     effects = [end.effect for case in cases for end in (case, case.at_end)] + [0.0]
-    is_empty = lowest.totals is None or not lowest.totals.events
-    return max(effects) - min(effects) > _BOUNDLESS and (model.family.has_labels or is_empty)
+    if max(effects) - min(effects) <= _BOUNDLESS:
+        return False
+    lowest, highest = (pick(cases, key=lambda case: case.middle_effect) for pick in (min, max))
+    if lowest.totals is None or not lowest.totals.events:
+        return True
+    if not model.family.has_labels:
+        return False
+    # Two columns that nearly repeat each other may have huge, opposed effects that validation supports.
+    has_only_events = highest.totals is None or math.isclose(highest.totals.observed, highest.rows)
+    return has_only_events or model.validation is None
 
 
 def _separation(model: StepModel, terms: list[Term]) -> str:

@@ -53,8 +53,6 @@ from binarsity_cli.parallel.runner import Map
 from binarsity_cli.tables.columns import ColumnSpec
 from binarsity_cli.tables.table import Table
 
-"""For sorting each column's sample."""
-
 
 @dataclass(frozen=True)
 class Resources:
@@ -143,7 +141,7 @@ def prepare(
         time_folds = None
         if roles.timestamp is not None:
             counted = passes.count_times(roles, target, family)
-            time_folds = plan_time_folds(settings, roles, target, sum(tally.usable_by_shard), counted)
+            time_folds = plan_time_folds(settings, roles, target, tally, counted)
         cases = find_cases(
             sample, roles, group, has_folds or bool(given or time_folds or settings.bootstrap), resources.warn
         )

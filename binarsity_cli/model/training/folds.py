@@ -17,13 +17,13 @@ from binarsity_cli.model.training.target import Tally
 
 DEFAULT_FOLDS = 5
 ONE_SPLIT_ROWS = 200_000
-"""Above this many rows only the first fold is held out, unless a class is rare or --folds is given."""
-_ROWS_THAT_RANK_SEARCHES = 10_000
-"""A search costs more, and its few steps need fewer held-out rows."""
+"""Above this many rows only the first fold is held out, unless events are rare or --folds is given."""
+_CASES_THAT_RANK_SEARCHES = 10_000
+"""A search costs more, and its few steps need fewer held-out cases."""
 _FOLDS_FOR_AN_ERROR = 3
-"""Where a standard error is forgiven, it takes so many folds, and so many times the rows."""
-_HELD_OUT_CLASS_CASES = 1000
-"""Of the rarest label, or of the events or claims."""
+"""Where a standard error is forgiven, it takes so many folds, and so many times the cases."""
+_HELD_OUT_EVENTS = 1000
+"""The least that are held out: cases of the rarest label, events, or claims."""
 _RUN = 1024
 """Cases for each fold in a run. With short runs, a sorted table's folds would mirror each other's noise."""
 _MOST_DEALT_CASES = 2_000_000
@@ -123,23 +123,23 @@ def plan_folds(
     if fewest < wanted:
         note(f"{scarce}, so cross-validation uses {fewest} folds instead of {wanted}.")
     count = min(wanted, fewest)
-    rarest = fewest if target.coded else min(fewest, tally.nonzero)
-    n_held_out = folds_to_hold_out(settings, count, sum(tally.usable_by_shard), rarest)
+    n_events = fewest if target.coded else min(fewest, tally.nonzero)
+    n_held_out = folds_to_hold_out(settings, count, tally, n_events)
     cases_before = np.cumsum(np.pad(by_shard, ((1, 0), (0, 0))), axis=0)
     return Folds(
         count, n_held_out, settings.seed, cases_before, GroupFolds.balanced(sizes, count, settings.seed)
     )
 
 
-def folds_to_hold_out(settings: FitSettings, count: int, n_rows: int, rarest_class: float) -> int:
-    """On a long table, some of the `count` folds hold enough rows to rank the models."""
+def folds_to_hold_out(settings: FitSettings, count: int, tally: Tally, n_events: float) -> int:
+    """On a long table, some of the `count` folds hold enough cases and events to rank the models."""
     if settings.folds is not None:
         return count
-    for_rarest_class = math.ceil(count * _HELD_OUT_CLASS_CASES / max(rarest_class, 1))
-    if n_rows > ONE_SPLIT_ROWS and for_rarest_class == 1:
+    for_events = math.ceil(count * _HELD_OUT_EVENTS / max(n_events, 1))
+    if sum(tally.usable_by_shard) > ONE_SPLIT_ROWS and for_events == 1:
         return 1
-    if not settings.searches:
+    if not settings.searches or settings.time:  # Periods differ, so one cannot stand for the others.
         return count
     least = _FOLDS_FOR_AN_ERROR if settings.wants_smallest else 1
-    for_rows = math.ceil(count * least * _ROWS_THAT_RANK_SEARCHES / n_rows)
-    return min(count, max(least, for_rows, least * for_rarest_class))
+    for_cases = math.ceil(count * least * _CASES_THAT_RANK_SEARCHES / sum(tally.counted_by_shard))
+    return min(count, max(least, for_cases, least * for_events))

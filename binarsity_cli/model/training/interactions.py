@@ -14,7 +14,6 @@ from binarsity_cli.model.solver.rules.clauses import Clauses
 from binarsity_cli.model.solver.rules.solver import RuleSolver
 from binarsity_cli.model.solver.rules.space import RuleSpace, Scope
 from binarsity_cli.model.solver.search.limits import Limits
-from binarsity_cli.model.solver.shard import Shard
 from binarsity_cli.model.solver.speed import RULE_WARM_START_MARGIN
 
 _TOLERANCE = 1e-7
@@ -36,12 +35,6 @@ def _grid_below(top: float, problem: Problem) -> Vector:
     return top * 10.0 ** (-np.arange(1, _PER_DECADE * problem.family.decades) / _PER_DECADE)
 
 
-def _standard_error(problem: Problem, coefficients: Vector) -> float:
-    """Of a standardised feature's gradient: the lambda at which a step one standard error from zero joins."""
-    slope_variance, _ = problem.total_at(Shard.noise_sums, coefficients)
-    return float(slope_variance**0.5 / problem.total_weight)
-
-
 def rule_path(
     folds: Sequence[Problem], additive: Curve, scope: Scope, threads: int, advance: Callable[[float], None]
 ) -> tuple[Curve, Vector] | None:
@@ -56,7 +49,7 @@ def rule_path(
     grid = _grid_below(top, folds[0])
     if folds[0].family.has_events:
         best = folds[0].design.dense(additive.coefficients[additive.best][0])
-        grid = grid[grid > _LEAST_DEVIATIONS * _standard_error(folds[0], best)]
+        grid = grid[grid > _LEAST_DEVIATIONS * folds[0].gradient_error(best)]
     if not len(grid):
         return None
     # Each fold starts from its additive fit at the nearest lambda.
@@ -90,13 +83,13 @@ def with_rule_pool(problem: Problem, scope: Scope, limits: Limits, most_steps: i
     """Add the rules that a search may pick from: all that a much larger lasso uses on its way."""
     space = RuleSpace(problem, scope, limits)
     null = problem.design.sparse(problem.null.coefficients)
-    solver = RuleSolver(space, null, sample_size=problem.speed.rule_sample_of_a_search)
+    solver = RuleSolver(space, null, hessian_rows=problem.speed.rule_sample_of_a_search)
     pool: dict[Clauses, None] = {}
     for strength in _grid_below(max(solver.first_strength(), problem.lambda_max), problem).tolist():
         fit = solver.solve(strength, _POOL_TOLERANCE)
         pool |= dict.fromkeys(solver.listed)
         with_rules = problem.with_design(fit.point.design)
-        fits_noise = strength < _POOL_DEVIATIONS * _standard_error(with_rules, fit.point.coefficients)
+        fits_noise = strength < _POOL_DEVIATIONS * with_rules.gradient_error(fit.point.coefficients)
         is_large = fit.binarsity > min(_POOL_SURPLUS * most_steps, _LARGEST_POOL_LASSO)
         if fits_noise or is_large or problem.is_saturated(fit.point):
             break

@@ -69,11 +69,8 @@ def _pilot(problem: Problem) -> Point:
     for strength in coarse_grid(problem):
         fit = solver.solve(strength, _PILOT_TOLERANCE)
         point = fit.point
-        slope_variance, _ = problem.total_at(Shard.noise_sums, point.coefficients)
-        if (
-            fit.binarsity > _PILOT_STEPS
-            or strength * problem.total_weight < _PILOT_DEVIATIONS * slope_variance**0.5
-        ):
+        fits_noise = strength < _PILOT_DEVIATIONS * problem.gradient_error(point.coefficients)
+        if fits_noise or fit.binarsity > _PILOT_STEPS:
             break
     return point
 

@@ -28,6 +28,7 @@ from binarsity_cli.model.solver.shard import Shard
 from binarsity_cli.model.training.cases import Cases
 from binarsity_cli.model.training.folds import DEFAULT_FOLDS, folds_to_hold_out
 from binarsity_cli.model.training.settings import FitSettings
+from binarsity_cli.model.training.target import Tally
 from binarsity_cli.tables.columns import ColumnSpec
 from binarsity_cli.tables.shards import RawShard
 
@@ -95,7 +96,7 @@ def count_times(roles: Roles, target: Target, family: Family, raw: RawShard) -> 
 
 
 def plan_time_folds(
-    settings: FitSettings, roles: Roles, target: Target, n_rows: int, by_shard: Iterable[Counted]
+    settings: FitSettings, roles: Roles, target: Target, tally: Tally, by_shard: Iterable[Counted]
 ) -> TimeFolds:
     assert roles.timestamp is not None
     time_counts, first_times = zip(*by_shard, strict=True)
@@ -105,7 +106,7 @@ def plan_time_folds(
     if target.time or not target.coded:  # A fit needs events, but no row without one.
         counted = TimeCounts(counted.times, counted.counts[:, 1:])
     wanted, first_share = settings.folds or DEFAULT_FOLDS, FIRST_SHARE
-    if folds_to_hold_out(settings, wanted, n_rows, counted.counts.sum(axis=0).min()) == 1:
+    if folds_to_hold_out(settings, wanted, tally, counted.counts.sum(axis=0).min()) == 1:
         wanted, first_share = 1, 1 - 1 / DEFAULT_FOLDS
     ends = counted.period_ends(sizes, wanted, first_share)
     if not len(ends):

@@ -15,6 +15,7 @@ import numpy as np
 from msgspec import structs
 
 from binarsity_cli.base.arrays import Vector
+from binarsity_cli.base.notices import ignore
 from binarsity_cli.model.binning.bins import Intervals
 from binarsity_cli.model.binning.decimals import digits
 from binarsity_cli.model.fitted.model import Validation
@@ -42,7 +43,7 @@ from binarsity_cli.model.solver.quasi_newton.curvature import suits_quasi_newton
 from binarsity_cli.model.solver.ramps import Ramps
 from binarsity_cli.model.solver.rules.space import RuleSpace
 from binarsity_cli.model.solver.search.limits import Limits
-from binarsity_cli.model.solver.speed import LASSO_CELLS_WORTH_THREADS, LONG_TABLE, ROWS_WORTH_THREADS
+from binarsity_cli.model.solver.speed import LASSO_CELLS_WORTH_THREADS, ROWS_WORTH_THREADS
 from binarsity_cli.model.training import budget, interactions
 from binarsity_cli.model.training.cases import Cases
 from binarsity_cli.model.training.data import Resources, TrainingData
@@ -52,12 +53,10 @@ from binarsity_cli.model.training.residuals import has_residuals, held_out_sampl
 from binarsity_cli.model.training.settings import FitSettings
 from binarsity_cli.model.training.spikes import without_spikes
 from binarsity_cli.model.training.support import bin_support
-from binarsity_cli.model.training.walks import Method, Trial
+from binarsity_cli.model.training.walks import STEP_DEVIANCE, Method, Trial
 
 DEFAULT_CONFIDENCE = 3.0
 _TOLERANCES = {"newton": 1e-9, "fista": 1e-7}
-_STEP_DEVIANCE = 4.0
-"""A searched step earns its place by standing two standard errors from zero."""
 _NEAR_TIE = 0.1
 """In standard errors. Under limits alone, the smallest model that is so near the best wins."""
 _CLEAR_GAIN = 8
@@ -144,7 +143,7 @@ class _Chooser:
 
     def with_rules(self) -> Choice:
         """The additive model, unless rules are clearly better on the same folds."""
-        settings, rows = self.settings, self.problem.rows
+        settings = self.settings
         if not self.folds:
             if settings.searches:
                 return self._with_rule_pools()._within_budget()
@@ -154,7 +153,7 @@ class _Chooser:
         needs_errors = settings.searches and settings.wants_smallest
         may_use_fewer = not settings.splits and settings.folds is None and not needs_errors
         comparer = self  # The same chooser, perhaps on fewer folds, since rules are costly to fit.
-        if may_use_fewer and rows.n_cases >= LONG_TABLE:
+        if may_use_fewer and self.problem.is_long:
             comparer = replace(self, folds=self.folds[:2])
         if settings.searches:
             additive, with_rules = comparer._within_budget(), comparer._with_rule_pools()._within_budget()
@@ -215,7 +214,7 @@ class _Chooser:
             settings.min_share or 0.0,
             settings.min_events or 0.0,
             min_cases=self.data.least_cases,
-            min_deviance=_STEP_DEVIANCE if settings.validates else 0.0,
+            min_deviance=STEP_DEVIANCE if settings.validates else 0.0,
         )
 
     @property
@@ -306,7 +305,7 @@ class _Chooser:
             solvers,
             grid,
             threads,
-            advance,
+            ignore if self.settings.searches else advance,  # A search shows its own progress.
             levels_count=levels_count,
             kept_folds=kept,
             pace=self._pace(),
@@ -317,8 +316,7 @@ class _Chooser:
         if not settings.searches:
             return pace_with_ramps(design) if settings.has_ramps and design.ramps else STEADY
         must_meet_a_size = isinstance(settings.max_steps, int)
-        is_long = self.data.rows.n_cases >= LONG_TABLE
-        return Pace(2 if is_long and not must_meet_a_size else 1, GUIDE_TOLERANCE)
+        return Pace(2 if self.problem.is_long and not must_meet_a_size else 1, GUIDE_TOLERANCE)
 
     def _chosen(self, curve: Curve) -> int:
         return curve.best if self.settings.strength == "cv" else curve.one_standard_error

@@ -10,7 +10,6 @@ from binarsity_cli.model.solver.path import Curve, margin, pooled_loss
 from binarsity_cli.model.solver.problem import Point, Problem
 from binarsity_cli.model.solver.search.limits import Limits
 from binarsity_cli.model.solver.search.search import Search
-from binarsity_cli.model.solver.speed import LONG_TABLE
 from binarsity_cli.model.training.guide import GUIDE_SURPLUS, guide_among, pool_of
 from binarsity_cli.parallel.runner import Map
 
@@ -21,8 +20,10 @@ _PATIENCE, _FEWEST_SIZES = 2, 8
 """A walk ends once so many sizes in a row gain nothing, but not among the first few, which may be noise."""
 _SHORT_WALK, _STEEP = 10, 1.5
 """A walk of up to so many sizes tries them all. A steep one gains so many standard errors with each."""
-_FIRST_SIZES = 4
-_WEAK_DEVIANCE = 1.0
+_NEVER_SKIPPED = 4
+"""The first sizes, whose gains a reader most wants to see."""
+STEP_DEVIANCE, _WEAK_DEVIANCE = 4.0, 1.0
+"""A searched step earns its place by standing two standard errors from zero, or if it is weak, one."""
 
 
 @dataclass(frozen=True)
@@ -32,7 +33,6 @@ class Method:
     ridge: float = 0.0
     """What a jump weighs, in rows."""
     takes_weak_steps: bool = False
-    """Those that stand only one standard error from zero."""
 
     def adjusted(self, limits: Limits) -> Limits:
         return replace(limits, min_deviance=_WEAK_DEVIANCE) if self.takes_weak_steps else limits
@@ -92,7 +92,7 @@ class Walks:
         """`lasso_curve` validates the lasso until it has turned, or has more than a number of steps."""
         self._folds, self._limits, self._lasso_curve, self._grid = folds, limits, lasso_curve, grid
         self._smallest_will_do, self._each, self._progress = smallest_will_do, each, progress
-        self._may_skip_sizes = len(grid) > _SHORT_WALK and folds[0].rows.n_cases >= LONG_TABLE
+        self._may_skip_sizes = len(grid) > _SHORT_WALK and folds[0].is_long
         self._searches = [Search(fold, limits, RIDGES[0]) for fold in folds]
         self._null_points = [search.point for search in self._searches]
         self._null_loss, _ = pooled_loss([point.held_out for point in self._null_points])
@@ -147,7 +147,7 @@ class Walks:
 
     def _skips(self, walk: Walk, position: int) -> bool:
         """While the loss falls steeply, every other size is left out, but not the first few or the last."""
-        is_inner = _FIRST_SIZES <= position < len(self._grid) - 1
+        is_inner = _NEVER_SKIPPED <= position < len(self._grid) - 1
         if not (self._may_skip_sizes and is_inner) or len(walk.trials) < 2:
             return False
         before, last = walk.trials[-2:]

@@ -1,3 +1,5 @@
+from types import SimpleNamespace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -65,7 +67,7 @@ def test_few_groups_lower_the_fold_count(folds_of, frame):
 
 
 @pytest.mark.parametrize(
-    ("settings", "n_rows", "rarest_class", "expected"),
+    ("settings", "n_rows", "n_events", "expected"),
     [
         ({}, 200_000, 50_000, 5),
         ({}, 200_001, 5000, 1),
@@ -80,9 +82,18 @@ def test_few_groups_lower_the_fold_count(folds_of, frame):
     ],
 )
 def test_a_search_holds_out_folds_until_they_have_enough_rows_and_events(
-    settings, n_rows, rarest_class, expected
+    settings, n_rows, n_events, expected
 ):
-    assert folds.folds_to_hold_out(FitSettings("y", **settings), 5, n_rows, rarest_class) == expected
+    tally = SimpleNamespace(usable_by_shard=[n_rows], counted_by_shard=[n_rows])
+    assert folds.folds_to_hold_out(FitSettings("y", **settings), 5, tally, n_events) == expected
+
+
+def test_a_search_holds_out_as_many_folds_of_a_frequency_table_as_of_its_cases():
+    counted = pd.DataFrame({"x": [0, 0, 1, 1], "y": [0, 1, 0, 1], "n": [9000, 4000, 4000, 9000]})
+    expanded = counted.loc[counted.index.repeat(counted.n), ["x", "y"]].reset_index(drop=True)
+    for frame, count in ((counted, "n"), (expanded, None)):
+        model = train(memory_table(frame), FitSettings("y", count=count, max_steps=1), Resources())
+        assert model.validation.folds_held_out == 2
 
 
 @pytest.mark.parametrize(("rate", "held_out"), [(2.0, 2), (0.01, None)])

@@ -27,7 +27,7 @@ def large(monkeypatch):
     monkeypatch.setattr(sharding, "ROWS_PER_SHARD", 1000)
     monkeypatch.setattr(profiles, "SAMPLE_ROWS", 1000)
     monkeypatch.setattr(folds, "ONE_SPLIT_ROWS", 1000)
-    monkeypatch.setattr(folds, "_HELD_OUT_CLASS_CASES", 10)
+    monkeypatch.setattr(folds, "_HELD_OUT_EVENTS", 10)
 
 
 def fitted(frame=DATA, resources=None, **settings):

@@ -89,6 +89,7 @@ class RampBlocks:
         scaled = of_indicators / self._diagonal[active[indicators]]
         if not len(in_chain):
             return of_indicators @ scaled.T, scaled.T.dot
+        # Should rounding defeat the damping, the direction is poor, and the model's test of descent drops it.
         factor = lapack.dpbtrf(self._band(active[in_chain]), lower=1, overwrite_ab=1)[0]
         whitened = lapack.dtbtrs(factor, rows.take(in_chain, axis=1).T, uplo="L", overwrite_b=1)[0]
 

@@ -148,7 +148,8 @@ class GrowingHessian:
 
     def working_set_size(self, point: Point) -> int:
         rules = point.coefficients[point.design.spans.get(RuleBlock.kind, slice(0))]
-        n_waiting = min(len(rules) - int(np.count_nonzero(rules)), speed.NEW_RULES_PER_ROUND)
+        n_in_use = int(np.count_nonzero(rules))
+        n_waiting = min(len(rules) - n_in_use, speed.new_rules_per_round(n_in_use))
         return count_active(point) + n_waiting + speed.SPARE_STEPS_WITH_RULES
 
     def reject_sample(self, sample_size: int) -> None:

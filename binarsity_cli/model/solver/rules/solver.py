@@ -62,19 +62,18 @@ class RuleSolver:
         space: RuleSpace,
         start: SparseCoefficients,
         max_iterations: int | None = None,
-        sample_size: int | None = None,
+        hessian_rows: int | None = None,
     ) -> None:
         self._space, self._max_iterations = space, max_iterations
         problem, n_rows = space.problem, space.problem.rows.n_rows
-        sample_size = sample_size or problem.speed.rule_sample
-        self._sample = problem.rows.sample(min(sample_size, n_rows))
-        self._is_sampled = n_rows > sample_size
+        self._sample = problem.rows.sample(min(problem.speed.rule_sample, n_rows))
+        self._hessian_sample = problem.rows.sample(min(hessian_rows or problem.speed.rule_sample, n_rows))
         affordable = max(speed.SCANNED_CELLS // n_rows, speed.FEWEST_SCANNED_PAIRS)
         self._pairs_per_round = min(affordable, problem.speed.scanned_pairs)
 
         self.pairs = PairScan(space)
         self._triples = TripleScan(space, self._sample) if space.depth > 2 else None
-        self._gram = GrowingGram(problem, self._sample)
+        self._gram = GrowingGram(problem, self._hessian_sample)
         self._problem = problem
         """With the listed rules in its design."""
         self.restart(start)
@@ -99,7 +98,7 @@ class RuleSolver:
         return self._minimise(strength, tolerance, is_rough=True)
 
     def release(self) -> None:
-        self._gram = GrowingGram(self._problem, self._sample)
+        self._gram = GrowingGram(self._problem, self._hessian_sample)
 
     def certify(self, strength: float, tolerance: float) -> Fit:
         """Until no step, no rule of two clauses and no listed rule violates its optimality condition.
@@ -117,11 +116,13 @@ class RuleSolver:
             iterations_left = self._max_iterations - n_iterations if self._max_iterations else None
             fit = self._minimise(strength, tolerances[stage], iterations_left)
             n_iterations += fit.iterations
+            if stage is not _Stage.EXACT and fit.iterations >= speed.SLOW_RULE_ROUND:
+                self._enlarge_sample()
 
             threshold = strength + tolerances[stage] * unit + rounding
             new = self._best_unlisted(
                 threshold,
-                speed.NEW_RULES_PER_ROUND,
+                speed.new_rules_per_round(len(self._rules_in_use())),
                 in_all_pairs=stage is _Stage.EXACT or round_number == _FIRST_FULL_SCAN,
                 with_triples=round_number < _TRIPLE_ROUNDS,
             )
@@ -130,7 +131,7 @@ class RuleSolver:
                 break
 
             if len(new) < _FEW_NEW_RULES and round_number >= _FIRST_FULL_SCAN:
-                if stage is _Stage.FINE and self._is_sampled:
+                if stage is _Stage.FINE:
                     self._enlarge_sample()
                 stage = _Stage.FINE if stage is _Stage.ROUGH else _Stage.EXACT
             self._add_rules(new, may_drop=stage is _Stage.ROUGH)
@@ -151,7 +152,9 @@ class RuleSolver:
     def _enlarge_sample(self) -> None:
         problem = self._problem
         size = min(speed.FINAL_RULE_SAMPLE_GROWTH * problem.speed.rule_sample, problem.rows.n_rows)
-        self._gram = GrowingGram(problem, problem.rows.sample(size))
+        sample = problem.rows.sample(size)
+        if sample is not self._hessian_sample:
+            self._hessian_sample, self._gram = sample, GrowingGram(problem, sample)
 
     def _likely_pairs(self) -> Indices:
         return np.argsort(-self.pairs.entry_lambdas, kind="stable")[: self._pairs_per_round]
