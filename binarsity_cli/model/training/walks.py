@@ -131,6 +131,10 @@ class Walks:
                 walk.best_points = points
             if max(steps) < size and not self._has_larger_pool(method, size):
                 break  # No other step is worth its price, whatever the budget.
+            # Once the first walks have drawn a smooth curve, a later one need not wait out a clear rise.
+            may_hurry = patience < _PATIENCE and self._folds[0].is_long
+            if may_hurry and loss > walk.best.loss + margin(error) / 2:
+                break
             if position >= _FEWEST_SIZES and self._has_stalled(walk, patience):
                 break
         return walk

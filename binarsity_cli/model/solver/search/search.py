@@ -188,12 +188,12 @@ class Search:
 
     def _round_cuts(self, digits: Vector) -> None:
         """Move each cut to the candidate with the fewest digits that fits about as well."""
-        self.pool = None
         allowance = _ROUNDING_COST * self._noise if self._shrinks else 0.0
         least_gain = allowance / 100 or self._effort.final_tolerance * self._loss_of_one_case()
         design = self._problem.design
         may_round = design.is_used(self.point.coefficients) & (digits > 1) & ~always_in_model(design)
         for feature in np.flatnonzero(may_round).tolist():
+            self.pool = (design.single.chain == design.single.chain[feature]) & (digits < digits[feature])
             swaps = self._swaps()
             for subset in swaps.rounder_cuts(feature, digits, allowance, _ROUNDING_TRIALS):
                 if self._accept_if_better(swaps, subset, least_gain, allowance):

@@ -72,8 +72,8 @@ class Subset:
     @cached_property
     def inverse(self) -> Array:
         """A, shape (scores, members, members)."""
-        identity = np.eye(len(self.members))
-        return np.array([lapack.dpotrs(factor, identity, lower=1)[0] for factor in self.factors])
+        inverse_factors = np.array([lapack.dtrtri(factor, lower=1)[0] for factor in self.factors])
+        return inverse_factors.mT @ inverse_factors
 
     @cached_property
     def inverse_diagonal(self) -> Matrix:
@@ -167,7 +167,7 @@ class Swaps:
         return subset
 
     def rounder_cuts(self, feature: int, digits: Vector, allowance: float, count: int) -> Iterator[Subset]:
-        """`start`, with this step moved to a cut of fewer digits that costs less than the allowance.
+        """`start`, with this step moved to a cut of the pool that costs less than the allowance.
 
         The step stays between its neighbours in the model. The fewest digits come first, then the best fit.
         """
@@ -176,10 +176,9 @@ class Swaps:
         if feature not in in_model:
             return
         old = int(np.argmax(in_model == feature))
-        gains, chain = self._swap_gains(subset)[old], self._expansion.design.single.chain
+        gains = self._swap_gains(subset)[old]
         gap = np.searchsorted(np.sort(np.delete(in_model, old)), candidates)
-        is_near = (chain[candidates] == chain[feature]) & (gap == gap[subset.members[old]])
-        rounder = np.flatnonzero(is_near & (digits[candidates] < digits[feature]) & (gains > -allowance))
+        rounder = np.flatnonzero((gap == gap[subset.members[old]]) & (gains > -allowance))
         order = np.lexsort((-gains[rounder], digits[candidates[rounder]]))
         for new in rounder[order[:count]]:
             yield self._exchange(subset, old, new)
