@@ -21,7 +21,7 @@ ONE_SPLIT_ROWS = 200_000
 _CASES_THAT_RANK_SEARCHES = 10_000
 """A search costs more, and its few steps need fewer held-out cases."""
 _FOLDS_FOR_AN_ERROR = 3
-"""Where a standard error is forgiven, it takes so many folds, and so many times the cases."""
+"""Where a standard error is forgiven, it takes so many folds, and twice the cases and events."""
 _HELD_OUT_EVENTS = 1000
 """The least that are held out: cases of the rarest label, events, or claims."""
 _RUN = 1024
@@ -135,11 +135,11 @@ def folds_to_hold_out(settings: FitSettings, count: int, tally: Tally, n_events:
     """On a long table, some of the `count` folds hold enough cases and events to rank the models."""
     if settings.folds is not None:
         return count
-    for_events = math.ceil(count * _HELD_OUT_EVENTS / max(n_events, 1))
-    if sum(tally.usable_by_shard) > ONE_SPLIT_ROWS and for_events == 1:
+    share_for_events = _HELD_OUT_EVENTS / max(n_events, 1)
+    if sum(tally.usable_by_shard) > ONE_SPLIT_ROWS and count * share_for_events <= 1:
         return 1
     if not settings.searches or settings.time:  # Periods differ, so one cannot stand for the others.
         return count
-    least = _FOLDS_FOR_AN_ERROR if settings.wants_smallest else 1
-    for_cases = math.ceil(count * least * _CASES_THAT_RANK_SEARCHES / sum(tally.counted_by_shard))
-    return min(count, max(least, for_cases, least * for_events))
+    least, factor = (_FOLDS_FOR_AN_ERROR, 2) if settings.wants_smallest else (1, 1)
+    share = factor * max(_CASES_THAT_RANK_SEARCHES / sum(tally.counted_by_shard), share_for_events)
+    return min(count, max(least, math.ceil(count * share)))
