@@ -26,11 +26,12 @@ from binarsity_cli.model.solver.shard import Shard
 
 COARSE_BINS = 32
 LEAST_CASES = 5
-_SURCHARGE, _FEW_PAIRS = 0.3, 512
+_SURCHARGE, _FEW_PAIRS, _E_FOLDS_PER_SURCHARGE = 0.3, 512, 3.5
 """The surcharge is the first up to so many pairs, and then grows with the logarithm of their number."""
-_BESIDE_STEPS, _BESIDE_RAMPS = (1.0, 1 / 3.5), (1.6, 0.75)
-"""The least markup, and that growth. Beside ramps, steps pay a surcharge and lambda is about half as large.
-If rules paid no more, they would stand in for both, and noise would join freely."""
+_MARKUP_BESIDE_RAMPS = 1.6
+"""Steps then pay a surcharge. Without one of their own, rules would stand in for them and for ramps."""
+_MANY_PAIRS, _GROWTH_BESIDE_RAMPS = 4096, 0.85
+"""Beside ramps lambda is about half as large. Past so many pairs, hundreds of rules would then fit noise."""
 _FEW_LEVELS = 12
 _LEAST_SHARE, _ROUNDING = 1e-9, 1e-12
 _NEXT_TO_NOTHING = 1e-300
@@ -84,8 +85,11 @@ class RuleSpace:
         self.pairs = [pair for pair in itertools.combinations(self.by_column, 2) if self.allows(pair)]
 
         # The more pairs there are, the more rules fit noise; and steps must not be shrunk to keep those out.
-        self._least_markup, growth = _BESIDE_RAMPS if problem.design.ramps else _BESIDE_STEPS
-        self._surcharge = _SURCHARGE + growth * math.log(max(len(self.pairs) / _FEW_PAIRS, 1))
+        self._surcharge = _SURCHARGE + math.log(max(len(self.pairs) / _FEW_PAIRS, 1)) / _E_FOLDS_PER_SURCHARGE
+        self._least_markup = 1.0
+        if problem.design.ramps:
+            self._least_markup = _MARKUP_BESIDE_RAMPS
+            self._surcharge += _GROWTH_BESIDE_RAMPS * math.log(max(len(self.pairs) / _MANY_PAIRS, 1))
         self.table_weight = float(layouts[0].counts.sum()) if layouts else 1.0
         """Of all rows, held out or not."""
         self._least_share = max(limits.min_share, _LEAST_SHARE)
