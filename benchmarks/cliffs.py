@@ -6,7 +6,7 @@ from functools import cache
 from benchmarks.floors import time_ratio
 from benchmarks.harness import Bench, Result
 
-_REPEATS_BY_ROWS = {12_000: 3, 36_000: 1, 120_000: 1}
+_REPEATS_BY_ROWS = {12_000: 3, 36_000: 2, 120_000: 2}
 _FEW_LEVELS, _MANY_LEVELS = 40, 2500
 _CASES = (
     ("--max-steps 20", "", _FEW_LEVELS),
