@@ -165,7 +165,7 @@ GUESSED_COLUMNS_AT_ONCE = 40
 FINAL_RULE_SAMPLE_GROWTH = 4
 """The last rounds of a final fit take a larger sample, since its noise sets their rate of convergence."""
 SLOW_RULE_ROUND = 5
-"""It is taken sooner after a rough round of so many iterations, as rules on few rows cause."""
+"""It is taken sooner, and on a path too, after a round of so many iterations, as rules on few rows cause."""
 RULE_HESSIAN_PATIENCE = 8
 """Poor iterations that are borne before a larger sample, or all rows, give the Hessian between rules."""
 RULE_HESSIAN_STRIP = 160

@@ -95,7 +95,10 @@ class RuleSolver:
         """Roughly, for a path: one round, over the pairs that looked best at their last scan."""
         most = min(_NEW_RULES_ON_PATH + len(self._rules_in_use()) // 2, speed.NEW_RULES_PER_ROUND)
         self._add_rules(self._best_unlisted(strength * (1 + tolerance), most), may_drop=True)
-        return self._minimise(strength, tolerance, is_rough=True)
+        fit = self._minimise(strength, tolerance, is_rough=True)
+        if fit.iterations >= speed.SLOW_RULE_ROUND:
+            self._enlarge_sample()
+        return fit
 
     def release(self) -> None:
         self._gram = GrowingGram(self._problem, self._hessian_sample)
