@@ -6,7 +6,8 @@ from functools import cache
 from benchmarks.floors import time_ratio
 from benchmarks.harness import Bench, Result
 
-_REPEATS_BY_ROWS = {12_000: 3, 36_000: 2, 120_000: 2}
+_ROWS = (12_000, 36_000, 120_000)
+_REPEATS = 3
 _FEW_LEVELS, _MANY_LEVELS = 40, 2500
 _CASES = (
     ("--max-steps 20", "", _FEW_LEVELS),
@@ -23,15 +24,17 @@ def measure(bench: Bench) -> Iterator[Result]:
     def table(rows: int, levels: int) -> str:
         return str(bench.job("cliffs", bench.scratch / f"mixed-{rows}-{levels}.csv", rows, levels))
 
-    @cache
     def cpu_seconds(rows: int, levels: int, flags: str) -> float:
         command = "fit", table(rows, levels), "--target", "y", "-o", bench.scratch / "model.json"
-        runs = (bench.binarsity(*command, *flags.split(), threads=1) for _ in range(_REPEATS_BY_ROWS[rows]))
-        return min(run.cpu_seconds for run in runs)
+        return bench.binarsity(*command, *flags.split(), threads=1).cpu_seconds
 
-    for rows in _REPEATS_BY_ROWS:
+    for rows in _ROWS:
         for flags, plain_flags, levels in _CASES:
-            plain, limited = cpu_seconds(rows, levels, plain_flags), cpu_seconds(rows, levels, flags)
+            turns = [
+                (cpu_seconds(rows, levels, plain_flags), cpu_seconds(rows, levels, flags))
+                for _ in range(_REPEATS)
+            ]
+            plain, limited = map(min, zip(*turns, strict=True))
             plain_name = f"`{plain_flags}`" if plain_flags else "the default fit"
             yield Result(
                 f"`{flags}`, logistic, {rows:,} x 14, {levels:,} levels",

@@ -172,8 +172,10 @@ RULE_HESSIAN_STRIP = 160
 """Its new rows are summed so many at a time: enough for a matrix product to run near full speed."""
 RULE_HESSIAN_COST = 2.0
 """In Newton iterations: bringing that Hessian up to date, and factoring it."""
-FIRST_RULE_DRIFT, LATER_RULE_DRIFT = 0.25, 0.03
-"""It is summed afresh once the rows' curvatures change by this share: at the start of a solve, and later."""
+FIRST_RULE_DRIFT, LATER_RULE_DRIFT = 1.0, 0.25
+"""A row's part is corrected once its curvature changes by this share: at the start of a solve, and later."""
+MOST_CORRECTED_ROWS = 0.7
+"""Past this share of the rows, all are summed afresh."""
 SPARE_STEPS_WITH_RULES = 60
 """Places in its working set for steps that are still zero, besides those for the waiting rules."""
 

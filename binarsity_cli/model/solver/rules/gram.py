@@ -1,7 +1,9 @@
 """A Hessian X' W X between steps and rules that grows with them: only the rows of newcomers are computed.
 
-Rules come and go in every round, so summing the whole matrix each time would cost most of the fit. With W
-frozen (see `sample_curvature`), the entries between old features stay valid.
+Rules come and go in every round, so summing the whole matrix each time would cost most of the fit. The
+entries between old features are only corrected, from the rows whose curvature w has moved far from its W.
+A new rule moves few rows, but moves them far. If every w / W is within 1 +- d, so is the curvature along any
+direction, and a Newton iteration leaves about the share d of the error at most.
 
 Every feature is written in terms of indicators, which are kept as one bit a row. W is rounded to 12 bits, so
 that single precision adds up 4,096 rows exactly. Rules that are combinations of others, as many are, then
@@ -13,7 +15,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from binarsity_cli.base.arrays import Indices, Matrix
+from binarsity_cli.base.arrays import Indices, Matrix, Vector
 from binarsity_cli.model.solver import speed
 from binarsity_cli.model.solver.basis import Basis
 from binarsity_cli.model.solver.design import Design
@@ -22,7 +24,6 @@ from binarsity_cli.model.solver.problem import Point, Problem
 from binarsity_cli.model.solver.ramps import Ramps
 from binarsity_cli.model.solver.rules.block import RuleBlock
 from binarsity_cli.model.solver.rules.clauses import Clause, Clauses, indicators
-from binarsity_cli.model.solver.sample_curvature import SampleCurvature
 from binarsity_cli.model.solver.shard import Shard
 
 _Key = Clauses | int
@@ -38,8 +39,12 @@ class GrowingGram:
     """It outlives the designs whose Hessians it gives."""
 
     def __init__(self, problem: Problem, sample: Shard) -> None:
-        self._sample, self._curvature = sample, SampleCurvature(problem, sample)
+        self._problem, self._sample = problem, sample
         self._training_rows = np.flatnonzero(sample.weights(problem.held_out))
+        self._unit, self._weights = 0.0, np.empty(0, np.float32)
+        """W over the training rows, in whole units."""
+        self._summed_weights = self._weights
+        """The W that the Gram matrix has so far."""
         self._slot: dict[_Key, int] = {}
         """Each indicator's row in the two arrays below."""
         self._bits = np.empty((0, -(-len(self._training_rows) // 8)), np.uint8)
@@ -50,11 +55,21 @@ class GrowingGram:
         return design.n_scores == 1 and design.spans.keys() <= {Basis.kind, Ramps.kind, RuleBlock.kind}
 
     def follow(self, point: Point, drift: float) -> bool:
-        """Start afresh if the rows' curvatures have changed by more than this share, and say whether."""
-        is_stale = self._curvature.follow(point, drift)
-        if is_stale:
-            self._slot = {}
-        return is_stale
+        """Renew W in the rows where it is off by more than this share, and say whether that was in all."""
+        problem = self._problem
+        if problem.family.quadratic and self._unit:
+            return False
+        curvatures = self._sample.curvatures(point.family, problem.held_out, point.effects)
+        curvatures = curvatures[self._training_rows] / problem.total_weight
+        if 0 < curvatures.max() < (1 + drift) * _WEIGHT_LEVELS * self._unit:
+            weights = _whole_units(curvatures, self._unit)
+            is_off = np.abs(weights - self._weights) > drift * np.minimum(weights, self._weights)
+            if is_off.mean() < speed.MOST_CORRECTED_ROWS:
+                self._weights = np.where(is_off, weights, self._weights)
+                return False
+        self._unit = float(curvatures.max()) / _WEIGHT_LEVELS or 1.0
+        self._weights, self._slot = _whole_units(curvatures, self._unit), {}
+        return True
 
     def hessian(self, design: Design, indices: Indices) -> Matrix:
         """Between these coefficients, shape (indices, indices).
@@ -92,6 +107,7 @@ class GrowingGram:
         features_by_slot[is_centred] -= multiple[is_centred, None] * self._gram[centring_slots]
         hessian = features_by_slot.take(main_slots, axis=1)
         hessian[:, is_centred] -= multiple[is_centred] * features_by_slot.take(centring_slots, axis=1)
+        hessian *= self._unit
         return hessian
 
     def _hold(self, wanted: Sequence[_Key], ramps: Ramps | None) -> Indices:
@@ -108,33 +124,48 @@ class GrowingGram:
         self._slot = {key: slot for slot, key in enumerate([*old, *new])}
         gram = np.zeros((len(distinct), len(distinct)))
         gram[: len(old), : len(old)] = self._gram[kept].take(kept, axis=1)
+        if old and (changed := np.flatnonzero(self._weights != self._summed_weights)).size:
+            changes = self._weights[changed] - self._summed_weights[changed]
+            self._add_rows(gram, range(len(old)), changed, changes, ramps)
         if new:
-            self._sum_new_rows(gram, len(old), ramps)
-        self._gram = gram
+            every_row = np.arange(len(self._weights))
+            self._add_rows(gram, range(len(old), len(gram)), every_row, self._weights, ramps)
+        self._gram, self._summed_weights = gram, self._weights
         return np.array([self._slot[key] for key in wanted])
 
-    def _sum_new_rows(self, gram: Matrix, n_old: int, ramps: Ramps | None) -> None:
-        numbers = sorted(key for key in self._slot if isinstance(key, int))
+    def _add_rows(
+        self, gram: Matrix, slots: range, rows: Indices, weights: np.ndarray, ramps: Ramps | None
+    ) -> None:
+        """Add these training rows to the entries of the slots with each other, and with all earlier ones."""
+        numbers = sorted(
+            key for key, slot in self._slot.items() if isinstance(key, int) and slot < slots.stop
+        )
         held_ramps = ramps.select(np.array(numbers)) if ramps and numbers else None
         ramp_slots = [self._slot[number] for number in numbers]
-        curvatures = self._curvature.weights[self._training_rows]
-        unit = curvatures.max() / _WEIGHT_LEVELS or 1.0
-        weights = np.maximum(np.rint(curvatures / unit), 1).astype(np.float32)
-        # Strips of new rows that end at the diagonal skip most of the symmetric half.
-        edges = [*range(n_old, len(gram), speed.RULE_HESSIAN_STRIP), len(gram)]
+        # Strips that end at the diagonal skip most of the symmetric half.
+        edges = [*slots[:: speed.RULE_HESSIAN_STRIP], slots.stop]
         strips = [slice(start, stop) for start, stop in itertools.pairwise(edges)]
-        for start in range(0, len(weights), _BATCH_ROWS):
-            batch_weights = weights[start : start + _BATCH_ROWS]
-            bits = self._bits[:, start // 8 : (start + _BATCH_ROWS) // 8]
-            values = np.unpackbits(bits, axis=1, count=len(batch_weights)).astype(np.float32)
+        for start in range(0, len(rows), _BATCH_ROWS):
+            batch, batch_weights = rows[start : start + _BATCH_ROWS], weights[start : start + _BATCH_ROWS]
+            values = _unpacked(self._bits[: slots.stop], batch).astype(np.float32)
             if held_ramps is not None:
-                rows = self._training_rows[start : start + _BATCH_ROWS]
-                values[ramp_slots] = held_ramps.on_rows(self._sample.codes, rows)
+                values[ramp_slots] = held_ramps.on_rows(self._sample.codes, self._training_rows[batch])
             for strip in strips:
                 gram[strip, : strip.stop] += (values[strip] * batch_weights) @ values[: strip.stop].T
         for strip in strips:
-            gram[strip, : strip.stop] *= unit
             gram[: strip.start, strip] = gram[strip, : strip.start].T
+
+
+def _whole_units(curvatures: Vector, unit: float) -> np.ndarray:
+    return np.clip(np.rint(curvatures / unit), 1, _WEIGHT_LEVELS).astype(np.float32)
+
+
+def _unpacked(bits: np.ndarray, positions: Indices) -> np.ndarray:
+    """The bits at these increasing positions of each row. A run from the start of a byte is far quicker."""
+    first, last = positions[0], positions[-1]
+    if first % 8 == 0 and last - first + 1 == len(positions):
+        return np.unpackbits(bits[:, first // 8 : last // 8 + 1], axis=1, count=len(positions))
+    return (bits.take(positions // 8, axis=1) >> (7 - positions % 8).astype(np.uint8)) & 1
 
 
 class GrowingHessian:

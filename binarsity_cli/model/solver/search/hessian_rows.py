@@ -18,8 +18,8 @@ from binarsity_cli.model.solver.classes.gram import add_products
 from binarsity_cli.model.solver.design import Design
 from binarsity_cli.model.solver.problem import Point, Problem
 from binarsity_cli.model.solver.risk_sets import Hazards
-from binarsity_cli.model.solver.sample_curvature import SampleCurvature
 from binarsity_cli.model.solver.search.chains import Chains, chains_of
+from binarsity_cli.model.solver.search.sample_curvature import SampleCurvature
 
 _FEWEST_SAMPLE_ROWS, _MOST_SAMPLE_ROWS, _SAMPLE_CELLS = 10_000, 15_000, 2_000_000
 _GLANCE = 101

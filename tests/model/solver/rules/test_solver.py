@@ -110,3 +110,25 @@ def test_the_growing_hessian_is_the_exact_one_as_rules_come_and_go(monkeypatch, 
         assert gram.hessian(with_rules.design, indices) == pytest.approx(
             with_rules.hessian(with_rules.null.coefficients, indices, None), abs=1e-4
         )
+
+
+@pytest.mark.parametrize("effect", [-1.5, -4.0])
+def test_the_growing_hessian_is_corrected_in_the_rows_that_a_rule_moves(effect):
+    columns, target, weight = table("logistic")
+    problem = build(columns, target, "logistic", "centered", weight)
+    space = RuleSpace(problem, Scope(2), Limits())
+    rules = list(itertools.product(space.by_column[0].clauses, space.by_column[1].clauses))
+    gram = GrowingGram(problem, problem.rows.sample(160))
+    gram.follow(problem.null, 0.25)
+    before = problem.with_design(Design(problem.basis, space.block(rules[:9])))
+    gram.hessian(before.design, np.flatnonzero(before.design.may_rise))
+
+    after = problem.with_design(Design(problem.basis, space.block(rules[4:16])))
+    indices = np.flatnonzero(after.design.may_rise)
+    coefficients = after.null.coefficients.copy()
+    coefficients[indices[-1]] = effect
+    exact = after.hessian(coefficients, indices, None)
+    assert np.abs(exact - after.hessian(after.null.coefficients, indices, None)).max() > 5e-3
+    is_summed_afresh = gram.follow(after.evaluate(coefficients), 0.25)
+    assert not is_summed_afresh
+    assert gram.hessian(after.design, indices) == pytest.approx(exact, abs=1e-4)
