@@ -30,11 +30,11 @@ def measure(bench: Bench) -> Iterator[Result]:
 
     for rows in _ROWS:
         for flags, plain_flags, levels in _CASES:
-            turns = [
-                (cpu_seconds(rows, levels, plain_flags), cpu_seconds(rows, levels, flags))
-                for _ in range(_REPEATS)
-            ]
-            plain, limited = map(min, zip(*turns, strict=True))
+            plain_runs, limited_runs = [], []
+            for _ in range(_REPEATS):
+                plain_runs.append(cpu_seconds(rows, levels, plain_flags))
+                limited_runs.append(cpu_seconds(rows, levels, flags))
+            plain, limited = min(plain_runs), min(limited_runs)
             plain_name = f"`{plain_flags}`" if plain_flags else "the default fit"
             yield Result(
                 f"`{flags}`, logistic, {rows:,} x 14, {levels:,} levels",

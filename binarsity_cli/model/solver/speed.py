@@ -162,10 +162,10 @@ ROUNDS_WORTH_A_GUESS = 3
 """With more pairs than this many rounds scan, they are first ranked roughly."""
 GUESSED_COLUMNS_AT_ONCE = 40
 """The rough ranking of pairs takes bands of this many columns, which skips most of the symmetric half."""
-FINAL_RULE_SAMPLE_GROWTH = 4
+RULE_SAMPLE_GROWTH = 4
 """The last rounds of a final fit take a larger sample, since its noise sets their rate of convergence."""
 SLOW_RULE_ROUND = 5
-"""It is taken sooner, and on a path too, after a round of so many iterations, as rules on few rows cause."""
+"""Any fit takes it after a round of so many iterations, a sign that the sample misses the rows of a rule."""
 RULE_HESSIAN_PATIENCE = 8
 """Poor iterations that are borne before a larger sample, or all rows, give the Hessian between rules."""
 RULE_HESSIAN_STRIP = 160

@@ -26,7 +26,7 @@ from binarsity_cli.model.training.walks import NEGLIGIBLE_ERRORS, RIDGES, Method
 MOST_SEARCHED_STEPS = 400
 LASSO = Method("lasso")
 _NEIGHBOURS = 1
-_NOTICED_RIDGE = 0.002
+_LIGHTEST_RIDGE = 0.002
 """As a share of the cases. A lighter ridge does much the same as the first, and is not tried."""
 _CLEARLY_WORSE = 0.5
 """In standard errors. No heavier ridge is tried after one that loses so much."""
@@ -61,8 +61,9 @@ def budget_trials(
         guided = walks.guided(free.trials[near_best].size)
         trials = _better(free.trials, guided.trials)
         winner = walk = free if min(trials, key=attrgetter("loss")).method.name == "search" else guided
-        lightest = min(_NOTICED_RIDGE * folds[0].n_cases, RIDGES[-1])
-        for ridge in (ridge for ridge in RIDGES[1:] if ridge >= lightest):
+        lightest = min(_LIGHTEST_RIDGE * folds[0].n_cases, RIDGES[-1])
+        heavier_ridges = [ridge for ridge in RIDGES[1:] if ridge >= lightest]
+        for ridge in heavier_ridges:
             to_beat = min(trials, key=attrgetter("loss"))
             walk = walks.go_on(walk, replace(walk.best.method, ridge=ridge))
             if walk.best.loss < to_beat.loss:

@@ -21,7 +21,7 @@ ONE_SPLIT_ROWS = 200_000
 _CASES_THAT_RANK_SEARCHES = 10_000
 """A search costs more, and its few steps need fewer held-out cases."""
 _FOLDS_FOR_AN_ERROR = 3
-"""Where a standard error is forgiven, it takes so many folds, and twice the cases and events."""
+"""The one-standard-error rule needs so many folds, and twice the held-out cases and events."""
 _HELD_OUT_EVENTS = 1000
 """The least that are held out: cases of the rarest label, events, or claims."""
 _RUN = 1024
@@ -140,6 +140,7 @@ def folds_to_hold_out(settings: FitSettings, count: int, tally: Tally, n_events:
         return 1
     if not settings.searches or settings.time:  # Periods differ, so one cannot stand for the others.
         return count
-    least, factor = (_FOLDS_FOR_AN_ERROR, 2) if settings.wants_smallest else (1, 1)
-    share = factor * max(_CASES_THAT_RANK_SEARCHES / sum(tally.counted_by_shard), share_for_events)
-    return min(count, max(least, math.ceil(count * share)))
+    share = max(_CASES_THAT_RANK_SEARCHES / sum(tally.counted_by_shard), share_for_events)
+    if settings.wants_smallest:
+        return min(count, max(_FOLDS_FOR_AN_ERROR, math.ceil(2 * count * share)))
+    return min(count, math.ceil(count * share))

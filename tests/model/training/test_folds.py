@@ -78,6 +78,7 @@ def test_few_groups_lower_the_fold_count(folds_of, frame):
         ({"min_share": 0.05}, 50_000, 6000, 1),
         ({"min_share": 0.05}, 50_000, 1300, 4),
         ({"max_steps": "cv"}, 24_000, 12_000, 5),
+        ({"max_steps": "cv"}, 30_000, 15_000, 4),
         ({"max_steps": "cv"}, 150_000, 15_000, 3),
     ],
 )

@@ -1,9 +1,9 @@
 """A Hessian X' W X between steps and rules that grows with them: only the rows of newcomers are computed.
 
 Rules come and go in every round, so summing the whole matrix each time would cost most of the fit. The
-entries between old features are only corrected, from the rows whose curvature w has moved far from its W.
-A new rule moves few rows, but moves them far. If every w / W is within 1 +- d, so is the curvature along any
-direction, and a Newton iteration leaves about the share d of the error at most.
+entries between old features are only corrected, from the table's rows whose present curvature is far from
+their W. A new rule moves few rows, but moves them far. If no row's W is off by more than a quarter, neither
+is the curvature along any direction, and a Newton iteration leaves about a quarter of the error at most.
 
 Every feature is written in terms of indicators, which are kept as one bit a row. W is rounded to 12 bits, so
 that single precision adds up 4,096 rows exactly. Rules that are combinations of others, as many are, then
@@ -41,8 +41,9 @@ class GrowingGram:
     def __init__(self, problem: Problem, sample: Shard) -> None:
         self._problem, self._sample = problem, sample
         self._training_rows = np.flatnonzero(sample.weights(problem.held_out))
-        self._unit, self._weights = 0.0, np.empty(0, np.float32)
-        """W over the training rows, in whole units."""
+        self._unit = 0.0
+        self._weights = np.empty(0, np.float32)
+        """W over the training rows, as whole multiples of the unit. Empty until the first `follow`."""
         self._summed_weights = self._weights
         """The W that the Gram matrix has so far."""
         self._slot: dict[_Key, int] = {}
@@ -55,13 +56,14 @@ class GrowingGram:
         return design.n_scores == 1 and design.spans.keys() <= {Basis.kind, Ramps.kind, RuleBlock.kind}
 
     def follow(self, point: Point, drift: float) -> bool:
-        """Renew W in the rows where it is off by more than this share, and say whether that was in all."""
+        """Renew W in the rows where it is off by more than this share. True if the matrix starts afresh."""
         problem = self._problem
-        if problem.family.quadratic and self._unit:
+        if problem.family.quadratic and self._weights.size:
             return False
         curvatures = self._sample.curvatures(point.family, problem.held_out, point.effects)
         curvatures = curvatures[self._training_rows] / problem.total_weight
-        if 0 < curvatures.max() < (1 + drift) * _WEIGHT_LEVELS * self._unit:
+        unit_still_serves = 0 < curvatures.max() < (1 + drift) * _WEIGHT_LEVELS * self._unit
+        if unit_still_serves:
             weights = _whole_units(curvatures, self._unit)
             is_off = np.abs(weights - self._weights) > drift * np.minimum(weights, self._weights)
             if is_off.mean() < speed.MOST_CORRECTED_ROWS:
@@ -124,9 +126,11 @@ class GrowingGram:
         self._slot = {key: slot for slot, key in enumerate([*old, *new])}
         gram = np.zeros((len(distinct), len(distinct)))
         gram[: len(old), : len(old)] = self._gram[kept].take(kept, axis=1)
-        if old and (changed := np.flatnonzero(self._weights != self._summed_weights)).size:
-            changes = self._weights[changed] - self._summed_weights[changed]
-            self._add_rows(gram, range(len(old)), changed, changes, ramps)
+        if old:
+            changes = self._weights - self._summed_weights
+            changed = np.flatnonzero(changes)
+            if changed.size:
+                self._add_rows(gram, range(len(old)), changed, changes[changed], ramps)
         if new:
             every_row = np.arange(len(self._weights))
             self._add_rows(gram, range(len(old), len(gram)), every_row, self._weights, ramps)

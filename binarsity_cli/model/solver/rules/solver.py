@@ -154,7 +154,7 @@ class RuleSolver:
 
     def _enlarge_sample(self) -> None:
         problem = self._problem
-        size = min(speed.FINAL_RULE_SAMPLE_GROWTH * problem.speed.rule_sample, problem.rows.n_rows)
+        size = min(speed.RULE_SAMPLE_GROWTH * problem.speed.rule_sample, problem.rows.n_rows)
         sample = problem.rows.sample(size)
         if sample is not self._hessian_sample:
             self._hessian_sample, self._gram = sample, GrowingGram(problem, sample)

@@ -26,8 +26,9 @@ from binarsity_cli.model.solver.shard import Shard
 
 COARSE_BINS = 32
 LEAST_CASES = 5
-_SURCHARGE, _FEW_PAIRS, _E_FOLDS_PER_SURCHARGE = 0.3, 512, 3.5
-"""The surcharge is the first up to so many pairs, and then grows with the logarithm of their number."""
+_SURCHARGE = 0.3
+_FEW_PAIRS, _GROWTH = 512, 1 / 3.5
+"""Past so many pairs of columns, the surcharge grows at this rate with the logarithm of their number."""
 _MARKUP_BESIDE_RAMPS = 1.6
 """Steps then pay a surcharge. Without one of their own, rules would stand in for them and for ramps."""
 _MANY_PAIRS, _GROWTH_BESIDE_RAMPS = 4096, 0.85
@@ -85,7 +86,7 @@ class RuleSpace:
         self.pairs = [pair for pair in itertools.combinations(self.by_column, 2) if self.allows(pair)]
 
         # The more pairs there are, the more rules fit noise; and steps must not be shrunk to keep those out.
-        self._surcharge = _SURCHARGE + math.log(max(len(self.pairs) / _FEW_PAIRS, 1)) / _E_FOLDS_PER_SURCHARGE
+        self._surcharge = _SURCHARGE + _GROWTH * math.log(max(len(self.pairs) / _FEW_PAIRS, 1))
         self._least_markup = 1.0
         if problem.design.ramps:
             self._least_markup = _MARKUP_BESIDE_RAMPS

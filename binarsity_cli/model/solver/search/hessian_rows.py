@@ -19,7 +19,6 @@ from binarsity_cli.model.solver.design import Design
 from binarsity_cli.model.solver.problem import Point, Problem
 from binarsity_cli.model.solver.risk_sets import Hazards
 from binarsity_cli.model.solver.search.chains import Chains, chains_of
-from binarsity_cli.model.solver.search.sample_curvature import SampleCurvature
 
 _FEWEST_SAMPLE_ROWS, _MOST_SAMPLE_ROWS, _SAMPLE_CELLS = 10_000, 15_000, 2_000_000
 _GLANCE = 101
@@ -35,7 +34,8 @@ class HessianRows:
         size = np.clip(_SAMPLE_CELLS // max(len(rows.widths), 1), _FEWEST_SAMPLE_ROWS, _MOST_SAMPLE_ROWS)
         self._problem, self._sample = problem, rows.sample(min(int(size), rows.n_rows))
         self._heeds_risk_sets = heeds_risk_sets
-        self._frozen = SampleCurvature(problem, self._sample)
+        self._frozen = np.zeros(0)
+        """The W of X' W X, which all Hessian rows must share. It is zero on held-out rows."""
         self._block_effects = point.effects
         """They serve only to make each block's sums."""
         self._bin_sums_by_feature: dict[int, Vector] = {}
@@ -46,16 +46,23 @@ class HessianRows:
 
     def follow(self, point: Point, drift: float) -> bool:
         """Start afresh if the rows' curvatures have changed by more than this share, and say whether."""
-        if not self._frozen.follow(point, drift):
+        problem, is_first = self._problem, not self._frozen.size
+        if problem.family.quadratic and not is_first:
             return False
+        weights = self._sample.curvatures(point.family, problem.held_out, point.effects)
+        weights /= problem.total_weight
+        is_stale = is_first or np.abs(weights - self._frozen).sum() > drift * weights.sum()
+        if not is_stale:
+            return False
+        self._frozen = weights
         n_scores = point.design.n_scores
-        self._curvatures = self._frozen.weights * (n_scores / max(n_scores - 1, 1))
+        self._curvatures = weights * (n_scores / max(n_scores - 1, 1))
         self._curvature_sums = self._sum_by_bin(self._curvatures)
         self.curvatures_by_bin: Matrix = point.design.sums_by_score(self._curvature_sums)
         """Their sums, shape (scores, bins and then rules)."""
         self._risk_set_product: Callable[[Vector], Vector] | None = None
         if self._heeds_risk_sets and isinstance(point.family, Hazards):
-            at_point = self._sample, self._problem.held_out, point.effects
+            at_point = self._sample, problem.held_out, point.effects
             self._risk_set_product = point.family.correction_product(*at_point)
         self._forget_rows()
         return True

@@ -95,15 +95,21 @@ def test_screened_pairs_and_a_sampled_hessian_reach_the_same_optimum(family):
     assert fitted(problem, 0.008, Scope(2)).objective == pytest.approx(exact.objective, rel=1e-8)
 
 
-@pytest.mark.parametrize("strip", [4, 160])
-def test_the_growing_hessian_is_the_exact_one_as_rules_come_and_go(monkeypatch, strip):
-    monkeypatch.setattr(speed, "RULE_HESSIAN_STRIP", strip)
+def growing_gram():
+    """A logistic problem, the rules over its first two columns, and a Gram matrix at its null model."""
     columns, target, weight = table("logistic")
     problem = build(columns, target, "logistic", "centered", weight)
     space = RuleSpace(problem, Scope(2), Limits())
     rules = list(itertools.product(space.by_column[0].clauses, space.by_column[1].clauses))
     gram = GrowingGram(problem, problem.rows.sample(160))
     gram.follow(problem.null, 0.0)
+    return problem, space, rules, gram
+
+
+@pytest.mark.parametrize("strip", [4, 160])
+def test_the_growing_hessian_is_the_exact_one_as_rules_come_and_go(monkeypatch, strip):
+    monkeypatch.setattr(speed, "RULE_HESSIAN_STRIP", strip)
+    problem, space, rules, gram = growing_gram()
     for listed in (rules[:9], rules[20:4:-1]):
         with_rules = problem.with_design(Design(problem.basis, space.block(listed)))
         indices = np.flatnonzero(with_rules.design.may_rise)
@@ -114,12 +120,7 @@ def test_the_growing_hessian_is_the_exact_one_as_rules_come_and_go(monkeypatch, 
 
 @pytest.mark.parametrize("effect", [-1.5, -4.0])
 def test_the_growing_hessian_is_corrected_in_the_rows_that_a_rule_moves(effect):
-    columns, target, weight = table("logistic")
-    problem = build(columns, target, "logistic", "centered", weight)
-    space = RuleSpace(problem, Scope(2), Limits())
-    rules = list(itertools.product(space.by_column[0].clauses, space.by_column[1].clauses))
-    gram = GrowingGram(problem, problem.rows.sample(160))
-    gram.follow(problem.null, 0.25)
+    problem, space, rules, gram = growing_gram()
     before = problem.with_design(Design(problem.basis, space.block(rules[:9])))
     gram.hessian(before.design, np.flatnonzero(before.design.may_rise))
 
